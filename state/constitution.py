@@ -1,0 +1,43 @@
+"""The constitution file: the rules, and all else that their score depends on."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from macgraph.state.example import Json
+from macgraph.state.rules import Rule
+from macgraph.state.settings import Chunking, Settings
+
+FORMAT = 1
+
+
+class LearnedWith(BaseModel):
+    """The annotator's model. It holds no address: a shared file must not decide where someone's text goes."""
+
+    name: str
+    kind: Literal["embedded", "server", "python"]
+
+
+class ConstitutionFile(BaseModel):
+    format: int = FORMAT
+    task: Literal["spans"] = "spans"
+    rules: list[Rule]
+    model: LearnedWith | None = None
+    prompt: str | None = None  # the annotator's template; None means the built-in one
+    temperature: float = Field(0.0, ge=0, le=2)
+    beta: float = Field(1.0, gt=0)
+    chunking: Chunking = Chunking()
+    scores: dict[str, Json] = Field(default_factory=dict)
+    signed_off_by: str | None = None
+
+
+def constitution_for(rules: list[Rule], settings: Settings, model: LearnedWith) -> ConstitutionFile:
+    return ConstitutionFile(
+        task=settings.task,
+        rules=rules,
+        model=model,
+        prompt=settings.prompts["annotator"],
+        temperature=settings.annotator_temperature,
+        beta=settings.beta,
+        chunking=settings.chunking,
+    )

@@ -1,0 +1,56 @@
+"""Labelled examples, and the passages that long ones are cut into."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+Json = Any
+
+_PASSAGE_ID = re.compile(r"(.+)@\d+")
+
+
+@dataclass(frozen=True, order=True)
+class Span:
+    """Offsets are in code points, and `end` is exclusive."""
+
+    start: int
+    end: int
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Example:
+    id: str
+    text: str
+    spans: tuple[Span, ...] = ()
+    # The document that this text is, or is a part of. None when the record does not say.
+    document: str | None = None
+    # The record as it was read, so that `apply` can keep the user's other fields.
+    source: dict[str, Json] = field(default_factory=dict, compare=False, repr=False)
+
+    def record(self) -> dict[str, Json]:
+        spans = [{"start": s.start, "end": s.end} | ({"label": s.label} if s.label else {}) for s in self.spans]
+        return {"id": self.id, "document": self.document, "text": self.text, "spans": spans}
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A stretch of a document, small enough for one model call."""
+
+    start: int
+    text: str
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+def document_of(example_id: str) -> str:
+    """An id such as `case-7@120` names a passage of the document `case-7`."""
+    passage = _PASSAGE_ID.fullmatch(example_id)
+    return passage[1] if passage else example_id
+
+
+def fold(text: str) -> str:
+    """The form in which two texts count as equal: letter case and spacing do not matter."""
+    return " ".join(text.casefold().split())

@@ -1,0 +1,145 @@
+"""The learning graph's state. It holds plain JSON values only: ids and offsets, never documents."""
+
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+from macgraph.state.example import Json
+from macgraph.state.rules import Edit, Rule
+
+FORMAT = 1
+
+# The state is stored at every step, so what accumulates in it is bounded. The journal keeps the rest.
+REJECTIONS_KEPT = 3
+TREND_KEPT = 4
+
+Counts = dict[str, int]
+
+
+class Mistake(TypedDict):
+    kind: str
+    example: str
+    phrase: str
+    context: str
+
+
+class Rejection(TypedDict):
+    edit: str
+    reason: str
+
+
+class Trial(TypedDict):
+    """The old and the proposed rules, scored on the same examples."""
+
+    before: float
+    after: float
+    answers_lost: int  # how many fewer examples the annotator could answer
+    fixed: list[Mistake]
+    broke: list[Mistake]
+
+
+class Refusal(TypedDict):
+    verdict: Literal["unusable", "linted", "rejected", "refused", "stopped"]
+    reason: str
+
+
+class Version(TypedDict):
+    number: int
+    rules: list[Rule]
+    score: float | None  # on validation
+
+
+class LearnState(TypedDict):
+    format: int
+    run: str  # the run folder
+    settings: dict[str, Json]
+
+    # The constitution
+    rules: list[Rule]
+    version: int
+    rules_made: int
+    start: Version
+    best: Version | None
+    validated: int | None  # the version that was validated last
+
+    # The batch
+    batches: int  # in the whole run
+    batch_number: int
+    batch: list[str]
+    answers: dict[str, Json]
+    errors: list[Mistake]  # a sample
+    error_counts: Counts
+    trend: list[Counts]  # error counts of earlier batches
+    tries_left: int
+
+    # The edit under way
+    proposal: Edit | None
+    trial: Trial | None
+    refusal: Refusal | None
+    approved_by: str | None
+    rejections: list[Rejection]
+
+    # The run
+    step: int
+    verdicts: Counts
+    stop: str | None  # why learning ends early
+    sign_off: dict[str, Json] | None
+    summary: dict[str, Json] | None
+
+
+Update = dict[str, Json]
+
+
+def initial_state(run: str, settings: dict[str, Json], rules: list[Rule], rules_made: int) -> LearnState:
+    return LearnState(
+        format=FORMAT,
+        run=run,
+        settings=settings,
+        rules=rules,
+        version=0,
+        rules_made=rules_made,
+        start=Version(number=0, rules=rules, score=None),
+        best=None,
+        validated=None,
+        batches=0,
+        batch_number=0,
+        batch=[],
+        answers={},
+        errors=[],
+        error_counts={},
+        trend=[],
+        tries_left=0,
+        proposal=None,
+        trial=None,
+        refusal=None,
+        approved_by=None,
+        rejections=[],
+        step=0,
+        verdicts={},
+        stop=None,
+        sign_off=None,
+        summary=None,
+    )
+
+
+def proposal_of(state: LearnState) -> Edit:
+    assert state["proposal"] is not None, "only reached with an edit under way"
+    return state["proposal"]
+
+
+def trial_of(state: LearnState) -> Trial:
+    assert state["trial"] is not None, "only reached after a trial"
+    return state["trial"]
+
+
+def has_tries_left(state: LearnState) -> bool:
+    return state["tries_left"] > 0 and not state["stop"]
+
+
+def is_last_batch(state: LearnState) -> bool:
+    return bool(state["stop"]) or state["batch_number"] >= state["batches"]
+
+
+def chosen(state: LearnState) -> Version:
+    """The version that ships."""
+    return state["best"] or state["start"]

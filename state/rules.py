@@ -1,0 +1,66 @@
+"""Rules and the edits that change a list of them, as plain JSON values."""
+
+from difflib import SequenceMatcher
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+Action = Literal["add", "edit", "remove"]
+
+
+class Provenance(TypedDict, total=False):
+    proposed_by: str  # creator, editor or person
+    batch: int
+    gain: float  # points on the batch where it was tried
+    approved_by: str
+
+
+class Rule(TypedDict):
+    id: str  # stays the same through rewording
+    text: str
+    pinned: NotRequired[bool]
+    provenance: NotRequired[Provenance]
+
+
+class Edit(TypedDict):
+    action: Action
+    rule_id: str
+    old: str  # empty for add
+    new: str  # empty for remove, and until the rule is written
+    reasoning: str
+    proposed_by: str
+
+
+def apply_edit(rules: list[Rule], edit: Edit, provenance: Provenance | None = None) -> list[Rule]:
+    written = Rule(id=edit["rule_id"], text=edit["new"], provenance=provenance or {})
+    if edit["action"] == "add":
+        return [*rules, written]
+    if edit["action"] == "edit":
+        return [written if rule["id"] == written["id"] else rule for rule in rules]
+    return [rule for rule in rules if rule["id"] != edit["rule_id"]]
+
+
+def describe_edit(edit: Edit, most_chars: int = 1000) -> str:
+    text = edit["new"] or edit["old"]
+    return f'{edit["action"]} "{text[:most_chars]}{"…" * (len(text) > most_chars)}"' if text else edit["action"]
+
+
+def numbered(rules: list[Rule]) -> str:
+    return "\n".join(f"{number}. {rule['text']}" for number, rule in enumerate(rules, 1))
+
+
+def last_rule_number(rules: list[Rule]) -> int:
+    """The highest N among ids of the form rN, so that a new id never repeats one."""
+    return max((int(r["id"][1:]) for r in rules if r["id"][:1] == "r" and r["id"][1:].isdecimal()), default=0)
+
+
+def rule_diff(old: list[Rule], new: list[Rule]) -> list[str]:
+    """A line for each rule, starting with "  ", "- " or "+ "."""
+    before, after = ([rule["text"] + " [pinned]" * rule.get("pinned", False) for rule in side] for side in (old, new))
+    lines = []
+    for change, i1, i2, j1, j2 in SequenceMatcher(a=before, b=after, autojunk=False).get_opcodes():
+        if change == "equal":
+            lines += [f"  {text}" for text in before[i1:i2]]
+        else:
+            lines += [*(f"- {text}" for text in before[i1:i2]), *(f"+ {text}" for text in after[j1:j2])]
+    return lines

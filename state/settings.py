@@ -1,0 +1,165 @@
+"""Everything that can be set for a run. Secrets are never settings: only the names of their variables are."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, TypeVar, get_args
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from macgraph.state.errors import InputError
+
+Role = Literal["annotator", "decision", "creator", "editor"]
+ROLES: tuple[Role, ...] = get_args(Role)
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+def _server_address(url: str | None) -> str | None:
+    if not url:
+        return None
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("it should be an address such as http://localhost:8000/v1")
+    if parts.username or parts.query:
+        raise ValueError("it would be stored, so it may hold no password or query; pass a key with --api-key-env")
+    return url
+
+
+ServerAddress = Annotated[str | None, AfterValidator(_server_address)]
+
+
+class Endpoint(Strict):
+    model: str | None = Field(None, description="A name on the server; with no server, a GGUF file or hub repository.")
+    base_url: ServerAddress = Field(None, description="An OpenAI-compatible server. Empty runs the embedded one.")
+    api_key_env: str | None = Field(None, description="The environment variable that holds the server's key.")
+
+    def over(self, base: "Endpoint") -> "Endpoint":
+        """This endpoint with its gaps filled from `base`. Another server inherits nothing, least of all the key."""
+        inherited = base if self.base_url in (None, base.base_url) else Endpoint()
+        return Endpoint(**{name: getattr(self, name) or getattr(inherited, name) for name in Endpoint.model_fields})
+
+
+class ModelSettings(Endpoint):
+    """How models are called, in learning and in applying."""
+
+    concurrency: int = Field(8, ge=1, le=1024, description="Calls in flight at once.")
+    timeout: float | None = Field(None, gt=0, description="Seconds for one call: 120, or 900 on the embedded server.")
+    retries: int = Field(6, ge=0, description="Further attempts after a 429, a 5xx, a timeout or a lost connection.")
+    reply_tokens: int | None = Field(None, ge=1, description="Room for one reply. Raise it for reasoning models.")
+    seed: int = Field(0, description="Fixes the split, the order of batches and the sampling.")
+
+    def endpoint(self, role: Role) -> Endpoint:
+        return Endpoint(model=self.model, base_url=self.base_url, api_key_env=self.api_key_env)
+
+
+class ApplySettings(ModelSettings):
+    shots: int = Field(0, ge=0, description="Labelled passages shown to the model with each text.")
+    retrieval: Literal["similar", "random"] = "similar"
+    embedder: str = DEFAULT_EMBEDDER
+
+
+class Chunking(Strict):
+    size: int = Field(1200, ge=100, description="The most characters in one call.")
+    overlap: int = Field(120, ge=0, description="A phrase this long or shorter is whole in at least one chunk.")
+
+    @model_validator(mode="after")
+    def _leave_room_to_advance(self) -> "Chunking":
+        if self.overlap > self.size // 4:
+            raise ValueError("overlap may be a quarter of size at most")
+        return self
+
+
+# Presets are settings of one graph. The fields' own defaults are the paper's.
+PRESETS: dict[str, dict[str, Any]] = {
+    "paper": {},
+    "default": {"refuse_private_values": True, "refuse_repeats": True, "temperature": 0.7},
+}
+
+
+class Settings(ModelSettings):
+    """A learning run."""
+
+    task: Literal["spans"] = "spans"
+    preset: Literal["default", "paper"] = Field("default", description="`paper` is the MAC paper's Algorithm 1.")
+    beta: float = Field(1.0, gt=0, le=100, description="Above 1, a miss costs more than a false alarm.")
+    epochs: int = Field(3, ge=1, description="Passes over the training examples.")
+    batch_size: int = Field(8, ge=1, description="Examples that each edit is drawn from and tried on.")
+    tries: int = Field(3, ge=1, description="Edits tried on one batch before moving on.")
+    validate_every: int = Field(5, ge=1, description="Batches between validations.")
+    max_rules: int = Field(20, ge=1, description="The rule budget.")
+    max_rule_chars: int = Field(500, ge=20)
+    errors_shown: int = Field(6, ge=1, description="Errors of each kind that the agents see.")
+    context_chars: int = Field(20, ge=0, description="Characters shown on each side of an error.")
+    temperature: float = Field(1.0, ge=0, le=2, description="For the agents' first try on a batch.")
+    temperature_step: float = Field(0.1, ge=0, description="Added on each retry.")
+    chunking: Chunking = Chunking()
+
+    # The three departures from the paper.
+    validate_start: bool = Field(True, description="Validate the starting rules, so that they can win.")
+    skip_clean_batches: bool = Field(True, description="A batch with no errors costs no agent call.")
+    annotator_temperature: float = Field(0.0, ge=0, le=2)
+
+    refuse_private_values: bool = Field(False, description="Refuse rules that quote a rare labelled value.")
+    refuse_repeats: bool = Field(False, description="Refuse, untried, a rule that the list already has.")
+    review: bool = Field(False, description="Pause for a person at each edit that passes the gate, and at the end.")
+
+    max_calls: int | None = Field(None, ge=1, description="Hard limit on model calls.")
+    max_tokens: int | None = Field(None, ge=1, description="Hard limit on prompt and reply tokens together.")
+    max_seconds: float | None = Field(None, gt=0, description="Hard limit on time spent waiting for models.")
+
+    agent_model: str | None = Field(None, description="The model for the decision, creator and editor agents.")
+    agent_base_url: ServerAddress = None
+    agent_api_key_env: str | None = None
+    roles: dict[Role, Endpoint] = Field(default_factory=dict, description="An endpoint for a single role.")
+    prompts: dict[Role, str] = Field(default_factory=dict, description="Templates that replace the built-in ones.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _start_from_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return PRESETS.get(str(given.get("preset", "default")), {}) | given
+
+    def changed(self, changes: Mapping[str, Any]) -> "Settings":
+        kept = self.model_dump()
+        if changes.get("preset", self.preset) != self.preset:
+            kept = {name: value for name, value in kept.items() if all(name not in p for p in PRESETS.values())}
+        return checked(Settings, _merged(kept, changes))
+
+    def endpoint(self, role: Role) -> Endpoint:
+        shared = super().endpoint(role)
+        if role != "annotator":
+            agents = Endpoint(model=self.agent_model, base_url=self.agent_base_url, api_key_env=self.agent_api_key_env)
+            shared = agents.over(shared)
+        return self.roles.get(role, Endpoint()).over(shared)
+
+
+# What a resume may change: how models are reached and how much is spent, but not what is asked of them.
+RESUMABLE = {
+    *("base_url", "api_key_env", "agent_base_url", "agent_api_key_env"),
+    *("concurrency", "timeout", "retries", "reply_tokens", "max_calls", "max_tokens", "max_seconds"),
+}
+
+
+def _merged(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+    both = {name for name in new if isinstance(new[name], Mapping) and isinstance(old.get(name), Mapping)}
+    return {**old, **new, **{name: _merged(old[name], new[name]) for name in both}}
+
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def checked(kind: type[M], values: Mapping[str, Any], what: str = "Setting") -> M:
+    """Build a model from what a user gave, or say in one sentence what is wrong with it."""
+    try:
+        return kind.model_validate(dict(values))
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(str(part) for part in first["loc"] if part != "[key]")
+        unknown = first["type"] == "extra_forbidden"
+        problem = "there is nothing by that name" if unknown else first["msg"].removeprefix("Value error, ")
+        subject = f'{what} "{where}"' if where else what
+        raise InputError(f"{subject} is not valid: {problem[0].lower()}{problem[1:]}.") from None
