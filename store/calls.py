@@ -1,0 +1,88 @@
+"""The record of finished model calls. It is at once the cache and the ledger of costs."""
+
+import json
+import threading
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from macgraph.state.example import Json
+from macgraph.store.database import connect
+
+KEPT_IN_MEMORY = 4096
+SCHEMA = """
+CREATE TABLE IF NOT EXISTS calls (
+    key TEXT PRIMARY KEY, role TEXT, model TEXT, request TEXT, reply TEXT, finish TEXT,
+    prompt_tokens INTEGER, reply_tokens INTEGER, seconds REAL, inherited INTEGER DEFAULT 0
+)
+"""
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    finish: str  # "stop", or why the reply is not whole: "length", "too_long", "refused"
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+
+
+@dataclass
+class Usage:
+    calls: int = 0
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+    seconds: float = 0.0  # time with at least one call in flight
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.reply_tokens
+
+    def add(self, other: "Usage") -> None:
+        self.calls += other.calls
+        self.prompt_tokens += other.prompt_tokens
+        self.reply_tokens += other.reply_tokens
+        self.seconds += other.seconds
+
+
+class CallRecord:
+    def __init__(self, path: Path | None) -> None:
+        self._database = connect(path, SCHEMA)
+        self._in_memory = path is None
+        self._lock = threading.Lock()
+
+    def get(self, key: str) -> Reply | None:
+        query = "SELECT reply, finish, prompt_tokens, reply_tokens FROM calls WHERE key = ?"
+        with self._lock:
+            row = self._database.execute(query, (key,)).fetchone()
+        return Reply(json.loads(row[0]), *row[1:]) if row else None
+
+    def put(self, key: str, role: str, model: str, request: Json, reply: Reply, seconds: float) -> None:
+        # As JSON, so that text which is not valid Unicode can be stored too.
+        row = (key, role, model, json.dumps(request), json.dumps(reply.text), reply.finish)
+        with self._lock:
+            self._database.execute(
+                "INSERT OR REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
+                (*row, reply.prompt_tokens, reply.reply_tokens, seconds),
+            )
+            if self._in_memory:
+                self._database.execute("DELETE FROM calls WHERE rowid <= last_insert_rowid() - ?", (KEPT_IN_MEMORY,))
+
+    def usage(self) -> dict[str, Usage]:
+        """What this run paid for, by role."""
+        query = (
+            "SELECT role, count(*), sum(prompt_tokens), sum(reply_tokens), sum(seconds) "
+            "FROM calls WHERE NOT inherited GROUP BY role"
+        )
+        with self._lock:
+            return {role: Usage(*totals) for role, *totals in self._database.execute(query)}
+
+    def close(self) -> None:
+        with self._lock:
+            self._database.close()
+
+
+def inherit_calls(parent: Path, child: Path) -> None:
+    """Give a fork its parent's replies, free of charge."""
+    with closing(connect(parent, SCHEMA)) as source, closing(connect(child, SCHEMA)) as target:
+        source.backup(target)
+        target.execute("UPDATE calls SET inherited = 1")

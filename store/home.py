@@ -1,0 +1,11 @@
+"""Where downloaded models are kept."""
+
+import os
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+
+def models_folder() -> Path:
+    """Copy this folder to a machine with no network, and its models work there."""
+    return Path(os.environ.get("MACGRAPH_MODELS") or user_cache_path("macgraph") / "models")

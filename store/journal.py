@@ -1,0 +1,68 @@
+"""A run's steps, each with the state that followed it. History and forks are read from here."""
+
+import json
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from sqlite3 import Connection
+from typing import Literal, NotRequired, TypedDict, cast
+
+from macgraph.state.learn import LearnState, Mistake, Trial
+from macgraph.state.rules import Edit, Rule
+from macgraph.store.database import connect
+
+SCHEMA = "CREATE TABLE IF NOT EXISTS steps (step INTEGER PRIMARY KEY, entry TEXT, state BLOB)"
+
+
+class Step(TypedDict):
+    step: int
+    batch: int
+    version: int
+    kind: Literal["start", "edit", "validation", "fork"]
+    verdict: str
+    reason: NotRequired[str]
+    score: NotRequired[float]
+    edit: NotRequired[Edit | None]
+    trial: NotRequired[Trial | None]
+    errors: NotRequired[list[Mistake]]
+    approved_by: NotRequired[str | None]
+
+
+class Journal:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    @contextmanager
+    def _open(self) -> Iterator[Connection]:
+        with closing(connect(self._path, SCHEMA)) as database:
+            yield database
+
+    def record(self, entry: Step, state: LearnState) -> None:
+        """A step that runs again, after a crash or a rewind in Studio, replaces itself and all that followed."""
+        with self._open() as database, database:
+            database.execute("BEGIN")
+            database.execute("DELETE FROM steps WHERE step >= ?", (entry["step"],))
+            packed = zlib.compress(json.dumps(state).encode())
+            database.execute("INSERT INTO steps VALUES (?, ?, ?)", (entry["step"], json.dumps(entry), packed))
+
+    def steps(self) -> list[Step]:
+        with self._open() as database:
+            return [json.loads(entry) for (entry,) in database.execute("SELECT entry FROM steps ORDER BY step")]
+
+    def state_after(self, step: int | None = None) -> LearnState | None:
+        """The state after a step, by default the last one."""
+        query = "SELECT state FROM steps WHERE step = coalesce(?, (SELECT max(step) FROM steps))"
+        with self._open() as database:
+            row = database.execute(query, (step,)).fetchone()
+        return cast(LearnState, json.loads(zlib.decompress(row[0]))) if row else None
+
+    def rules_at(self, version: int) -> list[Rule] | None:
+        first = next((entry["step"] for entry in self.steps() if entry["version"] == version), None)
+        state = None if first is None else self.state_after(first)
+        return state["rules"] if state else None
+
+    def copy_to(self, other: "Journal", up_to: int) -> None:
+        with self._open() as source, other._open() as target:
+            source.backup(target)
+            target.execute("DELETE FROM steps WHERE step > ?", (up_to,))

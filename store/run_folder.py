@@ -1,0 +1,145 @@
+"""The folder that holds one run. It contains private text, so only its owner may open it."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
+from macgraph.state.constitution import LearnedWith
+from macgraph.state.errors import InputError
+from macgraph.state.example import Json
+from macgraph.state.settings import Settings, checked
+from macgraph.store.files import check_format, json_line, read_json, read_text, write_json, writing
+from macgraph.store.journal import Journal
+
+FORMAT = 1
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    id: str  # the checkpointer's thread
+    settings: Settings  # with every prompt written out, so that an upgrade does not change a run under way
+    annotator: LearnedWith
+    data: dict[str, str]  # split -> digest of the run's own copy
+    sources: dict[str, str] = {}  # the user's file -> its digest
+    checkpointer: str | None = None  # without its password
+    parent: dict[str, Json] | None = None
+
+
+def digest(path: Path) -> str:
+    with path.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+class RunFolder:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+        self.manifest_file = self.path / "run.json"
+        self.constitution_file = self.path / "constitution.json"
+        self.summary_file = self.path / "summary.json"
+        self.audit_file = self.path / "audit.jsonl"
+        self.calls_file = self.path / "calls.sqlite"
+        self.checkpoints_file = self.path / "checkpoints.sqlite"
+        self.journal = Journal(self.path / "journal.sqlite")
+        self._question_file = self.path / "question.json"
+        self._lock_file = self.path / "run.lock"
+
+    def split_file(self, split: str) -> Path:
+        return self.path / f"{split}.jsonl"
+
+    def check_unused(self) -> None:
+        if self.manifest_file.exists():
+            raise InputError(
+                f"{self.path} already holds a run; continue it with `macgraph resume {self.path}` or choose a new folder."
+            )
+        # A lock file without a manifest is a run that was killed while it was being set up.
+        taken = self.path.exists() and (not self.path.is_dir() or any(self.path.iterdir()))
+        if taken and not self._lock_file.exists():
+            raise InputError(f"{self.path} exists and is not an empty folder; choose a new folder for the run.")
+
+    @contextmanager
+    def creating(self) -> Iterator[None]:
+        """Hold a new folder while it is filled. It becomes a run when its manifest is written."""
+        self.check_unused()
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.path.chmod(0o700)
+            self._lock_file.touch(mode=0o600)
+        except OSError as error:
+            raise InputError(f"{self.path} cannot be created ({error.strerror}); choose another folder.") from None
+        with self.locked():
+            self.check_unused()
+            yield
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        lock = FileLock(self._lock_file, mode=0o600, thread_local=False)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise InputError(f"{self.path} is in use by another process; wait for it or stop it.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def manifest(self) -> Manifest:
+        if not self.manifest_file.is_file():
+            raise InputError(f"{self.path} holds no run; start one with `macgraph learn DATA --out {self.path}`.")
+        stored = read_json(self.manifest_file)
+        check_format(stored.get("format") if isinstance(stored, dict) else None, FORMAT, self.manifest_file)
+        return checked(Manifest, stored, f"{self.manifest_file}: field")
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        write_json(self.manifest_file, manifest.model_dump(mode="json"))
+
+    def check_data(self, files: dict[str, str]) -> None:
+        """Refuse to go on with data other than what the run started with."""
+        for name, expected in files.items():
+            if Path(name).is_file() and digest(Path(name)) != expected:
+                raise InputError(
+                    f"{name} has changed since {self.path} started; restore it, or start a new run on the new data."
+                )
+
+    def summary(self) -> dict[str, Json] | None:
+        if not self.summary_file.exists():
+            return None
+        summary: dict[str, Json] = read_json(self.summary_file)
+        check_format(summary.get("format"), FORMAT, self.summary_file)
+        return summary
+
+    def question(self) -> dict[str, Json] | None:
+        """What a paused run asks its reviewer."""
+        return read_json(self._question_file) if self._question_file.exists() else None
+
+    def waiting_question(self) -> dict[str, Json]:
+        self.manifest()
+        if (question := self.question()) is None:
+            raise InputError(
+                f"{self.path} is not waiting for review; `macgraph history {self.path}` shows where it is."
+            )
+        return question
+
+    def set_question(self, question: dict[str, Json] | None) -> None:
+        if question is None:
+            self._question_file.unlink(missing_ok=True)
+        else:
+            write_json(self._question_file, question)
+
+    def audit_log(self) -> list[dict[str, Json]]:
+        lines = read_text(self.audit_file).split("\n") if self.audit_file.exists() else []
+        return [json.loads(line) for line in lines if line.strip()]
+
+    def audit(self, *entries: dict[str, Json]) -> None:
+        """Add decisions to the log. One that is replayed after a crash is not added again."""
+        log = self.audit_log()
+        for entry in entries:
+            if not log or log[-1] | {"when": None} != entry | {"when": None}:
+                log.append(entry)
+        with writing(self.audit_file) as out:
+            out.writelines(json_line(entry) for entry in log)
