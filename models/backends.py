@@ -1,0 +1,146 @@
+"""The three places where a model can run: a server, the embedded server, or a LangChain object."""
+
+import asyncio
+import json
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import openai
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
+from langchain_core.runnables import RunnableConfig
+from langchain_openai import ChatOpenAI
+from langchain_openai.chat_models.base import BaseChatOpenAI
+from pydantic import SecretStr
+
+from macgraph.models.dialect import Dialect
+from macgraph.models.embedded import EmbeddedServer, server_for
+from macgraph.models.failures import reply_or_raise, status_of, words_of
+from macgraph.models.request import Request
+from macgraph.state.constitution import LearnedWith
+from macgraph.state.example import Json
+from macgraph.store.calls import Reply
+
+SERVER_TIMEOUT, EMBEDDED_TIMEOUT = 120.0, 900.0
+UNNAMED = "default"
+_CUT_OFF = {"length", "max_tokens", "max_output_tokens"}
+
+
+class _ChatBackend:
+    """The call itself, the same for all three."""
+
+    where: str
+    timeout = SERVER_TIMEOUT
+    slots: int | None = None
+
+    def __init__(self) -> None:
+        self._dialect = Dialect()
+        self._secret = ""
+
+    def start(self) -> None:
+        pass
+
+    async def close(self) -> None:
+        pass
+
+    async def _invoke(self, request: Request, parameters: dict[str, Json]) -> AIMessage:
+        raise NotImplementedError
+
+    async def send(self, request: Request, seed: int) -> Reply:
+        while True:
+            parameters = self._dialect.parameters(request, seed)
+            try:
+                return _reply(await self._invoke(request, parameters), request)
+            except Exception as error:
+                refused = status_of(error) in (400, 422, 501)
+                if not (refused and self._dialect.give_way(parameters, words_of(error))):
+                    return reply_or_raise(error, self.where, self._secret)
+
+
+class ServerBackend(_ChatBackend):
+    def __init__(self, base_url: str, name: str, key: str) -> None:
+        super().__init__()
+        self.model = LearnedWith(name=name, kind="server")
+        # A server may move to another address, so the address counts only where the model has no name.
+        self.identity, self.where = base_url if name == UNNAMED else name, base_url
+        self._base_url, self._secret = base_url, key
+        self._chat: ChatOpenAI | None = None
+
+    async def _invoke(self, request: Request, parameters: dict[str, Json]) -> AIMessage:
+        if self._chat is None:
+            self._chat = ChatOpenAI(
+                model=self.model.name,
+                base_url=self._base_url,
+                api_key=SecretStr(self._secret or "none"),
+                max_retries=0,  # retries and the deadline are the gateway's
+                use_responses_api=False,
+                disable_streaming=True,
+                cache=False,
+                openai_proxy=None,
+                http_async_client=openai.DefaultAsyncHttpxClient(trust_env=not is_local(self._base_url), timeout=None),
+            )
+        # In extra_body, parameters go out unchanged and a cut-off reply comes back rather than raising.
+        return await self._chat.ainvoke(request.messages, _config(request), extra_body=parameters)
+
+    async def close(self) -> None:
+        if self._chat is not None:
+            await self._chat.root_async_client.close()
+            self._chat = None
+
+
+class EmbeddedBackend(ServerBackend):
+    timeout = EMBEDDED_TIMEOUT
+    slots: int | None = 1
+
+    def __init__(self, name: str, weights: Path) -> None:
+        super().__init__("", name, "")
+        self.model = LearnedWith(name=Path(name).name if Path(name).expanduser().exists() else name, kind="embedded")
+        self.identity, self.where = f"{self.model.name} of {weights.stat().st_size} bytes", "The embedded server"
+        self._weights = weights
+        self._server: EmbeddedServer | None = None
+
+    def start(self) -> None:
+        if (server := server_for(self._weights)) is not self._server:
+            self._server, self._base_url, self._secret, self._chat = server, server.base_url, server.key, None
+
+
+class ObjectBackend(_ChatBackend):
+    def __init__(self, chat: BaseChatModel) -> None:
+        super().__init__()
+        self._chat = chat
+        self.model = LearnedWith(name=name_of(chat), kind="python")
+        self.where = self.model.name
+        self.identity = json.dumps([self.where, chat._identifying_params], sort_keys=True, default=lambda _: None)
+
+    async def _invoke(self, request: Request, parameters: dict[str, Json]) -> AIMessage:
+        chat, options = self._chat, {}
+        if isinstance(chat, BaseChatOpenAI) and not chat.use_responses_api:
+            options = {"extra_body": parameters | dict(chat.extra_body or {})}
+        elif "temperature" in type(chat).model_fields:
+            chat = chat.model_copy(update={"temperature": request.temperature})
+        # In a thread, because the object's async client may belong to the caller's event loop.
+        return await asyncio.to_thread(chat.invoke, request.messages, _config(request), **options)
+
+
+def name_of(chat: BaseChatModel) -> str:
+    return str(getattr(chat, "model_name", None) or getattr(chat, "model", None) or type(chat).__name__)
+
+
+def is_local(base_url: str) -> bool:
+    """Text for this machine must not take a detour through a proxy that the environment names."""
+    return urlsplit(base_url).hostname in ("localhost", "127.0.0.1", "::1")
+
+
+def _config(request: Request) -> RunnableConfig:
+    return {"run_name": request.role, "metadata": {"role": request.role}}
+
+
+def _reply(message: AIMessage, request: Request) -> Reply:
+    about = message.response_metadata
+    ending = str(about.get("finish_reason") or about.get("stop_reason") or about.get("done_reason")).lower()
+    refused = ending in ("content_filter", "refusal") or message.additional_kwargs.get("refusal")
+    finish = "length" if ending in _CUT_OFF else "refused" if refused else "stop"
+    if usage := message.usage_metadata:
+        return Reply(str(message.text), finish, usage["input_tokens"], usage["output_tokens"])
+    # A model that reports no usage still counts against a budget of tokens.
+    return Reply(str(message.text), finish, sum(len(text) for _, text in request.messages) // 4, len(message.text) // 4)

@@ -1,0 +1,62 @@
+"""From what the user named to a model that is known to be there, before any call is spent."""
+
+import os
+from urllib.parse import urlsplit
+
+import openai
+
+from macgraph.models.backends import UNNAMED, EmbeddedBackend, ServerBackend, is_local
+from macgraph.models.failures import refusal, words_of
+from macgraph.models.request import Backend
+from macgraph.models.weights import gguf_file
+from macgraph.state.errors import InputError
+from macgraph.state.settings import DEFAULT_MODEL, Endpoint
+
+PROBE_SECONDS = 10
+
+
+def connect(endpoint: Endpoint, preferred: str | None = None) -> Backend:
+    """`preferred` is the model to use when none is named and the server offers it."""
+    if not endpoint.base_url:
+        name = endpoint.model or DEFAULT_MODEL
+        return EmbeddedBackend(name, gguf_file(name))
+    base_url = endpoint.base_url.rstrip("/")
+    key = _key(endpoint)
+    offered = _offered_models(base_url, key)
+    return ServerBackend(base_url, endpoint.model or _choose(offered, preferred, base_url), key)
+
+
+def _key(endpoint: Endpoint) -> str:
+    # OpenAI's key goes to OpenAI alone, unless the user names its variable for another server.
+    is_openai = urlsplit(endpoint.base_url or "").hostname == "api.openai.com"
+    variable = endpoint.api_key_env or ("OPENAI_API_KEY" if is_openai else None)
+    key = os.environ.get(variable, "").strip() if variable else ""
+    if variable and not key:
+        # A key passed here by mistake must not be printed.
+        shown = f"The variable {variable}" if variable.isupper() else "The variable named by --api-key-env"
+        raise InputError(f"{shown} is not set; put the key for {endpoint.base_url} in it.")
+    return key
+
+
+def _offered_models(base_url: str, key: str) -> list[str]:
+    http = openai.DefaultHttpxClient(trust_env=not is_local(base_url))
+    options = {"timeout": PROBE_SECONDS, "max_retries": 0, "http_client": http}
+    try:
+        with openai.OpenAI(base_url=base_url, api_key=key or "none", **options) as client:  # type: ignore[arg-type]
+            return [model.id for model in client.models.list().data or []]
+    except openai.APIConnectionError:
+        raise InputError(f"Nothing answers at {base_url}; start the server or correct --base-url.") from None
+    except openai.AuthenticationError as error:
+        if "scope" not in words_of(error):  # a restricted key may chat without being allowed to list
+            raise InputError(refusal(401, words_of(error, key), base_url)) from None
+    except (openai.APIError, AttributeError, TypeError, ValueError):
+        pass  # it is up, and not every server lists its models
+    return []
+
+
+def _choose(offered: list[str], preferred: str | None, base_url: str) -> str:
+    if preferred in offered or not offered:
+        return preferred or UNNAMED
+    if len(offered) > 1:
+        raise InputError(f"{base_url} offers several models ({', '.join(offered[:8])}); choose one with --model.")
+    return offered[0]

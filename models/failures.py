@@ -1,0 +1,60 @@
+"""Sort a provider's exception: worth retrying, the fault of this one request, or the end of the run."""
+
+import re
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
+import openai
+
+from macgraph.models.request import TransientError
+from macgraph.state.errors import ModelError
+from macgraph.store.calls import Reply
+
+_TOO_LONG = re.compile(r"context[ _](length|size|window)|too (long|large|many tokens)|maximum context", re.IGNORECASE)
+_FILTERED = re.compile(r"content[ _](filter|policy|management)", re.IGNORECASE)
+_REMEDIES = {
+    401: "name the variable that holds a valid key with --api-key-env",
+    403: "check that the key named by --api-key-env may use this model",
+    404: "check the model's name, and that --base-url ends in /v1",
+}
+
+
+def status_of(error: BaseException) -> int | None:
+    status = getattr(error, "status_code", None) or getattr(getattr(error, "response", None), "status_code", None)
+    return status if isinstance(status, int) else None
+
+
+def words_of(error: BaseException, secret: str = "") -> str:
+    """What the server said, on one line. Servers sometimes echo the key."""
+    body = getattr(error, "body", None)
+    said = str(body["message"] if isinstance(body, dict) and "message" in body else error)
+    return " ".join((said.replace(secret, "[key]") if secret else said).split())[:300].rstrip(".")
+
+
+def refusal(status: int, said: str, where: str) -> str:
+    return f"{where} answered {status} ({said}); {_REMEDIES.get(status, 'check the model and the server')}."
+
+
+def reply_or_raise(error: Exception, where: str, secret: str = "") -> Reply:
+    status, said = status_of(error), words_of(error, secret)
+    if status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(said)):
+        return Reply("", "too_long")
+    if status == 400 and _FILTERED.search(str(error)):
+        return Reply("", "refused")
+    if status is not None:
+        if status >= 500 or (status in (408, 409, 429) and "insufficient_quota" not in str(error)):
+            raise TransientError(f"{status}: {said}", _retry_after(error), overloaded=status == 429) from None
+        raise ModelError(refusal(status, said, where)) from None
+    if isinstance(error, openai.APIConnectionError | ConnectionError | TimeoutError):
+        raise TransientError("the connection failed") from None
+    raise ModelError(f"{where} failed with {type(error).__name__} ({said}); check that it is a chat model.") from None
+
+
+def _retry_after(error: Exception) -> float | None:
+    given = getattr(getattr(error, "response", None), "headers", {}).get("retry-after", "")
+    if re.fullmatch(r"\d+(\.\d+)?", given):
+        return float(given)
+    try:
+        return max(0.0, (parsedate_to_datetime(given) - datetime.now(UTC)).total_seconds())
+    except (TypeError, ValueError):
+        return None

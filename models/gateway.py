@@ -1,0 +1,132 @@
+"""The one door to any model: every call is limited, retried, recorded and counted here."""
+
+import asyncio
+import logging
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
+
+from macgraph.models import loop
+from macgraph.models.limits import Budget, Limits, Throttle
+from macgraph.models.request import Backend, Request, TransientError
+from macgraph.state.errors import ModelError
+from macgraph.state.settings import ModelSettings, Role
+from macgraph.store.calls import CallRecord, Reply
+
+LONGEST_BACKOFF, LONGEST_RETRY_AFTER = 30.0, 300.0
+
+log = logging.getLogger("macgraph")
+
+
+class Gateway:
+    def __init__(
+        self,
+        backends: Mapping[Role, Backend],
+        settings: ModelSettings,
+        record: CallRecord,
+        limits: Limits = Limits(),  # noqa: B008 (frozen)
+    ) -> None:
+        self.backends = backends
+        self.budget = Budget(limits, record.usage())
+        self.keep_back = 0  # annotator calls that the budget must still allow afterwards
+        self._settings = settings
+        self._record = record
+        self._throttles = {b.where: Throttle(b.slots or settings.concurrency) for b in backends.values()}
+
+    def ask(self, requests: Sequence[Request]) -> list[Reply]:
+        """Replies in the order of the requests. Equal requests are sent once, and recorded ones not at all."""
+        if room := self._settings.reply_tokens:
+            requests = [replace(request, max_tokens=room) for request in requests]
+        keys = [request.key(self.backends[request.role].identity, self._settings.seed) for request in requests]
+        replies = {key: reply for key in keys if (reply := self._record.get(key))}
+        if new := {key: request for key, request in zip(keys, requests, strict=True) if key not in replies}:
+            for role in {request.role for request in new.values()}:
+                self.backends[role].start()
+            replies |= loop.run(self._send_all(new))
+        return [replies[key] for key in keys]
+
+    def width(self, role: Role) -> int:
+        """How many of a role's calls can run at once."""
+        return self.backends[role].slots or self._settings.concurrency
+
+    def close(self) -> None:
+        for backend in self.backends.values():
+            loop.run(backend.close())
+        self._record.close()
+
+    async def _send_all(self, requests: dict[str, Request]) -> dict[str, Reply]:
+        replies: dict[str, Reply] = {}
+        failures: list[Exception] = []
+        waiting = iter(requests.items())
+
+        # After a failure no new call starts, but those in flight finish and are recorded: they are paid for.
+        async def work() -> None:
+            for key, request in waiting:
+                try:
+                    replies[key] = await self._send(key, request, failures)
+                except Exception as failure:
+                    failures.append(failure)
+                if failures:
+                    return
+
+        width = min(len(requests), max(self.width(request.role) for request in requests.values()))
+        await asyncio.gather(*(work() for _ in range(width)))
+        if failures:
+            raise failures[0]
+        return replies
+
+    async def _send(self, key: str, request: Request, failures: list[Exception]) -> Reply:
+        backend = self.backends[request.role]
+        attempts = self._settings.retries + 1
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(TransientError),
+            stop=stop_after_attempt(attempts),
+            wait=_pause,
+            before_sleep=_report_retry,
+            reraise=True,
+        )
+        try:
+            async with self.budget.room_for(request, self.keep_back):
+                # The key differs for each sample and is the same after a crash, as a seed should be.
+                reply: Reply = await retrying(self._attempt, backend, request, int(key[:7], 16), failures)
+                usage = self.budget.charge(request.role, reply)
+                self._record.put(key, request.role, backend.model.name, asdict(request), reply, usage.seconds)
+                return reply
+        except TransientError as error:
+            raise ModelError(
+                f"{backend.where} failed {attempts} time(s) in a row ({error}); check the server."
+            ) from None
+
+    async def _attempt(self, backend: Backend, request: Request, seed: int, failures: list[Exception]) -> Reply:
+        throttle, seconds = self._throttles[backend.where], self._settings.timeout or backend.timeout
+        async with throttle.slot():
+            if failures and isinstance(failures[0], ModelError):
+                raise failures[0]
+            try:
+                async with asyncio.timeout(seconds):
+                    reply = await backend.send(request, seed)
+            except TimeoutError:
+                raise TransientError(f"no reply within {seconds:g} seconds") from None
+            except TransientError as error:
+                if error.overloaded:
+                    throttle.overloaded()
+                raise
+            throttle.succeeded()
+            return reply
+
+
+def _failure(state: RetryCallState) -> TransientError:
+    error = state.outcome.exception() if state.outcome else None
+    assert isinstance(error, TransientError)
+    return error
+
+
+def _pause(state: RetryCallState) -> float:
+    backoff: float = min(LONGEST_BACKOFF, 0.25 * 2**state.attempt_number) * random.uniform(0.5, 1)
+    return max(backoff, min(_failure(state).retry_after or 0, LONGEST_RETRY_AFTER))
+
+
+def _report_retry(state: RetryCallState) -> None:
+    log.info("A call failed (%s); trying again in %.1f s.", _failure(state), state.upcoming_sleep)

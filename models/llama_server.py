@@ -1,0 +1,38 @@
+"""The embedded server's own process: llama.cpp on loopback, until the parent closes standard input or dies."""
+
+import json
+import os
+import sys
+
+import xllamacpp
+
+CONTEXT_TOKENS = 8192
+PROMPT_CACHE_MIB = 2048
+
+
+def main() -> None:
+    request = json.loads(sys.stdin.readline())
+    params = xllamacpp.CommonParams()
+    params.model.path = request["path"]
+    params.hostnames = ["127.0.0.1"]
+    # Other users and web pages can reach loopback too.
+    params.api_keys = [request["key"]]
+    params.endpoint_slots = False
+    params.ui = False
+    params.n_ctx = CONTEXT_TOKENS
+    # Each slot caches its own prefix, and the prefix changes with every edit, so on a CPU one slot is fastest.
+    params.n_parallel = 1
+    params.cache_ram_mib = PROMPT_CACHE_MIB
+    params.verbosity = 1
+    if hasattr(os, "sched_getaffinity"):
+        threads = min(len(os.sched_getaffinity(0)), 16)
+        params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
+
+    server = xllamacpp.Server(params)
+    print("ready", server.listening_address, flush=True)
+    sys.stdin.read()
+    os._exit(0)  # at once: an orderly shutdown would wait for the reply under way
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,32 @@
+"""One background event loop carries every model call, so callers may be plain code or inside a loop of their own."""
+
+import asyncio
+import os
+import threading
+from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_starting = threading.Lock()
+
+
+@cache
+def _loop(_process: int) -> asyncio.AbstractEventLoop:
+    """Keyed by process, because a forked child does not inherit the thread."""
+    loop = asyncio.new_event_loop()
+    loop.set_default_executor(ThreadPoolExecutor(max_workers=256))
+    threading.Thread(target=loop.run_forever, name="macgraph-models", daemon=True).start()
+    return loop
+
+
+def run(work: Coroutine[Any, Any, T]) -> T:
+    with _starting:
+        loop = _loop(os.getpid())
+    future = asyncio.run_coroutine_threadsafe(work, loop)
+    try:
+        return future.result()
+    finally:
+        future.cancel()  # on Ctrl-C, hang up on the calls in flight

@@ -1,0 +1,58 @@
+"""What the gateway is asked, and the ways in which one call can go wrong."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from typing import Protocol
+
+from macgraph.state.constitution import LearnedWith
+from macgraph.state.example import Json
+from macgraph.state.settings import Role
+from macgraph.store.calls import Reply
+
+Message = tuple[str, str]  # speaker, content
+
+
+@dataclass(frozen=True)
+class Request:
+    role: Role
+    messages: list[Message]
+    schema: Json
+    max_tokens: int
+    temperature: float = 0.0
+    sample: int = 0  # a deliberate second sample is a new call
+
+    def key(self, model: str, seed: int) -> str:
+        return hashlib.sha256(json.dumps([model, seed, asdict(self)], sort_keys=True).encode()).hexdigest()
+
+    @property
+    def most_tokens(self) -> int:
+        """A bound on what the call can cost: no token is shorter than a byte."""
+        prompt = sum(len(content.encode(errors="replace")) + 8 for _, content in self.messages)
+        return prompt + len(json.dumps(self.schema)) + self.max_tokens
+
+
+class TransientError(Exception):
+    """A failure that may pass: a 429, a 5xx, a timeout or a lost connection."""
+
+    def __init__(self, cause: str, retry_after: float | None = None, overloaded: bool = False) -> None:
+        super().__init__(cause)
+        self.retry_after = retry_after
+        self.overloaded = overloaded
+
+
+class Backend(Protocol):
+    """One model, wherever it runs."""
+
+    model: LearnedWith
+    identity: str  # differs whenever replies could
+    where: str  # for messages
+    timeout: float
+    slots: int | None  # calls that it can take at once, where that is known
+
+    def start(self) -> None:
+        """Get ready for a call. This may block for long, and is skipped while the cache has every reply."""
+
+    async def send(self, request: Request, seed: int) -> Reply: ...
+
+    async def close(self) -> None: ...
