@@ -1,0 +1,89 @@
+"""Constitutions from files: macgraph's own JSON, a JSON list of rules, or a Markdown list."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from macgraph.state.constitution import FORMAT, ConstitutionFile, constitution_for
+from macgraph.state.errors import InputError
+from macgraph.state.example import Json
+from macgraph.state.rules import Rule, last_rule_number
+from macgraph.state.settings import checked
+from macgraph.store.files import check_format, read_json, read_text
+from macgraph.store.run_folder import RunFolder
+
+RuleSource = str | os.PathLike[str] | Iterable[str | Mapping[str, Json]]
+
+_VERSION = re.compile(r"(.+?)/?@v?(\d+)")
+_ITEM = re.compile(r"(\s*)(?:[-*+•]|\d+[.)])\s+(\S.*)")
+_PINNED = re.compile(r"^[\[(]pinned[\])]\s*|\s*[\[(]pinned[\])]$", re.IGNORECASE)
+
+
+def read_constitution(source: RuleSource) -> ConstitutionFile:
+    if not isinstance(source, str | os.PathLike):
+        return _from_json(list(source), "rules")
+    path = Path(source)
+    if not path.exists() and (version := _VERSION.fullmatch(str(path))):
+        return _version_of(RunFolder(version[1]), int(version[2]))
+    if path.is_dir():
+        run = RunFolder(path)
+        if not run.constitution_file.exists():
+            run.manifest()
+            raise InputError(f"{path} has no constitution yet; finish it with `macgraph resume {path}`.")
+        path = run.constitution_file
+    content = read_text(path)
+    is_json = path.suffix.lower() == ".json" or content.lstrip().startswith(("{", "["))
+    return _from_json(read_json(path) if is_json else _markdown_items(content, path), str(path))
+
+
+def _version_of(run: RunFolder, number: int) -> ConstitutionFile:
+    settings = run.manifest().settings
+    if (rules := run.journal.rules_at(number)) is None:
+        raise InputError(f"{run.path} has no version {number}; `macgraph history {run.path}` lists them.")
+    return constitution_for(rules, settings, run.manifest().annotator)
+
+
+def _markdown_items(content: str, path: Path) -> list[dict[str, Json]]:
+    """Top-level list items are rules. Wrapped lines and nested items belong to the rule above them."""
+    items: list[str] = []
+    depth, inside, after_gap = 0, False, False
+    for line in content.expandtabs(4).splitlines():
+        item, indent = _ITEM.fullmatch(line), len(line) - len(line.lstrip())
+        if item and (not inside or indent < depth + 2):
+            items.append(item[2].strip())
+            depth, inside = indent, True
+        elif line.strip():
+            inside = inside and not line.startswith("#") and (indent > depth or not after_gap)
+            if inside:
+                items[-1] += " " + line.strip()
+        after_gap = not line.strip()
+    if not items:
+        raise InputError(f'{path} holds no rules; write one to a line, each starting with "- " or "1. ".')
+    return [{"text": _PINNED.sub("", item)} | ({"pinned": True} if _PINNED.search(item) else {}) for item in items]
+
+
+def _from_json(stored: Json, name: str) -> ConstitutionFile:
+    stored = {"rules": stored} if isinstance(stored, list) else stored
+    if not isinstance(stored, dict):
+        stored = {}
+    check_format(stored.get("format", FORMAT), FORMAT, name)
+    if not isinstance(stored.get("rules"), list):
+        raise InputError(f'{name} has no list of "rules"; name a constitution file or a run folder.')
+    return checked(ConstitutionFile, stored | {"rules": _with_ids(stored["rules"], name)}, f"{name}: field")
+
+
+def _with_ids(given: list[Json], name: str) -> list[Json]:
+    rules = [dict(rule) if isinstance(rule, Mapping) else {"text": rule} for rule in given]
+    last = last_rule_number([Rule(id=str(rule.get("id")), text="") for rule in rules])
+    taken: set[str] = set()
+    for number, rule in enumerate(rules, 1):
+        if not isinstance(rule.get("text"), str) or not rule["text"].strip():
+            raise InputError(f'{name}: rule {number} has no "text"; write the rule or remove it.')
+        if not rule.get("id") or str(rule["id"]) in taken:
+            last += 1
+            rule["id"] = f"r{last}"
+        rule["id"] = str(rule["id"])
+        rule.setdefault("provenance", {"proposed_by": "person"})
+        taken.add(rule["id"])
+    return rules

@@ -1,0 +1,99 @@
+"""Find where a model's phrases stand in a text."""
+
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from itertools import accumulate
+
+import regex
+
+Range = tuple[int, int]
+
+_LOOKALIKES = {
+    **dict.fromkeys("'‘’‚‛′`´ʼ\"“”„‟″«»", "'"),
+    **dict.fromkeys("‐‑‒–—−", "-"),
+    **dict.fromkeys("ıİ", "i"),
+    **dict.fromkeys("\u00ad\u200b\u200e\u200f\u2060\ufeff", ""),
+}
+_WRAPPING = "'\"‘’“”«»„`*.,;: \t\n"
+# Scripts written without spaces, and Korean, whose particles join the noun, have no edges of words to respect.
+_UNSPACED = regex.compile(
+    r"[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
+)
+_WORD = regex.compile(r"[\p{L}\p{N}\p{M}]")
+_MARK = regex.compile(r"\p{M}")
+
+
+@lru_cache(maxsize=8192)
+def _plain(char: str) -> str:
+    if char in _LOOKALIKES:
+        return _LOOKALIKES[char]
+    return "".join(unicodedata.normalize("NFKD", char).casefold().split())
+
+
+class TextIndex:
+    """A text with case, spacing and kinds of quotes taken out, and the way back to its own offsets."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        plain = [_plain(char) for char in text]
+        self._plain = "".join(plain)
+        self._origin = [offset for offset, piece in enumerate(plain) for _ in piece]
+
+    def find(self, phrase: str) -> list[Range]:
+        """Every whole-word occurrence. Quotes or punctuation around the phrase are dropped if need be."""
+        return self._occurrences(phrase) or self._occurrences(phrase.strip(_WRAPPING))
+
+    def _occurrences(self, phrase: str) -> list[Range]:
+        needle = "".join(map(_plain, phrase))
+        if not _WORD.search(phrase) and needle.strip(_WRAPPING) == "":
+            return []
+        found = []
+        at = self._plain.find(needle)
+        while at >= 0:
+            stop = at + len(needle)
+            start, end = self._origin[at], self._origin[stop - 1] + 1
+            whole = self._starts_a_character(at) and self._starts_a_character(stop)
+            whole = whole and self._is_edge(start) and self._is_edge(end)
+            if whole and _same_words(phrase, self.text[start:end]):
+                found.append((start, end))
+            at = self._plain.find(needle, at + 1)
+        return found
+
+    def _starts_a_character(self, at: int) -> bool:
+        return at in (0, len(self._origin)) or self._origin[at] != self._origin[at - 1]
+
+    def _is_edge(self, offset: int) -> bool:
+        if offset in (0, len(self.text)):
+            return True
+        before, after = self.text[offset - 1], self.text[offset]
+        return not _MARK.match(after) and not (_is_spaced_letter(before) and _is_spaced_letter(after))
+
+
+def _is_spaced_letter(char: str) -> bool:
+    return bool(_WORD.match(char)) and not _UNSPACED.match(char)
+
+
+def _same_words(phrase: str, found: str) -> bool:
+    """Spacing may differ beside digits and punctuation, but "the rapist" is not "therapist"."""
+    return _gaps_between_letters(phrase) == _gaps_between_letters(found)
+
+
+def _gaps_between_letters(text: str) -> int:
+    words = text.split()
+    joints = (left[-1] + right[0] for left, right in zip(words, words[1:], strict=False))
+    return sum(all(_is_spaced_letter(char) and not char.isdigit() for char in joint) for joint in joints)
+
+
+def container_finder(ranges: Iterable[Range]) -> Callable[[Range], Range | None]:
+    """A function that gives a longer range around the one it is asked about, if there is one."""
+    ordered = sorted(set(ranges), key=lambda r: (r[0], -r[1]))
+    furthest = list(accumulate(ordered, lambda best, other: other if other[1] > best[1] else best))
+    starts = [start for start, _ in ordered]
+
+    def container(inner: Range) -> Range | None:
+        outer = furthest[bisect_right(starts, inner[0]) - 1]
+        return outer if outer != inner and outer[1] >= inner[1] else None
+
+    return container

@@ -1,0 +1,51 @@
+"""Notice when a rule quotes a private value from the labelled data."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import regex
+
+from macgraph.state.example import Example, fold
+from macgraph.tasks.grounding import TextIndex
+
+_TOKEN = regex.compile(r"[\p{L}\p{N}\p{M}]+")
+
+
+class PrivateValues:
+    """A value is private if it is a labelled phrase, or a distinctive part of one, that few documents contain.
+
+    A part is distinctive if it looks like a name or a code and is never left unlabelled. `everyday` is text
+    whose words rules need, such as the prompts: a Mark in the data must not outlaw "Mark dates".
+    """
+
+    def __init__(self, examples: Sequence[Example], everyday: str = "") -> None:
+        documents: dict[str, list[str]] = {}
+        unlabelled: Counter[str] = Counter()
+        phrases: set[str] = set()
+        for example in examples:
+            documents.setdefault(example.document or fold(example.text), []).append(example.text)
+            labelled = [example.text[span.start : span.end] for span in example.spans]
+            phrases.update(labelled)
+            unlabelled.update(_words([example.text]) - _words(labelled))
+        common = set(_words([everyday]))
+        parts = {word for phrase in phrases for word in _TOKEN.findall(phrase) if _is_distinctive(word)}
+        values = phrases | {part for part in parts if part.casefold() not in unlabelled}
+        self._values = sorted((v for v in values if len(v) > 1 and fold(v) not in common), key=lambda v: (-len(v), v))
+        self._documents = [fold(" ".join(texts)) for texts in documents.values()]
+        self._few = max(2, len(documents) // 20)
+
+    def quoted_in(self, rule: str) -> str | None:
+        index = TextIndex(rule)
+        return next((value for value in self._values if index.find(value) and self._is_rare(value)), None)
+
+    def _is_rare(self, value: str) -> bool:
+        folded = fold(value)
+        return sum(folded in text and bool(TextIndex(text).find(value)) for text in self._documents) <= self._few
+
+
+def _words(texts: Iterable[str]) -> Counter[str]:
+    return Counter(word.casefold() for text in texts for word in _TOKEN.findall(text))
+
+
+def _is_distinctive(word: str) -> bool:
+    return len(word) >= 3 and (not word.islower() or not word.isalpha())

@@ -1,0 +1,51 @@
+"""Scores over a set of examples, with bootstrap intervals. An example with no answer is never scored."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from macgraph.state.example import Json
+from macgraph.tasks.protocol import Match, Task, total
+
+RESAMPLES = 1000
+
+Matches = Mapping[str, Match]  # by example id
+
+
+def paired_scores(task: Task, old: Matches, new: Matches) -> tuple[float, float]:
+    """Both scores, on the examples that both answered."""
+    shared = [name for name in old if name in new]
+    return task.score(total(old[name] for name in shared)), task.score(total(new[name] for name in shared))
+
+
+def figures(task: Task, matches: Sequence[Match]) -> dict[str, Json]:
+    counts = total(matches)
+    return {
+        "metric": task.metric,
+        "score": round(task.score(counts), 1),
+        "interval": _central_95(_resampled_scores(task, matches)),
+        **task.report(counts),
+        "examples": len(matches),
+    }
+
+
+def before_and_after(task: Task, old: Matches, new: Matches) -> dict[str, Json] | None:
+    shared = [name for name in old if name in new]
+    if not shared:
+        return None
+    before, after = [old[name] for name in shared], [new[name] for name in shared]
+    gains = [b - a for a, b in zip(_resampled_scores(task, before), _resampled_scores(task, after), strict=True)]
+    return {"before": figures(task, before), "after": figures(task, after), "gain_interval": _central_95(gains)}
+
+
+def _resampled_scores(task: Task, matches: Sequence[Match]) -> list[float]:
+    """The seed is fixed, so that two lists of one length are resampled alike and can be paired."""
+    names = sorted({name for match in matches for name in match.counts})
+    table = np.array([[match.counts.get(name, 0) for name in names] for match in matches], dtype=float)
+    draws, size = np.random.default_rng(0), len(matches)
+    totals = (np.bincount(draws.integers(size, size=size), minlength=size) @ table for _ in range(RESAMPLES))
+    return [task.score(dict(zip(names, row.astype(int).tolist(), strict=True))) for row in totals]
+
+
+def _central_95(values: list[float]) -> list[float]:
+    return [round(float(bound), 1) for bound in np.percentile(values, [2.5, 97.5])]

@@ -1,0 +1,68 @@
+"""Exact-match figures for spans. They are worked out from counts summed over the corpus, never averaged."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from macgraph.state.example import Example, Json
+from macgraph.state.learn import Counts
+from macgraph.tasks.grounding import Range
+
+_LABEL_TOTAL, _LABEL_FOUND = "label_total:", "label_found:"
+
+
+def count(example: Example, predicted: set[Range], dropped: int) -> Counts:
+    gold = {(span.start, span.end) for span in example.spans}
+    wanted, got = ({example.text[start:end] for start, end in ranges} for ranges in (gold, predicted))
+    private = _characters(gold)
+    labels = Counter(_LABEL_TOTAL + span.label for span in example.spans if span.label)
+    labels.update(_LABEL_FOUND + s.label for s in example.spans if s.label and (s.start, s.end) in predicted)
+    return {
+        "tp": len(wanted & got),
+        "fp": len(got - wanted),
+        "fn": len(wanted - got),
+        "offset_tp": len(gold & predicted),
+        "offset_fp": len(predicted - gold),
+        "offset_fn": len(gold - predicted),
+        "private_chars": len(private),
+        "leaked_chars": len(private - _characters(predicted)),
+        "dropped": dropped,
+        **labels,
+    }
+
+
+def _characters(ranges: Iterable[Range]) -> set[int]:
+    return {offset for start, end in ranges for offset in range(start, end)}
+
+
+def f_beta(counts: Counts, beta: float, prefix: str = "") -> float:
+    """With nothing to find and nothing marked, the answer is right, so the score is 100."""
+    tp, fp, fn = (counts.get(prefix + name, 0) for name in ("tp", "fp", "fn"))
+    weighted_hits = (1 + beta**2) * tp
+    return 100 * weighted_hits / (weighted_hits + beta**2 * fn + fp) if tp + fp + fn else 100.0
+
+
+def report(counts: Counts, beta: float) -> dict[str, Json]:
+    labels = sorted(key.removeprefix(_LABEL_TOTAL) for key in counts if key.startswith(_LABEL_TOTAL))
+    return {
+        **_figures(counts, beta, ""),
+        "offsets": _figures(counts, beta, "offset_"),
+        "leakage": _percent(counts.get("leaked_chars", 0), counts.get("private_chars", 0)),
+        "recall_by_label": {
+            label: _percent(counts.get(_LABEL_FOUND + label, 0), counts[_LABEL_TOTAL + label]) for label in labels
+        },
+        "dropped_phrases": counts.get("dropped", 0),
+    }
+
+
+def _figures(counts: Counts, beta: float, prefix: str) -> dict[str, float]:
+    tp, fp, fn = (counts.get(prefix + name, 0) for name in ("tp", "fp", "fn"))
+    return {
+        "precision": _percent(tp, tp + fp),
+        "recall": _percent(tp, tp + fn),
+        "f1": round(f_beta(counts, 1, prefix), 1),
+        "f_beta": round(f_beta(counts, beta, prefix), 1),
+    }
+
+
+def _percent(part: int, whole: int) -> float:
+    return round(100 * part / max(1, whole), 1)

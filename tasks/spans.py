@@ -1,0 +1,128 @@
+"""Find private phrases. The model lists them, and they are grounded to offsets."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+from macgraph.state.example import Example, Json, Passage
+from macgraph.state.learn import Counts, Mistake
+from macgraph.state.settings import Chunking
+from macgraph.tasks import span_metrics
+from macgraph.tasks.chunking import chunk
+from macgraph.tasks.grounding import Range, TextIndex, container_finder
+from macgraph.tasks.protocol import Match
+from macgraph.tasks.span_wording import ERROR_KINDS, WORDING
+
+SMALLEST_TO_HALVE = 400
+DEMONSTRATION_CHARS = 400
+LONGEST_PHRASE_SHOWN = 100
+
+
+class SpanTask:
+    """An answer is {"spans": [[start, end], ...], "dropped": the number of phrases that were not in the text}."""
+
+    wording: Mapping[str, str] = WORDING
+    error_kinds: Mapping[str, str] = ERROR_KINDS
+
+    def __init__(self, beta: float, chunking: Chunking) -> None:
+        self.metric = f"F{beta:g}"
+        self._beta, self._chunking = beta, chunking
+
+    def passages(self, text: str) -> list[Passage]:
+        return chunk(text, self._chunking.size, self._chunking.overlap)
+
+    def halves(self, passage: Passage) -> list[Passage]:
+        if len(passage.text) < SMALLEST_TO_HALVE:
+            return []
+        size = len(passage.text) * 2 // 3
+        pieces = chunk(passage.text, size, min(self._chunking.overlap, size // 4))
+        return [Passage(passage.start + piece.start, piece.text) for piece in pieces]
+
+    def schema(self, passage: Passage, capped: bool) -> Json:
+        phrases: Json = {"type": "array", "items": {"type": "string"}}
+        if capped:
+            # Small models can repeat a phrase until they are cut off. The cap ends that with the reply still whole.
+            phrases["maxItems"] = 4 * max(2, len(passage.text) // 56)
+        return {
+            "type": "object",
+            "properties": {"phrases": phrases},
+            "required": ["phrases"],
+            "additionalProperties": False,
+        }
+
+    def reply_tokens(self, passage: Passage) -> int:
+        return 128 + len(passage.text.encode())
+
+    def parse(self, reply: Json, schema: Json) -> list[str]:
+        if isinstance(reply, dict):
+            lists = [value for key, value in reply.items() if "phrases" in key.lower()]
+            reply = lists[0] if len(lists) == 1 else None
+        if not isinstance(reply, list) or not all(type(phrase) in (str, int) for phrase in reply):
+            raise ValueError('the reply has no list of "phrases"')
+        phrases = list(dict.fromkeys(str(phrase) for phrase in reply))
+        if len(phrases) == schema["properties"]["phrases"].get("maxItems"):
+            raise ValueError("the list was full, so it may lack phrases")
+        return phrases
+
+    def demonstrations(self, example: Example) -> list[tuple[str, str]]:
+        shown, start = [], 0
+        for passage in chunk(example.text, DEMONSTRATION_CHARS, overlap=0):
+            # A cut inside a span moves to the span's end, so that no example teaches half a phrase.
+            end, phrases = passage.end, []
+            for span in example.spans:
+                if start <= span.start < end:
+                    end = max(end, span.end)
+                    phrases.append(example.text[span.start : span.end])
+            if text := example.text[start:end].strip():
+                shown.append((text, json.dumps({"phrases": list(dict.fromkeys(phrases))}, ensure_ascii=False)))
+            start = max(start, end)
+        return shown
+
+    def ground(self, text: str, replies: Sequence[tuple[Passage, list[str]]]) -> Json:
+        index = TextIndex(text)
+        places = {phrase: index.find(phrase) for phrase in {p for _, phrases in replies for p in phrases}}
+        container = container_finder(place for found in places.values() for place in found)
+        spans: set[Range] = set()
+        for passage, phrases in replies:
+            for phrase in phrases:
+                # "1998" inside "May 1998" is not marked again, unless that is the only place where it stands.
+                alone = [place for place in places[phrase] if not container(place)]
+                spans.update(alone or (p for p in places[phrase] if _holds(passage, container(p) or p)))
+        return {"spans": [list(span) for span in sorted(spans)], "dropped": sum(not found for found in places.values())}
+
+    def present(self, text: str, answer: Json) -> Json:
+        return [{"start": start, "end": end, "text": text[start:end]} for start, end in answer["spans"]]
+
+    def match(self, example: Example, answer: Json, context_chars: int = 0) -> Match:
+        predicted = {(start, end) for start, end in answer["spans"]}
+        gold = {(span.start, span.end) for span in example.spans}
+        wanted, got = ({example.text[s:e]: (s, e) for s, e in sorted(side)} for side in (gold, predicted))
+        errors = [
+            _mistake(kind, example, place, context_chars)
+            for kind, these, others in (("missed", wanted, got), ("false_alarm", got, wanted))
+            for phrase, place in these.items()
+            if phrase not in others
+        ]
+        return Match(span_metrics.count(example, predicted, answer["dropped"]), errors)
+
+    def score(self, counts: Counts) -> float:
+        return span_metrics.f_beta(counts, self._beta)
+
+    def report(self, counts: Counts) -> dict[str, Json]:
+        return span_metrics.report(counts, self._beta)
+
+
+def _holds(passage: Passage, place: Range) -> bool:
+    """False for a phrase that a seam cut short, which the next passage saw whole."""
+    return passage.start <= place[0] and place[1] <= passage.end
+
+
+def _mistake(kind: str, example: Example, place: Range, context_chars: int) -> Mistake:
+    start, end = place
+    phrase = example.text[start:end]
+    shown = phrase if len(phrase) <= LONGEST_PHRASE_SHOWN else phrase[:LONGEST_PHRASE_SHOWN] + "…"
+    before, after = example.text[max(0, start - context_chars) : start], example.text[end : end + context_chars]
+    if start > context_chars:
+        before = before.split(" ", 1)[-1]
+    if end + context_chars < len(example.text):
+        after = after.rsplit(" ", 1)[0]
+    return Mistake(kind=kind, example=example.id, phrase=shown, context=" ".join(f"{before}_{after}".split()))
