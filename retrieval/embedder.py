@@ -1,0 +1,69 @@
+"""Sentence embeddings, kept beside the other models so that they work with no network."""
+
+import re
+import tempfile
+from functools import cache
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+from langchain_core.embeddings import Embeddings
+
+from macgraph.state.errors import InputError
+from macgraph.store.home import models_folder
+
+_FILES = ["*.json", "*.txt", "*.model", "model.safetensors"]
+
+
+def embedder_folder(name: str) -> Path:
+    if Path(name).is_dir():
+        return Path(name)
+    folder = models_folder() / re.sub(r"[^\w.-]", "--", name)
+    if not folder.is_dir():
+        from huggingface_hub import snapshot_download
+
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            try:
+                snapshot_download(name, allow_patterns=_FILES, local_dir=Path(scratch, "model"))
+                Path(scratch, "model").rename(folder)
+            except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's
+                if not folder.is_dir():
+                    raise InputError(
+                        f"The embedder {name} could not be downloaded from huggingface.co ({type(error).__name__}); "
+                        "check the name and the network, or use --retrieval random."
+                    ) from error
+    return folder
+
+
+class Embedder(Embeddings):
+    """Vectors have length 1, so their inner product is the cosine."""
+
+    def __init__(self, folder: Path) -> None:
+        from sentence_transformers import SentenceTransformer
+        from transformers.utils.logging import disable_progress_bar
+
+        disable_progress_bar()  # type: ignore[no-untyped-call]
+        self._model = SentenceTransformer(str(folder), local_files_only=True)
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        pieces = [self._pieces(text) for text in texts]
+        flat = [piece for own in pieces for piece in own]
+        vectors = iter(self._model.encode(flat, normalize_embeddings=True, show_progress_bar=False))
+        sums = [np.sum([next(vectors) for _ in own], axis=0) for own in pieces]
+        return [cast(list[float], (vector / np.linalg.norm(vector)).tolist()) for vector in sums]
+
+    def embed_query(self, text: str) -> list[float]:
+        return self.embed_documents([text])[0]
+
+    def _pieces(self, text: str) -> list[str]:
+        """The model would silently ignore the end of a long text, so such a text is embedded in parts."""
+        if len(self._model.tokenizer(text, verbose=False)["input_ids"]) <= (self._model.max_seq_length or 256):
+            return [text]
+        middle = len(text) // 2
+        return self._pieces(text[:middle]) + self._pieces(text[middle:])
+
+
+@cache
+def load_embedder(name: str) -> Embedder:
+    return Embedder(embedder_folder(name))
