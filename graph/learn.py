@@ -1,0 +1,122 @@
+"""MAC (Thareja et al., 2026, Algorithm 1) as a state machine. Presets are settings of this one graph."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any, Literal
+
+from langgraph.graph import END, START, StateGraph
+
+from macgraph.nodes.annotate import annotate
+from macgraph.nodes.budget import Node
+from macgraph.nodes.commit import commit
+from macgraph.nodes.create import create
+from macgraph.nodes.decide import decide
+from macgraph.nodes.edit import edit
+from macgraph.nodes.finish import finish
+from macgraph.nodes.gate import gate
+from macgraph.nodes.lint import lint
+from macgraph.nodes.match import match
+from macgraph.nodes.next_batch import next_batch
+from macgraph.nodes.prepare import prepare
+from macgraph.nodes.reject import reject
+from macgraph.nodes.remove import remove
+from macgraph.nodes.review import review
+from macgraph.nodes.sign_off import sign_off
+from macgraph.nodes.trial import trial
+from macgraph.nodes.validate import validate
+from macgraph.runtime.session import Session
+from macgraph.runtime.tracing import tag_current_run
+from macgraph.state.learn import LearnState, Update, has_tries_left, is_last_batch, proposal_of
+
+Sessions = Callable[[LearnState], AbstractContextManager[Session]]
+
+NODES: tuple[Node, ...] = (
+    *(prepare, next_batch, annotate, match),
+    *(decide, create, edit, remove, lint, trial, gate, review, commit, reject),
+    *(validate, sign_off, finish),
+)
+
+
+def wire(graph: StateGraph[LearnState, Any, Any, Any], sessions: Sessions, after: str = START) -> None:
+    for node in NODES:
+        graph.add_node(node.__name__, _bound(node, sessions), input_schema=LearnState)
+
+    graph.add_edge(after, "prepare")
+    graph.add_conditional_edges("prepare", after_prepare)
+    graph.add_edge("next_batch", "annotate")
+    graph.add_edge("annotate", "match")
+    graph.add_conditional_edges("match", try_again_or_move_on)
+    graph.add_conditional_edges("decide", by_action)
+    graph.add_conditional_edges("create", after_writing)
+    graph.add_conditional_edges("edit", after_writing)
+    graph.add_edge("remove", "lint")
+    graph.add_conditional_edges("lint", after_lint)
+    graph.add_conditional_edges("trial", after_trial)
+    graph.add_conditional_edges("gate", after_gate)
+    graph.add_conditional_edges("review", after_review)
+    graph.add_edge("commit", "validate")
+    graph.add_conditional_edges("reject", try_again_or_move_on)
+    graph.add_conditional_edges("validate", after_validate)
+    graph.add_edge("sign_off", "finish")
+    graph.add_edge("finish", END)
+
+
+def after_prepare(state: LearnState) -> Literal["annotate", "validate"]:
+    """A fork may begin in the middle of a batch."""
+    return "annotate" if has_tries_left(state) else "validate"
+
+
+def try_again_or_move_on(state: LearnState) -> Literal["decide", "validate"]:
+    return "decide" if has_tries_left(state) else "validate"
+
+
+def by_action(state: LearnState) -> Literal["create", "edit", "remove", "reject"]:
+    if state["refusal"]:
+        return "reject"
+    action = proposal_of(state)["action"]
+    return "create" if action == "add" else action
+
+
+def after_writing(state: LearnState) -> Literal["lint", "reject"]:
+    return "reject" if state["refusal"] else "lint"
+
+
+def after_lint(state: LearnState) -> Literal["trial", "reject", "review"]:
+    if not state["refusal"]:
+        return "trial"
+    return "review" if proposal_of(state)["proposed_by"] == "person" else "reject"
+
+
+def after_trial(state: LearnState) -> Literal["gate", "reject"]:
+    return "reject" if state["refusal"] else "gate"
+
+
+def after_gate(state: LearnState) -> Literal["review", "reject"]:
+    return "reject" if state["refusal"] else "review"
+
+
+def after_review(state: LearnState) -> Literal["commit", "lint", "reject"]:
+    if state["refusal"]:
+        return "reject"
+    return "commit" if state["trial"] else "lint"  # a new wording has had no trial
+
+
+def after_validate(state: LearnState) -> Literal["next_batch", "sign_off"]:
+    return "sign_off" if is_last_batch(state) else "next_batch"
+
+
+def _bound(node: Node, sessions: Sessions) -> Any:
+    def run(state: LearnState) -> Update:
+        with sessions(state) as session:
+            update = node(state, session)
+        _tag_trace(node, state, update)
+        return update
+
+    return run
+
+
+def _tag_trace(node: Node, state: LearnState, update: Update) -> None:
+    edit, refusal = (update.get(name) or state.get(name) or {} for name in ("proposal", "refusal"))
+    verdict = "accepted" if node is commit else refusal.get("verdict")
+    batch = update.get("batch_number", state.get("batch_number"))
+    tag_current_run(batch=batch, rule_id=edit.get("rule_id"), verdict=verdict)

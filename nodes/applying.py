@@ -1,0 +1,36 @@
+"""The nodes that apply a constitution to one block of documents. Their state is never checkpointed."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import TypedDict
+
+from macgraph.runtime.annotator import Answers, Job, Outcome
+from macgraph.runtime.applier import Applier
+from macgraph.state.example import Example
+
+
+class ApplyState(TypedDict, total=False):
+    documents: list[Example]
+    jobs: list[Job]
+    outcomes: defaultdict[int, Outcome]
+    answers: Answers
+
+
+def chunk(state: ApplyState, applier: Applier) -> ApplyState:
+    return {"jobs": applier.annotator.jobs(state["documents"])}
+
+
+def retrieve(state: ApplyState, applier: Applier) -> ApplyState:
+    """reMAC: labelled passages for each chunk, never from its own document."""
+    if applier.retriever is None:
+        return {}
+    shots = applier.retriever.shots([(state["documents"][job.example], job.passage) for job in state["jobs"]])
+    return {"jobs": [replace(job, shots=own) for job, own in zip(state["jobs"], shots, strict=True)]}
+
+
+def annotate(state: ApplyState, applier: Applier) -> ApplyState:
+    return {"outcomes": applier.annotator.run(state["jobs"], applier.rules)}
+
+
+def ground(state: ApplyState, applier: Applier) -> ApplyState:
+    return {"answers": applier.annotator.ground(state["documents"], state["outcomes"])}

@@ -1,0 +1,10 @@
+from macgraph.nodes.agents import write_rule
+from macgraph.nodes.budget import within_budget
+from macgraph.runtime.session import Session
+from macgraph.state.learn import LearnState, Update
+
+
+@within_budget
+def edit(state: LearnState, session: Session) -> Update:
+    """Algorithm 1, line 11: the Editor rewords one rule."""
+    return write_rule("editor", state, session)

@@ -1,0 +1,40 @@
+"""What a run would cost, worked out from its real prompts without calling a model."""
+
+import math
+from collections.abc import Sequence
+
+from macgraph.runtime.new_run import Plan
+from macgraph.runtime.parts import task_for
+from macgraph.state.example import Example
+
+CHARS_PER_TOKEN = 3.6
+RULE_CHARS, ERROR_CHARS, REPLY_CHARS = 80, 30, 160  # typical
+
+
+def estimate(plan: Plan) -> dict[str, dict[str, int]]:
+    """Calls and tokens if every batch takes one try, and if every batch takes them all."""
+    return {"One try a batch": _cost(plan, 1), f"All {plan.settings.tries} tries": _cost(plan, plan.settings.tries)}
+
+
+def _cost(plan: Plan, tries: int) -> dict[str, int]:
+    settings, data, task = plan.settings, plan.data, task_for(plan.settings)
+    batches = settings.epochs * math.ceil(len(data.train) / settings.batch_size)
+    written = sum(len(rule["text"]) for rule in plan.rules)
+    rules = written + RULE_CHARS * min(settings.max_rules - len(plan.rules), batches) / 2
+    calls, chars = 0, 0.0
+
+    def annotate(examples: Sequence[Example], times: int) -> None:
+        nonlocal calls, chars
+        passages = [passage.text for example in examples for passage in task.passages(example.text)]
+        answers = sum(span.end - span.start + 4 for example in examples for span in example.spans)
+        calls += times * len(passages)
+        chars += times * (sum(len(settings.prompts["annotator"]) + rules + len(text) for text in passages) + answers)
+
+    annotate(data.train, settings.epochs * (1 + tries))
+    annotate(data.val, 1 + math.ceil(batches / settings.validate_every))
+    annotate(data.test, 2)
+    errors = len(task.error_kinds) * settings.errors_shown * (ERROR_CHARS + 2 * settings.context_chars)
+    for role in ("decision", "creator"):
+        calls += batches * tries
+        chars += batches * tries * (len(settings.prompts[role]) + rules + errors + REPLY_CHARS)
+    return {"calls": calls, "tokens": round(chars / CHARS_PER_TOKEN)}

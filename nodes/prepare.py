@@ -1,0 +1,15 @@
+from macgraph.runtime.new_run import state_settings
+from macgraph.runtime.session import Session
+from macgraph.state.errors import InputError
+from macgraph.state.learn import FORMAT, LearnState, Update
+from macgraph.store.files import check_format
+
+
+def prepare(state: LearnState, session: Session) -> Update:
+    """Start from the journal's last step: the starting rules of a new run, or the point where a fork branches."""
+    stored = session.folder.journal.state_after()
+    if stored is None:
+        raise InputError(f"{session.folder.path} has lost its journal; start a new run.")
+    check_format(stored["format"], FORMAT, session.folder.path)
+    here = str(session.folder.path.resolve())
+    return {**stored, "run": here, "settings": state_settings(session.settings), "batches": session.batches}

@@ -1,0 +1,25 @@
+from macgraph.nodes.steps import record_try
+from macgraph.runtime.session import Session
+from macgraph.state.learn import REJECTIONS_KEPT, LearnState, Rejection, Update
+from macgraph.state.rules import describe_edit
+
+# Agents that have given nothing usable in so many tries are not going to.
+PATIENCE = 9
+EDIT_CHARS_KEPT = 160
+
+
+def reject(state: LearnState, session: Session) -> Update:
+    """A failed try: the rules stay, and the agents are told why."""
+    refusal, edit = state["refusal"], state["proposal"]
+    assert refusal is not None, "only reached with a refusal"
+    update: Update = {"tries_left": state["tries_left"] - 1}
+    if refusal["verdict"] == "unusable":
+        if state["verdicts"] == {"unusable": PATIENCE - 1}:
+            update["stop"] = "the agents gave no usable reply"
+    elif edit and refusal["verdict"] != "stopped":
+        # Shown its own quotation again, a model would quote it again.
+        private = session.settings.refuse_private_values and session.private_values.quoted_in(edit["new"])
+        shown = f"{edit['action']} a rule" if private else describe_edit(edit, EDIT_CHARS_KEPT)
+        rejection = Rejection(edit=shown, reason=refusal["reason"])
+        update["rejections"] = [*(r for r in state["rejections"] if r != rejection), rejection][-REJECTIONS_KEPT:]
+    return record_try(state, session, update, refusal["verdict"], reason=refusal["reason"])

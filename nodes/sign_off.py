@@ -1,0 +1,47 @@
+from macgraph.nodes.asking import ask_person
+from macgraph.runtime.session import Session
+from macgraph.state.learn import LearnState, Update, Version, chosen
+from macgraph.state.review import SignOffAnswer
+from macgraph.state.rules import describe_edit
+from macgraph.store.journal import Step
+
+
+def sign_off(state: LearnState, session: Session) -> Update:
+    """With --review, show what would ship, and every approved edit that it lacks."""
+    if not session.settings.review:
+        return {}
+    shipped, steps = chosen(state), session.folder.journal.steps()
+    scores = [step["score"] for step in steps if step["kind"] == "validation" and step["version"] == state["version"]]
+    latest = Version(number=state["version"], rules=state["rules"], score=scores[-1] if scores else None)
+    question = {
+        "kind": "sign_off",
+        "metric": session.task.metric,
+        "version": shipped,
+        "latest": latest,
+        "lacks": _lacks(shipped, latest, steps),
+        "choices": ["approve", "refuse"] if latest["rules"] == shipped["rules"] else ["approve", "latest", "refuse"],
+    }
+    answer = ask_person(question, SignOffAnswer, state, session, best=shipped["number"], latest=latest["number"])
+    return {"sign_off": answer.model_dump(), **({"best": latest} if answer.decision == "latest" else {})}
+
+
+def _lacks(shipped: Version, latest: Version, steps: list[Step]) -> list[dict[str, str]]:
+    texts = {rule["text"] for rule in shipped["rules"]}
+    lacking = []
+    for step in steps:
+        edit = step.get("edit")
+        if not edit or not step.get("approved_by"):
+            continue
+        if edit["old"] not in texts if edit["action"] == "remove" else edit["new"] in texts:
+            continue
+        if step["version"] <= shipped["number"]:
+            why = "a later change replaced it"
+        elif latest["score"] is None or shipped["score"] is None:
+            why = "the run ended before it could be validated"
+        else:
+            why = (
+                f"version {shipped['number']} scored {shipped['score']:.1f} on validation, "
+                f"and the latest version {latest['score']:.1f}"
+            )
+        lacking.append({"edit": describe_edit(edit), "why": why})
+    return lacking

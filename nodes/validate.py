@@ -1,0 +1,45 @@
+from macgraph.models.limits import BudgetSpent
+from macgraph.nodes.budget import stop_reason
+from macgraph.nodes.steps import record_step
+from macgraph.runtime.session import Session
+from macgraph.state.errors import ModelError
+from macgraph.state.learn import LearnState, Update, Version, is_last_batch
+from macgraph.tasks.protocol import total
+from macgraph.tasks.scoring import paired_scores
+
+
+def validate(state: LearnState, session: Session) -> Update:
+    """Algorithm 1, lines 20 to 23: every few batches and at the end, keep the best rules so far."""
+    if state["validated"] == state["version"] or not _is_due(state, session):
+        return {}
+    session.keep_back(for_validation=False)
+    best = state["best"]
+    try:
+        new = session.matches(session.data.val, state["rules"])
+        old = session.matches(session.data.val, best["rules"]) if best else {}  # on record already
+    except BudgetSpent as spent:
+        return {"stop": state["stop"] or stop_reason(spent)}
+    if not new and not old:
+        failure = next(iter(session.annotator.answers(session.data.val, state["rules"]).failures.values()))
+        raise ModelError(f"The annotator answered no validation example ({failure}); try another model.")
+
+    score = session.task.score(total(new.values())) if new else 0.0
+    before, after = paired_scores(session.task, old, new)
+    wins = best is None or (after > before and len(new) >= len(old))
+    update: Update = {"validated": state["version"]}
+    if wins:
+        update["best"] = Version(number=state["version"], rules=state["rules"], score=score)
+    elif best and old:  # a fork may have changed the model or the metric
+        update["best"] = {**best, "score": session.task.score(total(old.values()))}
+    left_out = len(session.data.val) - len(new)
+    note = {"reason": f"{left_out} example(s) unanswered and left out"} if left_out else {}
+    return record_step(
+        state, session, update, kind="validation", verdict="best" if wins else "not best", score=score, **note
+    )
+
+
+def _is_due(state: LearnState, session: Session) -> bool:
+    if state["best"] is None and state["version"] == state["start"]["number"] and session.settings.validate_start:
+        return True
+    on_schedule = state["batch_number"] > 0 and state["batch_number"] % session.settings.validate_every == 0
+    return on_schedule or is_last_batch(state)

@@ -1,0 +1,102 @@
+"""The paper's ANNOTATOR: rules and passages in, answers out. What it could not answer is reported, never left empty."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from macgraph.models.gateway import Gateway
+from macgraph.models.replies import json_of
+from macgraph.models.request import Request
+from macgraph.retrieval.retriever import Shot
+from macgraph.state.example import Example, Json, Passage
+from macgraph.state.prompt import Prompt
+from macgraph.state.rules import Rule, numbered
+from macgraph.tasks.protocol import Match, Task
+
+# A greedy model would give the same unusable reply again, so further samples are warmer.
+RESAMPLES, RESAMPLE_TEMPERATURE = 2, 0.5
+
+
+@dataclass(frozen=True)
+class Job:
+    example: int  # its position in the list that is being annotated
+    passage: Passage
+    shots: Sequence[Shot] = ()
+    sample: int = 0
+    halved: bool = False
+
+
+@dataclass
+class Outcome:
+    replies: list[tuple[Passage, Json]] = field(default_factory=list)
+    failure: str | None = None
+
+
+@dataclass
+class Answers:
+    """By example id. Every example is in one of the two."""
+
+    found: dict[str, Json] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+
+
+class Annotator:
+    def __init__(self, task: Task, gateway: Gateway, template: str, temperature: float) -> None:
+        self.task = task
+        self._gateway = gateway
+        self._prompt = Prompt(template)
+        self._follow_up = self._prompt.from_line_with("text")
+        self._temperature = temperature
+
+    def jobs(self, examples: Sequence[Example]) -> list[Job]:
+        return [Job(n, passage) for n, example in enumerate(examples) for passage in self.task.passages(example.text)]
+
+    def run(self, jobs: Sequence[Job], rules: list[Rule]) -> defaultdict[int, Outcome]:
+        outcomes: defaultdict[int, Outcome] = defaultdict(Outcome)
+        while jobs:
+            again: list[Job] = []
+            requests = [self.request(job, rules) for job in jobs]
+            for job, request, reply in zip(jobs, requests, self._gateway.ask(requests), strict=True):
+                try:
+                    outcomes[job.example].replies.append((job.passage, self.task.parse(json_of(reply), request.schema)))
+                except ValueError as problem:
+                    second_chances = self._second_chances(job, reply.finish)
+                    again += second_chances
+                    if not second_chances:
+                        outcomes[job.example].failure = str(problem)
+            jobs = [job for job in again if outcomes[job.example].failure is None]
+        return outcomes
+
+    def ground(self, examples: Sequence[Example], outcomes: defaultdict[int, Outcome]) -> Answers:
+        answers = Answers()
+        for number, example in enumerate(examples):
+            if failure := outcomes[number].failure:
+                answers.failures[example.id] = failure
+            else:
+                answers.found[example.id] = self.task.ground(example.text, outcomes[number].replies)
+        return answers
+
+    def answers(self, examples: Sequence[Example], rules: list[Rule]) -> Answers:
+        return self.ground(examples, self.run(self.jobs(examples), rules))
+
+    def match(self, examples: Sequence[Example], found: dict[str, Json], context_chars: int = 0) -> dict[str, Match]:
+        return {e.id: self.task.match(e, found[e.id], context_chars) for e in examples if e.id in found}
+
+    def request(self, job: Job, rules: list[Rule]) -> Request:
+        listed = numbered(rules) or self.task.wording["no_rules"]
+        first, *later = [*(text for text, _ in job.shots), job.passage.text]
+        messages = self._prompt.render(rules=listed, text=first)
+        for (_, reply), text in zip(job.shots, later, strict=True):
+            messages += [("assistant", reply), *self._follow_up.render(rules=listed, text=text)]
+        temperature = max(self._temperature, RESAMPLE_TEMPERATURE) if job.sample else self._temperature
+        schema, room = self.task.schema(job.passage, capped=not job.sample), self.task.reply_tokens(job.passage)
+        return Request("annotator", messages, schema, room, temperature, job.sample)
+
+    def _second_chances(self, job: Job, finish: str) -> list[Job]:
+        # After one try in halves, a cut-off reply is more likely a model that repeats itself than a long list.
+        too_much = finish == "too_long" or (finish == "length" and job.sample == 0 and not job.halved)
+        if too_much and (halves := self.task.halves(job.passage)):
+            return [replace(job, passage=half, halved=True) for half in halves]
+        if finish in ("too_long", "refused") or job.sample == RESAMPLES:
+            return []
+        return [replace(job, sample=job.sample + 1)]

@@ -1,0 +1,77 @@
+"""Branch a new run from a past step of another. The parent is only read."""
+
+import uuid
+from dataclasses import dataclass
+
+from macgraph.readers.rules import RuleSource
+from macgraph.runtime.new_run import copy_data, starting_rules
+from macgraph.runtime.session import stored_splits
+from macgraph.state.constitution import LearnedWith
+from macgraph.state.errors import InputError
+from macgraph.state.example import Json
+from macgraph.state.learn import LearnState, Version
+from macgraph.state.rules import Rule, last_rule_number
+from macgraph.state.settings import Settings
+from macgraph.store.calls import inherit_calls
+from macgraph.store.journal import Step
+from macgraph.store.run_folder import Manifest, RunFolder
+
+
+@dataclass(frozen=True)
+class ForkPlan:
+    parent: RunFolder
+    settings: Settings
+    state: LearnState
+
+
+def plan_fork(parent: RunFolder, step: int | None, rules: RuleSource | None, changes: dict[str, Json]) -> ForkPlan:
+    settings = parent.manifest().settings.changed(changes)
+    state = parent.journal.state_after(step)
+    if state is None:
+        raise InputError(f"{parent.path} has no step {step}; `macgraph history {parent.path}` lists them.")
+    state["stop"] = None
+    if set(state["verdicts"]) == {"unusable"}:
+        state["verdicts"] = {}  # other agents get a fresh chance
+    if rules is not None:
+        _start_again_from(state, starting_rules(rules, settings))
+    return ForkPlan(parent, settings, state)
+
+
+def _start_again_from(state: LearnState, rules: list[Rule]) -> None:
+    """A person chose these rules, so no earlier version may win over them. A rule that stays keeps its id."""
+    known = {rule["text"]: rule for rule in state["rules"]}
+    made = max(state["rules_made"], last_rule_number(state["rules"]))
+    renamed: list[Rule] = []
+    for rule in rules:
+        if same := known.pop(rule["text"], None):
+            renamed.append({**rule, "id": same["id"], "provenance": same.get("provenance", {})})
+        else:
+            made += 1
+            renamed.append({**rule, "id": f"r{made}"})
+    state["version"] += 1
+    state["rules"], state["rules_made"] = renamed, made
+    state["start"] = Version(number=state["version"], rules=renamed, score=None)
+    state["best"], state["tries_left"] = None, 0
+
+
+def create_fork(folder: RunFolder, plan: ForkPlan, annotator: LearnedWith, checkpointer: str | None) -> None:
+    parent, state, at = plan.parent, plan.state.copy(), plan.state["step"]
+    data = stored_splits(parent, parent.manifest())
+    with folder.creating():
+        inherit_calls(parent.calls_file, folder.calls_file)
+        parent.journal.copy_to(folder.journal, up_to=at)
+        if decisions := [decision for decision in parent.audit_log() if decision["step"] <= at]:
+            folder.audit(*decisions)
+        state["step"] = at + 1
+        step = Step(step=at + 1, batch=state["batch_number"], version=state["version"], kind="fork", verdict="forked")
+        step["reason"] = f"from step {at} of {parent.path}"
+        folder.journal.record(step, state)
+        manifest = Manifest(
+            id=str(uuid.uuid4()),
+            settings=plan.settings,
+            annotator=annotator,
+            data=copy_data(folder, data),
+            checkpointer=checkpointer,
+            parent={"run": str(parent.path.resolve()), "step": at},
+        )
+        folder.write_manifest(manifest)

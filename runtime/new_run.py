@@ -1,0 +1,89 @@
+"""Check all that a run needs, then lay out its folder."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from macgraph.readers.dataset import Source, read
+from macgraph.readers.rules import RuleSource, read_constitution
+from macgraph.runtime.split import Splits, split
+from macgraph.state.constitution import LearnedWith
+from macgraph.state.errors import InputError
+from macgraph.state.learn import initial_state
+from macgraph.state.rules import Rule, last_rule_number
+from macgraph.state.settings import Settings
+from macgraph.store.files import json_line, writing
+from macgraph.store.journal import Step
+from macgraph.store.run_folder import Manifest, RunFolder, digest
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings
+    data: Splits
+    rules: list[Rule]
+    sources: list[Path]
+    warnings: list[str]
+
+
+def plan_run(
+    settings: Settings,
+    data: Source,
+    val: Source | None,
+    test: Source | None,
+    start: RuleSource | None,
+    pin: Sequence[int] = (),
+) -> Plan:
+    examples = read(data)
+    held_out = [None if given is None else read(given, name=name) for name, given in (("val", val), ("test", test))]
+    splits = split(examples, held_out[0], held_out[1], settings.seed)
+    datasets = [dataset for dataset in (examples, *held_out) if dataset]
+    warnings = [f"{dataset.name}: {warning}" for dataset in datasets for warning in dataset.warnings]
+    # A pipe can be read once only, so it cannot be checked again on a resume.
+    sources = [dataset.path.resolve() for dataset in datasets if dataset.path and dataset.path.is_file()]
+    rules = starting_rules(start, settings)
+    for number in pin:
+        if not 1 <= number <= len(rules):
+            raise InputError(f"--pin {number} names no rule: --from gave {len(rules)}, counted from 1.")
+        rules[number - 1]["pinned"] = True
+    return Plan(settings, splits, rules, sources, warnings + splits.warnings())
+
+
+def starting_rules(source: RuleSource | None, settings: Settings) -> list[Rule]:
+    rules = [] if source is None else read_constitution(source).rules
+    if len(rules) > settings.max_rules:
+        raise InputError(f"There are {len(rules)} starting rules and room for {settings.max_rules}; raise --max-rules.")
+    return rules
+
+
+def create_run(folder: RunFolder, plan: Plan, annotator: LearnedWith, checkpointer: str | None = None) -> None:
+    with folder.creating():
+        state = initial_state(
+            str(folder.path.resolve()), state_settings(plan.settings), plan.rules, last_rule_number(plan.rules)
+        )
+        folder.journal.record(Step(step=0, batch=0, version=0, kind="start", verdict="started"), state)
+        manifest = Manifest(
+            id=str(uuid.uuid4()),
+            settings=plan.settings,
+            annotator=annotator,
+            data=copy_data(folder, plan.data),
+            sources={str(path): digest(path) for path in plan.sources},
+            checkpointer=checkpointer,
+        )
+        folder.write_manifest(manifest)
+
+
+def copy_data(folder: RunFolder, data: Splits) -> dict[str, str]:
+    digests = {}
+    for name, examples in vars(data).items():
+        if examples:
+            with writing(folder.split_file(name)) as out:
+                out.writelines(json_line(example.record()) for example in examples)
+            digests[name] = digest(folder.split_file(name))
+    return digests
+
+
+def state_settings(settings: Settings) -> dict[str, object]:
+    """What the graph's state shows of the settings. Prompts would swell every checkpoint."""
+    return settings.model_dump(mode="json", exclude={"prompts"}, exclude_none=True)

@@ -1,0 +1,109 @@
+"""A run that is open: its folder, locked, with the data, task and models that its nodes use."""
+
+import math
+import random
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import cached_property
+
+from macgraph.models.gateway import Gateway
+from macgraph.models.limits import Limits
+from macgraph.models.request import Backend
+from macgraph.readers.dataset import read
+from macgraph.runtime.annotator import Annotator
+from macgraph.runtime.parts import ChatModels, backends_for, task_for
+from macgraph.runtime.split import Splits
+from macgraph.state.errors import InputError
+from macgraph.state.example import Example, Json
+from macgraph.state.rules import Rule
+from macgraph.state.settings import RESUMABLE, ROLES, Role, Settings
+from macgraph.store.calls import CallRecord
+from macgraph.store.journal import Step
+from macgraph.store.run_folder import Manifest, RunFolder
+from macgraph.tasks.private_values import PrivateValues
+from macgraph.tasks.protocol import Match
+
+
+class Session:
+    def __init__(self, folder: RunFolder, settings: Settings, data: Splits, gateway: Gateway) -> None:
+        self.folder, self.settings, self.data, self.gateway = folder, settings, data, gateway
+        self.task = task_for(settings)
+        self.annotator = Annotator(self.task, gateway, settings.prompts["annotator"], settings.annotator_temperature)
+        self.on_step: Callable[[Step], None] = lambda step: None
+        self._batches_per_epoch = math.ceil(len(data.train) / settings.batch_size)
+        self.batches = self._batches_per_epoch * settings.epochs
+        self._train = {example.id: example for example in data.train}
+        self._order: dict[int, list[str]] = {}
+
+    def batch_ids(self, number: int) -> list[str]:
+        """Batches are numbered from 1, and each epoch has its own order."""
+        epoch, position = divmod(number - 1, self._batches_per_epoch)
+        if epoch not in self._order:
+            shuffled = random.Random(f"{self.settings.seed}:{epoch}").sample(list(self._train), len(self._train))
+            self._order = {epoch: shuffled}
+        size = self.settings.batch_size
+        return self._order[epoch][position * size : (position + 1) * size]
+
+    def examples(self, ids: Sequence[str]) -> list[Example]:
+        return [self._train[name] for name in ids]
+
+    def matches(self, examples: Sequence[Example], rules: list[Rule]) -> dict[str, Match]:
+        """MATCH(ANNOTATOR(examples, rules)), for the examples that got an answer."""
+        found = self.annotator.answers(examples, rules).found
+        return self.annotator.match(examples, found, self.settings.context_chars)
+
+    def keep_back(self, for_validation: bool) -> None:
+        """Save budget for the last validation, and for the test scores unless they would take over half of it."""
+        validation, test = self._held_out_calls
+        affordable = self.gateway.budget.share_for(2 * test) <= 0.5
+        self.gateway.keep_back = (validation if for_validation else 0) + (2 * test if affordable else 0)
+
+    @cached_property
+    def _held_out_calls(self) -> tuple[int, int]:
+        return len(self.annotator.jobs(self.data.val)), len(self.annotator.jobs(self.data.test))
+
+    @cached_property
+    def private_values(self) -> PrivateValues:
+        return PrivateValues(self.data.train, everyday=" ".join(self.settings.prompts.values()))
+
+
+def stored_splits(folder: RunFolder, manifest: Manifest) -> Splits:
+    folder.check_data({str(folder.split_file(name)): digest for name, digest in manifest.data.items()})
+    train, val, test = (
+        read(folder.split_file(name)).examples if name in manifest.data else [] for name in ("train", "val", "test")
+    )
+    return Splits(train, val, test)
+
+
+def _for_resume(stored: Settings, changes: dict[str, Json]) -> Settings:
+    settings = stored.changed(changes)
+    if fixed := [
+        name for name in changes if name not in RESUMABLE and getattr(settings, name) != getattr(stored, name)
+    ]:
+        raise InputError(f'"{fixed[0]}" cannot change within a run; `macgraph fork` starts a run where it can.')
+    return settings
+
+
+@contextmanager
+def open_session(
+    folder: RunFolder,
+    objects: ChatModels,
+    backends: dict[Role, Backend] | None = None,
+    changes: dict[str, Json] | None = None,
+) -> Iterator[Session]:
+    folder.manifest()  # before the lock, which would leave a file in a folder that is no run
+    with folder.locked():
+        manifest = folder.manifest()
+        settings = _for_resume(manifest.settings, changes or {})
+        folder.check_data(manifest.sources)
+        data = stored_splits(folder, manifest)
+        backends = backends or backends_for(settings, ROLES, objects, preferred=manifest.annotator.name)
+        if (name := backends["annotator"].model.name) != manifest.annotator.name:
+            raise InputError(
+                f"{folder.path} began with {manifest.annotator.name}, not {name}; fork it to change models."
+            )
+        if settings != manifest.settings:
+            folder.write_manifest(manifest.model_copy(update={"settings": settings}))
+        limits = Limits(settings.max_calls, settings.max_tokens, settings.max_seconds)
+        with closing(Gateway(backends, settings, CallRecord(folder.calls_file), limits)) as gateway:
+            yield Session(folder, settings, data, gateway)
