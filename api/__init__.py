@@ -1,0 +1,46 @@
+"""Learn a short, readable list of rules from a few labelled examples, and apply it to new text.
+
+The names below are the public interface. Subpackages are not, and may change in any release.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from macgraph._applying import apply
+    from macgraph._constitution import Constitution, load
+    from macgraph._learning import fork, learn, resume
+    from macgraph.state.errors import InputError, MacgraphError, ModelError, Paused
+
+__all__ = [
+    "Constitution",
+    "InputError",
+    "MacgraphError",
+    "ModelError",
+    "Paused",
+    "apply",
+    "fork",
+    "learn",
+    "load",
+    "resume",
+]
+
+_HOMES = {
+    "apply": "_applying",
+    **dict.fromkeys(("Constitution", "load"), "_constitution"),
+    **dict.fromkeys(("fork", "learn", "resume"), "_learning"),
+    **dict.fromkeys(("InputError", "MacgraphError", "ModelError", "Paused"), "state.errors"),
+}
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        """LangGraph takes a second or two to import, and `macgraph --help` should not wait for it."""
+        if name not in _HOMES:
+            raise AttributeError(f"module 'macgraph' has no attribute {name!r}")
+        return getattr(import_module(f"macgraph.{_HOMES[name]}"), name)

@@ -1,0 +1,3 @@
+from macgraph.cli.main import main
+
+main()

@@ -1,0 +1,56 @@
+"""apply: a file of documents in, a file of answers or redacted texts out."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from macgraph._constitution import OnProgress, load
+from macgraph.readers.dataset import Source, read
+from macgraph.readers.rules import RuleSource
+from macgraph.state.errors import InputError
+from macgraph.state.example import Example
+from macgraph.store.files import json_line, writing
+from macgraph.tasks.redaction import redacted
+
+
+def apply(
+    constitution: RuleSource,
+    documents: Source,
+    *,
+    out: str | os.PathLike[str],
+    redact: bool = False,
+    on_progress: OnProgress | None = None,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Write each document with its spans, or redacted, as JSON Lines. `settings` are those of `load`.
+
+    A document that got no answer is withheld. The result lists those under "withheld", each with its cause.
+    """
+    target = Path(out)
+    for given in (constitution, documents, settings.get("examples")):
+        if isinstance(given, str | os.PathLike) and Path(given).resolve() == target.resolve():
+            raise InputError(f"{target} is also an input and would be overwritten; choose another --out.")
+    examples = read(documents, labelled=False).examples
+    # Replies are kept beside the output until it is whole, so the same command carries on after a crash.
+    unfinished = None if settings.get("cache") else target.with_name(f".{target.name}.calls.sqlite")
+    withheld = []
+    with (
+        load(constitution, **(settings | {"cache": unfinished or settings["cache"]})) as rules,
+        writing(target) as file,
+    ):
+        for example, answer, failure in rules._answers(examples, on_progress):
+            if failure:
+                withheld.append({"id": example.id, "cause": failure})
+            else:
+                file.write(json_line(_record(example, rules._task.present(example.text, answer), redact)))
+    if unfinished:
+        unfinished.unlink()
+    return {"written": len(examples) - len(withheld), "withheld": withheld, "scores": rules.scores}
+
+
+def _record(example: Example, spans: list[dict[str, Any]], redact: bool) -> dict[str, Any]:
+    others = {key: value for key, value in example.source.items() if str(key).strip().lower() not in ("text", "spans")}
+    named = {} if any(str(key).strip().lower() == "id" for key in others) else {"id": example.id}
+    if redact:
+        return {**named, **others, "text": redacted(example.text, [(span["start"], span["end"]) for span in spans])}
+    return {**named, **others, "text": example.text, "spans": spans}

@@ -1,0 +1,179 @@
+"""A constitution that is ready to use, as a LangChain Runnable."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables.config import run_in_executor
+from langgraph.graph import StateGraph
+
+from macgraph.graph.apply import wire
+from macgraph.nodes.applying import ApplyState
+from macgraph.nodes.prompts import prompt_for
+from macgraph.readers.dataset import Source, read
+from macgraph.readers.rules import RuleSource, read_constitution
+from macgraph.runtime.applier import Applier, build_applier, examples_to_retrieve
+from macgraph.runtime.parts import ChatModels, set_aside_objects, task_for
+from macgraph.runtime.tracing import Trace, isolated
+from macgraph.state.constitution import ConstitutionFile
+from macgraph.state.errors import ModelError
+from macgraph.state.example import Example, Json
+from macgraph.state.rules import numbered
+from macgraph.state.settings import ApplySettings, ModelSettings, checked
+from macgraph.store.files import write_json
+from macgraph.store.run_folder import RunFolder
+from macgraph.tasks.scoring import figures
+
+Text = str | Mapping[str, Any]
+OnProgress = Callable[[int, int], None]
+
+# A block is several times the concurrency, so that few workers stand idle at its end.
+BLOCK_PER_WORKER = 4
+
+
+class Constitution(Runnable[Text, Any]):
+    """Rules with the model that applies them. Get one from `macgraph.learn` or `macgraph.load`.
+
+    `invoke(text)` returns [{"start", "end", "text"}, ...], and raises ModelError when the model gave no answer.
+    """
+
+    def __init__(self, stored: ConstitutionFile, build: Callable[[], Applier], trace: Trace = "off") -> None:
+        self.summary: dict[str, Any] | None = None  # of the run, when this came from `learn`
+        self._stored, self._build, self._trace = stored, build, trace
+        self._task = task_for(stored)
+        self._built: Applier | None = None
+        self._building = threading.Lock()
+        builder = StateGraph(ApplyState)
+        wire(builder, lambda state: self._applier())
+        self._graph = builder.compile(name="apply")
+
+    @property
+    def rules(self) -> list[str]:
+        return [rule["text"] for rule in self._stored.rules]
+
+    @property
+    def scores(self) -> dict[str, Any]:
+        """What was measured on validation and test data when the rules were learned."""
+        return dict(self._stored.scores)
+
+    def __repr__(self) -> str:
+        return f"Constitution(rules={self.rules!r})"
+
+    def __str__(self) -> str:
+        return numbered(self._stored.rules)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_json(Path(path), self._stored.model_dump(mode="json"))
+
+    def invoke(self, input: Text, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        return self.batch([input])[0]
+
+    def batch(
+        self, inputs: list[Text], config: Any = None, *, return_exceptions: bool = False, **kwargs: Any
+    ) -> list[Any]:
+        if not inputs:
+            return []
+        records = [item if isinstance(item, Mapping) else {"text": item} for item in inputs]
+        results = []
+        for example, answer, failure in self._answers(read(records, labelled=False, name="inputs").examples):
+            error = ModelError(f"Text {example.id} got no answer: {failure}.")
+            if failure and not return_exceptions:
+                raise error
+            results.append(error if failure else self._task.present(example.text, answer))
+        return results
+
+    async def abatch(
+        self, inputs: list[Text], config: Any = None, *, return_exceptions: bool = False, **kwargs: Any
+    ) -> list[Any]:
+        return await run_in_executor(None, self.batch, inputs, return_exceptions=return_exceptions)
+
+    def evaluate(self, examples: Source, *, on_progress: OnProgress | None = None) -> dict[str, Any]:
+        """Scores on labelled examples. Those that got no answer are listed under "failed" and not scored."""
+        matches, failed = [], {}
+        for example, answer, failure in self._answers(read(examples).examples, on_progress):
+            if failure:
+                failed[example.id] = failure
+            else:
+                matches.append(self._task.match(example, answer))
+        if not matches:
+            raise ModelError(f"No example got an answer ({next(iter(failed.values()))}); try another model.")
+        spent = self._applier().gateway.budget.spent
+        return figures(self._task, matches) | {"failed": failed, "calls": spent.calls, "tokens": spent.tokens}
+
+    def close(self) -> None:
+        """Close the connections and the cache. Using the constitution again opens them again."""
+        with self._building:
+            if self._built:
+                self._built.gateway.close()
+            self._built = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _applier(self) -> Applier:
+        with self._building:
+            self._built = self._built or self._build()
+            return self._built
+
+    def _answers(
+        self, examples: Sequence[Example], on_progress: OnProgress | None = None
+    ) -> Iterator[tuple[Example, Json, str | None]]:
+        size = BLOCK_PER_WORKER * self._applier().gateway.width("annotator")
+        for start in range(0, len(examples), size):
+            if on_progress:
+                on_progress(start, len(examples))
+            block = examples[start : start + size]
+            # Users' ids may repeat, so within a block a document goes by its position.
+            state = ApplyState(documents=[replace(example, id=str(n)) for n, example in enumerate(block)])
+            answers = isolated(self._trace, partial(self._graph.invoke, state))["answers"]
+            yield from ((e, answers.found.get(str(n)), answers.failures.get(str(n))) for n, e in enumerate(block))
+
+
+def load(
+    path: RuleSource,
+    *,
+    examples: Source | None = None,
+    cache: str | os.PathLike[str] | None = None,
+    trace: Trace = "off",
+    **settings: Any,
+) -> Constitution:
+    """Open a constitution file, a run folder, or a list of rules. No model is started until it is used.
+
+    `settings` are those of docs/applying.md, such as `model`, `base_url` and `shots`. `examples` are the labelled
+    examples to retrieve from, and `cache` is a file in which to keep replies.
+    """
+    options, objects = set_aside_objects(settings)
+    stored = read_constitution(path)
+    if "beta" in options:
+        stored = checked(ConstitutionFile, stored.model_dump() | {"beta": options.pop("beta")})
+    return _ready(stored, checked(ApplySettings, options), objects, examples, cache, trace)
+
+
+def constitution_of_run(folder: RunFolder, summary: dict[str, Any], objects: ChatModels) -> Constitution:
+    settings = folder.manifest().settings
+    calling = settings.model_dump(include=set(ModelSettings.model_fields)) | settings.endpoint("annotator").model_dump()
+    constitution = _ready(read_constitution(folder.path), ApplySettings(**calling), objects, None, None, "off")
+    constitution.summary = summary
+    return constitution
+
+
+def _ready(
+    stored: ConstitutionFile,
+    settings: ApplySettings,
+    objects: ChatModels,
+    examples: Source | None,
+    cache: str | os.PathLike[str] | None,
+    trace: Trace,
+) -> Constitution:
+    template = prompt_for("annotator", task_for(stored), stored.prompt)
+    shown = examples_to_retrieve(settings, examples)
+    build = partial(build_applier, stored, template, settings, objects, shown, Path(cache) if cache else None)
+    return Constitution(stored, build, trace)

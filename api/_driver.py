@@ -1,0 +1,84 @@
+"""Take a run as far as it will go: to its end, or to a question that nobody is here to answer."""
+
+import shlex
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.graph import StateGraph
+from langgraph.types import Command
+
+from macgraph.graph.learn import wire
+from macgraph.models.request import Backend
+from macgraph.runtime.parts import ChatModels
+from macgraph.runtime.session import Session, open_session
+from macgraph.runtime.tracing import Trace, isolated
+from macgraph.state.errors import ModelError, Paused
+from macgraph.state.example import Json
+from macgraph.state.learn import LearnState
+from macgraph.state.review import checked_answer
+from macgraph.state.settings import Role
+from macgraph.store.checkpoints import open_checkpointer
+from macgraph.store.run_folder import RunFolder
+
+Question = dict[str, Json]
+Reviewer = Callable[[Question], dict[str, Json] | None]
+
+# More than the nodes of one try, with room for a reviewer's rewordings.
+STEPS_PER_TRY = 20
+
+
+@dataclass(frozen=True)
+class Attendance:
+    """What belongs to one sitting, and is not stored with the run."""
+
+    reviewer: Reviewer | None = None
+    on_open: Callable[[Session], None] | None = None
+    trace: Trace = "off"
+    checkpointer: str | None = None
+
+
+def drive(
+    folder: RunFolder,
+    attendance: Attendance,
+    objects: ChatModels,
+    backends: dict[Role, Backend] | None = None,
+    changes: dict[str, Json] | None = None,
+    answer: dict[str, Json] | None = None,
+) -> None:
+    with open_session(folder, objects, backends, changes) as session:
+        if attendance.on_open:
+            attendance.on_open(session)
+        try:
+            _advance(session, attendance, answer)
+        except ModelError as error:
+            again = f"macgraph resume {shlex.quote(str(folder.path))}"
+            raise ModelError(f"{error} Nothing is lost: continue with `{again}`.") from None
+
+
+def _advance(session: Session, attendance: Attendance, answer: dict[str, Json] | None) -> None:
+    folder, manifest = session.folder, session.folder.manifest()
+    answered = None if answer is None else folder.waiting_question()
+
+    builder = StateGraph(LearnState)
+    wire(builder, lambda state: nullcontext(session))
+    limit = (session.batches + 2) * session.settings.tries * STEPS_PER_TRY
+    config = RunnableConfig(configurable={"thread_id": manifest.id}, recursion_limit=limit)
+    with open_checkpointer(attendance.checkpointer or manifest.checkpointer, folder.checkpoints_file) as checkpointer:
+        graph = builder.compile(checkpointer=checkpointer, name="learn")
+        given: Json = None if graph.get_state(config).values.get("format") else {"run": str(folder.path)}
+        while True:
+            result = isolated(attendance.trace, partial(graph.invoke, given, config, durability="sync"))
+            if not (interrupts := result.get("__interrupt__")):
+                return
+            question = interrupts[0].value
+            folder.set_question(question)
+            # An answer that was given in advance is for the question that its author saw, and no other.
+            reply = answer if question == answered else None
+            reply = reply or (attendance.reviewer(question) if attendance.reviewer else None)
+            if reply is None:
+                raise Paused(folder.path, question)
+            given, answer = Command(resume=checked_answer(question, reply)), None
+            folder.set_question(None)

@@ -1,0 +1,170 @@
+"""learn, resume and fork."""
+
+import logging
+import os
+import shutil
+import tempfile
+from collections.abc import Callable
+from typing import Any
+
+from macgraph._constitution import Constitution, constitution_of_run
+from macgraph._driver import Attendance, Reviewer, drive
+from macgraph.models.request import Backend
+from macgraph.nodes.prompts import with_prompts
+from macgraph.readers.dataset import Source
+from macgraph.readers.rules import RuleSource
+from macgraph.runtime.fork import create_fork, plan_fork
+from macgraph.runtime.new_run import Plan, create_run, plan_run
+from macgraph.runtime.parts import ChatModels, backends_for, set_aside_objects
+from macgraph.runtime.session import Session
+from macgraph.runtime.tracing import Trace, client_for
+from macgraph.state.errors import InputError, MacgraphError, ModelError
+from macgraph.state.settings import ROLES, Role, Settings, checked
+from macgraph.store.checkpoints import check_reachable, without_password
+from macgraph.store.run_folder import RunFolder
+
+StrPath = str | os.PathLike[str]
+OnStep = Callable[[dict[str, Any]], None]
+
+log = logging.getLogger("macgraph")
+
+
+def learn(
+    examples: Source,
+    *,
+    out: StrPath | None = None,
+    val: Source | None = None,
+    test: Source | None = None,
+    start_from: RuleSource | None = None,
+    reviewer: Reviewer | None = None,
+    on_step: OnStep | None = None,
+    trace: Trace = "off",
+    checkpointer: str | None = None,
+    **settings: Any,
+) -> Constitution:
+    """Learn rules from labelled examples: a file, or records such as {"text": ..., "spans": [...]}.
+
+    `out` is the run's folder; without it, a temporary one is kept only if the run does not finish.
+    `settings` are those of docs/learning.md, and a model may be a LangChain chat model.
+    """
+    options, objects = set_aside_objects({"review": reviewer is not None} | settings)
+    plan = plan_run(with_prompts(checked(Settings, options)), examples, val, test, start_from)
+    folder = RunFolder(out or tempfile.mkdtemp(prefix="macgraph-"))
+    start(folder, plan, _attendance(reviewer, on_step, trace, checkpointer), objects)
+    constitution = _result(folder, objects)
+    if out is None:
+        shutil.rmtree(folder.path)
+    return constitution
+
+
+def resume(
+    run: StrPath,
+    *,
+    answer: dict[str, Any] | None = None,
+    reviewer: Reviewer | None = None,
+    on_step: OnStep | None = None,
+    trace: Trace = "off",
+    checkpointer: str | None = None,
+    **settings: Any,
+) -> Constitution:
+    """Continue a run. `answer`, such as {"decision": "approve"}, replies to the question at which it is paused.
+
+    `settings` may change where the models are, the limits and the budgets; for anything else, fork.
+    """
+    changes, objects = set_aside_objects(settings)
+    folder = RunFolder(run)
+    carry_on(folder, _attendance(reviewer, on_step, trace, checkpointer), objects, changes, answer)
+    return _result(folder, objects)
+
+
+def fork(
+    run: StrPath,
+    *,
+    out: StrPath,
+    step: int | None = None,
+    start_from: RuleSource | None = None,
+    reviewer: Reviewer | None = None,
+    on_step: OnStep | None = None,
+    trace: Trace = "off",
+    checkpointer: str | None = None,
+    **settings: Any,
+) -> Constitution:
+    """Start a new run from a past step of another (by default its last), with other rules or settings."""
+    changes, objects = set_aside_objects(({"review": True} if reviewer else {}) | settings)
+    folder = RunFolder(out)
+    attendance = _attendance(reviewer, on_step, trace, checkpointer)
+    branch(RunFolder(run), folder, step, start_from, changes, attendance, objects)
+    return _result(folder, objects)
+
+
+def start(folder: RunFolder, plan: Plan, attendance: Attendance, objects: ChatModels) -> None:
+    for warning in plan.warnings:
+        log.warning("%s", warning)
+    backends = _checked_backends(folder, plan.settings, attendance, objects)
+    create_run(folder, plan, backends["annotator"].model, without_password(attendance.checkpointer))
+    drive(folder, attendance, objects, backends)
+
+
+def carry_on(
+    folder: RunFolder, attendance: Attendance, objects: ChatModels, changes: dict[str, Any], answer: Any = None
+) -> None:
+    folder.manifest()
+    if folder.summary() is None:
+        drive(folder, attendance, objects, changes=changes, answer=answer)
+    elif answer is not None or (changes and not objects):
+        raise InputError(f"{folder.path} has finished; `macgraph fork {folder.path} --out NEW` goes on from it.")
+
+
+def branch(
+    parent: RunFolder,
+    folder: RunFolder,
+    step: int | None,
+    rules: RuleSource | None,
+    changes: dict[str, Any],
+    attendance: Attendance,
+    objects: ChatModels,
+) -> None:
+    planned = plan_fork(parent, step, rules, changes)
+    backends = _checked_backends(folder, with_prompts(planned.settings), attendance, objects)
+    create_fork(folder, planned, backends["annotator"].model, without_password(attendance.checkpointer))
+    drive(folder, attendance, objects, backends)
+
+
+def summary_of(folder: RunFolder) -> dict[str, Any]:
+    """The summary of a run that ended with a constitution."""
+    summary = folder.summary() or {}
+    if summary["status"] == "failed":
+        raise ModelError(
+            f"No reply from the agents was usable (`macgraph history {folder.path}` shows why), so nothing was "
+            "learned; choose a stronger --agent-model, or raise --reply-tokens for a reasoning model."
+        )
+    if summary["status"] == "refused":
+        raise MacgraphError(f"The reviewer refused the constitution, so {folder.path} has none; fork it to try again.")
+    for warning in summary["warnings"]:
+        log.warning("%s", warning)
+    return summary
+
+
+def _checked_backends(
+    folder: RunFolder, settings: Settings, attendance: Attendance, objects: ChatModels
+) -> dict[Role, Backend]:
+    """Whatever can be wrong is found before the folder is made, the cheapest check first."""
+    folder.check_unused()
+    if attendance.trace != "off":
+        client_for(attendance.trace, auto_batch_tracing=False)
+    check_reachable(attendance.checkpointer)
+    return backends_for(settings, ROLES, objects)
+
+
+def _attendance(
+    reviewer: Reviewer | None, on_step: OnStep | None, trace: Trace, checkpointer: str | None
+) -> Attendance:
+    def watch(session: Session) -> None:
+        if on_step:
+            session.on_step = lambda step: on_step(dict(step))
+
+    return Attendance(reviewer, watch, trace, checkpointer)
+
+
+def _result(folder: RunFolder, objects: ChatModels) -> Constitution:
+    return constitution_of_run(folder, summary_of(folder), objects)

@@ -1,0 +1,35 @@
+"""Ask a reviewer at the terminal."""
+
+import sys
+
+from rich.prompt import Prompt
+
+from macgraph.cli.terminal import err, say
+from macgraph.reports.steps import question_panel
+from macgraph.state.errors import InputError
+from macgraph.state.example import Json
+from macgraph.state.review import checked_answer
+
+_FOLLOW_UP = {"reword": ("text", "New wording"), "refuse": ("reason", "Why")}
+
+
+def can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def ask_at_terminal(question: dict[str, Json], by: str) -> dict[str, Json] | None:
+    """None means later."""
+    err.print(question_panel(question))
+    while True:
+        try:
+            decision = Prompt.ask(
+                "Decision", choices=[*question["choices"], "later"], case_sensitive=False, console=err
+            )
+            if decision == "later":
+                return None
+            field, label = _FOLLOW_UP.get(decision, ("reason", "Why (optional)"))
+            return checked_answer(question, {"decision": decision, "by": by, field: Prompt.ask(label, console=err)})
+        except InputError as problem:
+            say(str(problem), "red")
+        except EOFError:
+            return None

@@ -1,0 +1,47 @@
+from typer import Context
+
+from macgraph.cli import options as o
+from macgraph.state.errors import ModelError
+
+
+def evaluate(
+    context: Context,
+    constitution: o.Rules,
+    data: o.Data,
+    as_json: o.AsJson = False,
+    beta: o.Beta = None,
+    model: o.Model = None,
+    base_url: o.BaseUrl = None,
+    api_key_env: o.ApiKeyEnv = None,
+    shots: o.Shots = None,
+    examples: o.Examples = None,
+    retrieval: o.Retrieval = None,
+    embedder: o.Embedder = None,
+    seed: o.Seed = None,
+    cache: o.Cache = None,
+    concurrency: o.Concurrency = None,
+    timeout: o.Timeout = None,
+    retries: o.Retries = None,
+    reply_tokens: o.ReplyTokens = None,
+    trace: o.Trace = False,
+    trace_text: o.TraceText = False,
+) -> None:
+    """Score a constitution on labelled examples."""
+    import macgraph
+    from macgraph.cli.terminal import document_progress, on_ctrl_c, out, print_json, say
+    from macgraph.reports.results import score_table
+
+    advice = "The same command carries on from here." if cache else "With --cache, an evaluation can be carried on."
+    rules = macgraph.load(
+        constitution, examples=examples, cache=cache, trace=o.trace_from(context), **o.settings_from(context)
+    )
+    with on_ctrl_c(lambda: advice), rules, document_progress() as progress:
+        figures = rules.evaluate(data, on_progress=progress)
+    if as_json:
+        print_json(figures)
+    else:
+        out.print(score_table({"Score": figures}, f"{figures['examples']} examples"))
+    for name, cause in figures["failed"].items():
+        say(f"Not scored: {name}: {cause}.")
+    if figures["failed"]:
+        raise ModelError(f"{len(figures['failed'])} example(s) got no answer, so the scores leave them out.")

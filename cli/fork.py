@@ -1,0 +1,40 @@
+from typing import Annotated
+
+from typer import Context, Option
+
+from macgraph.cli import options as o
+
+
+def fork(
+    context: Context,
+    run: o.Run,
+    out: o.NewRun,
+    step: Annotated[int | None, Option(help="The step to branch after; `history` lists them. [the last]")] = None,
+    start_from: o.From = None,
+    preset: o.Preset = None,
+    review: o.Review = None,
+    model: o.Model = None,
+    base_url: o.BaseUrl = None,
+    api_key_env: o.ApiKeyEnv = None,
+    agent_model: o.AgentModel = None,
+    beta: o.Beta = None,
+    epochs: o.Epochs = None,
+    max_rules: o.MaxRules = None,
+    seed: o.Seed = None,
+    prompt_files: o.Prompts = None,
+    other_settings: o.Set = None,
+    max_calls: o.MaxCalls = None,
+    max_tokens: o.MaxTokens = None,
+    max_seconds: o.MaxSeconds = None,
+    checkpointer: o.Checkpointer = None,
+    trace: o.Trace = False,
+    trace_text: o.TraceText = False,
+) -> None:
+    """Start a new run from a past step, with other rules or settings."""
+    from macgraph._learning import branch
+    from macgraph.cli.watching import watching
+    from macgraph.store.run_folder import RunFolder
+
+    folder = RunFolder(out)
+    with watching(folder, o.trace_from(context), checkpointer) as attendance:
+        branch(RunFolder(run), folder, step, start_from, o.settings_from(context), attendance, {})

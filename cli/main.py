@@ -1,0 +1,58 @@
+"""The `macgraph` command. Commands import the library inside their bodies, so that --help is quick."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from macgraph.cli import apply, demo, diff, evaluate, fetch, fork, history, inspect, learn, prompt, resume, review
+from macgraph.state.errors import InputError, MacgraphError, Paused
+
+app = typer.Typer(
+    help="Learn a short list of rules from labelled examples, and apply it to new text.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # they would print local variables: documents and keys
+)
+for name, command in {
+    "demo": demo.demo,
+    "learn": learn.learn,
+    "resume": resume.resume,
+    "apply": apply.apply,
+    "eval": evaluate.evaluate,
+    "inspect": inspect.inspect,
+    "review": review.review,
+    "history": history.history,
+    "diff": diff.diff,
+    "fork": fork.fork,
+    "fetch": fetch.fetch,
+    "prompt": prompt.prompt,
+}.items():
+    app.command(name)(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("macgraph"))
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+
+def main() -> None:
+    try:
+        app()
+    except (MacgraphError, OSError) as error:
+        from macgraph.cli.terminal import say
+
+        say(str(error) if isinstance(error, Paused) else f"Error: {error}")
+        sys.exit(3 if isinstance(error, Paused) else 2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,85 @@
+"""Options that several commands share, and the way from them to settings."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Context, Option
+
+from macgraph.state.errors import InputError
+
+
+def _option(help: str, *names: str, metavar: str | None = None) -> Any:
+    return Option(*names, help=help, metavar=metavar, show_default=False)
+
+
+Run = Annotated[Path, Argument(metavar="RUN", help="A run's folder.")]
+Data = Annotated[Path, Argument(metavar="DATA", help="Labelled examples, as JSON Lines.")]
+Rules = Annotated[Path, Argument(metavar="CONSTITUTION", help="A constitution, a run's folder or a list of rules.")]
+NewRun = Annotated[Path, _option("A new folder for the run.", metavar="RUN")]
+AsJson = Annotated[bool, _option("Print JSON.", "--json")]
+
+Model = Annotated[str | None, _option("A name on the server; else a GGUF file or hub repository. [SmolLM2-1.7B]")]
+BaseUrl = Annotated[str | None, _option("An OpenAI-compatible server. [the embedded one]", metavar="URL")]
+ApiKeyEnv = Annotated[str | None, _option("The variable that holds the server's key.", metavar="NAME")]
+AgentModel = Annotated[str | None, _option("Another model for the agents that write rules.")]
+AgentBaseUrl = Annotated[str | None, _option("Another server for the agents.", metavar="URL")]
+AgentApiKeyEnv = Annotated[str | None, _option("The variable that holds that server's key.", metavar="NAME")]
+Concurrency = Annotated[int | None, _option("Calls in flight at once. [8]")]
+Timeout = Annotated[float | None, _option("Seconds for one call. [120; embedded 900]")]
+Retries = Annotated[int | None, _option("Further attempts at a call that failed. [6]")]
+ReplyTokens = Annotated[int | None, _option("Room for one reply; raise it for reasoning models.")]
+Seed = Annotated[int | None, _option("Fixes every random choice. [0]")]
+Trace = Annotated[bool, _option("Send traces to LangSmith, with all text masked.", "--trace")]
+TraceText = Annotated[bool, _option("Send traces to LangSmith, documents included.", "--trace-text")]
+
+Preset = Annotated[str | None, _option("`paper` is the MAC paper's Algorithm 1.", metavar="default|paper")]
+From = Annotated[Path | None, _option("Start from these rules: JSON or a Markdown list.", "--from")]
+Review = Annotated[bool | None, _option("Ask a person about each edit, and at the end.", "--review/--no-review")]
+Beta = Annotated[float | None, _option("Score by F-beta; above 1, a miss costs more. [1]")]
+Epochs = Annotated[int | None, _option("Passes over the training examples. [3]")]
+BatchSize = Annotated[int | None, _option("Examples in a batch. [8]")]
+MaxRules = Annotated[int | None, _option("The rule budget. [20]")]
+MaxCalls = Annotated[int | None, _option("Hard limit on model calls.")]
+MaxTokens = Annotated[int | None, _option("Hard limit on tokens.")]
+MaxSeconds = Annotated[float | None, _option("Hard limit on time spent waiting for models.")]
+Prompts = Annotated[list[str] | None, _option("Replace a role's prompt.", "--prompt", metavar="ROLE=FILE")]
+Set = Annotated[list[str] | None, _option("Any other setting, such as tries=2.", "--set", metavar="NAME=VALUE")]
+Checkpointer = Annotated[str | None, _option("Keep checkpoints in PostgreSQL.", metavar="URL")]
+
+Shots = Annotated[int | None, _option("Labelled passages to show with each text. [0]", metavar="K")]
+Examples = Annotated[Path | None, _option("Labelled examples to retrieve from.", metavar="DATA")]
+Retrieval = Annotated[str | None, _option("How to pick them. [similar]", metavar="similar|random")]
+Embedder = Annotated[str | None, _option("A sentence-transformers model. [all-MiniLM-L6-v2]")]
+Cache = Annotated[Path | None, _option("Keep replies in this file, and reuse them.")]
+
+
+def settings_from(context: Context) -> dict[str, Any]:
+    """The options that were given and that name a setting."""
+    from macgraph.state.settings import ApplySettings, Settings
+    from macgraph.store.files import read_text
+
+    given, known = context.params, Settings.model_fields.keys() | ApplySettings.model_fields.keys()
+    settings = {name: value for name, value in given.items() if name in known and value is not None}
+    for pair in given.get("other_settings") or ():
+        name, value = _split(pair, "--set", "NAME=VALUE")
+        *groups, last = name.replace("-", "_").split(".")
+        place = settings
+        for group in groups:
+            if not isinstance(place := place.setdefault(group, {}), dict):
+                raise InputError(f'--set {pair}: "{group}" has no parts; set it as a whole.')
+        place[last] = value
+    for pair in given.get("prompt_files") or ():
+        role, file = _split(pair, "--prompt", "ROLE=FILE")
+        settings.setdefault("prompts", {})[role] = read_text(Path(file))
+    return settings
+
+
+def trace_from(context: Context) -> Any:
+    return "full" if context.params["trace_text"] else "masked" if context.params["trace"] else "off"
+
+
+def _split(pair: str, option: str, form: str) -> tuple[str, str]:
+    name, equals, value = pair.partition("=")
+    if not equals:
+        raise InputError(f'{option} takes {form}, not "{pair}".')
+    return name, value

@@ -1,0 +1,31 @@
+from typer import Context
+
+from macgraph.cli import options as o
+
+
+def resume(
+    context: Context,
+    run: o.Run,
+    base_url: o.BaseUrl = None,
+    api_key_env: o.ApiKeyEnv = None,
+    agent_base_url: o.AgentBaseUrl = None,
+    agent_api_key_env: o.AgentApiKeyEnv = None,
+    concurrency: o.Concurrency = None,
+    timeout: o.Timeout = None,
+    retries: o.Retries = None,
+    reply_tokens: o.ReplyTokens = None,
+    max_calls: o.MaxCalls = None,
+    max_tokens: o.MaxTokens = None,
+    max_seconds: o.MaxSeconds = None,
+    checkpointer: o.Checkpointer = None,
+    trace: o.Trace = False,
+    trace_text: o.TraceText = False,
+) -> None:
+    """Continue a run where it stopped."""
+    from macgraph._learning import carry_on
+    from macgraph.cli.watching import watching
+    from macgraph.store.run_folder import RunFolder
+
+    folder = RunFolder(run)
+    with watching(folder, o.trace_from(context), checkpointer) as attendance:
+        carry_on(folder, attendance, {}, o.settings_from(context))

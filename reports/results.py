@@ -1,0 +1,73 @@
+"""Rules and scores for a terminal."""
+
+from collections.abc import Mapping, Sequence
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.table import Column, Table
+
+from macgraph.reports.text import plain
+from macgraph.state.example import Json
+
+
+def rule_list(texts: Sequence[str]) -> RenderableType:
+    table = Table.grid(padding=(0, 1))
+    table.add_column(justify="right")
+    table.add_column(overflow="fold")
+    for number, text in enumerate(texts, 1):
+        table.add_row(f"  {number}.", plain(text))
+    return table if texts else plain("  (no rules)")
+
+
+def score_table(columns: Mapping[str, dict[str, Json]], title: str) -> Table:
+    """One column for each set of figures."""
+    table = Table(title, box=box.SIMPLE_HEAD)
+    rows = [_rows(figures) for figures in columns.values()]
+    for name in columns:
+        table.add_column(name, justify="right")
+    for name in rows[0]:
+        table.add_row(plain(name), *(row[name] for row in rows))
+    return table
+
+
+def _rows(figures: dict[str, Json]) -> dict[str, str]:
+    low, high = figures["interval"]
+    shares = {
+        "Precision": figures["precision"],
+        "Recall": figures["recall"],
+        f"{figures['metric']} by offsets": figures["offsets"]["f_beta"],
+        "Private characters leaked, %": figures["leakage"],
+        **{f"Recall of {label}": recall for label, recall in figures["recall_by_label"].items()},
+    }
+    return {
+        figures["metric"]: f"{figures['score']:.1f}",
+        "  95% interval": f"{low:.0f} to {high:.0f}",
+        **{name: f"{share:.1f}" for name, share in shares.items()},
+        "Phrases not in the text": str(figures["dropped_phrases"]),
+    }
+
+
+def run_summary(summary: dict[str, Json]) -> Group:
+    parts = [plain(f"Rules (version {summary['version']})", "bold"), rule_list(summary["rules"])]
+    if compared := summary["test"] or summary["validation"]:
+        before, after, (low, high) = compared["before"], compared["after"], compared["gain_interval"]
+        name = "Held-out test" if summary["test"] else "Validation"
+        parts.append(score_table({"Before": before, "After": after}, f"{name}, {after['examples']} examples"))
+        gain = after["score"] - before["score"]
+        parts.append(plain(f"Gain: {gain:+.1f} {after['metric']} (95% interval {low:+.0f} to {high:+.0f})", "bold"))
+        if not summary["test"]:
+            parts.append(
+                plain("The rules were chosen on these examples, which flatters them; --test gives a fair score.")
+            )
+    if summary["stopped_early"]:
+        parts.append(plain(f"Learning stopped early: {summary['stopped_early']}."))
+    usage = summary["usage"]
+    parts.append(plain(f"Cost: {usage['calls']:,} calls, {usage['prompt_tokens'] + usage['reply_tokens']:,} tokens"))
+    return Group(*parts)
+
+
+def estimate_table(costs: Mapping[str, Mapping[str, int]]) -> Table:
+    table = Table("Estimate", Column("Calls", justify="right"), Column("Tokens", justify="right"), box=box.SIMPLE_HEAD)
+    for case, cost in costs.items():
+        table.add_row(case, f"{cost['calls']:,}", f"{round(cost['tokens'], -3):,}")
+    return table

@@ -1,0 +1,107 @@
+"""A run's steps, the changes between rules, and questions for a reviewer, for a terminal."""
+
+from collections.abc import Sequence
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+
+from macgraph.reports.results import rule_list
+from macgraph.reports.text import plain
+from macgraph.state.example import Json
+from macgraph.state.learn import Mistake
+from macgraph.state.rules import describe_edit
+from macgraph.store.journal import Step
+
+_GOOD = ("accepted", "best")
+
+
+def step_line(step: Step) -> Text:
+    return Text.assemble((f"batch {step['batch']:>2}  ", "dim"), _verdict(step), "  ", _what(step))
+
+
+def history_table(steps: Sequence[Step]) -> Table:
+    table = Table("Step", "Batch", "Version", "Verdict", box=box.SIMPLE_HEAD)
+    table.add_column("What", overflow="fold")
+    for step in steps:
+        table.add_row(str(step["step"]), str(step["batch"]), f"v{step['version']}", _verdict(step), _what(step))
+    return table
+
+
+def audit_table(decisions: Sequence[dict[str, Json]]) -> Table:
+    table = Table("Step", "When", "Who", "Decision", box=box.SIMPLE_HEAD)
+    table.add_column("On what, and why", overflow="fold")
+    for made in decisions:
+        subject = describe_edit(made["edit"]) if made["on"] == "edit" else "the constitution"
+        said = (
+            subject
+            + (f' as "{made["text"]}"' if made.get("text") else "")
+            + (f": {made['reason']}" * bool(made["reason"]))
+        )
+        table.add_row(str(made["step"]), made["when"], plain(made["by"]), made["decision"], plain(said))
+    return table
+
+
+def _verdict(step: Step) -> Text:
+    return plain(f"{step['verdict']:<8}", "green" if step["verdict"] in _GOOD else "yellow")
+
+
+def _what(step: Step) -> Text:
+    parts = []
+    if "score" in step:
+        parts.append(f"version {step['version']} scores {step['score']:.1f} on validation")
+    if trial := step.get("trial"):
+        parts.append(f"{trial['before']:.1f} -> {trial['after']:.1f}")
+    if edit := step.get("edit"):
+        parts.append(describe_edit(edit))
+    if step.get("reason") and step["verdict"] != "rejected":
+        parts.append(f"({step['reason']})")
+    if by := step.get("approved_by"):
+        parts.append(f"(approved by {by})")
+    return plain("  ".join(parts))
+
+
+def diff_lines(lines: Sequence[str]) -> Group:
+    return Group(*(plain(line, {"+": "green", "-": "red"}.get(line[0], "")) for line in lines))
+
+
+def question_panel(question: dict[str, Json]) -> Panel:
+    is_edit = question["kind"] == "edit"
+    parts = _edit_question(question) if is_edit else _sign_off_question(question)
+    if question.get("problem"):
+        parts.append(plain(question["problem"], "bold red"))
+    return Panel(
+        Group(*parts), title=f"Review: batch {question['batch']}" if is_edit else "Sign-off", title_align="left"
+    )
+
+
+def _edit_question(question: dict[str, Json]) -> list[RenderableType]:
+    parts = [diff_lines(question["diff"]), plain(f"\nThe agent's reasoning: {question['edit']['reasoning']}")]
+    if trial := question["trial"]:
+        parts.append(
+            plain(f"{question['metric']} on this batch: {trial['before']:.1f} -> {trial['after']:.1f}", "bold")
+        )
+        if trial["answers_lost"] > 0:
+            parts.append(plain(f"With it, the annotator could not answer {trial['answers_lost']} example(s).", "red"))
+        parts += _mistakes("Fixed", trial["fixed"]) + _mistakes("Broke", trial["broke"])
+    return parts
+
+
+def _mistakes(heading: str, mistakes: list[Mistake]) -> list[RenderableType]:
+    lines = [f'  {m["kind"].replace("_", " ")} "{m["phrase"]}" in {m["example"]}: {m["context"]}' for m in mistakes]
+    return [plain("\n".join([f"{heading}:", *lines]) if lines else f"{heading}: nothing")]
+
+
+def _sign_off_question(question: dict[str, Json]) -> list[RenderableType]:
+    version = question["version"]
+    score = "" if version["score"] is None else f", {question['metric']} {version['score']:.1f} on validation"
+    parts = [plain(f"Version {version['number']}{score}", "bold"), rule_list([r["text"] for r in version["rules"]])]
+    if question["lacks"]:
+        parts.append(plain("\nApproved, but not in this version:", "bold"))
+        parts += [plain(f"  {lack['edit']}: {lack['why']}") for lack in question["lacks"]]
+    if "latest" in question["choices"]:
+        parts.append(plain(f"\n`latest` ships version {question['latest']['number']} instead:", "bold"))
+        parts.append(rule_list([rule["text"] for rule in question["latest"]["rules"]]))
+    return parts
