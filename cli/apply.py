@@ -38,9 +38,7 @@ def apply(
         result = macgraph.apply(constitution, documents, out=out, redact=redact, on_progress=progress, **settings)
     say(f"Wrote {result['written']} document(s) to {out}.")
     if measured := result["scores"].get("test") or result["scores"].get("validation"):
-        say(
-            f"When learned, these rules had recall {measured['recall']} and leaked {measured['leakage']}% of private text."
-        )
+        say("When learned, these rules had recall {recall} and leaked {leakage}% of private text.".format(**measured))
     for withheld in result["withheld"]:
         say(f"Withheld {withheld['id']}: {withheld['cause']}.")
     if result["withheld"]:

@@ -61,16 +61,18 @@ def one_line(text: str) -> str:
 
 
 def _briefing(state: LearnState, session: Session, shown: int) -> dict[str, object]:
-    errors, trend = [], []
+    errors, trend, phrases = [], [], ""
     for kind, heading in session.task.error_kinds.items():
         count = state["error_counts"].get(kind, 0)
         sample = [error for error in state["errors"] if error["kind"] == kind][:shown]
         errors += [f"{heading}: {count}", *(f'- "{error["phrase"]}" ({error["context"]})' for error in sample)]
+        phrases = ", ".join(f'"{error["phrase"]}"' for error in sample) or phrases
         trend.append(f"{kind.replace('_', ' ')} " + ", ".join(str(past.get(kind, 0)) for past in state["trend"]))
     rejected = [f"- {rejection['edit']} ({rejection['reason']})" for rejection in state["rejections"]]
     return {
         "rules": numbered(state["rules"]) or "(none)",
         "errors": "\n".join(errors),
+        "phrases": phrases or "the marked phrases",  # of the costliest kind of error, which is the last
         "trend": "Earlier batches: " + "; ".join(trend) if state["trend"] else "",
         "rejected": "\n".join(["Already rejected, do not repeat:", *rejected]) if rejected else "",
         "max_rules": session.settings.max_rules,

@@ -9,7 +9,7 @@ from macgraph.state.settings import ROLES, Role, Settings
 from macgraph.tasks.protocol import Task
 
 _FILES = {"annotator": "annotate", "decision": "decide", "creator": "create", "editor": "edit"}
-_BRIEFING = ("rules", "errors", "trend", "rejected", "max_rules", "max_rule_chars")
+_BRIEFING = ("rules", "errors", "phrases", "trend", "rejected", "max_rules", "max_rule_chars")
 _ALLOWED = {
     "annotator": ("rules", "text"),
     "decision": (*_BRIEFING, "actions"),

@@ -55,7 +55,7 @@ class RunFolder:
     def check_unused(self) -> None:
         if self.manifest_file.exists():
             raise InputError(
-                f"{self.path} already holds a run; continue it with `macgraph resume {self.path}` or choose a new folder."
+                f"{self.path} already holds a run; continue it with `macgraph resume {self.path}` or use a new folder."
             )
         # A lock file without a manifest is a run that was killed while it was being set up.
         taken = self.path.exists() and (not self.path.is_dir() or any(self.path.iterdir()))

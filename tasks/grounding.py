@@ -4,7 +4,7 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import regex
 
@@ -82,7 +82,7 @@ def _same_words(phrase: str, found: str) -> bool:
 
 def _gaps_between_letters(text: str) -> int:
     words = text.split()
-    joints = (left[-1] + right[0] for left, right in zip(words, words[1:], strict=False))
+    joints = (left[-1] + right[0] for left, right in pairwise(words))
     return sum(all(_is_spaced_letter(char) and not char.isdigit() for char in joint) for joint in joints)
 
 

@@ -31,33 +31,83 @@ Text: The customer complained that the shop had sent 12 kg of green paint, and a
 [assistant]
 {"phrases": ["12 kg", "green"]}"""
 
-_RULE_EXAMPLES = """\
+_DECISION_EXAMPLES = """\
+[user]
+Rules:
+1. Mark colours.
+Marked by mistake: 1
+- "sold" (the farmer _ it)
+Missed: 3
+- "goat" (sold a _ at the)
+- "hens" (fed the _ and left)
+- "Oslo" (sailed to _ in)
+What kind of thing are "goat", "hens", "Oslo"? Choose one action: add, edit, remove.
+[assistant]
+{"reasoning": "Most misses are animals, and no rule covers them.", "action": "add", "rule_number": 1}
+[user]
+Rules:
+1. Mark animals.
+2. Mark weights.
+Marked by mistake: 0
+Missed: 2
+- "4 m" (a rope of _ was)
+- "90 cm" (only _ wide)
+What kind of thing are "4 m", "90 cm"? Choose one action: add, edit, remove.
+[assistant]
+{"reasoning": "Most misses are lengths, and rule 2 is close.", "action": "edit", "rule_number": 2}"""
+
+_CREATE_EXAMPLES = """\
 [user]
 Marked by mistake: 1
 - "sold" (the farmer _ it)
 Missed: 3
 - "goat" (sold a _ at the)
-- "two hens" (fed _ and left)
+- "hens" (fed the _ and left)
 - "horse" (the _ was lame)
-What kind of thing are the missed phrases?
+What kind of thing are "goat", "hens", "horse"?
 [assistant]
 {"rule": "Mark animals."}
 [user]
 Marked by mistake: 2
-- "the shop" (wrote to _ again)
+- "bus 41" (took _ to town)
 - "asked for a refund" (and _)
-Missed: 2
+Missed: 3
+- "41" (took bus _ to town)
 - "12 kg" (had sent _ of paint)
-- "300 g" (only _ was left)
-What kind of thing are the missed phrases?
+- "7" (waited for bus _ until)
+What kind of thing are "41", "12 kg", "7"?
 [assistant]
-{"rule": "Mark weights, not the words around them."}"""
+{"rule": "Mark bus numbers and weights."}"""
+
+_EDIT_EXAMPLES = """\
+[user]
+Marked by mistake: 0
+Missed: 2
+- "4 m" (a rope of _ was)
+- "90 cm" (only _ wide)
+Reword this rule: Mark weights.
+[assistant]
+{"rule": "Mark weights and lengths."}
+[user]
+Marked by mistake: 2
+- "sparrow" (a _ flew in)
+- "fox" (saw a _ run)
+Missed: 0
+Reword this rule: Mark animals.
+[assistant]
+{"rule": "Mark farm animals, not wild ones."}"""
 
 WORDING = {
     "instruction": "You mark phrases in a text. Mark only what the rules ask for, and copy each phrase exactly.",
     "format_examples": _FORMAT_EXAMPLES,
-    "rule_examples": _RULE_EXAMPLES,
-    "rule_advice": "Say what kind of phrase to mark, and what to leave if need be. Never copy a phrase from the errors.",
-    "rule_question": "What kind of thing are the missed phrases?",
     "no_rules": "1. Mark details that could identify a person.",
+    "priorities": (
+        "A miss is worse than a false alarm. Add a rule when none covers the misses. "
+        "Edit a rule that is too narrow or too broad. Remove a rule that causes false alarms."
+    ),
+    "decision_examples": _DECISION_EXAMPLES,
+    "create_examples": _CREATE_EXAMPLES,
+    "edit_examples": _EDIT_EXAMPLES,
+    "rule_advice": "Say what kind of phrase to mark, and what to leave if need be. Never copy a phrase of the errors.",
+    "question": "What kind of thing are $phrases?",
 }
