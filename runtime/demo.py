@@ -4,7 +4,8 @@ from pathlib import Path
 
 TRAIN, VAL, TEST = (Path(__file__).with_name("hotel") / f"{split}.jsonl" for split in ("train", "val", "test"))
 
-SETTINGS = {"epochs": 1, "validate_every": 2}
+# Small enough for ten minutes on two cores, even if every try is used.
+SETTINGS = {"epochs": 1, "validate_every": 2, "tries": 2}
 
 INTRODUCTION = (
     "A hotel treats guests' names, room numbers, sums of money and the foods that guests cannot eat as private, "

@@ -38,23 +38,23 @@ Rules:
 Marked by mistake: 1
 - "sold" (the farmer _ it)
 Missed: 3
+- "41" (took bus _ to town)
 - "goat" (sold a _ at the)
-- "hens" (fed the _ and left)
-- "Oslo" (sailed to _ in)
-What kind of thing are "goat", "hens", "Oslo"? Choose one action: add, edit, remove.
+- "7" (waited for bus _ until)
+What kind of thing are "41", "goat", "7"? Choose one action: add, edit, remove.
 [assistant]
-{"reasoning": "Most misses are animals, and no rule covers them.", "action": "add", "rule_number": 1}
+{"reasoning": "The misses are bus numbers and animals.", "action": "add", "rule_number": 1}
 [user]
 Rules:
 1. Mark animals.
-2. Mark weights.
+2. Mark trees.
 Marked by mistake: 0
 Missed: 2
-- "4 m" (a rope of _ was)
-- "90 cm" (only _ wide)
-What kind of thing are "4 m", "90 cm"? Choose one action: add, edit, remove.
+- "tulip" (picked a _ from)
+- "roses" (grew _ by the)
+What kind of thing are "tulip", "roses"? Choose one action: add, edit, remove.
 [assistant]
-{"reasoning": "Most misses are lengths, and rule 2 is close.", "action": "edit", "rule_number": 2}"""
+{"reasoning": "The misses are flowers.", "action": "edit", "rule_number": 2}"""
 
 _CREATE_EXAMPLES = """\
 [user]
@@ -83,16 +83,18 @@ _EDIT_EXAMPLES = """\
 [user]
 Marked by mistake: 0
 Missed: 2
-- "4 m" (a rope of _ was)
-- "90 cm" (only _ wide)
-Reword this rule: Mark weights.
+- "tulip" (picked a _ from)
+- "roses" (grew _ by the)
+Analysis: The misses are flowers.
+Reword this rule: Mark trees.
 [assistant]
-{"rule": "Mark weights and lengths."}
+{"rule": "Mark trees and flowers."}
 [user]
 Marked by mistake: 2
 - "sparrow" (a _ flew in)
 - "fox" (saw a _ run)
 Missed: 0
+Analysis: Wild animals are marked by mistake.
 Reword this rule: Mark animals.
 [assistant]
 {"rule": "Mark farm animals, not wild ones."}"""
