@@ -9,7 +9,7 @@ from macgraph.readers.dataset import Source, read
 from macgraph.readers.rules import RuleSource
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example
-from macgraph.store.files import json_line, writing
+from macgraph.store.files import json_line, remove_scratch_of, writing
 from macgraph.tasks.redaction import redacted
 
 
@@ -33,16 +33,15 @@ def apply(
     examples = read(documents, labelled=False).examples
     # Replies are kept beside the output until it is whole, so the same command carries on after a crash.
     unfinished = None if settings.get("cache") else target.with_name(f".{target.name}.calls.sqlite")
+    settings["cache"] = unfinished or settings["cache"]
     withheld = []
-    with (
-        load(constitution, **(settings | {"cache": unfinished or settings["cache"]})) as rules,
-        writing(target) as file,
-    ):
+    with load(constitution, **settings) as rules, writing(target) as file:
         for example, answer, failure in rules._answers(examples, on_progress):
             if failure:
                 withheld.append({"id": example.id, "cause": failure})
             else:
                 file.write(json_line(_record(example, rules._task.present(example.text, answer), redact)))
+    remove_scratch_of(target)
     if unfinished:
         unfinished.unlink()
     return {"written": len(examples) - len(withheld), "withheld": withheld, "scores": rules.scores}

@@ -27,6 +27,7 @@ from macgraph.state.rules import numbered
 from macgraph.state.settings import ApplySettings, ModelSettings, checked
 from macgraph.store.files import write_json
 from macgraph.store.run_folder import RunFolder
+from macgraph.tasks.protocol import Match
 from macgraph.tasks.scoring import figures
 
 Text = str | Mapping[str, Any]
@@ -49,7 +50,7 @@ class Constitution(Runnable[Text, Any]):
         self._built: Applier | None = None
         self._building = threading.Lock()
         builder = StateGraph(ApplyState)
-        wire(builder, lambda state: self._applier())
+        wire(builder, lambda node: lambda state: node(state, self._applier()))
         self._graph = builder.compile(name="apply")
 
     @property
@@ -100,10 +101,7 @@ class Constitution(Runnable[Text, Any]):
                 failed[example.id] = failure
             else:
                 matches.append(self._task.match(example, answer))
-        if not matches:
-            raise ModelError(f"No example got an answer ({next(iter(failed.values()))}); try another model.")
-        spent = self._applier().gateway.budget.spent
-        return figures(self._task, matches) | {"failed": failed, "calls": spent.calls, "tokens": spent.tokens}
+        return self._figures(matches, failed)
 
     def close(self) -> None:
         """Close the connections and the cache. Using the constitution again opens them again."""
@@ -122,6 +120,12 @@ class Constitution(Runnable[Text, Any]):
         with self._building:
             self._built = self._built or self._build()
             return self._built
+
+    def _figures(self, matches: Sequence[Match], failed: dict[str, str]) -> dict[str, Any]:
+        if not matches:
+            raise ModelError(f"No example got an answer ({next(iter(failed.values()))}); try another model.")
+        spent = self._applier().gateway.budget.spent
+        return figures(self._task, matches) | {"failed": failed, "calls": spent.calls, "tokens": spent.tokens}
 
     def _answers(
         self, examples: Sequence[Example], on_progress: OnProgress | None = None

@@ -70,7 +70,7 @@ def _advance(session: Session, attendance: Attendance, answer: dict[str, Json] |
         graph = builder.compile(checkpointer=checkpointer, name="learn")
         given: Json = None if graph.get_state(config).values.get("format") else {"run": str(folder.path)}
         while True:
-            result = isolated(attendance.trace, partial(graph.invoke, given, config, durability="sync"))
+            result: Json = isolated(attendance.trace, partial(graph.invoke, given, config, durability="sync"))
             if not (interrupts := result.get("__interrupt__")):
                 return
             question = interrupts[0].value

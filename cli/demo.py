@@ -16,20 +16,17 @@ def demo(
     seed: o.Seed = None,
 ) -> None:
     """Learn a hotel's privacy policy from a small bundled data set."""
-    from itertools import count
-
     from macgraph._learning import start
     from macgraph.cli.terminal import say
     from macgraph.cli.watching import watching
     from macgraph.nodes.prompts import with_prompts
     from macgraph.runtime import demo as hotel
-    from macgraph.runtime.new_run import plan_run
+    from macgraph.runtime.new_run import plan_run, unused_folder
     from macgraph.state.settings import Settings, checked
     from macgraph.store.run_folder import RunFolder
 
     settings = with_prompts(checked(Settings, hotel.SETTINGS | o.settings_from(context)))
-    names = (Path("runs", "demo" if number == 1 else f"demo-{number}") for number in count(1))
-    folder = RunFolder(out or next(name for name in names if not name.exists()))
+    folder = RunFolder(out or unused_folder("demo"))
     say(hotel.INTRODUCTION + "\n")
     with watching(folder) as attendance:
         start(folder, plan_run(settings, hotel.TRAIN, hotel.VAL, hotel.TEST, None), attendance, {})

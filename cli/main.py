@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -16,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # they would print local variables: documents and keys
 )
-for name, command in {
+_COMMANDS: dict[str, Callable[..., None]] = {
     "demo": demo.demo,
     "learn": learn.learn,
     "resume": resume.resume,
@@ -29,7 +30,8 @@ for name, command in {
     "fork": fork.fork,
     "fetch": fetch.fetch,
     "prompt": prompt.prompt,
-}.items():
+}
+for name, command in _COMMANDS.items():
     app.command(name)(command)
 
 

@@ -5,13 +5,10 @@ from typing import Any
 
 from langgraph.graph import START, StateGraph
 
-from macgraph.nodes.applying import ApplyState, annotate, chunk, ground, retrieve
-from macgraph.runtime.applier import Applier
+from macgraph.nodes.applying import ApplyNode, annotate, chunk, ground, retrieve
 
 
-def wire(graph: StateGraph[Any, Any, Any, Any], appliers: Callable[[Any], Applier], after: str = START) -> None:
-    def bound(node: Callable[[ApplyState, Applier], ApplyState]) -> Any:
-        return lambda state: node(state, appliers(state))
-
-    graph.add_sequence([(node.__name__, bound(node)) for node in (chunk, retrieve, annotate, ground)])
+def wire(graph: StateGraph[Any, Any, Any, Any], bind: Callable[[ApplyNode], Any], after: str = START) -> None:
+    """`bind` makes a node a function of the state alone, by giving it its applier."""
+    graph.add_sequence([(node.__name__, bind(node)) for node in (chunk, retrieve, annotate, ground)])
     graph.add_edge(after, "chunk")

@@ -116,7 +116,7 @@ def _bound(node: Node, sessions: Sessions) -> Any:
 
 
 def _tag_trace(node: Node, state: LearnState, update: Update) -> None:
-    edit, refusal = (update.get(name) or state.get(name) or {} for name in ("proposal", "refusal"))
+    known: Update = {**state, **{name: value for name, value in update.items() if value is not None}}
+    edit, refusal = known.get("proposal") or {}, known.get("refusal") or {}
     verdict = "accepted" if node is commit else refusal.get("verdict")
-    batch = update.get("batch_number", state.get("batch_number"))
-    tag_current_run(batch=batch, rule_id=edit.get("rule_id"), verdict=verdict)
+    tag_current_run(batch=known.get("batch_number"), rule_id=edit.get("rule_id"), verdict=verdict)

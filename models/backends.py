@@ -113,7 +113,8 @@ class ObjectBackend(_ChatBackend):
         self.identity = json.dumps([self.where, chat._identifying_params], sort_keys=True, default=lambda _: None)
 
     async def _invoke(self, request: Request, parameters: dict[str, Json]) -> AIMessage:
-        chat, options = self._chat, {}
+        chat = self._chat
+        options: dict[str, Json] = {}
         if isinstance(chat, BaseChatOpenAI) and not chat.use_responses_api:
             options = {"extra_body": parameters | dict(chat.extra_body or {})}
         elif "temperature" in type(chat).model_fields:

@@ -18,14 +18,17 @@ MIN_WIDTH_FOR_4_BITS = 2048
 
 def check_convertible(name: str, source: Path) -> None:
     """Refuse what this converter would get wrong: it knows the SmolLM family's layout and tokenizer."""
-    files = source / "config.json", source / "tokenizer.json"
-    config, tokenizer = (read_json(file) if file.exists() else {} for file in files)
+    config, tokenizer = _read_if_there(source / "config.json"), _read_if_there(source / "tokenizer.json")
     steps = [step.get("type") for step in (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", [])]
     if config.get("model_type") != "llama" or config.get("rope_scaling") or steps != ["Digits", "ByteLevel"]:
         raise InputError(
             f"{name} has no GGUF file and is not a SmolLM-style model that macgraph can convert; "
             "pass a GGUF file or a repository that holds one."
         )
+
+
+def _read_if_there(file: Path) -> Any:
+    return read_json(file) if file.exists() else {}
 
 
 def convert(source: Path, target: Path, on_tensor: Callable[[int, int], None]) -> None:

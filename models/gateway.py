@@ -92,7 +92,8 @@ class Gateway:
                 # The key differs for each sample and is the same after a crash, as a seed should be.
                 reply: Reply = await retrying(self._attempt, backend, request, int(key[:7], 16), failures)
                 usage = self.budget.charge(request.role, reply)
-                self._record.put(key, request.role, backend.model.name, asdict(request), reply, usage.seconds)
+                row = key, request.role, backend.model.name, asdict(request), reply, usage.seconds
+                await asyncio.to_thread(self._record.put, *row)
                 return reply
         except TransientError as error:
             raise ModelError(

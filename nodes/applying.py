@@ -1,8 +1,9 @@
-"""The nodes that apply a constitution to one block of documents. Their state is never checkpointed."""
+"""The nodes that apply a constitution to one block of documents."""
 
-from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TypedDict
+
+from typing_extensions import TypedDict
 
 from macgraph.runtime.annotator import Answers, Job, Outcome
 from macgraph.runtime.applier import Applier
@@ -12,8 +13,11 @@ from macgraph.state.example import Example
 class ApplyState(TypedDict, total=False):
     documents: list[Example]
     jobs: list[Job]
-    outcomes: defaultdict[int, Outcome]
+    outcomes: dict[int, Outcome]
     answers: Answers
+
+
+ApplyNode = Callable[[ApplyState, Applier], ApplyState]
 
 
 def chunk(state: ApplyState, applier: Applier) -> ApplyState:

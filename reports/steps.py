@@ -78,7 +78,8 @@ def question_panel(question: dict[str, Json]) -> Panel:
 
 
 def _edit_question(question: dict[str, Json]) -> list[RenderableType]:
-    parts = [diff_lines(question["diff"]), plain(f"\nThe agent's reasoning: {question['edit']['reasoning']}")]
+    reasoning = plain(f"\nThe agent's reasoning: {question['edit']['reasoning']}")
+    parts: list[RenderableType] = [diff_lines(question["diff"]), reasoning]
     if trial := question["trial"]:
         parts.append(
             plain(f"{question['metric']} on this batch: {trial['before']:.1f} -> {trial['after']:.1f}", "bold")

@@ -51,7 +51,7 @@ class Annotator:
     def jobs(self, examples: Sequence[Example]) -> list[Job]:
         return [Job(n, passage) for n, example in enumerate(examples) for passage in self.task.passages(example.text)]
 
-    def run(self, jobs: Sequence[Job], rules: list[Rule]) -> defaultdict[int, Outcome]:
+    def run(self, jobs: Sequence[Job], rules: list[Rule]) -> dict[int, Outcome]:
         outcomes: defaultdict[int, Outcome] = defaultdict(Outcome)
         while jobs:
             again: list[Job] = []
@@ -67,13 +67,14 @@ class Annotator:
             jobs = [job for job in again if outcomes[job.example].failure is None]
         return outcomes
 
-    def ground(self, examples: Sequence[Example], outcomes: defaultdict[int, Outcome]) -> Answers:
+    def ground(self, examples: Sequence[Example], outcomes: dict[int, Outcome]) -> Answers:
         answers = Answers()
         for number, example in enumerate(examples):
-            if failure := outcomes[number].failure:
-                answers.failures[example.id] = failure
+            outcome = outcomes.get(number, Outcome())  # a blank text has no passages
+            if outcome.failure:
+                answers.failures[example.id] = outcome.failure
             else:
-                answers.found[example.id] = self.task.ground(example.text, outcomes[number].replies)
+                answers.found[example.id] = self.task.ground(example.text, outcome.replies)
         return answers
 
     def answers(self, examples: Sequence[Example], rules: list[Rule]) -> Answers:

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 from macgraph.readers.dataset import Source, read
@@ -55,6 +56,11 @@ def starting_rules(source: RuleSource | None, settings: Settings) -> list[Rule]:
     if len(rules) > settings.max_rules:
         raise InputError(f"There are {len(rules)} starting rules and room for {settings.max_rules}; raise --max-rules.")
     return rules
+
+
+def unused_folder(name: str) -> Path:
+    paths = (Path("runs", name if number == 1 else f"{name}-{number}") for number in count(1))
+    return next(path for path in paths if not path.exists())
 
 
 def create_run(folder: RunFolder, plan: Plan, annotator: LearnedWith, checkpointer: str | None = None) -> None:

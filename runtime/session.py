@@ -3,8 +3,8 @@
 import math
 import random
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from functools import cached_property
+from contextlib import AbstractContextManager, closing, contextmanager
+from functools import cached_property, lru_cache
 
 from macgraph.models.gateway import Gateway
 from macgraph.models.limits import Limits
@@ -107,3 +107,16 @@ def open_session(
         limits = Limits(settings.max_calls, settings.max_tokens, settings.max_seconds)
         with closing(Gateway(backends, settings, CallRecord(folder.calls_file), limits)) as gateway:
             yield Session(folder, settings, data, gateway)
+
+
+def session_for_one_node(run: str) -> AbstractContextManager[Session]:
+    """Under a server a run can stop after any node, so nothing may stay open or locked between two."""
+    folder = RunFolder(run)
+    manifest = folder.manifest()
+    return open_session(folder, {}, _backends_of(manifest.model_dump_json()))
+
+
+@lru_cache(maxsize=16)
+def _backends_of(stored_manifest: str) -> dict[Role, Backend]:
+    manifest = Manifest.model_validate_json(stored_manifest)
+    return backends_for(manifest.settings, ROLES, {}, preferred=manifest.annotator.name)

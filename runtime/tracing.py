@@ -2,8 +2,10 @@
 
 import contextvars
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import cache, partial
 from typing import Any, Literal, TypeVar
 
 from langsmith import Client, tracing_context
@@ -28,40 +30,43 @@ def client_for(trace: Trace, **options: Any) -> Client:
         raise InputError("LangSmith needs a key; set LANGSMITH_API_KEY.")
     if trace == "full":
         return Client(**options)
-    return Client(
-        hide_inputs=True,
-        hide_outputs=True,
-        hide_metadata=lambda metadata: {key: value for key, value in metadata.items() if key in _SAFE_METADATA},
-        # Error text is not covered by the options above, and an interrupt's payload travels as an error.
-        anonymizer=lambda data: {"error": "[masked]"} if "error" in data else {},
-        **options,
-    )
+    return Client(hide_inputs=True, hide_outputs=True, anonymizer=_masked, **options)
 
 
-@contextmanager
-def traced(trace: Trace) -> Iterator[None]:
+def _masked(data: dict[str, Any]) -> dict[str, Any]:
+    """Given a run's metadata, and its error: that may quote a document, and an interrupt's payload travels as one."""
+    return {"error": "[masked]"} if "error" in data else {key: data[key] for key in data.keys() & _SAFE_METADATA}
+
+
+@cache
+def _shared_client(trace: Trace, _endpoint: str | None) -> Client:
+    return client_for(trace)
+
+
+def _client(trace: Trace) -> Client:
+    return _shared_client(trace, os.environ.get("LANGSMITH_ENDPOINT"))
+
+
+def tracing(trace: Trace) -> Callable[[], AbstractContextManager[None]]:
+    """Makes the contexts in which a graph is traced as asked."""
     if trace == "off":
-        with tracing_context(enabled=False):
-            yield
-        return
-    client = client_for(trace)
-    with tracing_context(enabled=True, client=client, project_name=os.environ.get("LANGSMITH_PROJECT", "macgraph")):
-        try:
-            yield
-        except Exception:  # on Ctrl-C, nobody wants to wait for traces
-            client.flush()
-            raise
-        client.flush()
+        return partial(tracing_context, enabled=False)
+    project = os.environ.get("LANGSMITH_PROJECT", "macgraph")
+    return partial(tracing_context, enabled=True, client=_client(trace), project_name=project)
 
 
 def isolated(trace: Trace, work: Callable[[], T]) -> T:
     """Run outside the caller's context, whose tracer or checkpointer would otherwise receive the documents."""
 
     def run() -> T:
-        with traced(trace):
+        with tracing(trace)():
             return work()
 
-    return contextvars.Context().run(run)
+    try:
+        return contextvars.Context().run(run)
+    finally:
+        if trace != "off" and not isinstance(sys.exception(), KeyboardInterrupt):
+            _client(trace).flush()
 
 
 def tag_current_run(**metadata: Any) -> None:

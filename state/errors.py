@@ -12,7 +12,7 @@ class InputError(MacgraphError, ValueError):
     """A file, a setting or an endpoint that the user gave cannot be used."""
 
 
-class ModelError(MacgraphError):
+class ModelError(MacgraphError, RuntimeError):
     """A model could not be reached or gave no usable answer."""
 
 

@@ -1,5 +1,6 @@
 """Reading text as people save it, and writing files so that a crash leaves the old one or the new one."""
 
+import glob
 import json
 import os
 import tempfile
@@ -10,6 +11,8 @@ from typing import IO
 
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
+
+_SCRATCH = ".partial"
 
 
 def read_text(path: Path) -> str:
@@ -40,7 +43,7 @@ def replacing(path: Path) -> Iterator[Path]:
         path.parent.mkdir(parents=True, exist_ok=True)
         if path.is_dir():
             raise InputError(f"{path} is a folder; name a file.")
-        handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+        handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=_SCRATCH)
     except OSError as error:
         raise InputError(f"{path} cannot be written ({error.strerror}); choose another place.") from None
     scratch = Path(name)
@@ -52,6 +55,12 @@ def replacing(path: Path) -> Iterator[Path]:
             os.close(handle)
         scratch.replace(path)
     finally:
+        scratch.unlink(missing_ok=True)
+
+
+def remove_scratch_of(path: Path) -> None:
+    """A process that was killed while writing leaves its scratch file behind."""
+    for scratch in path.parent.glob(f".{glob.escape(path.name)}.????????{_SCRATCH}"):
         scratch.unlink(missing_ok=True)
 
 

@@ -89,7 +89,7 @@ def _gaps_between_letters(text: str) -> int:
 def container_finder(ranges: Iterable[Range]) -> Callable[[Range], Range | None]:
     """A function that gives a longer range around the one it is asked about, if there is one."""
     ordered = sorted(set(ranges), key=lambda r: (r[0], -r[1]))
-    furthest = list(accumulate(ordered, lambda best, other: other if other[1] > best[1] else best))
+    furthest: list[Range] = list(accumulate(ordered, lambda best, other: other if other[1] > best[1] else best))
     starts = [start for start, _ in ordered]
 
     def container(inner: Range) -> Range | None:

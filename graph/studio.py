@@ -1,0 +1,93 @@
+"""The graphs that langgraph.json exports. The server checkpoints them, so all their state is plain JSON."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, cast
+
+from langgraph.graph import START, StateGraph
+from langgraph.pregel import Pregel
+from pydantic import TypeAdapter
+from typing_extensions import TypedDict
+
+from macgraph.graph import apply as applying
+from macgraph.graph import learn as learning
+from macgraph.nodes.applying import ApplyNode, ApplyState
+from macgraph.nodes.start import applier_for, start
+from macgraph.runtime.annotator import Answers
+from macgraph.runtime.session import session_for_one_node
+from macgraph.runtime.tracing import Trace, tracing
+from macgraph.state.errors import ModelError
+from macgraph.state.example import Json
+from macgraph.state.forms import ApplyForm, LearnForm
+from macgraph.state.learn import LearnState, Update
+
+# The number of batches is not known until the form is filled in, and the graph's own counters end it.
+STEP_LIMIT = 10_000_000
+
+_APPLY_STATE = TypeAdapter(ApplyState)
+
+
+class _ApplyJson(TypedDict, total=False):
+    form: Json
+    documents: Json
+    jobs: Json
+    outcomes: Json
+    answers: Json
+    spans: Json
+
+
+def _learn_graph() -> Pregel[Any, Any, Any, Any]:
+    graph = StateGraph(LearnState, input_schema=LearnForm)
+    graph.add_node("start", lambda form: start(form), input_schema=LearnForm)
+    graph.add_edge(START, "start")
+    learning.wire(graph, lambda state: session_for_one_node(state["run"]), after="start")
+    return graph.compile(name="learn").with_config(recursion_limit=STEP_LIMIT)
+
+
+def _apply_graph() -> Pregel[Any, Any, Any, Any]:
+    graph = StateGraph(_ApplyJson, input_schema=ApplyForm)
+    graph.add_node("start", lambda form: _one_document(form), input_schema=ApplyForm)
+    graph.add_edge(START, "start")
+    applying.wire(graph, _on_json, after="start")
+    return graph.compile(name="apply")
+
+
+def _one_document(form: ApplyForm) -> Update:
+    return {"form": form.model_dump(), "documents": [{"id": "text", "text": form.text}], "spans": None}
+
+
+def _on_json(node: ApplyNode) -> Callable[[Any], Update]:
+    def run(state: _ApplyJson) -> Update:
+        form = ApplyForm(**state["form"])
+        with applier_for(form) as applier:
+            update = node(_APPLY_STATE.validate_python(state), applier)
+        stored: Update = _APPLY_STATE.dump_python(update, mode="json")
+        if answers := update.get("answers"):
+            stored["spans"] = applier.annotator.task.present(form.text, _only_answer(answers))
+        return stored
+
+    return run
+
+
+def _only_answer(answers: Answers) -> Json:
+    if answers.failures:
+        raise ModelError(f"The text got no answer: {answers.failures['text']}.")
+    return answers.found["text"]
+
+
+def _exported(graph: Pregel[Any, Any, Any, Any]) -> Callable[[], Any]:
+    """The server would trace everything, unmasked, as soon as it found a LangSmith key."""
+
+    @contextmanager
+    def under_our_tracing() -> Iterator[Pregel[Any, Any, Any, Any]]:
+        with _TRACING():
+            yield graph
+
+    return under_our_tracing
+
+
+_TRACING = tracing(cast(Trace, os.environ.get("MACGRAPH_TRACE") or "off"))
+
+learn = _exported(_learn_graph())
+apply = _exported(_apply_graph())
