@@ -1,4 +1,8 @@
-from typer import Context
+import sys
+from contextlib import redirect_stdout
+from typing import Annotated
+
+from typer import Context, Option
 
 from macgraph.cli import options as o
 from macgraph.state.errors import ModelError
@@ -23,6 +27,9 @@ def evaluate(
     timeout: o.Timeout = None,
     retries: o.Retries = None,
     reply_tokens: o.ReplyTokens = None,
+    langsmith: Annotated[
+        str | None, Option(help="Run as a LangSmith experiment; masked without --trace-text.", metavar="DATASET")
+    ] = None,
     trace: o.Trace = False,
     trace_text: o.TraceText = False,
 ) -> None:
@@ -36,7 +43,13 @@ def evaluate(
         constitution, examples=examples, cache=cache, trace=o.trace_from(context), **o.settings_from(context)
     )
     with on_ctrl_c(lambda: advice), rules, document_progress() as progress:
-        figures = rules.evaluate(data, on_progress=progress)
+        if langsmith:
+            from macgraph.evals.experiment import run_experiment
+
+            with redirect_stdout(sys.stderr):  # LangSmith prints a link
+                figures = run_experiment(rules, data, langsmith, with_text=trace_text)
+        else:
+            figures = rules.evaluate(data, on_progress=progress)
     if as_json:
         print_json(figures)
     else:

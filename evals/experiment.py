@@ -1,0 +1,98 @@
+"""Upload labelled examples to LangSmith, and run a constitution on them as an experiment."""
+
+import hashlib
+import json
+import uuid
+from collections.abc import Sequence
+from typing import Any
+
+from langsmith import Client, schemas
+from langsmith.evaluation import EvaluationResult
+from langsmith.utils import LangSmithError, LangSmithNotFoundError
+
+from macgraph._constitution import Constitution
+from macgraph.readers.dataset import Source, read
+from macgraph.runtime.tracing import client_for
+from macgraph.state.errors import InputError, MacgraphError, ModelError
+from macgraph.state.example import Example, Json
+from macgraph.tasks.protocol import Match, total
+
+UPLOAD_BLOCK = 200
+
+
+def run_experiment(constitution: Constitution, data: Source, dataset: str, with_text: bool) -> dict[str, Json]:
+    """What `evaluate` returns, with the experiment's name. Without text, an example travels as its position alone."""
+    examples = read(data).examples
+    client = client_for("full" if with_text else "masked")
+    trial = _Trial(constitution, examples, with_text)
+    try:
+        results = client.evaluate(
+            trial.annotate,
+            data=_upload(client, dataset, examples, with_text),
+            evaluators=[trial.example_score],
+            summary_evaluators=[trial.corpus_score],
+            experiment_prefix=dataset,
+            max_concurrency=constitution._applier().gateway.width("annotator"),
+        )
+        client.flush()
+    except LangSmithError as error:
+        cause = str(error).splitlines()[0][:200]
+        raise MacgraphError(f"LangSmith failed ({cause}); check LANGSMITH_API_KEY and LANGSMITH_ENDPOINT.") from None
+    matches = [trial.matches[position] for position in sorted(trial.matches)]
+    return constitution._figures(matches, trial.failed) | {"experiment": results.experiment_name}
+
+
+def _upload(client: Client, name: str, examples: Sequence[Example], with_text: bool) -> uuid.UUID:
+    """An upload that was cut short is completed, and a data set with other content is left alone."""
+    digest = hashlib.sha256(json.dumps([with_text, [example.record() for example in examples]]).encode()).hexdigest()
+    description = f"Uploaded by macgraph; content {digest}"
+    try:
+        dataset = client.read_dataset(dataset_name=name)
+    except LangSmithNotFoundError:
+        dataset = client.create_dataset(name, description=description)
+    if dataset.description != description:
+        raise InputError(f'LangSmith has a data set "{name}" with other content; choose another name.')
+    present = {(example.inputs or {}).get("position") for example in client.list_examples(dataset_id=dataset.id)}
+    rows = [_row(n, example, with_text) for n, example in enumerate(examples) if n not in present]
+    for start in range(0, len(rows), UPLOAD_BLOCK):
+        client.create_examples(dataset_id=dataset.id, examples=rows[start : start + UPLOAD_BLOCK])
+    return uuid.UUID(str(dataset.id))
+
+
+def _row(position: int, example: Example, with_text: bool) -> dict[str, Json]:
+    if not with_text:
+        return {"inputs": {"position": position}}
+    spans = [span | {"text": example.text[span["start"] : span["end"]]} for span in example.record()["spans"]]
+    inputs = {"position": position, "id": example.id, "text": example.text}
+    return {"inputs": inputs, "reference_outputs": {"spans": spans}}
+
+
+class _Trial:
+    """The target and the evaluators. Texts and labels are looked up here, so LangSmith need not hold them."""
+
+    def __init__(self, constitution: Constitution, examples: Sequence[Example], with_text: bool) -> None:
+        self._constitution, self._examples, self._with_text = constitution, examples, with_text
+        self._task = constitution._task
+        self.matches: dict[int, Match] = {}
+        self.failed: dict[str, str] = {}
+
+    def annotate(self, inputs: dict[str, Any]) -> dict[str, Json]:
+        example = self._examples[inputs["position"]]
+        try:
+            [(_, answer, failure)] = self._constitution._answers([example])
+        except ModelError as error:
+            answer, failure = None, str(error)
+        if failure:
+            self.failed[example.id] = failure
+            raise ModelError(failure)
+        self.matches[inputs["position"]] = self._task.match(example, answer)
+        return {"spans": self._task.present(example.text, answer)} if self._with_text else {}
+
+    def example_score(self, example: schemas.Example) -> dict[str, Json]:
+        match = self.matches.get((example.inputs or {})["position"])
+        return {"key": self._task.metric, "score": round(self._task.score(match.counts), 1) if match else None}
+
+    def corpus_score(self, runs: list[schemas.Run], examples: list[schemas.Example]) -> EvaluationResult:
+        """The task's metric is worked out from summed counts, so it is not the mean of the examples' scores."""
+        score = round(self._task.score(total(self.matches.values())), 1) if self.matches else None
+        return EvaluationResult(key=f"corpus {self._task.metric}", score=score)
