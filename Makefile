@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+SUBPACKAGES := cli evals graph models nodes readers reports retrieval runtime state store tasks
+
+.PHONY: demo test lint studio
+
+demo: .venv/.base
+	$(BIN)/macgraph demo
+
+test: .venv/.dev
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+studio: .venv/.dev
+	LANGGRAPH_CLI_NO_ANALYTICS=1 LANGGRAPH_NO_VERSION_CHECK=true $(BIN)/langgraph dev --no-reload $(STUDIO_FLAGS)
+
+# mypy and import-linter cannot follow pyproject.toml's mapping of folders to packages, so they get a tree of links.
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build/tree && mkdir -p build/tree/macgraph
+	ln -s $(addprefix ../../../,$(wildcard api/*.py) $(SUBPACKAGES)) build/tree/macgraph
+	cd build/tree && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache --package macgraph
+	cd build/tree && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+
+.venv/.base: pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(PIP) --editable .
+	touch $@
+
+.venv/.dev: .venv/.base
+	$(PIP) --editable '.[dev,postgres,studio]'
+	touch $@

@@ -1,0 +1,67 @@
+import sys
+from dataclasses import dataclass
+
+import pytest
+from samples import letters, write_lines
+from scripted import ScriptedServer
+
+import macgraph
+from macgraph.cli.main import main
+from macgraph.models import gateway
+from macgraph.store.run_folder import RunFolder
+
+
+@pytest.fixture(autouse=True)
+def _own_surroundings(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "200")
+    for name in ("API_KEY", "TRACING", "TRACING_V2", "ENDPOINT"):
+        monkeypatch.delenv(f"LANGSMITH_{name}", raising=False)
+        monkeypatch.delenv(f"LANGCHAIN_{name}", raising=False)
+    monkeypatch.setattr(gateway, "LONGEST_BACKOFF", 0.01)
+
+
+@pytest.fixture
+def server():
+    scripted = ScriptedServer()
+    yield scripted
+    scripted.close()
+
+
+@pytest.fixture
+def data(tmp_path):
+    return write_lines(tmp_path / "letters.jsonl", letters(40))
+
+
+@pytest.fixture
+def run(tmp_path):
+    return RunFolder(tmp_path / "run")
+
+
+@pytest.fixture
+def learn(server, run):
+    """Four batches of four, into the `run` folder."""
+
+    def learning(examples=None, **settings):
+        usual = {"out": run.path, "base_url": server.url, "val": letters(4, 500), "batch_size": 4, "epochs": 1}
+        return macgraph.learn(examples or letters(16), **usual | settings)
+
+    return learning
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    def command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["macgraph", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return Result(ending.value.code or 0, *capsys.readouterr())
+
+    return command

@@ -1,0 +1,55 @@
+"""Real models, downloaded from huggingface.co on first use."""
+
+import subprocess
+import sys
+
+import httpx
+import pytest
+from samples import letters, wait_for
+
+import macgraph
+from macgraph.models.embedded import server_for
+from macgraph.models.weights import gguf_file
+
+SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def test_the_converted_model_knows_a_fact_and_only_its_owner_can_ask():
+    server = server_for(gguf_file(SMALLEST))
+    question = [{"role": "user", "content": "What is the capital of France?"}]
+    body = {"messages": question, "temperature": 0, "max_tokens": 16}
+    with httpx.Client(base_url=server.base_url, timeout=300, trust_env=False) as client:
+        assert client.post("/chat/completions", json=body).status_code == 401
+        reply = client.post("/chat/completions", json=body, headers={"Authorization": f"Bearer {server.key}"})
+    assert "Paris" in reply.json()["choices"][0]["message"]["content"]
+
+
+def test_a_run_on_the_embedded_model_gets_replies_that_fit_the_schemas(run):
+    constitution = macgraph.learn(letters(2), val=letters(1, 500), out=run.path, model=SMALLEST, epochs=1, tries=1)
+    assert constitution.summary["usage"]["by_role"]["decision"]["calls"] == 1
+    assert constitution.summary["validation"]["after"]["examples"] == 1
+    assert "unusable" not in constitution.summary["verdicts"]
+
+
+def test_the_server_stops_when_its_parent_is_killed():
+    program = (
+        "import os, sys, pathlib; from macgraph.models.embedded import server_for;"
+        "print(server_for(pathlib.Path(sys.argv[1])).base_url, flush=True); os.kill(os.getpid(), 9)"
+    )
+    url = subprocess.run([sys.executable, "-c", program, gguf_file(SMALLEST)], capture_output=True, text=True).stdout
+    assert url.startswith("http://127.0.0.1:")
+
+    def is_gone():
+        try:
+            httpx.get(url.strip() + "/models", trust_env=False)
+        except httpx.TransportError:
+            return True
+        return False
+
+    wait_for(is_gone)
+
+
+def test_a_file_that_is_no_model_is_refused(tmp_path):
+    (tmp_path / "model.gguf").write_text("not a model")
+    with pytest.raises(macgraph.InputError, match="not a GGUF file"):
+        macgraph.load(["Mark dates."], model="model.gguf").invoke("Hello.")

@@ -1,0 +1,52 @@
+"""reMAC, with the real embedder."""
+
+import pytest
+from samples import labelled, letters
+
+import macgraph
+
+POOL = [
+    labelled("The surgeon operated on Ms Ode at the hospital.", "medicine"),
+    labelled("The striker Mr Bex scored twice in the cup final.", "football"),
+    labelled("The bank lent $900 at a low rate of interest.", "money"),
+    labelled("Whisk the eggs and bake the cake for an hour.", "baking"),
+]
+
+
+@pytest.fixture
+def shown(server):
+    def texts_shown_with(query, examples=POOL, **settings):
+        macgraph.load(["Mark people."], base_url=server.url, examples=examples, **settings).invoke(query)
+        turns = [m["content"] for m in server.calls[-1].body["messages"] if m["role"] == "user"]
+        return [turn.split("Text: ")[-1] for turn in turns[4:-1]]  # after the four invented examples
+
+    return texts_shown_with
+
+
+def test_the_nearest_passage_stands_next_to_the_text_with_its_answer(shown, server):
+    texts = shown("The goalkeeper saved a penalty in the match.", shots=2)
+    assert (len(texts), texts[-1]) == (2, POOL[1]["text"])
+    assert server.calls[-1].body["messages"][-2] == {"role": "assistant", "content": '{"phrases": ["Mr Bex"]}'}
+
+
+def test_a_passage_is_found_at_the_end_of_a_long_document(shown):
+    long = labelled("The harvest of wheat and barley was poor that autumn. " * 60 + "The pianist played. " * 30)
+    [text] = shown("A violinist gave a concert of chamber music.", [*POOL, long], shots=1)
+    assert "pianist" in text
+    assert len(text) <= 400
+
+
+@pytest.mark.parametrize("retrieval", ["similar", "random"])
+@pytest.mark.parametrize("query", [POOL[1]["text"].upper(), {"id": "football@70", "text": "The striker scored."}])
+def test_the_querys_own_document_is_never_shown(shown, retrieval, query):
+    assert set(shown(query, shots=99, retrieval=retrieval)) == {POOL[n]["text"] for n in (0, 2, 3)}
+
+
+def test_random_examples_follow_the_seed(shown):
+    first, again, other = (shown("Hello.", letters(50), shots=3, retrieval="random", seed=seed) for seed in (1, 1, 2))
+    assert first == again != other
+
+
+def test_shots_without_examples_are_refused():
+    with pytest.raises(macgraph.InputError, match="--examples"):
+        macgraph.load(["Mark people."], shots=3)
