@@ -89,7 +89,7 @@ def _gaps_between_letters(text: str) -> int:
 def container_finder(ranges: Iterable[Range]) -> Callable[[Range], Range | None]:
     """A function that gives a longer range around the one it is asked about, if there is one."""
     ordered = sorted(set(ranges), key=lambda r: (r[0], -r[1]))
-    furthest: list[Range] = list(accumulate(ordered, lambda best, other: other if other[1] > best[1] else best))
+    furthest = list(accumulate(ordered, _reaching_further))
     starts = [start for start, _ in ordered]
 
     def container(inner: Range) -> Range | None:
@@ -97,3 +97,7 @@ def container_finder(ranges: Iterable[Range]) -> Callable[[Range], Range | None]
         return outer if outer != inner and outer[1] >= inner[1] else None
 
     return container
+
+
+def _reaching_further(first: Range, second: Range) -> Range:
+    return second if second[1] > first[1] else first
