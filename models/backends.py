@@ -14,7 +14,7 @@ from langchain_openai.chat_models.base import BaseChatOpenAI
 from pydantic import SecretStr
 
 from macgraph.models.dialect import Dialect
-from macgraph.models.embedded import EmbeddedServer, server_for
+from macgraph.models.embedded import SLOTS, EmbeddedServer, server_for
 from macgraph.models.failures import reply_or_raise, status_of, words_of
 from macgraph.models.request import Request
 from macgraph.state.constitution import LearnedWith
@@ -90,7 +90,7 @@ class ServerBackend(_ChatBackend):
 
 class EmbeddedBackend(ServerBackend):
     timeout = EMBEDDED_TIMEOUT
-    slots: int | None = 1
+    slots: int | None = SLOTS
 
     def __init__(self, name: str, weights: Path) -> None:
         super().__init__("", name, "")

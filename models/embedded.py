@@ -12,6 +12,13 @@ from pathlib import Path
 
 from macgraph.state.errors import ModelError
 
+# On a CPU, writing a token takes one pass over the weights, and replies that are written together share the pass.
+SLOTS = 4
+_TUNING = {
+    "GOMP_SPINCOUNT": "10000",  # threads that spin for longer slow to a crawl when anything else wants a core
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # huge pages make that pass quicker
+}
+
 
 class EmbeddedServer:
     def __init__(self, weights: Path) -> None:
@@ -24,13 +31,13 @@ class EmbeddedServer:
                 stderr=log,
                 text=True,
                 start_new_session=True,  # Ctrl-C is for the parent to handle
-                # Threads that spin while they wait slow to a crawl when anything else wants a core.
-                env={"GOMP_SPINCOUNT": "10000", **os.environ},
+                env=_TUNING | dict(os.environ),
             )
             atexit.register(self.stop)
             assert self._process.stdin
             assert self._process.stdout
-            print(json.dumps({"path": str(weights), "key": self.key}), file=self._process.stdin, flush=True)
+            request = {"path": str(weights), "key": self.key, "slots": SLOTS}
+            print(json.dumps(request), file=self._process.stdin, flush=True)
             ready = next((line for line in self._process.stdout if line.startswith("ready ")), None)
             if ready is None:
                 log.seek(0)

@@ -33,7 +33,7 @@ class Gateway:
         self.keep_back = 0  # annotator calls that the budget must still allow afterwards
         self._settings = settings
         self._record = record
-        self._throttles = {b.where: Throttle(b.slots or settings.concurrency) for b in backends.values()}
+        self._throttles = {b.where: Throttle(self.width(role)) for role, b in backends.items()}
 
     def ask(self, requests: Sequence[Request]) -> list[Reply]:
         """Replies in the order of the requests. Equal requests are sent once, and recorded ones not at all."""
@@ -49,7 +49,7 @@ class Gateway:
 
     def width(self, role: Role) -> int:
         """How many of a role's calls can run at once."""
-        return self.backends[role].slots or self._settings.concurrency
+        return min(self._settings.concurrency, self.backends[role].slots or self._settings.concurrency)
 
     def close(self) -> None:
         for backend in self.backends.values():

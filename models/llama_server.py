@@ -6,8 +6,8 @@ import sys
 
 import xllamacpp
 
-CONTEXT_TOKENS = 8192
-PROMPT_CACHE_MIB = 2048
+CONTEXT_TOKENS = 4096  # for each slot
+PROMPT_CACHE_MIB = 1024
 
 
 def main() -> None:
@@ -19,9 +19,9 @@ def main() -> None:
     params.api_keys = [request["key"]]
     params.endpoint_slots = False
     params.ui = False
-    params.n_ctx = CONTEXT_TOKENS
-    # Each slot caches its own prefix, and the prefix changes with every edit, so on a CPU one slot is fastest.
-    params.n_parallel = 1
+    params.n_parallel = request["slots"]
+    params.n_ctx = request["slots"] * CONTEXT_TOKENS
+    params.kv_unified = False  # in a shared context, one long prompt could make the others fail
     params.cache_ram_mib = PROMPT_CACHE_MIB
     params.verbosity = 1
     if hasattr(os, "sched_getaffinity"):
