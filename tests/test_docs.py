@@ -1,0 +1,34 @@
+import re
+import subprocess
+import sys
+
+import pytest
+from samples import ROOT, read_lines
+
+from macgraph.state.settings import ApplySettings, Settings
+
+PAGES = {page: page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+
+
+def test_the_example_program_runs(server, data, tmp_path):
+    subprocess.run([sys.executable, ROOT / "examples/learn_and_redact.py", data, server.url], check=True)
+    assert read_lines(tmp_path / "redacted.jsonl")[0]["text"] == "[REDACTED] paid [REDACTED] on [REDACTED]."
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_flags_exist(cli, page):
+    for target in re.findall(r"\]\((?!http)([^)#]+)", PAGES[page]):
+        assert (page.parent / target).exists()
+    for command, rest in re.findall(r"^macgraph (\w+)([^#\n]*)", "\n".join(shell_blocks(page)), re.MULTILINE):
+        offered = cli(command, "--help")
+        assert offered.status == 0
+        assert set(re.findall(r"--[a-z-]+", rest)) <= set(re.findall(r"--[a-z-]+", offered.out))
+
+
+def shell_blocks(page):
+    return re.findall(r"```sh\n(.*?)```", PAGES[page], re.DOTALL)
+
+
+def test_every_setting_is_documented():
+    manual = " ".join(PAGES.values()).replace("-", "_")
+    assert [name for name in Settings.model_fields | ApplySettings.model_fields if name not in manual] == []
