@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -23,6 +24,7 @@ from macgraph.store.calls import Reply
 
 SERVER_TIMEOUT, EMBEDDED_TIMEOUT = 120.0, 900.0
 UNNAMED = "default"
+_REPLY_LIMITS = ("max_tokens", "max_output_tokens", "num_predict")
 _CUT_OFF = {"length", "max_tokens", "max_output_tokens"}
 
 
@@ -117,8 +119,9 @@ class ObjectBackend(_ChatBackend):
         options: dict[str, Json] = {}
         if isinstance(chat, BaseChatOpenAI) and not chat.use_responses_api:
             options = {"extra_body": parameters | dict(chat.extra_body or {})}
-        elif "temperature" in type(chat).model_fields:
-            chat = chat.model_copy(update={"temperature": request.temperature})
+        else:
+            wanted = {"temperature": request.temperature, **dict.fromkeys(_REPLY_LIMITS, request.max_tokens)}
+            chat = chat.model_copy(update={name: wanted[name] for name in wanted.keys() & type(chat).model_fields})
         # In a thread, because the object's async client may belong to the caller's event loop.
         return await asyncio.to_thread(chat.invoke, request.messages, _config(request), **options)
 
@@ -129,7 +132,11 @@ def name_of(chat: BaseChatModel) -> str:
 
 def is_local(base_url: str) -> bool:
     """Text for this machine must not take a detour through a proxy that the environment names."""
-    return urlsplit(base_url).hostname in ("localhost", "127.0.0.1", "::1")
+    host = urlsplit(base_url).hostname or ""
+    try:
+        return ip_address(host).is_loopback or ip_address(host).is_unspecified
+    except ValueError:
+        return host == "localhost"
 
 
 def _config(request: Request) -> RunnableConfig:

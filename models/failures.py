@@ -4,13 +4,16 @@ import re
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-import openai
-
 from macgraph.models.request import TransientError
 from macgraph.state.errors import ModelError
 from macgraph.store.calls import Reply
 
-_TOO_LONG = re.compile(r"context[ _](length|size|window)|too (long|large|many tokens)|maximum context", re.IGNORECASE)
+_TOO_LONG = re.compile(
+    r"context[ _](length|size|window)|(prompt|input|request) is too (long|large)|too many tokens|maximum context",
+    re.IGNORECASE,
+)
+# By name, because each provider's client has classes of its own.
+_CONNECTION_ERRORS = {"APIConnectionError", "TransportError", "ConnectionError", "TimeoutError"}
 _FILTERED = re.compile(r"content[ _](filter|policy|management)", re.IGNORECASE)
 _REMEDIES = {
     401: "name the variable that holds a valid key with --api-key-env",
@@ -45,7 +48,7 @@ def reply_or_raise(error: Exception, where: str, secret: str = "") -> Reply:
         if status >= 500 or (status in (408, 409, 429) and "insufficient_quota" not in str(error)):
             raise TransientError(f"{status}: {said}", _retry_after(error), overloaded=status == 429) from None
         raise ModelError(refusal(status, said, where)) from None
-    if isinstance(error, openai.APIConnectionError | ConnectionError | TimeoutError):
+    if _CONNECTION_ERRORS & {kind.__name__ for kind in type(error).__mro__}:
         raise TransientError("the connection failed") from None
     raise ModelError(f"{where} failed with {type(error).__name__} ({said}); check that it is a chat model.") from None
 

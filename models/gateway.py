@@ -91,6 +91,8 @@ class Gateway:
             async with self.budget.room_for(request, self.keep_back):
                 # The key differs for each sample and is the same after a crash, as a seed should be.
                 reply: Reply = await retrying(self._attempt, backend, request, int(key[:7], 16), failures)
+                if reply.finish == "too_long":  # nothing was paid, and the server may be given more room
+                    return reply
                 usage = self.budget.charge(request.role, reply)
                 row = key, request.role, backend.model.name, asdict(request), reply, usage.seconds
                 await asyncio.to_thread(self._record.put, *row)

@@ -2,13 +2,16 @@
 
 import json
 import re
+from contextlib import suppress
 
 from macgraph.state.example import Json
 from macgraph.store.calls import Reply
 
+_DECODER = json.JSONDecoder(strict=False)
+_OPENING = re.compile(r'\{\s*"')
 _THINKING = re.compile(r"\A.*</think>", re.DOTALL)
 _FENCED = re.compile(r"```[a-zA-Z]*\s*(.*?)```", re.DOTALL)
-_TRAILING_COMMA = re.compile(r",(\s*[\]}](?=\s*(?:[\]},]|$)))")
+_TRAILING_COMMA = re.compile(r',(\s*[\]}](?!"))')
 _UNFINISHED = {
     "length": "the reply was cut off",
     "too_long": "the prompt is too long for the model's context",
@@ -20,19 +23,31 @@ def json_of(reply: Reply) -> Json:
     """Raises ValueError. Nothing unfinished is completed by guesswork: half a list would pass for a whole one."""
     if reply.finish in _UNFINISHED:
         raise ValueError(_UNFINISHED[reply.finish])
-    decoder = json.JSONDecoder(strict=False)
     thought_out = _THINKING.sub("", reply.text)
-    for text in (reply.text, thought_out, *_FENCED.findall(thought_out)):
-        try:
-            return decoder.decode(text.strip())
-        except (ValueError, RecursionError):
-            continue
-    # Among prose, only an object counts: "[sic]" or "[1]" is no answer.
-    if "<think>" not in thought_out and (start := thought_out.find("{")) >= 0:
-        among_prose = thought_out[start : thought_out.rfind("}") + 1]
-        for text in (among_prose, _TRAILING_COMMA.sub(r"\1", among_prose)):
-            try:
-                return decoder.raw_decode(text)[0]
-            except (ValueError, RecursionError):
-                continue
-    raise ValueError("the reply is not JSON")
+    answers = _whole([reply.text]) or _whole([thought_out])
+    if not answers and "<think>" not in thought_out:
+        answers = _objects_among_prose(thought_out) or _whole(_FENCED.findall(thought_out))
+    if not answers:
+        raise ValueError("the reply is not JSON")
+    if any(answer != answers[0] for answer in answers):
+        raise ValueError("the reply holds several answers")
+    return answers[0]
+
+
+def _whole(texts: list[str]) -> list[Json]:
+    try:
+        return [_DECODER.decode(text.strip()) for text in texts]
+    except (ValueError, RecursionError):
+        return []
+
+
+def _objects_among_prose(text: str) -> list[Json]:
+    """Only objects count: "[sic]" or "[1]" is no answer. One that is broken may be the real one, so none is taken."""
+    for attempt in (text, _TRAILING_COMMA.sub(r"\1", text)):
+        found, end = [], 0
+        with suppress(ValueError, RecursionError):
+            while opening := _OPENING.search(attempt, end):
+                value, end = _DECODER.raw_decode(attempt, opening.start())
+                found.append(value)
+            return found
+    return []

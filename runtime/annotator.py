@@ -58,7 +58,8 @@ class Annotator:
             requests = [self.request(job, rules) for job in jobs]
             for job, request, reply in zip(jobs, requests, self._gateway.ask(requests), strict=True):
                 try:
-                    outcomes[job.example].replies.append((job.passage, self.task.parse(json_of(reply), request.schema)))
+                    content = self.task.parse(json_of(reply), job.passage, request.schema)
+                    outcomes[job.example].replies.append((job.passage, content))
                 except ValueError as problem:
                     second_chances = self._second_chances(job, reply.finish)
                     again += second_chances

@@ -3,7 +3,7 @@
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
 
 import regex
@@ -23,6 +23,9 @@ _UNSPACED = regex.compile(
 )
 _WORD = regex.compile(r"[\p{L}\p{N}\p{M}]")
 _MARK = regex.compile(r"\p{M}")
+_ACCENT = regex.compile("[\u0300-\u036f]")
+_DOT_AFTER_LETTER = regex.compile(r"(?<=\p{L})\.")
+_IGNORED = "\u2060"
 
 
 @lru_cache(maxsize=8192)
@@ -35,34 +38,52 @@ def _plain(char: str) -> str:
 class TextIndex:
     """A text with case, spacing and kinds of quotes taken out, and the way back to its own offsets."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text
-        plain = [_plain(char) for char in text]
+    def __init__(self, text: str, loose: bool = False) -> None:
+        self.text, self._loose = text, loose
+        plain = self._pieces(text)
         self._plain = "".join(plain)
         self._origin = [offset for offset, piece in enumerate(plain) for _ in piece]
 
     def find(self, phrase: str) -> list[Range]:
-        """Every whole-word occurrence. Quotes or punctuation around the phrase are dropped if need be."""
-        return self._occurrences(phrase) or self._occurrences(phrase.strip(_WRAPPING))
+        """Every whole-word occurrence. If need be, without the phrase's wrapping, then without accents and dots."""
+        bare = phrase.strip(_WRAPPING)
+        return self._occurrences(phrase) or self._occurrences(bare) or self._loosely._occurrences(bare)
+
+    @cached_property
+    def _loosely(self) -> "TextIndex":
+        return TextIndex(self.text, loose=True)
+
+    def _pieces(self, text: str) -> list[str]:
+        if not self._loose:
+            return [_plain(char) for char in text]
+        return [_ACCENT.sub("", _plain(char)) for char in _DOT_AFTER_LETTER.sub(_IGNORED, text)]
 
     def _occurrences(self, phrase: str) -> list[Range]:
-        needle = "".join(map(_plain, phrase))
-        if not _WORD.search(phrase) and needle.strip(_WRAPPING) == "":
+        needle = "".join(self._pieces(phrase))
+        if not needle.strip(_WRAPPING):
             return []
         found = []
         at = self._plain.find(needle)
         while at >= 0:
             stop = at + len(needle)
             start, end = self._origin[at], self._origin[stop - 1] + 1
+            while self._loose and _ACCENT.match(self.text, end):
+                end += 1
             whole = self._starts_a_character(at) and self._starts_a_character(stop)
             whole = whole and self._is_edge(start) and self._is_edge(end)
-            if whole and _same_words(phrase, self.text[start:end]):
+            if whole and self._same_words(phrase, self.text[start:end]):
                 found.append((start, end))
             at = self._plain.find(needle, at + 1)
         return found
 
     def _starts_a_character(self, at: int) -> bool:
         return at in (0, len(self._origin)) or self._origin[at] != self._origin[at - 1]
+
+    def _same_words(self, phrase: str, found: str) -> bool:
+        """Spacing may differ beside digits and punctuation, but "the rapist" is not "therapist"."""
+        if self._loose:
+            phrase, found = (_DOT_AFTER_LETTER.sub("", text) for text in (phrase, found))
+        return _gaps_between_letters(phrase) == _gaps_between_letters(found)
 
     def _is_edge(self, offset: int) -> bool:
         if offset in (0, len(self.text)):
@@ -73,11 +94,6 @@ class TextIndex:
 
 def _is_spaced_letter(char: str) -> bool:
     return bool(_WORD.match(char)) and not _UNSPACED.match(char)
-
-
-def _same_words(phrase: str, found: str) -> bool:
-    """Spacing may differ beside digits and punctuation, but "the rapist" is not "therapist"."""
-    return _gaps_between_letters(phrase) == _gaps_between_letters(found)
 
 
 def _gaps_between_letters(text: str) -> int:

@@ -32,7 +32,7 @@ class Task(Protocol):
     def reply_tokens(self, passage: Passage) -> int:
         """Room enough for any right reply."""
 
-    def parse(self, reply: Json, schema: Json) -> Json:
+    def parse(self, reply: Json, passage: Passage, schema: Json) -> Json:
         """The content of a reply. Raises ValueError when it has the wrong shape."""
 
     def demonstrations(self, example: Example) -> list[tuple[str, str]]:

@@ -52,16 +52,16 @@ class SpanTask:
     def reply_tokens(self, passage: Passage) -> int:
         return 128 + len(passage.text.encode())
 
-    def parse(self, reply: Json, schema: Json) -> list[str]:
+    def parse(self, reply: Json, passage: Passage, schema: Json) -> list[str]:
         if isinstance(reply, dict):
             lists = [value for key, value in reply.items() if "phrases" in key.lower()]
             reply = lists[0] if len(lists) == 1 else None
         if not isinstance(reply, list) or not all(type(phrase) in (str, int) for phrase in reply):
             raise ValueError('the reply has no list of "phrases"')
-        phrases = list(dict.fromkeys(str(phrase) for phrase in reply))
-        if len(phrases) == schema["properties"]["phrases"].get("maxItems"):
+        phrases = [str(phrase) for phrase in reply]
+        if len(phrases) == schema["properties"]["phrases"].get("maxItems") and not _ends_in_a_loop(phrases, passage):
             raise ValueError("the list was full, so it may lack phrases")
-        return phrases
+        return list(dict.fromkeys(phrases))
 
     def demonstrations(self, example: Example) -> list[tuple[str, str]]:
         shown, start = [], 0
@@ -109,6 +109,11 @@ class SpanTask:
 
     def report(self, counts: Counts) -> dict[str, Json]:
         return span_metrics.report(counts, self._beta)
+
+
+def _ends_in_a_loop(phrases: list[str], passage: Passage) -> bool:
+    """A model that lists a phrase more often than the text holds it has nothing more to add."""
+    return phrases.count(phrases[-1]) > max(1, len(TextIndex(passage.text).find(phrases[-1])))
 
 
 def _holds(passage: Passage, place: Range) -> bool:

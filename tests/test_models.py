@@ -13,6 +13,7 @@ from macgraph.models.weights import pick_gguf
 
 TEXT = "Ms Roe came on 3 May 2001."
 DATE = [{"start": 15, "end": 25, "text": "3 May 2001"}]
+TWO_ANSWERS = 'With none I would say {"phrases": []}, but here: {"phrases": ["3 May 2001"]}'
 
 
 @pytest.fixture
@@ -35,7 +36,9 @@ def test_an_untidy_reply_is_read(server, dates, reply):
     assert dates.invoke(TEXT) == DATE
 
 
-@pytest.mark.parametrize("reply", ["", "None found [sic].", '{"phrases": ["3 May', '{"phrases": null}', "{}"])
+@pytest.mark.parametrize(
+    "reply", [TWO_ANSWERS, "", "None found [sic].", '{"phrases": ["3 May', '{"phrases": null}', "{}"]
+)
 def test_a_reply_with_no_list_is_not_an_empty_list(server, dates, reply):
     server.always("annotator", Say(reply))
     with pytest.raises(macgraph.ModelError, match="no answer"):
@@ -49,6 +52,12 @@ def test_a_list_that_fills_its_cap_is_asked_for_again_without_one(server, dates)
 
     server.script = held_to_schema
     assert len(dates.invoke("a b c d e f g h i j k l")) == 12
+    assert len(dates.invoke("a b c d e f g a i j k l")) == 12
+
+
+def test_a_list_that_ends_in_a_loop_is_taken_as_it_is(server, dates):
+    server.always("annotator", Say({"phrases": ["3 May 2001"] * 8}))
+    assert (dates.invoke(TEXT), len(server.calls)) == (DATE, 1)
 
 
 @pytest.mark.parametrize(
