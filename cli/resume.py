@@ -10,6 +10,7 @@ def resume(
     api_key_env: o.ApiKeyEnv = None,
     agent_base_url: o.AgentBaseUrl = None,
     agent_api_key_env: o.AgentApiKeyEnv = None,
+    other_settings: o.Set = None,
     concurrency: o.Concurrency = None,
     timeout: o.Timeout = None,
     retries: o.Retries = None,

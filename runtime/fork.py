@@ -25,16 +25,26 @@ class ForkPlan:
 
 
 def plan_fork(parent: RunFolder, step: int | None, rules: RuleSource | None, changes: dict[str, Json]) -> ForkPlan:
-    settings = parent.manifest().settings.changed(changes)
+    inherited = parent.manifest().settings
+    settings = inherited.changed(changes)
     state = parent.journal.state_after(step)
     if state is None:
         raise InputError(f"{parent.path} has no step {step}; `macgraph history {parent.path}` lists them.")
     state["stop"] = None
     if set(state["verdicts"]) == {"unusable"}:
         state["verdicts"] = {}  # other agents get a fresh chance
+    if _basis_of_scores(settings) != _basis_of_scores(inherited) and state["best"]:
+        # What was best may now be worse than the start.
+        state["best"], state["validated"] = {**state["start"], "score": None}, None
     if rules is not None:
         _start_again_from(state, starting_rules(rules, settings))
     return ForkPlan(parent, settings, state)
+
+
+def _basis_of_scores(settings: Settings) -> tuple[object, ...]:
+    endpoint = settings.endpoint("annotator")
+    asked = settings.prompts["annotator"], settings.chunking, settings.annotator_temperature
+    return endpoint.model, endpoint.base_url, settings.beta, *asked
 
 
 def _start_again_from(state: LearnState, rules: list[Rule]) -> None:

@@ -16,7 +16,7 @@ from macgraph.runtime.split import Splits
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json
 from macgraph.state.rules import Rule
-from macgraph.state.settings import RESUMABLE, ROLES, Role, Settings
+from macgraph.state.settings import RESUMABLE, ROLES, Endpoint, Role, Settings
 from macgraph.store.calls import CallRecord
 from macgraph.store.journal import Step
 from macgraph.store.run_folder import Manifest, RunFolder
@@ -77,9 +77,13 @@ def stored_splits(folder: RunFolder, manifest: Manifest) -> Splits:
 
 def _for_resume(stored: Settings, changes: dict[str, Json]) -> Settings:
     settings = stored.changed(changes)
-    if fixed := [
-        name for name in changes if name not in RESUMABLE and getattr(settings, name) != getattr(stored, name)
-    ]:
+    fixed = [name for name in changes if name not in RESUMABLE and getattr(settings, name) != getattr(stored, name)]
+    fixed += [
+        f"roles.{role}.model"
+        for role, endpoint in settings.roles.items()
+        if endpoint.model != stored.roles.get(role, Endpoint()).model
+    ]
+    if fixed:
         raise InputError(f'"{fixed[0]}" cannot change within a run; `macgraph fork` starts a run where it can.')
     return settings
 

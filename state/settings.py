@@ -139,14 +139,17 @@ class Settings(ModelSettings):
 
 # What a resume may change: how models are reached and how much is spent, but not what is asked of them.
 RESUMABLE = {
-    *("base_url", "api_key_env", "agent_base_url", "agent_api_key_env"),
+    *("base_url", "api_key_env", "agent_base_url", "agent_api_key_env", "roles"),
     *("concurrency", "timeout", "retries", "reply_tokens", "max_calls", "max_tokens", "max_seconds"),
 }
+_KEY_OF = {"base_url": "api_key_env", "agent_base_url": "agent_api_key_env"}
 
 
 def _merged(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
     both = {name for name in new if isinstance(new[name], Mapping) and isinstance(old.get(name), Mapping)}
-    return {**old, **new, **{name: _merged(old[name], new[name]) for name in both}}
+    # A key is for the server that it was named for.
+    moved = {key: None for url, key in _KEY_OF.items() if url in new and new[url] != old.get(url)}
+    return {**old, **moved, **new, **{name: _merged(old[name], new[name]) for name in both}}
 
 
 M = TypeVar("M", bound=BaseModel)

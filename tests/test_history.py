@@ -1,8 +1,9 @@
 import json
+from contextlib import closing
 
 import pytest
 from samples import ALL_RULES, read_json
-from scripted import Fail
+from scripted import Fail, Say, ScriptedServer
 
 import macgraph
 from macgraph.store.run_folder import RunFolder
@@ -65,3 +66,17 @@ def test_a_fork_can_go_on_with_another_model(learn, server, run):
         macgraph.resume(run.path, model="other")
     assert set(macgraph.fork(run.path, out="child", model="other").rules) == ALL_RULES
     assert read_json(RunFolder("child").constitution_file)["model"]["name"] == "other"
+
+
+def test_a_fork_with_another_annotator_is_still_never_worse_than_the_start(learn, server, run):
+    learn()
+    server.script = lambda call: Say({"phrases": []}) if "identify" not in call.rules[0] else None
+    assert macgraph.fork(run.path, out="child", model="contrary").rules == []
+
+
+def test_a_fork_to_another_server_does_not_take_the_key_along(learn, run, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "sk-for-the-first")
+    learn(api_key_env="MY_KEY")
+    with closing(ScriptedServer()) as other:
+        macgraph.fork(run.path, out="child", step=0, base_url=other.url, seed=1)
+    assert {call.headers["authorization"] for call in other.calls} == {"Bearer none"}
