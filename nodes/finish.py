@@ -2,6 +2,7 @@ from dataclasses import asdict
 
 from macgraph.models.limits import BudgetSpent
 from macgraph.nodes.budget import stop_reason
+from macgraph.nodes.lint import quotations
 from macgraph.runtime.session import Session
 from macgraph.state.constitution import ConstitutionFile, constitution_for
 from macgraph.state.example import Example, Json
@@ -14,7 +15,7 @@ from macgraph.tasks.scoring import before_and_after
 def finish(state: LearnState, session: Session) -> Update:
     """Score the chosen rules on held-out data, which has steered nothing, and write the results."""
     session.gateway.keep_back = 0
-    warnings = _quotations(state, session)
+    warnings = quotations(chosen(state)["rules"], session)
     scores = {
         name: _compare(name, examples, state, session, warnings)
         for name, examples in (("validation", session.data.val), ("test", session.data.test))
@@ -52,14 +53,6 @@ def _compare(name: str, examples: list[Example], state: LearnState, session: Ses
     if left_out := len(examples) - len(old.keys() & new.keys()):
         warnings.append(f"The annotator could not answer {left_out} {name} example(s); the scores leave them out.")
     return before_and_after(session.task, old, new)
-
-
-def _quotations(state: LearnState, session: Session) -> list[str]:
-    return [
-        f"Rule {number} quotes a private value from the training data; reword it before you share the constitution."
-        for number, rule in enumerate(chosen(state)["rules"], 1)
-        if session.private_values.quoted_in(rule["text"])
-    ]
 
 
 def _constitution(state: LearnState, session: Session, scores: dict[str, Json]) -> ConstitutionFile:

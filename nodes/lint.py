@@ -1,13 +1,21 @@
 from macgraph.runtime.session import Session
 from macgraph.state.example import fold
 from macgraph.state.learn import LearnState, Refusal, Update, proposal_of
-from macgraph.state.rules import Edit
+from macgraph.state.rules import Edit, Rule
 
 
 def lint(state: LearnState, session: Session) -> Update:
     """Refuse an edit that is not worth a trial."""
     problem = _problem(proposal_of(state), state, session)
     return {"refusal": Refusal(verdict="linted", reason=problem) if problem else None}
+
+
+def quotations(rules: list[Rule], session: Session) -> list[str]:
+    return [
+        f"Rule {number} quotes a private value from the training data; reword it before you share the constitution."
+        for number, rule in enumerate(rules, 1)
+        if session.private_values.quoted_in(rule["text"])
+    ]
 
 
 def _problem(edit: Edit, state: LearnState, session: Session) -> str | None:

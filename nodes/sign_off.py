@@ -1,4 +1,5 @@
 from macgraph.nodes.asking import ask_person
+from macgraph.nodes.lint import quotations
 from macgraph.runtime.session import Session
 from macgraph.state.learn import LearnState, Update, Version, chosen
 from macgraph.state.review import SignOffAnswer
@@ -19,6 +20,7 @@ def sign_off(state: LearnState, session: Session) -> Update:
         "version": shipped,
         "latest": latest,
         "lacks": _lacks(shipped, latest, steps),
+        "warnings": quotations(shipped["rules"], session),
         "choices": ["approve", "refuse"] if latest["rules"] == shipped["rules"] else ["approve", "latest", "refuse"],
     }
     answer = ask_person(question, SignOffAnswer, state, session, best=shipped["number"], latest=latest["number"])

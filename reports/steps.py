@@ -99,6 +99,7 @@ def _sign_off_question(question: dict[str, Json]) -> list[RenderableType]:
     version = question["version"]
     score = "" if version["score"] is None else f", {question['metric']} {version['score']:.1f} on validation"
     parts = [plain(f"Version {version['number']}{score}", "bold"), rule_list([r["text"] for r in version["rules"]])]
+    parts += [plain(warning, "bold red") for warning in question["warnings"]]
     if question["lacks"]:
         parts.append(plain("\nApproved, but not in this version:", "bold"))
         parts += [plain(f"  {lack['edit']}: {lack['why']}") for lack in question["lacks"]]

@@ -125,3 +125,8 @@ def test_at_a_terminal_it_asks_there_and_then(server, data, run):
     assert process.wait(60) == 0
     os.close(ours)
     assert run.summary()["rules"] == ["Mark people, dates and amounts."]
+
+
+def test_sign_off_warns_of_a_rule_that_quotes_the_data(learn):
+    learn(start_from=["Mark people, dates and amounts, such as Ms Zqaab."], reviewer=(reviewer := answering()))
+    assert "Rule 1 quotes a private value" in reviewer.asked[-1]["warnings"][0]
