@@ -36,6 +36,8 @@ OnProgress = Callable[[int, int], None]
 # A block is several times the concurrency, so that few workers stand idle at its end.
 BLOCK_PER_WORKER = 4
 
+_NOT_SETTINGS = {"beta", "examples", "cache", "trace"}
+
 
 class Constitution(Runnable[Text, Any]):
     """Rules with the model that applies them. Get one from `macgraph.learn` or `macgraph.load`.
@@ -43,10 +45,19 @@ class Constitution(Runnable[Text, Any]):
     `invoke(text)` returns [{"start", "end", "text"}, ...], and raises ModelError when the model gave no answer.
     """
 
-    def __init__(self, stored: ConstitutionFile, build: Callable[[], Applier], trace: Trace = "off") -> None:
+    def __init__(self, stored: ConstitutionFile, options: Mapping[str, Any]) -> None:
         self.summary: dict[str, Any] | None = None  # of the run, when this came from `learn`
-        self._stored, self._build, self._trace = stored, build, trace
-        self._task = task_for(stored)
+        self._options = options
+        settings, objects = set_aside_objects({name: options[name] for name in options.keys() - _NOT_SETTINGS})
+        if options.get("beta") is not None:
+            stored = checked(ConstitutionFile, stored.model_dump() | {"beta": options["beta"]})
+        self._stored, self._task = stored, task_for(stored)
+        self._trace: Trace = options.get("trace", "off")
+        applying = checked(ApplySettings, settings)
+        template = prompt_for("annotator", self._task, stored.prompt)
+        shown = examples_to_retrieve(applying, options.get("examples"))
+        cache = Path(options["cache"]) if options.get("cache") else None
+        self._build = partial(build_applier, stored, template, applying, objects, shown, cache)
         self._built: Applier | None = None
         self._building = threading.Lock()
         builder = StateGraph(ApplyState)
@@ -81,11 +92,16 @@ class Constitution(Runnable[Text, Any]):
             return []
         records = [item if isinstance(item, Mapping) else {"text": item} for item in inputs]
         results = []
-        for example, answer, failure in self._answers(read(records, labelled=False, name="inputs").examples):
-            error = ModelError(f"Text {example.id} got no answer: {failure}.")
-            if failure and not return_exceptions:
-                raise error
-            results.append(error if failure else self._task.present(example.text, answer))
+        try:
+            for example, answer, failure in self._answers(read(records, labelled=False, name="inputs").examples):
+                if failure:
+                    raise ModelError(f"Text {example.id} got no answer: {failure}.")
+                results.append(self._task.present(example.text, answer))
+        except ModelError:
+            if not return_exceptions:
+                raise
+            # One by one, each text gets its own error. Replies that did arrive are on record.
+            results += super().batch(inputs[len(results) :], return_exceptions=True)
         return results
 
     async def abatch(
@@ -96,12 +112,13 @@ class Constitution(Runnable[Text, Any]):
     def evaluate(self, examples: Source, *, on_progress: OnProgress | None = None) -> dict[str, Any]:
         """Scores on labelled examples. Those that got no answer are listed under "failed" and not scored."""
         matches, failed = [], {}
-        for example, answer, failure in self._answers(read(examples).examples, on_progress):
+        labelled, before = read(examples).examples, self._spent()
+        for example, answer, failure in self._answers(labelled, on_progress):
             if failure:
                 failed[example.id] = failure
             else:
                 matches.append(self._task.match(example, answer))
-        return self._figures(matches, failed)
+        return self._figures(matches, failed, before)
 
     def close(self) -> None:
         """Close the connections and the cache. Using the constitution again opens them again."""
@@ -116,16 +133,28 @@ class Constitution(Runnable[Text, Any]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _reopened(self, **options: Any) -> "Constitution":
+        kept = {
+            name: value for name, value in self._options.items() if "base_url" not in options or name != "api_key_env"
+        }
+        return Constitution(self._stored, kept | options)
+
     def _applier(self) -> Applier:
         with self._building:
             self._built = self._built or self._build()
             return self._built
 
-    def _figures(self, matches: Sequence[Match], failed: dict[str, str]) -> dict[str, Any]:
+    def _spent(self) -> dict[str, int]:
+        spent = self._applier().gateway.budget.spent
+        return {"calls": spent.calls, "tokens": spent.tokens}
+
+    def _figures(
+        self, matches: Sequence[Match], failed: dict[str, str], spent_before: dict[str, int]
+    ) -> dict[str, Any]:
         if not matches:
             raise ModelError(f"No example got an answer ({next(iter(failed.values()))}); try another model.")
-        spent = self._applier().gateway.budget.spent
-        return figures(self._task, matches) | {"failed": failed, "calls": spent.calls, "tokens": spent.tokens}
+        cost = {name: spent - spent_before[name] for name, spent in self._spent().items()}
+        return figures(self._task, matches) | {"failed": failed} | cost
 
     def _answers(
         self, examples: Sequence[Example], on_progress: OnProgress | None = None
@@ -154,30 +183,17 @@ def load(
     `settings` are those of docs/applying.md, such as `model`, `base_url` and `shots`. `examples` are the labelled
     examples to retrieve from, and `cache` is a file in which to keep replies.
     """
-    options, objects = set_aside_objects(settings)
-    stored = read_constitution(path)
-    if "beta" in options:
-        stored = checked(ConstitutionFile, stored.model_dump() | {"beta": options.pop("beta")})
-    return _ready(stored, checked(ApplySettings, options), objects, examples, cache, trace)
+    return Constitution(read_constitution(path), settings | {"examples": examples, "cache": cache, "trace": trace})
 
 
 def constitution_of_run(folder: RunFolder, summary: dict[str, Any], objects: ChatModels) -> Constitution:
     settings = folder.manifest().settings
     calling = settings.model_dump(include=set(ModelSettings.model_fields)) | settings.endpoint("annotator").model_dump()
-    constitution = _ready(read_constitution(folder.path), ApplySettings(**calling), objects, None, None, "off")
+    calling["model"] = objects.get(calling["model"], calling["model"])
+    constitution = Constitution(read_constitution(folder.path), calling)
     constitution.summary = summary
     return constitution
 
 
-def _ready(
-    stored: ConstitutionFile,
-    settings: ApplySettings,
-    objects: ChatModels,
-    examples: Source | None,
-    cache: str | os.PathLike[str] | None,
-    trace: Trace,
-) -> Constitution:
-    template = prompt_for("annotator", task_for(stored), stored.prompt)
-    shown = examples_to_retrieve(settings, examples)
-    build = partial(build_applier, stored, template, settings, objects, shown, Path(cache) if cache else None)
-    return Constitution(stored, build, trace)
+def rules_of(given: RuleSource | Constitution | None) -> RuleSource | None:
+    return given._stored.model_dump() if isinstance(given, Constitution) else given

@@ -44,16 +44,22 @@ def drive(
     folder: RunFolder,
     attendance: Attendance,
     objects: ChatModels,
-    backends: dict[Role, Backend] | None = None,
+    backends: dict[Role, Backend] | None = None,  # given for a run that was just made
     changes: dict[str, Json] | None = None,
     answer: dict[str, Json] | None = None,
 ) -> None:
+    is_new = backends is not None
     with open_session(folder, objects, backends, changes) as session:
         if attendance.on_open:
             attendance.on_open(session)
+        decisions = folder.audit_log()
         try:
             _advance(session, attendance, answer)
         except ModelError as error:
+            # A new run with a mistyped model could be neither resumed nor started again under its name.
+            if is_new and not session.gateway.budget.spent.calls and folder.audit_log() == decisions:
+                folder.empty()
+                raise
             again = f"macgraph resume {shlex.quote(str(folder.path))}"
             raise ModelError(f"{error} Nothing is lost: continue with `{again}`.") from None
 

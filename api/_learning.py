@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from typing import Any
 
-from macgraph._constitution import Constitution, constitution_of_run
+from macgraph._constitution import Constitution, constitution_of_run, rules_of
 from macgraph._driver import Attendance, Reviewer, drive
 from macgraph.models.request import Backend
 from macgraph.nodes.prompts import with_prompts
@@ -35,7 +35,7 @@ def learn(
     out: StrPath | None = None,
     val: Source | None = None,
     test: Source | None = None,
-    start_from: RuleSource | None = None,
+    start_from: RuleSource | Constitution | None = None,
     reviewer: Reviewer | None = None,
     on_step: OnStep | None = None,
     trace: Trace = "off",
@@ -48,7 +48,7 @@ def learn(
     `settings` are those of docs/learning.md, and a model may be a LangChain chat model.
     """
     options, objects = set_aside_objects({"review": reviewer is not None} | settings)
-    plan = plan_run(with_prompts(checked(Settings, options)), examples, val, test, start_from)
+    plan = plan_run(with_prompts(checked(Settings, options)), examples, val, test, rules_of(start_from))
     folder = RunFolder(out or tempfile.mkdtemp(prefix="macgraph-"))
     start(folder, plan, _attendance(reviewer, on_step, trace, checkpointer), objects)
     constitution = _result(folder, objects)
@@ -82,7 +82,7 @@ def fork(
     *,
     out: StrPath,
     step: int | None = None,
-    start_from: RuleSource | None = None,
+    start_from: RuleSource | Constitution | None = None,
     reviewer: Reviewer | None = None,
     on_step: OnStep | None = None,
     trace: Trace = "off",
@@ -93,7 +93,7 @@ def fork(
     changes, objects = set_aside_objects(({"review": True} if reviewer else {}) | settings)
     folder = RunFolder(out)
     attendance = _attendance(reviewer, on_step, trace, checkpointer)
-    branch(RunFolder(run), folder, step, start_from, changes, attendance, objects)
+    branch(RunFolder(run), folder, step, rules_of(start_from), changes, attendance, objects)
     return _result(folder, objects)
 
 

@@ -39,6 +39,9 @@ def apply(
     say(f"Wrote {result['written']} document(s) to {out}.")
     if measured := result["scores"].get("test") or result["scores"].get("validation"):
         say("When learned, these rules had recall {recall} and leaked {leakage}% of private text.".format(**measured))
+    if dropped := [document["id"] for document in result["dropped"]]:
+        named = ", ".join(dropped[:10]) + ", …" * (len(dropped) > 10)
+        say(f"In {len(dropped)} document(s) the model named phrases that are not in the text; check {named}.")
     for withheld in result["withheld"]:
         say(f"Withheld {withheld['id']}: {withheld['cause']}.")
     if result["withheld"]:

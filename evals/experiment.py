@@ -24,7 +24,7 @@ def run_experiment(constitution: Constitution, data: Source, dataset: str, with_
     """What `evaluate` returns, with the experiment's name. Without text, an example travels as its position alone."""
     examples = read(data).examples
     client = client_for("full" if with_text else "masked")
-    trial = _Trial(constitution, examples, with_text)
+    trial, before = _Trial(constitution, examples, with_text), constitution._spent()
     try:
         results = client.evaluate(
             trial.annotate,
@@ -39,7 +39,7 @@ def run_experiment(constitution: Constitution, data: Source, dataset: str, with_
         cause = str(error).splitlines()[0][:200]
         raise MacgraphError(f"LangSmith failed ({cause}); check LANGSMITH_API_KEY and LANGSMITH_ENDPOINT.") from None
     matches = [trial.matches[position] for position in sorted(trial.matches)]
-    return constitution._figures(matches, trial.failed) | {"experiment": results.experiment_name}
+    return constitution._figures(matches, trial.failed, before) | {"experiment": results.experiment_name}
 
 
 def _upload(client: Client, name: str, examples: Sequence[Example], with_text: bool) -> uuid.UUID:

@@ -13,7 +13,7 @@ from macgraph.state.settings import checked
 from macgraph.store.files import check_format, read_json, read_text
 from macgraph.store.run_folder import RunFolder
 
-RuleSource = str | os.PathLike[str] | Iterable[str | Mapping[str, Json]]
+RuleSource = str | os.PathLike[str] | Mapping[str, Json] | Iterable[str | Mapping[str, Json]]
 
 _VERSION = re.compile(r"(.+?)/?@v?(\d+)")
 _ITEM = re.compile(r"(\s*)(?:[-*+•]|\d+[.)])\s+(\S.*)")
@@ -22,7 +22,7 @@ _PINNED = re.compile(r"^[\[(]pinned[\])]\s*|\s*[\[(]pinned[\])]$", re.IGNORECASE
 
 def read_constitution(source: RuleSource) -> ConstitutionFile:
     if not isinstance(source, str | os.PathLike):
-        return _from_json(list(source), "rules")
+        return _from_json(dict(source) if isinstance(source, Mapping) else list(source), "rules")
     path = Path(source)
     if not path.exists() and (version := _VERSION.fullmatch(str(path))):
         return _version_of(RunFolder(version[1]), int(version[2]))

@@ -53,13 +53,15 @@ def without_password(url: str | None) -> str | None:
     """The address as it may be stored or shown. A later connection takes the password from PGPASSWORD or ~/.pgpass."""
     if url is None:
         return None
-    return re.sub(r"(?<=[?&])(ssl)?password=[^&]*&?", "", re.sub(r"(://[^:/@]*):.*@", r"\1@", url)).rstrip("?&")
+    bare = re.sub(r"(://[^:/@]*):[^/]*@", r"\1@", url, count=1)
+    return re.sub(r"(?<=[?&])(ssl)?password=[^&]*&?", "", bare).rstrip("?&")
 
 
 @contextmanager
 def _postgres(url: str) -> Iterator[BaseCheckpointSaver[str]]:
-    if not url.startswith(("postgresql://", "postgres://")):
-        raise InputError("--checkpointer takes an address such as postgresql://user@host/database.")
+    # An "@" in the database's name is the end of a password that has a bare "/" in it, and must not be shown.
+    if not url.startswith(("postgresql://", "postgres://")) or re.search(r"://[^/]*/[^?]*@", url):
+        raise InputError("--checkpointer takes an address such as postgresql://user@host/database, percent-encoded.")
     try:
         import psycopg
         from langgraph.checkpoint.postgres import PostgresSaver

@@ -41,8 +41,8 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield an owner-only scratch file that takes the place of `path` if the block ends well."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        if path.is_dir():
-            raise InputError(f"{path} is a folder; name a file.")
+        if path.exists() and (not path.is_file() or path.parent == Path("/dev")):
+            raise InputError(f"{path} is a folder, a pipe or a device; name an ordinary file.")
         handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=_SCRATCH)
     except OSError as error:
         raise InputError(f"{path} cannot be written ({error.strerror}); choose another place.") from None

@@ -31,11 +31,11 @@ class Step(TypedDict):
 
 class Journal:
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
 
     @contextmanager
     def _open(self) -> Iterator[Connection]:
-        with closing(connect(self._path, SCHEMA)) as database:
+        with closing(connect(self.path, SCHEMA)) as database:
             yield database
 
     def record(self, entry: Step, state: LearnState) -> None:

@@ -52,6 +52,10 @@ class RunFolder:
     def split_file(self, split: str) -> Path:
         return self.path / f"{split}.jsonl"
 
+    def owns(self, file: Path) -> bool:
+        own = [*vars(self).values(), self.journal.path, *map(self.split_file, ("train", "val", "test"))]
+        return self.manifest_file.exists() and file in own
+
     def check_unused(self) -> None:
         if self.manifest_file.exists():
             raise InputError(
@@ -87,6 +91,15 @@ class RunFolder:
             yield
         finally:
             lock.release()
+
+    def empty(self) -> None:
+        for file in list(self.path.iterdir()):
+            if (
+                self.owns(file.with_name(file.name.removesuffix("-wal").removesuffix("-shm")))
+                and file != self.manifest_file
+            ):
+                file.unlink(missing_ok=True)
+        self.manifest_file.unlink()
 
     def manifest(self) -> Manifest:
         if not self.manifest_file.is_file():

@@ -93,7 +93,7 @@ class ScriptedServer:
     def __init__(self):
         self.calls, self.models = [], ["scripted"]
         self.script = lambda call: None
-        self.delay = 0
+        self.delay, self.tokens = 0, []
         self.in_flight = self.most_in_flight = 0
         self._lock, self._closing = threading.Lock(), threading.Event()
         self._http = _Http(("127.0.0.1", 0), _Handler)
@@ -152,6 +152,7 @@ class _Handler(BaseHTTPRequestHandler):
             used = {"prompt_tokens": len(json.dumps(body["messages"])) // 4, "completion_tokens": len(text) // 4}
             choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": outcome.finish}
             usage = used | {"total_tokens": sum(used.values())}
+            self.server.scripted.tokens.append(usage["total_tokens"])
             self._send(200, {"id": "1", "model": body["model"], "choices": [choice], "usage": usage})
         else:
             self.close_connection = True

@@ -17,10 +17,10 @@ def test_room_is_kept_to_validate_what_was_learned(learn, server):
     assert constitution.summary["validation"]["after"]["f1"] > constitution.summary["validation"]["before"]["f1"]
 
 
-def test_a_budget_of_tokens_is_never_passed(learn):
+def test_a_budget_of_tokens_is_never_passed(learn, server):
     constitution = learn(letters(80), max_tokens=12_000)
     usage = constitution.summary["usage"]
-    assert usage["prompt_tokens"] + usage["reply_tokens"] <= 12_000
+    assert usage["prompt_tokens"] + usage["reply_tokens"] == sum(server.tokens) <= 12_000
     assert constitution.summary["stopped_early"] == "the budget of tokens is spent"
     assert constitution.rules
 

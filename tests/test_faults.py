@@ -169,3 +169,34 @@ def test_openais_key_is_not_sent_to_another_server(learn, server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-for-openai")
     learn()
     assert not any("sk-for-openai" in str(call.headers) for call in server.calls)
+
+
+def test_a_prompt_that_was_too_long_is_sent_again_when_the_server_has_room(server):
+    server.script = lambda call: Fail(400, "exceeds the context size") if call.number == 1 else None
+    rules = macgraph.load(["Mark dates."], base_url=server.url, cache="replies.sqlite")
+    with pytest.raises(macgraph.ModelError, match="too long"):
+        rules.invoke("On 3 May 2001.")
+    assert rules.invoke("On 3 May 2001.")
+
+
+def test_a_mistyped_model_leaves_the_folder_free(learn, server):
+    server.script = lambda call: Fail(404) if call.body["model"] == "scirpted" else None
+    with pytest.raises(macgraph.ModelError, match=r"(?m)ends in /v1\.$"):
+        learn(model="scirpted")
+    assert set(learn(model="scripted").rules) == ALL_RULES
+
+
+def test_a_roles_own_server_can_move(learn, server, run):
+    gone = ScriptedServer()
+    gone.script = lambda call: Fail(503)
+    with pytest.raises(macgraph.ModelError):
+        learn(roles={"creator": {"base_url": gone.url}}, retries=0)
+    gone.close()
+    assert set(macgraph.resume(run.path, roles={"creator": {"base_url": server.url}}).rules) == ALL_RULES
+
+
+def test_with_return_exceptions_one_failing_text_spoils_no_other(server):
+    server.script = lambda call: Fail(503) if "$2" in call.text else None
+    rules = macgraph.load(["Mark amounts."], base_url=server.url, retries=1)
+    results = rules.batch(["$1", "$2", "$3"], return_exceptions=True)
+    assert [type(result) for result in results] == [list, macgraph.ModelError, list]

@@ -2,12 +2,13 @@
 
 import asyncio
 import json
+import os
 import subprocess
 import sys
 
 import pytest
 from langchain_core.runnables import RunnableLambda
-from samples import ALL_RULES, letters, read_lines, write_lines
+from samples import ALL_RULES, letters, read_json, read_lines, write_lines
 from scripted import Say
 
 import macgraph
@@ -103,3 +104,31 @@ def test_a_saved_constitution_says_when_the_model_is_another(learn, server, capl
         macgraph.load("policy.json").invoke("$5")
     assert macgraph.load("policy.json", base_url=server.url, model="other").invoke("$5")
     assert "learned with scripted and are applied with other" in caplog.text
+
+
+def test_a_constitution_can_be_passed_wherever_rules_are_taken(learn, run, server):
+    constitution = learn()
+    assert macgraph.apply(constitution, letters(2), out="out.jsonl")["written"] == 2
+    assert learn(out="again", start_from=constitution).rules == constitution.rules
+    assert macgraph.load(read_json(run.constitution_file)).rules == constitution.rules
+
+
+def test_apply_will_not_overwrite_a_run_or_replace_a_pipe(learn, run, server, tmp_path):
+    learn()
+    os.mkfifo(tmp_path / "pipe")
+    for out in (run.constitution_file, run.split_file("train"), "pipe"):
+        with pytest.raises(macgraph.InputError, match=r"belongs to a run|a pipe"):
+            macgraph.apply(run.path, letters(1), out=out, base_url=server.url)
+
+
+def test_apply_names_documents_whose_phrases_were_not_found(cli, server, data, tmp_path):
+    (tmp_path / "rules.md").write_text("- Mark people.")
+    server.script = lambda call: Say({"phrases": ["Ms Zqad"]}) if "Zqaad" in call.text else None
+    assert "check letter-3." in cli("apply", "rules.md", data, "--out", "out.jsonl", "--base-url", server.url).err
+
+
+def test_an_evaluation_counts_its_own_calls(server):
+    def calls(examples):
+        return macgraph.load(["Mark dates."], base_url=server.url, cache="replies").evaluate(examples)["calls"]
+
+    assert [calls(letters(3)), calls(letters(3)), calls(letters(5))] == [3, 0, 2]

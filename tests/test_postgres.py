@@ -13,6 +13,7 @@ import pytest
 from samples import ALL_RULES
 
 import macgraph
+from macgraph.store.checkpoints import without_password
 
 PASSWORD = "pw-not-to-be-stored"
 
@@ -70,3 +71,14 @@ def test_a_wrong_password_is_refused_before_any_call_and_not_shown(postgres, lea
         learn(checkpointer=postgres.replace(PASSWORD, "a-wrong-one"))
     assert "a-wrong-one" not in str(error.value)
     assert (server.calls, run.path.exists()) == ([], False)
+
+
+@pytest.mark.parametrize(
+    ("given", "stored"),
+    [
+        ("postgresql://me:p@ss@db:5432/runs", "postgresql://me@db:5432/runs"),
+        ("postgresql://db:5432/runs?user=me@corp&password=x", "postgresql://db:5432/runs?user=me@corp"),
+    ],
+)
+def test_only_the_password_is_taken_out_of_an_address(given, stored):
+    assert without_password(given) == stored
