@@ -5,7 +5,7 @@ from macgraph.models.request import Request
 from macgraph.runtime.session import Session
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
-from macgraph.state.learn import LearnState, Refusal, Update, proposal_of
+from macgraph.state.learn import LearnState, Mistake, Refusal, Update, proposal_of
 from macgraph.state.prompt import Prompt
 from macgraph.state.rules import numbered
 from macgraph.state.settings import Role
@@ -27,7 +27,7 @@ def ask(role: Role, state: LearnState, session: Session, schema: Json, **values:
     temperature = round(min(HOTTEST, settings.temperature + retry * settings.temperature_step), 3)
     shown = settings.errors_shown
     while True:
-        messages = Prompt(settings.prompts[role]).render(**_briefing(state, session, shown), **values)
+        messages = Prompt(settings.prompts[role]).render(**_briefing(state, session, shown, retry), **values)
         sample = state["batch_number"] * settings.tries + retry
         [reply] = session.gateway.ask([Request(role, messages, schema, REPLY_TOKENS, temperature, sample)])
         if reply.finish != "too_long" or shown == 1:
@@ -60,11 +60,18 @@ def one_line(text: str) -> str:
     return " ".join(text.encode(errors="replace").decode().split())
 
 
-def _briefing(state: LearnState, session: Session, shown: int) -> dict[str, object]:
+def _one_group(errors: list[Mistake], retry: int) -> list[Mistake]:
+    """A small model can name what like errors share, and is lost among mixed ones. Each retry takes the next group."""
+    groups = list(dict.fromkeys(error["group"] for error in errors))
+    return [error for error in errors if error["group"] == groups[retry % len(groups)]]
+
+
+def _briefing(state: LearnState, session: Session, shown: int, retry: int) -> dict[str, object]:
     errors, trend, phrases = [], [], ""
     for kind, heading in session.task.error_kinds.items():
         count = state["error_counts"].get(kind, 0)
-        sample = [error for error in state["errors"] if error["kind"] == kind][:shown]
+        sample = [error for error in state["errors"] if error["kind"] == kind]
+        sample = (_one_group(sample, retry) if session.settings.group_errors else sample)[:shown]
         errors += [f"{heading}: {count}", *(f'- "{error["phrase"]}" ({error["context"]})' for error in sample)]
         phrases = ", ".join(f'"{error["phrase"]}"' for error in sample) or phrases
         trend.append(f"{kind.replace('_', ' ')} " + ", ".join(str(past.get(kind, 0)) for past in state["trend"]))

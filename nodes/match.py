@@ -11,12 +11,22 @@ def match(state: LearnState, session: Session) -> Update:
     matches = session.annotator.match(session.examples(state["batch"]), state["answers"], settings.context_chars)
     errors = [error for found in matches.values() for error in found.errors]
     worth_a_try = bool(errors) or (bool(matches) and not settings.skip_clean_batches)
+    seed = f"{settings.seed}:{state['batch_number']}"
+    groups = _largest_groups(errors, settings.tries) if settings.group_errors else [errors]
     return {
         "answers": {},
-        "errors": sample_errors(errors, settings.errors_shown, f"{settings.seed}:{state['batch_number']}"),
+        "errors": [error for group in groups for error in sample_errors(group, settings.errors_shown, seed)],
         "error_counts": dict(Counter(error["kind"] for error in errors)),
         "tries_left": state["tries_left"] if worth_a_try else 0,
     }
+
+
+def _largest_groups(errors: list[Mistake], most: int) -> list[list[Mistake]]:
+    """Up to `most` groups of each kind, the largest first."""
+    by_kind: dict[str, dict[str, list[Mistake]]] = {}
+    for error in errors:
+        by_kind.setdefault(error["kind"], {}).setdefault(error["group"], []).append(error)
+    return [group for groups in by_kind.values() for group in sorted(groups.values(), key=len, reverse=True)[:most]]
 
 
 def sample_errors(errors: list[Mistake], most: int, seed: str) -> list[Mistake]:

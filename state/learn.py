@@ -18,6 +18,7 @@ Counts = dict[str, int]
 
 class Mistake(TypedDict):
     kind: str
+    group: str  # errors that one rule might fix share it
     example: str
     phrase: str
     context: str

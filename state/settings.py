@@ -77,7 +77,13 @@ class Chunking(Strict):
 # Presets are settings of one graph. The fields' own defaults are the paper's.
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {},
-    "default": {"refuse_private_values": True, "refuse_repeats": True, "temperature": 0.7},
+    "default": {
+        "group_errors": True,
+        "refuse_private_values": True,
+        "refuse_repeats": True,
+        "temperature": 0.2,
+        "temperature_step": 0.3,
+    },
 }
 
 
@@ -104,6 +110,7 @@ class Settings(ModelSettings):
     skip_clean_batches: bool = Field(True, description="A batch with no errors costs no agent call.")
     annotator_temperature: float = Field(0.0, ge=0, le=2)
 
+    group_errors: bool = Field(False, description="Show the agents one group of like errors on each try.")
     refuse_private_values: bool = Field(False, description="Refuse rules that quote a rare labelled value.")
     refuse_repeats: bool = Field(False, description="Refuse, untried, a rule that the list already has.")
     review: bool = Field(False, description="Pause for a person at each edit that passes the gate, and at the end.")

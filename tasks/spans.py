@@ -1,6 +1,7 @@
 """Find private phrases. The model lists them, and they are grounded to offsets."""
 
 import json
+import unicodedata
 from collections.abc import Mapping, Sequence
 
 from macgraph.state.example import Example, Json, Passage
@@ -130,4 +131,11 @@ def _mistake(kind: str, example: Example, place: Range, context_chars: int) -> M
         before = before.split(" ", 1)[-1]
     if end + context_chars < len(example.text):
         after = after.rsplit(" ", 1)[0]
-    return Mistake(kind=kind, example=example.id, phrase=shown, context=" ".join(f"{before}_{after}".split()))
+    label = next((span.label for span in example.spans if (span.start, span.end) == place), "")
+    context = " ".join(f"{before}_{after}".split())
+    return Mistake(kind=kind, group=label or _shape(phrase), example=example.id, phrase=shown, context=context)
+
+
+def _shape(phrase: str) -> str:
+    """Stands in for a label: the kinds of the first and last characters, which tell a name from a date or a sum."""
+    return unicodedata.category(phrase[0]) + unicodedata.category(phrase[-1])

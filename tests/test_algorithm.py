@@ -52,12 +52,23 @@ def test_an_edit_that_only_ties_is_rejected_and_retried_hotter(learn, server, ru
 
 def test_agents_see_errors_in_context_the_trend_and_what_was_rejected(learn, server):
     server.always("creator", Say({"rule": "Mark towns."}))
-    learn(letters(8), start_from=["Mark people."])
+    learn(letters(8), start_from=["Mark people."], preset="paper")
     for role in ("decision", "creator"):
         prompt = server.of(role)[-1].prompt
         assert re.search(r'- "\d+ May \d+" \(.* on _ about', prompt)
         assert "Earlier batches: false alarm 0; missed 8" in prompt
         assert 'add "Mark towns." (scored lower)' in prompt
+
+
+@pytest.mark.parametrize("with_labels", [True, False])
+def test_the_default_preset_shows_one_group_of_misses_a_try_the_largest_first(learn, server, with_labels):
+    example = labelled("Ms Roe paid $1 and $2 on 3 May 2001, and $3 on 4 May 2001.")
+    for span in example["spans"]:
+        span["label"] = span["label"] if with_labels else None
+    server.always("creator", Say({"rule": "Mark towns."}))
+    learn([example], start_from=["Mark nothing."])
+    shown = [sorted(re.findall(r'^- "(.*?)" \(', call.prompt, re.MULTILINE)) for call in server.of("creator")]
+    assert shown == [["$1", "$2", "$3"], ["3 May 2001", "4 May 2001"], ["Ms Roe"]]
 
 
 def test_the_editor_rewords_a_rule_and_its_id_stays(learn, server, run):
