@@ -85,7 +85,7 @@ def _span(given: Json, text: str, where: str) -> Span:
         raise InputError(f"{where}: span {start}-{end} holds only spaces; mend its offsets or remove it.")
     if isinstance(quoted := fields.get("text"), str) and quoted.split() != marked.split():
         raise InputError(f'{where}: the offsets {start}-{end} do not hold that span\'s own "text"; mend the offsets.')
-    return Span(start, end, _name(fields.get("label")) or "")
+    return Span(start, end, (_name(fields.get("label")) or "").strip())
 
 
 def _offset(value: Json) -> int | None:
