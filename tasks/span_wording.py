@@ -38,12 +38,12 @@ Rules:
 Marked by mistake: 1
 - "sold" (the farmer _ it)
 Missed: 3
-- "41" (took bus _ to town)
+- "K-41" (order _ was late)
 - "goat" (sold a _ at the)
-- "7" (waited for bus _ until)
-What kind of thing are "41", "goat", "7"? Choose one action: add, edit, remove.
+- "7B" (see ticket _ for)
+What kind of thing are "K-41", "goat", "7B"? Choose one action: add, edit, remove.
 [assistant]
-{"reasoning": "The misses are bus numbers and animals.", "action": "add", "rule_number": 1}
+{"reasoning": "The misses are reference numbers and animals.", "action": "add", "rule_number": 1}
 [user]
 Rules:
 1. Mark animals.
@@ -69,15 +69,15 @@ What kind of thing are "goat", "hens", "horse"?
 {"rule": "Mark animals."}
 [user]
 Marked by mistake: 2
-- "bus 41" (took _ to town)
+- "order K-41" (said _ was late)
 - "asked for a refund" (and _)
 Missed: 3
-- "41" (took bus _ to town)
+- "K-41" (order _ was late)
 - "12 kg" (had sent _ of paint)
-- "7" (waited for bus _ until)
-What kind of thing are "41", "12 kg", "7"?
+- "7B" (see ticket _ for)
+What kind of thing are "K-41", "12 kg", "7B"?
 [assistant]
-{"rule": "Mark bus numbers and weights."}"""
+{"rule": "Mark reference numbers and weights."}"""
 
 _EDIT_EXAMPLES = """\
 [user]
