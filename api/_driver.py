@@ -28,6 +28,7 @@ Reviewer = Callable[[Question], dict[str, Json] | None]
 
 # More than the nodes of one try, with room for a reviewer's rewordings.
 STEPS_PER_TRY = 20
+TRIES_PER_PATTERN = 50
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,8 @@ def _advance(session: Session, attendance: Attendance, answer: dict[str, Json] |
 
     builder = StateGraph(LearnState)
     wire(builder, lambda state: nullcontext(session))
-    limit = (session.batches + 2) * session.settings.tries * STEPS_PER_TRY
+    settings = session.settings
+    limit = ((session.batches + 2) * settings.tries + settings.max_rules * TRIES_PER_PATTERN) * STEPS_PER_TRY
     config = RunnableConfig(configurable={"thread_id": manifest.id}, recursion_limit=limit)
     with open_checkpointer(attendance.checkpointer or manifest.checkpointer, folder.checkpoints_file) as checkpointer:
         graph = builder.compile(checkpointer=checkpointer, name="learn")

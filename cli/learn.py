@@ -17,6 +17,9 @@ def learn(
     start_from: o.From = None,
     pin: Annotated[list[int] | None, Option(help="A rule of --from that no agent may change.", metavar="N")] = None,
     review: o.Review = None,
+    no_model: Annotated[
+        bool | None, Option("--no-model", help="Learn pattern rules alone: seconds, and no download.")
+    ] = None,
     model: o.Model = None,
     base_url: o.BaseUrl = None,
     api_key_env: o.ApiKeyEnv = None,

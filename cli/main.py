@@ -7,7 +7,22 @@ from typing import Annotated
 
 import typer
 
-from macgraph.cli import apply, demo, diff, evaluate, fetch, fork, history, inspect, learn, prompt, resume, review
+from macgraph.cli import (
+    apply,
+    demo,
+    diff,
+    evaluate,
+    fetch,
+    fork,
+    history,
+    inspect,
+    learn,
+    lint,
+    prompt,
+    report,
+    resume,
+    review,
+)
 from macgraph.state.errors import InputError, MacgraphError, Paused
 
 app = typer.Typer(
@@ -25,6 +40,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "eval": evaluate.evaluate,
     "inspect": inspect.inspect,
     "review": review.review,
+    "report": report.report,
+    "lint": lint.lint,
     "history": history.history,
     "diff": diff.diff,
     "fork": fork.fork,

@@ -58,8 +58,8 @@ class _Watcher:
             self._note(step)
         data, model = session.data, session.gateway.backends["annotator"].model.name
         sizes = f"{len(data.train)} training, {len(data.val)} validation and {len(data.test)} test examples"
-        say(f"Learning with {model} from {sizes}, in {session.batches} batches.")
-        if err.is_terminal:
+        say(f"Learning with {model} from {sizes}" + (f", in {session.batches} batches." if session.batches else "."))
+        if err.is_terminal and session.batches:
             self._live = Live(console=err, get_renderable=self._bar, transient=True, refresh_per_second=2)
             self._live.start()
 

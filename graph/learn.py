@@ -14,6 +14,7 @@ from macgraph.nodes.decide import decide
 from macgraph.nodes.edit import edit
 from macgraph.nodes.finish import finish
 from macgraph.nodes.gate import gate
+from macgraph.nodes.induce import induce
 from macgraph.nodes.lint import lint
 from macgraph.nodes.match import match
 from macgraph.nodes.next_batch import next_batch
@@ -31,7 +32,7 @@ from macgraph.state.learn import LearnState, Update, has_tries_left, is_last_bat
 Sessions = Callable[[LearnState], AbstractContextManager[Session]]
 
 NODES: tuple[Node, ...] = (
-    *(prepare, next_batch, annotate, match),
+    *(prepare, induce, next_batch, annotate, match),
     *(decide, create, edit, remove, lint, trial, gate, review, commit, reject),
     *(validate, sign_off, finish),
 )
@@ -43,6 +44,7 @@ def wire(graph: StateGraph[LearnState, Any, Any, Any], sessions: Sessions, after
 
     graph.add_edge(after, "prepare")
     graph.add_conditional_edges("prepare", after_prepare)
+    graph.add_conditional_edges("induce", after_induce)
     graph.add_edge("next_batch", "annotate")
     graph.add_edge("annotate", "match")
     graph.add_conditional_edges("match", try_again_or_move_on)
@@ -64,6 +66,10 @@ def wire(graph: StateGraph[LearnState, Any, Any, Any], sessions: Sessions, after
 def after_prepare(state: LearnState) -> Literal["annotate", "validate"]:
     """A fork may begin in the middle of a batch."""
     return "annotate" if has_tries_left(state) else "validate"
+
+
+def after_induce(state: LearnState) -> Literal["lint", "validate"]:
+    return "lint" if state["proposal"] else "validate"
 
 
 def try_again_or_move_on(state: LearnState) -> Literal["decide", "validate"]:
@@ -101,8 +107,10 @@ def after_review(state: LearnState) -> Literal["commit", "lint", "reject"]:
     return "commit" if state["trial"] else "lint"  # a new wording has had no trial
 
 
-def after_validate(state: LearnState) -> Literal["next_batch", "sign_off"]:
-    return "sign_off" if is_last_batch(state) else "next_batch"
+def after_validate(state: LearnState) -> Literal["induce", "next_batch", "sign_off"]:
+    if is_last_batch(state):
+        return "sign_off"
+    return "induce" if state["inducing"] else "next_batch"
 
 
 def _bound(node: Node, sessions: Sessions) -> Any:

@@ -1,4 +1,4 @@
-"""The three places where a model can run: a server, the embedded server, or a LangChain object."""
+"""Where a model can run: a server, the embedded server, or a LangChain object."""
 
 import asyncio
 import json
@@ -19,6 +19,7 @@ from macgraph.models.embedded import SLOTS, EmbeddedServer, server_for
 from macgraph.models.failures import reply_or_raise, status_of, words_of
 from macgraph.models.request import Request
 from macgraph.state.constitution import LearnedWith
+from macgraph.state.errors import ModelError
 from macgraph.state.example import Json
 from macgraph.store.calls import Reply
 
@@ -124,6 +125,24 @@ class ObjectBackend(_ChatBackend):
             chat = chat.model_copy(update={name: wanted[name] for name in wanted.keys() & type(chat).model_fields})
         # In a thread, because the object's async client may belong to the caller's event loop.
         return await asyncio.to_thread(chat.invoke, request.messages, _config(request), **options)
+
+
+class NoBackend:
+    """Stands where a model would, when the rules are all patterns."""
+
+    model = LearnedWith(name="no model", kind="none")
+    identity = where = "no model"
+    timeout = SERVER_TIMEOUT
+    slots: int | None = None
+
+    def start(self) -> None:
+        raise ModelError("These rules need a model, and none was named.")
+
+    async def send(self, request: Request, seed: int) -> Reply:
+        raise AssertionError("never started")
+
+    async def close(self) -> None:
+        pass
 
 
 def name_of(chat: BaseChatModel) -> str:

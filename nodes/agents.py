@@ -7,7 +7,7 @@ from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.learn import LearnState, Mistake, Refusal, Update, proposal_of
 from macgraph.state.prompt import Prompt
-from macgraph.state.rules import numbered
+from macgraph.state.rules import numbered, prose
 from macgraph.state.settings import Role
 
 REPLY_TOKENS = 320
@@ -77,7 +77,7 @@ def _briefing(state: LearnState, session: Session, shown: int, retry: int) -> di
         trend.append(f"{kind.replace('_', ' ')} " + ", ".join(str(past.get(kind, 0)) for past in state["trend"]))
     rejected = [f"- {rejection['edit']} ({rejection['reason']})" for rejection in state["rejections"]]
     return {
-        "rules": numbered(state["rules"]) or "(none)",
+        "rules": numbered(prose(state["rules"])) or "(none)",
         "errors": "\n".join(errors),
         "phrases": phrases or "the marked phrases",  # of the costliest kind of error, which is the last
         "trend": "Earlier batches: " + "; ".join(trend) if state["trend"] else "",

@@ -21,7 +21,8 @@ ApplyNode = Callable[[ApplyState, Applier], ApplyState]
 
 
 def chunk(state: ApplyState, applier: Applier) -> ApplyState:
-    return {"jobs": applier.annotator.jobs(state["documents"])}
+    """Patterns read a document whole, so only a model needs it cut."""
+    return {"jobs": applier.annotator.jobs(state["documents"]) if applier.annotator.has_model else []}
 
 
 def retrieve(state: ApplyState, applier: Applier) -> ApplyState:
@@ -37,4 +38,4 @@ def annotate(state: ApplyState, applier: Applier) -> ApplyState:
 
 
 def ground(state: ApplyState, applier: Applier) -> ApplyState:
-    return {"answers": applier.annotator.ground(state["documents"], state["outcomes"])}
+    return {"answers": applier.annotator.ground(state["documents"], state["outcomes"], applier.rules)}

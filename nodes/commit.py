@@ -16,5 +16,6 @@ def commit(state: LearnState, session: Session) -> Update:
         "version": state["version"] + 1,
         "rules_made": state["rules_made"] + (edit["action"] == "add"),
         "tries_left": 0,
+        "last_gain": state["batch_number"],
     }
     return record_try(state, session, update, "accepted", approved_by=state["approved_by"], errors=state["errors"])

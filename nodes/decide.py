@@ -3,7 +3,7 @@ from macgraph.nodes.budget import stopping, within_budget
 from macgraph.runtime.session import Session
 from macgraph.state.example import Json
 from macgraph.state.learn import LearnState, Update
-from macgraph.state.rules import Action, Edit, Rule
+from macgraph.state.rules import Action, Edit, Rule, prose
 
 REASONING_CHARS = 240
 
@@ -11,12 +11,12 @@ REASONING_CHARS = 240
 @within_budget
 def decide(state: LearnState, session: Session) -> Update:
     """Algorithm 1, line 7: add, edit or remove a rule, within the rule budget."""
-    changeable = {number: rule for number, rule in enumerate(state["rules"], 1) if not rule.get("pinned")}
+    changeable = {number: rule for number, rule in enumerate(prose(state["rules"]), 1) if not rule.get("pinned")}
     actions: list[Action] = ["add"] if len(state["rules"]) < session.settings.max_rules else []
     if changeable:
         actions += ["edit", "remove"]
     if not actions:
-        return stopping("every rule is pinned, and the rule budget is full")
+        return stopping("the rule budget is full, and no rule in it is the agents' to change")
     try:
         reply = ask("decision", state, session, _schema(actions, changeable), actions=", ".join(actions))
         return {"proposal": _proposal(reply, actions, changeable, new_id=f"r{state['rules_made'] + 1}")}

@@ -13,6 +13,8 @@ RULE_CHARS, ERROR_CHARS, REPLY_CHARS = 80, 30, 160  # typical
 
 def estimate(plan: Plan) -> dict[str, dict[str, int]]:
     """Calls and tokens if every batch takes one try, and if every batch takes them all."""
+    if plan.settings.no_model:
+        return {"No model": {"calls": 0, "tokens": 0}}
     return {"One try a batch": _cost(plan, 1), f"All {plan.settings.tries} tries": _cost(plan, plan.settings.tries)}
 
 
@@ -31,6 +33,10 @@ def _cost(plan: Plan, tries: int) -> dict[str, int]:
         chars += times * (sum(len(settings.prompts["annotator"]) + rules + len(text) for text in passages) + answers)
 
     annotate(data.train, settings.epochs * (1 + tries))
+    if settings.gate == "paired":
+        annotate(data.train[: max(0, settings.trial_examples - settings.batch_size)], batches * tries)
+    if settings.weigh_prose and tries > 1:
+        annotate(data.val, min(settings.max_rules, len(plan.rules) + batches))
     annotate(data.val, 1 + math.ceil(batches / settings.validate_every))
     annotate(data.test, 2)
     errors = len(task.error_kinds) * settings.errors_shown * (ERROR_CHARS + 2 * settings.context_chars)

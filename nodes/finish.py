@@ -2,6 +2,7 @@ from dataclasses import asdict
 
 from macgraph.models.limits import BudgetSpent
 from macgraph.nodes.budget import stop_reason
+from macgraph.nodes.evidence import write_evidence
 from macgraph.nodes.lint import quotations
 from macgraph.runtime.session import Session
 from macgraph.state.constitution import ConstitutionFile, constitution_for
@@ -20,6 +21,9 @@ def finish(state: LearnState, session: Session) -> Update:
         name: _compare(name, examples, state, session, warnings)
         for name, examples in (("validation", session.data.val), ("test", session.data.test))
     }
+    if session.settings.no_model and not chosen(state)["rules"]:
+        warnings.append("No pattern helped on validation data; label more examples, or learn with a model.")
+    write_evidence(state, session, {"validation": session.data.val, "test": session.data.test})
     refused = state["sign_off"] is not None and state["sign_off"]["decision"] == "refuse"
     status = "refused" if refused else "failed" if set(state["verdicts"]) == {"unusable"} else "done"
     budget = session.gateway.budget

@@ -2,23 +2,56 @@ from typing import Protocol
 
 from macgraph.runtime.session import Session
 from macgraph.state.learn import LearnState, Refusal, Trial, Update, proposal_of, trial_of
+from macgraph.state.rules import Edit, is_about_a_pattern
+from macgraph.state.settings import Settings
+
+# In standard errors. Noise alone passes the first about one time in twelve; the others end a trial early.
+BEYOND_NOISE, CLEAR_WIN, CLEAR_LOSS = 1.38, 2.6, -1.3
 
 
 class Gate(Protocol):
-    def __call__(self, trial: Trial) -> str | None:
+    def wants_more(self, trial: Trial, unseen: bool) -> bool:
+        """Whether to try further examples. `unseen` says if the trial has any that the writer never saw."""
+
+    def objection(self, trial: Trial, edit: Edit) -> str | None:
         """Why the edit fails, or None when it passes."""
 
 
-def strict_improvement(trial: Trial) -> str | None:
-    """Algorithm 1, line 16."""
-    if trial["answers_lost"] > 0:
-        return "the annotator could not answer with it"
-    if trial["after"] <= trial["before"]:
-        return "no gain" if trial["after"] == trial["before"] else "scored lower"
-    return None
+class StrictGate:
+    """Algorithm 1, line 16: any gain on the batch."""
+
+    def wants_more(self, trial: Trial, unseen: bool) -> bool:
+        return False
+
+    def objection(self, trial: Trial, edit: Edit) -> str | None:
+        if trial["answers_lost"] > 0:
+            return "the annotator could not answer with it"
+        if trial["after"] <= trial["before"]:
+            return "no gain" if trial["after"] == trial["before"] else "scored lower"
+        return None
 
 
-def gate(state: LearnState, session: Session, test: Gate = strict_improvement) -> Update:
+class PairedGate(StrictGate):
+    """A gain that noise would not explain. A shorter list is a gain too, so a removal only has to lose nothing."""
+
+    def wants_more(self, trial: Trial, unseen: bool) -> bool:
+        settled = trial["strength"] <= CLEAR_LOSS or (unseen and trial["strength"] >= CLEAR_WIN)
+        return not settled and trial["answers_lost"] <= 0
+
+    def objection(self, trial: Trial, edit: Edit) -> str | None:
+        if edit["action"] == "remove" and trial["after"] >= trial["before"] and trial["answers_lost"] <= 0:
+            return None
+        return super().objection(trial, edit) or (None if trial["strength"] >= BEYOND_NOISE else "may be noise")
+
+
+def gate_for(edit: Edit, settings: Settings) -> Gate:
+    return PairedGate() if settings.gate == "paired" or is_about_a_pattern(edit) else StrictGate()
+
+
+def gate(state: LearnState, session: Session) -> Update:
     """Accept or retry. A person's own wording goes back to that person with its score, whatever the score is."""
-    reason = None if proposal_of(state)["proposed_by"] == "person" else test(trial_of(state))
+    edit = proposal_of(state)
+    reason = (
+        None if edit["proposed_by"] == "person" else gate_for(edit, session.settings).objection(trial_of(state), edit)
+    )
     return {"refusal": Refusal(verdict="rejected", reason=reason) if reason else None}

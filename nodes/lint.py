@@ -1,12 +1,16 @@
+from macgraph.patterns.language import parse
 from macgraph.runtime.session import Session
 from macgraph.state.example import fold
 from macgraph.state.learn import LearnState, Refusal, Update, proposal_of
-from macgraph.state.rules import Edit, Rule
+from macgraph.state.rules import Edit, Rule, written_rule
+from macgraph.tasks.rule_lint import PRIVATE, length_problem, quotes_private_value, sense_problem
 
 
 def lint(state: LearnState, session: Session) -> Update:
     """Refuse an edit that is not worth a trial."""
-    problem = _problem(proposal_of(state), state, session)
+    edit = proposal_of(state)
+    problem = None if edit["action"] == "remove" else _rule_problem(edit, state["rules"], session)
+    problem = problem or _earlier_refusal(edit, session)
     return {"refusal": Refusal(verdict="linted", reason=problem) if problem else None}
 
 
@@ -14,18 +18,31 @@ def quotations(rules: list[Rule], session: Session) -> list[str]:
     return [
         f"Rule {number} quotes a private value from the training data; reword it before you share the constitution."
         for number, rule in enumerate(rules, 1)
-        if session.private_values.quoted_in(rule["text"])
+        if quotes_private_value(rule, session.private_values)
     ]
 
 
-def _problem(edit: Edit, state: LearnState, session: Session) -> str | None:
-    settings = session.settings
-    if len(edit["new"]) > settings.max_rule_chars:
-        return f"longer than {settings.max_rule_chars} characters"
-    if settings.refuse_repeats and fold(edit["new"]) in {fold(rule["text"]) for rule in state["rules"]}:
-        return "the list already has it"
-    if settings.refuse_private_values and session.private_values.quoted_in(edit["new"]):
-        return "quotes a private value from the data"
+def _rule_problem(edit: Edit, rules: list[Rule], session: Session) -> str | None:
+    settings, rule = session.settings, written_rule(edit)
+    if "pattern" in rule:
+        try:
+            parse(rule["pattern"])
+        except ValueError as problem:
+            return f"not a pattern: {problem}"
+    if too_long := length_problem(rule, settings.max_rule_chars):
+        return too_long
+    if settings.refuse_private_values and quotes_private_value(rule, session.private_values):
+        return PRIVATE
+    if not settings.refuse_nonsense:
+        return None
+    if fold(edit["new"]) == fold(edit["old"]) and edit.get("pattern") == edit.get("old_pattern"):
+        return "changes nothing"
+    # Numbered as the agents see them: without the patterns.
+    alike = [other for other in rules if "pattern" in rule or "pattern" not in other]
+    return sense_problem(rule, {n: other for n, other in enumerate(alike, 1) if other["id"] != rule["id"]})
+
+
+def _earlier_refusal(edit: Edit, session: Session) -> str | None:
     if edit["proposed_by"] != "person":
         for decision in session.folder.audit_log():
             if decision["decision"] == "refuse" and "edit" in decision and _effect(decision["edit"]) == _effect(edit):

@@ -3,6 +3,9 @@ from collections import Counter
 
 from macgraph.runtime.session import Session
 from macgraph.state.learn import LearnState, Mistake, Update
+from macgraph.tasks.scoring import Matches
+
+CHANGES_KEPT = 8
 
 
 def match(state: LearnState, session: Session) -> Update:
@@ -27,6 +30,13 @@ def _largest_groups(errors: list[Mistake], most: int) -> list[list[Mistake]]:
     for error in errors:
         by_kind.setdefault(error["kind"], {}).setdefault(error["group"], []).append(error)
     return [group for groups in by_kind.values() for group in sorted(groups.values(), key=len, reverse=True)[:most]]
+
+
+def errors_gone(first: Matches, second: Matches) -> list[Mistake]:
+    """A sample of the errors in the first that the second does not make."""
+    kept = {(name, error["kind"], error["phrase"]) for name, found in second.items() for error in found.errors}
+    errors = (error for name, found in first.items() if name in second for error in found.errors)
+    return sample_errors([e for e in errors if (e["example"], e["kind"], e["phrase"]) not in kept], CHANGES_KEPT, "")
 
 
 def sample_errors(errors: list[Mistake], most: int, seed: str) -> list[Mistake]:

@@ -1,7 +1,7 @@
 from macgraph.nodes.steps import record_try
 from macgraph.runtime.session import Session
 from macgraph.state.learn import REJECTIONS_KEPT, LearnState, Rejection, Update
-from macgraph.state.rules import describe_edit
+from macgraph.state.rules import describe_edit, is_about_a_pattern
 
 # Agents that have given nothing usable in so many tries are not going to.
 PATIENCE = 9
@@ -12,11 +12,11 @@ def reject(state: LearnState, session: Session) -> Update:
     """A failed try: the rules stay, and the agents are told why."""
     refusal, edit = state["refusal"], state["proposal"]
     assert refusal is not None, "only reached with a refusal"
-    update: Update = {"tries_left": state["tries_left"] - 1}
+    update: Update = {"tries_left": max(0, state["tries_left"] - 1)}
     if refusal["verdict"] == "unusable":
         if state["verdicts"] == {"unusable": PATIENCE - 1}:
             update["stop"] = "the agents gave no usable reply"
-    elif edit and refusal["verdict"] != "stopped":
+    elif edit and refusal["verdict"] != "stopped" and not is_about_a_pattern(edit):
         # Shown its own quotation again, a model would quote it again.
         private = session.settings.refuse_private_values and session.private_values.quoted_in(edit["new"])
         shown = f"{edit['action']} a rule" if private else describe_edit(edit, EDIT_CHARS_KEPT)

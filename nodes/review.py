@@ -1,9 +1,13 @@
+from contextlib import suppress
+
 from macgraph.nodes.agents import one_line
 from macgraph.nodes.asking import ask_person
+from macgraph.patterns.language import parse
+from macgraph.patterns.plain_language import in_words
 from macgraph.runtime.session import Session
 from macgraph.state.learn import LearnState, Refusal, Update, proposal_of
 from macgraph.state.review import EditAnswer
-from macgraph.state.rules import apply_edit, rule_diff
+from macgraph.state.rules import Edit, apply_edit, rule_diff
 
 
 def review(state: LearnState, session: Session) -> Update:
@@ -31,4 +35,14 @@ def review(state: LearnState, session: Session) -> Update:
         return {"approved_by": answer.by}
     if answer.decision == "refuse":
         return {"refusal": Refusal(verdict="refused", reason=f"a reviewer refused it: {one_line(answer.reason)}")}
-    return {"proposal": {**edit, "new": one_line(answer.text), "proposed_by": "person"}, "trial": None, "refusal": None}
+    return {"proposal": _reworded(edit, one_line(answer.text)), "trial": None, "refusal": None}
+
+
+def _reworded(edit: Edit, text: str) -> Edit:
+    """Other words alone would not change what a pattern marks, so there the text is a new pattern."""
+    if "pattern" not in edit:
+        return {**edit, "new": text, "proposed_by": "person"}
+    described = "(unreadable)"
+    with suppress(ValueError):  # lint says why
+        described = in_words(parse(text))
+    return {**edit, "new": described, "pattern": text, "proposed_by": "person"}

@@ -1,4 +1,5 @@
 from macgraph.nodes.asking import ask_person
+from macgraph.nodes.evidence import write_evidence
 from macgraph.nodes.lint import quotations
 from macgraph.runtime.session import Session
 from macgraph.state.learn import LearnState, Update, Version, chosen
@@ -11,6 +12,8 @@ def sign_off(state: LearnState, session: Session) -> Update:
     """With --review, show what would ship, and every approved edit that it lacks."""
     if not session.settings.review:
         return {}
+    session.keep_back(for_validation=False)
+    write_evidence(state, session, {"validation": session.data.val})
     shipped, steps = chosen(state), session.folder.journal.steps()
     scores = [step["score"] for step in steps if step["kind"] == "validation" and step["version"] == state["version"]]
     latest = Version(number=state["version"], rules=state["rules"], score=scores[-1] if scores else None)

@@ -10,6 +10,14 @@ from macgraph.tasks.scoring import paired_scores
 
 def validate(state: LearnState, session: Session) -> Update:
     """Algorithm 1, lines 20 to 23: every few batches and at the end, keep the best rules so far."""
+    patience = session.settings.patience
+    if patience and state["batch_number"] - state["last_gain"] >= patience and not is_last_batch(state):
+        stalled = f"{patience} batch(es) in a row brought no gain"
+        return {"stop": stalled} | _keep_the_best({**state, "stop": stalled}, session)
+    return _keep_the_best(state, session)
+
+
+def _keep_the_best(state: LearnState, session: Session) -> Update:
     if state["validated"] == state["version"] or not _is_due(state, session):
         return {}
     session.keep_back(for_validation=False)
@@ -41,5 +49,7 @@ def validate(state: LearnState, session: Session) -> Update:
 def _is_due(state: LearnState, session: Session) -> bool:
     if state["best"] is None and state["version"] == state["start"]["number"] and session.settings.validate_start:
         return True
-    on_schedule = state["batch_number"] > 0 and state["batch_number"] % session.settings.validate_every == 0
+    if state["batch_number"] == 0:  # only patterns have changed the rules, and they are judged once, together
+        return is_last_batch(state) or (state["version"] > state["start"]["number"] and not state["inducing"])
+    on_schedule = state["batch_number"] % session.settings.validate_every == 0
     return on_schedule or is_last_batch(state)

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from macgraph.patterns.language import parse
+from macgraph.patterns.plain_language import in_words
 from macgraph.state.constitution import FORMAT, ConstitutionFile, constitution_for
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
@@ -18,6 +20,7 @@ RuleSource = str | os.PathLike[str] | Mapping[str, Json] | Iterable[str | Mappin
 _VERSION = re.compile(r"(.+?)/?@v?(\d+)")
 _ITEM = re.compile(r"(\s*)(?:[-*+•]|\d+[.)])\s+(\S.*)")
 _PINNED = re.compile(r"^[\[(]pinned[\])]\s*|\s*[\[(]pinned[\])]$", re.IGNORECASE)
+_PATTERN = re.compile(r"\bpattern:\s*`(.*)`\.?$", re.IGNORECASE)
 
 
 def read_constitution(source: RuleSource) -> ConstitutionFile:
@@ -60,7 +63,14 @@ def _markdown_items(content: str, path: Path) -> list[dict[str, Json]]:
         after_gap = not line.strip()
     if not items:
         raise InputError(f'{path} holds no rules; write one to a line, each starting with "- " or "1. ".')
-    return [{"text": _PINNED.sub("", item)} | ({"pinned": True} if _PINNED.search(item) else {}) for item in items]
+    return [_markdown_rule(item) for item in items]
+
+
+def _markdown_rule(item: str) -> dict[str, Json]:
+    rule: dict[str, Json] = {"text": _PINNED.sub("", item)} | ({"pinned": True} if _PINNED.search(item) else {})
+    if runs := _PATTERN.search(rule["text"]):
+        rule |= {"text": rule["text"][: runs.start()].strip(), "pattern": runs[1]}
+    return rule
 
 
 def _from_json(stored: Json, name: str) -> ConstitutionFile:
@@ -78,6 +88,12 @@ def _with_ids(given: list[Json], name: str) -> list[Json]:
     last = last_rule_number([Rule(id=str(rule.get("id")), text="") for rule in rules])
     taken: set[str] = set()
     for number, rule in enumerate(rules, 1):
+        if (pattern := rule.pop("pattern", None)) is not None:
+            try:
+                parsed = parse(str(pattern))
+            except ValueError as problem:
+                raise InputError(f"{name}: the pattern of rule {number} is not valid: {problem}.") from None
+            rule |= {"pattern": str(parsed), "text": rule.get("text") or in_words(parsed)}
         if not isinstance(rule.get("text"), str) or not rule["text"].strip():
             raise InputError(f'{name}: rule {number} has no "text"; write the rule or remove it.')
         if not rule.get("id") or str(rule["id"]) in taken:

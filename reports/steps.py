@@ -12,14 +12,18 @@ from macgraph.reports.results import rule_list
 from macgraph.reports.text import plain
 from macgraph.state.example import Json
 from macgraph.state.learn import Mistake
-from macgraph.state.rules import describe_edit
+from macgraph.state.rules import describe_edit, in_full, is_about_a_pattern
 from macgraph.store.journal import Step
 
 _GOOD = ("accepted", "best")
+_PLAIN_FROM_SCORES = ("no gain", "scored lower")
 
 
 def step_line(step: Step) -> Text:
-    return Text.assemble((f"batch {step['batch']:>2}  ", "dim"), _verdict(step), "  ", _what(step))
+    is_pattern = (edit := step.get("edit")) and is_about_a_pattern(edit)
+    return Text.assemble(
+        ("pattern   " if is_pattern else f"batch {step['batch']:>2}  ", "dim"), _verdict(step), "  ", _what(step)
+    )
 
 
 def history_table(steps: Sequence[Step]) -> Table:
@@ -56,7 +60,7 @@ def _what(step: Step) -> Text:
         parts.append(f"{trial['before']:.1f} -> {trial['after']:.1f}")
     if edit := step.get("edit"):
         parts.append(describe_edit(edit))
-    if step.get("reason") and step["verdict"] != "rejected":
+    if step.get("reason") and step["reason"] not in _PLAIN_FROM_SCORES:
         parts.append(f"({step['reason']})")
     if by := step.get("approved_by"):
         parts.append(f"(approved by {by})")
@@ -72,18 +76,18 @@ def question_panel(question: dict[str, Json]) -> Panel:
     parts = _edit_question(question) if is_edit else _sign_off_question(question)
     if question.get("problem"):
         parts.append(plain(question["problem"], "bold red"))
-    return Panel(
-        Group(*parts), title=f"Review: batch {question['batch']}" if is_edit else "Sign-off", title_align="left"
-    )
+    if is_edit and "pattern" in question["edit"]:
+        parts.append(plain("To reword this rule, give another pattern.", "dim"))
+    title = "Sign-off" if not is_edit else f"Review: batch {question['batch']}" if question["batch"] else "Review"
+    return Panel(Group(*parts), title=title, title_align="left")
 
 
 def _edit_question(question: dict[str, Json]) -> list[RenderableType]:
-    reasoning = plain(f"\nThe agent's reasoning: {question['edit']['reasoning']}")
+    reasoning = plain(f"\nReasoning: {question['edit']['reasoning']}")
     parts: list[RenderableType] = [diff_lines(question["diff"]), reasoning]
     if trial := question["trial"]:
-        parts.append(
-            plain(f"{question['metric']} on this batch: {trial['before']:.1f} -> {trial['after']:.1f}", "bold")
-        )
+        scores = "on {examples} examples: {before:.1f} -> {after:.1f}".format(**trial)
+        parts.append(plain(f"{question['metric']} {scores}", "bold"))
         if trial["answers_lost"] > 0:
             parts.append(plain(f"With it, the annotator could not answer {trial['answers_lost']} example(s).", "red"))
         parts += _mistakes("Fixed", trial["fixed"]) + _mistakes("Broke", trial["broke"])
@@ -98,12 +102,12 @@ def _mistakes(heading: str, mistakes: list[Mistake]) -> list[RenderableType]:
 def _sign_off_question(question: dict[str, Json]) -> list[RenderableType]:
     version = question["version"]
     score = "" if version["score"] is None else f", {question['metric']} {version['score']:.1f} on validation"
-    parts = [plain(f"Version {version['number']}{score}", "bold"), rule_list([r["text"] for r in version["rules"]])]
+    parts = [plain(f"Version {version['number']}{score}", "bold"), rule_list([in_full(r) for r in version["rules"]])]
     parts += [plain(warning, "bold red") for warning in question["warnings"]]
     if question["lacks"]:
         parts.append(plain("\nApproved, but not in this version:", "bold"))
         parts += [plain(f"  {lack['edit']}: {lack['why']}") for lack in question["lacks"]]
     if "latest" in question["choices"]:
         parts.append(plain(f"\n`latest` ships version {question['latest']['number']} instead:", "bold"))
-        parts.append(rule_list([rule["text"] for rule in question["latest"]["rules"]]))
+        parts.append(rule_list([in_full(rule) for rule in question["latest"]["rules"]]))
     return parts

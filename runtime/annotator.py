@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 from macgraph.models.gateway import Gateway
 from macgraph.models.replies import json_of
 from macgraph.models.request import Request
+from macgraph.patterns.language import Pattern, parse
 from macgraph.retrieval.retriever import Shot
 from macgraph.state.example import Example, Json, Passage
 from macgraph.state.prompt import Prompt
-from macgraph.state.rules import Rule, numbered
+from macgraph.state.rules import Rule, numbered, prose
 from macgraph.tasks.protocol import Match, Task
 
 # A greedy model would give the same unusable reply again, so further samples are warmer.
@@ -40,9 +41,19 @@ class Answers:
     failures: dict[str, str] = field(default_factory=dict)
 
 
+def needs_model(rules: list[Rule]) -> bool:
+    """With no rules at all, the model is asked to use its own judgement."""
+    return not rules or bool(prose(rules))
+
+
+def patterns_of(rules: list[Rule]) -> dict[str, Pattern]:
+    return {rule["id"]: parse(rule["pattern"]) for rule in rules if "pattern" in rule}
+
+
 class Annotator:
     def __init__(self, task: Task, gateway: Gateway, template: str, temperature: float) -> None:
         self.task = task
+        self.has_model = gateway.backends["annotator"].model.kind != "none"
         self._gateway = gateway
         self._prompt = Prompt(template)
         self._follow_up = self._prompt.from_line_with("text")
@@ -68,24 +79,25 @@ class Annotator:
             jobs = [job for job in again if outcomes[job.example].failure is None]
         return outcomes
 
-    def ground(self, examples: Sequence[Example], outcomes: dict[int, Outcome]) -> Answers:
-        answers = Answers()
+    def ground(self, examples: Sequence[Example], outcomes: dict[int, Outcome], rules: list[Rule]) -> Answers:
+        answers, patterns = Answers(), patterns_of(rules)
         for number, example in enumerate(examples):
             outcome = outcomes.get(number, Outcome())  # a blank text has no passages
             if outcome.failure:
                 answers.failures[example.id] = outcome.failure
             else:
-                answers.found[example.id] = self.task.ground(example.text, outcome.replies)
+                answers.found[example.id] = self.task.ground(example.text, outcome.replies, patterns)
         return answers
 
     def answers(self, examples: Sequence[Example], rules: list[Rule]) -> Answers:
-        return self.ground(examples, self.run(self.jobs(examples), rules))
+        asks = needs_model(rules) and self.has_model
+        return self.ground(examples, self.run(self.jobs(examples), rules) if asks else {}, rules)
 
     def match(self, examples: Sequence[Example], found: dict[str, Json], context_chars: int = 0) -> dict[str, Match]:
         return {e.id: self.task.match(e, found[e.id], context_chars) for e in examples if e.id in found}
 
     def request(self, job: Job, rules: list[Rule]) -> Request:
-        listed = numbered(rules) or self.task.wording["no_rules"]
+        listed = numbered(prose(rules)) or self.task.wording["no_rules"]
         first, *later = [*(text for text, _ in job.shots), job.passage.text]
         messages = self._prompt.render(rules=listed, text=first)
         for (_, reply), text in zip(job.shots, later, strict=True):

@@ -4,10 +4,12 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
+from macgraph.models.backends import NoBackend
 from macgraph.models.gateway import Gateway
+from macgraph.models.request import Backend
 from macgraph.readers.dataset import Source, read
 from macgraph.retrieval.retriever import Retriever
-from macgraph.runtime.annotator import Annotator
+from macgraph.runtime.annotator import Annotator, needs_model
 from macgraph.runtime.parts import ChatModels, backends_for, task_for
 from macgraph.state.constitution import ConstitutionFile, LearnedWith
 from macgraph.state.errors import InputError
@@ -43,7 +45,19 @@ def build_applier(
     shown: list[Example],
     cache: Path | None,
 ) -> Applier:
-    learned = constitution.model
+    if constitution.model == NoBackend.model and not constitution.rules:
+        raise InputError("This constitution has no rules, so it would mark nothing; learn one from more examples.")
+    uses_model = bool(shown) or needs_model(constitution.rules)
+    backend = _backend(constitution.model, settings, objects) if uses_model else NoBackend()
+    task = task_for(constitution)
+    retriever = Retriever(shown, task, settings) if shown else None
+    gateway = Gateway({"annotator": backend}, settings, CallRecord(cache))
+    annotator = Annotator(task, gateway, template, constitution.temperature)
+    return Applier(constitution.rules, annotator, retriever, gateway)
+
+
+def _backend(learned: LearnedWith | None, settings: ApplySettings, objects: ChatModels) -> Backend:
+    learned = None if learned == NoBackend.model else learned
     if learned and not settings.model and not settings.base_url:
         settings = settings.model_copy(update={"model": _same_model(learned)})
     backends = backends_for(settings, ["annotator"], objects, learned.name if learned else None)
@@ -51,12 +65,7 @@ def build_applier(
         log.warning(
             "These rules were learned with %s and are applied with %s; their scores may not hold.", learned.name, name
         )
-
-    task = task_for(constitution)
-    retriever = Retriever(shown, task, settings) if shown else None
-    gateway = Gateway(backends, settings, CallRecord(cache))
-    annotator = Annotator(task, gateway, template, constitution.temperature)
-    return Applier(constitution.rules, annotator, retriever, gateway)
+    return backends["annotator"]
 
 
 def _same_model(learned: LearnedWith) -> str:

@@ -10,7 +10,7 @@ from macgraph.state.constitution import LearnedWith
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.learn import LearnState, Version
-from macgraph.state.rules import Rule, last_rule_number
+from macgraph.state.rules import Rule, in_full, last_rule_number
 from macgraph.state.settings import Settings
 from macgraph.store.calls import inherit_calls
 from macgraph.store.journal import Step
@@ -30,7 +30,8 @@ def plan_fork(parent: RunFolder, step: int | None, rules: RuleSource | None, cha
     state = parent.journal.state_after(step)
     if state is None:
         raise InputError(f"{parent.path} has no step {step}; `macgraph history {parent.path}` lists them.")
-    state["stop"] = None
+    state["stop"], state["last_gain"] = None, state["batch_number"]
+    state["inducing"] = settings.learns_patterns
     if set(state["verdicts"]) == {"unusable"}:
         state["verdicts"] = {}  # other agents get a fresh chance
     if _basis_of_scores(settings) != _basis_of_scores(inherited) and state["best"]:
@@ -38,22 +39,24 @@ def plan_fork(parent: RunFolder, step: int | None, rules: RuleSource | None, cha
         state["best"], state["validated"] = {**state["start"], "score": None}, None
     if rules is not None:
         _start_again_from(state, starting_rules(rules, settings))
+    elif settings.no_model:
+        starting_rules(state["rules"], settings)
     return ForkPlan(parent, settings, state)
 
 
 def _basis_of_scores(settings: Settings) -> tuple[object, ...]:
     endpoint = settings.endpoint("annotator")
     asked = settings.prompts["annotator"], settings.chunking, settings.annotator_temperature
-    return endpoint.model, endpoint.base_url, settings.beta, *asked
+    return endpoint.model, endpoint.base_url, settings.no_model, settings.beta, *asked
 
 
 def _start_again_from(state: LearnState, rules: list[Rule]) -> None:
     """A person chose these rules, so no earlier version may win over them. A rule that stays keeps its id."""
-    known = {rule["text"]: rule for rule in state["rules"]}
+    known = {in_full(rule): rule for rule in state["rules"]}
     made = max(state["rules_made"], last_rule_number(state["rules"]))
     renamed: list[Rule] = []
     for rule in rules:
-        if same := known.pop(rule["text"], None):
+        if same := known.pop(in_full(rule), None):
             renamed.append({**rule, "id": same["id"], "provenance": same.get("provenance", {})})
         else:
             made += 1

@@ -12,7 +12,7 @@ from macgraph.runtime.split import Splits, split
 from macgraph.state.constitution import LearnedWith
 from macgraph.state.errors import InputError
 from macgraph.state.learn import initial_state
-from macgraph.state.rules import Rule, last_rule_number
+from macgraph.state.rules import Rule, last_rule_number, prose
 from macgraph.state.settings import Settings
 from macgraph.store.files import json_line, writing
 from macgraph.store.journal import Step
@@ -55,6 +55,9 @@ def starting_rules(source: RuleSource | None, settings: Settings) -> list[Rule]:
     rules = [] if source is None else read_constitution(source).rules
     if len(rules) > settings.max_rules:
         raise InputError(f"There are {len(rules)} starting rules and room for {settings.max_rules}; raise --max-rules.")
+    if settings.no_model and prose(rules):
+        number = rules.index(prose(rules)[0]) + 1
+        raise InputError(f"Rule {number} has no pattern, so it needs a model; give it one, or leave out --no-model.")
     return rules
 
 
@@ -68,6 +71,7 @@ def create_run(folder: RunFolder, plan: Plan, annotator: LearnedWith, checkpoint
         state = initial_state(
             str(folder.path.resolve()), state_settings(plan.settings), plan.rules, last_rule_number(plan.rules)
         )
+        state["inducing"] = plan.settings.learns_patterns
         folder.journal.record(Step(step=0, batch=0, version=0, kind="start", verdict="started"), state)
         manifest = Manifest(
             id=str(uuid.uuid4()),

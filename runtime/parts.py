@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from langchain_core.language_models import BaseChatModel
 
-from macgraph.models.backends import ObjectBackend, name_of
+from macgraph.models.backends import NoBackend, ObjectBackend, name_of
 from macgraph.models.connect import connect
 from macgraph.models.request import Backend
 from macgraph.state.constitution import ConstitutionFile
@@ -20,7 +20,7 @@ _OBJECT = "python:"
 
 
 def task_for(described: Settings | ConstitutionFile) -> Task:
-    return SpanTask(described.beta, described.chunking)
+    return SpanTask(described.beta, described.chunking, texts_recur=isinstance(described, Settings))
 
 
 def set_aside_objects(options: Mapping[str, Json]) -> tuple[dict[str, Json], ChatModels]:
@@ -41,6 +41,8 @@ def set_aside_objects(options: Mapping[str, Json]) -> tuple[dict[str, Json], Cha
 def backends_for(
     settings: ModelSettings, roles: Iterable[Role], objects: ChatModels, preferred: str | None = None
 ) -> dict[Role, Backend]:
+    if isinstance(settings, Settings) and settings.no_model:
+        return dict.fromkeys(roles, NoBackend())
     endpoints = {role: settings.endpoint(role) for role in roles}
     # Servers first: one that is down should be reported before a model is downloaded for another role.
     distinct = sorted(dict.fromkeys(endpoints.values()), key=lambda endpoint: endpoint.base_url is None)

@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 from macgraph.models.gateway import Gateway
 from macgraph.models.limits import Limits
 from macgraph.models.request import Backend
+from macgraph.patterns.corpus import Corpus
 from macgraph.readers.dataset import read
 from macgraph.runtime.annotator import Annotator
 from macgraph.runtime.parts import ChatModels, backends_for, task_for
@@ -31,7 +32,7 @@ class Session:
         self.annotator = Annotator(self.task, gateway, settings.prompts["annotator"], settings.annotator_temperature)
         self.on_step: Callable[[Step], None] = lambda step: None
         self._batches_per_epoch = math.ceil(len(data.train) / settings.batch_size)
-        self.batches = self._batches_per_epoch * settings.epochs
+        self.batches = 0 if settings.no_model else self._batches_per_epoch * settings.epochs
         self._train = {example.id: example for example in data.train}
         self._order: dict[int, list[str]] = {}
 
@@ -65,6 +66,10 @@ class Session:
     @cached_property
     def private_values(self) -> PrivateValues:
         return PrivateValues(self.data.train, everyday=" ".join(self.settings.prompts.values()))
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        return Corpus(self.data.train, self.private_values.includes)
 
 
 def stored_splits(folder: RunFolder, manifest: Manifest) -> Splits:

@@ -15,7 +15,7 @@ class LearnedWith(BaseModel):
     """The annotator's model. It holds no address: a shared file must not decide where someone's text goes."""
 
     name: str
-    kind: Literal["embedded", "server", "python"]
+    kind: Literal["embedded", "server", "python", "none"]
 
 
 class ConstitutionFile(BaseModel):

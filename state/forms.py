@@ -25,6 +25,7 @@ class LearnForm(_Form):
     out: str = Field("", description="A new folder for the run. Empty makes one under runs/.")
     review: bool = Field(True, description="Pause for you at each edit that passes the gate, and at the end.")
     preset: Literal["default", "paper"] = Field("default", description="`paper` is the MAC paper's Algorithm 1.")
+    no_model: bool = Field(False, description="Learn pattern rules alone: seconds, and no download.")
     epochs: int = Field(1, description="Passes over the training examples.")
     batch_size: int = Field(8, description="Examples that each edit is drawn from and tried on.")
     beta: float = Field(1.0, description="Above 1, a miss costs more than a false alarm.")

@@ -34,6 +34,8 @@ class Trial(TypedDict):
 
     before: float
     after: float
+    examples: int
+    strength: float  # the gain, in standard errors
     answers_lost: int  # how many fewer examples the annotator could answer
     fixed: list[Mistake]
     broke: list[Mistake]
@@ -63,6 +65,8 @@ class LearnState(TypedDict):
     best: Version | None
     validated: int | None  # the version that was validated last
 
+    inducing: bool  # pattern rules are sought before the first batch
+
     # The batch
     batches: int  # in the whole run
     batch_number: int
@@ -72,6 +76,7 @@ class LearnState(TypedDict):
     error_counts: Counts
     trend: list[Counts]  # error counts of earlier batches
     tries_left: int
+    last_gain: int  # the batch in which an edit was last accepted
 
     # The edit under way
     proposal: Edit | None
@@ -102,6 +107,7 @@ def initial_state(run: str, settings: dict[str, Json], rules: list[Rule], rules_
         start=Version(number=0, rules=rules, score=None),
         best=None,
         validated=None,
+        inducing=False,
         batches=0,
         batch_number=0,
         batch=[],
@@ -110,6 +116,7 @@ def initial_state(run: str, settings: dict[str, Json], rules: list[Rule], rules_
         error_counts={},
         trend=[],
         tries_left=0,
+        last_gain=0,
         proposal=None,
         trial=None,
         refusal=None,
@@ -138,7 +145,7 @@ def has_tries_left(state: LearnState) -> bool:
 
 
 def is_last_batch(state: LearnState) -> bool:
-    return bool(state["stop"]) or state["batch_number"] >= state["batches"]
+    return bool(state["stop"]) or (state["batch_number"] >= state["batches"] and not state["inducing"])
 
 
 def chosen(state: LearnState) -> Version:

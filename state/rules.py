@@ -9,7 +9,7 @@ Action = Literal["add", "edit", "remove"]
 
 
 class Provenance(TypedDict, total=False):
-    proposed_by: str  # creator, editor or person
+    proposed_by: str  # creator, editor, search or person
     batch: int
     gain: float  # points on the batch where it was tried
     approved_by: str
@@ -18,6 +18,7 @@ class Provenance(TypedDict, total=False):
 class Rule(TypedDict):
     id: str  # stays the same through rewording
     text: str
+    pattern: NotRequired[str]  # a rule that has one is run, not shown to a model
     pinned: NotRequired[bool]
     provenance: NotRequired[Provenance]
 
@@ -29,10 +30,32 @@ class Edit(TypedDict):
     new: str  # empty for remove, and until the rule is written
     reasoning: str
     proposed_by: str
+    old_pattern: NotRequired[str]
+    pattern: NotRequired[str]
+
+
+def is_about_a_pattern(edit: Edit) -> bool:
+    return "pattern" in edit or "old_pattern" in edit
+
+
+def prose(rules: list[Rule]) -> list[Rule]:
+    return [rule for rule in rules if "pattern" not in rule]
+
+
+def written_rule(edit: Edit, provenance: Provenance | None = None) -> Rule:
+    rule = Rule(id=edit["rule_id"], text=edit["new"], provenance=provenance or {})
+    if "pattern" in edit:
+        rule["pattern"] = edit["pattern"]
+    return rule
+
+
+def in_full(rule: Rule) -> str:
+    """As a Markdown list has it. The pattern is what runs, so whoever reads the rule is shown that too."""
+    return rule["text"] + (f" Pattern: `{rule['pattern']}`" if "pattern" in rule else "")
 
 
 def apply_edit(rules: list[Rule], edit: Edit, provenance: Provenance | None = None) -> list[Rule]:
-    written = Rule(id=edit["rule_id"], text=edit["new"], provenance=provenance or {})
+    written = written_rule(edit, provenance)
     if edit["action"] == "add":
         return [*rules, written]
     if edit["action"] == "edit":
@@ -56,7 +79,7 @@ def last_rule_number(rules: list[Rule]) -> int:
 
 def rule_diff(old: list[Rule], new: list[Rule]) -> list[str]:
     """A line for each rule, starting with "  ", "- " or "+ "."""
-    before, after = ([rule["text"] + " [pinned]" * rule.get("pinned", False) for rule in side] for side in (old, new))
+    before, after = ([in_full(rule) + " [pinned]" * rule.get("pinned", False) for rule in side] for side in (old, new))
     lines = []
     for change, i1, i2, j1, j2 in SequenceMatcher(a=before, b=after, autojunk=False).get_opcodes():
         if change == "equal":

@@ -80,7 +80,9 @@ PRESETS: dict[str, dict[str, Any]] = {
     "default": {
         "group_errors": True,
         "refuse_private_values": True,
-        "refuse_repeats": True,
+        "refuse_nonsense": True,
+        "weigh_prose": True,
+        "patience": 10,
         "temperature": 0.2,
         "temperature_step": 0.3,
     },
@@ -112,7 +114,13 @@ class Settings(ModelSettings):
 
     group_errors: bool = Field(False, description="Show the agents one group of like errors on each try.")
     refuse_private_values: bool = Field(False, description="Refuse rules that quote a rare labelled value.")
-    refuse_repeats: bool = Field(False, description="Refuse, untried, a rule that the list already has.")
+    refuse_nonsense: bool = Field(False, description="Refuse, untried, an empty, repeated or contradictory rule.")
+    gate: Literal["strict", "paired"] = Field("strict", description="`paired` discards gains that noise explains.")
+    trial_examples: int = Field(48, ge=1, description="The most examples in a trial for the paired gate.")
+    patience: int = Field(0, ge=0, description="Stop after so many batches without an accepted edit; 0 never does.")
+    weigh_prose: bool = Field(False, description="Measure what is lost without each prose rule, for the report.")
+    patterns: bool = Field(False, description="Learn pattern rules before the first batch.")
+    no_model: bool = Field(False, description="Learn pattern rules alone.")
     review: bool = Field(False, description="Pause for a person at each edit that passes the gate, and at the end.")
 
     max_calls: int | None = Field(None, ge=1, description="Hard limit on model calls.")
@@ -129,6 +137,18 @@ class Settings(ModelSettings):
     @classmethod
     def _start_from_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
         return PRESETS.get(str(given.get("preset", "default")), {}) | given
+
+    @model_validator(mode="after")
+    def _refuse_what_would_be_ignored(self) -> "Settings":
+        if self.no_model and (self.model or self.base_url or self.agent_model or self.agent_base_url or self.roles):
+            raise ValueError("--no-model uses no model or server, so leave out either it or them")
+        if self.learns_patterns and self.preset == "paper":
+            raise ValueError("the paper has no pattern rules, so leave out --preset paper")
+        return self
+
+    @property
+    def learns_patterns(self) -> bool:
+        return self.patterns or self.no_model
 
     def changed(self, changes: Mapping[str, Any]) -> "Settings":
         kept = self.model_dump()

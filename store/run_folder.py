@@ -42,6 +42,7 @@ class RunFolder:
         self.manifest_file = self.path / "run.json"
         self.constitution_file = self.path / "constitution.json"
         self.summary_file = self.path / "summary.json"
+        self.evidence_file = self.path / "evidence.json"
         self.audit_file = self.path / "audit.jsonl"
         self.calls_file = self.path / "calls.sqlite"
         self.checkpoints_file = self.path / "checkpoints.sqlite"

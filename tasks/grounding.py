@@ -109,7 +109,8 @@ def container_finder(ranges: Iterable[Range]) -> Callable[[Range], Range | None]
     starts = [start for start, _ in ordered]
 
     def container(inner: Range) -> Range | None:
-        outer = furthest[bisect_right(starts, inner[0]) - 1]
+        earlier = bisect_right(starts, inner[0])
+        outer = furthest[earlier - 1] if earlier else inner
         return outer if outer != inner and outer[1] >= inner[1] else None
 
     return container

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 import regex
 
@@ -31,6 +32,7 @@ class PrivateValues:
         parts = {word for phrase in phrases for word in _TOKEN.findall(phrase) if _is_distinctive(word)}
         values = phrases | {part for part in parts if part.casefold() not in unlabelled}
         self._values = sorted((v for v in values if len(v) > 1 and fold(v) not in common), key=lambda v: (-len(v), v))
+        self._folded = set(map(fold, self._values))
         self._documents = [fold(" ".join(texts)) for texts in documents.values()]
         self._few = max(2, len(documents) // 20)
 
@@ -38,9 +40,19 @@ class PrivateValues:
         index = TextIndex(rule)
         return next((value for value in self._values if index.find(value) and self._is_rare(value)), None)
 
+    def includes(self, word: str) -> bool:
+        return fold(word) in self._folded and self._is_rare(word)
+
     def _is_rare(self, value: str) -> bool:
         folded = fold(value)
-        return sum(folded in text and bool(TextIndex(text).find(value)) for text in self._documents) <= self._few
+        holders = (text for text in self._documents if folded in text and _holds(text, folded))
+        return next(islice(holders, self._few, None), None) is None
+
+
+def _holds(text: str, value: str) -> bool:
+    """Only the surroundings of each occurrence are indexed, because a text may be long."""
+    around = (text[max(0, found.start() - 1) : found.end() + 1] for found in regex.finditer(regex.escape(value), text))
+    return any(TextIndex(piece).find(value) for piece in around)
 
 
 def _words(texts: Iterable[str]) -> Counter[str]:

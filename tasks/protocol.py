@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from macgraph.patterns.language import Pattern
 from macgraph.state.example import Example, Json, Passage
 from macgraph.state.learn import Counts, Mistake
 
@@ -38,8 +39,8 @@ class Task(Protocol):
     def demonstrations(self, example: Example) -> list[tuple[str, str]]:
         """Short texts from a labelled example, each with the right reply."""
 
-    def ground(self, text: str, replies: Sequence[tuple[Passage, Json]]) -> Json:
-        """One answer for a document from the replies for its passages."""
+    def ground(self, text: str, replies: Sequence[tuple[Passage, Json]], patterns: Mapping[str, Pattern]) -> Json:
+        """One answer for a document, from the replies for its passages and from the pattern rules, by their ids."""
 
     def present(self, text: str, answer: Json) -> Json:
         """An answer as users get it."""

@@ -1,5 +1,7 @@
 """Scores over a set of examples, with bootstrap intervals. An example with no answer is never scored."""
 
+import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -18,6 +20,20 @@ def paired_scores(task: Task, old: Matches, new: Matches) -> tuple[float, float]
     return task.score(total(old[name] for name in shared)), task.score(total(new[name] for name in shared))
 
 
+def strength_of_gain(task: Task, old: Matches, new: Matches) -> float:
+    """The gain in standard errors, supposing that each example that changed could as well have gone the other way."""
+    shared = [name for name in old if name in new]
+    counts = total(old[name] for name in shared)
+    before, swings = task.score(counts), []
+    for name in shared:
+        if new[name].counts != old[name].counts:
+            swapped = Counter(counts)
+            swapped.subtract(old[name].counts)
+            swapped.update(new[name].counts)
+            swings.append(task.score(swapped) - before)
+    return round(sum(swings) / math.hypot(*swings), 2) if any(swings) else 0.0
+
+
 def figures(task: Task, matches: Sequence[Match]) -> dict[str, Json]:
     counts = total(matches)
     return {
@@ -34,8 +50,14 @@ def before_and_after(task: Task, old: Matches, new: Matches) -> dict[str, Json] 
     if not shared:
         return None
     before, after = [old[name] for name in shared], [new[name] for name in shared]
-    gains = [b - a for a, b in zip(_resampled_scores(task, before), _resampled_scores(task, after), strict=True)]
-    return {"before": figures(task, before), "after": figures(task, after), "gain_interval": _central_95(gains)}
+    interval = gain_interval(task, old, new)
+    return {"before": figures(task, before), "after": figures(task, after), "gain_interval": interval}
+
+
+def gain_interval(task: Task, old: Matches, new: Matches) -> list[float]:
+    shared = [name for name in old if name in new]
+    before, after = (_resampled_scores(task, [side[name] for name in shared]) for side in (old, new))
+    return _central_95([b - a for a, b in zip(before, after, strict=True)])
 
 
 def _resampled_scores(task: Task, matches: Sequence[Match]) -> list[float]:

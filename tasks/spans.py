@@ -3,7 +3,10 @@
 import json
 import unicodedata
 from collections.abc import Mapping, Sequence
+from functools import cache
 
+from macgraph.patterns.language import Pattern
+from macgraph.patterns.matching import Tokens, apply_patterns
 from macgraph.state.example import Example, Json, Passage
 from macgraph.state.learn import Counts, Mistake
 from macgraph.state.settings import Chunking
@@ -19,14 +22,18 @@ LONGEST_PHRASE_SHOWN = 100
 
 
 class SpanTask:
-    """An answer is {"spans": [[start, end], ...], "dropped": the number of phrases that were not in the text}."""
+    """An answer is {"spans": [[start, end], ...], "rules": [...], "dropped": N}.
+
+    "rules" names the pattern behind each span, if one is. "dropped" counts phrases that were not in the text.
+    """
 
     wording: Mapping[str, str] = WORDING
     error_kinds: Mapping[str, str] = ERROR_KINDS
 
-    def __init__(self, beta: float, chunking: Chunking) -> None:
+    def __init__(self, beta: float, chunking: Chunking, texts_recur: bool = False) -> None:
         self.metric = f"F{beta:g}"
         self._beta, self._chunking = beta, chunking
+        self._tokens = cache(_tokens_of) if texts_recur else _tokens_of
 
     def passages(self, text: str) -> list[Passage]:
         return chunk(text, self._chunking.size, self._chunking.overlap)
@@ -78,20 +85,22 @@ class SpanTask:
             start = max(start, end)
         return shown
 
-    def ground(self, text: str, replies: Sequence[tuple[Passage, list[str]]]) -> Json:
-        index = TextIndex(text)
-        places = {phrase: index.find(phrase) for phrase in {p for _, phrases in replies for p in phrases}}
-        container = container_finder(place for found in places.values() for place in found)
-        spans: set[Range] = set()
-        for passage, phrases in replies:
-            for phrase in phrases:
-                # "1998" inside "May 1998" is not marked again, unless that is the only place where it stands.
-                alone = [place for place in places[phrase] if not container(place)]
-                spans.update(alone or (p for p in places[phrase] if _holds(passage, container(p) or p)))
-        return {"spans": [list(span) for span in sorted(spans)], "dropped": sum(not found for found in places.values())}
+    def ground(self, text: str, replies: Sequence[tuple[Passage, list[str]]], patterns: Mapping[str, Pattern]) -> Json:
+        spans, dropped = _places_of(text, replies) if replies else (set(), 0)
+        named: dict[Range, str] = {}
+        if patterns:
+            named, excepted = apply_patterns(patterns, self._tokens(text))
+            taken = {*named, *excepted}
+            container = container_finder(taken)
+            spans = named.keys() | {span for span in spans - taken if not container(span)}
+        ordered = sorted(spans)
+        return {"spans": [list(span) for span in ordered], "rules": list(map(named.get, ordered)), "dropped": dropped}
 
     def present(self, text: str, answer: Json) -> Json:
-        return [{"start": start, "end": end, "text": text[start:end]} for start, end in answer["spans"]]
+        return [
+            {"start": start, "end": end, "text": text[start:end]} | ({"rule": rule} if rule else {})
+            for (start, end), rule in zip(answer["spans"], answer["rules"], strict=True)
+        ]
 
     def match(self, example: Example, answer: Json, context_chars: int = 0) -> Match:
         predicted = {(start, end) for start, end in answer["spans"]}
@@ -110,6 +119,23 @@ class SpanTask:
 
     def report(self, counts: Counts) -> dict[str, Json]:
         return span_metrics.report(counts, self._beta)
+
+
+def _tokens_of(text: str) -> Tokens:
+    return Tokens([text])
+
+
+def _places_of(text: str, replies: Sequence[tuple[Passage, list[str]]]) -> tuple[set[Range], int]:
+    index = TextIndex(text)
+    places = {phrase: index.find(phrase) for phrase in {p for _, phrases in replies for p in phrases}}
+    container = container_finder(place for found in places.values() for place in found)
+    spans: set[Range] = set()
+    for passage, phrases in replies:
+        for phrase in phrases:
+            # "1998" inside "May 1998" is not marked again, unless that is the only place where it stands.
+            alone = [place for place in places[phrase] if not container(place)]
+            spans.update(alone or (p for p in places[phrase] if _holds(passage, container(p) or p)))
+    return spans, sum(not found for found in places.values())
 
 
 def _ends_in_a_loop(phrases: list[str], passage: Passage) -> bool:

@@ -117,7 +117,7 @@ def test_a_clean_batch_costs_no_agent_call(learn, server, skip, asked):
 
 def test_test_data_is_sent_only_after_the_last_choice(learn, server):
     held_out = letters(3, 600)
-    learn(test=held_out)
+    learn(test=held_out, weigh_prose=False)
     is_test = [call.text in {record["text"] for record in held_out} for call in server.calls]
     assert is_test == [False] * (len(is_test) - 6) + [True] * 6
 

@@ -21,7 +21,7 @@ PASSWORD = "pw-not-to-be-stored"
 def programs():
     found = shutil.which("initdb") or next(iter(sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))), None)
     if not found:
-        stop = pytest.fail if os.environ.get("MACGRAPH_TESTS_NEED_POSTGRES") else pytest.skip
+        stop = pytest.fail if os.environ.get("MACGRAPH_TESTS_SKIP_NOTHING") else pytest.skip
         stop("PostgreSQL is not installed")
     return Path(found).parent
 

@@ -1,0 +1,44 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from macgraph.cli import options as o
+
+
+def lint(
+    constitution: o.Rules,
+    examples: Annotated[
+        Path | None, Option(help="Labelled examples whose private values no rule may quote.", metavar="DATA")
+    ] = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Check rules for contradictions, repeats and private values. It calls no model."""
+    from macgraph.cli.terminal import out, print_json
+    from macgraph.nodes.prompts import with_prompts
+    from macgraph.readers.dataset import read
+    from macgraph.readers.rules import read_constitution
+    from macgraph.reports.text import plain
+    from macgraph.state.settings import Settings
+    from macgraph.tasks.private_values import PrivateValues
+    from macgraph.tasks.rule_lint import PRIVATE, length_problem, quotes_private_value, sense_problem
+
+    rules, usual = read_constitution(constitution).rules, with_prompts(Settings())
+    values = PrivateValues(read(examples).examples if examples else [], everyday=" ".join(usual.prompts.values()))
+    found = [
+        {"rule": number, "problem": problem}
+        for number, rule in enumerate(rules, 1)
+        for problem in (
+            length_problem(rule, usual.max_rule_chars),
+            sense_problem(rule, dict(enumerate(rules[: number - 1], 1))),
+            PRIVATE if quotes_private_value(rule, values) else None,
+        )
+        if problem
+    ]
+    if as_json:
+        print_json({"rules": len(rules), "problems": found})
+    else:
+        lines = ["Rule {rule}: {problem}.".format(**finding) for finding in found]
+        out.print(plain("\n".join(lines) or f"No problem found in {len(rules)} rule(s)."), soft_wrap=True)
+    if found:
+        raise Exit(1)

@@ -1,0 +1,108 @@
+"""Labelled examples, laid out so that a set of marks is scored in microseconds."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from itertools import filterfalse, islice, pairwise
+
+from macgraph.patterns.matching import Tokens
+from macgraph.patterns.places import Places, bits, common, count, positions_in
+from macgraph.patterns.tokens import is_word, key_of, quoted
+from macgraph.state.example import Example, fold
+
+LONGEST_SPAN, LONGEST_REPEATED = 24, 6  # in tokens; a longer false alarm is taken to be the only one of its kind
+FEWEST_DOCUMENTS = 3
+SAMPLE = 400
+WEIGHTS = (1, 0.5, 0.3, 0.12)  # for a phrase in 1, 2, up to 4, and more places
+
+_Phrases = defaultdict[tuple[int, str], list[int]]  # a text's number and a phrase -> its starts
+
+
+class Corpus:
+    """The metric counts a phrase once in a text, so its places there share a weight of about 1."""
+
+    def __init__(self, examples: Sequence[Example], is_private: Callable[[str], bool]) -> None:
+        self.tokens = tokens = Tokens(example.text for example in examples)
+        self._texts, self._is_private = [example.text for example in examples], is_private
+        self._documents = [example.document or fold(example.text) for example in examples]
+        self._phrases = [{e.text[span.start : span.end] for span in e.spans} for e in examples]
+        self.total = sum(map(len, self._phrases))
+        labelled: defaultdict[int, _Phrases] = defaultdict(lambda: defaultdict(list))
+        by_label: defaultdict[str, defaultdict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for number, example in enumerate(examples):
+            for (start, end), label in {(span.start, span.end): span.label for span in example.spans}.items():
+                if (stretch := tokens.stretch_of(number, (start, end))) and stretch[1] <= LONGEST_SPAN:
+                    labelled[stretch[1]][number, example.text[start:end]].append(stretch[0])
+                    by_label[label][stretch[1]].append(stretch[0])
+        self._by_label = [{n: bits(at, len(tokens.words)) for n, at in found.items()} for found in by_label.values()]
+        self._right = {length: self._weighted(phrases) for length, phrases in labelled.items()}
+        self.right: Places = {length: sum(masks) for length, masks in self._right.items()}
+        self._wrong: dict[int, list[int]] = {}
+        self._options: dict[str, tuple[str, ...]] = {}
+        self._spelling = {key_of(word): word for word, _ in reversed(Counter(tokens.words).most_common())}
+
+    def hits(self, marks: Places) -> float:
+        return sum(_weight(starts, self._right[length]) for length, starts in common(marks, self.right).items())
+
+    def false_alarms(self, marks: Places) -> float:
+        return sum(_weight(starts, self._wrong_of(length)) for length, starts in marks.items())
+
+    def wrong_among(self, marks: Places) -> Places:
+        return common(marks, {length: sum(self._wrong_of(length)) for length in marks})
+
+    def labelled_like(self, hits: Places) -> Places:
+        """The spans that have the label which most of these have."""
+        return max(self._by_label, key=lambda spans: count(common(hits, spans)), default={})
+
+    def _wrong_of(self, length: int) -> list[int]:
+        if length > LONGEST_REPEATED and length not in self._wrong:
+            everywhere = (1 << len(self.tokens.words)) - 1
+            self._wrong[length] = [everywhere ^ self.right.get(length, 0), *[0] * (len(WEIGHTS) - 1)]
+        if length not in self._wrong:
+            tokens = self.tokens
+            found: _Phrases = defaultdict(list)
+            for number, (low, high) in enumerate(pairwise(tokens.firsts)):
+                text, phrases = self._texts[number], self._phrases[number]
+                for first in range(low, high - length):
+                    if (phrase := text[tokens.starts[first] : tokens.ends[first + length - 1]]) not in phrases:
+                        found[number, phrase].append(first)
+            self._wrong[length] = self._weighted(found)
+        return self._wrong[length]
+
+    def _weighted(self, phrases: _Phrases) -> list[int]:
+        """The starts for each of WEIGHTS."""
+        groups: list[list[int]] = [[] for _ in WEIGHTS]
+        for starts in phrases.values():
+            groups[min(len(WEIGHTS), (len(starts) - 1).bit_length() + 1) - 1] += starts
+        return [bits(starts, len(self.tokens.words)) for starts in groups]
+
+    def options_at(self, position: int) -> tuple[str, ...]:
+        """What a pattern may say to match this token: the word itself if it gives nobody away, then its kinds."""
+        word = self.tokens.words[position]
+        if word not in self._options:
+            usual = self._spelling[key_of(word)]
+            places = positions_in(self.tokens.fitting([quoted(usual)]))
+            is_a_value = any(map(str.isdigit, word)) or {"initials", "email", "link"} & {*self.tokens.kinds[word]}
+            sayable = not is_a_value and self.is_spread(places, FEWEST_DOCUMENTS)
+            literal = (quoted(usual),) if sayable and not self._is_private(usual) else ()
+            self._options[word] = (*literal, *self.tokens.kinds[word])
+        return self._options[word]
+
+    def commonest(self, mask: int, most: int) -> list[str]:
+        """The words and the kinds that match most of these tokens, up to `most` of each."""
+        positions = islice(positions_in(mask), SAMPLE)
+        counts = Counter(option for at in positions if at < len(self.tokens.words) for option in self.options_at(at))
+        ranked = [option for option, times in counts.most_common() if times > 1]
+        return [*filter(is_word, ranked)][:most] + [*filterfalse(is_word, ranked)][:most]
+
+    def is_spread(self, positions: Iterable[int], fewest_documents: int) -> bool:
+        documents = set()
+        for position in positions:
+            documents.add(self._documents[bisect_right(self.tokens.firsts, position) - 1])
+            if len(documents) == fewest_documents:
+                return True
+        return False
+
+
+def _weight(starts: int, masks: list[int]) -> float:
+    return sum(weight * (starts & mask).bit_count() for weight, mask in zip(WEIGHTS, masks, strict=True))

@@ -1,0 +1,181 @@
+"""Search for the one change to a list of patterns that gains most on labelled examples."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from macgraph.patterns.candidates import drafts, is_readable, variations
+from macgraph.patterns.corpus import Corpus
+from macgraph.patterns.language import Pattern
+from macgraph.patterns.matching import standing
+from macgraph.patterns.places import Places, common, count, stretches, union, without
+from macgraph.patterns.tokens import is_word
+
+# In hits. Every part of a pattern has to earn its price, which keeps rules short and keeps out what fits by chance.
+RULE_PRICE, SLOT_PRICE, OPTION_PRICE, NEIGHBOUR_PRICE = 1.0, 0.3, 1.0, 2.0
+# Other things being equal, "a month" beats "a capitalised word", and "a number" beats "a 2-digit number".
+VAGUE_KINDS, VAGUE_PRICE = {"word", "capitalised", "lowercase", "code", "number"}, 0.05
+FUSSY_KINDS, FUSSY_PRICE = {"1-digit", "2-digit"}, 0.5
+# While F is low a false alarm hardly lowers it, and sloppy patterns would win. So the first are held to this F.
+HOPED_FOR = 0.85
+DRAFTS_IMPROVED, MOST_STEPS, FEWEST_DOCUMENTS = 8, 25, 2
+
+
+@dataclass(frozen=True)
+class Change:
+    rule_id: str | None  # None adds a rule
+    pattern: Pattern | None  # None removes one
+
+
+def best_change(
+    corpus: Corpus,
+    patterns: Mapping[str, Pattern],
+    beta: float,
+    changeable: Collection[str],
+    may_add: bool,
+    refused: Sequence[Change],
+) -> Change | None:
+    """A new rule about one thing reads better than an old one stretched over two, so stretching comes last."""
+    search = _Search(corpus, patterns, refused)
+    reached = search.f_beta(beta)
+    if useless := search.useless_rule(changeable):
+        return useless
+    for outlook, stretch in dict.fromkeys([(max(HOPED_FOR, reached), False), (reached, False), (reached, True)]):
+        # At F, a false alarm takes from F-beta this much of what a hit adds.
+        search.aim(false_alarm_cost=outlook / (1 + beta**2 - outlook), stretch=stretch)
+        if change := search.best(changeable, may_add):
+            return change
+    return None
+
+
+class _Search:
+    """`refused` changes are not offered again, and nor is what they would have gained, in another guise."""
+
+    def __init__(self, corpus: Corpus, patterns: Mapping[str, Pattern], refused: Sequence[Change]) -> None:
+        self._corpus, self._patterns, self._refused = corpus, patterns, refused
+        self._found = {name: corpus.tokens.find(pattern) for name, pattern in patterns.items()}
+        self._others = {name: self._all_but(name) for name in (None, *patterns)}
+        self._marks = self._marks_after(Change(None, None))
+        tried = [self._marks_after(change) for change in refused if change.rule_id in self._others]
+        self._set_aside = union(*(union(without(marks, self._marks), without(self._marks, marks)) for marks in tried))
+        self._wanted = without(corpus.right, self._set_aside)
+        self._effects: dict[Change, tuple[float, float]] = {}
+        self._false_alarm_cost, self._stretch = 1.0, False
+
+    def aim(self, false_alarm_cost: float, stretch: bool) -> None:
+        self._false_alarm_cost, self._stretch = false_alarm_cost, stretch
+
+    def f_beta(self, beta: float) -> float:
+        hits, false_alarms = self._corpus.hits(self._marks), self._corpus.false_alarms(self._marks)
+        return min(0.99, (1 + beta**2) * hits / (beta**2 * self._corpus.total + hits + false_alarms))
+
+    def useless_rule(self, changeable: Collection[str]) -> Change | None:
+        for change in (Change(name, None) for name in changeable):
+            hits, false_alarms = self._effect(change)
+            if hits >= 0 >= false_alarms and change not in self._refused:
+                return change
+        return None
+
+    def best(self, changeable: Collection[str], may_add: bool) -> Change | None:
+        steps = [self._step(Change(name, self._patterns[name])) for name in changeable]
+        starts = sorted(filter(self._pays, steps), key=self._gain, reverse=True)[:1]
+        starts += self._best_drafts() if may_add else []
+        return max(filter(self._pays, map(self._improved, starts)), key=self._gain, default=None)
+
+    def _best_drafts(self) -> list[Change]:
+        """Drafts that mend the same errors would grow into the same pattern, so each must mend others."""
+        misses = without(self._wanted, self._marks)
+        false_alarms = without(self._corpus.wrong_among(self._marks), self._set_aside)
+        patterns = drafts(self._corpus, misses, False) + drafts(self._corpus, false_alarms, True)
+        chosen: list[Change] = []
+        errors = left = union(misses, false_alarms)
+        for pattern in sorted(patterns, key=lambda pattern: -self._gain(Change(None, pattern))):
+            mended = common(self._corpus.tokens.find(pattern), errors)
+            if 2 * count(common(mended, left)) > count(mended):
+                chosen.append(Change(None, pattern))
+                left = without(left, mended)
+            if len(chosen) == DRAFTS_IMPROVED:
+                break
+        return chosen
+
+    def _improved(self, change: Change) -> Change:
+        for _ in range(MOST_STEPS):
+            if (better := self._step(change)) == change:
+                break
+            change = better
+        return change
+
+    def _step(self, change: Change) -> Change:
+        assert change.pattern is not None, "a removal has no variations"
+        corpus = self._corpus
+        found, marks = corpus.tokens.find(change.pattern), self._marks_after(change)
+        if change.pattern.exception:
+            shed = common(found, self._marks_after(Change(change.rule_id, None)))
+            wanted, good, bad = corpus.wrong_among(marks), corpus.wrong_among(shed), common(shed, corpus.right)
+        else:
+            own = common(found, marks)
+            good, bad = common(own, corpus.right), corpus.wrong_among(own)
+            wanted = common(without(self._wanted, marks), corpus.labelled_like(good))
+        nearby = filter(is_readable, variations(corpus, change.pattern, wanted, good, bad, self._stretch))
+        for other in sorted((Change(change.rule_id, pattern) for pattern in nearby), key=self._gain, reverse=True):
+            if self._gain(other) <= self._gain(change):
+                break
+            if _price(other.pattern) <= _price(change.pattern) or self._helps_widely(other, marks):
+                return other
+        return change
+
+    def _pays(self, change: Change) -> bool:
+        gains = self._gain(change) > 0 and self._worth(change) > 1
+        return gains and change not in self._refused and self._helps_widely(change, self._marks)
+
+    def _helps_widely(self, change: Change, before: Places) -> bool:
+        """What helps in one document alone is that document's quirk."""
+        after = self._marks_after(change)
+        mended = union(common(without(after, before), self._wanted), self._corpus.wrong_among(without(before, after)))
+        return self._corpus.is_spread((first for first, _ in stretches(mended)), FEWEST_DOCUMENTS)
+
+    def _gain(self, change: Change) -> float:
+        dearer = _price(change.pattern) - _price(self._patterns.get(change.rule_id or ""))
+        return round(self._worth(change) - dearer, 6)
+
+    def _worth(self, change: Change) -> float:
+        hits, false_alarms = self._effect(change)
+        return hits - self._false_alarm_cost * false_alarms
+
+    def _effect(self, change: Change) -> tuple[float, float]:
+        """How many more hits and false alarms there would be."""
+        if change not in self._effects:
+            corpus, marks = self._corpus, self._marks_after(change)
+            gained, shed = without(marks, self._marks), without(self._marks, marks)
+            self._effects[change] = (
+                corpus.hits(without(gained, self._set_aside)) - corpus.hits(shed),
+                corpus.false_alarms(gained) - corpus.false_alarms(without(shed, self._set_aside)),
+            )
+        return self._effects[change]
+
+    def _marks_after(self, change: Change) -> Places:
+        marks, excepted = self._others[change.rule_id]
+        if change.pattern is None:
+            return standing(marks, excepted)
+        found = self._corpus.tokens.find(change.pattern)
+        if change.pattern.exception:
+            return standing(marks, union(excepted, found))
+        return standing(union(marks, found), excepted)
+
+    def _all_but(self, left_out: str | None) -> tuple[Places, Places]:
+        kept = {name: found for name, found in self._found.items() if name != left_out}
+        marks, excepted = (
+            union(*(found for name, found in kept.items() if self._patterns[name].exception == exception))
+            for exception in (False, True)
+        )
+        return marks, excepted
+
+
+def _price(pattern: Pattern | None) -> float:
+    if pattern is None:
+        return 0
+    price = RULE_PRICE
+    price += sum(SLOT_PRICE * (1 + bool(s.repeat)) + OPTION_PRICE * (len(s.options) - 1) for s in pattern.marked)
+    price += sum(NEIGHBOUR_PRICE * len(slot.options) for slot in (*pattern.before, *pattern.after))
+    for first in (slot.options[0] for slot in pattern.marked):
+        price += VAGUE_PRICE * (first in VAGUE_KINDS) + FUSSY_PRICE * (first in FUSSY_KINDS or is_word(first))
+    return price

@@ -1,0 +1,52 @@
+"""Say what a pattern does, for a person who has not learned to read one."""
+
+from collections.abc import Sequence
+
+from macgraph.patterns.language import Pattern, Slot
+from macgraph.patterns.tokens import KINDS, is_word
+
+_SIGNS = {
+    ",": "a comma",
+    ".": "a full stop",
+    '"': "a quotation mark",
+    "(": "an opening bracket",
+    ")": "a closing bracket",
+}
+
+
+def in_words(pattern: Pattern) -> str:
+    clauses = [", then ".join(map(_slot, pattern.marked))]
+    for side, slots in (("after", pattern.before), ("before", pattern.after)):
+        if len(slots) == 1 and slots[0].negated:
+            clauses.append(f"but not {side} {_options(slots[0])}")
+        elif slots:
+            clauses.append(f"when it comes {side} {' and then '.join(map(_slot, slots))}")
+    clauses[1:] = sorted(clauses[1:], key=lambda clause: clause.startswith("but"))
+    sentence = ", ".join(clauses)
+    for twice, once in (("when it comes", "and"), ("but not", "or")):
+        first, found, rest = sentence.partition(f", {twice} ")
+        sentence = first + found + rest.replace(f", {twice} ", f" {once} ")
+    return f"{'Never mark' if pattern.exception else 'Mark'} {sentence}."
+
+
+def _slot(slot: Slot) -> str:
+    if slot.negated:
+        return f"anything but {_options(slot)}"
+    return {"": "", "?": "optionally ", "+": "one or more ", "*": "any "}[slot.repeat] + _options(slot)
+
+
+def _options(slot: Slot) -> str:
+    return _either([_option(option, slot.several) for option in sorted(slot.options, key=is_word)])
+
+
+def _option(option: str, several: bool) -> str:
+    if is_word(option):
+        return option if several else _SIGNS.get(option[1:-1], option)
+    if option in KINDS:
+        return KINDS[option][several]
+    sample = option[1:-1].replace("9", "00").replace("a", "xx")
+    return f"{'codes' if several else 'a code'} shaped like {sample}"
+
+
+def _either(names: Sequence[str]) -> str:
+    return f"{', '.join(names[:-1])} or {names[-1]}" if len(names) > 1 else names[0]

@@ -1,0 +1,102 @@
+"""Cut a text into tokens, and say what kinds each token is of."""
+
+import unicodedata
+from functools import lru_cache
+
+import regex
+
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
+_RUN = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]++"
+_JOINT = r"[-‐‑–/@_+&]|\.(?!\p{Lu}\p{Ll})|(?<=\d)[,:](?=\d)|['’](?![sS]\b)"
+# Runs are possessive, so no input makes this backtrack. A blank line is a token that nothing matches.
+TOKEN = regex.compile(
+    rf"""(?V1x)
+      (?:https?://|www\.)[^\s<>"]*[\w/]
+    | (?:\p{{Lu}}\p{{M}}*+\.(?:-(?=\p{{Lu}}\.))?){{1,6}}+(?![\p{{Ll}}\d])
+    | {_RUN}(?:(?:{_JOINT}){_RUN})*+
+    | \n[^\S\n]*+\n
+    | [^\s\p{{Cf}}]\p{{M}}*+
+    """
+)
+
+_MONTHS = "january february march april may june july august september october november december"
+_NUMBERS = """one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen
+eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million billion"""
+_TIME_UNITS = "second minute hour day week month year decade"
+_UNIT_NAMES = {unit + ending for unit in _TIME_UNITS.split() for ending in ("", "s")} - {"second"}
+_MONTH_NAMES = {*_MONTHS.split(), *(month[:3] for month in _MONTHS.split()), "sept"}
+_NUMBER_NAMES = set(_NUMBERS.split())
+_LOOKALIKES = str.maketrans("’‘“”‐‑–", "''\"\"---")
+_NUMBER = regex.compile(r"\d++(?:[.,]\d++)*+")
+_LETTERS, _DIGITS = regex.compile(r"[\p{L}\p{M}]+"), regex.compile(r"\p{N}+")
+
+MOST_DIGITS = 20
+LONGEST_FORM = 12
+
+# Each kind's name in a pattern, and in plain language for one token and for several.
+KINDS = {
+    "word": ("a word", "words"),
+    "lowercase": ("a lower-case word", "lower-case words"),
+    "capitalised": ("a capitalised word", "capitalised words"),
+    "capitals": ("a word in capitals", "words in capitals"),
+    "initials": ("initials", "initials"),
+    "month": ("a month", "months"),
+    "number-word": ("a number in words", "numbers in words"),
+    "time-unit": ("a unit of time", "units of time"),
+    "number": ("a number", "numbers"),
+    "code": ("a code", "codes"),
+    "currency": ("a currency sign", "currency signs"),
+    "email": ("an e-mail address", "e-mail addresses"),
+    "link": ("a web address", "web addresses"),
+    **{
+        f"{n}-digit": (f"{'an' if n in (8, 11, 18) else 'a'} {n}-digit number", f"{n}-digit numbers")
+        for n in range(1, MOST_DIGITS + 1)
+    },
+}
+
+
+def quoted(word: str) -> str:
+    return f'"{word}"'
+
+
+def is_word(option: str) -> bool:
+    return option.startswith('"')
+
+
+@lru_cache(maxsize=65536)
+def key_of(option: str) -> str:
+    """Words match whatever their letter case, and whichever way their accents, quotes and dashes are encoded."""
+    return unicodedata.normalize("NFKC", option).casefold().translate(_LOOKALIKES)
+
+
+def kinds_of(token: str) -> tuple[str, ...]:
+    """The narrowest first. A form such as <9/9> has 9 for each run of digits, and a for each run of letters."""
+    if token.startswith(("http://", "https://", "www.")):
+        return ("link",)
+    if not token[0].isalnum():
+        return ("currency",) if unicodedata.category(token[0]) == "Sc" else ()
+    if "@" in token:
+        return ("email",)
+    if token.isdecimal():
+        return (f"{len(token)}-digit", "number") if len(token) <= MOST_DIGITS else ("number",)
+    if _DIGITS.search(token):
+        form = _DIGITS.sub("9", _LETTERS.sub("a", key_of(token)))
+        broad = "number" if _NUMBER.fullmatch(token) else "code"
+        return (f"<{form}>", broad) if len(form) <= LONGEST_FORM else (broad,)
+    return ("initials",) if token.endswith(".") else (*_word_kinds(token), "word")
+
+
+def _word_kinds(token: str) -> list[str]:
+    key = key_of(token)
+    kinds = ["month"] if key in _MONTH_NAMES and token != "may" else []
+    if set(key.split("-")) <= _NUMBER_NAMES:
+        kinds.append("number-word")
+    if key in _UNIT_NAMES:
+        kinds.append("time-unit")
+    if token.isupper():
+        kinds.append("capitals")
+    elif token[0].isupper():
+        kinds.append("capitalised")
+    elif token[0].islower():
+        kinds.append("lowercase")
+    return kinds

@@ -1,0 +1,85 @@
+"""One self-contained HTML page about a run, for the person who signs it off."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from macgraph.reports.curve import curve_of
+from macgraph.reports.highlights import Piece, pieces
+from macgraph.reports.text import visible
+from macgraph.runtime.session import stored_splits
+from macgraph.state.errors import InputError
+from macgraph.state.evidence import FORMAT, Evidence
+from macgraph.state.example import Example
+from macgraph.store.calls import CallRecord
+from macgraph.store.files import check_format, read_json
+from macgraph.store.run_folder import RunFolder
+from macgraph.tasks.doubtful_labels import doubtful_labels
+
+MOST_DOCUMENTS, MOST_DOUBTS = 100, 30
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters["visible"] = visible
+
+
+@dataclass(frozen=True)
+class _Document:
+    id: str
+    pieces: list[Piece]
+
+    def count(self, *kinds: str) -> int:
+        return sum(piece.kind in kinds for piece in self.pieces)
+
+
+def report_page(folder: RunFolder, with_text: bool) -> str:
+    manifest, evidence = folder.manifest(), _evidence_of(folder)
+    data, steps = stored_splits(folder, manifest), folder.journal.steps()
+    split = "test" if "test" in evidence["scores"] else "validation"
+    documents = _documents(evidence, split, data.test if split == "test" else data.val) if with_text else []
+    doubts = doubtful_labels([*data.train, *data.val, *data.test])
+    record = CallRecord(folder.calls_file)
+    try:
+        usage = record.usage()
+    finally:
+        record.close()
+    return _TEMPLATES.get_template("page.jinja").render(
+        name=folder.path.resolve().name,
+        with_text=with_text,
+        manifest=manifest,
+        summary=folder.summary(),
+        evidence=evidence,
+        split=split,
+        scores=evidence["scores"].get(split),
+        data=data,
+        accepted=[step for step in steps if step["verdict"] == "accepted" and step["version"] <= evidence["version"]],
+        curve=curve_of(steps),
+        documents=documents[:MOST_DOCUMENTS],
+        document_count=len(documents),
+        doubts=doubts[:MOST_DOUBTS] if with_text else [],
+        doubt_count=len(doubts),
+        decisions=folder.audit_log(),
+        usage=usage,
+    )
+
+
+def _evidence_of(folder: RunFolder) -> Evidence:
+    if not folder.evidence_file.exists():
+        raise InputError(f"{folder.path} is still learning; finish it with `macgraph resume {folder.path}`.")
+    evidence: Evidence = read_json(folder.evidence_file)
+    check_format(evidence.get("format"), FORMAT, folder.evidence_file)
+    return evidence
+
+
+def _documents(evidence: Evidence, split: str, examples: list[Example]) -> list[_Document]:
+    """Those with most left unmarked come first."""
+    numbers = {entry["rule"]["id"]: number for number, entry in enumerate(evidence["rules"], 1)}
+    marks = evidence["marks"].get(split, {})
+    documents = [_Document(e.id, pieces(e, marks[e.id], numbers)) for e in examples if e.id in marks]
+    return sorted(documents, key=lambda shown: (-shown.count("miss"), -shown.count("false-alarm", "inexact")))

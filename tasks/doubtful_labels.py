@@ -1,0 +1,75 @@
+"""Labels that look wrong, or that disagree with other labels."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from macgraph.patterns.matching import Tokens
+from macgraph.state.example import Example, Span
+
+LONGEST_PHRASE = 8  # in tokens
+
+Words = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Doubt:
+    phrase: str
+    why: str
+    examples: list[str]  # where the less usual choice was made
+
+
+@dataclass
+class _Uses:
+    phrase: str = ""
+    by_label: defaultdict[str | None, list[str]] = field(default_factory=lambda: defaultdict(list))  # None: unlabelled
+
+
+def doubtful_labels(examples: Sequence[Example]) -> list[Doubt]:
+    """The likeliest mistakes first: a choice made once against one made many times."""
+    tokens = Tokens(example.text for example in examples)
+    uses: defaultdict[Words, _Uses] = defaultdict(_Uses)
+    labelled = bytearray(len(tokens.words))
+    doubts = []
+    for number, example in enumerate(examples):
+        for span in example.spans:
+            phrase = example.text[span.start : span.end]
+            if stretch := tokens.stretch_of(number, (span.start, span.end)):
+                first, stop = stretch[0], sum(stretch)
+                labelled[first:stop] = b"\1" * stretch[1]
+                use = uses[tuple(tokens.words[first:stop])]
+                use.phrase = phrase
+                use.by_label[span.label].append(example.id)
+            elif _cuts_a_word(example.text, span):
+                doubts.append(Doubt(phrase, "starts or ends inside a word", [example.id]))
+    for number, example in enumerate(examples):
+        for words in _unlabelled_runs(tokens, labelled, number):
+            if words in uses:
+                uses[words].by_label[None].append(example.id)
+    disputed = sorted((use for use in uses.values() if len(use.by_label) > 1), key=_share_of_the_usual, reverse=True)
+    return doubts + [_disagreement(use) for use in disputed]
+
+
+def _cuts_a_word(text: str, span: Span) -> bool:
+    return any(0 < at < len(text) and text[at - 1 : at + 1].isalnum() for at in (span.start, span.end))
+
+
+def _unlabelled_runs(tokens: Tokens, labelled: bytearray, text: int) -> Iterator[Words]:
+    end = tokens.firsts[text + 1]
+    for first in range(tokens.firsts[text], end):
+        for last in range(first, min(end, first + LONGEST_PHRASE)):
+            if labelled[last]:
+                break
+            yield tuple(tokens.words[first : last + 1])
+
+
+def _share_of_the_usual(use: _Uses) -> float:
+    counts = [len(places) for places in use.by_label.values()]
+    return max(counts) / sum(counts)
+
+
+def _disagreement(use: _Uses) -> Doubt:
+    ranked = Counter({label: len(places) for label, places in use.by_label.items()}).most_common()
+    said = [f"{'not labelled' if label is None else f'labelled {label}'.strip()} {n} time(s)" for label, n in ranked]
+    unusual = [name for label, _ in ranked[1:] for name in use.by_label[label]]
+    return Doubt(use.phrase, ", ".join(said), list(dict.fromkeys(unusual)))

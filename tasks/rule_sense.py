@@ -1,0 +1,58 @@
+"""Read what a rule in English asks for and forbids, to notice one that is empty, repeated or contradictory.
+
+It compares words, not meanings, and gives a rule the benefit of the doubt.
+"""
+
+from dataclasses import dataclass
+
+import regex
+
+Subject = frozenset[str]
+
+_FORBID = r"(?:do not|don['’]t|never|not)(?: mark| tag| redact)?|except|exclud(?:e|ing)|ignore|avoid|skip|leave out"
+_ASK = r"(?:mark|tag|redact)(?= )"
+_CLAUSE_START = regex.compile(rf"\b({_FORBID})\b|(?:^|(?<=[.;:,] |\bbut |\band ))(?:always |also |only )?{_ASK}")
+_BETWEEN_SUBJECTS = regex.compile(r"[,;]|\.(?: |$)|\b(?:and|or|nor)\b")
+_WORD = regex.compile(r"[\p{L}\p{M}\p{N}\p{S}]+")
+_FILLER = """a all also an any anything are as be being but careful correct correctly each error everything every
+important in is it mark marked marking miss missed mistake more nothing of only other phrase please relevant rule
+should some specific such text that the them these thi thing those to word"""
+_IGNORED = frozenset(_FILLER.split())
+
+
+@dataclass(frozen=True)
+class Sense:
+    asked: frozenset[Subject]
+    forbidden: frozenset[Subject]
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.asked and not self.forbidden
+
+    def repeats(self, other: "Sense") -> bool:
+        return self.asked <= other.asked and self.forbidden <= other.forbidden
+
+    def contradicts(self, other: "Sense") -> bool:
+        return _one_holds_the_other(self.asked, other.forbidden) or _one_holds_the_other(self.forbidden, other.asked)
+
+
+def sense_of(rule: str) -> Sense:
+    lead, *parts = _CLAUSE_START.split(" ".join(rule.casefold().split()))
+    asked, forbidden = _subjects(lead), set[Subject]()
+    for negation, clause in zip(parts[::2], parts[1::2], strict=True):
+        (forbidden if negation else asked).update(_subjects(clause))
+    return Sense(frozenset(asked), frozenset(forbidden))
+
+
+def _subjects(clause: str) -> set[Subject]:
+    found = (frozenset(map(_singular, _WORD.findall(item))) - _IGNORED for item in _BETWEEN_SUBJECTS.split(clause))
+    return {subject for subject in found if subject}
+
+
+def _singular(word: str) -> str:
+    return regex.sub(r"(?<=..)(?:(?<=ss|x|ch)es|(?<!s)s)$", "", regex.sub(r"(?<=..)ies$", "y", word))
+
+
+def _one_holds_the_other(first: frozenset[Subject], second: frozenset[Subject]) -> bool:
+    """Sharing one subject is not enough: "guest names and phones" and "staff names and phones" agree."""
+    return bool(first and second) and (first <= second or second <= first)

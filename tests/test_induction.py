@@ -1,0 +1,136 @@
+"""Learning pattern rules, alone and before prose rules."""
+
+import json
+
+import pytest
+from samples import labelled, letters, read_json, read_lines
+
+import macgraph
+from macgraph.runtime import demo, parts
+
+
+@pytest.fixture
+def induce(run, monkeypatch):
+    monkeypatch.setattr(parts, "connect", lambda *_: pytest.fail("a model was asked for"))
+
+    def learning(examples=None, **settings):
+        usual = {"out": run.path, "val": letters(4, 500), "no_model": True}
+        return macgraph.learn(examples or letters(16), **usual | settings)
+
+    return learning
+
+
+def patterns(run):
+    return [rule["pattern"] for rule in read_json(run.constitution_file)["rules"]]
+
+
+def spanning(text, *phrases):
+    return {"text": text, "spans": [{"start": text.index(p), "end": text.index(p) + len(p)} for p in phrases]}
+
+
+def test_patterns_are_learned_and_applied_with_no_model(induce, cli, data, run, tmp_path):
+    assert cli("learn", data, "--no-model", "--out", run.path).status == 0
+    assert (run.summary()["test"]["after"]["f1"], run.summary()["usage"]["calls"]) == (100, 0)
+    assert cli("apply", run.path, data, "--redact", "--out", "redacted.jsonl").status == 0
+    assert (
+        read_lines(tmp_path / "redacted.jsonl")[0]["text"]
+        == "[REDACTED] wrote from Oslo on [REDACTED] about [REDACTED]."
+    )
+    assert json.loads(cli("eval", run.path, data, "--json").out)["f1"] == 100
+
+
+def test_a_house_policy_is_learned_from_its_context(induce):
+    constitution = induce(demo.TRAIN, val=demo.VAL)
+    assert [span["text"] for span in constitution.invoke("The 120 chairs cost $95; ask room 731.")] == ["$95", "731"]
+
+
+def test_a_word_list_holds_no_private_value(induce, run):
+    # A twentieth of the documents name this illness: enough to tempt a word list, and few enough to be private.
+    notes = [spanning(f"Note {n} is of plain {word} again.") for n, word in enumerate(["rain", "wind", "snow"] * 19)]
+    notes += [spanning(f"Note {n} is of plain lupus again.", "lupus") for n in range(3)]
+    induce(notes, val=notes[-6:])
+    assert "lupus" not in json.dumps([step.get("edit") for step in run.journal.steps()])
+
+
+def test_a_word_that_many_documents_label_may_be_listed(induce, run):
+    notes = [
+        spanning(f"Note {n} is of {word} again.", *[word] * (word == "fever"))
+        for n, word in enumerate(["rain", "fever"] * 8)
+    ]
+    induce(notes, val=notes[-4:])
+    assert patterns(run) == ['"fever"']
+
+
+def test_the_rule_budget_holds(induce):
+    assert len(induce(max_rules=2).rules) == 2
+
+
+def test_a_pinned_pattern_gets_an_exception_and_a_useless_one_goes(induce, run):
+    notes = [spanning(f"See page {n + 40} about patient {n + 50} today.", str(n + 50)) for n in range(8)]
+    constitution = induce(
+        notes, val=notes[:2], start_from=[{"pattern": "number", "pinned": True}, {"pattern": "email"}]
+    )
+    assert [pattern.split()[0] for pattern in patterns(run)] == ["number", "except"]
+    assert [span["text"] for span in constitution.invoke("See page 3 about patient 4 today.")] == ["4"]
+
+
+def test_what_a_reviewer_refuses_does_not_return_as_another_pattern(induce):
+    def reviewer(question):
+        fixed = [error["phrase"] for error in question["trial"]["fixed"]] if question["kind"] == "edit" else []
+        about_money.append(any("$" in phrase for phrase in fixed))
+        return {"decision": "refuse", "reason": "Sums are public."} if about_money[-1] else {"decision": "approve"}
+
+    about_money = []
+    constitution = induce(reviewer=reviewer)
+    assert about_money.count(True) == 1
+    assert [span["text"] for span in constitution.invoke(letters(1)[0]["text"])] == ["Ms Zqaaa", "1 May 1900"]
+
+
+def test_a_reviewer_rewords_a_pattern_with_a_pattern(induce, run):
+    with pytest.raises(macgraph.Paused) as paused:
+        induce(review=True)
+    assert "Pattern: `" in paused.value.question["diff"][0]
+    with pytest.raises(macgraph.Paused) as paused:
+        macgraph.resume(run.path, answer={"decision": "reword", "text": "Mark sums."})
+    assert "not a pattern" in paused.value.question["problem"]
+    with pytest.raises(macgraph.Paused) as paused:
+        macgraph.resume(run.path, answer={"decision": "reword", "text": '"about" ["$" number]'})
+    assert paused.value.question["trial"]["after"] == 50
+    macgraph.resume(run.path, reviewer=lambda question: {"decision": "approve"})
+    assert patterns(run)[0] == '"about" ["$" number]'
+
+
+def test_a_fork_searches_again(induce, run):
+    induce(max_rules=1)
+    assert len(macgraph.fork(run.path, out="wider", max_rules=5).rules) == 3
+
+
+def test_a_run_that_finds_no_pattern_says_so_and_cannot_pass_for_a_redactor(induce, run, caplog):
+    constitution = induce([spanning("Only Zed knows.", "Zed"), spanning("Nothing here.")])
+    assert "No pattern helped" in caplog.text
+    with pytest.raises(macgraph.InputError, match="would mark nothing"):
+        constitution.invoke("Zed")
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"start_from": ["Mark dates."]}, "Rule 1 has no pattern"),
+        ({"model": "some"}, "uses no model"),
+        ({"preset": "paper"}, "paper has no pattern"),
+    ],
+)
+def test_what_needs_a_model_is_refused(induce, settings, cause):
+    with pytest.raises(macgraph.InputError, match=cause):
+        induce(**settings)
+
+
+def test_prose_rules_take_over_where_patterns_end(learn, server, run):
+    def notes(first, count):
+        towns = ("Oslo", "Paris", "Lima", "Rome", "Cairo", "Bern")
+        return [labelled(f"{towns[n % 6]} paid ${n}.", kinds=["towns", "amounts"]) for n in range(first, first + count)]
+
+    constitution = learn(notes(0, 12), val=notes(50, 6), patterns=True, max_rules=4, start_from=None)
+    assert constitution.rules[-1] == "Mark towns."
+    assert constitution.summary["validation"]["after"]["f1"] == 100
+    assert not any("currency" in call.prompt for call in server.calls)
