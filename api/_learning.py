@@ -135,8 +135,8 @@ def summary_of(folder: RunFolder) -> dict[str, Any]:
     summary = folder.summary() or {}
     if summary["status"] == "failed":
         raise ModelError(
-            f"No reply from the agents was usable (`macgraph history {folder.path}` shows why), so nothing was "
-            "learned; choose a stronger --agent-model, or raise --reply-tokens for a reasoning model."
+            f"No reply from the agents was usable (`macgraph history {folder.path}` shows why), so there is no "
+            "constitution; choose a stronger --agent-model, or raise --reply-tokens for a reasoning model."
         )
     if summary["status"] == "refused":
         raise MacgraphError(f"The reviewer refused the constitution, so {folder.path} has none; fork it to try again.")

@@ -8,7 +8,6 @@ from macgraph.state.example import Example
 from macgraph.state.learn import LearnState, chosen
 from macgraph.state.rules import Rule
 from macgraph.store.files import write_json
-from macgraph.tasks.rule_lint import quotes_private_value
 from macgraph.tasks.scoring import before_and_after, gain_interval, paired_scores
 
 
@@ -27,7 +26,7 @@ def write_evidence(state: LearnState, session: Session, shown: dict[str, list[Ex
                 e.id: session.task.present(e.text, found[e.id]) for e in examples if e.id in found
             }
     for rule in rules:
-        private = quotes_private_value(rule, session.private_values)
+        private = session.quotes_any_split(rule)
         evidence["rules"].append(RuleEvidence(rule=rule, private=private, weight=_weight(rule, rules, session)))
     write_json(session.folder.evidence_file, evidence)
 

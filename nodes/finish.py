@@ -7,7 +7,7 @@ from macgraph.nodes.lint import quotations
 from macgraph.runtime.session import Session
 from macgraph.state.constitution import ConstitutionFile, constitution_for
 from macgraph.state.example import Example, Json
-from macgraph.state.learn import LearnState, Update, chosen
+from macgraph.state.learn import LearnState, Update, agents_verdicts, chosen
 from macgraph.store.files import write_json
 from macgraph.store.run_folder import FORMAT
 from macgraph.tasks.scoring import before_and_after
@@ -25,7 +25,7 @@ def finish(state: LearnState, session: Session) -> Update:
         warnings.append("No pattern helped on validation data; label more examples, or learn with a model.")
     write_evidence(state, session, {"validation": session.data.val, "test": session.data.test})
     refused = state["sign_off"] is not None and state["sign_off"]["decision"] == "refuse"
-    status = "refused" if refused else "failed" if set(state["verdicts"]) == {"unusable"} else "done"
+    status = "refused" if refused else "failed" if set(agents_verdicts(state)) == {"unusable"} else "done"
     budget = session.gateway.budget
     summary = {
         "format": FORMAT,

@@ -1,3 +1,5 @@
+import math
+
 from macgraph.patterns.induction import Change, best_change
 from macgraph.patterns.language import parse
 from macgraph.patterns.plain_language import in_words
@@ -5,6 +7,7 @@ from macgraph.runtime.annotator import patterns_of
 from macgraph.runtime.session import Session
 from macgraph.state.learn import LearnState, Update
 from macgraph.state.rules import Edit, is_about_a_pattern
+from macgraph.store.journal import Step
 
 # After so many failed proposals in a row, what is left to find is noise.
 PATIENCE = 4
@@ -14,18 +17,38 @@ def induce(state: LearnState, session: Session) -> Update:
     """Propose the change to the pattern rules that gains most on the training data. It costs no model call."""
     rules, settings = state["rules"], session.settings
     steps = [step for step in session.folder.journal.steps() if step["step"] <= state["step"]]
+    # A fork may have another metric or other rules, so what failed before it may pass now.
+    began = max(step["step"] for step in steps if step["kind"] in ("start", "fork"))
     failed = {
         step["step"]: edit
         for step in steps
-        if (edit := step.get("edit")) and is_about_a_pattern(edit) and step["verdict"] != "accepted"
+        if step["step"] > began and step["verdict"] in ("linted", "rejected") and (edit := step.get("edit"))
     }
-    if all(step["step"] in failed and step["verdict"] != "refused" for step in steps[-PATIENCE:]):
+    if all(step["step"] in failed for step in steps[-PATIENCE:]):
         return {"inducing": False}
-    changeable = [rule["id"] for rule in rules if "pattern" in rule and not rule.get("pinned")]
-    room = settings.max_rules if settings.no_model else settings.max_rules - settings.max_rules // 4
-    refused = [_change_of(edit) for edit in failed.values() if edit["proposed_by"] != "person"]
+
+    # A person's pattern may be there for what the training data lacks.
+    changeable = [
+        rule["id"]
+        for rule in rules
+        if "pattern" in rule and not rule.get("pinned") and rule.get("provenance", {}).get("proposed_by") == "search"
+    ]
+    room = settings.max_rules - (0 if settings.no_model else math.ceil(settings.max_rules / 4))
+    refused = [*map(_change_of, failed.values()), *_unwanted(steps, session)]
     change = best_change(session.corpus, patterns_of(rules), settings.beta, changeable, len(rules) < room, refused)
     return {"proposal": _edit_for(change, state)} if change else {"inducing": False}
+
+
+def _unwanted(steps: list[Step], session: Session) -> list[Change]:
+    """What a person refused, reworded, or left out of the rules that they gave to a fork."""
+    edits = [made["edit"] for made in session.folder.audit_log() if "edit" in made and made["decision"] != "approve"]
+    changes = [_change_of(edit) for edit in edits if is_about_a_pattern(edit) and edit["proposed_by"] == "search"]
+    for fork in (step["step"] for step in steps if step["kind"] == "fork"):
+        before, after = (session.folder.journal.state_after(step) for step in (fork - 1, fork))
+        if before and after:
+            kept = patterns_of(after["rules"]).values()
+            changes += [Change(None, old) for old in patterns_of(before["rules"]).values() if old not in kept]
+    return changes
 
 
 def _change_of(edit: Edit) -> Change:
@@ -39,7 +62,9 @@ def _edit_for(change: Change, state: LearnState) -> Edit:
         rule_id=change.rule_id or f"r{state['rules_made'] + 1}",
         old=old["text"] if old else "",
         new=in_words(change.pattern) if change.pattern else "",
-        reasoning="It gains most on the training examples." if change.pattern else "The other rules do its work.",
+        reasoning="It gains most on the training examples."
+        if change.pattern
+        else "It gains nothing on the training examples.",
         proposed_by="search",
     )
     if old:

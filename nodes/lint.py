@@ -16,9 +16,9 @@ def lint(state: LearnState, session: Session) -> Update:
 
 def quotations(rules: list[Rule], session: Session) -> list[str]:
     return [
-        f"Rule {number} quotes a private value from the training data; reword it before you share the constitution."
+        f"Rule {number} quotes a private value from the data; reword it before you share the constitution."
         for number, rule in enumerate(rules, 1)
-        if quotes_private_value(rule, session.private_values)
+        if session.quotes_any_split(rule)
     ]
 
 
@@ -33,7 +33,7 @@ def _rule_problem(edit: Edit, rules: list[Rule], session: Session) -> str | None
         return too_long
     if settings.refuse_private_values and quotes_private_value(rule, session.private_values):
         return PRIVATE
-    if not settings.refuse_nonsense:
+    if not settings.refuse_nonsense or edit["proposed_by"] == "person":  # who reads better than lint does
         return None
     if fold(edit["new"]) == fold(edit["old"]) and edit.get("pattern") == edit.get("old_pattern"):
         return "changes nothing"

@@ -1,6 +1,6 @@
 from macgraph.nodes.steps import record_try
 from macgraph.runtime.session import Session
-from macgraph.state.learn import REJECTIONS_KEPT, LearnState, Rejection, Update
+from macgraph.state.learn import REJECTIONS_KEPT, LearnState, Rejection, Update, agents_verdicts
 from macgraph.state.rules import describe_edit, is_about_a_pattern
 
 # Agents that have given nothing usable in so many tries are not going to.
@@ -14,7 +14,7 @@ def reject(state: LearnState, session: Session) -> Update:
     assert refusal is not None, "only reached with a refusal"
     update: Update = {"tries_left": max(0, state["tries_left"] - 1)}
     if refusal["verdict"] == "unusable":
-        if state["verdicts"] == {"unusable": PATIENCE - 1}:
+        if agents_verdicts(state) == {"unusable": PATIENCE - 1}:
             update["stop"] = "the agents gave no usable reply"
     elif edit and refusal["verdict"] != "stopped" and not is_about_a_pattern(edit):
         # Shown its own quotation again, a model would quote it again.

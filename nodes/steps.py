@@ -4,7 +4,8 @@ from typing import cast
 
 from macgraph.runtime.session import Session
 from macgraph.state.example import Json
-from macgraph.state.learn import LearnState, Update
+from macgraph.state.learn import OF_A_PATTERN, LearnState, Update
+from macgraph.state.rules import is_about_a_pattern
 from macgraph.store.journal import Step
 
 
@@ -19,7 +20,8 @@ def record_step(state: LearnState, session: Session, update: Update, **details: 
 
 def record_try(state: LearnState, session: Session, update: Update, verdict: str, **details: Json) -> Update:
     """End the edit under way."""
-    verdicts = {**state["verdicts"], verdict: state["verdicts"].get(verdict, 0) + 1}
+    counted = OF_A_PATTERN + verdict if state["proposal"] and is_about_a_pattern(state["proposal"]) else verdict
+    verdicts = {**state["verdicts"], counted: state["verdicts"].get(counted, 0) + 1}
     cleared = {"proposal": None, "trial": None, "refusal": None, "approved_by": None, "verdicts": verdicts}
     tried = {"kind": "edit", "verdict": verdict, "edit": state["proposal"], "trial": state["trial"]}
     return record_step(state, session, update | cleared, **tried, **details)

@@ -22,8 +22,8 @@ def trial(state: LearnState, session: Session) -> Update:
     old: dict[str, Match] = {}
     new: dict[str, Match] = {}
     for later, examples in enumerate(_rounds(state, session)):
-        old |= session.matches(examples, state["rules"])
-        new |= session.matches(examples, edited)
+        old |= session.matches(examples, state["rules"], patterns_alone=is_about_a_pattern(edit))
+        new |= session.matches(examples, edited, patterns_alone=is_about_a_pattern(edit))
         before, after = paired_scores(session.task, old, new)
         result = Trial(
             before=before,

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import filterfalse, islice, pairwise
 
+from macgraph.patterns.language import can_be_written
 from macgraph.patterns.matching import Tokens
 from macgraph.patterns.places import Places, bits, common, count, positions_in
 from macgraph.patterns.tokens import is_word, key_of, quoted
@@ -85,7 +86,7 @@ class Corpus:
             is_a_value = any(map(str.isdigit, word)) or {"initials", "email", "link"} & {*self.tokens.kinds[word]}
             sayable = not is_a_value and self.is_spread(places, FEWEST_DOCUMENTS)
             literal = (quoted(usual),) if sayable and not self._is_private(usual) else ()
-            self._options[word] = (*literal, *self.tokens.kinds[word])
+            self._options[word] = tuple(filter(can_be_written, (*literal, *self.tokens.kinds[word])))
         return self._options[word]
 
     def commonest(self, mask: int, most: int) -> list[str]:

@@ -90,6 +90,15 @@ def parse(written: str) -> Pattern:
     return _checked(Pattern(tuple(marked), tuple(before), tuple(after), bool(exception)))
 
 
+def can_be_written(option: str) -> bool:
+    """Some tokens, such as control codes, have no written form that reads back as itself."""
+    pattern = Pattern((Slot((option,)),))
+    try:
+        return parse(str(pattern)) == pattern
+    except ValueError:
+        return False
+
+
 def _option(written: str) -> str:
     if is_word(written):
         tokens = TOKEN.findall(word := json.loads(written, strict=False))

@@ -6,12 +6,15 @@ from functools import lru_cache
 import regex
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
-_RUN = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]++"
+_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]"
+_RUN = rf"{_LETTER}++(?:\xad{_LETTER}++)*+"  # a soft hyphen is invisible
+_LINK = r"(?i:https?://|www\.)"
 _JOINT = r"[-‐‑–/@_+&]|\.(?!\p{Lu}\p{Ll})|(?<=\d)[,:](?=\d)|['’](?![sS]\b)"
-# Runs are possessive, so no input makes this backtrack. A blank line is a token that nothing matches.
+# Runs are possessive or bounded, so no input makes this backtrack. A blank line is a token that nothing matches.
 TOKEN = regex.compile(
     rf"""(?V1x)
-      (?:https?://|www\.)[^\s<>"]*[\w/]
+      {_LINK}[^\s<>"]*[\w/]
+    | {_LETTER}[{_LETTER}._+%'’\-]{{0,63}}+@{_RUN}(?:[.\-]++{_RUN})*+
     | (?:\p{{Lu}}\p{{M}}*+\.(?:-(?=\p{{Lu}}\.))?){{1,6}}+(?![\p{{Ll}}\d])
     | {_RUN}(?:(?:{_JOINT}){_RUN})*+
     | \n[^\S\n]*+\n
@@ -26,7 +29,8 @@ _TIME_UNITS = "second minute hour day week month year decade"
 _UNIT_NAMES = {unit + ending for unit in _TIME_UNITS.split() for ending in ("", "s")} - {"second"}
 _MONTH_NAMES = {*_MONTHS.split(), *(month[:3] for month in _MONTHS.split()), "sept"}
 _NUMBER_NAMES = set(_NUMBERS.split())
-_LOOKALIKES = str.maketrans("’‘“”‐‑–", "''\"\"---")
+_LOOKALIKES = str.maketrans("’‘“”‐‑–", "''\"\"---", "\xad")
+_STARTS_A_LINK = regex.compile(_LINK)
 _NUMBER = regex.compile(r"\d++(?:[.,]\d++)*+")
 _LETTERS, _DIGITS = regex.compile(r"[\p{L}\p{M}]+"), regex.compile(r"\p{N}+")
 
@@ -71,7 +75,7 @@ def key_of(option: str) -> str:
 
 def kinds_of(token: str) -> tuple[str, ...]:
     """The narrowest first. A form such as <9/9> has 9 for each run of digits, and a for each run of letters."""
-    if token.startswith(("http://", "https://", "www.")):
+    if _STARTS_A_LINK.match(token):
         return ("link",)
     if not token[0].isalnum():
         return ("currency",) if unicodedata.category(token[0]) == "Sc" else ()

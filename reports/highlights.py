@@ -24,7 +24,8 @@ def pieces(example: Example, marks: list[Json], rule_numbers: dict[str, int]) ->
     for place in labels | markers:
         opening[place[0]].append(place)
     edges = sorted({0, len(example.text), *(edge for place in labels | markers for edge in place)})
-    found, over = [], []
+    found: list[Piece] = []
+    over: list[tuple[int, int]] = []
     for start, end in pairwise(edges):
         over = [place for place in (*over, *opening[start]) if place[1] > start]
         labelled, marked = [p for p in over if p in labels], [p for p in over if p in markers]

@@ -9,7 +9,7 @@ from macgraph.models.gateway import Gateway
 from macgraph.models.request import Backend
 from macgraph.readers.dataset import Source, read
 from macgraph.retrieval.retriever import Retriever
-from macgraph.runtime.annotator import Annotator, needs_model
+from macgraph.runtime.annotator import Annotator, needs_model, patterns_of
 from macgraph.runtime.parts import ChatModels, backends_for, task_for
 from macgraph.state.constitution import ConstitutionFile, LearnedWith
 from macgraph.state.errors import InputError
@@ -45,9 +45,10 @@ def build_applier(
     shown: list[Example],
     cache: Path | None,
 ) -> Applier:
-    if constitution.model == NoBackend.model and not constitution.rules:
-        raise InputError("This constitution has no rules, so it would mark nothing; learn one from more examples.")
-    uses_model = bool(shown) or needs_model(constitution.rules)
+    rules = constitution.rules
+    uses_model = bool(shown) or (needs_model(rules) and (bool(rules) or constitution.model != NoBackend.model))
+    if not uses_model and all(pattern.exception for pattern in patterns_of(rules).values()):
+        raise InputError("No rule in this constitution marks anything; write one, or learn from more examples.")
     backend = _backend(constitution.model, settings, objects) if uses_model else NoBackend()
     task = task_for(constitution)
     retriever = Retriever(shown, task, settings) if shown else None

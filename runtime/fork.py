@@ -9,7 +9,7 @@ from macgraph.runtime.session import stored_splits
 from macgraph.state.constitution import LearnedWith
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
-from macgraph.state.learn import LearnState, Version
+from macgraph.state.learn import LearnState, Version, agents_verdicts
 from macgraph.state.rules import Rule, in_full, last_rule_number
 from macgraph.state.settings import Settings
 from macgraph.store.calls import inherit_calls
@@ -32,8 +32,8 @@ def plan_fork(parent: RunFolder, step: int | None, rules: RuleSource | None, cha
         raise InputError(f"{parent.path} has no step {step}; `macgraph history {parent.path}` lists them.")
     state["stop"], state["last_gain"] = None, state["batch_number"]
     state["inducing"] = settings.learns_patterns
-    if set(state["verdicts"]) == {"unusable"}:
-        state["verdicts"] = {}  # other agents get a fresh chance
+    if set(agents_verdicts(state)) == {"unusable"}:
+        del state["verdicts"]["unusable"]  # other agents get a fresh chance
     if _basis_of_scores(settings) != _basis_of_scores(inherited) and state["best"]:
         # What was best may now be worse than the start.
         state["best"], state["validated"] = {**state["start"], "score": None}, None

@@ -23,6 +23,7 @@ from macgraph.store.journal import Step
 from macgraph.store.run_folder import Manifest, RunFolder
 from macgraph.tasks.private_values import PrivateValues
 from macgraph.tasks.protocol import Match
+from macgraph.tasks.rule_lint import quotes_private_value
 
 
 class Session:
@@ -48,10 +49,12 @@ class Session:
     def examples(self, ids: Sequence[str]) -> list[Example]:
         return [self._train[name] for name in ids]
 
-    def matches(self, examples: Sequence[Example], rules: list[Rule]) -> dict[str, Match]:
+    def matches(self, examples: Sequence[Example], rules: list[Rule], patterns_alone: bool = False) -> dict[str, Match]:
         """MATCH(ANNOTATOR(examples, rules)), for the examples that got an answer."""
-        found = self.annotator.answers(examples, rules).found
-        return self.annotator.match(examples, found, self.settings.context_chars)
+        answers = (
+            self.annotator.ground(examples, {}, rules) if patterns_alone else self.annotator.answers(examples, rules)
+        )
+        return self.annotator.match(examples, answers.found, self.settings.context_chars)
 
     def keep_back(self, for_validation: bool) -> None:
         """Save budget for the last validation, and for the test scores unless they would take over half of it."""
@@ -65,7 +68,18 @@ class Session:
 
     @cached_property
     def private_values(self) -> PrivateValues:
-        return PrivateValues(self.data.train, everyday=" ".join(self.settings.prompts.values()))
+        return self._values_of(self.data.train)
+
+    def quotes_any_split(self, rule: Rule) -> bool:
+        """For warnings only. Lint goes by the training data, because held-out data may steer no choice."""
+        return any(quotes_private_value(rule, values) for values in (self.private_values, self._values_of_all_splits))
+
+    @cached_property
+    def _values_of_all_splits(self) -> PrivateValues:
+        return self._values_of([*self.data.train, *self.data.val, *self.data.test])
+
+    def _values_of(self, examples: list[Example]) -> PrivateValues:
+        return PrivateValues(examples, everyday=" ".join(self.settings.prompts.values()))
 
     @cached_property
     def corpus(self) -> Corpus:

@@ -13,6 +13,8 @@ FORMAT = 1
 REJECTIONS_KEPT = 3
 TREND_KEPT = 4
 
+OF_A_PATTERN = "pattern "  # starts a verdict in the counts
+
 Counts = dict[str, int]
 
 
@@ -146,6 +148,10 @@ def has_tries_left(state: LearnState) -> bool:
 
 def is_last_batch(state: LearnState) -> bool:
     return bool(state["stop"]) or (state["batch_number"] >= state["batches"] and not state["inducing"])
+
+
+def agents_verdicts(state: LearnState) -> Counts:
+    return {verdict: count for verdict, count in state["verdicts"].items() if not verdict.startswith(OF_A_PATTERN)}
 
 
 def chosen(state: LearnState) -> Version:

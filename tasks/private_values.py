@@ -41,7 +41,8 @@ class PrivateValues:
         return next((value for value in self._values if index.find(value) and self._is_rare(value)), None)
 
     def includes(self, word: str) -> bool:
-        return fold(word) in self._folded and self._is_rare(word)
+        """Whether a word, or a part of it such as "Hara" of "O'Hara", is private."""
+        return any(fold(part) in self._folded and self._is_rare(part) for part in {word, *_TOKEN.findall(word)})
 
     def _is_rare(self, value: str) -> bool:
         folded = fold(value)

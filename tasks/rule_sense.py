@@ -11,11 +11,15 @@ Subject = frozenset[str]
 
 _FORBID = r"(?:do not|don['’]t|never|not)(?: mark| tag| redact)?|except|exclud(?:e|ing)|ignore|avoid|skip|leave out"
 _ASK = r"(?:mark|tag|redact)(?= )"
+_INSIST = regex.compile(
+    r"\b(?:do not|don['’]t|never) (?:miss|forget(?: to mark)?|leave out|omit|skip|ignore|exclude)\b"
+)
+_QUALIFIER = regex.compile(r"\b(?:of|in|on|at|for|from|with|that|which|who|when|where|if|unless)\b.*")
 _CLAUSE_START = regex.compile(rf"\b({_FORBID})\b|(?:^|(?<=[.;:,] |\bbut |\band ))(?:always |also |only )?{_ASK}")
 _BETWEEN_SUBJECTS = regex.compile(r"[,;]|\.(?: |$)|\b(?:and|or|nor)\b")
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}\p{S}]+")
 _FILLER = """a all also an any anything are as be being but careful correct correctly each error everything every
-important in is it mark marked marking miss missed mistake more nothing of only other phrase please relevant rule
+important in is it mark marked marking miss missed mistake more nothing of only phrase please relevant rule
 should some specific such text that the them these thi thing those to word"""
 _IGNORED = frozenset(_FILLER.split())
 
@@ -37,7 +41,7 @@ class Sense:
 
 
 def sense_of(rule: str) -> Sense:
-    lead, *parts = _CLAUSE_START.split(" ".join(rule.casefold().split()))
+    lead, *parts = _CLAUSE_START.split(_INSIST.sub("mark", " ".join(rule.casefold().split())))
     asked, forbidden = _subjects(lead), set[Subject]()
     for negation, clause in zip(parts[::2], parts[1::2], strict=True):
         (forbidden if negation else asked).update(_subjects(clause))
@@ -45,8 +49,13 @@ def sense_of(rule: str) -> Sense:
 
 
 def _subjects(clause: str) -> set[Subject]:
-    found = (frozenset(map(_singular, _WORD.findall(item))) - _IGNORED for item in _BETWEEN_SUBJECTS.split(clause))
-    return {subject for subject in found if subject}
+    """In "names and titles of judges", the names may be the judges' too."""
+    qualifier = _content(found[0]) if (found := _QUALIFIER.search(clause)) else frozenset()
+    return {subject | qualifier for subject in map(_content, _BETWEEN_SUBJECTS.split(clause)) if subject}
+
+
+def _content(words: str) -> Subject:
+    return frozenset(map(_singular, _WORD.findall(words))) - _IGNORED
 
 
 def _singular(word: str) -> str:

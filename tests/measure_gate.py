@@ -24,7 +24,7 @@ def one_trial(settings, worth, seed):
     old = {example.id: (draw(), draw()) for example in TRAIN}
     new = {name: (draw(), draw()) if draw() < 0.2 else kept for name, kept in old.items()}
 
-    def matches(examples, rules):
+    def matches(examples, rules, patterns_alone):
         luck, skill = (new, 0.5 + worth / 100) if rules else (old, 0.5)
         hits = {example.id: sum(chance < skill for chance in luck[example.id]) for example in examples}
         return {name: Match({"tp": n, "fp": 2 - n, "fn": 2 - n}, []) for name, n in hits.items()}

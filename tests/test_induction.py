@@ -4,6 +4,7 @@ import json
 
 import pytest
 from samples import labelled, letters, read_json, read_lines
+from scripted import Say
 
 import macgraph
 from macgraph.runtime import demo, parts
@@ -65,12 +66,18 @@ def test_the_rule_budget_holds(induce):
     assert len(induce(max_rules=2).rules) == 2
 
 
-def test_a_pinned_pattern_gets_an_exception_and_a_useless_one_goes(induce, run):
+def test_a_pinned_pattern_gets_an_exception_and_only_a_learned_useless_one_goes(induce, run):
     notes = [spanning(f"See page {n + 40} about patient {n + 50} today.", str(n + 50)) for n in range(8)]
     constitution = induce(
-        notes, val=notes[:2], start_from=[{"pattern": "number", "pinned": True}, {"pattern": "email"}]
+        notes,
+        val=notes[:2],
+        start_from=[
+            {"pattern": "number", "pinned": True},
+            {"pattern": "email"},
+            {"pattern": "link", "provenance": {"proposed_by": "search"}},
+        ],
     )
-    assert [pattern.split()[0] for pattern in patterns(run)] == ["number", "except"]
+    assert [pattern.split()[0] for pattern in patterns(run)] == ["number", "email", "except"]
     assert [span["text"] for span in constitution.invoke("See page 3 about patient 4 today.")] == ["4"]
 
 
@@ -100,6 +107,53 @@ def test_a_reviewer_rewords_a_pattern_with_a_pattern(induce, run):
     assert patterns(run)[0] == '"about" ["$" number]'
 
 
+def test_the_search_does_not_undo_a_rewording(induce, run):
+    def reviewer(question):
+        edit = question.get("edit", {})
+        if edit.get("proposed_by") == "search" and question["trial"]["fixed"][0]["phrase"].startswith("$"):
+            reworded.append(edit)
+            assert len(reworded) == 1
+            return {"decision": "reword", "text": '"owes" ["$" number]'}
+        return {"decision": "approve"}
+
+    reworded = []
+    induce(reviewer=reviewer)
+    assert '"owes" ["$" number]' in patterns(run)
+
+
+def test_a_pattern_that_a_person_took_out_stays_out(induce, run):
+    induce()
+    kept = read_json(run.constitution_file)["rules"][1:]
+    assert macgraph.fork(run.path, out="shorter", start_from=kept).rules == [rule["text"] for rule in kept]
+
+
+@pytest.mark.parametrize(("text", "phrase"), [("Case {} is stage Ⅲ now.", "Ⅲ"), ("Go {} \x01 zone now.", "zone")])
+def test_tokens_with_no_written_form_do_not_stop_the_search(induce, text, phrase):
+    notes = [spanning(text.format(n), phrase) for n in range(8)] + [spanning(f"A zone or B{n}.") for n in range(8)]
+    assert induce(notes, val=notes[:2]).summary["validation"]["after"]["f1"] == 100
+
+
+def test_patterns_are_tried_without_the_model_however_good_it_is(learn, server):
+    def notes(first, count):
+        return [
+            labelled(f"Ms Roe of Oslo paid ${n}.", kinds=["people", "towns", "amounts"])
+            for n in range(first, first + count)
+        ]
+
+    def note_calls(step):
+        calls.append((step["verdict"], len(server.calls)))
+
+    calls = []
+    learn(notes(0, 8), val=notes(50, 2), patterns=True, on_step=note_calls)
+    assert calls[:3] == [("best", 2), ("accepted", 2), ("accepted", 2)]
+
+
+def test_accepted_patterns_do_not_hide_agents_that_always_fail(learn, server):
+    server.always("decision", Say("garbled"))
+    with pytest.raises(macgraph.ModelError, match="No reply from the agents"):
+        learn(patterns=True, max_rules=2)
+
+
 def test_a_fork_searches_again(induce, run):
     induce(max_rules=1)
     assert len(macgraph.fork(run.path, out="wider", max_rules=5).rules) == 3
@@ -108,7 +162,7 @@ def test_a_fork_searches_again(induce, run):
 def test_a_run_that_finds_no_pattern_says_so_and_cannot_pass_for_a_redactor(induce, run, caplog):
     constitution = induce([spanning("Only Zed knows.", "Zed"), spanning("Nothing here.")])
     assert "No pattern helped" in caplog.text
-    with pytest.raises(macgraph.InputError, match="would mark nothing"):
+    with pytest.raises(macgraph.InputError, match="marks anything"):
         constitution.invoke("Zed")
 
 

@@ -12,6 +12,7 @@ PROBLEMS = [
     (["Mark dates and names.", "Mark specific DATES."], "repeats rule 1"),
     (["Mark the missed phrases."], "says nothing about what to mark"),
     (["Mark dates. " + "x" * 500], "longer than 500 characters"),
+    ([{"pattern": '"Roe-Zqaab"'}], "quotes a private value from the data"),
     (["Mark Zqaab."], "quotes a private value from the data"),
     ([{"pattern": '"Ms" "zqaab"|"Roe"'}], "quotes a private value from the data"),
     ([{"pattern": "month"}, {"pattern": " month "}], "repeats rule 1"),
@@ -21,6 +22,10 @@ SOUND = [
     ["Mark dates, but not dates of laws.", "Mark dates of birth."],
     ["Mark guest names and addresses.", "Do not mark staff names and addresses."],
     ["Do not mark judges; mark applicants.", "Mark trade marks."],
+    ["Mark names.", "Do not mark names or addresses of judges."],
+    ["Mark dates. Do not miss any dates.", "Never leave out names."],
+    ["Mark only specific dates; do not mark other dates."],
+    ["Mark dates and times of appointments.", "Mark dates."],
     ["Markiere Daten.", "标记姓名。"],
     [{"pattern": '"Ms" capitalised'}, {"pattern": "number month number"}, "Mark numbers."],
 ]

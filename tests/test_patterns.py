@@ -42,6 +42,9 @@ def marked(text, *patterns):
         ('"café" [code]', "CAFE\u0301 B-7", ["B-7"]),
         ('"电" "话" [number]', "电话13800000000。", ["13800000000"]),
         ("“room” [number]", "room 5", ["5"]),
+        ("email", "To John.Smith@Example.Com, J.Doe@a.org.", ["John.Smith@Example.Com", "J.Doe@a.org"]),
+        ("link", "Www.example.com/ann, HTTPS://EXAMPLE.ORG", ["Www.example.com/ann", "HTTPS://EXAMPLE.ORG"]),
+        ('"Ms" "Müller"', "Ms Mül\xadler", ["Ms Mül\xadler"]),
         ("number", "", []),
     ],
 )
@@ -52,6 +55,11 @@ def test_what_a_pattern_marks(pattern, text, found):
 def test_a_mark_inside_another_or_inside_an_exception_is_dropped():
     patterns = "number", "month number", 'except "Article" [number]'
     assert marked("Article 6 of May 1998, page 7", *patterns) == ["May 1998", "7"]
+
+
+def test_exceptions_alone_cannot_pass_for_a_redactor():
+    with pytest.raises(macgraph.InputError, match="marks anything"):
+        marked("4", "except number")
 
 
 def test_each_span_names_its_rule():
@@ -113,7 +121,7 @@ def test_a_markdown_list_can_hold_patterns(tmp_path):
     assert [span["text"] for span in constitution.invoke("room 4 or 5")] == ["4"]
 
 
-@pytest.mark.parametrize("piece", ["A.", "a-", "Aa ", "www.", "\n ", "1,", "\u0301"])
+@pytest.mark.parametrize("piece", ["A.", "a-", "Aa ", "www.", "\n ", "1,", "a@", "\u0301"])
 def test_text_that_would_stall_a_regular_expression_is_marked_to_its_end(piece):
     assert marked(piece * 50_000 + " ; $4", 'word* initials* number* code* "!"', "currency number") == ["$4"]
 

@@ -59,6 +59,12 @@ def test_without_text_nothing_of_any_document_is_left(learn, cli, run, server):
     assert not re.search(private, page_of(cli, run, "--no-text"))
 
 
+def test_a_rule_that_quotes_held_out_data_is_withheld_too(learn, cli, run, caplog):
+    learn(start_from=["Mark Zqfab."])
+    assert "Rule 1 quotes a private value" in caplog.text
+    assert "Zq" not in page_of(cli, run, "--no-text")
+
+
 def test_the_page_is_there_for_the_sign_off_and_not_before(learn, cli, run):
     with pytest.raises(macgraph.Paused):
         learn(review=True)
