@@ -29,4 +29,4 @@ def demo(
     folder = RunFolder(out or unused_folder("demo"))
     say(hotel.INTRODUCTION + "\n")
     with watching(folder) as attendance:
-        start(folder, plan_run(settings, hotel.TRAIN, hotel.VAL, hotel.TEST, hotel.START), attendance, {})
+        start(folder, plan_run(settings, hotel.TRAIN, hotel.VAL, hotel.TEST, None), attendance, {})

@@ -19,14 +19,8 @@ def start(form: LearnForm) -> Update:
     """Make a run folder like any other, so that `history`, `diff` and `fork` work on it."""
     given = form.filled("data", "val", "test", "start_from", "out")
     settings = with_prompts(checked(Settings, given if form.data else demo.SETTINGS | given))
-    val, test, rules = (None, None, None) if form.data else (demo.VAL, demo.TEST, demo.START)
-    plan = plan_run(
-        settings,
-        form.data or demo.TRAIN,
-        form.val or val,
-        form.test or test,
-        form.start_from or (None if form.no_model else rules),
-    )
+    val, test = (None, None) if form.data else (demo.VAL, demo.TEST)
+    plan = plan_run(settings, form.data or demo.TRAIN, form.val or val, form.test or test, form.start_from or None)
     folder = RunFolder(form.out or unused_folder("studio"))
     folder.check_unused()
     create_run(folder, plan, backends_for(settings, ROLES, {})["annotator"].model)

@@ -2,15 +2,10 @@
 
 from pathlib import Path
 
-from macgraph.tasks.span_wording import WORDING
-
 TRAIN, VAL, TEST = (Path(__file__).with_name("hotel") / f"{split}.jsonl" for split in ("train", "val", "test"))
 
 # Small enough for ten minutes on two cores, even if every try is used.
-SETTINGS = {"epochs": 1, "validate_every": 2, "tries": 2, "weigh_prose": False}
-
-# What the annotator is told when it has no rules. As a rule of its own, it stays when the first is added.
-START = [WORDING["no_rules"].removeprefix("1. ")]
+SETTINGS = {"epochs": 1, "validate_every": 2, "tries": 2, "patterns": True, "patience": 1}
 
 INTRODUCTION = (
     "A hotel treats guests' names, room numbers, sums of money and the foods that guests cannot eat as private, "

@@ -67,7 +67,7 @@ class SpanTask:
         if not isinstance(reply, list) or not all(type(phrase) in (str, int) for phrase in reply):
             raise ValueError('the reply has no list of "phrases"')
         phrases = [str(phrase) for phrase in reply]
-        if len(phrases) == schema["properties"]["phrases"].get("maxItems") and not _ends_in_a_loop(phrases, passage):
+        if len(phrases) == schema["properties"]["phrases"].get("maxItems") and not _has_run_dry(phrases, passage):
             raise ValueError("the list was full, so it may lack phrases")
         return list(dict.fromkeys(phrases))
 
@@ -138,9 +138,11 @@ def _places_of(text: str, replies: Sequence[tuple[Passage, list[str]]]) -> tuple
     return spans, sum(not found for found in places.values())
 
 
-def _ends_in_a_loop(phrases: list[str], passage: Passage) -> bool:
-    """A model that lists a phrase more often than the text holds it has nothing more to add."""
-    return phrases.count(phrases[-1]) > max(1, len(TextIndex(passage.text).find(phrases[-1])))
+def _has_run_dry(phrases: list[str], passage: Passage) -> bool:
+    """A model has nothing more to add once it invents phrases, or lists one more often than the text holds it."""
+    index = TextIndex(passage.text)
+    invents = not any(map(index.find, phrases[-2:]))
+    return invents or phrases.count(phrases[-1]) > max(1, len(index.find(phrases[-1])))
 
 
 def _holds(passage: Passage, place: Range) -> bool:

@@ -55,8 +55,9 @@ def test_a_list_that_fills_its_cap_is_asked_for_again_without_one(server, dates)
     assert len(dates.invoke("a b c d e f g a i j k l")) == 12
 
 
-def test_a_list_that_ends_in_a_loop_is_taken_as_it_is(server, dates):
-    server.always("annotator", Say({"phrases": ["3 May 2001"] * 8}))
+@pytest.mark.parametrize("rest", [["3 May 2001"] * 7, [str(year) for year in range(2020, 2027)]])
+def test_a_full_list_that_ends_in_a_loop_or_in_inventions_is_taken_as_it_is(server, dates, rest):
+    server.always("annotator", Say({"phrases": ["3 May 2001", *rest]}))
     assert (dates.invoke(TEXT), len(server.calls)) == (DATE, 1)
 
 
