@@ -69,17 +69,17 @@ def test_chunks_end_at_sentences_and_not_after_titles():
 
 
 def ground(text, *phrases):
-    return TASK.ground(text, [(Passage(0, text), list(phrases))])
+    return TASK.ground(text, [(Passage(0, text), list(phrases))], {})
 
 
 def test_phrases_not_in_the_text_are_dropped_and_counted():
-    assert ground("Kim and Kim", "Kim", "Lee") == {"spans": [[0, 3], [8, 11]], "dropped": 1}
+    assert ground("Kim and Kim", "Kim", "Lee") == {"spans": [[0, 3], [8, 11]], "rules": [None, None], "dropped": 1}
 
 
 def test_a_phrase_that_a_seam_cut_short_gives_way_to_the_whole():
     text = "Seen on 3 May 2001 here"
     replies = [(Passage(0, text[:13]), ["3 May"]), (Passage(5, text[5:]), ["3 May 2001"])]
-    assert TASK.ground(text, replies)["spans"] == [[8, 18]]
+    assert TASK.ground(text, replies, {})["spans"] == [[8, 18]]
 
 
 def test_figures_are_summed_over_the_corpus():
