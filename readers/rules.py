@@ -20,7 +20,7 @@ RuleSource = str | os.PathLike[str] | Mapping[str, Json] | Iterable[str | Mappin
 _VERSION = re.compile(r"(.+?)/?@v?(\d+)")
 _ITEM = re.compile(r"(\s*)(?:[-*+•]|\d+[.)])\s+(\S.*)")
 _PINNED = re.compile(r"^[\[(]pinned[\])]\s*|\s*[\[(]pinned[\])]$", re.IGNORECASE)
-_PATTERN = re.compile(r"\bpattern:\s*`(.*)`\.?$", re.IGNORECASE)
+_PATTERN = re.compile(r'\s*\bpattern:\s*`((?:"`"|[^`])*+)`\.?', re.IGNORECASE)
 
 
 def read_constitution(source: RuleSource) -> ConstitutionFile:
@@ -69,7 +69,7 @@ def _markdown_items(content: str, path: Path) -> list[dict[str, Json]]:
 def _markdown_rule(item: str) -> dict[str, Json]:
     rule: dict[str, Json] = {"text": _PINNED.sub("", item)} | ({"pinned": True} if _PINNED.search(item) else {})
     if runs := _PATTERN.search(rule["text"]):
-        rule |= {"text": rule["text"][: runs.start()].strip(), "pattern": runs[1]}
+        rule |= {"text": _PATTERN.sub("", rule["text"], count=1).strip(), "pattern": runs[1]}
     return rule
 
 

@@ -115,9 +115,11 @@ def test_a_pattern_is_said_in_plain_words(pattern, words):
 
 def test_a_markdown_list_can_hold_patterns(tmp_path):
     policy = tmp_path / "policy.md"
-    policy.write_text('- Mark room numbers. Pattern: `"room" [number]` [pinned]\n- Pattern: `email`\n')
+    policy.write_text(
+        '- Mark room numbers. Pattern: `"room" [number]` [pinned]\n- Pattern: `email`\n- Pattern: `link` Links.\n'
+    )
     constitution = macgraph.load(policy)
-    assert constitution.rules == ["Mark room numbers.", "Mark an e-mail address."]
+    assert constitution.rules == ["Mark room numbers.", "Mark an e-mail address.", "Links."]
     assert [span["text"] for span in constitution.invoke("room 4 or 5")] == ["4"]
 
 
