@@ -8,7 +8,7 @@ from macgraph.state.example import Example
 from macgraph.state.learn import LearnState, chosen
 from macgraph.state.rules import Rule
 from macgraph.store.files import write_json
-from macgraph.tasks.scoring import before_and_after, gain_interval, paired_scores
+from macgraph.tasks.scoring import answered_by_both, before_and_after, gain_interval, paired_scores
 
 
 def write_evidence(state: LearnState, session: Session, shown: dict[str, list[Example]]) -> None:
@@ -39,7 +39,7 @@ def _weight(rule: Rule, rules: list[Rule], session: Session) -> Weight | None:
         lacking, whole = (session.matches(session.data.val, these) for these in (others, rules))
     except BudgetSpent:
         return None
-    if not lacking.keys() & whole.keys():
+    if not answered_by_both(lacking, whole):
         return None
     before, after = paired_scores(session.task, lacking, whole)
     return Weight(

@@ -10,7 +10,7 @@ from macgraph.state.example import Example, Json
 from macgraph.state.learn import LearnState, Update, agents_verdicts, chosen
 from macgraph.store.files import write_json
 from macgraph.store.run_folder import FORMAT
-from macgraph.tasks.scoring import before_and_after
+from macgraph.tasks.scoring import answered_by_both, before_and_after
 
 
 def finish(state: LearnState, session: Session) -> Update:
@@ -54,7 +54,7 @@ def _compare(name: str, examples: list[Example], state: LearnState, session: Ses
     except BudgetSpent as spent:
         warnings.append(f"There is no {name} score, because {stop_reason(spent)}.")
         return None
-    if left_out := len(examples) - len(old.keys() & new.keys()):
+    if left_out := len(examples) - len(answered_by_both(old, new)):
         warnings.append(f"The annotator could not answer {left_out} {name} example(s); the scores leave them out.")
     return before_and_after(session.task, old, new)
 

@@ -14,15 +14,19 @@ RESAMPLES = 1000
 Matches = Mapping[str, Match]  # by example id
 
 
+def answered_by_both(old: Matches, new: Matches) -> list[str]:
+    return [name for name in old if name in new]
+
+
 def paired_scores(task: Task, old: Matches, new: Matches) -> tuple[float, float]:
     """Both scores, on the examples that both answered."""
-    shared = [name for name in old if name in new]
+    shared = answered_by_both(old, new)
     return task.score(total(old[name] for name in shared)), task.score(total(new[name] for name in shared))
 
 
 def strength_of_gain(task: Task, old: Matches, new: Matches) -> float:
     """The gain in standard errors, supposing that each example that changed could as well have gone the other way."""
-    shared = [name for name in old if name in new]
+    shared = answered_by_both(old, new)
     counts = total(old[name] for name in shared)
     before, swings = task.score(counts), []
     for name in shared:
@@ -46,7 +50,7 @@ def figures(task: Task, matches: Sequence[Match]) -> dict[str, Json]:
 
 
 def before_and_after(task: Task, old: Matches, new: Matches) -> dict[str, Json] | None:
-    shared = [name for name in old if name in new]
+    shared = answered_by_both(old, new)
     if not shared:
         return None
     before, after = [old[name] for name in shared], [new[name] for name in shared]
@@ -55,7 +59,7 @@ def before_and_after(task: Task, old: Matches, new: Matches) -> dict[str, Json] 
 
 
 def gain_interval(task: Task, old: Matches, new: Matches) -> list[float]:
-    shared = [name for name in old if name in new]
+    shared = answered_by_both(old, new)
     before, after = (_resampled_scores(task, [side[name] for name in shared]) for side in (old, new))
     return _central_95([b - a for a, b in zip(before, after, strict=True)])
 
