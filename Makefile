@@ -29,5 +29,5 @@ lint: .venv/.dev
 	touch $@
 
 .venv/.dev: .venv/.base
-	$(PIP) --editable '.[dev,distill,postgres,presidio,scale,studio]'
+	$(PIP) --editable '.[dev,bench,distill,postgres,presidio,scale,studio]'
 	touch $@

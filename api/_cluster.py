@@ -1,4 +1,4 @@
-"""Blocks answered by Dask workers. They are sent texts and rules as JSON; other fields and keys stay here."""
+"""Work for Dask workers. They are sent texts and rules as JSON; other fields and keys stay here."""
 
 import json
 import logging
@@ -6,7 +6,7 @@ import os
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -57,18 +57,29 @@ class Cluster:
 @contextmanager
 def cluster_at(address: str, constitution: Constitution) -> Iterator[Cluster]:
     job = _job_for(constitution)
+    with _client_of(address) as client:
+        yield Cluster(client, job)
+        with suppress(OSError):
+            client.run(_release, job, on_error="ignore")
+
+
+def results_of(work: Callable[[str], Json], jobs: Sequence[str], address: str) -> list[Json]:
+    """Each job runs whole on one worker."""
+    with _client_of(address) as client:
+        with _explaining_failure():
+            futures = [client.submit(_whole_job, work, job, key=f"macgraph-{uuid.uuid4().hex}") for job in jobs]
+        return [result for future in futures for result in _received(future)]
+
+
+def _client_of(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
         raise InputError("--scheduler needs Dask; install it with `pip install 'macgraph[scale]'`.") from None
     try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
         raise InputError(f"No Dask scheduler answers at {address}; start one or correct --scheduler.") from None
-    with client:
-        yield Cluster(client, job)
-        with suppress(OSError):
-            client.run(_release, job, on_error="ignore")
 
 
 def _job_for(constitution: Constitution) -> str:
@@ -114,10 +125,18 @@ _opening = threading.Lock()
 
 
 def _on_worker(work: Callable[..., Iterator[Json]], job: str, *arguments: str) -> str:
+    return _reported(lambda: work(ThisProcess(_constitution_for(job)), *arguments))
+
+
+def _whole_job(work: Callable[[str], Json], job: str) -> str:
+    return _reported(lambda: [work(job)])
+
+
+def _reported(work: Callable[[], Iterable[Json]]) -> str:
     """An error travels as a value: what was answered before it is kept, and Dask logs no task with its text."""
     results: list[Json] = []
     try:
-        for result in work(ThisProcess(_constitution_for(job)), *arguments):
+        for result in work():
             results.append(result)
     except MacgraphError as error:
         return json.dumps({"results": results, "error": type(error).__name__, "message": str(error)})

@@ -28,6 +28,7 @@ from macgraph.state.example import Example, Json
 from macgraph.state.rules import numbered
 from macgraph.state.settings import METRICS, ApplySettings, Endpoint, ModelSettings, Settings, checked
 from macgraph.store.adapter_folder import AdapterFolder
+from macgraph.store.calls import CallRecord
 from macgraph.store.files import write_json
 from macgraph.store.run_folder import RunFolder
 from macgraph.tasks.own_metric import OwnMetric
@@ -67,7 +68,8 @@ class Constitution(Runnable[Text, Any]):
         template = prompt_for("annotator", self._task, stored.prompt)
         self._use = use_of(stored, applying, options.get("examples"))
         cache = Path(options["cache"]) if options.get("cache") else None
-        self._build = partial(build_applier, stored, template, applying, objects, self._use, cache)
+        self._open_record: Callable[[], CallRecord] = partial(CallRecord, cache)
+        self._build = partial(build_applier, stored, template, applying, objects, self._use)
         self._built: Applier | None = None
         self._building = threading.Lock()
         builder = StateGraph(ApplyState)
@@ -121,14 +123,9 @@ class Constitution(Runnable[Text, Any]):
 
     def evaluate(self, examples: Source | Dataset, *, on_progress: OnProgress | None = None) -> dict[str, Any]:
         """Scores on labelled examples. Those that got no answer are listed under "failed" and not scored."""
-        matches, failed = [], {}
         labelled, before = self._labelled(examples), self._spent()
-        for example, answer, failure in self._answers(labelled, on_progress):
-            if failure:
-                failed[example.id] = failure
-            else:
-                matches.append(self._task.match(example, answer))
-        return self._figures(matches, failed, before)
+        matches, failed = self._matches(labelled, on_progress)
+        return self._figures(list(matches.values()), failed, before)
 
     def close(self) -> None:
         """Close the connections and the cache. Using the constitution again opens them again."""
@@ -159,6 +156,17 @@ class Constitution(Runnable[Text, Any]):
             log.warning("%s: %d label(s) are not among those of the rules: %s.", data.name, len(unknown), listed)
         return data.examples
 
+    def _matches(
+        self, examples: Sequence[Example], on_progress: OnProgress | None = None
+    ) -> tuple[dict[str, Match], dict[str, str]]:
+        matches, failed = {}, {}
+        for example, answer, failure in self._answers(examples, on_progress):
+            if failure:
+                failed[example.id] = failure
+            else:
+                matches[example.id] = self._task.match(example, answer)
+        return matches, failed
+
     def _reopened(self, **options: Any) -> "Constitution":
         kept = {
             name: value for name, value in self._options.items() if "base_url" not in options or name != "api_key_env"
@@ -167,7 +175,7 @@ class Constitution(Runnable[Text, Any]):
 
     def _applier(self) -> Applier:
         with self._building:
-            self._built = self._built or self._build()
+            self._built = self._built or self._build(self._open_record)
             return self._built
 
     def _spent(self) -> dict[str, int]:

@@ -1,17 +1,29 @@
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from typer import Argument, Context, Option
 
 from macgraph.cli import options as o
+from macgraph.state.errors import InputError
+
+Compared = Literal["tab-docs", "tab-passages", "maccrobat", "pupa", "bfcl"]
+Name = Literal[Compared, "overhead", "growth", "probe-words", "distill"]
 
 
 def bench(
     context: Context,
-    name: Annotated[Literal["probe-words", "distill"], Argument(metavar="NAME", help="probe-words or distill")],
+    name: Annotated[Name, Argument(metavar="NAME", help=", ".join(get_args(Name)))],
     data: Annotated[Path, Option(help="The folder that holds the public data sets.", metavar="DIR")] = Path("data"),
     out: Annotated[Path | None, Option(help="Its folder; one that exists is continued. [runs/NAME]")] = None,
     as_json: o.AsJson = False,
+    protocol: Annotated[
+        Literal["sized", "paper"] | None, Option(help="Sized for two cores, or the MAC paper's set-up. [sized]")
+    ] = None,
+    rows: Annotated[str | None, Option(help="Only these rows.", metavar="A,B")] = None,
+    seeds: Annotated[int | None, Option(help="So many seeds, from --seed on. [1]", min=1)] = None,
+    scheduler: Annotated[str | None, Option(help="A Dask scheduler, for the seeds.", metavar="ADDRESS")] = None,
+    max_calls: Annotated[int | None, Option(help="Each optimiser's budget.")] = None,
+    max_tokens: Annotated[int | None, Option(help="A budget for macgraph's rows.")] = None,
     model: o.Model = None,
     base_url: o.BaseUrl = None,
     api_key_env: o.ApiKeyEnv = None,
@@ -21,22 +33,51 @@ def bench(
 ) -> None:
     """Run a benchmark, to check a published figure."""
     from macgraph.cli import terminal
+    from macgraph.reports.bench import bench_report
+
+    settings = o.settings_from(context)
+    named = [row.strip() for row in rows.split(",") if row.strip()] if rows else None
+    out = out or Path("runs", f"{name}-paper" if protocol == "paper" else name)
+    if name != "probe-words":
+        settings.pop("seeds", None)
+    _refuse_what_would_be_ignored(name, context.params, settings)
+    if name == "probe-words":
+        return _probe_words(data, out, settings, as_json)
+    with terminal.on_ctrl_c(lambda: "The same command carries on from here."):
+        if name == "distill":
+            from macgraph.evals.distillation import distillation
+
+            result = distillation(data, out, settings)
+        elif name == "overhead":
+            from macgraph.evals.overhead import overhead
+
+            result = overhead(named)
+        elif name == "growth":
+            from macgraph.evals.growth import growth
+
+            result = growth(named)
+        else:
+            from macgraph.evals.comparison import Plan, comparison
+
+            result = comparison(Plan(name, data, out, protocol == "paper", named, seeds or 1, scheduler), settings)
+    return terminal.print_json(result) if as_json else terminal.out.print(bench_report(result))
+
+
+def _refuse_what_would_be_ignored(name: str, given: dict[str, Any], settings: dict[str, Any]) -> None:
+    if name in get_args(Compared):
+        return
+    is_timing = name in ("overhead", "growth")
+    flags = ["protocol", "scheduler", *(["rows"] * (not is_timing)), *(["seeds"] * (name != "probe-words"))]
+    if unused := [flag for flag in flags if given[flag]] + list(settings) * is_timing:
+        raise InputError(f"The benchmark {name} takes no --{unused[0].replace('_', '-')}; leave it out.")
+
+
+def _probe_words(data: Path, out: Path, settings: dict[str, Any], as_json: bool) -> None:
+    from macgraph.cli.terminal import print_json
     from macgraph.cli.watching_probes import print_probe, watching_probe
-    from macgraph.evals.distillation import distillation
     from macgraph.evals.probe_words import probe_words
-    from macgraph.reports.results import bench_table
     from macgraph.store.probe_folder import ProbeFolder
 
-    out, settings = out or Path("runs", name), o.settings_from(context)
-    if name == "probe-words":
-        with watching_probe(ProbeFolder(out)) as attendance:
-            result = probe_words(data, ProbeFolder(out), attendance, settings)
-    else:
-        with terminal.on_ctrl_c(lambda: "The same command carries on from here."):
-            result = distillation(data, out, settings)
-    if as_json:
-        terminal.print_json(result)
-    elif name == "probe-words":
-        print_probe(ProbeFolder(out))
-    else:
-        terminal.out.print(bench_table(result))
+    with watching_probe(folder := ProbeFolder(out)) as attendance:
+        result = probe_words(data, folder, attendance, settings)
+    return print_json(result) if as_json else print_probe(folder)

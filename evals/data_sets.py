@@ -2,16 +2,21 @@
 
 import random
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from macgraph.readers.dataset import read
 from macgraph.state.errors import InputError
-from macgraph.state.example import Example, Json, Passage
+from macgraph.state.example import Example, Json, Passage, TaskName
 
-SHORTEST, LONGEST = 60, 220  # of a passage, in characters
-TRAIN, VAL = 160, 16  # passages, as the MAC paper has documents
+TAB, MACCROBAT, PUPA, BFCL = "tab/entity_tab.jsonl", "maccrobat", "pupa/PUPA_New.csv", "bfcl/BFCL_v4_parallel.json"
+MORE_PUPA, FINANCE = "pupa/PUPA_TNB.csv", "financial and corporate info"
+
+TRAIN, VAL, TEST = 160, 16, 16  # the MAC paper's split
+# For two cores, texts are short. There are more to test on, since each says less.
+SHORTEST, LONGEST, LONGEST_QUERY = 60, 220, 400
+SHORT_TEST = 48
 
 Records = list[dict[str, Json]]
 
@@ -21,6 +26,7 @@ class DataSet:
     train: Records
     val: Records
     test: Records
+    task: TaskName = "spans"
 
 
 def located(data: Path, name: str) -> Path:
@@ -29,9 +35,41 @@ def located(data: Path, name: str) -> Path:
     return data / name
 
 
-def tab_passages(data: Path) -> DataSet:
-    documents = read(located(data, "tab/entity_tab.jsonl")).examples
-    return _apart(_passages(documents[:64]), _passages(documents[64:80]), _passages(documents[80:104]))
+def tab_docs(data: Path, as_in_paper: bool = False) -> DataSet:
+    return _apart(*_tab(data))
+
+
+def tab_passages(data: Path, as_in_paper: bool = False) -> DataSet:
+    train, val, test = map(_passages, _tab(data))
+    return _apart(train, val, test)
+
+
+def maccrobat(data: Path, as_in_paper: bool = False) -> DataSet:
+    parts = _ends_held_out(read(located(data, MACCROBAT)).examples, TEST)
+    if as_in_paper:
+        return _apart(*parts)
+    train, val, test = map(_passages, parts)
+    return _apart(train, val, test[:SHORT_TEST])
+
+
+def pupa(data: Path, as_in_paper: bool = False) -> DataSet:
+    """The finance queries, one from each conversation."""
+    queries = [example for name in (PUPA, MORE_PUPA) for example in read(located(data, name)).examples]
+    finance = [query for query in queries if query.source.get("predicted_category") == FINANCE]
+    fitting = [query for query in finance if as_in_paper or len(query.text) <= LONGEST_QUERY]
+    by_conversation = {query.document: query for query in reversed(fitting)}
+    named = [Example(str(name), query.text, query.spans, name) for name, query in by_conversation.items()]
+    return _apart(*_ends_held_out(_shuffled(named), TEST if as_in_paper else SHORT_TEST))
+
+
+def bfcl(data: Path, as_in_paper: bool = False) -> DataSet:
+    questions = _shuffled(read(located(data, BFCL)).examples)
+    return _apart(*_ends_held_out(questions, TEST if as_in_paper else SHORT_TEST), task="tools")
+
+
+DATA_SETS: dict[str, Callable[[Path, bool], DataSet]] = {
+    split.__name__.replace("_", "-"): split for split in (tab_docs, tab_passages, maccrobat, pupa, bfcl)
+}
 
 
 def labelled_passages(data: Path, name: str) -> DataSet:
@@ -39,17 +77,34 @@ def labelled_passages(data: Path, name: str) -> DataSet:
     examples = read(located(data, name)).examples
     held = set(list(dict.fromkeys(example.document for example in examples))[::10])
     train, val = ([e for e in examples if (e.document in held) == is_held] for is_held in (False, True))
-    return _apart(*([p for p in _passages(part) if p.spans] for part in (train, val, [])))
+    return _apart([p for p in _passages(train) if p.spans], [p for p in _passages(val) if p.spans], [])
+
+
+_Parts = tuple[list[Example], list[Example], list[Example]]
+
+
+def _tab(data: Path) -> _Parts:
+    return _ends_held_out(read(located(data, TAB)).examples[:104], 24)
+
+
+def _ends_held_out(examples: list[Example], test: int) -> _Parts:
+    if len(examples) <= VAL + test:
+        raise InputError(f"This benchmark holds out {VAL + test} examples, and its data has only {len(examples)}.")
+    return examples[: -VAL - test], examples[-VAL - test : -test], examples[-test:]
+
+
+def _shuffled(examples: list[Example]) -> list[Example]:
+    random.Random(0).shuffle(examples)
+    return examples
 
 
 def _passages(documents: Sequence[Example]) -> list[Example]:
     lines = ((document, line) for document in documents for line in re.finditer(r"[^\n]+", document.text))
     found = [d.cut_to(Passage(line.start(), line[0])) for d, line in lines if SHORTEST <= len(line[0]) <= LONGEST]
-    random.Random(0).shuffle(found)
-    return found
+    return _shuffled(found)
 
 
-def _apart(train: list[Example], val: list[Example], test: list[Example]) -> DataSet:
+def _apart(train: list[Example], val: list[Example], test: list[Example], task: TaskName = "spans") -> DataSet:
     """A text that recurs belongs to the set that is held out furthest."""
     in_test = {example.text for example in test}
     held_out = in_test | {example.text for example in val}
@@ -57,4 +112,5 @@ def _apart(train: list[Example], val: list[Example], test: list[Example]) -> Dat
         [example.record() for example in train if example.text not in held_out][:TRAIN],
         [example.record() for example in val if example.text not in in_test][:VAL],
         [example.record() for example in test],
+        task,
     )

@@ -10,7 +10,7 @@ from macgraph._constitution import Constitution, load
 from macgraph._learning import learn, resume
 from macgraph.distill.job import Distillation, check_extra
 from macgraph.distill.loss_curve import read_losses
-from macgraph.evals.data_sets import DataSet, labelled_passages, tab_passages
+from macgraph.evals.data_sets import MACCROBAT, PUPA, DataSet, labelled_passages, tab_passages
 from macgraph.evals.stages import Stages
 from macgraph.readers.dataset import read
 from macgraph.state.distillation import stages_from
@@ -19,7 +19,7 @@ from macgraph.state.settings import Endpoint
 from macgraph.store.adapter_folder import AdapterFolder
 from macgraph.store.run_folder import RunFolder
 
-OTHER_DOMAINS = {"maccrobat": "maccrobat", "pupa": "pupa/PUPA_New.csv"}
+OTHER_DOMAINS = {"maccrobat": MACCROBAT, "pupa": PUPA}
 TEACHING_CALLS = {"maccrobat": 260, "pupa": 120}  # MACCROBAT's passages have far more spans to learn from
 CALLS = 160
 _DISTILLING = {"student": "HuggingFaceTB/SmolLM2-135M-Instruct", "fewest_traces": 16}

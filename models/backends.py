@@ -3,18 +3,16 @@
 import asyncio
 import json
 from collections.abc import Mapping
-from ipaddress import ip_address
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import openai
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig
-from langchain_openai import ChatOpenAI
 from langchain_openai.chat_models.base import BaseChatOpenAI
 from pydantic import SecretStr
 
+from macgraph.models.chat import PlainChat, http_options
 from macgraph.models.dialect import Dialect
 from macgraph.models.embedded import SLOTS, EmbeddedServer, server_for
 from macgraph.models.failures import reply_or_raise, status_of, words_of
@@ -68,11 +66,11 @@ class ServerBackend(_ChatBackend):
         # A server may move to another address, so the address counts only where the model has no name.
         self.identity, self.where = base_url if name == UNNAMED else str(self.model), base_url
         self._base_url, self._secret = base_url, key
-        self._chat: ChatOpenAI | None = None
+        self._chat: PlainChat | None = None
 
     async def _invoke(self, request: Request, parameters: dict[str, Json]) -> AIMessage:
         if self._chat is None:
-            self._chat = ChatOpenAI(
+            self._chat = PlainChat(
                 model=self.model.adapter or self.model.name,
                 base_url=self._base_url,
                 api_key=SecretStr(self._secret or "none"),
@@ -81,10 +79,10 @@ class ServerBackend(_ChatBackend):
                 disable_streaming=True,
                 cache=False,
                 openai_proxy=None,
-                http_async_client=openai.DefaultAsyncHttpxClient(trust_env=not is_local(self._base_url), timeout=None),
+                http_async_client=openai.DefaultAsyncHttpxClient(**http_options(self._base_url), timeout=None),
+                http_client=openai.DefaultHttpxClient(**http_options(self._base_url)),
             )
-        # In extra_body, parameters go out unchanged and a cut-off reply comes back rather than raising.
-        return await self._chat.ainvoke(request.messages, _config(request), extra_body=parameters)
+        return await self._chat.ainvoke(request.messages, _config(request), parameters=parameters)
 
     async def close(self) -> None:
         if self._chat is not None:
@@ -158,15 +156,6 @@ class NoBackend:
 
 def name_of(chat: BaseChatModel) -> str:
     return str(getattr(chat, "model_name", None) or getattr(chat, "model", None) or type(chat).__name__)
-
-
-def is_local(base_url: str) -> bool:
-    """Text for this machine must not take a detour through a proxy that the environment names."""
-    host = urlsplit(base_url).hostname or ""
-    try:
-        return ip_address(host).is_loopback or ip_address(host).is_unspecified
-    except ValueError:
-        return host == "localhost"
 
 
 def _config(request: Request) -> RunnableConfig:

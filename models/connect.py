@@ -5,7 +5,8 @@ from urllib.parse import urlsplit
 
 import openai
 
-from macgraph.models.backends import UNNAMED, EmbeddedBackend, ServerBackend, is_local
+from macgraph.models.backends import UNNAMED, EmbeddedBackend, ServerBackend
+from macgraph.models.chat import http_options
 from macgraph.models.failures import refusal, words_of
 from macgraph.models.request import Backend
 from macgraph.models.weights import gguf_file
@@ -39,7 +40,7 @@ def key_for(endpoint: Endpoint) -> str:
 
 
 def offered_models(base_url: str, key: str) -> list[str]:
-    http = openai.DefaultHttpxClient(trust_env=not is_local(base_url))
+    http = openai.DefaultHttpxClient(**http_options(base_url))
     options = {"timeout": PROBE_SECONDS, "max_retries": 0, "http_client": http}
     try:
         with openai.OpenAI(base_url=base_url, api_key=key or "none", **options) as client:  # type: ignore[arg-type]

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import random
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import TypeVar, cast
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
@@ -97,7 +97,7 @@ class Gateway:
                 if reply.finish == "too_long":  # nothing was paid, and the server may be given more room
                     return reply
                 usage = self.budget.charge(request.role, reply)
-                row = key, request.role, backend.model.name, asdict(request), reply, usage.seconds
+                row = key, request.role, backend.model.name, vars(request), reply, usage.seconds
                 await asyncio.to_thread(self._record.put, *row)
                 return reply
         except TransientError as error:

@@ -9,7 +9,8 @@ from typing import Any, cast
 
 import openai
 
-from macgraph.models.backends import SERVER_TIMEOUT, is_local
+from macgraph.models.backends import SERVER_TIMEOUT
+from macgraph.models.chat import http_options
 from macgraph.models.failures import reply_or_raise, status_of, words_of
 from macgraph.models.request import Backend, Message, Request
 from macgraph.state.constitution import LearnedWith
@@ -41,7 +42,7 @@ class ImageBackend:
 
     async def send(self, request: Request, seed: int) -> Reply:
         options: dict[str, Any] = {"response_format": "b64_json"} if self._names_format else {}
-        http = openai.DefaultAsyncHttpxClient(trust_env=not is_local(self.where), timeout=None)
+        http = openai.DefaultAsyncHttpxClient(**http_options(self.where), timeout=None)
         client = openai.AsyncOpenAI(
             base_url=self.where, api_key=self._secret or "none", max_retries=0, http_client=http
         )

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Protocol
 
 from macgraph.state.constitution import LearnedWith
@@ -23,7 +23,7 @@ class Request:
     sample: int = 0  # a deliberate second sample is a new call
 
     def key(self, model: str, seed: int) -> str:
-        return hashlib.sha256(json.dumps([model, seed, asdict(self)], sort_keys=True).encode()).hexdigest()
+        return hashlib.sha256(json.dumps([model, seed, vars(self)], sort_keys=True).encode()).hexdigest()
 
     @property
     def tools(self) -> list[Json] | None:

@@ -12,6 +12,7 @@ from macgraph.runtime.parts import backends_for, task_for
 from macgraph.state.forms import ApplyForm, LearnForm
 from macgraph.state.learn import Update
 from macgraph.state.settings import ROLES, ApplySettings, Settings, checked
+from macgraph.store.calls import CallRecord
 from macgraph.store.run_folder import RunFolder
 
 
@@ -34,6 +35,7 @@ def applier_for(form: ApplyForm) -> Iterator[Applier]:
     settings = checked(ApplySettings, form.filled("constitution", "text", "examples"))
     examples = form.examples or examples_of_run(form.constitution, stored)
     template = prompt_for("annotator", task_for(stored), stored.prompt)
-    applier = build_applier(stored, template, settings, {}, use_of(stored, settings, examples), None)
+    use = use_of(stored, settings, examples)
+    applier = build_applier(stored, template, settings, {}, use, lambda: CallRecord(None))
     with closing(applier.gateway):
         yield applier

@@ -93,17 +93,3 @@ def estimate_table(costs: Mapping[str, Mapping[str, int]]) -> Table:
     for case, cost in costs.items():
         table.add_row(case, f"{cost['calls']:,}", f"{round(cost['tokens'], -3):,}")
     return table
-
-
-def bench_table(result: dict[str, Json]) -> Table:
-    rows = result["rows"]
-    costs = [
-        cost for cost in ("calls", "tokens", "steps", "seconds", "unanswered") if any(cost in r for r in rows.values())
-    ]
-    headings = result["metric"], "95% interval", *map(str.capitalize, costs)
-    columns = Column(result["name"], no_wrap=True), *(Column(heading, justify="right") for heading in headings)
-    table = Table(*columns, box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
-    for name, row in rows.items():
-        spent = (f"{row[cost]:,.0f}" if cost in row else "" for cost in costs)
-        table.add_row(name, f"{row['score']:.1f}", "{:.0f} to {:.0f}".format(*row["interval"]), *spent)
-    return table

@@ -1,8 +1,8 @@
 """A constitution made ready to apply: its annotator, and its retriever if it has one."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 from macgraph.models.backends import NoBackend
 from macgraph.models.gateway import Gateway
@@ -56,6 +56,8 @@ def use_of(stored: ConstitutionFile, settings: ApplySettings, examples: Source |
         raise InputError("--shots needs labelled examples to retrieve from; name them with --examples.")
     if examples is not None and not shots and not is_told:
         raise InputError("--examples is used only for retrieval; say how many to show with --shots.")
+    if settings.shared_shots and (examples is None or not shots):
+        raise InputError("--shared-shots adds to retrieved examples; ask for those with --shots and --examples.")
     if examples is None or not shots:
         if shots:
             log.warning("These rules score higher with retrieved examples; name the training data with --examples.")
@@ -64,7 +66,8 @@ def use_of(stored: ConstitutionFile, settings: ApplySettings, examples: Source |
     if patterns_of(stored.rules) and not learned["shots"]:
         log.warning("These patterns were not validated with retrieval; `learn --shots` chooses how the two combine.")
     combination = heeding_people({**learned, "model": True, "shots": shots}, stored.rules)
-    return Use(combination, read(examples, task=stored.task).examples, stored.scores if combination == learned else {})
+    as_measured = combination == learned and not settings.shared_shots
+    return Use(combination, read(examples, task=stored.task).examples, stored.scores if as_measured else {})
 
 
 def build_applier(
@@ -73,7 +76,7 @@ def build_applier(
     settings: ApplySettings,
     objects: Objects,
     use: Use,
-    cache: Path | None,
+    open_record: Callable[[], CallRecord],
 ) -> Applier:
     rules, uses_model = constitution.rules, use.combination["model"]
     if not uses_model and all(pattern.exception for pattern in patterns_of(rules).values()):
@@ -83,7 +86,7 @@ def build_applier(
     retrieving = settings.model_copy(update={"shots": use.combination["shots"]})
     retriever = Retriever(use.examples, task, retrieving) if use.examples else None
     backends: dict[Role, Backend] = {"annotator": backend}
-    gateway = Gateway(backends, settings, CallRecord(cache))
+    gateway = Gateway(backends, settings, open_record())
     annotator = annotator_for(task, gateway, template, constitution.temperature)
     return Applier(rules, use.combination, annotator, retriever, gateway, constitution.labels if settings.typed else [])
 

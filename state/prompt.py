@@ -37,6 +37,8 @@ class Prompt:
         """Values go in after the turns are told apart, and in one pass, so nothing in them is read as a template."""
 
         def fill(text: str) -> str:
+            if "$" not in text:
+                return text
             text = _EMPTY_LINE.sub(lambda line: line[0] if values.get(line[1]) != "" else "", text + "\n")
             return Template(text).safe_substitute(values).strip()
 

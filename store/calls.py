@@ -88,6 +88,11 @@ class CallRecord:
         with self._lock:
             return {role: Usage(*totals) for role, *totals in self._database.execute(query)}
 
+    def cost_of(self, key: str) -> Usage:
+        query = "SELECT 1, prompt_tokens, reply_tokens, seconds FROM calls WHERE key = ?"
+        with self._lock:
+            return Usage(*self._database.execute(query, (key,)).fetchone() or ())
+
     def close(self) -> None:
         with self._lock:
             self._database.close()

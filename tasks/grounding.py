@@ -35,6 +35,11 @@ def _plain(char: str) -> str:
     return "".join(unicodedata.normalize("NFKD", char).casefold().split())
 
 
+def bare_letters(text: str) -> str:
+    """Quick to compare: a phrase can be found in a text only if its bare letters stand in those of the text."""
+    return "".join(char for char in "".join(map(_plain, text)) if char.isalnum())
+
+
 class TextIndex:
     """A text with case, spacing and kinds of quotes taken out, and the way back to its own offsets."""
 

@@ -7,7 +7,7 @@ from itertools import islice
 import regex
 
 from macgraph.state.example import Example, Json, fold
-from macgraph.tasks.grounding import TextIndex
+from macgraph.tasks.grounding import TextIndex, bare_letters
 from macgraph.tasks.json_values import keys_in, leaves
 
 _TOKEN = regex.compile(r"[\p{L}\p{N}\p{M}]+")
@@ -50,14 +50,16 @@ class PrivateValues:
             common.update(map(fold, needed), _words(needed))
         parts = {word for phrase in phrases for word in _TOKEN.findall(phrase) if _is_distinctive(word)}
         values = phrases | {part for part in parts | names if part.casefold() not in unlabelled}
-        self._values = sorted((v for v in values if len(v) > 1 and fold(v) not in common), key=lambda v: (-len(v), v))
+        ordered = sorted((v for v in values if len(v) > 1 and fold(v) not in common), key=lambda v: (-len(v), v))
+        self._values = {value: bare_letters(value) for value in ordered}
         self._folded = set(map(fold, self._values))
         self._documents = [fold(" ".join(texts)) for texts in documents.values()]
         self.few = max(2, len(documents) // 20)  # a value in no more documents than this is private
 
     def quoted_in(self, rule: str) -> str | None:
-        index = TextIndex(rule)
-        return next((value for value in self._values if index.find(value) and self._is_rare(value)), None)
+        index, letters = TextIndex(rule), bare_letters(rule)
+        likely = (value for value, own in self._values.items() if own in letters)
+        return next((value for value in likely if index.find(value) and self._is_rare(value)), None)
 
     def includes(self, word: str) -> bool:
         """Whether a word, or a part of it such as "Hara" of "O'Hara", is private."""

@@ -77,5 +77,5 @@ def _resampled_scores(task: Task, matches: Sequence[Match]) -> list[float]:
     return [task.score(dict(zip(names, row.astype(int).tolist(), strict=True))) for row in totals]
 
 
-def central_95(values: list[float]) -> list[float]:
-    return [round(float(bound), 1) for bound in np.percentile(values, [2.5, 97.5])]
+def central_95(values: list[float], digits: int = 1) -> list[float]:
+    return [round(float(bound), digits) for bound in np.percentile(values, [2.5, 97.5])]

@@ -1,8 +1,20 @@
+import json
+from contextlib import closing
+from importlib.util import find_spec
+from pathlib import Path
+
+import openai
 import pytest
-from samples import labelled, letter, write_lines
+from samples import labelled, letter, letters, read_json, write_lines
+from scripted import Fail, Say
 
 import macgraph
-from macgraph.evals.data_sets import tab_passages
+from macgraph.evals import growth, overhead, rows
+from macgraph.evals.contest import Contest
+from macgraph.evals.data_sets import DataSet, tab_passages
+from macgraph.evals.local_server import serving
+from macgraph.evals.peers.harness import Harness
+from macgraph.evals.peers.with_mac_prompt import Relay
 from macgraph.evals.stages import Stages
 
 
@@ -33,3 +45,162 @@ def test_passages_keep_their_spans_and_no_text_is_in_two_sets(tmp_path):
 def test_missing_data_is_named(cli, tmp_path):
     result = cli("bench", "distill", "--data", tmp_path)
     assert (result.status, "has no tab/entity_tab.jsonl" in result.err) == (2, True)
+
+
+@pytest.fixture
+def public_data(tmp_path):
+    """Invented letters, laid out as TAB's judgments are."""
+    (tmp_path / "data/tab").mkdir(parents=True)
+    write_lines(tmp_path / "data/tab/entity_tab.jsonl", letters(64))
+
+
+@pytest.fixture
+def bench(cli, server, public_data):
+    def script(call):
+        """Whoever writes a peer's instruction names every kind."""
+        fields = call.body.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("properties", {})
+        if "phrases" in fields or fields.keys() & {"rule", "rule_number"}:
+            return None
+        text = "Mark people, dates and amounts."
+        return Say({name: {"action": "add", "rule_index": -1}.get(name, text) for name in fields} or text)
+
+    def running(*arguments, status=0):
+        result = cli("bench", "tab-docs", "--base-url", server.url, "--json", *arguments)
+        assert result.status == status, result.err
+        return json.loads(result.out) if status == 0 else result.err
+
+    server.script = script
+    return running
+
+
+OPTIMISERS = ["macgraph-paper", "macgraph-rules", "gepa", "miprov2-instructions", "miprov2", "mac-prompt"]
+
+
+@pytest.mark.parametrize("row", OPTIMISERS)
+def test_an_optimiser_learns_within_the_budget_and_every_call_is_counted(bench, server, row):
+    if row == "mac-prompt" and not find_spec("mac"):
+        pytest.skip("mac-prompt is installed only on request, for its licence")
+    figures = bench("--rows", row, "--max-calls", 150)["rows"][row]
+    assert (figures["score"], figures["interval"], figures["unanswered"]) == (100, [100, 100], 0)
+    assert (figures["calls"], figures["tokens"]) == (len(server.calls), sum(server.tokens))
+    assert figures["learning"]["calls"] <= 150
+    learning = json.dumps([call.body for call in server.calls[: figures["learning"]["calls"]]])
+    assert not any(test["text"] in learning for test in letters(24, first=40))
+
+
+@pytest.mark.parametrize("row", ["gepa", "miprov2"])
+def test_a_peer_has_our_prompt_and_schema(bench, server, row):
+    bench("--rows", "no-rules", "--max-calls", 100)
+    ours = server.calls.pop().body
+    server.calls.clear()
+    bench("--rows", row, "--max-calls", 100)
+    annotating = [call for call in server.of("annotator") if "response_format" in call.body]
+    assert annotating
+    for call in annotating:
+        assert call.body["messages"][:9] == ours["messages"][:9]
+        assert call.body["response_format"] == ours["response_format"]
+
+
+@pytest.mark.parametrize("row", ["gepa", "miprov2"])
+def test_an_outage_is_not_scored_and_a_peer_goes_on_without_paying_twice(bench, server, tmp_path, row):
+    whole = bench("--rows", row, "--max-calls", 100, "--out", tmp_path / "whole")["rows"][row]
+    server.calls.clear()
+    server.tokens.clear()
+    working = server.script
+    server.script = lambda call: Fail(401) if call.number > 30 else working(call)
+    assert "401" in bench("--rows", row, "--max-calls", 100, status=1)
+    server.script = working
+    resumed = bench("--rows", row, "--max-calls", 100)["rows"][row]
+    assert (resumed["score"], resumed["calls"], resumed["learned"]) == (
+        whole["score"],
+        whole["calls"],
+        whole["learned"],
+    )
+    assert len(server.tokens) == whole["calls"]
+
+
+def test_rows_can_be_added_later_but_the_budget_cannot_change(bench, server):
+    first = bench("--rows", "no-rules")["rows"]
+    later = bench("--rows", "no-rules,macgraph-patterns")["rows"]
+    assert (later["no-rules"], len(server.calls)) == (first["no-rules"], 24)
+    assert later["macgraph-patterns"]["score"] > later["no-rules"]["score"] == 40
+    assert "other settings" in bench("--rows", "no-rules", "--max-calls", 300, status=2)
+
+
+def test_the_papers_protocol_gives_peers_what_three_epochs_cost(bench, server):
+    rows = bench("--protocol", "paper", "--rows", "macgraph-paper,miprov2,remac-random-5")["rows"]
+    assert read_json(Path("runs/tab-docs-paper/seed-0/paper/summary.json"))["batches"] == 9
+    assert rows["miprov2"]["learning"]["calls"] <= rows["macgraph-paper"]["learning"]["calls"]
+    assert len(server.calls[-1].body["messages"]) == 10 + 2 * 5
+
+
+def test_seeds_fan_out_over_dask(bench, server, tmp_path):
+    from distributed import LocalCluster
+
+    with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1") as cluster:
+        result = bench("--rows", "no-rules", "--seeds", 2, "--seed", 5, "--scheduler", cluster.scheduler_address)
+    assert (result["seeds"], result["rows"]["no-rules"]["by_seed"], len(server.calls)) == ([5, 6], [40, 40], 48)
+    assert (result["rows"]["no-rules"]["examples"], result["rows"]["no-rules"]["calls"]) == (24, 24)
+
+
+def test_presidio_is_scored_on_the_same_examples(bench):
+    row = bench("--rows", "presidio-bert")["rows"]["presidio-bert"]
+    assert (row["examples"], row["calls"]) == (24, 0)
+    assert row["precision"] < 100  # it marks the towns
+    assert row["leakage"] < 100
+
+
+def test_a_missing_peer_is_skipped_unless_it_was_named(bench, monkeypatch):
+    monkeypatch.setattr(rows, "find_spec", lambda module: module != "mac")
+    chosen, skipped = rows.chosen_rows(rows.rows_for("tools", as_in_paper=False), None)
+    assert {"no-rules", "retrieval", "gepa"} <= set(chosen)
+    assert list(skipped) == ["mac-prompt"]
+    assert not any("presidio" in name or "remac" in name for name in chosen)
+    assert "pip install mac-prompt" in bench("--rows", "mac-prompt", status=2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["tab-docs", "--rows", "gpa"], 'no row "gpa"'),
+        (["tab-docs", "--set", "epochs=9"], 'fixes "epochs"'),
+        (["tab-docs", "--rows", "gepa", "--max-tokens", 900], "no budget of tokens"),
+        (["overhead", "--model", "large"], "takes no --model"),
+        (["distill", "--protocol", "paper"], "takes no --protocol"),
+    ],
+)
+def test_what_a_benchmark_would_ignore_is_refused(cli, public_data, arguments, cause):
+    result = cli("bench", *arguments)
+    assert (result.status, cause in result.err) == (2, True)
+
+
+def test_the_relay_keeps_room_for_a_last_validation(server, tmp_path):
+    contest = Contest(DataSet(letters(8), letters(4, 50), []), tmp_path, {"base_url": server.url, "seed": 0}, {})
+    with closing(Harness(contest, 6)) as harness, serving(Relay(harness).answer, keep_alive=True) as url:
+        client = openai.OpenAI(base_url=url, api_key="none")
+
+        def phrases(record):
+            messages = [{"role": "system", "content": "1. Mark amounts."}, {"role": "user", "content": record["text"]}]
+            reply = client.chat.completions.create(model="annotator", messages=messages)
+            return json.loads(reply.choices[0].message.content).get("phrases")
+
+        assert [phrases(record) for record in letters(4)] == [["$100"], ["$101"], None, None]
+        assert [phrases(record) for record in letters(4, 50)] == [["$150"], ["$151"], ["$152"], ["$153"]]
+
+
+def test_the_ideal_counts_calls_that_must_wait_for_each_other():
+    calls = [("rules", "")] * 9 + [("decision", ""), ("creator", "")] + [("new rules", "")] * 8
+    assert overhead.rounds_of(calls) == 5
+
+
+def test_learning_sends_no_request_twice(monkeypatch):
+    for name, value in {"DELAY": 0.001, "REPEATS": 1, "TRAIN": 40}.items():
+        monkeypatch.setattr(overhead, name, value)
+    for row in overhead.overhead(["macgraph", "gepa"])["rows"].values():
+        assert (row["calls"] > 80, row["repeats"]) == (True, 0)
+
+
+def test_growth_runs_a_job_at_two_sizes(monkeypatch):
+    monkeypatch.setitem(growth.JOBS, "apply", (None, 10))
+    row = growth.growth(["apply"])["rows"]["apply"]
+    assert (row["a_tenth"]["calls"], row["calls"]) == (10 + growth.WARM_UP, 100 + growth.WARM_UP)

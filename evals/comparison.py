@@ -1,0 +1,108 @@
+"""macgraph beside its peers on one labelled set, for one seed or several."""
+
+import hashlib
+import json
+from collections import defaultdict
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from statistics import mean
+
+from macgraph._cluster import results_of
+from macgraph.evals.contest import Contest
+from macgraph.evals.data_sets import DATA_SETS, DataSet
+from macgraph.evals.rows import ROWS, chosen_rows, rows_for
+from macgraph.evals.stages import Stages
+from macgraph.runtime.parts import task_for
+from macgraph.state.errors import InputError
+from macgraph.state.example import Json
+from macgraph.state.settings import ModelSettings, Settings, checked
+from macgraph.tasks.protocol import Match, Task, total
+from macgraph.tasks.scoring import figures
+
+CALLS = {"tab-docs": 720}  # one validation of whole judgments takes over 60
+USUAL_CALLS = 240
+_BUDGETS = ("max_calls", "max_tokens")
+_MAY_CHANGE = ("base_url", "api_key_env", "concurrency", "timeout", "retries")  # when a benchmark is continued
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    data: Path
+    out: Path
+    as_in_paper: bool = False
+    rows: list[str] | None = None
+    seeds: int = 1
+    scheduler: str | None = None
+
+
+def comparison(plan: Plan, options: dict[str, Json]) -> dict[str, Json]:
+    model, budget = _settings(plan, options)
+    data = DATA_SETS[plan.name](plan.data, plan.as_in_paper)
+    rows, skipped = chosen_rows(rows_for(data.task, plan.as_in_paper), plan.rows)
+    if "max_tokens" in budget and (peer := next((name for name in rows if ROWS[name].is_optimiser), None)):
+        raise InputError(f"The row {peer} takes no budget of tokens; leave out --max-tokens, or choose --rows.")
+    seeds = [model.get("seed", 0) + later for later in range(plan.seeds)]
+    common = {"data": asdict(data), "rows": rows, "budget": budget}
+    jobs = [
+        json.dumps(common | {"folder": str(plan.out.absolute() / f"seed-{seed}"), "model": model | {"seed": seed}})
+        for seed in seeds
+    ]
+    results = results_of(run_seed, jobs, plan.scheduler) if plan.scheduler else [run_seed(job) for job in jobs]
+    task = task_for(Settings(task=data.task))
+    return {
+        "name": plan.name,
+        "metric": task.metric,
+        "protocol": "paper" if plan.as_in_paper else "sized",
+        "examples": {split: len(getattr(data, split)) for split in ("train", "val", "test")},
+        "budget": budget,
+        "seeds": seeds,
+        "rows": {name: _row(task, [result[name] for result in results], len(data.test)) for name in rows},
+        "skipped": skipped,
+    }
+
+
+def run_seed(job: str) -> dict[str, Json]:
+    """Takes JSON, since it may run on a Dask worker."""
+    given = json.loads(job)
+    contest = Contest(DataSet(**given["data"]), Path(given["folder"]), given["model"], given["budget"])
+    fixed = {name: value for name, value in contest.model.items() if name not in _MAY_CHANGE} | contest.budget
+    fixed["data"] = hashlib.sha256(json.dumps(given["data"]).encode()).hexdigest()
+    with (stages := Stages(contest.folder)).open(fixed):
+        return {name: stages.once(name, partial(_entry, name, contest)) for name in given["rows"]}
+
+
+def _entry(name: str, contest: Contest) -> dict[str, Json]:
+    return ROWS[name].run(contest).stored()
+
+
+def _settings(plan: Plan, options: dict[str, Json]) -> tuple[dict[str, Json], dict[str, Json]]:
+    allowed = {*ModelSettings.model_fields, *_BUDGETS} - {"program", "adapters"}
+    if unknown := sorted(options.keys() - allowed):
+        raise InputError(f'A benchmark fixes "{unknown[0]}"; it takes only {", ".join(sorted(allowed))}.')
+    given = checked(Settings, options).model_dump(include=set(options))
+    budget = {name: given.pop(name) for name in _BUDGETS if name in given}
+    return given, budget if plan.as_in_paper else {"max_calls": CALLS.get(plan.name, USUAL_CALLS)} | budget
+
+
+def _row(task: Task, entries: list[dict[str, Json]], examples: int) -> dict[str, Json]:
+    """An example's counts are summed over the seeds, so that the interval resamples examples and not repeats."""
+    by_example: defaultdict[str, list[Match]] = defaultdict(list)
+    by_seed = [{name: Match(counts, []) for name, counts in entry["counts"].items()} for entry in entries]
+    for matches in by_seed:
+        for name, match in matches.items():
+            by_example[name].append(match)
+    pooled = [Match(total(matches), []) for matches in by_example.values()]
+    costs = {
+        stage: {unit: round(mean(entry[stage][unit] for entry in entries), 1) for unit in entries[0][stage]}
+        for stage in ("learning", "testing")
+    }
+    return {
+        **(figures(task, pooled) if pooled else {"score": None, "interval": None}),
+        **{unit: round(spent + costs["testing"][unit], 1) for unit, spent in costs["learning"].items()},
+        **costs,
+        "unanswered": sum(examples - len(matches) for matches in by_seed),
+        "by_seed": [round(task.score(total(matches.values())), 1) if matches else None for matches in by_seed],
+        "learned": [entry["learned"] for entry in entries],
+    }

@@ -1,0 +1,51 @@
+"""What the rows of one benchmark have in common: data, model, scorer, budget and seed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from macgraph.evals.data_sets import DataSet
+from macgraph.evals.meter import Cost, Meter, cost
+from macgraph.readers.dataset import read
+from macgraph.runtime.parts import task_for
+from macgraph.state.example import Example, Json
+from macgraph.state.settings import Settings
+from macgraph.store.calls import Usage
+from macgraph.tasks.protocol import Match, Task
+
+
+@dataclass(frozen=True)
+class Contest:
+    data: DataSet
+    folder: Path
+    model: dict[str, Json]  # ModelSettings, with the seed
+    budget: dict[str, Json]  # max_calls and max_tokens. Without the first, the paper's three epochs set it.
+
+    @property
+    def seed(self) -> int:
+        return int(self.model["seed"])
+
+    @cached_property
+    def task(self) -> Task:
+        return task_for(Settings(task=self.data.task))
+
+    def examples(self, split: str) -> list[Example]:
+        return read(getattr(self.data, split), task=self.data.task).examples
+
+    def meter(self, most_calls: int | None = None) -> Meter:
+        return Meter(self.folder / "calls.sqlite", most_calls)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row's result for one seed."""
+
+    matches: Mapping[str, Match]  # of the test examples that got an answer
+    testing: Cost
+    learning: Cost = field(default_factory=lambda: cost(Usage()))
+    learned: list[str] = field(default_factory=list)  # rules, or an optimiser's instruction
+
+    def stored(self) -> dict[str, Json]:
+        counts = {name: match.counts for name, match in self.matches.items()}
+        return {"counts": counts, "learning": self.learning, "testing": self.testing, "learned": self.learned}

@@ -1,0 +1,94 @@
+"""What ten times the examples cost, in time and memory. Each job runs in a new process, against the stand-in."""
+
+import json
+import logging
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from macgraph._applying import apply
+from macgraph._learning import learn
+from macgraph.evals.data_sets import VAL
+from macgraph.evals.rows import chosen_rows
+from macgraph.evals.stand_in import notes, stand_in
+from macgraph.readers.dataset import read
+from macgraph.retrieval.retriever import Retriever
+from macgraph.runtime.parts import task_for
+from macgraph.state.errors import MacgraphError
+from macgraph.state.example import Json
+from macgraph.state.settings import ApplySettings, Settings
+
+WARM_UP = 8  # examples, so that imports and loading are not timed
+
+log = logging.getLogger("macgraph")
+
+
+def _learn(examples: Path, url: str) -> None:
+    learn(examples, val=notes(VAL, first=10**6), base_url=url, preset="paper", epochs=1)
+
+
+def _learn_patterns(examples: Path, url: str) -> None:
+    learn(examples, val=notes(VAL, first=10**6), no_model=True)
+
+
+def _index(examples: Path, url: str) -> None:
+    Retriever(read(examples).examples, task_for(Settings()), ApplySettings(shots=3))
+
+
+def _apply(examples: Path, url: str) -> None:
+    apply(["Mark kind01 codes."], examples, out=examples.with_name("out.jsonl"), base_url=url)
+
+
+def _apply_patterns(examples: Path, url: str) -> None:
+    apply([{"pattern": "code"}], examples, out=examples.with_name("out.jsonl"), redact=True)
+
+
+JOBS: dict[str, tuple[Callable[[Path, str], None], int]] = {
+    "learn": (_learn, 80),
+    "learn-patterns": (_learn_patterns, 400),
+    "index": (_index, 400),
+    "apply": (_apply, 400),
+    "apply-patterns": (_apply_patterns, 10_000),
+}
+
+
+def growth(named: list[str] | None) -> dict[str, Json]:
+    rows, _ = chosen_rows(dict.fromkeys(JOBS), named)
+    return {"name": "growth", "metric": "times as long", "rows": {name: _row(name) for name in rows}}
+
+
+def _row(name: str) -> dict[str, Json]:
+    log.info("Timing %s.", name)
+    size = JOBS[name][1]
+    small, large = _measured(name, size), _measured(name, 10 * size)
+    ratios = {"score": round(large["seconds"] / small["seconds"], 1), "interval": None}
+    return ratios | large | {"memory_ratio": round(large["megabytes"] / small["megabytes"], 2), "a_tenth": small}
+
+
+def _measured(name: str, size: int) -> dict[str, float]:
+    with stand_in(delay=0) as server:
+        command = [sys.executable, "-P", "-m", __name__, name, str(size), server.url]
+        ended = subprocess.run(command, capture_output=True, text=True)
+    if ended.returncode:
+        raise MacgraphError(f"The job {name} failed: {ended.stderr.strip()[-300:]}")
+    return {"examples": size, "calls": len(server.calls), **json.loads(ended.stdout)}
+
+
+def _timed(name: str, size: int, url: str) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        with (examples := Path(folder, "notes.jsonl")).open("w", encoding="utf-8") as file:
+            file.writelines(json.dumps(notes(1, first=number)[0]) + "\n" for number in range(size))
+        began = time.monotonic()
+        JOBS[name][0](examples, url)
+        return time.monotonic() - began
+
+
+if __name__ == "__main__":
+    _timed(sys.argv[1], WARM_UP, sys.argv[3])
+    seconds = _timed(sys.argv[1], int(sys.argv[2]), sys.argv[3])
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    print(json.dumps({"seconds": round(seconds, 2), "megabytes": round(peak / 1e6)}))

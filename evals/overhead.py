@@ -1,0 +1,86 @@
+"""Time to learn against a server that answers in 100 ms, over the time that the calls must take."""
+
+import logging
+import math
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from itertools import groupby
+from pathlib import Path
+from statistics import mean
+
+import numpy as np
+
+from macgraph._learning import learn
+from macgraph.evals.contest import Contest
+from macgraph.evals.data_sets import TRAIN, VAL, DataSet
+from macgraph.evals.peers.harness import BATCH, Harness
+from macgraph.evals.peers.with_mac_prompt import KEEP_ALIVE, compiled
+from macgraph.evals.rows import ROWS, chosen_rows
+from macgraph.evals.stand_in import Call, notes, stand_in
+from macgraph.state.example import Json
+from macgraph.tasks.scoring import RESAMPLES, central_95
+
+DELAY, REPEATS = 0.1, 5
+_NO_LIMIT = 10**6
+
+log = logging.getLogger("macgraph")
+
+
+def overhead(named: list[str] | None) -> dict[str, Json]:
+    rows, skipped = chosen_rows({name: ROWS[name] for name in _LEARNERS}, named)
+    return {
+        "name": "overhead",
+        "metric": "time / ideal",
+        "rows": {name: _row(name) for name in rows},
+        "skipped": skipped,
+    }
+
+
+def rounds_of(calls: Sequence[Call]) -> int:
+    """Calls in a row with the same rules can go out together, a batch at a time. Any other waits for those before."""
+    return sum(math.ceil(len(list(alike)) / BATCH) for _, alike in groupby(group for group, _ in calls))
+
+
+def _row(name: str) -> dict[str, Json]:
+    log.info("Timing %s.", name)
+    runs = [_run(name, seed) for seed in range(REPEATS)]
+    ratios = [run["seconds"] / run["ideal_seconds"] for run in runs]
+    means = np.random.default_rng(0).choice(ratios, (RESAMPLES, REPEATS)).mean(axis=1)
+    usual = {figure: round(mean(run[figure] for run in runs), 1) for figure in runs[0]}
+    return {"score": round(mean(ratios), 2), "interval": central_95(means.tolist(), digits=2), **usual}
+
+
+def _run(name: str, seed: int) -> dict[str, float]:
+    data = DataSet(notes(TRAIN), notes(VAL, first=TRAIN), [])
+    with tempfile.TemporaryDirectory() as folder, stand_in(DELAY, name != "mac-prompt" or KEEP_ALIVE) as server:
+        model = {"base_url": server.url, "model": "stand-in", "seed": seed, "concurrency": BATCH}
+        seconds = _LEARNERS[name](Contest(data, Path(folder), model, {}))
+    repeats = len(server.calls) - len(set(server.calls))
+    ideal = DELAY * rounds_of(server.calls)
+    return {"calls": len(server.calls), "seconds": seconds, "ideal_seconds": ideal, "repeats": repeats}
+
+
+def _macgraph(contest: Contest) -> float:
+    began = time.monotonic()
+    learn(contest.data.train, val=contest.data.val, out=contest.folder, preset="paper", epochs=1, **contest.model)
+    return time.monotonic() - began
+
+
+def _gepa(contest: Contest) -> float:
+    from macgraph.evals.peers.with_gepa import optimise
+
+    began = time.monotonic()
+    with closing(Harness(contest, _NO_LIMIT)) as harness:
+        optimise(harness, iterations=len(harness.train) // BATCH)
+    return time.monotonic() - began
+
+
+def _mac_prompt(contest: Contest) -> float:
+    """With no relay between it and the server."""
+    with closing(Harness(contest)) as harness:
+        return float(compiled(harness, contest.model["base_url"], epochs=1)["seconds"])
+
+
+_LEARNERS: dict[str, Callable[[Contest], float]] = {"macgraph": _macgraph, "gepa": _gepa, "mac-prompt": _mac_prompt}

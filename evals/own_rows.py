@@ -1,0 +1,61 @@
+"""macgraph's rows of a benchmark, learned and applied as a user would."""
+
+import time
+from dataclasses import replace
+
+from macgraph._constitution import Constitution, load
+from macgraph._learning import learn, resume
+from macgraph.evals.contest import Contest, Entry
+from macgraph.evals.meter import Cost, cost
+from macgraph.state.example import Json
+from macgraph.store.calls import CallRecord, Usage
+from macgraph.store.run_folder import RunFolder
+
+SHOTS = 3
+# With a budget to spend, a run neither gives up early nor pays for a report.
+_TO_THE_BUDGET = {"patience": 0, "weigh_prose": False}
+RUNS: dict[str, dict[str, Json]] = {
+    "paper": {"preset": "paper"},
+    "rules": {**_TO_THE_BUDGET, "patterns": False},
+    "patterns": {"no_model": True},
+    "whole": {**_TO_THE_BUDGET, "shots": SHOTS},
+}
+
+
+def without_rules(contest: Contest, **retrieval: Json) -> Entry:
+    rules = load({"task": contest.data.task, "rules": []}, **contest.model)
+    return _tested(contest, rules, retrieval)
+
+
+def with_rules(run: str, contest: Contest, **retrieval: Json) -> Entry:
+    rules, learning = learned(run, contest)
+    return replace(_tested(contest, rules, retrieval), learning=learning, learned=rules.rules)
+
+
+def learned(run: str, contest: Contest) -> tuple[Constitution, Cost]:
+    folder, began = RunFolder(contest.folder / run), time.monotonic()
+    earlier = _usage(folder).seconds
+    if folder.manifest_file.exists():
+        rules = resume(folder.path)
+    else:
+        model = {"seed": contest.seed} if RUNS[run].get("no_model") else contest.model | contest.budget
+        rules = learn(contest.data.train, val=contest.data.val, out=folder.path, **RUNS[run] | model)
+    return rules, cost(replace(_usage(folder), seconds=earlier + time.monotonic() - began))
+
+
+def _usage(folder: RunFolder) -> Usage:
+    usage = Usage()
+    if folder.calls_file.exists():
+        record = CallRecord(folder.calls_file)
+        for of_a_role in record.usage().values():
+            usage.add(of_a_role)
+        record.close()
+    return usage
+
+
+def _tested(contest: Contest, rules: Constitution, retrieval: dict[str, Json]) -> Entry:
+    meter = contest.meter()
+    with rules._reopened(**retrieval, examples=contest.data.train) if retrieval else rules as applied:
+        applied._open_record = lambda: meter
+        matches, _ = applied._matches(contest.examples("test"))
+        return Entry(matches, meter.spent())

@@ -1,0 +1,136 @@
+"""A peer optimiser's door to the model. Its instruction stands where macgraph's rules would, in the same prompt.
+
+So it has the same format examples, output schema, grounding and retries, and every call counts against one budget.
+"""
+
+import json
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+
+from macgraph.evals.contest import Contest, Entry
+from macgraph.models.gateway import Gateway
+from macgraph.models.request import Message, Request
+from macgraph.nodes.prompts import prompt_for
+from macgraph.retrieval.retriever import Shot
+from macgraph.runtime.annotator import Annotator
+from macgraph.runtime.parts import backends_for
+from macgraph.state.combination import UNION
+from macgraph.state.errors import ModelError
+from macgraph.state.example import Example, Json
+from macgraph.state.rules import Rule
+from macgraph.state.settings import ModelSettings
+from macgraph.tasks.protocol import Match
+from macgraph.tasks.tools import plain_calls
+
+BATCH = 8  # as the MAC paper gives every optimiser
+WRITING_TOKENS = 1024
+
+
+@dataclass(frozen=True)
+class Program:
+    instruction: str
+    demos: Sequence[Shot] = ()
+
+
+@dataclass(frozen=True)
+class Attempt:
+    answer: list[Json]  # phrases or calls
+    match: Match | None  # None when the model's replies were unusable
+    score: float  # from 0 to 1
+    feedback: str
+
+
+class Harness:
+    def __init__(self, contest: Contest, most_calls: int | None = None) -> None:
+        settings, self.task = ModelSettings(**contest.model), contest.task
+        self.seed, self.meter = contest.seed, contest.meter(most_calls)
+        self._gateway = Gateway(backends_for(settings, ["annotator", "creator"], {}), settings, self.meter)
+        self._annotator = Annotator(self.task, self._gateway, prompt_for("annotator", self.task), temperature=0.0)
+        self.width = self._gateway.width("annotator")
+        self._has_spans = contest.data.task == "spans"
+        self.answer_key = "phrases" if self._has_spans else "calls"
+        self.start = self.task.wording["no_rules" if self._has_spans else "instruction"].removeprefix("1. ")
+        self.train, self.val = (self._passages(contest.examples(split)) for split in ("train", "val"))
+        self._written: Counter[str] = Counter()
+        self._writing = threading.Lock()
+        self.failure: ModelError | None = None
+
+    def shown(self, example: Example) -> str:
+        return "".join(passage.text for passage in self.task.passages(example.text, example.tools))
+
+    def right_answer(self, example: Example) -> list[Json]:
+        if self._has_spans:
+            return list(dict.fromkeys(example.text[span.start : span.end] for span in example.spans))
+        return plain_calls(example.calls or [])
+
+    def reply_of(self, answer: list[Json]) -> str:
+        return json.dumps({self.answer_key: answer}, ensure_ascii=False)
+
+    def attempts(self, program: Program, examples: Sequence[Example]) -> list[Attempt]:
+        rules = [] if program.instruction in ("", self.start) else [Rule(id="r1", text=program.instruction)]
+        jobs = [replace(job, shots=program.demos) for job in self._annotator.jobs(examples, UNION)]
+        with self._remembering_failure():
+            found = self._annotator.ground(examples, self._annotator.run(jobs, rules), rules, UNION).found
+        return [self._attempt(example, found.get(example.id)) for example in examples]
+
+    def write(self, messages: list[Message], schema: Json = None, temperature: float = 1.0) -> str:
+        """A call of the optimiser's own. Asking again draws another sample."""
+        request = Request("creator", messages, schema, WRITING_TOKENS, temperature)
+        with self._writing:
+            self._written[key := request.key("", 0)] += 1
+            request = replace(request, sample=self._written[key] - 1)
+        with self._remembering_failure():
+            return self._gateway.ask([request])[0].text
+
+    def close(self) -> None:
+        self._gateway.close()
+
+    @contextmanager
+    def _remembering_failure(self) -> Iterator[None]:
+        """Peers swallow errors, and would score a server that is down as a wrong answer."""
+        if self.failure:
+            raise self.failure
+        try:
+            yield
+        except ModelError as error:
+            self.failure = error
+            raise
+
+    def _passages(self, examples: list[Example]) -> list[Example]:
+        """An optimiser quotes whole examples, and a whole document would not fit."""
+        if not self._has_spans:
+            return examples
+        return [example.cut_to(passage) for example in examples for passage in self.task.passages(example.text)]
+
+    def _attempt(self, example: Example, found: Json) -> Attempt:
+        right = f"The right answer is {self.reply_of(self.right_answer(example))}"
+        if found is None:
+            return Attempt([], None, 0.0, f"The reply was unusable. {right}")
+        match = self.task.match(example, found)
+        faults = [
+            f"{self.task.error_kinds[error['kind']]}: {error['phrase' if self._has_spans else 'context']}."
+            for error in match.errors
+        ]
+        answer = list(dict.fromkeys(example.text[s:e] for s, e in found["spans"])) if self._has_spans else found
+        return Attempt(
+            answer, match, self.task.score(match.counts) / 100, " ".join([*faults, right]) if faults else "Right."
+        )
+
+
+def optimised(optimise: Callable[[Harness], Program], contest: Contest, calls: int) -> Entry:
+    with closing(Harness(contest, calls)) as harness:
+        try:
+            program = optimise(harness)
+        finally:
+            if harness.failure:
+                raise harness.failure
+        learning = harness.meter.spent()
+    with closing(Harness(contest)) as harness:
+        test = contest.examples("test")
+        matches = {e.id: a.match for e, a in zip(test, harness.attempts(program, test), strict=True) if a.match}
+        learned = [program.instruction] * (program.instruction not in ("", harness.start))
+        learned += [f"and {len(program.demos)} demonstration(s)"] * bool(program.demos)
+        return Entry(matches, harness.meter.spent(), learning, learned)

@@ -1,0 +1,82 @@
+"""DSPy's MIPROv2. Its proposer runs as it ships, with replies held to DSPy's own JSON schemas."""
+
+import io
+import logging
+from contextlib import redirect_stderr, redirect_stdout
+from typing import Any
+
+import dspy
+from dspy import lm15
+
+from macgraph.evals.peers.harness import Harness, Program
+
+FEWEST_CANDIDATES, MOST_CANDIDATES = 6, 18  # of DSPy's "light" and "heavy" settings
+
+
+class _Engine:
+    supports_response_schema = True
+    supported_params = frozenset({"response_format", "temperature", "max_tokens"})
+
+    def __init__(self, harness: Harness) -> None:
+        self._harness = harness
+
+    def complete(self, request: Any) -> Any:
+        messages = [("system", str(request.system))] if request.system else []
+        messages += [(turn.role, "".join(part.text for part in turn.parts)) for turn in request.messages]
+        schema = (request.config.response_format or {}).get("schema")
+        text = self._harness.write(messages, schema, request.config.temperature or 1.0)
+        return lm15.Response(None, request.model, lm15.Message.assistant([lm15.TextPart(text)]), "stop", lm15.Usage())
+
+
+class _Adapter(dspy.JSONAdapter):  # type: ignore[misc]
+    """The task's own calls go through the harness, with the instruction and demonstrations that DSPy chose."""
+
+    def __init__(self, harness: Harness) -> None:
+        super().__init__()
+        self._harness = harness
+        self._examples = {harness.shown(example): example for example in [*harness.train, *harness.val]}
+        self._scores: dict[tuple[str, str], float] = {}
+
+    def __call__(self, lm: Any, lm_kwargs: Any, signature: Any, demos: Any, inputs: Any) -> Any:
+        if (key := self._harness.answer_key) not in signature.output_fields:
+            return super().__call__(lm, lm_kwargs, signature, demos, inputs)
+        [tried] = self._harness.attempts(self.program(signature, demos), [self._examples[inputs["text"]]])
+        self._scores[inputs["text"], self._harness.reply_of(tried.answer)] = tried.score
+        return [{key: tried.answer}]
+
+    def program(self, signature: Any, demos: Any) -> Program:
+        harness = self._harness
+        return Program(signature.instructions, [(d["text"], harness.reply_of(d[harness.answer_key])) for d in demos])
+
+    def metric(self, example: Any, prediction: Any, trace: Any = None) -> float:
+        return self._scores[example.text, self._harness.reply_of(prediction[self._harness.answer_key])]
+
+
+def optimise(harness: Harness, demos: bool) -> Program:
+    """It is offered more trials than the budget holds. Those that do not fit fail, and cannot win."""
+    key, trials = harness.answer_key, max(1, harness.meter.calls_left() // len(harness.val))
+    kind = list[str] if key == "phrases" else list[dict[str, Any]]
+    signature = dspy.Signature({"text": (str, dspy.InputField()), key: (kind, dspy.OutputField())}, harness.start)
+    train, val = (
+        [dspy.Example(text=harness.shown(e), **{key: harness.right_answer(e)}).with_inputs("text") for e in examples]
+        for examples in (harness.train, harness.val)
+    )
+    adapter, model = _Adapter(harness), dspy.BaseLM("model", cache=False, num_retries=0, engine=_Engine(harness))
+    logging.getLogger("dspy").setLevel(logging.CRITICAL)
+    with dspy.context(lm=model, adapter=adapter), redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        optimiser = dspy.MIPROv2(
+            adapter.metric,
+            auto=None,
+            num_candidates=min(MOST_CANDIDATES, max(FEWEST_CANDIDATES, trials * 2 // 5)),
+            num_threads=harness.width,
+            max_errors=10**9,
+            seed=harness.seed,
+            **({} if demos else {"max_bootstrapped_demos": 0, "max_labeled_demos": 0}),
+        )
+        best = dspy.Predict(signature)
+        try:
+            best = optimiser.compile(best, trainset=train, valset=val, num_trials=trials, minibatch=False)
+        except Exception:  # DSPy wraps what its engine raises
+            if harness.meter.calls_left():
+                raise
+    return adapter.program(best.signature, best.demos)

@@ -1,0 +1,91 @@
+"""Every row that a benchmark on labelled data can have. Peers are imported only when their row is run."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+from macgraph.evals.contest import Contest, Entry
+from macgraph.evals.own_rows import SHOTS, learned, with_rules, without_rules
+from macgraph.evals.peers.harness import optimised
+from macgraph.state.errors import InputError
+from macgraph.state.example import TaskName
+
+_EXTRA = "run `pip install '.[bench]'` in the checkout"
+_HOW_TO_GET = {
+    "mac": "its licence is non-commercial, so it comes only with `pip install mac-prompt`",
+    "en_core_web_lg": "run `python -m spacy download en_core_web_lg`",
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    run: Callable[[Contest], Entry]
+    needs: tuple[str, ...] = ()  # modules
+    spans_only: bool = False
+    usual: bool = True  # otherwise it is run when it is named
+    is_optimiser: bool = False
+
+    def lack(self) -> str | None:
+        missing = next((module for module in self.needs if not find_spec(module)), None)
+        return missing and f'the module "{missing}" is not installed; {_HOW_TO_GET.get(missing, _EXTRA)}'
+
+
+def _peer(name: str) -> Any:
+    return import_module(f"macgraph.evals.peers.with_{name}")
+
+
+def _optimiser(name: str, *needs: str, **options: Any) -> Row:
+    def run(contest: Contest) -> Entry:
+        calls = contest.budget.get("max_calls") or learned("paper", contest)[1]["calls"]
+        return optimised(partial(_peer(name).optimise, **options), contest, int(calls))
+
+    return Row(run, needs, is_optimiser=True)
+
+
+def _presidio(back_end: str, *needs: str) -> Row:
+    return Row(lambda contest: _peer("presidio").tagged(contest, back_end), ("presidio_analyzer", *needs), True)
+
+
+REMAC = {
+    f"remac-{retrieval}-{shots}": Row(partial(with_rules, "paper", shots=shots, retrieval=retrieval), usual=False)
+    for retrieval in ("random", "similar")
+    for shots in range(1, 6)
+}
+ROWS = {
+    "no-rules": Row(without_rules),
+    "macgraph-paper": Row(partial(with_rules, "paper")),
+    "macgraph-rules": Row(partial(with_rules, "rules")),
+    "gepa": _optimiser("gepa", "gepa"),
+    "miprov2-instructions": _optimiser("mipro", "dspy", "optuna", demos=False),
+    "mac-prompt": _optimiser("mac_prompt", "mac"),
+    "retrieval": Row(partial(without_rules, shots=SHOTS)),
+    "retrieval-plain": Row(partial(without_rules, shots=SHOTS, concurrency=1), usual=False),
+    "retrieval-shared": Row(partial(without_rules, shots=1, shared_shots=8), usual=False),
+    "macgraph-rules-retrieval": Row(partial(with_rules, "rules", shots=SHOTS)),
+    "miprov2": _optimiser("mipro", "dspy", "optuna", demos=True),
+    **REMAC,
+    "macgraph-patterns": Row(partial(with_rules, "patterns"), spans_only=True),
+    "macgraph": Row(partial(with_rules, "whole")),
+    "presidio-spacy": _presidio("spacy", "en_core_web_lg"),
+    "presidio-spacy-organisations": _presidio("spacy-organisations", "en_core_web_lg"),
+    "presidio-bert": _presidio("bert"),
+}
+
+
+def rows_for(task: TaskName, as_in_paper: bool) -> dict[str, Row]:
+    rows = {name: row for name, row in ROWS.items() if task == "spans" or not row.spans_only}
+    return rows | {name: replace(row, usual=as_in_paper) for name, row in REMAC.items()}
+
+
+def chosen_rows(possible: Mapping[str, Row | None], named: list[str] | None) -> tuple[list[str], dict[str, str]]:
+    """The rows to run, and those that are skipped, with the reason. One that was named is never skipped."""
+    if unknown := next((name for name in named or () if name not in possible), None):
+        raise InputError(f'This benchmark has no row "{unknown}"; it has {", ".join(possible)}.')
+    wanted = dict.fromkeys(named or (name for name, row in possible.items() if not row or row.usual))
+    skipped = {name: lack for name in wanted if (row := possible[name]) and (lack := row.lack())}
+    if named and skipped:
+        raise InputError("The row {} cannot run: {}.".format(*next(iter(skipped.items()))))
+    return [name for name in wanted if name not in skipped], skipped

@@ -1,0 +1,23 @@
+"""A benchmark's rows for a terminal."""
+
+from rich import box
+from rich.console import Group
+from rich.table import Column, Table
+
+from macgraph.reports.text import plain
+from macgraph.state.example import Json
+
+_COUNTS = ("calls", "tokens", "steps", "seconds", "megabytes", "unanswered", "repeats")
+
+
+def bench_report(result: dict[str, Json]) -> Group:
+    rows = result["rows"]
+    counts = [name for name in _COUNTS if any(row.get(name) for row in rows.values())]
+    headings = result["metric"], "95% interval", *map(str.capitalize, counts)
+    columns = Column(result["name"], no_wrap=True), *(Column(heading, justify="right") for heading in headings)
+    table = Table(*columns, box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
+    for name, row in rows.items():
+        score = "" if row["score"] is None else f"{row['score']:g}"
+        interval = "{:g} to {:g}".format(*row["interval"]) if row["interval"] else ""
+        table.add_row(name, score, interval, *(f"{row[count]:,.0f}" if count in row else "" for count in counts))
+    return Group(table, *(plain(f"Skipped {name}: {why}.") for name, why in result.get("skipped", {}).items()))
