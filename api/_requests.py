@@ -6,7 +6,7 @@ from dataclasses import replace
 from macgraph.models.backends import UNNAMED, NoBackend
 from macgraph.models.dialect import Dialect
 from macgraph.models.gateway import Gateway
-from macgraph.models.request import Request
+from macgraph.models.request import Request, turns_of
 from macgraph.nodes.prompts import prompt_for
 from macgraph.runtime.annotator import Annotator, Job
 from macgraph.runtime.parts import task_for
@@ -55,7 +55,7 @@ class Requests:
         model = self._stored.model
         request = {
             "model": (model.adapter or model.name) if model and model.kind != "none" else UNNAMED,
-            "messages": [{"role": speaker, "content": content} for speaker, content in empty.messages],
+            "messages": turns_of(empty.messages),
             "stream": False,
             **Dialect().parameters(empty, seed=0),
         }

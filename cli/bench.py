@@ -47,7 +47,7 @@ def bench(
         if name == "distill":
             from macgraph.evals.distillation import distillation
 
-            result = distillation(data, out, settings)
+            result = distillation(data, out, named, settings)
         elif name == "overhead":
             from macgraph.evals.overhead import overhead
 
@@ -67,7 +67,7 @@ def _refuse_what_would_be_ignored(name: str, given: dict[str, Any], settings: di
     if name in get_args(Compared):
         return
     is_timing = name in ("overhead", "growth")
-    flags = ["protocol", "scheduler", *(["rows"] * (not is_timing)), *(["seeds"] * (name != "probe-words"))]
+    flags = ["protocol", "scheduler", "rows" if name == "probe-words" else "seeds"]
     if unused := [flag for flag in flags if given[flag]] + list(settings) * is_timing:
         raise InputError(f"The benchmark {name} takes no --{unused[0].replace('_', '-')}; leave it out.")
 

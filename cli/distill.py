@@ -36,10 +36,10 @@ def distill(
 ) -> None:
     """Train a small model on the calls of finished runs (MAC+)."""
     from macgraph.cli import terminal
-    from macgraph.distill.job import Distillation, check_extra
+    from macgraph.distill.job import Distillation, check_extra, stages_from
     from macgraph.readers.dataset import read
     from macgraph.reports.distillation import distillation_summary
-    from macgraph.state.distillation import Collecting, Training, stages_from
+    from macgraph.state.distillation import Collecting, Training
     from macgraph.state.settings import Endpoint, checked
     from macgraph.store.adapter_folder import AdapterFolder
     from macgraph.store.run_folder import RunFolder

@@ -5,15 +5,11 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from macgraph.models.request import Message
+from macgraph.models.request import Message, turns_of
 from macgraph.state.errors import InputError
 from macgraph.store.files import json_line, read_text, writing
 
 Chat = list[dict[str, str]]  # the last turn is the reply to learn
-
-
-def turns_of(messages: Sequence[Message]) -> Chat:
-    return [{"role": speaker, "content": content} for speaker, content in messages]
 
 
 def chat_of(messages: Sequence[Message], reply: str) -> Chat:

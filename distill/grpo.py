@@ -7,12 +7,11 @@ from typing import Any
 from datasets import Dataset
 from trl import GRPOConfig, GRPOTrainer
 
-from macgraph.distill.chats import turns_of
 from macgraph.distill.resumable import Resumable
 from macgraph.distill.student import Student
 from macgraph.distill.traces import Question
 from macgraph.models.dialect import TOP_P
-from macgraph.models.request import Request
+from macgraph.models.request import Request, turns_of
 from macgraph.state.distillation import Training
 from macgraph.store.calls import Reply
 from macgraph.tasks.protocol import Task

@@ -1,9 +1,10 @@
 """`macgraph distill`: collect, train and compare. Each stage that is done is skipped when the job is run again."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from importlib.util import find_spec
+from pathlib import Path
 from statistics import fmean
 
 from macgraph.distill.chats import Chat, chat_of, read_chats, write_chats
@@ -16,16 +17,24 @@ from macgraph.models.adapted import connect_adapted
 from macgraph.models.gateway import Gateway
 from macgraph.models.request import Backend
 from macgraph.runtime.parts import backend_for
-from macgraph.state.distillation import FORMAT, Adapters, Collecting, DistillManifest, Training
+from macgraph.state.distillation import DEFAULT_STUDENT, FORMAT, Adapters, Collecting, DistillManifest, Training
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
-from macgraph.state.settings import ROLES, AnyRole, Endpoint, ModelSettings, Role
+from macgraph.state.settings import ROLES, AnyRole, Endpoint, ModelSettings, Role, checked
 from macgraph.store.adapter_folder import PEFT_WEIGHTS, AdapterFolder
 from macgraph.store.calls import CallRecord
 from macgraph.store.files import read_json, write_json
 from macgraph.store.run_folder import RunFolder, digest
 
 log = logging.getLogger("macgraph")
+
+
+def stages_from(given: Mapping[str, Json]) -> tuple[Collecting, Training]:
+    collecting = {name: value for name, value in given.items() if name in Collecting.model_fields}
+    training = {name: value for name, value in given.items() if name not in collecting or name == "seed"}
+    if Path(student := str(training.get("student", DEFAULT_STUDENT))).expanduser().is_dir() and student:
+        training["student"] = str(Path(student).expanduser().absolute())  # the adapters may be used from elsewhere
+    return checked(Collecting, collecting), checked(Training, training)
 
 
 def check_extra() -> None:

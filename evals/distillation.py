@@ -8,12 +8,12 @@ from typing import Literal
 
 from macgraph._constitution import Constitution, load
 from macgraph._learning import learn, resume
-from macgraph.distill.job import Distillation, check_extra
+from macgraph.distill.job import Distillation, check_extra, stages_from
 from macgraph.distill.loss_curve import read_losses
 from macgraph.evals.data_sets import MACCROBAT, PUPA, DataSet, labelled_passages, tab_passages
+from macgraph.evals.rows import chosen_rows
 from macgraph.evals.stages import Stages
 from macgraph.readers.dataset import read
-from macgraph.state.distillation import stages_from
 from macgraph.state.example import Json
 from macgraph.state.settings import Endpoint
 from macgraph.store.adapter_folder import AdapterFolder
@@ -31,11 +31,11 @@ _FOR_THE_TEACHER = {*Endpoint.model_fields, "concurrency", "max_calls"}
 log = logging.getLogger("macgraph")
 
 
-def distillation(data: Path, out: Path, options: dict[str, Json]) -> dict[str, Json]:
+def distillation(data: Path, out: Path, named: list[str] | None, options: dict[str, Json]) -> dict[str, Json]:
     check_extra()
     bench = _Bench(data, out, options)
     with bench.stages.open({name: value for name, value in options.items() if name != "concurrency"}):
-        return {"name": "distill", "metric": "F1", **bench.run()}
+        return {"name": "distill", "metric": "F1", **bench.run(named)}
 
 
 class _Bench:
@@ -49,9 +49,8 @@ class _Bench:
         self._out, self.stages = out, Stages(out)
         self._shared = {name: options[name] for name in ("seed", "max_calls") if name in options}
 
-    def run(self) -> dict[str, Json]:
+    def run(self, named: list[str] | None) -> dict[str, Json]:
         student = {"model": self._training.student}
-        distilled = self.stages.once("adapters", self._distil)
         rows: dict[str, Callable[[str], Json]] = {
             "student-mac": partial(self._mac, student),
             "student-mac-plus": partial(self._mac, {"adapters": self._out / "adapters"}),
@@ -59,8 +58,10 @@ class _Bench:
             "sft": partial(self._baseline, "sft"),
             "grpo": partial(self._baseline, "grpo"),
         }
+        chosen, _ = chosen_rows(dict.fromkeys(rows), named)
+        distilled = self.stages.once("adapters", self._distil) if "student-mac-plus" in chosen else None
         return {
-            "rows": {name: self.stages.once(name, partial(row, name)) for name, row in rows.items()},
+            "rows": {name: self.stages.once(name, partial(rows[name], name)) for name in chosen},
             "adapters": distilled,
         }
 

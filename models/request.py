@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -11,6 +12,10 @@ from macgraph.state.settings import AnyRole
 from macgraph.store.calls import Reply
 
 Message = tuple[str, str]  # speaker, content
+
+
+def turns_of(messages: Iterable[Message]) -> list[dict[str, str]]:
+    return [{"role": speaker, "content": content} for speaker, content in messages]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from macgraph.models.gateway import Gateway
-from macgraph.models.replies import json_of
+from macgraph.models.replies import json_of, object_schema
 from macgraph.models.request import Request
 from macgraph.runtime.annotator import Answers
 from macgraph.state.example import Example, Json, Range
@@ -56,8 +56,7 @@ def _request(example: Example, phrases: _Phrases, labels: list[str]) -> Request:
         " ".join(f'{n}. "{phrase}" in: {example.text[max(0, start - CONTEXT_CHARS) : end + CONTEXT_CHARS]}'.split())
         for n, (phrase, (start, end)) in enumerate(phrases.items(), 1)
     ]
-    properties = {str(n): {"type": "string", "enum": labels} for n in range(1, len(phrases) + 1)}
-    schema = {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+    schema = object_schema(**{str(n): {"type": "string", "enum": labels} for n in range(1, len(phrases) + 1)})
     instruction = (
         f"Say what kind of thing each quoted phrase is, with one of these labels: {', '.join(labels)}. "
         "Reply in JSON, with each label under its phrase's number."

@@ -1,13 +1,11 @@
 """MAC+: its settings, and what it stores about the adapters that it trained."""
 
-from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 
 from macgraph.state.example import Json, TaskName
-from macgraph.state.settings import Role, Strict, checked
+from macgraph.state.settings import Role, Strict
 
 FORMAT = 1
 DEFAULT_STUDENT = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -27,14 +25,6 @@ class Training(Strict):
     epochs: int = Field(3, ge=1)
     learning_rate: float = Field(2e-4, gt=0, le=1)
     seed: int = Field(0, ge=0, lt=2**31)
-
-
-def stages_from(given: Mapping[str, Json]) -> tuple[Collecting, Training]:
-    collecting = {name: value for name, value in given.items() if name in Collecting.model_fields}
-    training = {name: value for name, value in given.items() if name not in collecting or name == "seed"}
-    if Path(student := str(training.get("student", DEFAULT_STUDENT))).expanduser().is_dir() and student:
-        training["student"] = str(Path(student).expanduser().absolute())  # the adapters may be used from elsewhere
-    return checked(Collecting, collecting), checked(Training, training)
 
 
 class DistillManifest(BaseModel):

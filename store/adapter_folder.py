@@ -18,6 +18,11 @@ PEFT_WEIGHTS, GGUF_WEIGHTS = "adapter_model.safetensors", "adapter.gguf"
 _COUNTED = re.compile(r"(document-)?\d{1,5}")  # unrelated files have such names too
 
 
+def under_way(adapter: Path) -> Path:
+    """Where an adapter is trained, until it is whole."""
+    return adapter.with_name(f"{adapter.name}.training")
+
+
 class AdapterFolder(PrivateFolder):
     def __init__(self, path: str | os.PathLike[str]) -> None:
         super().__init__(path, "distill.json")
@@ -33,7 +38,7 @@ class AdapterFolder(PrivateFolder):
         return self.path / role
 
     def has_trained(self, role: Role) -> bool:
-        return self.of(role).exists() or any(self.path.glob(f"{role}.training/step-*"))
+        return self.of(role).exists() or any(under_way(self.of(role)).glob("step-*"))
 
     def manifest(self) -> DistillManifest | None:
         return _stored(DistillManifest, self.manifest_file) if self.manifest_file.exists() else None

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+from drawing import DRAWINGS
 from samples import ROOT, read_lines
 
 from macgraph.state.distillation import Collecting, Training
@@ -43,3 +44,8 @@ def test_every_setting_is_documented():
     settings = Settings.model_fields | ApplySettings.model_fields | ProbeSettings.model_fields
     settings |= Collecting.model_fields | Training.model_fields
     assert [name for name in settings if name not in manual] == []
+
+
+@pytest.mark.parametrize("page", DRAWINGS)
+def test_the_graphs_are_drawn_from_the_code(page):
+    assert DRAWINGS[page] in PAGES[ROOT / page]

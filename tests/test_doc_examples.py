@@ -1,0 +1,139 @@
+"""Every command and Python block of the manual, run in a folder that has the files it names."""
+
+import io
+import re
+import shlex
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from langchain_openai import ChatOpenAI
+from samples import ROOT, letters, write_lines
+from scripted import Say
+from scripted_probe import QUESTIONS, script
+
+import macgraph
+from macgraph.models.backends import ServerBackend
+from macgraph.runtime import parts
+from macgraph.state.constitution import LearnedWith
+from macgraph.state.settings import DEFAULT_MODEL
+
+BLOCKS = {
+    page.stem: blocks
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if (blocks := re.findall(r"```(sh|python)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
+}
+del BLOCKS["benchmarks"]  # its commands need the public data
+# These need a server or a student of their own, which the named tests start. test_docs.py checks their flags.
+ELSEWHERE = {
+    "runs/plus": "test_distill_training.py",
+    "--scheduler": "test_cluster.py",
+    "--langsmith": "test_langsmith.py",
+    "runs/weak-spots": "test_probe_raters.py",
+    "harder.jsonl": "test_probe_raters.py",
+    "--rater images": "test_probe_raters.py",
+    "client.runs": "test_studio.py",
+    "AnalyzerEngine": "test_export.py",
+    "def ask(": "test_export.py",
+}
+SET_UP = ("make ", "pip ", "source ")
+SMALL_PROBE = {"explored": 12, "unseen": 2, "depth": 2, "steps": 1, "seeds": 1, "epochs": 1}
+AGENT = 'def graph(text, rules):\n    return "refunds" if "money" in text else "repairs"\n'
+SCORING = 'def judge(example, answer):\n    return float(answer == example["label"])\n'
+
+
+@pytest.fixture
+def files(server, monkeypatch):
+    """Whatever model or address an example names, the scripted server answers."""
+
+    def scripted(*_):
+        backend = ServerBackend(server.url, DEFAULT_MODEL, "")
+        backend.model = LearnedWith(name=DEFAULT_MODEL, kind="embedded")
+        return backend
+
+    monkeypatch.setattr(parts, "connect", scripted)
+    probing = script()
+
+    def answer(call):
+        fields = call.body.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("properties", {})
+        if fields.keys() & {"label", "output", "1"}:  # a class, an answer, or the labels of spans
+            return Say({name: field.get("enum", ["Use glue."])[0] for name, field in fields.items()})
+        return probing(call)
+
+    server.script = answer
+    for name in ("notes", "new", "labelled"):
+        write_lines(Path(f"{name}.jsonl"), letters(24))
+    write_lines(Path("questions.jsonl"), [{"text": question} for question in QUESTIONS])
+    tickets = "".join(f"I want my money for order {n},refunds\nLamp {n} is broken,repairs\n" for n in range(12))
+    Path("letters").mkdir()
+    for name, content in {
+        "helpdesk.csv": f"Subject,Queue\n{tickets}",
+        "tickets.csv": f"text,label\n{tickets}",
+        "more.csv": f"text,label\n{tickets}",
+        "notes.csv": "text\nMs Roe paid $40.\n",
+        "letter.txt": "Ms Roe paid $40.",
+        "letters/one.txt": "Ms Roe paid $40.",
+        "export.json": '[{"text": "Ms Roe paid.", "label": [[0, 6, "PERSON"]]}]',
+        "questions.txt": "\n".join(QUESTIONS),
+        "annotation-guide.md": "Dates are private.",
+        "edited.md": "- Mark people.",
+        "agent.py": AGENT,
+        "scoring.py": SCORING,
+    }.items():
+        Path(name).write_text(content, encoding="utf-8")
+    shutil.copytree(ROOT / "examples", "examples")
+
+
+def make_what_is_named(example, written):
+    """Each example stands alone: a run that it writes is not there yet, and one that it reads is."""
+    for run in written:
+        shutil.rmtree(run, ignore_errors=True)
+    if example.startswith("macgraph review"):
+        shutil.rmtree("runs/first", ignore_errors=True)
+        with pytest.raises(macgraph.Paused):
+            macgraph.learn("notes.jsonl", out="runs/first", patterns=False, review=True)
+    elif "runs/first" in example and "runs/first" not in written and not Path("runs/first/summary.json").exists():
+        shutil.rmtree("runs/first", ignore_errors=True)
+        macgraph.learn("notes.jsonl", out="runs/first", patterns=False)
+    if "runs/rude-other-model" in example:
+        macgraph.probe(QUESTIONS, out="runs/rude-other-model", **SMALL_PROBE)
+
+
+def run_command(line, cli, monkeypatch):
+    words = shlex.split(line, comments=True)
+    assert words[0] == "macgraph"
+    redirection, file = words[-2:]
+    words = words[:-2] if redirection in ("<", ">") else words
+    monkeypatch.setattr(
+        "sys.stdin", io.TextIOWrapper(io.BytesIO(Path(file).read_bytes() if redirection == "<" else b""))
+    )
+    make_what_is_named(line, re.findall(r"--out (runs/\S+)", line))
+    if words[1] == "probe":
+        words += [word for name, size in SMALL_PROBE.items() for word in ("--set", f"{name}={size}")]
+    result = cli(*words[1:])
+    assert result.status in ((0, 3) if "review" in line else (0,)), f"{line}\n{result.err}"
+    if redirection == ">":
+        Path(file).write_text(result.out, encoding="utf-8")
+
+
+def run_python(code, names):
+    make_what_is_named(code, re.findall(r'out="(runs/.*?)"', code))
+    statements = code.splitlines() if "macgraph.Paused" in code else [code]
+    for statement in statements:
+        with suppress(*[macgraph.Paused] * ("macgraph.Paused" in statement)):
+            exec(statement.replace(", ...]", ", *questions]"), names)
+
+
+@pytest.mark.parametrize("page", BLOCKS)
+def test_the_examples_run(page, files, server, cli, monkeypatch):
+    model = ChatOpenAI(model="scripted", base_url=server.url, api_key="none")
+    names = {"macgraph": macgraph, "Path": Path, "model": model, "texts": ["Ms Roe paid."], "questions": QUESTIONS}
+    for language, block in BLOCKS[page]:
+        for example in block.splitlines() if language == "sh" else [block]:
+            if example.startswith(SET_UP) or any(mark in example for mark in ELSEWHERE):
+                continue
+            if language == "sh":
+                run_command(example, cli, monkeypatch)
+            else:
+                run_python(example, names)
