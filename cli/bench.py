@@ -36,10 +36,10 @@ def bench(
     from macgraph.reports.bench import bench_report
 
     settings = o.settings_from(context)
-    named = [row.strip() for row in rows.split(",") if row.strip()] if rows else None
+    named = None if rows is None else [row.strip() for row in rows.split(",")]
     out = out or Path("runs", f"{name}-paper" if protocol == "paper" else name)
-    if name != "probe-words":
-        settings.pop("seeds", None)
+    if name != "probe-words" and seeds:
+        del settings["seeds"]
     _refuse_what_would_be_ignored(name, context.params, settings)
     if name == "probe-words":
         return _probe_words(data, out, settings, as_json)
@@ -68,6 +68,7 @@ def _refuse_what_would_be_ignored(name: str, given: dict[str, Any], settings: di
         return
     is_timing = name in ("overhead", "growth")
     flags = ["protocol", "scheduler", "rows" if name == "probe-words" else "seeds"]
+    flags += ["out"] * is_timing
     if unused := [flag for flag in flags if given[flag]] + list(settings) * is_timing:
         raise InputError(f"The benchmark {name} takes no --{unused[0].replace('_', '-')}; leave it out.")
 

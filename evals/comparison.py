@@ -13,10 +13,10 @@ from macgraph.evals.contest import Contest
 from macgraph.evals.data_sets import DATA_SETS, DataSet
 from macgraph.evals.rows import ROWS, chosen_rows, rows_for
 from macgraph.evals.stages import Stages
-from macgraph.runtime.parts import task_for
+from macgraph.runtime.parts import backend_for, task_for
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
-from macgraph.state.settings import ModelSettings, Settings, checked
+from macgraph.state.settings import DEFAULT_MODEL, ModelSettings, Settings, checked
 from macgraph.tasks.protocol import Match, Task, total
 from macgraph.tasks.scoring import figures
 
@@ -43,6 +43,8 @@ def comparison(plan: Plan, options: dict[str, Json]) -> dict[str, Json]:
     rows, skipped = chosen_rows(rows_for(data.task, plan.as_in_paper), plan.rows)
     if "max_tokens" in budget and (peer := next((name for name in rows if ROWS[name].is_optimiser), None)):
         raise InputError(f"The row {peer} takes no budget of tokens; leave out --max-tokens, or choose --rows.")
+    if model.get("base_url"):  # the server may be another when this is continued, but not the model
+        model["model"] = backend_for(ModelSettings(**model).endpoint("annotator"), {}, None).model.name
     seeds = [model.get("seed", 0) + later for later in range(plan.seeds)]
     common = {"data": asdict(data), "rows": rows, "budget": budget}
     jobs = [
@@ -54,6 +56,7 @@ def comparison(plan: Plan, options: dict[str, Json]) -> dict[str, Json]:
     return {
         "name": plan.name,
         "metric": task.metric,
+        "model": model.get("model") or DEFAULT_MODEL,
         "protocol": "paper" if plan.as_in_paper else "sized",
         "examples": {split: len(getattr(data, split)) for split in ("train", "val", "test")},
         "budget": budget,
@@ -100,7 +103,7 @@ def _row(task: Task, entries: list[dict[str, Json]], examples: int) -> dict[str,
     }
     return {
         **(figures(task, pooled) if pooled else {"score": None, "interval": None}),
-        **{unit: round(spent + costs["testing"][unit], 1) for unit, spent in costs["learning"].items()},
+        **{unit: round(spent + costs["learning"][unit], 1) for unit, spent in costs["testing"].items()},
         **costs,
         "unanswered": sum(examples - len(matches) for matches in by_seed),
         "by_seed": [round(task.score(total(matches.values())), 1) if matches else None for matches in by_seed],

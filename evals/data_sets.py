@@ -36,7 +36,7 @@ def located(data: Path, name: str) -> Path:
 
 
 def tab_docs(data: Path, as_in_paper: bool = False) -> DataSet:
-    return _apart(*_tab(data))
+    return _apart(*_ends_held_out(read(located(data, TAB)).examples, TEST) if as_in_paper else _tab(data))
 
 
 def tab_passages(data: Path, as_in_paper: bool = False) -> DataSet:

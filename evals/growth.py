@@ -65,8 +65,9 @@ def _row(name: str) -> dict[str, Json]:
     log.info("Timing %s.", name)
     size = JOBS[name][1]
     small, large = _measured(name, size), _measured(name, 10 * size)
-    ratios = {"score": round(large["seconds"] / small["seconds"], 1), "interval": None}
-    return ratios | large | {"memory_ratio": round(large["megabytes"] / small["megabytes"], 2), "a_tenth": small}
+    memory = round(large["added_megabytes"] / max(1, small["added_megabytes"]), 1)
+    ratios = {"score": round(large["seconds"] / small["seconds"], 1), "interval": None, "times_the_memory": memory}
+    return ratios | large | {"a_tenth": small}
 
 
 def _measured(name: str, size: int) -> dict[str, float]:
@@ -87,8 +88,13 @@ def _timed(name: str, size: int, url: str) -> float:
         return time.monotonic() - began
 
 
+def _peak_megabytes() -> int:
+    return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+
+
 if __name__ == "__main__":
     _timed(sys.argv[1], WARM_UP, sys.argv[3])
+    warm = _peak_megabytes()
     seconds = _timed(sys.argv[1], int(sys.argv[2]), sys.argv[3])
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(json.dumps({"seconds": round(seconds, 2), "megabytes": round(peak / 1e6)}))
+    peak = _peak_megabytes()
+    print(json.dumps({"seconds": round(seconds, 2), "megabytes": peak, "added_megabytes": peak - warm}))

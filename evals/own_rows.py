@@ -27,20 +27,32 @@ def without_rules(contest: Contest, **retrieval: Json) -> Entry:
     return _tested(contest, rules, retrieval)
 
 
+def one_call_at_a_time(contest: Contest) -> Entry:
+    """It is there for its time, so it shares no reply with other rows."""
+    return without_rules(replace(contest, folder=contest.folder / "plain"), shots=SHOTS, concurrency=1)
+
+
 def with_rules(run: str, contest: Contest, **retrieval: Json) -> Entry:
     rules, learning = learned(run, contest)
     return replace(_tested(contest, rules, retrieval), learning=learning, learned=rules.rules)
 
 
 def learned(run: str, contest: Contest) -> tuple[Constitution, Cost]:
+    model = {"seed": contest.seed} if run == "patterns" else contest.model
+    budget = contest.budget | ({"max_calls": most_calls(contest)} if run in ("rules", "whole") else {})
     folder, began = RunFolder(contest.folder / run), time.monotonic()
     earlier = _usage(folder).seconds
     if folder.manifest_file.exists():
-        rules = resume(folder.path)
+        rules = resume(folder.path, **{} if folder.summary() else model)
     else:
-        model = {"seed": contest.seed} if RUNS[run].get("no_model") else contest.model | contest.budget
-        rules = learn(contest.data.train, val=contest.data.val, out=folder.path, **RUNS[run] | model)
-    return rules, cost(replace(_usage(folder), seconds=earlier + time.monotonic() - began))
+        rules = learn(contest.data.train, val=contest.data.val, out=folder.path, **RUNS[run] | model | budget)
+    spent = cost(replace(_usage(folder), seconds=earlier + time.monotonic() - began))
+    return rules._reopened(**model), spent
+
+
+def most_calls(contest: Contest) -> int:
+    """The same for every optimiser."""
+    return int(contest.budget.get("max_calls") or learned("paper", contest)[1]["calls"])
 
 
 def _usage(folder: RunFolder) -> Usage:

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from macgraph.evals.contest import Contest, Entry
-from macgraph.evals.own_rows import SHOTS, learned, with_rules, without_rules
+from macgraph.evals.own_rows import SHOTS, most_calls, one_call_at_a_time, with_rules, without_rules
 from macgraph.evals.peers.harness import optimised
 from macgraph.state.errors import InputError
 from macgraph.state.example import TaskName
@@ -39,8 +39,7 @@ def _peer(name: str) -> Any:
 
 def _optimiser(name: str, *needs: str, **options: Any) -> Row:
     def run(contest: Contest) -> Entry:
-        calls = contest.budget.get("max_calls") or learned("paper", contest)[1]["calls"]
-        return optimised(partial(_peer(name).optimise, **options), contest, int(calls))
+        return optimised(partial(_peer(name).optimise, **options), contest, most_calls(contest))
 
     return Row(run, needs, is_optimiser=True)
 
@@ -62,7 +61,7 @@ ROWS = {
     "miprov2-instructions": _optimiser("mipro", "dspy", "optuna", demos=False),
     "mac-prompt": _optimiser("mac_prompt", "mac"),
     "retrieval": Row(partial(without_rules, shots=SHOTS)),
-    "retrieval-plain": Row(partial(without_rules, shots=SHOTS, concurrency=1), usual=False),
+    "retrieval-plain": Row(one_call_at_a_time, usual=False),
     "retrieval-shared": Row(partial(without_rules, shots=1, shared_shots=8), usual=False),
     "macgraph-rules-retrieval": Row(partial(with_rules, "rules", shots=SHOTS)),
     "miprov2": _optimiser("mipro", "dspy", "optuna", demos=True),
@@ -82,8 +81,8 @@ def rows_for(task: TaskName, as_in_paper: bool) -> dict[str, Row]:
 
 def chosen_rows(possible: Mapping[str, Row | None], named: list[str] | None) -> tuple[list[str], dict[str, str]]:
     """The rows to run, and those that are skipped, with the reason. One that was named is never skipped."""
-    if unknown := next((name for name in named or () if name not in possible), None):
-        raise InputError(f'This benchmark has no row "{unknown}"; it has {", ".join(possible)}.')
+    if unknown := [name for name in named or () if name not in possible]:
+        raise InputError(f'This benchmark has no row "{unknown[0]}"; it has {", ".join(possible)}.')
     wanted = dict.fromkeys(named or (name for name, row in possible.items() if not row or row.usual))
     skipped = {name: lack for name in wanted if (row := possible[name]) and (lack := row.lack())}
     if named and skipped:

@@ -73,7 +73,7 @@ def _serve(delay: float, keep_alive: bool) -> None:
     calls: list[Call] = []
 
     def answer(body: Json) -> str:
-        due, request = time.monotonic() + delay, json.dumps(body, sort_keys=True)
+        due, request = time.monotonic() + delay, re.sub(r"# created: [-:.T\d]+", "", json.dumps(body, sort_keys=True))
         reply, group = _reply(body, request)
         calls.append((group, request))
         time.sleep(max(0.0, due - time.monotonic()))

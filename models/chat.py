@@ -2,6 +2,7 @@
 
 import json
 import ssl
+from contextlib import suppress
 from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
@@ -25,7 +26,11 @@ class PlainChat(ChatOpenAI):
         turns = [{"role": _SPEAKERS.get(turn.type, turn.type), "content": turn.content} for turn in messages]
         body = json.dumps({"model": self.model_name, "messages": turns, "stream": False, **kwargs["parameters"]})
         url = f"{self.openai_api_base}/chat/completions"
-        return self._create_chat_result(await self.root_async_client.post(url, content=body.encode(), cast_to=object))
+        reply = await self.root_async_client.post(url, content=body.encode(), cast_to=object)
+        if isinstance(reply, str):  # some servers call their JSON plain text
+            with suppress(ValueError):
+                reply = json.loads(reply)
+        return self._create_chat_result(reply)
 
 
 def http_options(base_url: str) -> dict[str, Any]:

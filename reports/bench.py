@@ -7,13 +7,13 @@ from rich.table import Column, Table
 from macgraph.reports.text import plain
 from macgraph.state.example import Json
 
-_COUNTS = ("calls", "tokens", "steps", "seconds", "megabytes", "unanswered", "repeats")
+_COUNTS = ("calls", "tokens", "steps", "seconds", "megabytes", "times_the_memory", "unanswered", "repeats")
 
 
 def bench_report(result: dict[str, Json]) -> Group:
     rows = result["rows"]
     counts = [name for name in _COUNTS if any(row.get(name) for row in rows.values())]
-    headings = result["metric"], "95% interval", *map(str.capitalize, counts)
+    headings = result["metric"], "95% interval", *(name.replace("_", " ").capitalize() for name in counts)
     columns = Column(result["name"], no_wrap=True), *(Column(heading, justify="right") for heading in headings)
     table = Table(*columns, box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
     for name, row in rows.items():

@@ -6,7 +6,7 @@ from pathlib import Path
 import openai
 import pytest
 from samples import labelled, letter, letters, read_json, write_lines
-from scripted import Fail, Say
+from scripted import Fail, Say, ScriptedServer
 
 import macgraph
 from macgraph.evals import growth, overhead, rows
@@ -129,9 +129,31 @@ def test_rows_can_be_added_later_but_the_budget_cannot_change(bench, server):
 
 def test_the_papers_protocol_gives_peers_what_three_epochs_cost(bench, server):
     rows = bench("--protocol", "paper", "--rows", "macgraph-paper,miprov2,remac-random-5")["rows"]
-    assert read_json(Path("runs/tab-docs-paper/seed-0/paper/summary.json"))["batches"] == 9
+    assert read_json(Path("runs/tab-docs-paper/seed-0/paper/summary.json"))["batches"] == 12
     assert rows["miprov2"]["learning"]["calls"] <= rows["macgraph-paper"]["learning"]["calls"]
     assert len(server.calls[-1].body["messages"]) == 10 + 2 * 5
+
+
+def test_a_benchmark_goes_on_at_another_address(bench, cli, server):
+    bench("--rows", "macgraph-paper", "--protocol", "paper")
+    server.calls.clear()
+    with closing(ScriptedServer()) as moved:
+        arguments = "bench", "tab-docs", "--protocol", "paper", "--base-url", moved.url, "--rows", "remac-random-1"
+        assert (cli(*arguments).status, len(moved.calls), server.calls) == (0, 16, [])
+        moved.models = ["another"]
+        assert "other settings" in cli(*arguments).err
+
+
+def test_the_row_that_is_timed_alone_makes_its_own_calls(bench, server):
+    bench("--rows", "retrieval,retrieval-plain")
+    assert (len(server.calls), len({call.key for call in server.calls})) == (48, 24)
+
+
+def test_miprov2_shows_only_right_answers(bench, server):
+    bench("--rows", "miprov2", "--max-calls", 100)
+    shown = [m["content"] for call in server.of("annotator") for m in call.body["messages"] if m["role"] == "assistant"]
+    assert any("$1" in reply for reply in shown)
+    assert not any("Oslo" in reply for reply in shown)
 
 
 def test_seeds_fan_out_over_dask(bench, server, tmp_path):
@@ -165,6 +187,8 @@ def test_a_missing_peer_is_skipped_unless_it_was_named(bench, monkeypatch):
         (["tab-docs", "--rows", "gpa"], 'no row "gpa"'),
         (["tab-docs", "--set", "epochs=9"], 'fixes "epochs"'),
         (["tab-docs", "--rows", "gepa", "--max-tokens", 900], "no budget of tokens"),
+        (["tab-docs", "--rows", ","], 'no row ""'),
+        (["tab-docs", "--rows", "gepa", "--max-calls", 20], "cannot try one proposal"),
         (["overhead", "--model", "large"], "takes no --model"),
         (["distill", "--protocol", "paper"], "takes no --protocol"),
     ],

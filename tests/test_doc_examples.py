@@ -1,10 +1,11 @@
 """Every command and Python block of the manual, run in a folder that has the files it names."""
 
-import io
+import ast
+import os
 import re
 import shlex
 import shutil
-from contextlib import suppress
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -105,13 +106,12 @@ def run_command(line, cli, monkeypatch):
     assert words[0] == "macgraph"
     redirection, file = words[-2:]
     words = words[:-2] if redirection in ("<", ">") else words
-    monkeypatch.setattr(
-        "sys.stdin", io.TextIOWrapper(io.BytesIO(Path(file).read_bytes() if redirection == "<" else b""))
-    )
     make_what_is_named(line, re.findall(r"--out (runs/\S+)", line))
     if words[1] == "probe":
         words += [word for name, size in SMALL_PROBE.items() for word in ("--set", f"{name}={size}")]
-    result = cli(*words[1:])
+    with Path(file if redirection == "<" else os.devnull).open(encoding="utf-8") as given:
+        monkeypatch.setattr("sys.stdin", given)
+        result = cli(*words[1:])
     assert result.status in ((0, 3) if "review" in line else (0,)), f"{line}\n{result.err}"
     if redirection == ">":
         Path(file).write_text(result.out, encoding="utf-8")
@@ -119,10 +119,9 @@ def run_command(line, cli, monkeypatch):
 
 def run_python(code, names):
     make_what_is_named(code, re.findall(r'out="(runs/.*?)"', code))
-    statements = code.splitlines() if "macgraph.Paused" in code else [code]
-    for statement in statements:
-        with suppress(*[macgraph.Paused] * ("macgraph.Paused" in statement)):
-            exec(statement.replace(", ...]", ", *questions]"), names)
+    for statement in ast.parse(code.replace(", ...]", ", *questions]")).body:
+        with pytest.raises(macgraph.Paused) if "macgraph.Paused" in code else nullcontext():
+            exec(ast.unparse(statement), names)
 
 
 @pytest.mark.parametrize("page", BLOCKS)

@@ -1,11 +1,12 @@
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 from langsmith.utils import get_env_var
 from langsmith_stand_in import LangSmithStandIn
-from samples import COMMAND, PROSE, letters
+from samples import COMMAND, PROSE, letters, write_lines
 from scripted import Fail, Say
 
 import macgraph
@@ -31,7 +32,11 @@ def leaks(langsmith):
 
 def test_without_opting_in_nothing_is_sent_whatever_the_environment_says(langsmith, server, data, run):
     environment = os.environ | {"LANGSMITH_TRACING": "true", "LANGCHAIN_TRACING_V2": "true"}
-    for arguments in (["learn", data, *PROSE, "--out", run.path], ["eval", run.path, data]):
+    Path("data/tab").mkdir(parents=True)
+    write_lines(Path("data/tab/entity_tab.jsonl"), letters(44))
+    peer = ["bench", "tab-docs", "--rows", "gepa", "--max-calls", "50"]
+    server.script = lambda call: None if "response_format" in call.body else Say("Mark dates.")
+    for arguments in (["learn", data, *PROSE, "--out", run.path], ["eval", run.path, data], peer):
         subprocess.run([*COMMAND, *arguments, "--base-url", server.url], env=environment, check=True)
     assert langsmith.received == b""
 

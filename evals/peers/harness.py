@@ -6,9 +6,10 @@ So it has the same format examples, output schema, grounding and retries, and ev
 import json
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from macgraph.evals.contest import Contest, Entry
 from macgraph.models.gateway import Gateway
@@ -17,8 +18,9 @@ from macgraph.nodes.prompts import prompt_for
 from macgraph.retrieval.retriever import Shot
 from macgraph.runtime.annotator import Annotator
 from macgraph.runtime.parts import backends_for
+from macgraph.runtime.tracing import isolated
 from macgraph.state.combination import UNION
-from macgraph.state.errors import ModelError
+from macgraph.state.errors import InputError, ModelError
 from macgraph.state.example import Example, Json
 from macgraph.state.rules import Rule
 from macgraph.state.settings import ModelSettings
@@ -27,6 +29,8 @@ from macgraph.tasks.tools import plain_calls
 
 BATCH = 8  # as the MAC paper gives every optimiser
 WRITING_TOKENS = 1024
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,7 @@ class Harness:
         self._written: Counter[str] = Counter()
         self._writing = threading.Lock()
         self.failure: ModelError | None = None
+        self.cut_short = 0  # of the optimiser's own calls: prompts that were too long, and replies that were cut off
 
     def shown(self, example: Example) -> str:
         return "".join(passage.text for passage in self.task.passages(example.text, example.tools))
@@ -72,8 +77,8 @@ class Harness:
     def attempts(self, program: Program, examples: Sequence[Example]) -> list[Attempt]:
         rules = [] if program.instruction in ("", self.start) else [Rule(id="r1", text=program.instruction)]
         jobs = [replace(job, shots=program.demos) for job in self._annotator.jobs(examples, UNION)]
-        with self._remembering_failure():
-            found = self._annotator.ground(examples, self._annotator.run(jobs, rules), rules, UNION).found
+        outcomes = self._calling(lambda: self._annotator.run(jobs, rules))
+        found = self._annotator.ground(examples, outcomes, rules, UNION).found
         return [self._attempt(example, found.get(example.id)) for example in examples]
 
     def write(self, messages: list[Message], schema: Json = None, temperature: float = 1.0) -> str:
@@ -82,19 +87,19 @@ class Harness:
         with self._writing:
             self._written[key := request.key("", 0)] += 1
             request = replace(request, sample=self._written[key] - 1)
-        with self._remembering_failure():
-            return self._gateway.ask([request])[0].text
+        [reply] = self._calling(lambda: self._gateway.ask([request]))
+        self.cut_short += reply.finish != "stop"
+        return reply.text
 
     def close(self) -> None:
         self._gateway.close()
 
-    @contextmanager
-    def _remembering_failure(self) -> Iterator[None]:
-        """Peers swallow errors, and would score a server that is down as a wrong answer."""
+    def _calling(self, work: Callable[[], T]) -> T:
+        """A failure is kept, because peers swallow errors and would score a server that is down as a wrong answer."""
         if self.failure:
             raise self.failure
         try:
-            yield
+            return isolated("off", work)
         except ModelError as error:
             self.failure = error
             raise
@@ -122,12 +127,16 @@ class Harness:
 
 def optimised(optimise: Callable[[Harness], Program], contest: Contest, calls: int) -> Entry:
     with closing(Harness(contest, calls)) as harness:
+        if calls < (least := 2 * len(harness.val) + 2 * BATCH + 1):
+            raise InputError(
+                f"An optimiser cannot try one proposal in {calls} calls; give --max-calls {least} or more."
+            )
         try:
             program = optimise(harness)
         finally:
             if harness.failure:
                 raise harness.failure
-        learning = harness.meter.spent()
+        learning = harness.meter.spent() | {"cut_short": harness.cut_short}
     with closing(Harness(contest)) as harness:
         test = contest.examples("test")
         matches = {e.id: a.match for e, a in zip(test, harness.attempts(program, test), strict=True) if a.match}

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 from typing import Any
 
 import gepa
@@ -11,6 +12,7 @@ from macgraph.models.limits import BudgetSpent
 from macgraph.state.example import Example
 
 _PART = "instruction"
+QUOTED_CHARS = 3000  # of the examples in one reflection. With answers and feedback, that fits in 4,096 tokens.
 IDLE_ITERATIONS = 100  # a run whose calls are all on record would otherwise never end
 
 log = logging.getLogger("macgraph")
@@ -52,10 +54,12 @@ class _Adapter:
 def optimise(harness: Harness, iterations: int | None = None) -> Program:
     adapter, calls = _Adapter(harness), harness.meter.calls_left()
     last = iterations or calls + IDLE_ITERATIONS
+    usual_length = fmean(len(harness.shown(example)) for example in harness.train)
+    batch = max(1, min(BATCH, len(harness.train), int(QUOTED_CHARS / usual_length)))
 
     def is_over(gepa_state: Any) -> bool:
         """A further proposal could not be both tried and validated."""
-        is_short = harness.meter.calls_left() < BATCH + 1 + len(harness.val)
+        is_short = harness.meter.calls_left() < batch + 1 + len(harness.val)
         return is_short or harness.failure is not None or gepa_state.i + 1 >= last
 
     def reflect(prompt: Any) -> str:
@@ -67,7 +71,7 @@ def optimise(harness: Harness, iterations: int | None = None) -> Program:
         harness.val,
         adapter,
         reflection_lm=reflect,
-        reflection_minibatch_size=min(BATCH, len(harness.train)),
+        reflection_minibatch_size=batch,
         stop_callbacks=is_over,
         logger=adapter,
         seed=harness.seed,

@@ -16,28 +16,32 @@ from macgraph.models.replies import object_schema
 from macgraph.state.errors import MacgraphError, ModelError
 from macgraph.state.example import Json
 
-ANNOTATOR, AGENTS = "annotator", "agents"  # the names of its models
+ANNOTATOR, AGENTS, ADAPTER = "annotator", "agents", "adapter"  # the names of its models
 EPOCHS = 3
 KEEP_ALIVE = False  # on a connection that stays open, it sends requests twice
 
 _TASK_PROMPT = "{{CONSTITUTION_BLOCK}}\nUser: {{TEXT_CONTENT}}"  # the relay puts the two into the common prompt
 _RULE = re.compile(r"^\d+\. (.*)", re.MULTILINE)
+_TIME = re.compile(r"^# created: .*\n", re.MULTILINE)  # in its prompts; a resumed run would find no reply on record
 _TEXT = {"type": "string"}
 _ACTION = {"type": "string", "enum": ["add", "edit", "remove"]}
 _DECISION = object_schema(reasoning=_TEXT, action=_ACTION, rule_index={"type": "integer"})
 
 
 def optimise(harness: Harness) -> Program:
+    """Given a description, it begins by rewriting its agents' prompts for the task."""
+    described = harness.task.wording["instruction"]
     with serving(Relay(harness).answer, KEEP_ALIVE) as url:
-        return _program(compiled(harness, url, EPOCHS)["rules"])
+        return _program(compiled(harness, url, EPOCHS, adapt_model=ADAPTER, task_description=described)["rules"])
 
 
-def compiled(harness: Harness, url: str, epochs: int) -> dict[str, Json]:
+def compiled(harness: Harness, url: str, epochs: int, **others: str) -> dict[str, Json]:
     """Its rules, and the seconds that it took to learn them."""
     settings = {
         **{"model": ANNOTATOR, "mac_model": AGENTS, "base_url": url, "mac_base_url": url, "adapt_base_url": url},
         **{"task_prompt": _TASK_PROMPT, "output_key": harness.answer_key, "rule_type": "annotation rules"},
         **{"num_epochs": epochs, "batch_size": BATCH, "random_seed": harness.seed},
+        **{"algorithm": {"num_batches": max(1, len(harness.train) // BATCH)}, **others},
     }
     train, val = (
         [(harness.shown(example), _as_texts(harness.right_answer(example))) for example in examples]
@@ -72,10 +76,14 @@ class Relay:
         self._closing = False
 
     def answer(self, body: Json) -> str:
-        messages = [(message["role"], message["content"]) for message in body["messages"] if message["content"]]
+        messages = [
+            (message["role"], _TIME.sub("", message["content"])) for message in body["messages"] if message["content"]
+        ]
         with suppress(BudgetSpent, ModelError):  # the harness keeps a failure, and raises it at the end
             if body["model"] == ANNOTATOR:
                 return self._annotate("\n".join(content for _, content in messages[:-1]), messages[-1][1].strip())
+            if body["model"] == ADAPTER:
+                return self._harness.write(messages)
             if self._can_afford(1 + BATCH):
                 decides = any('"action"' in content for _, content in messages)
                 schema = _DECISION if decides else object_schema(rule_text=_TEXT)

@@ -9,8 +9,11 @@ import dspy
 from dspy import lm15
 
 from macgraph.evals.peers.harness import Harness, Program
+from macgraph.models.limits import BudgetSpent
 
-FEWEST_CANDIDATES, MOST_CANDIDATES = 6, 18  # of DSPy's "light" and "heavy" settings
+FEWEST_CANDIDATES = 6  # as in DSPy's "light" setting
+PREPARATION = 0.25  # of the budget, at most, for finding demonstrations
+CALLS_TO_PROPOSE = 3  # one instruction
 
 
 class _Engine:
@@ -35,11 +38,15 @@ class _Adapter(dspy.JSONAdapter):  # type: ignore[misc]
         super().__init__()
         self._harness = harness
         self._examples = {harness.shown(example): example for example in [*harness.train, *harness.val]}
+        self._held_out = set(map(harness.shown, harness.val))
+        self._kept_for_trials = (1 - PREPARATION) * harness.meter.calls_left()
         self._scores: dict[tuple[str, str], float] = {}
 
     def __call__(self, lm: Any, lm_kwargs: Any, signature: Any, demos: Any, inputs: Any) -> Any:
         if (key := self._harness.answer_key) not in signature.output_fields:
             return super().__call__(lm, lm_kwargs, signature, demos, inputs)
+        if inputs["text"] not in self._held_out and self._harness.meter.calls_left() <= self._kept_for_trials:
+            raise BudgetSpent("calls")  # labelled examples fill the places that are left
         [tried] = self._harness.attempts(self.program(signature, demos), [self._examples[inputs["text"]]])
         self._scores[inputs["text"], self._harness.reply_of(tried.answer)] = tried.score
         return [{key: tried.answer}]
@@ -54,7 +61,10 @@ class _Adapter(dspy.JSONAdapter):  # type: ignore[misc]
 
 def optimise(harness: Harness, demos: bool) -> Program:
     """It is offered more trials than the budget holds. Those that do not fit fail, and cannot win."""
-    key, trials = harness.answer_key, max(1, harness.meter.calls_left() // len(harness.val))
+    key, calls = harness.answer_key, harness.meter.calls_left()
+    # With demonstrations, there is more to try for each instruction.
+    trials = calls // len(harness.val)
+    candidates = trials * 2 // 5 if demos else int((1 - PREPARATION) * calls / (len(harness.val) + CALLS_TO_PROPOSE))
     kind = list[str] if key == "phrases" else list[dict[str, Any]]
     signature = dspy.Signature({"text": (str, dspy.InputField()), key: (kind, dspy.OutputField())}, harness.start)
     train, val = (
@@ -67,15 +77,16 @@ def optimise(harness: Harness, demos: bool) -> Program:
         optimiser = dspy.MIPROv2(
             adapter.metric,
             auto=None,
-            num_candidates=min(MOST_CANDIDATES, max(FEWEST_CANDIDATES, trials * 2 // 5)),
+            num_candidates=max(FEWEST_CANDIDATES, candidates),
             num_threads=harness.width,
             max_errors=10**9,
+            metric_threshold=1.0,  # or any reply that is partly right would become a demonstration
             seed=harness.seed,
             **({} if demos else {"max_bootstrapped_demos": 0, "max_labeled_demos": 0}),
         )
         best = dspy.Predict(signature)
         try:
-            best = optimiser.compile(best, trainset=train, valset=val, num_trials=trials, minibatch=False)
+            best = optimiser.compile(best, trainset=train, valset=val, num_trials=3 * trials, minibatch=False)
         except Exception:  # DSPy wraps what its engine raises
             if harness.meter.calls_left():
                 raise
