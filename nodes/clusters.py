@@ -9,7 +9,7 @@ from macgraph.state.combination import PATTERNS_ALONE
 from macgraph.state.errors import InputError
 from macgraph.state.learn import Cluster, LearnState, Mistake
 from macgraph.state.rules import prose
-from macgraph.tasks.protocol import FALSE_ALARM, UNLABELLED, total
+from macgraph.tasks.protocol import FALSE_ALARM, MISSED, UNLABELLED, total
 from macgraph.tasks.scoring import Matches
 
 # On one cluster, until the rules change. Whole answers fall into few clusters, each with several causes.
@@ -28,7 +28,7 @@ def costliest_clusters(pool: list[str], state: LearnState, session: Session) -> 
     errors = [error for found in matches.values() for error in found.errors]
     if session.settings.takes_patterns:
         errors = _for_prose_to_mend(errors, session.matches(examples, state["rules"], PATTERNS_ALONE), state)
-    for error in errors:
+    for error in _without_near_misses(errors):
         groups[f"{error['kind']}: {error['group']}"].append(error)
     fewest = 2 if session.settings.gate == "paired" else 1  # a gain on one example never passes the paired gate
     counts = total(matches.values())
@@ -49,6 +49,15 @@ def costliest_clusters(pool: list[str], state: LearnState, session: Session) -> 
         chosen.append(Cluster(name=name, size=len(groups[name]), errors=shown))
         failures[name] += 1
     return chosen
+
+
+def _without_near_misses(errors: list[Mistake]) -> list[Mistake]:
+    """Marking "Roe" for "Ms Roe" is a miss and a false alarm. As the latter, it would yield a rule against names."""
+    missed: defaultdict[str, list[str]] = defaultdict(list)
+    for error in errors:
+        if error["kind"] == MISSED:
+            missed[error["example"]].append(error["phrase"])
+    return [e for e in errors if e["kind"] != FALSE_ALARM or not any(e["phrase"] in p for p in missed[e["example"]])]
 
 
 def _for_prose_to_mend(errors: list[Mistake], of_patterns: Matches, state: LearnState) -> list[Mistake]:

@@ -41,7 +41,7 @@ def _improved(version: Version, shots: int, state: LearnState, session: Session)
 
 def _without_retrieval(start: Version, state: LearnState, session: Session) -> Update:
     if (
-        not session.settings.learns_patterns
+        not session.settings.chooses_marks
         or session.settings.no_model
         or not (better := _improved(start, 0, state, session))
     ):
@@ -67,11 +67,12 @@ def best_combination(rules: list[Rule], state: LearnState, session: Session, sho
     if session.settings.learns_prose and not shots and not prose(rules):
         return usual_for(rules)  # what the model adds to patterns should stand in a rule, which the agents can write
     union: Combination = {**UNION, "shots": shots}
-    if not session.settings.learns_patterns or any(map(is_a_persons, prose(rules))):
+    if not session.settings.chooses_marks or any(map(is_a_persons, prose(rules))):
         return union if shots else usual_for(rules)
     val, task = session.data.val, session.task
     with_all = session.matches(val, rules, union)
-    tried = [(option, session.matches(val, rules, option)) for option in _ignoring_some(union, task.mark_shapes)]
+    options = _ignoring_some(union, task.mark_shapes) if session.settings.ignore_shapes else [union]
+    tried = [(option, session.matches(val, rules, option)) for option in options]
     best, matches = max(tried, key=lambda pair: task.score(total(pair[1].values())))
     has_patterns = any(not pattern.exception for pattern in patterns_of(rules).values())
     if has_patterns and not any(is_kept(rule, state) for rule in prose(rules)):

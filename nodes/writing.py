@@ -14,6 +14,7 @@ from macgraph.state.rules import Edit
 from macgraph.state.settings import Role
 from macgraph.tasks.mark_shapes import shape_of
 from macgraph.tasks.protocol import FALSE_ALARM
+from macgraph.tasks.rule_sense import as_exclusion
 
 CANDIDATES_WITH_ROOM = 3
 
@@ -28,6 +29,8 @@ def write_rule(role: Role, state: LearnState, session: Session) -> Update:
             raise ValueError('the reply has no "rule"')
     except ValueError as problem:
         return unusable(role, problem)
+    if role == "creator" and (cluster := cluster_of(state)) and cluster["errors"][0]["kind"] == FALSE_ALARM:
+        texts = list(dict.fromkeys(map(as_exclusion, texts)))
     illustrated = _with_shapes(_illustrated(proposal, state, session), state, session)
     candidates: list[Edit] = [{**illustrated, "new": text} for text in texts]
     for written in _strings(replies, "pattern") if with_pattern else ():

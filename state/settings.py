@@ -108,6 +108,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "candidates": 0,
         "gate": "paired",
         "patterns": True,
+        "ignore_shapes": True,
         "prune": True,
         "refuse_private_values": True,
         "refuse_nonsense": True,
@@ -165,6 +166,7 @@ class Settings(ModelSettings):
     shots: int = Field(0, ge=0, description="Ship with so many retrieved examples, if validation favours that.")
     embedder: str = DEFAULT_EMBEDDER
     patterns: bool = Field(False, description="Learn pattern rules before the first batch.")
+    ignore_shapes: bool = Field(False, description="Drop the model's marks of shapes that validation finds unsound.")
     write_prose: bool = Field(True, description="Off, no agent is asked, and the prose rules stay as they were given.")
     no_model: bool = Field(False, description="Learn pattern rules alone.")
     review: bool = Field(False, description="Pause for a person at each edit that passes the gate, and at the end.")
@@ -222,6 +224,11 @@ class Settings(ModelSettings):
     @property
     def learns_patterns(self) -> bool:
         return self.takes_patterns and (self.patterns or self.no_model)
+
+    @property
+    def chooses_marks(self) -> bool:
+        """Whether validation decides whose marks count."""
+        return self.learns_patterns or (self.takes_patterns and self.ignore_shapes)
 
     @property
     def learns_prose(self) -> bool:

@@ -17,6 +17,7 @@ from macgraph.state.example import Example, fold
 from macgraph.state.learn import Mistake
 from macgraph.state.rules import marked_parts
 from macgraph.tasks.private_values import PrivateValues
+from macgraph.tasks.protocol import FALSE_ALARM
 
 LONGEST, FEWEST_PIECES, DRAWS, MOST_TRIED = 180, 4, 4, 100
 FEWEST_DOCUMENTS = 2  # in which a word stands unlabelled, for it to be kept
@@ -64,6 +65,8 @@ class Disguiser:
         if any(self._examples[error["example"]].label for error in errors):
             return self._text_of_class(errors, labels)
         alike = ((e, s.start) for e in self._examples.values() for s in e.spans if s.label in labels)
+        if errors and errors[0]["kind"] == FALSE_ALARM:  # then a sentence with nothing to mark will do
+            alike = ((e, 0) for e in self._examples.values() if not e.spans)
         for places in (map(self._place_of, errors), islice(alike, MOST_TRIED)):
             drawn = ((self._clean_draw(example, _sentence_at(example, at)), example.id) for example, at in places)
             if found := [(text, source) for text, source in drawn if text]:

@@ -168,3 +168,9 @@ def test_the_model_adds_nothing_to_patterns_that_no_rule_asks_for(combined, serv
 def test_several_shapes_can_be_ignored(combined, server):
     server.script = lambda call: Say({"phrases": ["paid", *re.findall(r"paid \$\d+|Oslo|Lima|Cairo", call.text)]})
     assert combined().summary["combination"]["ignored"] == ["number", "plain"]
+
+
+@pytest.mark.parametrize(("ignore_shapes", "expected"), [(True, ["Oslo"]), (False, ["Oslo", "paid"])])
+def test_unsound_shapes_are_ignored_without_patterns_too(combined, server, ignore_shapes, expected):
+    server.script = chatty
+    assert marked(combined(patterns=False, ignore_shapes=ignore_shapes), "Oslo paid $5.") == expected

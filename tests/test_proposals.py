@@ -192,3 +192,26 @@ def test_a_fork_in_the_middle_of_a_batch_goes_on_as_its_parent_did(learn, server
     server.always("creator", Say({"rule": "Mark towns."}))
     learn(gate="paired", candidates=0, start_from=["Mark people."])
     assert macgraph.fork(run.path, out="child", step=2).summary["usage"]["calls"] == 0
+
+
+@pytest.mark.parametrize(
+    ("written", "proposed"),
+    [
+        ("Mark towns.", "Do not mark towns."),
+        ("Mark only the towns of birth.", "Mark only the towns of birth."),
+        ("Mark streets, but not towns.", "Mark streets, but not towns."),
+    ],
+)
+def test_a_rule_for_false_alarms_excludes_them(learn, server, run, written, proposed):
+    server.always("creator", Say({"rule": written}))
+    learn(start_from=["Mark people, dates and amounts.", "Include large towns."], tries=1)
+    assert tried(run)[0]["new"] == proposed
+
+
+def test_part_of_a_missed_phrase_is_not_shown_as_a_false_alarm(learn, server):
+    server.script = lambda call: (
+        Say({"phrases": re.findall(r"Zq\w+|\$\d+|\d+ May \d+", call.text)}) if call.role == "annotator" else None
+    )
+    learn(start_from=["Mark surnames."])
+    assert shown(server)
+    assert all(phrase.startswith("Ms ") for phrases in shown(server) for phrase in phrases)
