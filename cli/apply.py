@@ -38,7 +38,6 @@ def apply(
     api_key_env: o.ApiKeyEnv = None,
     adapters: o.Adapters = None,
     shots: o.Shots = None,
-    shared_shots: o.SharedShots = None,
     examples: o.Examples = None,
     retrieval: o.Retrieval = None,
     embedder: o.Embedder = None,

@@ -29,7 +29,6 @@ def evaluate(
     api_key_env: o.ApiKeyEnv = None,
     adapters: o.Adapters = None,
     shots: o.Shots = None,
-    shared_shots: o.SharedShots = None,
     examples: o.Examples = None,
     retrieval: o.Retrieval = None,
     embedder: o.Embedder = None,

@@ -66,7 +66,6 @@ Guidelines = Annotated[Path | None, _option("The annotators' written guidelines,
 LearnShots = Annotated[int | None, _option("Ship with K retrieved examples, if that validates better.", metavar="K")]
 
 Shots = Annotated[int | None, _option("Labelled passages to show with each text. [as learned]", metavar="K")]
-SharedShots = Annotated[int | None, _option("Typical ones to show too, which a server reads once. [0]", metavar="N")]
 Examples = Annotated[Path | None, _option("Labelled examples to retrieve from.", metavar="DATA")]
 Retrieval = Annotated[str | None, _option("How to pick them. [similar]", metavar="similar|random")]
 Embedder = Annotated[str | None, _option("A sentence-transformers model. [all-MiniLM-L6-v2]")]

@@ -62,7 +62,6 @@ ROWS = {
     "mac-prompt": _optimiser("mac_prompt", "mac"),
     "retrieval": Row(partial(without_rules, shots=SHOTS)),
     "retrieval-plain": Row(one_call_at_a_time, usual=False),
-    "retrieval-shared": Row(partial(without_rules, shots=1, shared_shots=8), usual=False),
     "macgraph-rules-retrieval": Row(partial(with_rules, "rules", shots=SHOTS)),
     "miprov2": _optimiser("mipro", "dspy", "optuna", demos=True),
     **REMAC,

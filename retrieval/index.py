@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterator, Sequence
 
-import faiss
 from langchain_core.embeddings import Embeddings
 
 with warnings.catch_warnings():
@@ -29,15 +28,6 @@ class PassageIndex:
     def nearest(self, queries: Sequence[str]) -> list[Iterator[int]]:
         """For each query, the positions of all passages, nearest first, searched only as far as they are read."""
         return [self._ranking(vector) for vector in self._embedder.embed_documents(list(queries))]
-
-    def typical(self, count: int, seed: int) -> list[int]:
-        """The passage at the centre of each of so many clusters."""
-        vectors = self._store.index.reconstruct_n(0, self._size)
-        options = {"spherical": True, "seed": seed % 2**31, "min_points_per_centroid": 1}
-        clusters = faiss.Kmeans(vectors.shape[1], min(count, self._size), **options)
-        clusters.train(vectors)
-        assert clusters.centroids is not None
-        return [next(self._ranking(centre.tolist())) for centre in clusters.centroids]
 
     def _ranking(self, vector: list[float]) -> Iterator[int]:
         given, fetch = 0, FIRST_FETCH

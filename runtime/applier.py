@@ -56,8 +56,6 @@ def use_of(stored: ConstitutionFile, settings: ApplySettings, examples: Source |
         raise InputError("--shots needs labelled examples to retrieve from; name them with --examples.")
     if examples is not None and not shots and not is_told:
         raise InputError("--examples is used only for retrieval; say how many to show with --shots.")
-    if settings.shared_shots and (examples is None or not shots):
-        raise InputError("--shared-shots adds to retrieved examples; ask for those with --shots and --examples.")
     if examples is None or not shots:
         if shots:
             log.warning("These rules score higher with retrieved examples; name the training data with --examples.")
@@ -66,8 +64,7 @@ def use_of(stored: ConstitutionFile, settings: ApplySettings, examples: Source |
     if patterns_of(stored.rules) and not learned["shots"]:
         log.warning("These patterns were not validated with retrieval; `learn --shots` chooses how the two combine.")
     combination = heeding_people({**learned, "model": True, "shots": shots}, stored.rules)
-    as_measured = combination == learned and not settings.shared_shots
-    return Use(combination, read(examples, task=stored.task).examples, stored.scores if as_measured else {})
+    return Use(combination, read(examples, task=stored.task).examples, stored.scores if combination == learned else {})
 
 
 def build_applier(

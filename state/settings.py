@@ -81,7 +81,6 @@ class ModelSettings(Endpoint):
 
 class ApplySettings(ModelSettings):
     shots: int = Field(0, ge=0, description="Labelled passages shown to the model with each text.")
-    shared_shots: int = Field(0, ge=0, description="Typical ones to show before those, the same with every text.")
     retrieval: Literal["similar", "random"] = "similar"
     embedder: str = DEFAULT_EMBEDDER
     typed: bool = Field(False, description="Give each span one of the training data's labels.")

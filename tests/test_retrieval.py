@@ -50,16 +50,3 @@ def test_random_examples_follow_the_seed(shown):
 def test_shots_without_examples_are_refused():
     with pytest.raises(macgraph.InputError, match="--examples"):
         macgraph.load(["Mark people."], shots=3)
-
-
-@pytest.mark.parametrize("retrieval", ["similar", "random"])
-def test_shared_passages_come_first_in_every_call_but_never_with_their_own_text(shown, retrieval):
-    settings = {"shots": 1, "shared_shots": 2, "retrieval": retrieval}
-    one, other = (shown(text, **settings) for text in ("The goalkeeper saved a penalty.", "Roast the potatoes."))
-    assert (one[:2], len(set(one)), len(set(other))) == (other[:2], 3, 3)
-    assert one[0] not in shown(one[0], **settings)
-
-
-def test_shared_passages_need_retrieval():
-    with pytest.raises(macgraph.InputError, match="--shared-shots adds"):
-        macgraph.load(["Mark people."], shared_shots=2)
