@@ -89,7 +89,9 @@ def _timed(name: str, size: int, url: str) -> float:
 
 
 def _peak_megabytes() -> int:
-    return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+    if (status := Path("/proc/self/status")).exists():  # on Linux, getrusage starts from the parent's peak
+        return round(int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6)
+    return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
 
 
 if __name__ == "__main__":

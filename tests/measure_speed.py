@@ -76,12 +76,9 @@ def time_macgraph(rules, path, folder):
 
 def time_presidio(rules, path, folder):
     """Finding the spans only, with the texts already in memory."""
-    import tldextract
-    from presidio_analyzer import AnalyzerEngine
+    from macgraph.evals.peers.with_presidio import analyser
 
-    # The e-mail recogniser would fetch the list of domain suffixes; this uses the bundled one.
-    tldextract.extract = tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None)
-    engine, texts = AnalyzerEngine(), texts_in(path)
+    engine, texts = analyser("spacy"), texts_in(path)
     engine.analyze("Mr Roe wrote.", language="en")
     return timed(lambda: [engine.analyze(text, language="en") for text in texts])
 
