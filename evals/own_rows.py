@@ -39,7 +39,7 @@ def with_rules(run: str, contest: Contest, **retrieval: Json) -> Entry:
 
 def learned(run: str, contest: Contest) -> tuple[Constitution, Cost]:
     model: dict[str, Json] = {"seed": contest.seed} if run == "patterns" else contest.model
-    budget = contest.budget | ({"max_calls": most_calls(contest)} if run in ("rules", "whole") else {})
+    budget: dict[str, Json] = contest.budget | ({"max_calls": most_calls(contest)} if run in ("rules", "whole") else {})
     folder, began = RunFolder(contest.folder / run), time.monotonic()
     earlier = _usage(folder).seconds
     if folder.manifest_file.exists():
