@@ -40,7 +40,6 @@ class _Adapter(dspy.JSONAdapter):  # type: ignore[misc]
         self._examples = {harness.shown(example): example for example in [*harness.train, *harness.val]}
         self._held_out = set(map(harness.shown, harness.val))
         self._kept_for_trials = (1 - PREPARATION) * harness.meter.calls_left()
-        self._scores: dict[tuple[str, str], float] = {}
 
     def __call__(self, lm: Any, lm_kwargs: Any, signature: Any, demos: Any, inputs: Any) -> Any:
         if (key := self._harness.answer_key) not in signature.output_fields:
@@ -48,15 +47,11 @@ class _Adapter(dspy.JSONAdapter):  # type: ignore[misc]
         if inputs["text"] not in self._held_out and self._harness.meter.calls_left() <= self._kept_for_trials:
             raise BudgetSpent("calls")  # labelled examples fill the places that are left
         [tried] = self._harness.attempts(self.program(signature, demos), [self._examples[inputs["text"]]])
-        self._scores[inputs["text"], self._harness.reply_of(tried.answer)] = tried.score
-        return [{key: tried.answer}]
+        return [{key: tried.answer, "earned": tried.score}]
 
     def program(self, signature: Any, demos: Any) -> Program:
         harness = self._harness
         return Program(signature.instructions, [(d["text"], harness.reply_of(d[harness.answer_key])) for d in demos])
-
-    def metric(self, example: Any, prediction: Any, trace: Any = None) -> float:
-        return self._scores[example.text, self._harness.reply_of(prediction[self._harness.answer_key])]
 
 
 def optimise(harness: Harness, demos: bool) -> Program:
@@ -75,7 +70,7 @@ def optimise(harness: Harness, demos: bool) -> Program:
     logging.getLogger("dspy").setLevel(logging.CRITICAL)
     with dspy.context(lm=model, adapter=adapter), redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
         optimiser = dspy.MIPROv2(
-            adapter.metric,
+            lambda example, prediction, trace=None: prediction.earned,
             auto=None,
             num_candidates=max(FEWEST_CANDIDATES, candidates),
             num_threads=harness.width,
