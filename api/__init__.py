@@ -3,6 +3,7 @@
 The names below and `macgraph.presidio` are the public interface. Subpackages are not, and may change in any release.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +32,9 @@ __all__ = [
     "resume",
     "resume_probe",
 ]
+
+# The hub's client would describe this machine with each download. It reads the variable when it is first imported.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 _HOMES = {
     "apply": "_applying",

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from macgraph.readers.dataset import Source
 from macgraph.readers.records import plain_key
 from macgraph.readers.rules import RuleSource
 from macgraph.state.errors import InputError
+from macgraph.store.calls import CallRecord
 from macgraph.store.outputs import STANDARD, TABLES, Written, check_empty, check_target, output_for
 from macgraph.store.unfinished import unfinished_beside
 from macgraph.tasks.redaction import Style, stand_in_for
@@ -71,7 +73,7 @@ def apply(
         if output.path and unfinished and not unfinished.had_answers:
             check_empty(output.path)
         if unfinished and not scheduler and not rules._options.get("cache"):
-            rules = rules._reopened(cache=unfinished.calls_file)
+            rules._keep_calls_in(partial(CallRecord, unfinished.calls_file))
         stack.enter_context(rules)
         workplace: Workplace = stack.enter_context(cluster_at(scheduler, rules)) if scheduler else ThisProcess(rules)
         answering = Answering(rules, workplace, unfinished)

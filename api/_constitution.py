@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, Self
 
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import run_in_executor
@@ -17,7 +17,8 @@ from macgraph.graph.apply import wire
 from macgraph.nodes.applying import ApplyState
 from macgraph.nodes.prompts import prompt_for
 from macgraph.readers.dataset import Dataset, Source, read
-from macgraph.readers.rules import RuleSource, examples_of_run, read_constitution
+from macgraph.readers.documents import documents
+from macgraph.readers.rules import RuleSource, read_constitution, retrieval_of_run
 from macgraph.runtime.applier import Applier, build_applier, use_of
 from macgraph.runtime.parts import Objects, scored_by, set_aside_objects, task_for
 from macgraph.runtime.pattern_labels import with_pattern_labels
@@ -105,7 +106,7 @@ class Constitution(Runnable[Text, Any]):
         records = [item if isinstance(item, Mapping) else {"text": item} for item in inputs]
         results = []
         try:
-            for example, answer, failure in self._answers(read(records, labelled=False, name="inputs").examples):
+            for example, answer, failure in self._answers(list(documents(records, "inputs"))):
                 if failure:
                     raise ModelError(f"Text {example.id} got no answer: {failure}.")
                 results.append(self._task.present(example.text, answer))
@@ -173,6 +174,10 @@ class Constitution(Runnable[Text, Any]):
         }
         return Constitution(self._stored, kept | options)
 
+    def _keep_calls_in(self, open_record: Callable[[], CallRecord]) -> None:
+        """In place of `cache`. It counts from the next time that the model is opened."""
+        self._open_record = open_record
+
     def _applier(self) -> Applier:
         with self._building:
             self._built = self._built or self._build(self._open_record)
@@ -234,18 +239,8 @@ def load(
         # RUN@vN. Patterns get their labels when a run ends, so a version from the journal has none.
         train = read(RunFolder(os.fspath(path).rpartition("@")[0]).split_file("train"), task=stored.task)
         stored.rules = with_pattern_labels(stored.rules, train.examples, task_for(stored))
-    if examples is None and examples_of_run(path, stored):
-        return Constitution(
-            stored, _retrieval_of(RunFolder(cast(Path, path))) | settings | {"cache": cache, "trace": trace}
-        )
-    return Constitution(stored, settings | {"examples": examples, "cache": cache, "trace": trace})
-
-
-def _retrieval_of(folder: RunFolder) -> dict[str, Any]:
-    """Records and not a path, because a temporary run is removed."""
-    settings = folder.manifest().settings
-    examples = [example.record() for example in read(folder.split_file("train"), task=settings.task).examples]
-    return {"examples": examples, "embedder": settings.embedder}
+    retrieval = retrieval_of_run(path, stored) if examples is None else {"examples": examples}
+    return Constitution(stored, retrieval | settings | {"cache": cache, "trace": trace})
 
 
 def constitution_of_run(folder: RunFolder, summary: dict[str, Any], objects: Objects) -> Constitution:
@@ -256,9 +251,7 @@ def constitution_of_run(folder: RunFolder, summary: dict[str, Any], objects: Obj
         calling["adapters"] = None  # they were for the agents alone
     calling = {name: objects.get(value, value) for name, value in calling.items()}
     stored = read_constitution(folder.path)
-    constitution = Constitution(
-        stored, calling | (_retrieval_of(folder) if examples_of_run(folder.path, stored) else {})
-    )
+    constitution = Constitution(stored, calling | retrieval_of_run(folder.path, stored))
     constitution.summary = summary
     return constitution
 

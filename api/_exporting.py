@@ -9,7 +9,6 @@ from typing import Literal, get_args
 from macgraph._constitution import Constitution
 from macgraph._requests import PLACEHOLDER, Requests
 from macgraph.readers.rules import RuleSource, read_constitution
-from macgraph.state.combination import heeding_people
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
@@ -88,7 +87,7 @@ def _not_in_markdown(stored: ConstitutionFile) -> list[str]:
 
 def _not_in_a_prompt(stored: ConstitutionFile) -> list[str]:
     patterns, marks_spans = len(stored.rules) - len(prose(stored.rules)), stored.task == "spans"
-    ignored = heeding_people(stored.without_retrieval().combination, stored.rules)["ignored"]
+    ignored = stored.combination_without_retrieval()["ignored"]
     retrieves = stored.combination and stored.combination["shots"]
     parts = {
         f"{patterns} pattern rule(s), which only macgraph runs, so the measured scores do not hold": patterns,

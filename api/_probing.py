@@ -7,6 +7,7 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph import StateGraph
 
+from macgraph._constitution import rules_of
 from macgraph._driver import Attendance, OnStep, Reviewer, StrPath, advice_on_failure, attendance_of, run_to_the_end
 from macgraph.graph.probe import NODES, wire
 from macgraph.nodes.probe.prompts import with_probe_prompts
@@ -43,7 +44,7 @@ def probe(
     `data` is a file or a list of starting prompts. `settings` are those of docs/probing.md; a model may be a LangChain
     chat model, and `rater` a function of a prompt and its response.
     """
-    tagger = {"tagger": settings.pop("tagger")} if "tagger" in settings else {}
+    tagger = {"tagger": rules_of(settings.pop("tagger"))} if "tagger" in settings else {}
     options, objects = set_aside_objects({"review": reviewer is not None} | settings)
     plan, folder = plan_probe(options | tagger, data, test, start_from, traces), ProbeFolder(out)
     begin_probe(folder, plan, attendance_of(reviewer, on_step, trace, checkpointer), objects)

@@ -10,7 +10,6 @@ from macgraph.models.request import Request, turns_of
 from macgraph.nodes.prompts import prompt_for
 from macgraph.runtime.annotator import Annotator, Job
 from macgraph.runtime.parts import task_for
-from macgraph.state.combination import heeding_people
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json, Passage
@@ -30,7 +29,7 @@ class Requests:
             raise _not_exact("These rules were learned for your own program, which writes its own prompt")
         if stored.task == "tools":
             raise _not_exact("The prompt and schema for tool calls depend on each record's functions")
-        if not heeding_people(stored.without_retrieval().combination, stored.rules)["model"]:
+        if not stored.combination_without_retrieval()["model"]:
             raise _not_exact("These rules run as patterns and no model is asked, so there is no prompt")
         self._stored, self._task = stored, task_for(stored)
         template = prompt_for("annotator", self._task, stored.prompt)

@@ -1,6 +1,5 @@
 """The `macgraph` command. Commands import the library inside their bodies, so that --help is quick."""
 
-import os
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -72,7 +71,7 @@ def _show_version(wanted: bool) -> None:
 def _before_any_command(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
 ) -> None:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    pass
 
 
 def main() -> None:

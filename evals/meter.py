@@ -6,7 +6,7 @@ from pathlib import Path
 
 from macgraph.models.limits import BudgetSpent
 from macgraph.state.example import Json
-from macgraph.store.calls import CallRecord, Reply, Usage
+from macgraph.store.calls import CallRecord, Reply, Usage, total_usage
 
 Cost = dict[str, float]  # calls, tokens, seconds
 
@@ -42,7 +42,5 @@ class Meter(CallRecord):
         return self._most_calls - len(self._asked)
 
     def spent(self) -> Cost:
-        usage = Usage(seconds=time.monotonic() - self._began - self._waited)
-        for key in self._asked:
-            usage.add(self.cost_of(key))
-        return cost(usage)
+        between_calls = Usage(seconds=time.monotonic() - self._began - self._waited)
+        return cost(total_usage([between_calls, *map(self.cost_of, self._asked)]))

@@ -1,6 +1,7 @@
 """macgraph's rows of a benchmark, learned and applied as a user would."""
 
 import time
+from contextlib import closing
 from dataclasses import replace
 
 from macgraph._constitution import Constitution, load
@@ -8,7 +9,7 @@ from macgraph._learning import learn, resume
 from macgraph.evals.contest import Contest, Entry
 from macgraph.evals.meter import Cost, cost
 from macgraph.state.example import Json
-from macgraph.store.calls import CallRecord, Usage
+from macgraph.store.calls import CallRecord, Usage, total_usage
 from macgraph.store.run_folder import RunFolder
 
 SHOTS = 3
@@ -56,18 +57,15 @@ def most_calls(contest: Contest) -> int:
 
 
 def _usage(folder: RunFolder) -> Usage:
-    usage = Usage()
-    if folder.calls_file.exists():
-        record = CallRecord(folder.calls_file)
-        for of_a_role in record.usage().values():
-            usage.add(of_a_role)
-        record.close()
-    return usage
+    if not folder.calls_file.exists():
+        return Usage()
+    with closing(CallRecord(folder.calls_file)) as record:
+        return total_usage(record.usage().values())
 
 
 def _tested(contest: Contest, rules: Constitution, retrieval: dict[str, Json]) -> Entry:
     meter = contest.meter()
     with rules._reopened(**retrieval, examples=contest.data.train) if retrieval else rules as applied:
-        applied._open_record = lambda: meter
+        applied._keep_calls_in(lambda: meter)
         matches, _ = applied._matches(contest.examples("test"))
         return Entry(matches, meter.spent())

@@ -13,9 +13,9 @@ from typing_extensions import TypedDict
 from macgraph.graph import apply as applying
 from macgraph.graph import learn as learning
 from macgraph.graph import probe as probing
-from macgraph.nodes.applying import ApplyNode, ApplyState
+from macgraph.nodes.applying import ApplyNode, ApplyState, applier_for
 from macgraph.nodes.probe.start import start_probe
-from macgraph.nodes.start import applier_for, start
+from macgraph.nodes.start import start
 from macgraph.readers.rules import read_constitution
 from macgraph.runtime.annotator import Answers
 from macgraph.runtime.probe_session import probe_for_one_node

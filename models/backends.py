@@ -80,6 +80,7 @@ class ServerBackend(_ChatBackend):
                 cache=False,
                 openai_proxy=None,
                 http_async_client=openai.DefaultAsyncHttpxClient(**http_options(self._base_url), timeout=None),
+                # Unused, but LangChain would otherwise build one that reads proxies and certificates.
                 http_client=openai.DefaultHttpxClient(**http_options(self._base_url)),
             )
         return await self._chat.ainvoke(request.messages, _config(request), parameters=parameters)
@@ -87,6 +88,7 @@ class ServerBackend(_ChatBackend):
     async def close(self) -> None:
         if self._chat is not None:
             await self._chat.root_async_client.close()
+            self._chat.root_client.close()
             self._chat = None
 
 

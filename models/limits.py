@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from macgraph.models.request import Request
-from macgraph.store.calls import Reply, Usage
+from macgraph.store.calls import Reply, Usage, total_usage
 
 # What is kept back for later calls is an estimate from earlier ones, so it gets a margin.
 MARGIN = 1.5
@@ -32,9 +32,7 @@ class Budget:
     def __init__(self, limits: Limits, usage: dict[str, Usage]) -> None:
         self._limits = limits
         self.by_role = usage
-        self.spent = Usage()
-        for role_usage in usage.values():
-            self.spent.add(role_usage)
+        self.spent = total_usage(usage.values())
         self._calls_in_flight = self._tokens_in_flight = 0
         self._clock = time.monotonic()
         self._settled = asyncio.Event()

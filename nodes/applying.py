@@ -1,13 +1,20 @@
 """The nodes that apply a constitution to one block of documents."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 
 from typing_extensions import TypedDict
 
+from macgraph.nodes.prompts import prompt_for
+from macgraph.readers.rules import read_constitution, retrieval_of_run
 from macgraph.runtime.annotator import Answers, Job, Outcome, with_shots
-from macgraph.runtime.applier import Applier
+from macgraph.runtime.applier import Applier, build_applier, use_of
 from macgraph.runtime.labeller import with_labels
-from macgraph.state.example import Example
+from macgraph.runtime.parts import task_for
+from macgraph.state.example import Example, Json
+from macgraph.state.forms import ApplyForm
+from macgraph.state.settings import ApplySettings, checked
+from macgraph.store.calls import CallRecord
 
 
 class ApplyState(TypedDict, total=False):
@@ -39,3 +46,20 @@ def ground(state: ApplyState, applier: Applier) -> ApplyState:
         gateway = applier.gateway if applier.combination["model"] else None
         answers = with_labels(state["documents"], answers, applier.rules, applier.labels, gateway)
     return {"answers": answers}
+
+
+@contextmanager
+def applier_for(form: ApplyForm) -> Iterator[Applier]:
+    """For one node under a server, where nothing may stay open."""
+    stored = read_constitution(form.constitution)
+    retrieval: dict[str, Json] = (
+        {"examples": form.examples} if form.examples else retrieval_of_run(form.constitution, stored)
+    )
+    examples = retrieval.pop("examples", None)
+    settings = checked(ApplySettings, retrieval | form.filled("constitution", "text", "examples"))
+    template = prompt_for("annotator", task_for(stored), stored.prompt)
+    applier = build_applier(
+        stored, template, settings, {}, use_of(stored, settings, examples), lambda: CallRecord(None)
+    )
+    with closing(applier.gateway):
+        yield applier

@@ -1,6 +1,7 @@
 """Put a question to a person, and log the answer."""
 
 import getpass
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import TypeVar
 
@@ -13,10 +14,17 @@ from macgraph.store.run_folder import RunFolder
 Answer = TypeVar("Answer", EditAnswer, SignOffAnswer)
 
 
-def ask_person(question: dict[str, Json], form: type[Answer], step: int, folder: RunFolder, **about: Json) -> Answer:
+def ask_person(
+    question: dict[str, Json],
+    form: type[Answer],
+    step: int,
+    folder: RunFolder,
+    objection: Callable[[Answer], str | None] = lambda answer: None,
+    **about: Json,
+) -> Answer:
     """Raises an interrupt. On resume the node runs again from its top, so nothing may be changed before this."""
     answer = form.model_validate(interrupt(question, response_schema=form))
-    while problem := problem_with(answer, question["choices"]):
+    while problem := problem_with(answer, question["choices"]) or objection(answer):
         answer = form.model_validate(interrupt({**question, "problem": problem}, response_schema=form))
     answer = answer.model_copy(update={"by": answer.by.strip() or getpass.getuser()})
     when = datetime.now(UTC).isoformat(timespec="seconds")

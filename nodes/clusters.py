@@ -77,7 +77,7 @@ def _to_show(errors: list[Mistake], failures: int, seed: str, session: Session) 
     phrases = list(by_phrase)[:MOST_EMBEDDED]
     # A label, or digits, say more of what a phrase is than its embedding does.
     only_shape_in_common = errors[0]["group"].startswith(UNLABELLED) and not any(map(str.isdigit, "".join(phrases)))
-    by_meaning = settings.group_by_meaning and settings.task == "spans"
+    by_meaning = settings.group_by_meaning and settings.task == "spans" and not session.lacks_embedder
     if by_meaning and only_shape_in_common and len(phrases) > settings.errors_shown:
         from macgraph.retrieval.meaning import alike_in_meaning
 
@@ -85,5 +85,6 @@ def _to_show(errors: list[Mistake], failures: int, seed: str, session: Session) 
             if alike := [group for group in alike_in_meaning(phrases, settings.embedder) if len(group) > 1]:
                 phrases = alike[failures % len(alike)]
         except InputError:
+            session.lacks_embedder = True
             log.warning("The embedder %s is not to be had, so errors are grouped by shape alone.", settings.embedder)
     return [by_phrase[phrase] for phrase in phrases[: settings.errors_shown]]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from macgraph.nodes.writing import CANDIDATES_WITH_ROOM
+from macgraph.nodes.writing import room_for_candidates
 from macgraph.runtime.new_run import Plan
 from macgraph.runtime.parts import task_for
 from macgraph.state.example import Example
@@ -41,7 +41,8 @@ def _cost(plan: Plan, tries: int) -> dict[str, int]:
     if settings.weigh_prose and tries > 1:
         annotate(data.val, min(settings.max_rules, len(plan.start["rules"]) + batches))
     annotate(data.val, 1 + math.ceil(batches / settings.validate_every))
-    further = (settings.candidates or CANDIDATES_WITH_ROOM * bool(settings.base_url) or 1) - 1
+    is_local = bool(settings.program or not settings.base_url)
+    further = (settings.candidates or room_for_candidates(is_local, settings.concurrency)) - 1
     annotate(data.train, epochs * tries * further)
     annotate(data.val, bool(settings.shots))
     annotate(data.test, 2)

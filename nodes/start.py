@@ -1,18 +1,12 @@
-"""Studio's first nodes, which turn a form into what the rest of a graph needs."""
+"""Studio's first node of learning, which turns a form into a run."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-
-from macgraph.nodes.prompts import prompt_for, with_prompts_written
-from macgraph.readers.rules import examples_of_run, read_constitution
+from macgraph.nodes.prompts import with_prompts_written
 from macgraph.runtime import demo
-from macgraph.runtime.applier import Applier, build_applier, use_of
 from macgraph.runtime.new_run import create_run, plan_run, unused_folder
-from macgraph.runtime.parts import backends_for, task_for
-from macgraph.state.forms import ApplyForm, LearnForm
+from macgraph.runtime.parts import backends_for
+from macgraph.state.forms import LearnForm
 from macgraph.state.learn import Update
-from macgraph.state.settings import ROLES, ApplySettings, Settings, checked
-from macgraph.store.calls import CallRecord
+from macgraph.state.settings import ROLES, Settings, checked
 from macgraph.store.run_folder import RunFolder
 
 
@@ -27,15 +21,3 @@ def start(form: LearnForm) -> Update:
     folder.check_unused()
     create_run(folder, plan, backends_for(plan.settings, ROLES, {})["annotator"].model)
     return {"run": str(folder.path.resolve())}
-
-
-@contextmanager
-def applier_for(form: ApplyForm) -> Iterator[Applier]:
-    stored = read_constitution(form.constitution)
-    settings = checked(ApplySettings, form.filled("constitution", "text", "examples"))
-    examples = form.examples or examples_of_run(form.constitution, stored)
-    template = prompt_for("annotator", task_for(stored), stored.prompt)
-    use = use_of(stored, settings, examples)
-    applier = build_applier(stored, template, settings, {}, use, lambda: CallRecord(None))
-    with closing(applier.gateway):
-        yield applier

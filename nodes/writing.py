@@ -39,11 +39,15 @@ def write_rule(role: Role, state: LearnState, session: Session) -> Update:
     return {"proposal": candidates[0], "candidates": candidates if len(candidates) > 1 else []}
 
 
-def _room(role: Role, state: LearnState, session: Session) -> int:
+def room_for_candidates(is_local: bool, concurrency: int) -> int:
     """The embedded server shares a few cores among its calls, and so may a program: each candidate takes its time."""
+    return 1 if is_local else min(CANDIDATES_WITH_ROOM, concurrency)
+
+
+def _room(role: Role, state: LearnState, session: Session) -> int:
     is_local = any(session.gateway.backends[each].model.kind in ("embedded", "program") for each in (role, "annotator"))
     at_the_start: int = state["settings"]["concurrency"]  # a resume may change it, but not what is asked
-    return 1 if is_local else min(CANDIDATES_WITH_ROOM, at_the_start)
+    return room_for_candidates(is_local, at_the_start)
 
 
 def _schema(with_pattern: bool) -> Json:

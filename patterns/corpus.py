@@ -9,7 +9,7 @@ from macgraph.patterns.language import can_be_written
 from macgraph.patterns.matching import Tokens
 from macgraph.patterns.places import Places, bits, common, count, positions_in
 from macgraph.patterns.tokens import is_word, key_of, quoted
-from macgraph.state.example import Example, fold
+from macgraph.state.example import Example
 
 LONGEST_SPAN, LONGEST_REPEATED = 24, 6  # in tokens; a longer false alarm is taken to be the only one of its kind
 FEWEST_DOCUMENTS = 3
@@ -25,7 +25,7 @@ class Corpus:
     def __init__(self, examples: Sequence[Example], is_private: Callable[[str], bool]) -> None:
         self.tokens = tokens = Tokens(example.text for example in examples)
         self._texts, self._is_private = [example.text for example in examples], is_private
-        self._documents = [example.document or fold(example.text) for example in examples]
+        self._documents = [example.origin for example in examples]
         self._phrases = [{e.text[span.start : span.end] for span in e.spans} for e in examples]
         self.total = sum(map(len, self._phrases))
         labelled: defaultdict[int, _Phrases] = defaultdict(lambda: defaultdict(list))

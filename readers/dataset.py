@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TypeVar
 
 from macgraph.readers import keys, native, tab
-from macgraph.readers.documents import documents
 from macgraph.readers.layouts import layout_of
 from macgraph.readers.oddities import note_oddities
 from macgraph.readers.records import Reading, Record, is_blank
@@ -30,17 +29,11 @@ class Dataset:
     task: TaskName = "spans"
 
 
-def read(source: Source, labelled: bool = True, name: str = "examples", task: TaskName | None = None) -> Dataset:
+def read(source: Source, name: str = "examples", task: TaskName | None = None) -> Dataset:
     """`name` is what messages call Python values. The task is detected unless it is given."""
     if task not in (None, *keys.ANSWER):
         raise InputError(f'"{task}" is not a task; choose spans, label, tools or text.')
     path = Path(source) if isinstance(source, str | os.PathLike) else None
-    if not labelled:
-        stream = documents(source, name)
-        examples = list(stream)
-        task = task or ("tools" if any(example.tools for example in examples) else "spans")
-        return Dataset(str(path or name), path, stream.format, examples, stream.warnings(), task)
-
     opened, reading = open_source(source, True, name, task)
     opened = tab.paired(opened, reading)
     records = _some(list(opened.stream), reading)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from macgraph.patterns.language import parse
 from macgraph.patterns.plain_language import in_words
+from macgraph.readers.dataset import read
 from macgraph.readers.records import any_case
 from macgraph.state.constitution import FORMAT, ConstitutionFile, constitution_for
 from macgraph.state.errors import InputError
@@ -47,12 +48,14 @@ def read_constitution(source: RuleSource) -> ConstitutionFile:
     return _from_json(read_json(path) if is_json else _markdown_items(content, path), str(path))
 
 
-def examples_of_run(source: RuleSource, stored: ConstitutionFile) -> Path | None:
-    """A run that chose retrieval has the examples for it in its folder."""
-    if isinstance(source, str | os.PathLike) and stored.combination and stored.combination["shots"]:
-        examples = RunFolder(source).split_file("train")
-        return examples if examples.is_file() else None
-    return None
+def retrieval_of_run(source: RuleSource, stored: ConstitutionFile) -> dict[str, Json]:
+    """The examples and the embedder of a run that chose retrieval. Records, because a temporary run is removed."""
+    if not (isinstance(source, str | os.PathLike) and stored.combination and stored.combination["shots"]):
+        return {}
+    if not (train := RunFolder(source).split_file("train")).is_file():
+        return {}
+    examples = [example.record() for example in read(train, task=stored.task).examples]
+    return {"examples": examples, "embedder": RunFolder(source).manifest().settings.embedder}
 
 
 def _version_of(run: RunFolder, number: int) -> ConstitutionFile:

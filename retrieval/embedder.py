@@ -31,7 +31,8 @@ def embedder_folder(name: str) -> Path:
                 if not folder.is_dir():
                     raise InputError(
                         f"The embedder {name} could not be downloaded from huggingface.co ({type(error).__name__}); "
-                        "check the name and the network, or use --retrieval random."
+                        "check the name and the network, or run `macgraph fetch` on another machine and copy its "
+                        f"models to {models_folder()}."
                     ) from error
     return folder
 

@@ -59,12 +59,13 @@ def use_of(stored: ConstitutionFile, settings: ApplySettings, examples: Source |
     if examples is None or not shots:
         if shots:
             log.warning("These rules score higher with retrieved examples; name the training data with --examples.")
-        combination = heeding_people(alone.combination, stored.rules)
+        combination = stored.combination_without_retrieval()
         return Use(combination, [], alone.scores if combination == alone.combination else {})
     if patterns_of(stored.rules) and not learned["shots"]:
         log.warning("These patterns were not validated with retrieval; `learn --shots` chooses how the two combine.")
     combination = heeding_people({**learned, "model": True, "shots": shots}, stored.rules)
-    return Use(combination, read(examples, task=stored.task).examples, stored.scores if combination == learned else {})
+    as_measured = combination == learned and settings.retrieval == "similar"
+    return Use(combination, read(examples, task=stored.task).examples, stored.scores if as_measured else {})
 
 
 def build_applier(

@@ -4,7 +4,7 @@ from macgraph.readers.dataset import Dataset
 from macgraph.runtime.split import Splits
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.errors import InputError
-from macgraph.state.example import Example, Json, TaskName, fold
+from macgraph.state.example import Example, Json, TaskName
 from macgraph.state.settings import Settings, is_own_metric
 from macgraph.tasks.json_values import schema_of
 from macgraph.tasks.text import check_outputs
@@ -42,4 +42,4 @@ def fitted_rules(rules: ConstitutionFile, data: Dataset) -> dict[str, Json]:
 
 def _output_schema(examples: list[Example]) -> Json:
     answered = [example for example in examples if example.output is not None]
-    return schema_of([e.output for e in answered], [e.document or fold(e.text) for e in answered])
+    return schema_of([e.output for e in answered], [e.origin for e in answered])

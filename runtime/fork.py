@@ -36,6 +36,7 @@ def plan_fork(parent: RunFolder, step: int | None, rules: RuleSource | None, set
     if settings != inherited or rules is not None:
         state["failures"], state["clusters"] = {}, []  # what failed before may pass now
     state["inducing"] = settings.learns_patterns
+    state["tries_left"] = min(state["tries_left"], settings.tries if settings.learns_prose else 0)
     if set(agents_verdicts(state)) == {"unusable"}:
         del state["verdicts"]["unusable"]  # other agents get a fresh chance
     if _basis_of_scores(settings) != _basis_of_scores(inherited):
@@ -59,7 +60,7 @@ def _basis_of_scores(settings: Settings) -> tuple[object, ...]:
     asked = settings.prompts["annotator"], settings.chunking, settings.annotator_temperature
     task = settings.program, settings.metric, settings.corpus_metric, settings.native_tools, settings.output_schema
     model = endpoint.model, endpoint.base_url, settings.adapters, settings.no_model
-    return *model, settings.patterns, settings.beta, *asked, *task
+    return *model, settings.patterns, settings.ignore_shapes, settings.beta, *asked, *task
 
 
 def _start_again_from(state: LearnState, given: Version) -> None:

@@ -10,7 +10,6 @@ from macgraph.readers.dataset import Source, read
 from macgraph.readers.rules import RuleSource, read_constitution
 from macgraph.runtime.fitting import fitted
 from macgraph.runtime.split import Splits, split
-from macgraph.state.combination import heeding_people
 from macgraph.state.constitution import LearnedWith
 from macgraph.state.errors import InputError
 from macgraph.state.learn import Version, initial_state
@@ -66,7 +65,7 @@ def starting_version(source: RuleSource | None, settings: Settings, pin: Sequenc
             raise InputError(f"--pin {number} names no rule: --from gave {len(rules)}, counted from 1.")
         rules[number - 1]["pinned"] = True
     if stored.combination and not settings.no_model:
-        start["combination"] = heeding_people(stored.without_retrieval().combination, rules)
+        start["combination"] = stored.combination_without_retrieval()
     check_patterns_fit(rules, settings)
     if len(rules) > settings.max_rules:
         raise InputError(f"There are {len(rules)} starting rules and room for {settings.max_rules}; raise --max-rules.")

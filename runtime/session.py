@@ -38,6 +38,7 @@ class Session:
         self.task = task
         self.annotator = annotator_for(task, gateway, settings.prompts["annotator"], settings.annotator_temperature)
         self.on_step: Callable[[Step], None] = lambda step: None
+        self.lacks_embedder = False  # once a download has failed
         self._batches_per_epoch = math.ceil(len(data.train) / settings.batch_size)
         self.batches = self._batches_per_epoch * settings.epochs if settings.learns_prose else 0
         self._train = {example.id: example for example in data.train}

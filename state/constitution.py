@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, model_validator
 
-from macgraph.state.combination import PATTERNS_ALONE, UNION, Combination, usual_for
+from macgraph.state.combination import PATTERNS_ALONE, UNION, Combination, heeding_people, usual_for
 from macgraph.state.example import Json, TaskName
 from macgraph.state.rules import Rule, prose
 from macgraph.state.settings import METRICS, Chunking, Settings, is_own_metric
@@ -64,6 +64,9 @@ class ConstitutionFile(BaseModel):
         has_no_model = self.model is not None and self.model.kind == "none" and not prose(self.rules)
         usual = PATTERNS_ALONE if has_no_model else usual_for(self.rules)
         return WithoutExamples(combination=self.combination or usual, scores=self.scores)
+
+    def combination_without_retrieval(self) -> Combination:
+        return heeding_people(self.without_retrieval().combination, self.rules)
 
 
 def constitution_for(

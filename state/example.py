@@ -52,6 +52,11 @@ class Example:
     calls: list[ExpectedCall] | None = field(default=None, hash=False)
     output: Json = field(default=None, hash=False)
 
+    @property
+    def origin(self) -> str:
+        """Equal for examples of one document, so that a value is not thought common for recurring within it."""
+        return self.document or fold(self.text)
+
     def record(self) -> dict[str, Json]:
         spans = [{"start": s.start, "end": s.end} | ({"label": s.label} if s.label else {}) for s in self.spans]
         others = {"label": self.label, "tools": self.tools, "calls": self.calls, "output": self.output}

@@ -1,4 +1,4 @@
-"""The learning graph's state. It holds plain JSON values only: ids and offsets, never documents."""
+"""The learning graph's state. It holds plain JSON values only: ids, answers and excerpts, never the data set."""
 
 from typing import Literal, NotRequired
 

@@ -17,7 +17,7 @@ _EXAMPLE = re.compile(rf"\s*\bexample(?:{_NOTHING}:\s*`([^`]+)`|:\s*`([^`]*\[\[[
 class Provenance(TypedDict, total=False):
     proposed_by: str  # creator, editor, search or person
     batch: int
-    gain: float  # points on the batch where it was tried
+    gain: float  # points in its trial
     cluster: str  # the errors that it was written for
     shapes: list[str]  # of the phrases that the patterns missed and it was written to find
     approved_by: str

@@ -252,15 +252,38 @@ RESUMABLE = {
     *("base_url", "api_key_env", "agent_base_url", "agent_api_key_env", "roles", "adapters"),
     *("concurrency", "timeout", "retries", "reply_tokens", "max_calls", "max_tokens", "max_seconds"),
 }
-_KEY_OF = {f"{whose}base_url": f"{whose}api_key_env" for whose in ("", "agent_", "target_", "judge_")}
+_WHOSE = ("", "agent_", "target_", "judge_")  # the start of an endpoint's settings
 
 
 def merged(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+    """A key is for the server that it was named for, so it is dropped when its own or its inherited address changes."""
+    after = _blend(old, new)
+    for whose in _WHOSE:
+        if (key := f"{whose}api_key_env") in old and key not in new and _address(old, whose) != _address(after, whose):
+            after[key] = None
+    for role in ROLES:
+        whose = "" if role == "annotator" else "agent_"
+        was, given, now = (_role(each, role) for each in (old, new, after))
+        has_moved = (was.get("base_url") or _address(old, whose)) != (now.get("base_url") or _address(after, whose))
+        if has_moved and now.get("api_key_env") and "api_key_env" not in given:
+            after["roles"] = {**after["roles"], role: now | {"api_key_env": None}}
+    return after
+
+
+def _address(settings: Mapping[str, Any], whose: str) -> object:
+    return settings.get(f"{whose}base_url") or settings.get("base_url")
+
+
+def _role(settings: Mapping[str, Any], role: Role) -> dict[str, Any]:
+    """Empty for what has the wrong shape, which is refused later."""
+    own = roles.get(role) if isinstance(roles := settings.get("roles"), Mapping) else None
+    return dict(own) if isinstance(own, Mapping | Endpoint) else {}
+
+
+def _blend(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
     both = {name for name in new if isinstance(new[name], Mapping) and isinstance(old.get(name), Mapping)}
     both.discard("output_schema")  # a blend of two schemas is neither
-    # A key is for the server that it was named for.
-    moved = {key: None for url, key in _KEY_OF.items() if url in new and new[url] != old.get(url)}
-    return {**old, **moved, **new, **{name: merged(old[name], new[name]) for name in both}}
+    return {**old, **new, **{name: _blend(old[name], new[name]) for name in both}}
 
 
 M = TypeVar("M", bound=BaseModel)

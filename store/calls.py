@@ -2,6 +2,7 @@
 
 import json
 import threading
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,6 +43,13 @@ class Usage:
         self.prompt_tokens += other.prompt_tokens
         self.reply_tokens += other.reply_tokens
         self.seconds += other.seconds
+
+
+def total_usage(parts: Iterable[Usage]) -> Usage:
+    usage = Usage()
+    for part in parts:
+        usage.add(part)
+    return usage
 
 
 class CallRecord:

@@ -1,7 +1,6 @@
 """Reading text as people save it, and writing files so that a crash leaves the old one or the new one."""
 
 import codecs
-import glob
 import io
 import json
 import os
@@ -89,12 +88,6 @@ def replacing(path: Path) -> Iterator[Path]:
             os.close(handle)
         scratch.replace(path)
     finally:
-        scratch.unlink(missing_ok=True)
-
-
-def remove_scratch_of(path: Path) -> None:
-    """A process that was killed while writing leaves its scratch file behind."""
-    for scratch in path.parent.glob(f".{glob.escape(path.name)}.????????{_SCRATCH}"):
         scratch.unlink(missing_ok=True)
 
 

@@ -13,7 +13,7 @@ from typing import IO, TextIO
 from urllib.parse import quote
 
 from macgraph.state.errors import InputError
-from macgraph.store.run_folder import RunFolder
+from macgraph.store.probe_folder import ProbeFolder
 from macgraph.store.tables import Record, rows_of, write_csv, write_xlsx
 
 STANDARD = "-"
@@ -117,7 +117,7 @@ def check_target(target: Path, *inputs: object) -> None:
     for given in (Path(given) for given in inputs if isinstance(given, str | os.PathLike)):
         if given.resolve().is_relative_to(place):
             raise InputError(f"{given} is also an input and would be overwritten; choose another --out.")
-    if RunFolder(target.parent).owns(target):
+    if ProbeFolder(place.parent).owns(place):  # it has a run's files, and more
         raise InputError(f"{target} belongs to a run and would be overwritten; choose another --out.")
 
 

@@ -93,17 +93,14 @@ class RunFolder(PrivateFolder):
     def summary(self) -> dict[str, Json] | None:
         return read_versioned(self.summary_file, FORMAT) if self.summary_file.exists() else None
 
-    def question(self) -> dict[str, Json] | None:
-        """What a paused run asks its reviewer."""
-        return read_json(self._question_file) if self._question_file.exists() else None
-
     def waiting_question(self) -> dict[str, Json]:
+        """What a paused run asks its reviewer."""
         self._stored_manifest()
-        if (question := self.question()) is None:
+        if not self._question_file.exists():
             raise InputError(
                 f"{self.path} is not waiting for review; `macgraph history {self.path}` shows where it is."
             )
-        return question
+        return dict(read_json(self._question_file))
 
     def set_question(self, question: dict[str, Json] | None) -> None:
         if question is None:

@@ -15,7 +15,7 @@ class Fault(NamedTuple):
 
 
 def faults_of(made: Sequence[Json], wanted: Sequence[ExpectedCall]) -> list[Fault]:
-    """None if the calls are right. Each of `made` is {"name", "arguments"}."""
+    """Empty if the calls are right. Each of `made` is {"name", "arguments"}."""
     table = [[_differences(call, expected) for expected in wanted] for call in made]
     right = _most_right_pairs([[n for n, faults in enumerate(row) if not faults] for row in table])
     spare = [n for n in range(len(made)) if n not in right.values()]

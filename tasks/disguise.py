@@ -13,7 +13,7 @@ from itertools import chain, islice, pairwise
 import regex
 
 from macgraph.patterns.tokens import kinds_of
-from macgraph.state.example import Example, fold
+from macgraph.state.example import Example
 from macgraph.state.learn import Mistake
 from macgraph.state.rules import marked_parts
 from macgraph.tasks.private_values import PrivateValues
@@ -52,7 +52,7 @@ class Disguiser:
         self._anywhere: defaultdict[str, set[str]] = defaultdict(set)  # word -> documents
         self._unlabelled: defaultdict[str, set[str]] = defaultdict(set)
         for example in examples:
-            document = example.document or fold(example.text)
+            document = example.origin
             for piece in _pieces(example):
                 for word in _WORD.findall(example.text[piece.start : piece.end].casefold()):
                     self._anywhere[word].add(document)

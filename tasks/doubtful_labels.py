@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from macgraph.patterns.matching import Tokens
-from macgraph.state.example import Example, Span, fold
+from macgraph.readers.marks import is_inside_word
+from macgraph.state.example import Example, fold
 from macgraph.tasks.whole_text import shown
 
 LONGEST_PHRASE = 8  # in tokens
@@ -46,7 +47,7 @@ def doubtful_labels(examples: Sequence[Example]) -> list[Doubt]:
                 use = uses[tuple(tokens.words[first:stop])]
                 use.phrase = phrase
                 use.by_label[span.label].append(example.id)
-            elif _cuts_a_word(example.text, span):
+            elif any(is_inside_word(example.text, at) for at in (span.start, span.end)):
                 doubts.append(Doubt(phrase, "starts or ends inside a word", [example.id]))
     for number, example in enumerate(examples):
         for words in _unlabelled_runs(tokens, labelled, number):
@@ -54,10 +55,6 @@ def doubtful_labels(examples: Sequence[Example]) -> list[Doubt]:
                 uses[words].by_label[None].append(example.id)
     disputed = [use for use in (*uses.values(), *classed.values()) if len(use.by_label) > 1]
     return doubts + [_disagreement(use) for use in sorted(disputed, key=_share_of_the_usual, reverse=True)]
-
-
-def _cuts_a_word(text: str, span: Span) -> bool:
-    return any(0 < at < len(text) and text[at - 1 : at + 1].isalnum() for at in (span.start, span.end))
 
 
 def _unlabelled_runs(tokens: Tokens, labelled: bytearray, text: int) -> Iterator[Words]:

@@ -38,7 +38,7 @@ class PrivateValues:
             answered = _strings_of_answer(example, everyday)
             labelled = [example.text[span.start : span.end] for span in example.spans] + answered
             texts = [example.text, *answered, *_strings(example.tools)]
-            documents.setdefault(example.document or fold(example.text), []).extend(texts)
+            documents.setdefault(example.origin, []).extend(texts)
             phrases.update(labelled)
             if example.label is None:
                 unlabelled.update(_words([example.text]) - _words(labelled))

@@ -13,7 +13,7 @@ from macgraph.state.errors import InputError
 from macgraph.state.example import fold
 
 Style = Literal["placeholder", "mask", "pseudonym"]
-Mark = tuple[int, int] | tuple[int, int, str]  # a range, and its label if it has one
+Mark = tuple[int, int, str]  # a range and its label, which may be empty
 StandIn = Callable[[str, str], str]  # for a phrase and its label
 
 KEY_VARIABLE = "MACGRAPH_PSEUDONYM_KEY"
@@ -43,12 +43,12 @@ def stand_in_for(style: str) -> StandIn:
     return partial(pseudonym, _key()) if style == "pseudonym" else mask if style == "mask" else placeholder
 
 
-def merged(marks: Iterable[Mark]) -> list[tuple[int, int, str]]:
+def merged(marks: Iterable[Mark]) -> list[Mark]:
     """Marks that overlap become one, with the label of the longest."""
-    joined: list[tuple[int, int, str]] = []
+    joined: list[Mark] = []
     longest = 0
-    for start, end, *labels in sorted(marks):
-        label, length = "".join(labels), end - start
+    for start, end, label in sorted(marks):
+        length = end - start
         if joined and start < joined[-1][1]:
             start, reached, earlier = joined.pop()
             end, label, length = max(end, reached), label if length > longest else earlier, max(length, longest)
@@ -57,7 +57,7 @@ def merged(marks: Iterable[Mark]) -> list[tuple[int, int, str]]:
     return joined
 
 
-def redacted(text: str, marks: Iterable[Mark], stand_in: StandIn = placeholder) -> str:
+def redacted(text: str, marks: Iterable[Mark], stand_in: StandIn) -> str:
     pieces, done = [], 0
     for start, end, label in merged(marks):
         pieces += [text[done:start], stand_in(text[start:end], label)]

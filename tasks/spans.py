@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 
+from macgraph.models.replies import object_schema
 from macgraph.patterns.language import Pattern
 from macgraph.patterns.matching import Tokens, apply_patterns
 from macgraph.state.example import Example, Json, Passage, Range, Tool
@@ -57,12 +58,7 @@ class SpanTask:
         if capped:
             # Small models can repeat a phrase until they are cut off. The cap ends that with the reply still whole.
             phrases["maxItems"] = 4 * max(2, len(passage.text) // 56)
-        return {
-            "type": "object",
-            "properties": {"phrases": phrases},
-            "required": ["phrases"],
-            "additionalProperties": False,
-        }
+        return object_schema(phrases=phrases)
 
     def reply_tokens(self, passage: Passage) -> int:
         return 128 + len(passage.text.encode())

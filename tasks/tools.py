@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 
+from macgraph.models.replies import object_schema
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, ExpectedCall, Json, Passage, Tool
 from macgraph.state.learn import Counts
@@ -115,11 +116,8 @@ def _renamed(tools: Sequence[Tool]) -> dict[str, Tool]:
 
 
 def _call_schema(name: str, parameters: Json) -> Json:
-    properties = {
-        "name": {"type": "string", "enum": [name]},
-        "arguments": {"additionalProperties": False, **parameters},
-    }
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+    arguments = {"additionalProperties": False, **parameters}
+    return object_schema(name={"type": "string", "enum": [name]}, arguments=arguments)
 
 
 def _call(given: Json) -> tuple[str, Json]:

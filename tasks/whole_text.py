@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 
+from macgraph.models.replies import object_schema
 from macgraph.patterns.language import Pattern
 from macgraph.state.example import Example, Json, Passage, Tool
 from macgraph.state.learn import Counts, Mistake
@@ -55,9 +56,7 @@ class WholeTextTask:
         return json.dumps({self.field: answer}, ensure_ascii=False)
 
     def schema_around(self, answer: Json, definitions: Mapping[str, Json] | None = None) -> Json:
-        properties = {self.field: answer}
-        schema = {"type": "object", "properties": properties, "required": [self.field], "additionalProperties": False}
-        return schema | ({"$defs": definitions} if definitions else {})
+        return object_schema(**{self.field: answer}) | ({"$defs": definitions} if definitions else {})
 
     def unwrapped(self, reply: Json) -> Json:
         """A server that holds no schema, or a user's program, may give the answer bare."""

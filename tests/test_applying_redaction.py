@@ -12,7 +12,7 @@ from scripted import Say
 
 import macgraph
 from macgraph.patterns import matching
-from macgraph.tasks.redaction import KEY_VARIABLE, mask, redacted
+from macgraph.tasks.redaction import KEY_VARIABLE, mask, placeholder, redacted
 
 RULES = [{"pattern": '"Ms" capitalised'}, {"pattern": "7-digit"}, {"pattern": "4-digit"}]
 
@@ -34,13 +34,13 @@ def test_a_mask_keeps_the_length_and_the_lines():
 @settings(derandomize=True, database=None, deadline=None)
 @given(st.lists(st.tuples(st.integers(0, 19), st.integers(1, 8))))
 def test_exactly_the_marked_characters_go_however_marks_overlap(places):
-    text, marks = "abcdefghijklmnopqrstuvwxyz0", [(start, start + length) for start, length in places]
-    expected = ("*" if any(start <= n < end for start, end in marks) else char for n, char in enumerate(text))
+    text, marks = "abcdefghijklmnopqrstuvwxyz0", [(start, start + length, "") for start, length in places]
+    expected = ("*" if any(start <= n < end for start, end, _ in marks) else char for n, char in enumerate(text))
     assert redacted(text, marks, mask) == "".join(expected)
 
 
 def test_overlapping_marks_take_the_label_of_the_longest():
-    assert redacted("Ms Roe Street 4", [(0, 6, "person"), (3, 15, "place")]) == "[PLACE]"
+    assert redacted("Ms Roe Street 4", [(0, 6, "person"), (3, 15, "place")], placeholder) == "[PLACE]"
 
 
 def test_a_value_has_one_pseudonym_in_a_job_and_another_in_the_next(monkeypatch):

@@ -92,6 +92,17 @@ def test_retrieval_ships_when_it_helps_and_its_absence_is_said(combined, server,
     assert not any(town in file.read_text() for town in TOWNS)
 
 
+def test_scores_with_similar_examples_are_not_claimed_for_random_ones(combined, server, run):
+    server.script = needs_examples
+    assert combined(shots=2).scores
+    assert not macgraph.load(run.path, base_url=server.url, retrieval="random").scores
+
+
+def test_examples_that_can_be_read_only_once_serve_apply(server):
+    settings = {"base_url": server.url, "shots": 1, "retrieval": "random", "examples": iter(notes(0, 12))}
+    assert macgraph.apply(["Mark people."], notes(50, 2), out="out.jsonl", **settings)["written"] == 2
+
+
 def test_retrieval_that_adds_nothing_does_not_ship(combined):
     assert combined(shots=2).summary["combination"]["shots"] == 0
 
@@ -174,3 +185,9 @@ def test_several_shapes_can_be_ignored(combined, server):
 def test_unsound_shapes_are_ignored_without_patterns_too(combined, server, ignore_shapes, expected):
     server.script = chatty
     assert marked(combined(patterns=False, ignore_shapes=ignore_shapes), "Oslo paid $5.") == expected
+
+
+def test_a_fork_of_an_ended_run_can_stop_ignoring_shapes(combined, server, run):
+    server.script = chatty
+    combined(patterns=False)
+    assert marked(macgraph.fork(run.path, out="child", ignore_shapes=False), "Oslo paid $5.") == ["Oslo", "paid"]

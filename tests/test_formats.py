@@ -74,7 +74,7 @@ def test_an_export_is_known_by_its_content(form, record):
     for source in (saved("export.dat", [record]), write_lines(Path("lines"), [record]), [record]):
         dataset = read(source)
         assert (dataset.format, dataset.task, phrases(dataset), dataset.warnings) == (form, "spans", [PHRASES], [])
-        assert [example.text for example in read(source, labelled=False).examples] == [TEXT]
+        assert [example.text for example in documents(source)] == [TEXT]
 
 
 def test_tab_leaves_out_what_is_not_masked_and_reads_one_annotator():
@@ -221,7 +221,7 @@ OPENAI_CALL = {"type": "function", "function": {"name": "sky.forecast", "argumen
 )
 def test_tool_records_in_each_form(record):
     dataset = read([record])
-    [example], [request] = dataset.examples, read([record], labelled=False).examples
+    [example], [request] = dataset.examples, documents([record])
     assert (dataset.task, example.text, example.tools, example.calls) == ("tools", TEXT, [TOOL], [CALL])
     assert (request.text, request.tools, request.calls) == (TEXT, [TOOL], None)
 

@@ -74,9 +74,21 @@ def test_a_fork_with_another_annotator_is_still_never_worse_than_the_start(learn
     assert macgraph.fork(run.path, out="child", model="contrary").rules == []
 
 
-def test_a_fork_to_another_server_does_not_take_the_key_along(learn, run, monkeypatch):
+def test_a_fork_in_the_middle_of_a_batch_asks_no_agent_once_prose_is_off(learn, server, run):
+    server.script = lambda call: Say({"rule": "Mark animals."}) if call.role == "creator" else None
+    learn()
+    before = len(server.calls)
+    macgraph.fork(run.path, out="child", step=1, write_prose=False, seed=1)
+    assert {call.role for call in server.calls[before:]} == {"annotator"}
+
+
+@pytest.mark.parametrize(
+    "key",
+    [{"api_key_env": "MY_KEY"}, {"agent_api_key_env": "MY_KEY"}, {"roles": {"creator": {"api_key_env": "MY_KEY"}}}],
+)
+def test_a_fork_to_another_server_does_not_take_the_key_along(learn, run, monkeypatch, key):
     monkeypatch.setenv("MY_KEY", "sk-for-the-first")
-    learn(api_key_env="MY_KEY")
+    learn(**key)
     with closing(ScriptedServer()) as other:
         macgraph.fork(run.path, out="child", step=0, base_url=other.url, seed=1)
     assert {call.headers["authorization"] for call in other.calls} == {"Bearer none"}

@@ -195,7 +195,7 @@ def test_a_person_reviews_each_strategy_before_it_steers(cli, server, questions,
     )
     assert started.status == 3
     assert "like edits succeeded" in started.out
-    assert "not taken" in cli("review", "run", "--reword", "long " * 99).out
+    assert all("not taken" in cli("review", "run", "--reword", word * 99).out for word in ("long ", "wordy "))
     assert cli("review", "run", "--reword", "Add 'Answer briefly.'", "--by", "privacy").status == 3
     assert cli("review", "run", "--refuse", "Too vague.").status == 3
     while (result := cli("review", "run", "--approve")).status == 3:
@@ -203,9 +203,16 @@ def test_a_person_reviews_each_strategy_before_it_steers(cli, server, questions,
     assert "Gain: +" in result.out
     rules = read_json(run.constitution_file)["rules"]
     assert (rules[0]["text"], rules[0]["approved_by"]) == ("Add 'Answer briefly.'", "privacy")
-    assert run.audit_log()[2]["edit"]["new"] not in [rule["text"] for rule in rules]
+    assert [entry["decision"] for entry in run.audit_log()[:3]] == ["reword", "refuse", "approve"]
+    assert run.audit_log()[1]["edit"]["new"] not in [rule["text"] for rule in rules]
     assert all("Answer briefly." in trace["prompt"] for trace in traces_in(run.path, "guided"))
     assert all(words in cli("history", "run").out for words in ("Too vague.", "edits succeeded", "on validation"))
+
+
+def test_no_output_overwrites_a_probes_traces(probe, run):
+    probe(unseen=0)
+    with pytest.raises(macgraph.InputError, match="belongs to a run"):
+        macgraph.export(["Mark dates."], out=run.path / "traces.jsonl")
 
 
 def test_diff_sets_two_targets_side_by_side(cli, probe, server):

@@ -140,7 +140,7 @@ def test_a_tagger_that_needs_a_model_is_asked_as_in_apply(probe, server):
         return {"phrases": [] if "briefly" in call.text else [" ".join(call.text.split()[:2])]}
 
     server.script = script(annotator=tag)
-    assert probe(letters(12), tagger=["Mark people."], depth=1, unseen=0)["hard_examples"] > 0
+    assert probe(letters(12), tagger=macgraph.load(["Mark people."]), depth=1, unseen=0)["hard_examples"] > 0
     probe(letters(12), tagger=["Mark people."], out="again", traces="run", unseen=0)
     assert all(call.rules == ["Mark people."] for call in calls_of(server, "annotator"))
 

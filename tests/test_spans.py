@@ -10,7 +10,7 @@ from macgraph.tasks.chunking import chunk
 from macgraph.tasks.grounding import TextIndex
 from macgraph.tasks.private_values import PrivateValues
 from macgraph.tasks.protocol import total
-from macgraph.tasks.redaction import redacted
+from macgraph.tasks.redaction import placeholder, redacted
 from macgraph.tasks.spans import SpanTask
 
 TASK = SpanTask(1, Chunking())
@@ -106,7 +106,7 @@ def test_beta_makes_a_miss_cost_more():
 
 
 def test_overlapping_spans_share_one_placeholder():
-    assert redacted("a bc de f", [(5, 7), (2, 6), (3, 4)]) == "a [REDACTED] f"
+    assert redacted("a bc de f", [(5, 7, ""), (2, 6, ""), (3, 4, "")], placeholder) == "a [REDACTED] f"
 
 
 @pytest.mark.parametrize(

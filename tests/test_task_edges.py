@@ -103,6 +103,11 @@ def test_an_example_that_is_wrong_in_another_way_is_not_fixed():
     assert not errors_gone(*({"1": task.match(example, made)} for made in ([], calls_for(9, ["x", "y"]))))
 
 
+def test_a_korean_name_before_its_particle_is_not_doubtful():
+    records = [{"text": text, "spans": [{"start": 0, "end": 3}]} for text in ("김철수는 왔다", "Roebuck came")]
+    assert [doubt.phrase for doubt in doubtful_labels(read(records).examples)] == ["Roe"]
+
+
 def test_one_text_in_two_classes_is_doubtful():
     [doubt] = doubtful_labels(read([*tickets(2), tickets(1)[0] | {"label": "shipping"}]).examples)
     assert doubt.phrase == tickets(1)[0]["text"]

@@ -25,7 +25,7 @@ def check(state: ProbeState, session: ProbeSession) -> Update:
     traces, objections = under_way(state, session), {}
     for trace, start in session.with_starts(traces):
         assert trace.edit
-        if _fault(trace.prompt, trace, start, session):
+        if not _is_sound(trace.prompt, trace, start, session):
             trace.prompt, trace.made_by = substituted(trace.edit, trace.before), "substitution"
             if objection := session.rater.objection(trace.prompt, start):
                 objections[trace.id] = objection
@@ -41,7 +41,7 @@ def correct(state: ProbeState, session: ProbeSession) -> Update:
         values |= {"fault": state["to_correct"][trace.id], "constraint": session.rater.constraint(start)}
         questions.append(Question(values, _SCHEMA, echoed=trace.before))
     for (trace, start), rewritten in zip(cases, ask("corrector", questions, session, _read), strict=True):
-        if rewritten and not _fault(rewritten, trace, start, session):
+        if rewritten and _is_sound(rewritten, trace, start, session):
             trace.prompt, trace.made_by = rewritten, "corrector"
         else:
             trace.invalid = state["to_correct"][trace.id]
@@ -49,11 +49,11 @@ def correct(state: ProbeState, session: ProbeSession) -> Update:
     return {"to_correct": {}}
 
 
-def _fault(rewritten: str, trace: Trace, start: Trace, session: ProbeSession) -> str | None:
+def _is_sound(rewritten: str, trace: Trace, start: Trace, session: ProbeSession) -> bool:
     assert trace.edit
     if not rewritten:
-        return "the reply was unusable"
-    return flaw_in_rewrite(trace.edit, trace.before, rewritten) or session.rater.objection(rewritten, start)
+        return False
+    return not (flaw_in_rewrite(trace.edit, trace.before, rewritten) or session.rater.objection(rewritten, start))
 
 
 def _read(reply: Json) -> str:

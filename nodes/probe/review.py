@@ -36,12 +36,13 @@ def review(state: ProbeState, session: ProbeSession) -> Update:
         "problem": None,
         "choices": ["approve", "reword", "refuse"],
     }
-    while True:
-        answer = ask_person(question, EditAnswer, state["step"], session.folder, edit=edit)
-        text = one_line(answer.text) if answer.decision == "reword" else strategy["text"]
-        if not (problem := problem_with_strategy(text, session)):
-            break
-        question = {**question, "problem": f"That wording was not taken: {problem}."}
+
+    def objection(given: EditAnswer) -> str | None:
+        problem = problem_with_strategy(one_line(given.text), session) if given.decision == "reword" else None
+        return problem and f"That wording was not taken: {problem}."
+
+    answer = ask_person(question, EditAnswer, state["step"], session.folder, objection, edit=edit)
+    text = one_line(answer.text) if answer.decision == "reword" else strategy["text"]
     approved: Strategy = {**strategy, "text": text, "approved_by": answer.by}
     is_refused = answer.decision == "refuse"
     strategies[number : number + 1] = [] if is_refused else [approved]
