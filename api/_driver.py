@@ -129,7 +129,8 @@ def run_to_the_end(
     answered: Question | None,
 ) -> None:
     while True:
-        result: Json = isolated(attendance.trace, partial(graph.invoke, given, config, durability="sync"))
+        # A checkpoint is written while the next node waits for the model. One that is lost costs no call.
+        result: Json = isolated(attendance.trace, partial(graph.invoke, given, config, durability="async"))
         if not (interrupts := result.get("__interrupt__")):
             return
         question = interrupts[0].value

@@ -1,3 +1,5 @@
+import copy
+import functools
 import sys
 from dataclasses import dataclass
 
@@ -8,6 +10,8 @@ from scripted_probe import QUESTIONS, script
 
 import macgraph
 from macgraph.cli.main import main
+from macgraph.graph import learn as learn_graph
+from macgraph.graph import probe as probe_graph
 from macgraph.models import gateway
 from macgraph.store.run_folder import RunFolder
 
@@ -20,6 +24,26 @@ def _own_surroundings(tmp_path, monkeypatch):
         monkeypatch.delenv(f"LANGSMITH_{name}", raising=False)
         monkeypatch.delenv(f"LANGCHAIN_{name}", raising=False)
     monkeypatch.setattr(gateway, "LONGEST_BACKOFF", 0.01)
+
+
+@pytest.fixture(autouse=True)
+def _nodes_leave_their_state_alone(monkeypatch):
+    """It is still being written to a checkpoint while they run."""
+
+    def guarded(bind, node, sessions):
+        bound = bind(node, sessions)
+
+        @functools.wraps(bound)
+        def run(state):
+            before = copy.deepcopy(state)
+            update = bound(state)
+            assert state == before, node.__name__
+            return update
+
+        return run
+
+    for graph in (learn_graph, probe_graph):
+        monkeypatch.setattr(graph, "_bound", functools.partial(guarded, graph._bound))
 
 
 @pytest.fixture
