@@ -1,13 +1,16 @@
 """macgraph's rows of a benchmark, learned and applied as a user would."""
 
+import os
 import time
 from contextlib import closing
 from dataclasses import replace
+from unittest.mock import patch
 
 from macgraph._constitution import Constitution, load
 from macgraph._learning import learn, resume
 from macgraph.evals.contest import Contest, Entry
 from macgraph.evals.meter import Cost, cost
+from macgraph.models.embedded import STOCK_ENGINE
 from macgraph.state.example import Json
 from macgraph.store.calls import CallRecord, Usage, total_usage
 from macgraph.store.run_folder import RunFolder
@@ -30,7 +33,8 @@ def without_rules(contest: Contest, **retrieval: Json) -> Entry:
 
 def one_call_at_a_time(contest: Contest) -> Entry:
     """It is there for its time, so it shares no reply with other rows."""
-    return without_rules(replace(contest, folder=contest.folder / "plain"), shots=SHOTS, concurrency=1)
+    with patch.dict(os.environ, {STOCK_ENGINE: "1"}):
+        return without_rules(replace(contest, folder=contest.folder / "plain"), shots=SHOTS, concurrency=1)
 
 
 def with_rules(run: str, contest: Contest, **retrieval: Json) -> Entry:

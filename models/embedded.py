@@ -10,10 +10,12 @@ import tempfile
 import threading
 from pathlib import Path
 
+from macgraph.models.matrix_product import usable_library
 from macgraph.state.errors import ModelError
 
 # On a CPU, writing a token takes one pass over the weights, and replies that are written together share the pass.
 SLOTS = 4
+STOCK_ENGINE = "MACGRAPH_STOCK_ENGINE"  # set it to run llama.cpp as it comes
 _TUNING = {
     "GOMP_SPINCOUNT": "10000",  # threads that spin for longer slow to a crawl when anything else wants a core
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # huge pages make that pass quicker
@@ -21,7 +23,7 @@ _TUNING = {
 
 
 class EmbeddedServer:
-    def __init__(self, weights: Path, *adapters: Path) -> None:
+    def __init__(self, weights: Path, *adapters: Path, library: str | None) -> None:
         self.key = secrets.token_urlsafe()
         with tempfile.TemporaryFile() as log:
             self._process = subprocess.Popen(
@@ -37,7 +39,7 @@ class EmbeddedServer:
             assert self._process.stdin
             assert self._process.stdout
             request = {"path": str(weights), "adapters": list(map(str, adapters)), "key": self.key, "slots": SLOTS}
-            print(json.dumps(request), file=self._process.stdin, flush=True)
+            print(json.dumps(request | {"library": library}), file=self._process.stdin, flush=True)
             ready = next((line for line in self._process.stdout if line.startswith("ready ")), None)
             if ready is None:
                 log.seek(0)
@@ -61,8 +63,10 @@ _starting = threading.Lock()
 
 
 def server_for(weights: Path, *adapters: Path) -> EmbeddedServer:
-    key = weights, *((file, file.stat().st_mtime_ns) for file in adapters)  # one may be trained again in its place
+    library = None if os.environ.get(STOCK_ENGINE) else usable_library()
+    # An adapter may be trained again in its place.
+    key = weights, library, *((file, file.stat().st_mtime_ns) for file in adapters)
     with _starting:
         if key not in _servers or not _servers[key].running:
-            _servers[key] = EmbeddedServer(weights, *adapters)
+            _servers[key] = EmbeddedServer(weights, *adapters, library=library)
         return _servers[key]

@@ -1,10 +1,9 @@
 """The embedded server's own process: llama.cpp on loopback, until the parent closes standard input or dies."""
 
+import ctypes
 import json
 import os
 import sys
-
-import xllamacpp
 
 CONTEXT_TOKENS = 4096  # for each slot
 PROMPT_CACHE_MIB = 1024
@@ -12,6 +11,10 @@ PROMPT_CACHE_MIB = 1024
 
 def main() -> None:
     request = json.loads(sys.stdin.readline())
+    if request["library"]:
+        ctypes.CDLL(request["library"], ctypes.RTLD_GLOBAL)  # what is loaded first wins the routine's name
+    import xllamacpp
+
     params = xllamacpp.CommonParams()
     params.model.path = request["path"]
     params.hostnames = ["127.0.0.1"]

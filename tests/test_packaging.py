@@ -7,7 +7,7 @@ from samples import ROOT, read_json
 
 
 def test_the_wheel_holds_one_package_that_learns_outside_the_checkout(server, tmp_path):
-    litter = shutil.ignore_patterns(".*", "build", "runs", "*.egg-info", "__pycache__")
+    litter = shutil.ignore_patterns(".*", "build", "runs", "*.egg-info", "__pycache__", "*.so")
     source = shutil.copytree(ROOT, tmp_path / "source", ignore=litter)
     subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", source], check=True)
     with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
