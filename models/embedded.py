@@ -23,7 +23,8 @@ _TUNING = {
 
 
 class EmbeddedServer:
-    def __init__(self, weights: Path, *adapters: Path, library: str | None) -> None:
+    def __init__(self, weights: Path, *adapters: Path, tuned: bool) -> None:
+        tuning = {"tuned": tuned, "library": usable_library() if tuned else None}
         self.key = secrets.token_urlsafe()
         with tempfile.TemporaryFile() as log:
             self._process = subprocess.Popen(
@@ -39,7 +40,7 @@ class EmbeddedServer:
             assert self._process.stdin
             assert self._process.stdout
             request = {"path": str(weights), "adapters": list(map(str, adapters)), "key": self.key, "slots": SLOTS}
-            print(json.dumps(request | {"library": library}), file=self._process.stdin, flush=True)
+            print(json.dumps(request | tuning), file=self._process.stdin, flush=True)
             ready = next((line for line in self._process.stdout if line.startswith("ready ")), None)
             if ready is None:
                 log.seek(0)
@@ -63,10 +64,10 @@ _starting = threading.Lock()
 
 
 def server_for(weights: Path, *adapters: Path) -> EmbeddedServer:
-    library = None if os.environ.get(STOCK_ENGINE) else usable_library()
+    tuned = not os.environ.get(STOCK_ENGINE)
     # An adapter may be trained again in its place.
-    key = weights, library, *((file, file.stat().st_mtime_ns) for file in adapters)
+    key = weights, tuned, *((file, file.stat().st_mtime_ns) for file in adapters)
     with _starting:
         if key not in _servers or not _servers[key].running:
-            _servers[key] = EmbeddedServer(weights, *adapters, library=library)
+            _servers[key] = EmbeddedServer(weights, *adapters, tuned=tuned)
         return _servers[key]

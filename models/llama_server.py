@@ -4,9 +4,11 @@ import ctypes
 import json
 import os
 import sys
+from typing import Any
 
 CONTEXT_TOKENS = 4096  # for each slot
 PROMPT_CACHE_MIB = 1024
+MATCHED_TOKENS, GUESSED_TOKENS = 16, 23
 
 
 def main() -> None:
@@ -28,6 +30,8 @@ def main() -> None:
     params.lora_adapters = [xllamacpp.CommonAdapterLoraInfo(path, 1.0) for path in request["adapters"]]
     # This cache goes by tokens alone, and would hand one adapter what another had computed.
     params.cache_ram_mib = 0 if request["adapters"] else PROMPT_CACHE_MIB
+    if request["tuned"]:
+        _tune(params)
     params.verbosity = 1
     if hasattr(os, "sched_getaffinity"):
         threads = min(len(os.sched_getaffinity(0)), 16)
@@ -37,6 +41,16 @@ def main() -> None:
     print("ready", server.listening_address, flush=True)
     sys.stdin.read()
     os._exit(0)  # at once: an orderly shutdown would wait for the reply under way
+
+
+def _tune(params: Any) -> None:
+    from xllamacpp import common_speculative_type, llama_flash_attn_type
+
+    # On a CPU, flash attention waits for memory at every cached token, which halves the speed of writing.
+    params.flash_attn_type = llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
+    # When a reply repeats earlier text, what followed then is checked in one pass. A shorter match is too often wrong.
+    params.speculative.types = [common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
+    params.speculative.ngram_simple.size_n, params.speculative.ngram_simple.size_m = MATCHED_TOKENS, GUESSED_TOKENS
 
 
 if __name__ == "__main__":

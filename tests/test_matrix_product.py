@@ -7,12 +7,17 @@ import httpx
 import pytest
 from samples import ROOT
 
-from macgraph.models.embedded import STOCK_ENGINE, server_for
-from macgraph.models.matrix_product import passes, usable_library
+from macgraph.models import embedded
+from macgraph.models.matrix_product import passes
 from macgraph.models.weights import gguf_file
 
 pytestmark = pytest.mark.skipif((sys.platform, platform.machine()) != ("linux", "x86_64"), reason="it is not built")
+SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SOURCE = (ROOT / "models/matrix_product.c").read_text()
+
+
+def has_loaded_it(server):
+    return "_matrix_product" in Path(f"/proc/{server._process.pid}/maps").read_text()
 
 
 def built(source, *flags):
@@ -39,15 +44,21 @@ def test_a_library_that_differs_from_llama_cpp_is_refused(old, new):
 
 def test_the_model_gives_the_same_probabilities_with_and_without_it(monkeypatch):
     def observed():
-        server = server_for(gguf_file("HuggingFaceTB/SmolLM2-135M-Instruct"))
+        server = embedded.EmbeddedServer(gguf_file(SMALLEST), tuned=True)
         body = {"prompt": "Ms Roe paid for room 12 on Monday. " * 5, "temperature": 0, "n_predict": 8, "n_probs": 3}
         with httpx.Client(timeout=300, trust_env=False, headers={"Authorization": f"Bearer {server.key}"}) as client:
             reply = client.post(server.base_url.removesuffix("v1") + "completion", json=body | {"cache_prompt": False})
-        loaded = "_matrix_product" in Path(f"/proc/{server._process.pid}/maps").read_text()
+        loaded = has_loaded_it(server)
+        server.stop()
         return loaded, reply.json()["completion_probabilities"]
 
-    assert usable_library()
     loaded, probabilities = observed()
-    monkeypatch.setenv(STOCK_ENGINE, "1")
+    monkeypatch.setattr(embedded, "usable_library", lambda: None)
     assert loaded
     assert observed() == (False, probabilities)
+
+
+def test_the_stock_engine_can_be_had_beside_the_tuned_one(monkeypatch):
+    assert has_loaded_it(embedded.server_for(gguf_file(SMALLEST)))
+    monkeypatch.setenv(embedded.STOCK_ENGINE, "1")
+    assert not has_loaded_it(embedded.server_for(gguf_file(SMALLEST)))
