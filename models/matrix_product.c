@@ -1,4 +1,4 @@
-/* Q4_0 weights times Q8_0 activations with AVX2, under the name of the llama.cpp routine that it stands in for.
+/* Q4_0 weights times Q8_0 activations with AVX2, under the names of the llama.cpp routines that it stands in for.
  *
  * Weights are unpacked once for all rows, and a block's products are summed in 16 bits. The floating-point steps are
  * llama.cpp's, in its order, so the result is the same to the bit. matrix_product.py checks that before every use.
@@ -19,6 +19,7 @@ enum { SWAP_MIDDLE = 0xD8 }; /* unpacking leaves the pairs of columns in the ord
  * A byte of weights has place i in its low half and place i + 16 in its high half, both signed. */
 typedef struct { uint16_t scales[COLUMNS]; uint8_t values[COLUMNS * BLOCK / 2]; } Weights;
 typedef struct { uint16_t scales[ROWS]; int8_t values[ROWS * BLOCK]; } Activations;
+typedef struct { uint16_t scale; int8_t values[BLOCK]; } LoneRow;
 
 /* A quad is 4 places of 8 columns. Each weight has 8 added, since one factor must be unsigned. */
 typedef struct { __m256i quads[QUADS][GROUPS]; __m256 scales[GROUPS]; } Unpacked;
@@ -77,6 +78,10 @@ INLINE void add_block(const Unpacked *weights, const Activations *rows, const Pr
     __asm__ volatile("" : : "r"(totals) : "memory"); /* the totals stay out of the registers */
 }
 
+INLINE void store(float *out, __m256 totals) {
+    _mm256_storeu_ps(out, (__m256)_mm256_permute4x64_pd((__m256d)totals, SWAP_MIDDLE));
+}
+
 void ggml_gemm_q4_0_8x8_q8_0(int length, float *out, size_t stride, const Weights *weights,
                              const Activations *activations, int rows, int columns) {
     const size_t blocks = length / BLOCK, bands = rows / ROWS;
@@ -97,9 +102,38 @@ void ggml_gemm_q4_0_8x8_q8_0(int length, float *out, size_t stride, const Weight
             }
             for (int row = 0; row < ROWS; row++)
                 for (int group = 0; group < groups; group++)
-                    _mm256_storeu_ps(out + (band * ROWS + row) * stride + column + group * COLUMNS,
-                                     (__m256)_mm256_permute4x64_pd((__m256d)totals[row][group], SWAP_MIDDLE));
+                    store(out + (band * ROWS + row) * stride + column + group * COLUMNS, totals[row][group]);
         }
     }
     free(unpacked);
+}
+
+/* For each row that does not fill a band of 4. */
+void ggml_gemv_q4_0_8x8_q8_0(int length, float *out, size_t stride, const Weights *weights, const LoneRow *row,
+                             int rows, int columns) {
+    const int blocks = length / BLOCK;
+    struct { int16_t start[2]; float scale; } prepared[blocks];
+    for (int block = 0; block < blocks; block++) {
+        __m256i sums = _mm256_maddubs_epi16(_mm256_set1_epi8(8), load(row[block].values));
+        __m128i half = _mm_add_epi16(_mm256_castsi256_si128(sums), _mm256_extracti128_si256(sums, 1));
+        half = _mm_add_epi16(half, _mm_srli_si128(half, 8));
+        half = _mm_add_epi16(half, _mm_srli_si128(half, 4));
+        prepared[block].start[0] = -_mm_extract_epi16(half, 0), prepared[block].start[1] = -_mm_extract_epi16(half, 1);
+        prepared[block].scale = _cvtsh_ss(row[block].scale);
+    }
+    for (int column = 0; column < columns; column += COLUMNS) {
+        __m256 totals = _mm256_setzero_ps();
+        for (int block = 0; block < blocks; block++) {
+            Unpacked unpacked;
+            unpack(weights++, &unpacked, 0);
+            __m256i sums = repeat_four_bytes(prepared[block].start);
+            UNROLLED for (int quad = 0; quad < QUADS; quad++) {
+                __m256i values = repeat_four_bytes(row[block].values + 4 * quad);
+                sums = _mm256_add_epi16(sums, _mm256_maddubs_epi16(unpacked.quads[quad][0], values));
+            }
+            __m256 sum = _mm256_cvtepi32_ps(_mm256_madd_epi16(sums, _mm256_set1_epi16(1)));
+            totals = _mm256_fmadd_ps(sum, unpacked.scales[0] * _mm256_set1_ps(prepared[block].scale), totals);
+        }
+        store(out + column, totals);
+    }
 }

@@ -1,4 +1,4 @@
-"""Whether matrix_product.c may stand in for llama.cpp's routine: it must give the same bits, and sooner.
+"""Whether matrix_product.c may stand in for llama.cpp's routines: it must give the same bits, and sooner.
 
 The check runs as a script, so that another processor or another llama.cpp can crash nothing else.
 """
@@ -12,8 +12,8 @@ import sys
 import time
 from importlib.util import find_spec
 
-ROUTINE = "ggml_gemm_q4_0_8x8_q8_0"
-SHAPES = ((32, 4, 8), (96, 20, 24), (2048, 64, 256))  # length, rows, columns; the last is timed
+MANY_ROWS, ONE_ROW = "ggml_gemm_q4_0_8x8_q8_0", "ggml_gemv_q4_0_8x8_q8_0"
+SHAPES = ((32, 1, 8), (2048, 1, 24), (32, 4, 8), (96, 20, 24), (2048, 64, 256))  # length, rows, columns
 TIMINGS = 5
 
 
@@ -30,20 +30,21 @@ def passes(library: str) -> bool:
     return subprocess.run([sys.executable, "-P", __file__, library], capture_output=True).returncode == 0
 
 
-def _blocks(count: int, scales: int, chance: random.Random) -> bytes:
+def _blocks(count: int, scales: int, size: int, chance: random.Random) -> bytes:
     def block() -> bytes:
-        values = chance.randbytes(128).replace(b"\x80", b"\x81")  # an activation is never -128
+        values = chance.randbytes(size).replace(b"\x80", b"\x81")  # an activation is never -128
         return struct.pack(f"{scales}e", *(chance.uniform(-1, 1) for _ in range(scales))) + values
 
     return b"".join(block() for _ in range(count))
 
 
 def products(library: str) -> tuple[list[bytes], float]:
-    """What the library's routine makes of fixed random matrices, and its best time."""
-    routine, chance, results = ctypes.CDLL(library)[ROUTINE], random.Random(0), []
+    """What the library's routines make of fixed random matrices, and their best time on the last."""
+    routines, chance, results = ctypes.CDLL(library), random.Random(0), []
     for length, rows, columns in SHAPES:
-        weights = _blocks(length // 32 * columns // 8, 8, chance)
-        activations = _blocks(length // 32 * rows // 4, 4, chance)
+        routine, band = (routines[ONE_ROW], 1) if rows == 1 else (routines[MANY_ROWS], 4)
+        weights = _blocks(length // 32 * columns // 8, 8, 128, chance)
+        activations = _blocks(length // 32 * rows // band, band, 32 * band, chance)
         stride = columns + 8
         out, seconds = (ctypes.c_float * (rows * stride))(), []
         for _ in range(TIMINGS):
@@ -57,7 +58,9 @@ def products(library: str) -> tuple[list[bytes], float]:
 def stock_library() -> str:
     import xllamacpp
 
-    return str(xllamacpp.xllamacpp.__file__)
+    library = str(xllamacpp.xllamacpp.__file__)
+    ctypes.CDLL(library).ggml_cpu_init()  # fills its table of half floats
+    return library
 
 
 if __name__ == "__main__":
