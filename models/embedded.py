@@ -15,7 +15,7 @@ from macgraph.state.errors import ModelError
 
 # On a CPU, writing a token takes one pass over the weights, and replies that are written together share the pass.
 SLOTS = 4
-STOCK_ENGINE = "MACGRAPH_STOCK_ENGINE"  # set it to run llama.cpp as it comes
+STOCK_ENGINE = "MACGRAPH_STOCK_ENGINE"  # 1 leaves llama.cpp's routines and options as they come
 _TUNING = {
     "GOMP_SPINCOUNT": "10000",  # threads that spin for longer slow to a crawl when anything else wants a core
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # huge pages make that pass quicker
@@ -64,7 +64,7 @@ _starting = threading.Lock()
 
 
 def server_for(weights: Path, *adapters: Path) -> EmbeddedServer:
-    tuned = not os.environ.get(STOCK_ENGINE)
+    tuned = os.environ.get(STOCK_ENGINE) != "1"
     # An adapter may be trained again in its place.
     key = weights, tuned, *((file, file.stat().st_mtime_ns) for file in adapters)
     with _starting:

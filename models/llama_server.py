@@ -44,10 +44,11 @@ def main() -> None:
 
 
 def _tune(params: Any) -> None:
-    from xllamacpp import common_speculative_type, llama_flash_attn_type
+    from xllamacpp import common_speculative_type, get_device_info, llama_flash_attn_type
 
     # On a CPU, flash attention waits for memory at every cached token, which halves the speed of writing.
-    params.flash_attn_type = llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
+    if not any(device["type"].name.endswith("GPU") for device in get_device_info()):
+        params.flash_attn_type = llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
     # When a reply repeats earlier text, what followed then is checked in one pass. A shorter match is too often wrong.
     params.speculative.types = [common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
     params.speculative.ngram_simple.size_n, params.speculative.ngram_simple.size_m = MATCHED_TOKENS, GUESSED_TOKENS

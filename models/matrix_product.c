@@ -1,7 +1,7 @@
 /* Q4_0 weights times Q8_0 activations with AVX2, under the names of the llama.cpp routines that it stands in for.
  *
  * Weights are unpacked once for all rows, and a block's products are summed in 16 bits. The floating-point steps are
- * llama.cpp's, in its order, so the result is the same to the bit. matrix_product.py checks that before every use.
+ * llama.cpp's, in its order, so the result is the same to the bit. matrix_product.py checks that on each machine.
  */
 #include <immintrin.h>
 #include <stdint.h>
@@ -111,6 +111,7 @@ void ggml_gemm_q4_0_8x8_q8_0(int length, float *out, size_t stride, const Weight
 /* For each row that does not fill a band of 4. */
 void ggml_gemv_q4_0_8x8_q8_0(int length, float *out, size_t stride, const Weights *weights, const LoneRow *row,
                              int rows, int columns) {
+    if (rows != 1) abort(); /* llama.cpp passes them one at a time */
     const int blocks = length / BLOCK;
     struct { int16_t start[2]; float scale; } prepared[blocks];
     for (int block = 0; block < blocks; block++) {

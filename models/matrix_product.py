@@ -1,10 +1,12 @@
 """Whether matrix_product.c may stand in for llama.cpp's routines: it must give the same bits, and sooner.
 
-The check runs as a script, so that another processor or another llama.cpp can crash nothing else.
+The comparison runs as a script, so that another processor or another llama.cpp can crash nothing else.
 """
 
 import ctypes
 import functools
+import logging
+import platform
 import random
 import struct
 import subprocess
@@ -13,21 +15,43 @@ import time
 from importlib.util import find_spec
 
 MANY_ROWS, ONE_ROW = "ggml_gemm_q4_0_8x8_q8_0", "ggml_gemv_q4_0_8x8_q8_0"
-SHAPES = ((32, 1, 8), (2048, 1, 24), (32, 4, 8), (96, 20, 24), (2048, 64, 256))  # length, rows, columns
-TIMINGS = 5
+# Length, rows, columns.
+EDGES = ((32, 1, 8), (32, 4, 8), (96, 20, 24))
+TIMED = ((2048, 1, 512), (2048, 64, 256))
+TIMINGS, TIMEOUT = 9, 60
+DIFFERS, SLOWER, FAILS = "its results differ", "it is slower here", "it does not run here"
+
+log = logging.getLogger("macgraph")
+
+
+def can_be_built() -> bool:
+    return (platform.system(), platform.machine()) == ("Linux", "x86_64")
+
+
+def built_library() -> str | None:
+    built = find_spec("macgraph.models._matrix_product")
+    return built.origin if built else None
 
 
 @functools.cache
 def usable_library() -> str | None:
-    """There is none after an install without a C compiler, or for a processor other than x86-64."""
-    built = find_spec("macgraph.models._matrix_product")
-    if sys.platform != "linux" or not built or not built.origin:
+    if not can_be_built():
         return None
-    return built.origin if passes(built.origin) else None
+    library = built_library()
+    if reason := objection_to(library) if library else "it was not compiled at install, which needs a C compiler":
+        log.info("The embedded model runs without macgraph's faster matrix product: %s.", reason)
+        return None
+    return library
 
 
-def passes(library: str) -> bool:
-    return subprocess.run([sys.executable, "-P", __file__, library], capture_output=True).returncode == 0
+def objection_to(library: str) -> str:
+    """Empty if there is none."""
+    try:
+        command = [sys.executable, "-P", __file__, library]
+        said = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT, check=True).stdout
+    except subprocess.SubprocessError:
+        return FAILS
+    return next((objection for objection in (DIFFERS, SLOWER) if objection in said), "")
 
 
 def _blocks(count: int, scales: int, size: int, chance: random.Random) -> bytes:
@@ -38,31 +62,32 @@ def _blocks(count: int, scales: int, size: int, chance: random.Random) -> bytes:
     return b"".join(block() for _ in range(count))
 
 
-def products(library: str) -> tuple[list[bytes], float]:
-    """What the library's routines make of fixed random matrices, and their best time on the last."""
-    routines, chance, results = ctypes.CDLL(library), random.Random(0), []
-    for length, rows, columns in SHAPES:
-        routine, band = (routines[ONE_ROW], 1) if rows == 1 else (routines[MANY_ROWS], 4)
-        weights = _blocks(length // 32 * columns // 8, 8, 128, chance)
-        activations = _blocks(length // 32 * rows // band, band, 32 * band, chance)
-        stride = columns + 8
-        out, seconds = (ctypes.c_float * (rows * stride))(), []
-        for _ in range(TIMINGS):
-            began = time.thread_time()
-            routine(length, out, ctypes.c_size_t(stride), weights, activations, rows, columns)
-            seconds.append(time.thread_time() - began)
-        results.append(bytes(out))
-    return results, min(seconds)
+def _product(library: ctypes.CDLL, length: int, rows: int, columns: int) -> tuple[bytes, float]:
+    """What the library makes of fixed random matrices, and its best time."""
+    chance, stride = random.Random(0), columns + 8
+    routine, band = (library[ONE_ROW], 1) if rows == 1 else (library[MANY_ROWS], 4)
+    weights = _blocks(length // 32 * columns // 8, 8, 128, chance)
+    activations = _blocks(length // 32 * rows // band, band, 32 * band, chance)
+    out, seconds = (ctypes.c_float * (rows * stride))(), []
+    for _ in range(TIMINGS):
+        began = time.perf_counter()
+        routine(length, out, ctypes.c_size_t(stride), weights, activations, rows, columns)
+        seconds.append(time.perf_counter() - began)
+    return bytes(out), min(seconds)
 
 
-def stock_library() -> str:
+def _compare(library: str) -> None:
     import xllamacpp
 
-    library = str(xllamacpp.xllamacpp.__file__)
-    ctypes.CDLL(library).ggml_cpu_init()  # fills its table of half floats
-    return library
+    ours, stock = ctypes.CDLL(library), ctypes.CDLL(xllamacpp.xllamacpp.__file__)
+    stock.ggml_cpu_init()  # fills its table of half floats
+    for shape in EDGES + TIMED:
+        (result, seconds), (expected, stock_seconds) = _product(ours, *shape), _product(stock, *shape)
+        if result != expected:
+            print(DIFFERS)
+        if shape in TIMED and seconds > stock_seconds:
+            print(SLOWER)
 
 
 if __name__ == "__main__":
-    (ours, our_time), (theirs, their_time) = products(sys.argv[1]), products(stock_library())
-    sys.exit(ours != theirs or our_time >= their_time)
+    _compare(sys.argv[1])

@@ -1,64 +1,89 @@
-import platform
+import logging
+import os
+import shutil
 import subprocess
-import sys
+from contextlib import closing
 from pathlib import Path
 
 import httpx
 import pytest
 from samples import ROOT
 
-from macgraph.models import embedded
-from macgraph.models.matrix_product import passes
+from macgraph.models import convert, embedded, matrix_product
+from macgraph.models.matrix_product import DIFFERS, FAILS, SLOWER, built_library, can_be_built, objection_to
 from macgraph.models.weights import gguf_file
 
-pytestmark = pytest.mark.skipif((sys.platform, platform.machine()) != ("linux", "x86_64"), reason="it is not built")
-SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
+pytestmark = pytest.mark.skipif(
+    not can_be_built() or not (shutil.which("cc") or os.environ.get("MACGRAPH_TESTS_SKIP_NOTHING")),
+    reason="it needs x86-64 Linux and a C compiler",
+)
 SOURCE = (ROOT / "models/matrix_product.c").read_text()
+FLAGS = ["-O3", "-fno-strict-aliasing", "-ffp-contract=off", "-mavx2", "-mfma", "-mf16c", "-shared", "-fPIC"]
+ROUNDING = ("_mm256_fmadd_ps(sum, scale, totals[row][group])", "sum * scale + totals[row][group]")
+LONE_ROW = ("store(out + column, totals)", "store(out + column, totals * 1.01f)")
 
 
-def has_loaded_it(server):
-    return "_matrix_product" in Path(f"/proc/{server._process.pid}/maps").read_text()
-
-
-def built(source, *flags):
-    Path("changed.c").write_text(source)
-    subprocess.run(
-        ["cc", "-mavx2", "-mfma", "-mf16c", "-shared", "-fPIC", *flags, "changed.c", "-o", "c.so"], check=True
-    )
-    return str(Path("c.so").absolute())
+def built(old, new):
+    assert old in SOURCE
+    Path("changed.c").write_text(SOURCE.replace(old, new))
+    subprocess.run(["cc", *FLAGS, "changed.c", "-o", "changed.so"], check=True)
+    return str(Path("changed.so").absolute())
 
 
 @pytest.mark.parametrize(
-    ("old", "new"),
+    ("change", "objections"),
     [
-        ("_mm256_fmadd_ps(sum, scale, totals[row][group])", "sum * scale + totals[row][group]"),
-        ("if (!unpacked) abort();", "_Exit(9);"),
-        ("ggml_gemm_q4_0_8x8_q8_0", "another_name"),
+        (("READ_AHEAD = 2048", "READ_AHEAD = 1024"), ("", SLOWER)),
+        (ROUNDING, (DIFFERS,)),
+        (LONE_ROW, (DIFFERS,)),
+        (("if (!unpacked) abort();", "_Exit(9);"), (FAILS,)),
+        (("ggml_gemm_q4_0_8x8_q8_0", "another_name"), (FAILS,)),
     ],
-    ids=["rounds differently", "dies", "has no such routine"],
+    ids=["harmless", "rounds differently", "is wrong for one row", "dies", "lacks a routine"],
 )
-def test_a_library_that_differs_from_llama_cpp_is_refused(old, new):
-    assert old in SOURCE
-    assert not passes(built(SOURCE.replace(old, new), "-O3", "-ffp-contract=off"))
+def test_a_library_is_compared_with_llama_cpp(change, objections):
+    assert objection_to(built(*change)) in objections
 
 
-def test_the_model_gives_the_same_probabilities_with_and_without_it(monkeypatch):
-    def observed():
-        server = embedded.EmbeddedServer(gguf_file(SMALLEST), tuned=True)
-        body = {"prompt": "Ms Roe paid for room 12 on Monday. " * 5, "temperature": 0, "n_predict": 8, "n_probs": 3}
-        with httpx.Client(timeout=300, trust_env=False, headers={"Authorization": f"Bearer {server.key}"}) as client:
-            reply = client.post(server.base_url.removesuffix("v1") + "completion", json=body | {"cache_prompt": False})
-        loaded = has_loaded_it(server)
-        server.stop()
-        return loaded, reply.json()["completion_probabilities"]
-
-    loaded, probabilities = observed()
-    monkeypatch.setattr(embedded, "usable_library", lambda: None)
-    assert loaded
-    assert observed() == (False, probabilities)
+def test_an_install_without_it_says_so(monkeypatch, caplog):
+    monkeypatch.setattr(matrix_product, "built_library", lambda: None)
+    monkeypatch.setattr(matrix_product, "log", logging.getLogger("under test"))
+    with caplog.at_level(logging.INFO):
+        assert matrix_product.usable_library.__wrapped__() is None
+    assert "needs a C compiler" in caplog.text
 
 
-def test_the_stock_engine_can_be_had_beside_the_tuned_one(monkeypatch):
-    assert has_loaded_it(embedded.server_for(gguf_file(SMALLEST)))
+@pytest.fixture(scope="module")
+def four_bit_model(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MACGRAPH_MODELS", str(tmp_path_factory.mktemp("models")))
+        patch.setattr(convert, "MIN_WIDTH_FOR_4_BITS", 0)
+        return gguf_file("HuggingFaceTB/SmolLM2-135M-Instruct")
+
+
+def probabilities(server):
+    body = {"prompt": "Ms Roe paid for room 12 on Monday, and", "temperature": 0, "n_predict": 8, "n_probs": 3}
+    client = httpx.Client(timeout=300, trust_env=False, headers={"Authorization": f"Bearer {server.key}"})
+    with closing(client):
+        reply = client.post(server.base_url.removesuffix("v1") + "completion", json=body)
+    server.stop()
+    return reply.json()["completion_probabilities"]
+
+
+def test_the_model_runs_on_it_and_gives_the_same_probabilities(four_bit_model, monkeypatch):
+    def with_library(library):
+        monkeypatch.setattr(embedded, "usable_library", lambda: library)
+        return probabilities(embedded.server_for(four_bit_model))
+
+    monkeypatch.delenv(embedded.STOCK_ENGINE, raising=False)
+    assert built_library()
+    expected = with_library(None)
+    assert with_library(built_library()) == expected
+    assert with_library(built(*LONE_ROW)) != expected
+    assert with_library(built("sum, scale, totals", "sum, scale * 1.01f, totals")) != expected
+
+
+def test_the_stock_engine_leaves_it_out(four_bit_model, monkeypatch):
+    monkeypatch.setattr(embedded, "usable_library", lambda: pytest.fail("it was looked for"))
     monkeypatch.setenv(embedded.STOCK_ENGINE, "1")
-    assert not has_loaded_it(embedded.server_for(gguf_file(SMALLEST)))
+    assert len(probabilities(embedded.server_for(four_bit_model))) == 8
