@@ -18,6 +18,11 @@ def finish(state: LearnState, session: Session) -> Update:
     warnings = quotations(chosen(state)["rules"], session)
     scores, gaps = write_evidence(state, session, {"validation": session.data.val, "test": session.data.test})
     warnings += gaps
+    if state["stop"] and state["version"] not in (state["validated"], chosen(state)["number"]):
+        warnings.append(
+            f"Version {state['version']} was not validated, because {state['stop']}, so an earlier one was kept; "
+            "`macgraph fork` with a larger budget goes on from it."
+        )
     if session.settings.no_model and not chosen(state)["rules"]:
         warnings.append("No pattern helped on validation data; label more examples, or learn with a model.")
     refused = state["sign_off"] is not None and state["sign_off"]["decision"] == "refuse"

@@ -12,7 +12,7 @@ from macgraph.models.request import Backend
 from macgraph.patterns.corpus import Corpus
 from macgraph.readers.dataset import read
 from macgraph.retrieval.retriever import Retriever
-from macgraph.runtime.annotator import Answers, annotator_for, with_shots
+from macgraph.runtime.annotator import RESAMPLES, Answers, annotator_for, with_shots
 from macgraph.runtime.guidelines import Guidelines
 from macgraph.runtime.parts import Objects, backends_for, scored_by, task_for
 from macgraph.runtime.split import Splits
@@ -30,6 +30,11 @@ from macgraph.tasks.private_values import PrivateValues
 from macgraph.tasks.protocol import Match, Task
 from macgraph.tasks.rule_lint import quotes_private_value
 from macgraph.tasks.scoring import Matches
+
+
+def _with_spare(calls: int) -> int:
+    """An unusable reply is asked for again, and a pass that lacks one call gives no score."""
+    return calls + RESAMPLES + calls // 8 if calls else 0
 
 
 class Session:
@@ -91,7 +96,7 @@ class Session:
         """Save budget for the last validation, and for the test scores unless they would take over half of it."""
         validation, test = self._held_out_calls
         affordable = self.gateway.budget.share_for(2 * test) <= 0.5
-        self.gateway.keep_back = (validation if for_validation else 0) + (2 * test if affordable else 0)
+        self.gateway.keep_back = _with_spare(validation * for_validation) + _with_spare(2 * test * affordable)
 
     @cached_property
     def _held_out_calls(self) -> tuple[int, int]:

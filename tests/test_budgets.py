@@ -2,6 +2,8 @@ import pytest
 from samples import letters
 from scripted import HANG, Say
 
+import macgraph
+
 
 @pytest.mark.parametrize("most", [1, 5, 23, 30, 100])
 def test_a_budget_of_calls_is_never_passed(learn, server, most):
@@ -15,6 +17,35 @@ def test_room_is_kept_to_validate_what_was_learned(learn, server):
     constitution = learn(letters(80), max_calls=23)
     assert len(constitution.rules) == 1
     assert constitution.summary["validation"]["after"]["f1"] > constitution.summary["validation"]["before"]["f1"]
+
+
+def garble_validation(server, replies):
+    """The first replies about one validation example, under a learned rule."""
+    text, left = letters(1, 500)[0]["text"], [Say("no JSON")] * replies
+
+    def script(call):
+        is_meant = call.role == "annotator" and call.text == text and "identify a person" not in call.rules[0]
+        return left.pop() if is_meant and left else None
+
+    server.script = script
+    return left
+
+
+def test_room_is_kept_to_ask_again_in_the_last_validation(learn, server):
+    left = garble_validation(server, replies=2)
+    constitution = learn(letters(80), max_calls=26)
+    assert not left
+    assert constitution.rules
+    assert not constitution.summary["warnings"]
+
+
+def test_rules_that_could_not_be_validated_are_named_and_a_fork_gets_them_back(learn, server, run):
+    server.script = lambda call: Say("no JSON") if call.number > 20 else None
+    constitution = learn(letters(80), max_calls=26)
+    assert not constitution.rules
+    assert "Version 1 was not validated, because the budget of calls is spent" in constitution.summary["warnings"][0]
+    server.script = lambda call: None
+    assert macgraph.fork(run.path, out="more", max_calls=26).rules
 
 
 def test_a_budget_of_tokens_is_never_passed(learn, server):
