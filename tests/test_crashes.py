@@ -62,6 +62,7 @@ def test_a_run_killed_at_twenty_random_moments_ends_like_an_unbroken_one(server,
 
 
 def test_ctrl_c_does_not_wait_for_calls_and_a_second_process_is_refused(cli, server, data, run):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and so would its child
     reached = hang_from(server, 12)
     process = start("learn", data, *PROSE, "--out", run.path, "--base-url", server.url, "--timeout", 600)
     assert reached.wait(120)
