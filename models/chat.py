@@ -3,10 +3,12 @@
 import json
 import ssl
 from contextlib import suppress
+from functools import cached_property
 from ipaddress import ip_address
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit
 
+import openai
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatResult
 from langchain_openai import ChatOpenAI
@@ -15,21 +17,33 @@ _SPEAKERS = {"human": "user", "ai": "assistant"}
 
 
 class PlainChat(ChatOpenAI):
-    """It sends and reads plain JSON. The client's typed layer would double the processor time of a call.
+    """It posts plain JSON with the HTTP client alone. OpenAI's layers on top cost as much time again.
 
     Parameters go out unchanged, and a cut-off reply comes back rather than raising.
     """
+
+    @cached_property
+    def _headers(self) -> dict[str, str]:
+        """Those that OpenAI's client would send, but for its description of this machine."""
+        usual = self.root_async_client.auth_headers | self.root_async_client.default_headers
+        return {name: value for name, value in usual.items() if value and not name.startswith("X-Stainless")}
 
     async def _agenerate(
         self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
         turns = [{"role": _SPEAKERS.get(turn.type, turn.type), "content": turn.content} for turn in messages]
         body = json.dumps({"model": self.model_name, "messages": turns, "stream": False, **kwargs["parameters"]})
-        url = f"{self.openai_api_base}/chat/completions"
-        reply = await self.root_async_client.post(url, content=body.encode(), cast_to=object)
-        if isinstance(reply, str):  # some servers call their JSON plain text
-            with suppress(ValueError):
-                reply = json.loads(reply)
+        url, http = (
+            f"{self.openai_api_base}/chat/completions",
+            cast(openai.DefaultAsyncHttpxClient, self.http_async_client),
+        )
+        response = await http.post(url, content=body, headers=self._headers)
+        reply: Any = response.text
+        with suppress(ValueError):
+            reply = json.loads(reply)
+        if not response.is_success:
+            said = reply.get("error", reply) if isinstance(reply, dict) else reply
+            raise openai.APIStatusError(response.text or response.reason_phrase, response=response, body=said)
         return self._create_chat_result(reply)
 
 

@@ -42,12 +42,13 @@ def reply_or_raise(
     error: Exception, where: str, secret: str = "", remedy: str = "check that it is a chat model"
 ) -> Reply:
     status, said = status_of(error), words_of(error, secret)
+    in_full = f"{error} {getattr(error, 'body', '')}"  # an error's code is in its body, and not in its message
     if status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(said)):
         return Reply("", "too_long")
-    if status == 400 and _FILTERED.search(str(error)):
+    if status == 400 and _FILTERED.search(in_full):
         return Reply("", "refused")
     if status is not None:
-        if status >= 500 or (status in (408, 409, 429) and "insufficient_quota" not in str(error)):
+        if status >= 500 or (status in (408, 409, 429) and "insufficient_quota" not in in_full):
             raise TransientError(f"{status}: {said}", _retry_after(error), overloaded=status == 429) from None
         raise ModelError(refusal(status, said, where)) from None
     if _CONNECTION_ERRORS & {kind.__name__ for kind in type(error).__mro__}:

@@ -60,6 +60,7 @@ class Fail:
     status: int
     message: str = "scripted failure"
     headers: dict = field(default_factory=dict)
+    code: str | None = None
 
 
 DROP, HANG = "drop the connection", "never answer"
@@ -147,7 +148,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         outcome = self.server.scripted.answer(body, {k.lower(): v for k, v in self.headers.items()})
         if isinstance(outcome, Fail):
-            self._send(outcome.status, {"error": {"message": outcome.message}}, outcome.headers)
+            self._send(outcome.status, {"error": {"message": outcome.message, "code": outcome.code}}, outcome.headers)
         elif isinstance(outcome, Say):
             text = outcome.content if isinstance(outcome.content, str) else json.dumps(outcome.content)
             used = {"prompt_tokens": len(json.dumps(body["messages"])) // 4, "completion_tokens": len(text) // 4}

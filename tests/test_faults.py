@@ -1,6 +1,7 @@
 """What goes wrong with real servers, including each fault that other prompt optimisers mishandle."""
 
 import pytest
+from langchain_openai import ChatOpenAI
 from samples import ALL_RULES, PROSE, labelled, letters, read_lines
 from scripted import DROP, HANG, Fail, Say, ScriptedServer
 
@@ -33,6 +34,33 @@ def test_a_refusal_fails_at_once_with_its_cause(learn, server, status, remedy):
     with pytest.raises(macgraph.ModelError, match=f"{status} .no such thing.*{remedy}"):
         learn(concurrency=1)
     assert len(server.calls) == 1
+
+
+@pytest.fixture(params=["server", "object"])
+def reached(request, server):
+    if request.param == "server":
+        return {"base_url": server.url}
+    return {"model": ChatOpenAI(model="scripted", base_url=server.url, api_key="none", max_retries=0)}
+
+
+def test_a_spent_quota_is_known_by_its_code_and_not_retried(server, reached):
+    server.script = lambda call: Fail(429, "No credit is left", code="insufficient_quota")
+    with pytest.raises(macgraph.ModelError, match=r"429 .No credit is left"):
+        macgraph.load(["Mark dates."], retries=1, **reached).invoke("On 3 May 2001.")
+    assert len(server.calls) == 1
+
+
+def test_a_filtered_prompt_is_known_by_its_code_and_costs_only_its_example(server, reached):
+    examples = letters(4)
+    server.script = lambda call: Fail(400, "Blocked", code="content_filter") if "Zqaab" in call.text else None
+    assert list(macgraph.load(sorted(ALL_RULES), **reached).evaluate(examples)["failed"]) == ["letter-1"]
+
+
+def test_openais_project_is_named_and_this_machine_is_not(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_PROJECT_ID", "billing")
+    macgraph.load(["Mark dates."], base_url=server.url).invoke("On 3 May 2001.")
+    assert server.calls[0].headers["openai-project"] == "billing"
+    assert [name for name in server.calls[0].headers if name.startswith("x-")] == []
 
 
 @pytest.mark.parametrize("status", [429, 500])
