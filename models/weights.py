@@ -7,6 +7,7 @@ from filelock import FileLock
 from rich.console import Console
 from rich.progress import Progress
 
+from macgraph.models.hub import Repository
 from macgraph.state.errors import InputError
 from macgraph.store.files import replacing
 from macgraph.store.home import models_folder
@@ -50,18 +51,16 @@ def gguf_file(model: str) -> Path:
 
 
 def _download(repository: str, quantisation: str | None, folder: Path) -> str:
-    from huggingface_hub import HfApi, snapshot_download
-
     from macgraph.models.convert import check_convertible
 
     try:
-        names = HfApi().list_repo_files(repository)
-        if wanted := pick_gguf(repository, names, quantisation):
-            snapshot_download(repository, allow_patterns=wanted, local_dir=folder)
+        hub = Repository(repository)
+        if wanted := pick_gguf(repository, hub.files, quantisation):
+            hub.download(wanted, folder)
             return wanted[0]
-        source = Path(snapshot_download(repository, allow_patterns=["config.json", "tokenizer*.json", "*.jinja"]))
+        source = hub.download(["config.json", "tokenizer*.json", "*.jinja"])
         check_convertible(repository, source)
-        snapshot_download(repository, allow_patterns=["model*.safetensors"])
+        hub.download(["model*.safetensors"])
     except InputError:
         raise
     except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's

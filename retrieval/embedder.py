@@ -9,6 +9,7 @@ from typing import cast
 import numpy as np
 from langchain_core.embeddings import Embeddings
 
+from macgraph.models.hub import Repository
 from macgraph.state.errors import InputError
 from macgraph.store.home import models_folder
 
@@ -20,12 +21,10 @@ def embedder_folder(name: str) -> Path:
         return Path(name)
     folder = models_folder() / re.sub(r"[^\w.-]", "--", name)
     if not folder.is_dir():
-        from huggingface_hub import snapshot_download
-
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             try:
-                snapshot_download(name, allow_patterns=_FILES, local_dir=Path(scratch, "model"))
+                Repository(name).download(_FILES, Path(scratch, "model"))
                 Path(scratch, "model").rename(folder)
             except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's
                 if not folder.is_dir():

@@ -1,0 +1,24 @@
+"""Download a repository's files one by one. A snapshot would ask for a listing by commit, which a mirror may lack."""
+
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from macgraph.state.errors import InputError
+
+
+class Repository:
+    def __init__(self, name: str) -> None:
+        from huggingface_hub import HfApi
+
+        self.name = name
+        self.files = HfApi().list_repo_files(name)
+
+    def download(self, patterns: list[str], folder: Path | None = None) -> Path:
+        """Into `folder`, or else the hub's cache. Gives the folder in which the repository's paths start."""
+        from huggingface_hub import hf_hub_download
+
+        wanted = [file for file in self.files if file in patterns or any(fnmatchcase(file, p) for p in patterns)]
+        if not wanted:
+            raise InputError(f"{self.name} has no file like {' or '.join(patterns)}; name another repository.")
+        paths = [Path(hf_hub_download(self.name, file, local_dir=folder)) for file in wanted]
+        return paths[0].parents[wanted[0].count("/")]
