@@ -69,6 +69,9 @@ class ServerBackend(_ChatBackend):
         self._chat: PlainChat | None = None
 
     async def _invoke(self, request: Request, parameters: dict[str, Json]) -> AIMessage:
+        return await self._connected().ainvoke(request.messages, _config(request), parameters=parameters)
+
+    def _connected(self) -> PlainChat:
         if self._chat is None:
             self._chat = PlainChat(
                 model=self.model.adapter or self.model.name,
@@ -83,7 +86,7 @@ class ServerBackend(_ChatBackend):
                 # Unused, but LangChain would otherwise build one that reads proxies and certificates.
                 http_client=openai.DefaultHttpxClient(**http_options(self._base_url)),
             )
-        return await self._chat.ainvoke(request.messages, _config(request), parameters=parameters)
+        return self._chat
 
     async def close(self) -> None:
         if self._chat is not None:
@@ -111,7 +114,11 @@ class EmbeddedBackend(ServerBackend):
 
     async def _invoke(self, request: Request, parameters: dict[str, Json]) -> AIMessage:
         scales = [{"id": n, "scale": float(name == self.model.adapter)} for n, name in enumerate(self._adapters)]
-        return await super()._invoke(request, parameters | ({"lora": scales} if scales else {}))
+        parameters = parameters | ({"lora": scales} if scales else {})
+        # Only here can a reply be ended early: other servers tell its cost at its end.
+        return await self._connected().ainvoke(
+            request.messages, _config(request), parameters=parameters, early_end=request.early_end
+        )
 
 
 class ObjectBackend(_ChatBackend):

@@ -13,6 +13,8 @@ from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatResult
 from langchain_openai import ChatOpenAI
 
+from macgraph.models.streaming import STREAMED, completion_from
+
 _SPEAKERS = {"human": "user", "ai": "assistant"}
 
 
@@ -32,12 +34,15 @@ class PlainChat(ChatOpenAI):
         self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
         turns = [{"role": _SPEAKERS.get(turn.type, turn.type), "content": turn.content} for turn in messages]
-        body = json.dumps({"model": self.model_name, "messages": turns, "stream": False, **kwargs["parameters"]})
-        url, http = (
-            f"{self.openai_api_base}/chat/completions",
-            cast(openai.DefaultAsyncHttpxClient, self.http_async_client),
-        )
-        response = await http.post(url, content=body, headers=self._headers)
+        body = {"model": self.model_name, "messages": turns, "stream": False, **kwargs["parameters"]}
+        url = f"{self.openai_api_base}/chat/completions"
+        http = cast(openai.DefaultAsyncHttpxClient, self.http_async_client)
+        early_end = kwargs.get("early_end")
+        content = json.dumps(body | STREAMED if early_end else body)
+        async with http.stream("POST", url, content=content, headers=self._headers) as response:
+            if early_end and response.is_success:
+                return self._create_chat_result(await completion_from(response.aiter_lines(), early_end))
+            await response.aread()
         reply: Any = response.text
         with suppress(ValueError):
             reply = json.loads(reply)

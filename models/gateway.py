@@ -97,7 +97,7 @@ class Gateway:
                 if reply.finish == "too_long":  # nothing was paid, and the server may be given more room
                     return reply
                 usage = self.budget.charge(request.role, reply)
-                row = key, request.role, backend.model.name, vars(request), reply, usage.seconds
+                row = key, request.role, backend.model.name, request.recorded(), reply, usage.seconds
                 await asyncio.to_thread(self._record.put, *row)
                 return reply
         except TransientError as error:

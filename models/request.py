@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from macgraph.state.constitution import LearnedWith
@@ -12,6 +12,7 @@ from macgraph.state.settings import AnyRole
 from macgraph.store.calls import Reply
 
 Message = tuple[str, str]  # speaker, content
+EarlyEnd = Callable[[str], str | None]  # from the start of a reply to a whole one, once the rest is not worth the wait
 
 
 def turns_of(messages: Iterable[Message]) -> list[dict[str, str]]:
@@ -26,9 +27,13 @@ class Request:
     max_tokens: int
     temperature: float = 0.0
     sample: int = 0  # a deliberate second sample is a new call
+    early_end: EarlyEnd | None = field(default=None, compare=False)
+
+    def recorded(self) -> dict[str, Json]:
+        return {name: value for name, value in vars(self).items() if name != "early_end"}
 
     def key(self, model: str, seed: int) -> str:
-        return hashlib.sha256(json.dumps([model, seed, vars(self)], sort_keys=True).encode()).hexdigest()
+        return hashlib.sha256(json.dumps([model, seed, self.recorded()], sort_keys=True).encode()).hexdigest()
 
     @property
     def tools(self) -> list[Json] | None:

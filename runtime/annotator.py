@@ -116,7 +116,7 @@ class Annotator:
             messages += [("assistant", reply), *self._follow_up.render(rules=listed, text=text)]
         temperature = max(self._temperature, RESAMPLE_TEMPERATURE) if job.sample else self._temperature
         schema, room = self.task.schema(job.passage, capped=not job.sample), self.task.reply_tokens(job.passage)
-        return Request("annotator", messages, schema, room, temperature, job.sample)
+        return Request("annotator", messages, schema, room, temperature, job.sample, self.task.early_end(job.passage))
 
     def _second_chances(self, job: Job, finish: str) -> list[Job]:
         # After one try in halves, a cut-off reply is more likely a model that repeats itself than a long list.

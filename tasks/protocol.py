@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from macgraph.models.request import EarlyEnd
 from macgraph.patterns.language import Pattern
 from macgraph.state.example import Example, Json, Passage, Tool
 from macgraph.state.learn import Counts, Mistake
@@ -38,6 +39,9 @@ class Task(Protocol):
 
     def reply_tokens(self, passage: Passage) -> int:
         """Room enough for any right reply."""
+
+    def early_end(self, passage: Passage) -> EarlyEnd | None:
+        """How to end a reply that has begun to run away; None if it is to be waited for."""
 
     def parse(self, reply: Json, passage: Passage, schema: Json) -> Json:
         """The content of a reply. Raises ValueError when it has the wrong shape."""

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 
 from macgraph.models.replies import object_schema
+from macgraph.models.request import EarlyEnd
 from macgraph.patterns.language import Pattern
 from macgraph.patterns.matching import Tokens, apply_patterns
 from macgraph.state.example import Example, Json, Passage, Range, Tool
@@ -17,6 +18,7 @@ from macgraph.tasks.chunking import chunk
 from macgraph.tasks.grounding import TextIndex, container_finder
 from macgraph.tasks.mark_shapes import SHAPES, shape_of
 from macgraph.tasks.protocol import FALSE_ALARM, MISSED, UNLABELLED, Match
+from macgraph.tasks.runaway_lists import end_when_idle, has_run_dry
 from macgraph.tasks.span_wording import CLUSTER_WORDING, ERROR_KINDS, WORDING
 
 SMALLEST_TO_HALVE = 400
@@ -63,6 +65,9 @@ class SpanTask:
     def reply_tokens(self, passage: Passage) -> int:
         return 128 + len(passage.text.encode())
 
+    def early_end(self, passage: Passage) -> EarlyEnd | None:
+        return end_when_idle(passage.text)
+
     def parse(self, reply: Json, passage: Passage, schema: Json) -> list[str]:
         if isinstance(reply, dict):
             lists = [value for key, value in reply.items() if "phrases" in key.lower()]
@@ -70,7 +75,7 @@ class SpanTask:
         if not isinstance(reply, list) or not all(type(phrase) in (str, int) for phrase in reply):
             raise ValueError('the reply has no list of "phrases"')
         phrases = [str(phrase) for phrase in reply]
-        if len(phrases) == schema["properties"]["phrases"].get("maxItems") and not _has_run_dry(phrases, passage):
+        if len(phrases) == schema["properties"]["phrases"].get("maxItems") and not has_run_dry(phrases, passage.text):
             raise ValueError("the list was full, so it may lack phrases")
         return list(dict.fromkeys(phrases))
 
@@ -161,13 +166,6 @@ def _places_of(text: str, replies: _Replies, ignored: Sequence[str]) -> tuple[se
             alone = [place for place in places[phrase] if not container(place)]
             spans.update(alone or (p for p in places[phrase] if _holds(passage, container(p) or p)))
     return spans, dropped
-
-
-def _has_run_dry(phrases: list[str], passage: Passage) -> bool:
-    """A model has nothing more to add once it invents phrases, or lists one more often than the text holds it."""
-    index = TextIndex(passage.text)
-    invents = not any(map(index.find, phrases[-2:]))
-    return invents or phrases.count(phrases[-1]) > max(1, len(index.find(phrases[-1])))
 
 
 def _holds(passage: Passage, place: Range) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 
 from macgraph.models.replies import object_schema
+from macgraph.models.request import EarlyEnd
 from macgraph.patterns.language import Pattern
 from macgraph.state.example import Example, Json, Passage, Tool
 from macgraph.state.learn import Counts, Mistake
@@ -27,6 +28,9 @@ class WholeTextTask:
 
     def halves(self, passage: Passage) -> list[Passage]:
         return []
+
+    def early_end(self, passage: Passage) -> EarlyEnd | None:
+        return None
 
     def demonstration_of(self, example: str) -> tuple[str, str]:
         """Here the double brackets hold the answer."""

@@ -2,14 +2,19 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import httpx
 import pytest
 from samples import letters, wait_for
 
 import macgraph
+from macgraph.models import loop
+from macgraph.models.backends import EmbeddedBackend
 from macgraph.models.embedded import server_for
+from macgraph.models.request import Request
 from macgraph.models.weights import gguf_file
+from macgraph.tasks import spans
 
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -31,6 +36,37 @@ def test_a_run_on_the_embedded_model_gets_replies_that_fit_the_schemas(run):
     assert constitution.summary["usage"]["by_role"]["decision"]["calls"] == 1
     assert constitution.summary["validation"]["after"]["examples"] == 1
     assert "unusable" not in constitution.summary["verdicts"]
+
+
+@pytest.fixture
+def send():
+    backend = EmbeddedBackend(SMALLEST, gguf_file(SMALLEST))
+    backend.start()
+    yield lambda request: loop.run(backend.send(request, seed=0))
+    loop.run(backend.close())
+
+
+def test_a_reply_that_is_watched_has_the_same_text_and_cost_until_it_is_ended(send):
+    plain = Request("annotator", [("user", "Tell a long story about a café.")], None, 24)
+    send(plain)  # so that the rest read the prompt from the cache, and round alike
+    whole = send(plain)
+    assert send(replace(plain, early_end=lambda _: None)) == whole
+    ended = send(replace(plain, early_end=lambda so_far: so_far if len(so_far) > 10 else None))
+    assert whole.text.startswith(ended.text)
+    assert (ended.finish, ended.prompt_tokens) == ("stop", whole.prompt_tokens)
+    assert 0 < ended.reply_tokens < whole.reply_tokens
+
+
+def test_a_watched_prompt_can_be_too_long(send):
+    request = Request("annotator", [("user", "word " * 6000)], None, 8, early_end=lambda _: None)
+    assert send(request).finish == "too_long"
+
+
+def test_the_task_says_when_a_list_ends(monkeypatch):
+    monkeypatch.setattr(spans, "end_when_idle", lambda _: lambda _: '{"phrases": ["Zebulon"]}')
+    with macgraph.load(["Mark dates."], model=SMALLEST) as constitution:
+        found = constitution.invoke("On 3 May 2001 Zebulon left.")
+    assert [span["text"] for span in found] == ["Zebulon"]
 
 
 def test_the_server_stops_when_its_parent_is_killed():
