@@ -116,9 +116,9 @@ class EmbeddedBackend(ServerBackend):
         scales = [{"id": n, "scale": float(name == self.model.adapter)} for n, name in enumerate(self._adapters)]
         parameters = parameters | ({"lora": scales} if scales else {})
         # Only here can a reply be ended early: other servers tell its cost at its end.
-        return await self._connected().ainvoke(
-            request.messages, _config(request), parameters=parameters, early_end=request.early_end
-        )
+        early_end = request.early_end if self._server and self._server.tuned else None
+        chat = self._connected()
+        return await chat.ainvoke(request.messages, _config(request), parameters=parameters, early_end=early_end)
 
 
 class ObjectBackend(_ChatBackend):

@@ -41,7 +41,7 @@ class PlainChat(ChatOpenAI):
         content = json.dumps(body | STREAMED if early_end else body)
         async with http.stream("POST", url, content=content, headers=self._headers) as response:
             if early_end and response.is_success:
-                return self._create_chat_result(await completion_from(response.aiter_lines(), early_end))
+                return self._create_chat_result(await completion_from(response.aiter_bytes(), early_end))
             await response.aread()
         reply: Any = response.text
         with suppress(ValueError):

@@ -15,7 +15,7 @@ from macgraph.state.errors import ModelError
 
 # On a CPU, writing a token takes one pass over the weights, and replies that are written together share the pass.
 SLOTS = 4
-STOCK_ENGINE = "MACGRAPH_STOCK_ENGINE"  # 1 leaves llama.cpp's routines and options as they come
+STOCK_ENGINE = "MACGRAPH_STOCK_ENGINE"  # 1 leaves llama.cpp's routines and options as they come, and waits for replies
 _TUNING = {
     "GOMP_SPINCOUNT": "10000",  # threads that spin for longer slow to a crawl when anything else wants a core
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # huge pages make that pass quicker
@@ -25,6 +25,7 @@ _TUNING = {
 class EmbeddedServer:
     def __init__(self, weights: Path, *adapters: Path, tuned: bool) -> None:
         tuning = {"tuned": tuned, "library": usable_library() if tuned else None}
+        self.tuned = tuned
         self.key = secrets.token_urlsafe()
         with tempfile.TemporaryFile() as log:
             self._process = subprocess.Popen(

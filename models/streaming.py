@@ -17,13 +17,10 @@ class _FailedMidwayError(Exception):
         self.body, self.status_code = body, body.get("code")
 
 
-async def completion_from(lines: AsyncIterator[str], early_end: EarlyEnd) -> dict[str, Json]:
+async def completion_from(received: AsyncIterator[bytes], early_end: EarlyEnd) -> dict[str, Json]:
     """In the form of a reply that was not streamed."""
     text = ""
-    async for line in lines:
-        if not line.startswith("data: {"):
-            continue
-        piece = json.loads(line.removeprefix("data: "))
+    async for piece in _pieces(received):
         if "error" in piece:
             raise _FailedMidwayError(piece["error"])
         [choice] = piece["choices"]
@@ -33,6 +30,16 @@ async def completion_from(lines: AsyncIterator[str], early_end: EarlyEnd) -> dic
         if "timings" in piece and (closed := early_end(text)):
             return _completion(closed, "stop", piece["timings"])
     raise ConnectionError("the reply broke off")
+
+
+async def _pieces(received: AsyncIterator[bytes]) -> AsyncIterator[Json]:
+    """Split as bytes: the HTTP client's own lines would also end at a U+2028 in the reply."""
+    rest = b""
+    async for more in received:
+        *lines, rest = (rest + more).split(b"\n")
+        for line in lines:
+            if line.startswith(b"data: {"):
+                yield json.loads(line.removeprefix(b"data: "))
 
 
 def _completion(text: str, finish: str, timings: dict[str, int]) -> dict[str, Json]:

@@ -14,6 +14,7 @@ from macgraph.store.home import models_folder
 
 _REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::([\w.-]+))?")
 _PREFERRED_QUANTISATIONS = ("q4_k_m", "q4_0", "q8_0")
+_DESCRIPTION = ["config.json", "tokenizer*.json", "*.jinja"]
 _SHARD = re.compile(r"-\d{5}-of-\d{5}")
 
 
@@ -58,9 +59,8 @@ def _download(repository: str, quantisation: str | None, folder: Path) -> str:
         if wanted := pick_gguf(repository, hub.files, quantisation):
             hub.download(wanted, folder)
             return wanted[0]
-        source = hub.download(["config.json", "tokenizer*.json", "*.jinja"])
-        check_convertible(repository, source)
-        hub.download(["model*.safetensors"])
+        check_convertible(repository, hub.download(_DESCRIPTION))
+        source = hub.download([*_DESCRIPTION, "model*.safetensors"])
     except InputError:
         raise
     except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's

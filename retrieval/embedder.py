@@ -26,6 +26,8 @@ def embedder_folder(name: str) -> Path:
             try:
                 Repository(name).download(_FILES, Path(scratch, "model"))
                 Path(scratch, "model").rename(folder)
+            except InputError:
+                raise
             except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's
                 if not folder.is_dir():
                     raise InputError(

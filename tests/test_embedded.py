@@ -11,7 +11,7 @@ from samples import letters, wait_for
 import macgraph
 from macgraph.models import loop
 from macgraph.models.backends import EmbeddedBackend
-from macgraph.models.embedded import server_for
+from macgraph.models.embedded import STOCK_ENGINE, server_for
 from macgraph.models.request import Request
 from macgraph.models.weights import gguf_file
 from macgraph.tasks import spans
@@ -62,11 +62,13 @@ def test_a_watched_prompt_can_be_too_long(send):
     assert send(request).finish == "too_long"
 
 
-def test_the_task_says_when_a_list_ends(monkeypatch):
-    monkeypatch.setattr(spans, "end_when_idle", lambda _: lambda _: '{"phrases": ["Zebulon"]}')
+@pytest.mark.parametrize(("stock", "is_ended"), [("", True), ("1", False)])
+def test_the_task_ends_a_list_unless_the_engine_is_stock(monkeypatch, stock, is_ended):
+    monkeypatch.setenv(STOCK_ENGINE, stock)
+    monkeypatch.setattr(spans, "end_when_idle", lambda _: lambda _: '{"phrases": ["2001 Zebulon"]}')
     with macgraph.load(["Mark dates."], model=SMALLEST) as constitution:
         found = constitution.invoke("On 3 May 2001 Zebulon left.")
-    assert [span["text"] for span in found] == ["Zebulon"]
+    assert ([span["text"] for span in found] == ["2001 Zebulon"]) == is_ended
 
 
 def test_the_server_stops_when_its_parent_is_killed():

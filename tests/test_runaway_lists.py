@@ -41,13 +41,12 @@ def test_a_reply_of_another_shape_is_waited_for(start):
 
 
 def read(*pieces):
-    async def lines():
-        for piece in pieces:
-            yield f"data: {json.dumps(piece)}"
-            yield ""
+    async def byte_by_byte():
+        for byte in "".join(f"data: {json.dumps(piece, ensure_ascii=False)}\n\n" for piece in pieces).encode():
+            yield bytes([byte])
 
     try:
-        return asyncio.run(completion_from(lines(), lambda _: None))
+        return asyncio.run(completion_from(byte_by_byte(), lambda _: None))
     except Exception as error:
         return reply_or_raise(error, "The server")
 
@@ -59,6 +58,13 @@ STARTED = {"choices": [{"delta": {"content": '{"phrases": ['}, "finish_reason": 
 def test_a_reply_that_breaks_off_is_asked_for_again(rest):
     with pytest.raises(TransientError):
         read(STARTED, *rest)
+
+
+def test_a_reply_may_hold_any_character():
+    text = "Zoë\u2028Roe\x85\n李"
+    completion = read({"choices": [{"delta": {"content": text}, "finish_reason": "stop"}], "timings": COST})
+    assert completion["choices"][0]["message"]["content"] == text
+    assert completion["usage"] == {"prompt_tokens": 35, "completion_tokens": 9}
 
 
 def test_a_reply_that_outgrows_the_context_is_too_long():
