@@ -63,9 +63,10 @@ class Constitution(Runnable[Text, Any]):
         settings, objects = set_aside_objects({name: options[name] for name in options.keys() - _NOT_SETTINGS})
         if options.get("beta") is not None:
             stored = checked(ConstitutionFile, stored.model_dump() | {"beta": options["beta"]})
+        applying = checked(ApplySettings, settings)
+        stored = stored.chunked_for(applying)
         self._stored, self._task = stored, _task_of(stored, options)
         self._trace: Trace = options.get("trace", "off")
-        applying = checked(ApplySettings, settings)
         template = prompt_for("annotator", self._task, stored.prompt)
         self._use = use_of(stored, applying, options.get("examples"))
         cache = Path(options["cache"]) if options.get("cache") else None

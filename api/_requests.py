@@ -13,7 +13,7 @@ from macgraph.runtime.parts import task_for
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json, Passage
-from macgraph.state.settings import ROLES, ModelSettings
+from macgraph.state.settings import ROLES, Chunking, ModelSettings
 from macgraph.store.calls import CallRecord
 
 PLACEHOLDER = "<<macgraph:text>>"
@@ -69,7 +69,7 @@ class Requests:
     def _most_phrases(self) -> list[dict[str, int]]:
         longest = {
             self._task.schema(Passage(0, "a" * length), True)["properties"]["phrases"]["maxItems"]: length
-            for length in range(1, self._stored.chunking.size + 1)
+            for length in range(1, (self._stored.chunking or Chunking()).size + 1)
         }
         return [{"up_to_characters": length, "maxItems": most} for most, length in longest.items()]
 

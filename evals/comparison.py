@@ -20,7 +20,7 @@ from macgraph.state.settings import DEFAULT_MODEL, ModelSettings, Settings, chec
 from macgraph.tasks.protocol import Match, Task, total
 from macgraph.tasks.scoring import figures
 
-CALLS = {"tab-docs": 720}  # one validation of whole judgments takes over 60
+CALLS = {"tab-docs": 720}  # one validation of whole judgments takes 60 to 200, by the size of a chunk
 USUAL_CALLS = 240
 _BUDGETS = ("max_calls", "max_tokens")
 _MAY_CHANGE = ("base_url", "api_key_env", "concurrency", "timeout", "retries")  # when a benchmark is continued

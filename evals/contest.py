@@ -10,7 +10,7 @@ from macgraph.evals.meter import Cost, Meter, cost
 from macgraph.readers.dataset import read
 from macgraph.runtime.parts import task_for
 from macgraph.state.example import Example, Json
-from macgraph.state.settings import Settings
+from macgraph.state.settings import ModelSettings, Settings, chunking_for
 from macgraph.store.calls import Usage
 from macgraph.tasks.protocol import Match, Task
 
@@ -28,7 +28,7 @@ class Contest:
 
     @cached_property
     def task(self) -> Task:
-        return task_for(Settings(task=self.data.task))
+        return task_for(Settings(task=self.data.task, chunking=chunking_for(ModelSettings(**self.model))))
 
     def examples(self, split: str) -> list[Example]:
         return read(getattr(self.data, split), task=self.data.task).examples

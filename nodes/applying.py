@@ -57,6 +57,7 @@ def applier_for(form: ApplyForm) -> Iterator[Applier]:
     )
     examples = retrieval.pop("examples", None)
     settings = checked(ApplySettings, retrieval | form.filled("constitution", "text", "examples"))
+    stored = stored.chunked_for(settings)
     template = prompt_for("annotator", task_for(stored), stored.prompt)
     applier = build_applier(
         stored, template, settings, {}, use_of(stored, settings, examples), lambda: CallRecord(None)

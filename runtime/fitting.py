@@ -1,11 +1,11 @@
-"""Complete settings and rules with what only their data can say."""
+"""Complete settings and rules with what only their data and their model can say."""
 
 from macgraph.readers.dataset import Dataset
 from macgraph.runtime.split import Splits
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json, TaskName
-from macgraph.state.settings import Settings, is_own_metric
+from macgraph.state.settings import Settings, chunking_for, is_own_metric
 from macgraph.tasks.json_values import schema_of
 from macgraph.tasks.text import check_outputs
 from macgraph.tasks.tools import check_tools
@@ -15,6 +15,8 @@ def fitted(settings: Settings, task: TaskName, data: Splits) -> Settings:
     """The test data is not looked at for labels or shapes, because it may steer nothing."""
     known = [*data.train, *data.val]
     found: dict[str, Json] = {"task": task}
+    if "chunking" not in settings.model_fields_set:
+        found["chunking"] = chunking_for(settings).model_dump()
     if task == "spans":
         found["labels"] = settings.labels or sorted({span.label for e in known for span in e.spans if span.label})
     if task == "label":

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, model_validator
 from macgraph.state.combination import PATTERNS_ALONE, UNION, Combination, heeding_people, usual_for
 from macgraph.state.example import Json, TaskName
 from macgraph.state.rules import Rule, prose
-from macgraph.state.settings import METRICS, Chunking, Settings, is_own_metric
+from macgraph.state.settings import METRICS, AnyRole, Chunking, ModelSettings, Settings, chunking_for, is_own_metric
 
 FORMAT = 1
 
@@ -39,7 +39,7 @@ class ConstitutionFile(BaseModel):
     prompt: str | None = None  # the annotator's template; None means the built-in one
     temperature: float = Field(0.0, ge=0, le=2)
     beta: float = Field(1.0, gt=0, le=100)
-    chunking: Chunking = Chunking()
+    chunking: Chunking | None = None  # None means the usual one for the model that applies the rules
     labels: list[str] = Field(default_factory=list)
     output_schema: dict[str, Json] | None = None
     native_tools: bool = False
@@ -57,6 +57,9 @@ class ConstitutionFile(BaseModel):
         if self.task == "label" and not self.labels:
             raise ValueError('rules that choose a label need the list of "labels"')
         return self
+
+    def chunked_for(self, settings: ModelSettings, role: AnyRole = "annotator") -> "ConstitutionFile":
+        return self.model_copy(update={"chunking": self.chunking or chunking_for(settings, role)})
 
     def without_retrieval(self) -> WithoutExamples:
         if self.combination and self.combination["shots"]:

@@ -90,11 +90,25 @@ class Chunking(Strict):
     size: int = Field(1200, ge=100, description="The most characters in one call.")
     overlap: int = Field(120, ge=0, description="A phrase this long or shorter is whole in at least one chunk.")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _let_overlap_follow_size(cls, given: object) -> object:
+        if isinstance(given, Mapping) and isinstance(size := given.get("size"), int):
+            return {"overlap": max(0, min(cls.model_fields["overlap"].default, size // 8)), **given}
+        return given
+
     @model_validator(mode="after")
     def _leave_room_to_advance(self) -> "Chunking":
         if self.overlap > self.size // 4:
             raise ValueError("overlap may be a quarter of size at most")
         return self
+
+
+def chunking_for(settings: ModelSettings, role: AnyRole = "annotator") -> Chunking:
+    """When none is given. In a longer chunk, the embedded default model finds a few phrases and misses the rest."""
+    endpoint = settings.endpoint(role)
+    is_small = not (endpoint.base_url or settings.program) and endpoint.model in (None, DEFAULT_MODEL)
+    return Chunking(size=400) if is_small else Chunking()
 
 
 # Presets are settings of one graph. The fields' own defaults are the paper's.

@@ -36,4 +36,5 @@ def with_probe_prompts(plan: ProbePlan) -> ProbePlan:
         Prompt(prompts[role]).check(role, required + optional, required)
     if tagger := plan.settings.tagger:
         tagger = tagger.model_copy(update={"prompt": prompt_for("annotator", task_for(tagger), tagger.prompt)})
+        tagger = tagger.chunked_for(plan.settings, "target")
     return replace(plan, settings=plan.settings.model_copy(update={"prompts": prompts, "tagger": tagger}))

@@ -1,0 +1,59 @@
+"""The size of a chunk goes by the model, unless it is given."""
+
+import json
+
+import pytest
+
+import macgraph
+from macgraph.evals.contest import Contest
+from macgraph.evals.data_sets import DataSet
+from macgraph.runtime import demo
+from macgraph.runtime.new_run import plan_run
+from macgraph.state.settings import DEFAULT_MODEL, Settings, checked
+
+SERVER = "http://localhost:8000/v1"
+SMALL, USUAL = {"size": 400, "overlap": 50}, {"size": 1200, "overlap": 120}
+BY_MODEL = [
+    ({}, SMALL),
+    ({"model": DEFAULT_MODEL}, SMALL),
+    ({"model": "larger.gguf"}, USUAL),
+    ({"base_url": SERVER}, USUAL),
+]
+
+
+def saved_chunking(rules, tmp_path, **options):
+    macgraph.load(rules, **options).save(tmp_path / "saved.json")
+    return json.loads((tmp_path / "saved.json").read_text())["chunking"]
+
+
+@pytest.mark.parametrize(
+    ("given", "chunking"),
+    [
+        *BY_MODEL,
+        ({"agent_base_url": SERVER}, SMALL),
+        ({"roles": {"annotator": {"base_url": SERVER}}}, USUAL),
+        ({"program": "tagger.py:tag"}, USUAL),
+        ({"chunking": {"size": 1200}}, USUAL),
+        ({"base_url": SERVER, "chunking": {"size": 400}}, SMALL),
+        ({"chunking": {"size": 400, "overlap": 0}}, {"size": 400, "overlap": 0}),
+    ],
+)
+def test_a_run_takes_the_chunks_of_its_annotator_unless_it_is_given_some(given, chunking):
+    plan = plan_run(checked(Settings, given), demo.TRAIN, demo.VAL, None, None)
+    assert plan.settings.chunking.model_dump() == chunking
+
+
+@pytest.mark.parametrize(("options", "chunking"), BY_MODEL)
+def test_a_bare_list_takes_the_chunks_of_its_model(options, chunking, tmp_path):
+    assert saved_chunking(["Mark dates."], tmp_path, **options) == chunking
+
+
+def test_a_constitution_keeps_its_chunks_on_another_model(tmp_path):
+    assert saved_chunking({"rules": ["Mark dates."], "chunking": USUAL}, tmp_path) == USUAL
+    assert saved_chunking({"rules": ["Mark dates."], "chunking": SMALL}, tmp_path, base_url=SERVER) == SMALL
+
+
+@pytest.mark.parametrize(("model", "chunking"), BY_MODEL)
+def test_the_peers_get_the_same_chunks(model, chunking, tmp_path):
+    passages = Contest(DataSet([], [], []), tmp_path, model, {}).task.passages("word " * 1000)
+    assert max(len(passage.text) for passage in passages) == chunking["size"]
