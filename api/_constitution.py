@@ -23,11 +23,13 @@ from macgraph.runtime.applier import Applier, build_applier, use_of
 from macgraph.runtime.parts import Objects, scored_by, set_aside_objects, task_for
 from macgraph.runtime.pattern_labels import with_pattern_labels
 from macgraph.runtime.tracing import Trace, isolated
+from macgraph.state.checking import checked
 from macgraph.state.constitution import ConstitutionFile
+from macgraph.state.endpoints import Endpoint
 from macgraph.state.errors import InputError, ModelError
 from macgraph.state.example import Example, Json
 from macgraph.state.rules import numbered
-from macgraph.state.settings import METRICS, ApplySettings, Endpoint, ModelSettings, Settings, checked
+from macgraph.state.settings import METRICS, ApplySettings, ModelSettings, Settings
 from macgraph.store.adapter_folder import AdapterFolder
 from macgraph.store.calls import CallRecord
 from macgraph.store.files import write_json

@@ -20,11 +20,11 @@ from macgraph.models.request import Backend
 from macgraph.runtime.parts import Objects, code_behind_scores
 from macgraph.runtime.session import Session, open_session
 from macgraph.runtime.tracing import Trace, client_for, isolated
+from macgraph.state.endpoints import Role
 from macgraph.state.errors import MetricError, ModelError, Paused
 from macgraph.state.example import Json
 from macgraph.state.learn import LearnState
 from macgraph.state.review import checked_answer
-from macgraph.state.settings import Role
 from macgraph.store.checkpoints import check_reachable, open_checkpointer
 from macgraph.store.run_folder import RunFolder
 

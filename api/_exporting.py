@@ -13,7 +13,6 @@ from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.rules import in_full, prose
-from macgraph.state.settings import Chunking
 from macgraph.store.files import writing
 from macgraph.store.outputs import check_target
 
@@ -95,7 +94,7 @@ def _not_in_a_prompt(stored: ConstitutionFile) -> list[str]:
         "retrieved examples, so the scores measured with them do not hold": retrieves,
         f"ignoring the model's marks of some shapes ({', '.join(ignored)})": ignored,
         "grounding, which finds each phrase's offsets and drops those that are not in the text": marks_spans,
-        f"chunking of texts longer than {(stored.chunking or Chunking()).size} characters": marks_spans,
+        f"chunking of texts longer than {stored.chunks.size} characters": marks_spans,
         "asking again after a reply that is cut off or unusable": True,
     }
     return [part for part, applies in parts.items() if applies]

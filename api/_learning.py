@@ -17,8 +17,10 @@ from macgraph.runtime.guidelines import with_guidelines_read
 from macgraph.runtime.new_run import Plan, create_run, plan_run
 from macgraph.runtime.parts import Objects, backends_for, scored_by, set_aside_objects, task_for
 from macgraph.runtime.tracing import Trace
+from macgraph.state.checking import checked
+from macgraph.state.endpoints import ROLES, Role
 from macgraph.state.errors import InputError, MacgraphError, ModelError
-from macgraph.state.settings import ROLES, Role, Settings, checked
+from macgraph.state.settings import Settings
 from macgraph.store.checkpoints import without_password
 from macgraph.store.run_folder import RunFolder
 

@@ -11,9 +11,10 @@ from macgraph.nodes.prompts import prompt_for
 from macgraph.runtime.annotator import Annotator, Job
 from macgraph.runtime.parts import task_for
 from macgraph.state.constitution import ConstitutionFile
+from macgraph.state.endpoints import ROLES
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json, Passage
-from macgraph.state.settings import ROLES, Chunking, ModelSettings
+from macgraph.state.settings import ModelSettings
 from macgraph.store.calls import CallRecord
 
 PLACEHOLDER = "<<macgraph:text>>"
@@ -69,7 +70,7 @@ class Requests:
     def _most_phrases(self) -> list[dict[str, int]]:
         longest = {
             self._task.schema(Passage(0, "a" * length), True)["properties"]["phrases"]["maxItems"]: length
-            for length in range(1, (self._stored.chunking or Chunking()).size + 1)
+            for length in range(1, self._stored.chunks.size + 1)
         }
         return [{"up_to_characters": length, "maxItems": most} for most, length in longest.items()]
 

@@ -22,7 +22,8 @@ def demo(
     from macgraph.nodes.prompts import with_prompts_written
     from macgraph.runtime import demo as hotel
     from macgraph.runtime.new_run import plan_run, unused_folder
-    from macgraph.state.settings import Settings, checked
+    from macgraph.state.checking import checked
+    from macgraph.state.settings import Settings
     from macgraph.store.run_folder import RunFolder
 
     settings = checked(Settings, hotel.SETTINGS | o.settings_from(context))

@@ -39,8 +39,9 @@ def distill(
     from macgraph.distill.job import Distillation, check_extra, stages_from
     from macgraph.readers.dataset import read
     from macgraph.reports.distillation import distillation_summary
+    from macgraph.state.checking import checked
     from macgraph.state.distillation import Collecting, Training
-    from macgraph.state.settings import Endpoint, checked
+    from macgraph.state.endpoints import Endpoint
     from macgraph.store.adapter_folder import AdapterFolder
     from macgraph.store.run_folder import RunFolder
 

@@ -68,7 +68,8 @@ def learn(
     from macgraph.nodes.prompts import with_prompts_written
     from macgraph.reports.results import estimate_table
     from macgraph.runtime.new_run import plan_run
-    from macgraph.state.settings import Settings, checked
+    from macgraph.state.checking import checked
+    from macgraph.state.settings import Settings
     from macgraph.store.run_folder import RunFolder
 
     settings = checked(Settings, o.settings_from(context))

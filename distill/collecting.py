@@ -9,8 +9,8 @@ from itertools import cycle, islice
 from macgraph.distill.teachers import Teachers
 from macgraph.distill.traces import TeacherRun, Trace
 from macgraph.state.distillation import Collecting
+from macgraph.state.endpoints import Role
 from macgraph.state.example import Json, fold
-from macgraph.state.settings import Role
 
 MOST_HELD_OUT = 100  # as in the paper
 MOST_SAMPLES = 4  # for each trace that is lacking, and for each input

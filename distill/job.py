@@ -17,10 +17,12 @@ from macgraph.models.adapted import connect_adapted
 from macgraph.models.gateway import Gateway
 from macgraph.models.request import Backend
 from macgraph.runtime.parts import backend_for
+from macgraph.state.checking import checked
 from macgraph.state.distillation import DEFAULT_STUDENT, FORMAT, Adapters, Collecting, DistillManifest, Training
+from macgraph.state.endpoints import ROLES, AnyRole, Endpoint, Role
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
-from macgraph.state.settings import ROLES, AnyRole, Endpoint, ModelSettings, Role, checked
+from macgraph.state.settings import ModelSettings
 from macgraph.store.adapter_folder import PEFT_WEIGHTS, AdapterFolder
 from macgraph.store.calls import CallRecord
 from macgraph.store.files import read_json, write_json

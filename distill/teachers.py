@@ -9,8 +9,8 @@ from macgraph.distill.traces import TeacherRun, Trace
 from macgraph.models.gateway import Gateway
 from macgraph.models.request import Backend
 from macgraph.runtime.parts import backends_for
+from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
-from macgraph.state.settings import Role
 from macgraph.store.calls import CallRecord
 
 

@@ -13,11 +13,11 @@ from macgraph.models.request import Request
 from macgraph.nodes.agents import batch_and_try, one_line
 from macgraph.runtime.parts import scored_by, task_for
 from macgraph.runtime.session import stored_splits
+from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json, Passage
 from macgraph.state.prompt import Prompt
 from macgraph.state.rules import Edit
-from macgraph.state.settings import Role
 from macgraph.store.calls import CallRecord, Reply
 from macgraph.store.run_folder import RunFolder
 from macgraph.tasks.protocol import Match, Task

@@ -14,9 +14,10 @@ from macgraph.evals.data_sets import DATA_SETS, DataSet
 from macgraph.evals.rows import ROWS, chosen_rows, rows_for
 from macgraph.evals.stages import Stages
 from macgraph.runtime.parts import backend_for, task_for
+from macgraph.state.checking import checked
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
-from macgraph.state.settings import DEFAULT_MODEL, ModelSettings, Settings, checked
+from macgraph.state.settings import DEFAULT_MODEL, ModelSettings, Settings
 from macgraph.tasks.protocol import Match, Task, total
 from macgraph.tasks.scoring import figures
 

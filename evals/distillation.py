@@ -14,8 +14,8 @@ from macgraph.evals.data_sets import MACCROBAT, PUPA, DataSet, labelled_passages
 from macgraph.evals.rows import chosen_rows
 from macgraph.evals.stages import Stages
 from macgraph.readers.dataset import read
+from macgraph.state.endpoints import Endpoint
 from macgraph.state.example import Json
-from macgraph.state.settings import Endpoint
 from macgraph.store.adapter_folder import AdapterFolder
 from macgraph.store.run_folder import RunFolder
 

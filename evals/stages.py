@@ -8,9 +8,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from macgraph.state.checking import checked
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
-from macgraph.state.settings import checked
 from macgraph.store.files import read_versioned
 from macgraph.store.private_folder import PrivateFolder
 

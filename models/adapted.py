@@ -10,8 +10,8 @@ from macgraph.models.connect import choose_model, key_for, offered_models
 from macgraph.models.request import Backend
 from macgraph.models.weights import gguf_file
 from macgraph.state.distillation import Adapters
+from macgraph.state.endpoints import Endpoint, Role
 from macgraph.state.errors import InputError
-from macgraph.state.settings import Endpoint, Role
 from macgraph.store.adapter_folder import GGUF_WEIGHTS, AdapterFolder
 
 R = TypeVar("R", Role, Role | None)

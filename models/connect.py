@@ -10,8 +10,9 @@ from macgraph.models.chat import http_options
 from macgraph.models.failures import refusal, words_of
 from macgraph.models.request import Backend
 from macgraph.models.weights import gguf_file
+from macgraph.state.endpoints import Endpoint
 from macgraph.state.errors import InputError
-from macgraph.state.settings import DEFAULT_MODEL, Endpoint
+from macgraph.state.settings import DEFAULT_MODEL
 
 PROBE_SECONDS = 10
 

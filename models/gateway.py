@@ -12,8 +12,9 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, sto
 from macgraph.models import loop
 from macgraph.models.limits import Budget, Limits, Throttle
 from macgraph.models.request import Backend, Request, TransientError
+from macgraph.state.endpoints import AnyRole
 from macgraph.state.errors import ModelError
-from macgraph.state.settings import AnyRole, ModelSettings
+from macgraph.state.settings import ModelSettings
 from macgraph.store.calls import CallRecord, Reply
 
 LONGEST_BACKOFF, LONGEST_RETRY_AFTER = 30.0, 300.0

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from macgraph.state.constitution import LearnedWith
+from macgraph.state.endpoints import AnyRole
 from macgraph.state.example import Json
-from macgraph.state.settings import AnyRole
 from macgraph.store.calls import Reply
 
 Message = tuple[str, str]  # speaker, content

@@ -3,12 +3,13 @@
 from macgraph.models.replies import json_of
 from macgraph.models.request import Request
 from macgraph.runtime.session import Session
+from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.learn import LearnState, Refusal, Update, cluster_of, errors_under_way
 from macgraph.state.prompt import Prompt
 from macgraph.state.rules import numbered, prose
-from macgraph.state.settings import Role, Settings
+from macgraph.state.settings import Settings
 from macgraph.store.calls import Reply
 from macgraph.tasks.protocol import UNLABELLED
 

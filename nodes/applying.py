@@ -11,9 +11,10 @@ from macgraph.runtime.annotator import Answers, Job, Outcome, with_shots
 from macgraph.runtime.applier import Applier, build_applier, use_of
 from macgraph.runtime.labeller import with_labels
 from macgraph.runtime.parts import task_for
+from macgraph.state.checking import checked
 from macgraph.state.example import Example, Json
 from macgraph.state.forms import ApplyForm
-from macgraph.state.settings import ApplySettings, checked
+from macgraph.state.settings import ApplySettings
 from macgraph.store.calls import CallRecord
 
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from macgraph.nodes.writing import room_for_candidates
 from macgraph.runtime.new_run import Plan
 from macgraph.runtime.parts import task_for
+from macgraph.state.endpoints import Role
 from macgraph.state.example import Example
-from macgraph.state.settings import Role
 
 CHARS_PER_TOKEN = 3.6
 RULE_CHARS, ERROR_CHARS, REPLY_CHARS = 80, 30, 160  # typical

@@ -7,9 +7,10 @@ from string import Template
 
 from macgraph.runtime.new_run import Plan
 from macgraph.runtime.parts import task_for
+from macgraph.state.endpoints import ROLES, Role
 from macgraph.state.errors import InputError
 from macgraph.state.prompt import Prompt
-from macgraph.state.settings import ROLES, Role, Settings
+from macgraph.state.settings import Settings
 from macgraph.tasks.answer_wording import described
 from macgraph.tasks.protocol import Task
 

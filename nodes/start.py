@@ -4,9 +4,11 @@ from macgraph.nodes.prompts import with_prompts_written
 from macgraph.runtime import demo
 from macgraph.runtime.new_run import create_run, plan_run, unused_folder
 from macgraph.runtime.parts import backends_for
+from macgraph.state.checking import checked
+from macgraph.state.endpoints import ROLES
 from macgraph.state.forms import LearnForm
 from macgraph.state.learn import Update
-from macgraph.state.settings import ROLES, Settings, checked
+from macgraph.state.settings import Settings
 from macgraph.store.run_folder import RunFolder
 
 

@@ -8,10 +8,10 @@ from macgraph.patterns.language import parse
 from macgraph.patterns.plain_language import in_words
 from macgraph.runtime.annotator import patterns_of
 from macgraph.runtime.session import Session
+from macgraph.state.endpoints import Role
 from macgraph.state.example import Json, fold
 from macgraph.state.learn import LearnState, Update, cluster_of, errors_under_way, proposal_of
 from macgraph.state.rules import Edit
-from macgraph.state.settings import Role
 from macgraph.tasks.mark_shapes import shape_of
 from macgraph.tasks.protocol import FALSE_ALARM
 from macgraph.tasks.rule_sense import as_exclusion

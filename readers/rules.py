@@ -10,11 +10,11 @@ from macgraph.patterns.language import parse
 from macgraph.patterns.plain_language import in_words
 from macgraph.readers.dataset import read
 from macgraph.readers.records import any_case
+from macgraph.state.checking import checked
 from macgraph.state.constitution import FORMAT, ConstitutionFile, constitution_for
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.rules import Rule, example_problem, last_rule_number, split_example
-from macgraph.state.settings import checked
 from macgraph.store.files import check_format, read_json, read_text
 from macgraph.store.run_folder import RunFolder
 

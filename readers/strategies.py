@@ -4,9 +4,9 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from macgraph.state.checking import checked
 from macgraph.state.errors import InputError
 from macgraph.state.probe import FORMAT, StrategiesFile
-from macgraph.state.settings import checked
 from macgraph.store.files import check_format, read_json
 from macgraph.store.run_folder import RunFolder
 

@@ -13,10 +13,11 @@ from macgraph.runtime.annotator import Annotator, annotator_for, patterns_of
 from macgraph.runtime.parts import Objects, backends_for, task_for
 from macgraph.state.combination import Combination, heeding_people
 from macgraph.state.constitution import ConstitutionFile, LearnedWith
+from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json
 from macgraph.state.rules import Rule
-from macgraph.state.settings import DEFAULT_MODEL, ApplySettings, Role
+from macgraph.state.settings import DEFAULT_MODEL, ApplySettings
 from macgraph.store.calls import CallRecord
 
 log = logging.getLogger("macgraph")

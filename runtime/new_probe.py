@@ -15,11 +15,12 @@ from macgraph.readers.rules import read_constitution
 from macgraph.readers.strategies import read_strategies
 from macgraph.runtime import demo
 from macgraph.runtime.parts import Objects, identity_of
+from macgraph.state.checking import checked
+from macgraph.state.endpoints import AnyRole
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json, Span, document_of, fold
 from macgraph.state.probe import StrategiesFile, Strategy, Trace, initial_probe_state
 from macgraph.state.probe_settings import RATERS, ProbeSettings
-from macgraph.state.settings import AnyRole, checked
 from macgraph.store.calls import inherit_calls
 from macgraph.store.journal import Step
 from macgraph.store.probe_folder import ProbeFolder, ProbeManifest
@@ -53,6 +54,8 @@ def plan_probe(
     strategies = read_strategies(start_from) if start_from else None
     given = dict(options) | ({"tagger": read_constitution(options["tagger"])} if options.get("tagger") else {})
     settings = checked(ProbeSettings, given if prompts is not None else demo.PROBE_SETTINGS | given)
+    if settings.tagger:
+        settings = settings.model_copy(update={"tagger": settings.tagger.chunked_for(settings, "target")})
     if prompts is None and settings.rater in ("math", "images", "misses"):
         raise InputError(f"The bundled questions do not suit the rater `{settings.rater}`; name a file of prompts.")
     starts, warnings = _starts(demo.QUESTIONS if prompts is None else prompts, settings, "p")

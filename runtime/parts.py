@@ -14,9 +14,10 @@ from macgraph.models.program import ProgramBackend, code_name
 from macgraph.models.request import Backend
 from macgraph.runtime.own_code import anchored, identity_of_named, identity_of_object, imported
 from macgraph.state.constitution import ConstitutionFile
+from macgraph.state.endpoints import Endpoint, Role
 from macgraph.state.errors import InputError
 from macgraph.state.example import ANSWER_FIELDS, Json, TaskName
-from macgraph.state.settings import CODE, Chunking, Endpoint, ModelSettings, Role, Settings, is_own_metric
+from macgraph.state.settings import CODE, ModelSettings, Settings, is_own_metric
 from macgraph.store.adapter_folder import AdapterFolder
 from macgraph.tasks.answer_wording import described
 from macgraph.tasks.labels import LabelTask
@@ -35,7 +36,8 @@ _CALLED = (*CODE, "rater")
 def task_for(given: Settings | ConstitutionFile) -> Task:
     match given.task:
         case "spans":
-            task = SpanTask(given.beta, given.chunking or Chunking(), texts_recur=isinstance(given, Settings))
+            chunking = given.chunking if isinstance(given, Settings) else given.chunks
+            task = SpanTask(given.beta, chunking, texts_recur=isinstance(given, Settings))
             if given.describe.strip():  # the other words are already in the stored prompts
                 task.wording = {**task.wording, "no_rules": described(task.wording, given.describe)["no_rules"]}
             return task

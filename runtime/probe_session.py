@@ -23,11 +23,12 @@ from macgraph.runtime.applier import same_model, use_of
 from macgraph.runtime.parts import Objects, backend_for, code_named, task_for
 from macgraph.state.combination import Combination
 from macgraph.state.constitution import ConstitutionFile
+from macgraph.state.endpoints import AnyRole, Endpoint, ProbeRole
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json
 from macgraph.state.probe import Trace
 from macgraph.state.probe_settings import RATERS, RESUMABLE, ProbeSettings
-from macgraph.state.settings import AnyRole, ApplySettings, Endpoint, ProbeRole
+from macgraph.state.settings import ApplySettings
 from macgraph.store.calls import CallRecord
 from macgraph.store.journal import Step
 from macgraph.store.probe_folder import ProbeFolder, ProbeManifest

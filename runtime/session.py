@@ -17,11 +17,12 @@ from macgraph.runtime.guidelines import Guidelines
 from macgraph.runtime.parts import Objects, backends_for, scored_by, task_for
 from macgraph.runtime.split import Splits
 from macgraph.state.combination import PATTERNS_ALONE, UNION, Combination, as_written_for
+from macgraph.state.endpoints import ROLES, Endpoint, Role
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json
 from macgraph.state.learn import Version, combination_of
 from macgraph.state.rules import Rule
-from macgraph.state.settings import RESUMABLE, ROLES, ApplySettings, Endpoint, Role, Settings
+from macgraph.state.settings import RESUMABLE, ApplySettings, Settings
 from macgraph.store.calls import CallRecord
 from macgraph.store.journal import Step
 from macgraph.store.run_folder import Manifest, RunFolder

@@ -5,9 +5,10 @@ from typing import Literal
 from pydantic import BaseModel, Field, model_validator
 
 from macgraph.state.combination import PATTERNS_ALONE, UNION, Combination, heeding_people, usual_for
+from macgraph.state.endpoints import AnyRole
 from macgraph.state.example import Json, TaskName
 from macgraph.state.rules import Rule, prose
-from macgraph.state.settings import METRICS, AnyRole, Chunking, ModelSettings, Settings, chunking_for, is_own_metric
+from macgraph.state.settings import METRICS, Chunking, ModelSettings, Settings, chunking_for, is_own_metric
 
 FORMAT = 1
 
@@ -57,6 +58,11 @@ class ConstitutionFile(BaseModel):
         if self.task == "label" and not self.labels:
             raise ValueError('rules that choose a label need the list of "labels"')
         return self
+
+    @property
+    def chunks(self) -> Chunking:
+        """Until `chunked_for` has named a model, as in an export, they are those for any server."""
+        return self.chunking or Chunking()
 
     def chunked_for(self, settings: ModelSettings, role: AnyRole = "annotator") -> "ConstitutionFile":
         return self.model_copy(update={"chunking": self.chunking or chunking_for(settings, role)})

@@ -4,8 +4,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
+from macgraph.state.checking import Strict
+from macgraph.state.endpoints import Role
 from macgraph.state.example import Json, TaskName
-from macgraph.state.settings import Role, Strict
 
 FORMAT = 1
 DEFAULT_STUDENT = "HuggingFaceTB/SmolLM2-360M-Instruct"

@@ -5,8 +5,10 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
+from macgraph.state.checking import checked
 from macgraph.state.constitution import ConstitutionFile
-from macgraph.state.settings import AnyRole, Endpoint, ModelSettings, ProbeRole, ServerAddress, checked, merged
+from macgraph.state.endpoints import AnyRole, Endpoint, ProbeRole, ServerAddress, merged
+from macgraph.state.settings import ModelSettings
 
 _MATH_GOAL = "Make the problem harder to solve correctly, while it keeps exactly one solution."
 _GROWING = {"first_change": 100, "last_change": 5}

@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from macgraph.state.checking import Strict, checked
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
-from macgraph.state.settings import Strict, checked
 
 
 class _Answer(Strict):

@@ -3,18 +3,13 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args
-from urllib.parse import urlsplit
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from macgraph.state.errors import InputError
+from macgraph.state.checking import Strict, checked
+from macgraph.state.endpoints import AnyRole, Endpoint, Role, ServerAddress, merged
 from macgraph.state.example import Json, TaskName
-
-Role = Literal["annotator", "decision", "creator", "editor"]
-ROLES: tuple[Role, ...] = get_args(Role)
-ProbeRole = Literal["extractor", "expander", "generator", "mutator", "corrector", "strategist", "surrogate", "judge"]
-AnyRole = Role | ProbeRole | Literal["target"]
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -27,41 +22,12 @@ def is_own_metric(metric: str | None) -> bool:
     return metric is not None and metric not in METRICS
 
 
-class Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-def _server_address(url: str | None) -> str | None:
-    if not url:
-        return None
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("it should be an address such as http://localhost:8000/v1")
-    if parts.username or parts.query:
-        raise ValueError("it would be stored, so it may hold no password or query; pass a key with --api-key-env")
-    return url
-
-
-ServerAddress = Annotated[str | None, AfterValidator(_server_address)]
-
-
 def _whole_path(path: object) -> object:
     """A run may be resumed from another folder."""
     return str(Path(path).absolute()) if path and isinstance(path, str | os.PathLike) else path or None
 
 
 WholePath = Annotated[str | None, BeforeValidator(_whole_path)]
-
-
-class Endpoint(Strict):
-    model: str | None = Field(None, description="A name on the server; with no server, a GGUF file or hub repository.")
-    base_url: ServerAddress = Field(None, description="An OpenAI-compatible server. Empty runs the embedded one.")
-    api_key_env: str | None = Field(None, description="The environment variable that holds the server's key.")
-
-    def over(self, base: "Endpoint") -> "Endpoint":
-        """This endpoint with its gaps filled from `base`. Another server inherits nothing, least of all the key."""
-        inherited = base if self.base_url in (None, base.base_url) else Endpoint()
-        return Endpoint(**{name: getattr(self, name) or getattr(inherited, name) for name in Endpoint.model_fields})
 
 
 class ModelSettings(Endpoint):
@@ -266,51 +232,3 @@ RESUMABLE = {
     *("base_url", "api_key_env", "agent_base_url", "agent_api_key_env", "roles", "adapters"),
     *("concurrency", "timeout", "retries", "reply_tokens", "max_calls", "max_tokens", "max_seconds"),
 }
-_WHOSE = ("", "agent_", "target_", "judge_")  # the start of an endpoint's settings
-
-
-def merged(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
-    """A key is for the server that it was named for, so it is dropped when its own or its inherited address changes."""
-    after = _blend(old, new)
-    for whose in _WHOSE:
-        if (key := f"{whose}api_key_env") in old and key not in new and _address(old, whose) != _address(after, whose):
-            after[key] = None
-    for role in ROLES:
-        whose = "" if role == "annotator" else "agent_"
-        was, given, now = (_role(each, role) for each in (old, new, after))
-        has_moved = (was.get("base_url") or _address(old, whose)) != (now.get("base_url") or _address(after, whose))
-        if has_moved and now.get("api_key_env") and "api_key_env" not in given:
-            after["roles"] = {**after["roles"], role: now | {"api_key_env": None}}
-    return after
-
-
-def _address(settings: Mapping[str, Any], whose: str) -> object:
-    return settings.get(f"{whose}base_url") or settings.get("base_url")
-
-
-def _role(settings: Mapping[str, Any], role: Role) -> dict[str, Any]:
-    """Empty for what has the wrong shape, which is refused later."""
-    own = roles.get(role) if isinstance(roles := settings.get("roles"), Mapping) else None
-    return dict(own) if isinstance(own, Mapping | Endpoint) else {}
-
-
-def _blend(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
-    both = {name for name in new if isinstance(new[name], Mapping) and isinstance(old.get(name), Mapping)}
-    both.discard("output_schema")  # a blend of two schemas is neither
-    return {**old, **new, **{name: _blend(old[name], new[name]) for name in both}}
-
-
-M = TypeVar("M", bound=BaseModel)
-
-
-def checked(kind: type[M], values: Mapping[str, Any], what: str = "Setting") -> M:
-    """Build a model from what a user gave, or say in one sentence what is wrong with it."""
-    try:
-        return kind.model_validate(dict(values))
-    except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(str(part) for part in first["loc"] if part != "[key]")
-        unknown = first["type"] == "extra_forbidden"
-        problem = "there is nothing by that name" if unknown else first["msg"].removeprefix("Value error, ")
-        subject = f'{what} "{where}"' if where else what
-        raise InputError(f"{subject} is not valid: {problem[0].lower()}{problem[1:]}.") from None

@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from macgraph.state.checking import M, checked
 from macgraph.state.distillation import FORMAT, Adapters, DistillManifest
+from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, fold
-from macgraph.state.settings import M, Role, checked
 from macgraph.store.files import read_json, read_versioned, write_json
 from macgraph.store.private_folder import PrivateFolder
 

@@ -9,11 +9,11 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from macgraph.state.checking import checked
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.probe import Arm, StrategiesFile, Trace
 from macgraph.state.probe_settings import ProbeSettings
-from macgraph.state.settings import checked
 from macgraph.store.database import connect
 from macgraph.store.run_folder import FORMAT, RunFolder
 

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from macgraph.state.checking import checked
 from macgraph.state.constitution import LearnedWith
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
-from macgraph.state.settings import Settings, checked
+from macgraph.state.settings import Settings
 from macgraph.store.files import json_line, read_json, read_text, read_versioned, write_json, writing
 from macgraph.store.journal import Journal
 from macgraph.store.private_folder import PrivateFolder

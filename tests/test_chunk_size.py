@@ -8,8 +8,10 @@ import macgraph
 from macgraph.evals.contest import Contest
 from macgraph.evals.data_sets import DataSet
 from macgraph.runtime import demo
+from macgraph.runtime.new_probe import plan_probe
 from macgraph.runtime.new_run import plan_run
-from macgraph.state.settings import DEFAULT_MODEL, Settings, checked
+from macgraph.state.checking import checked
+from macgraph.state.settings import DEFAULT_MODEL, Settings
 
 SERVER = "http://localhost:8000/v1"
 SMALL, USUAL = {"size": 400, "overlap": 50}, {"size": 1200, "overlap": 120}
@@ -57,3 +59,9 @@ def test_a_constitution_keeps_its_chunks_on_another_model(tmp_path):
 def test_the_peers_get_the_same_chunks(model, chunking, tmp_path):
     passages = Contest(DataSet([], [], []), tmp_path, model, {}).task.passages("word " * 1000)
     assert max(len(passage.text) for passage in passages) == chunking["size"]
+
+
+@pytest.mark.parametrize(("target", "chunking"), [({}, SMALL), ({"target_base_url": SERVER}, USUAL)])
+def test_a_probed_tagger_takes_the_chunks_of_the_target(target, chunking):
+    plan = plan_probe({"tagger": ["Mark dates."], **target}, demo.TRAIN)
+    assert plan.settings.tagger.chunking.model_dump() == chunking

@@ -11,7 +11,7 @@ import macgraph
 from macgraph.distill import job
 from macgraph.distill.chats import read_chats
 from macgraph.distill.loss_curve import write_curve
-from macgraph.state.settings import ROLES
+from macgraph.state.endpoints import ROLES
 
 FEW = ["--set", "fewest_traces=1"]
 

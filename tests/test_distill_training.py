@@ -25,7 +25,8 @@ from macgraph.models.request import Request
 from macgraph.models.weights import gguf_file
 from macgraph.readers.dataset import read
 from macgraph.state.distillation import Adapters, Training
-from macgraph.state.settings import Endpoint, ModelSettings
+from macgraph.state.endpoints import Endpoint
+from macgraph.state.settings import ModelSettings
 from macgraph.store.adapter_folder import AdapterFolder
 from macgraph.store.calls import CallRecord
 

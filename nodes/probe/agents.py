@@ -7,11 +7,11 @@ from typing import TypeVar
 from macgraph.models.replies import json_of
 from macgraph.models.request import Request
 from macgraph.runtime.probe_session import ProbeSession
+from macgraph.state.endpoints import ProbeRole
 from macgraph.state.example import Json
 from macgraph.state.learn import Update
 from macgraph.state.probe import ProbeState, Trace
 from macgraph.state.prompt import Prompt
-from macgraph.state.settings import ProbeRole
 from macgraph.store.journal import Step
 
 REPLY_TOKENS = 160

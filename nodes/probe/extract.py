@@ -4,10 +4,10 @@ from macgraph.models.replies import object_schema
 from macgraph.nodes.probe.agents import Question, ask, text_of
 from macgraph.probing.atomic import find_concept, words_in
 from macgraph.runtime.probe_session import ProbeSession
+from macgraph.state.endpoints import ProbeRole
 from macgraph.state.example import Json
 from macgraph.state.learn import Update
 from macgraph.state.probe import ProbeState, Trace
-from macgraph.state.settings import ProbeRole
 
 MOST_CONCEPTS = 4  # of each sort, in one reply
 _LIST = {"type": "array", "items": {"type": "string"}, "maxItems": MOST_CONCEPTS}

@@ -6,8 +6,8 @@ from pathlib import Path
 from macgraph.nodes.prompts import prompt_for
 from macgraph.runtime.new_probe import ProbePlan
 from macgraph.runtime.parts import task_for
+from macgraph.state.endpoints import ProbeRole
 from macgraph.state.prompt import Prompt
-from macgraph.state.settings import ProbeRole
 
 # What each must use, and what it may use besides.
 PLACEHOLDERS: dict[ProbeRole, tuple[tuple[str, ...], tuple[str, ...]]] = {
@@ -36,5 +36,4 @@ def with_probe_prompts(plan: ProbePlan) -> ProbePlan:
         Prompt(prompts[role]).check(role, required + optional, required)
     if tagger := plan.settings.tagger:
         tagger = tagger.model_copy(update={"prompt": prompt_for("annotator", task_for(tagger), tagger.prompt)})
-        tagger = tagger.chunked_for(plan.settings, "target")
     return replace(plan, settings=plan.settings.model_copy(update={"prompts": prompts, "tagger": tagger}))
