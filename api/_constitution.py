@@ -66,14 +66,14 @@ class Constitution(Runnable[Text, Any]):
         if options.get("beta") is not None:
             stored = checked(ConstitutionFile, stored.model_dump() | {"beta": options["beta"]})
         applying = checked(ApplySettings, settings)
-        stored = stored.chunked_for(applying)
-        self._stored, self._task = stored, _task_of(stored, options)
+        chunked = stored.chunked_for(applying)  # for this model only, so it is not saved or passed on
+        self._stored, self._task = stored, _task_of(chunked, options)
         self._trace: Trace = options.get("trace", "off")
         template = prompt_for("annotator", self._task, stored.prompt)
         self._use = use_of(stored, applying, options.get("examples"))
         cache = Path(options["cache"]) if options.get("cache") else None
         self._open_record: Callable[[], CallRecord] = partial(CallRecord, cache)
-        self._build = partial(build_applier, stored, template, applying, objects, self._use)
+        self._build = partial(build_applier, chunked, template, applying, objects, self._use)
         self._built: Applier | None = None
         self._building = threading.Lock()
         builder = StateGraph(ApplyState)

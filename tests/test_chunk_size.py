@@ -1,7 +1,5 @@
 """The size of a chunk goes by the model, unless it is given."""
 
-import json
-
 import pytest
 
 import macgraph
@@ -23,9 +21,8 @@ BY_MODEL = [
 ]
 
 
-def saved_chunking(rules, tmp_path, **options):
-    macgraph.load(rules, **options).save(tmp_path / "saved.json")
-    return json.loads((tmp_path / "saved.json").read_text())["chunking"]
+def longest_chunk(task):
+    return max(len(passage.text) for passage in task.passages("word " * 1000))
 
 
 @pytest.mark.parametrize(
@@ -46,19 +43,28 @@ def test_a_run_takes_the_chunks_of_its_annotator_unless_it_is_given_some(given, 
 
 
 @pytest.mark.parametrize(("options", "chunking"), BY_MODEL)
-def test_a_bare_list_takes_the_chunks_of_its_model(options, chunking, tmp_path):
-    assert saved_chunking(["Mark dates."], tmp_path, **options) == chunking
+def test_a_bare_list_takes_the_chunks_of_its_model(options, chunking):
+    assert longest_chunk(macgraph.load(["Mark dates."], **options)._task) == chunking["size"]
 
 
-def test_a_constitution_keeps_its_chunks_on_another_model(tmp_path):
-    assert saved_chunking({"rules": ["Mark dates."], "chunking": USUAL}, tmp_path) == USUAL
-    assert saved_chunking({"rules": ["Mark dates."], "chunking": SMALL}, tmp_path, base_url=SERVER) == SMALL
+def test_a_bare_list_does_not_take_its_chunks_to_another_model(server, tmp_path):
+    macgraph.load(["Mark dates."]).save(tmp_path / "saved.json")
+    macgraph.load(tmp_path / "saved.json", base_url=server.url).invoke("word " * 200)
+    assert len(server.calls) == 1
+
+
+def test_a_bare_list_is_exported_alike_whether_or_not_it_was_loaded():
+    assert macgraph.export(macgraph.load(["Mark dates."]), "prompt") == macgraph.export(["Mark dates."], "prompt")
+
+
+def test_a_constitution_keeps_its_chunks_on_another_model():
+    assert longest_chunk(macgraph.load({"rules": ["Mark dates."], "chunking": USUAL})._task) == 1200
+    assert longest_chunk(macgraph.load({"rules": ["Mark dates."], "chunking": SMALL}, base_url=SERVER)._task) == 400
 
 
 @pytest.mark.parametrize(("model", "chunking"), BY_MODEL)
 def test_the_peers_get_the_same_chunks(model, chunking, tmp_path):
-    passages = Contest(DataSet([], [], []), tmp_path, model, {}).task.passages("word " * 1000)
-    assert max(len(passage.text) for passage in passages) == chunking["size"]
+    assert longest_chunk(Contest(DataSet([], [], []), tmp_path, model, {}).task) == chunking["size"]
 
 
 @pytest.mark.parametrize(("target", "chunking"), [({}, SMALL), ({"target_base_url": SERVER}, USUAL)])
