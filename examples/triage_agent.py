@@ -57,7 +57,7 @@ def main(base_url: str, model: str) -> None:
         api_key_env=KEY if KEY in os.environ else None,
         epochs=1,
     )
-    print(constitution)
+    print(str(constitution) or "No rule passed its trial; a larger model or more messages may find one.")
     if constitution.summary:
         before, after = (constitution.summary["test"][side]["score"] for side in ("before", "after"))
         print(f"Accuracy on held-out messages: {before} -> {after}")
