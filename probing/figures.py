@@ -24,7 +24,7 @@ def steering_figures(starts: Sequence[Trace], arms: Mapping[str, Sequence[Trace]
         diversity = [bleu for row in ends if (bleu := self_bleu([end.outcome for end in row])) is not None]
         figures[arm] = {
             "within": [_mean_and_spread(shares, 1) for shares in within],
-            "interval": _interval(by_prompt[arm]),
+            "interval": _success_interval(by_prompt[arm]),
             "self_bleu": _mean_and_spread(diversity, 3) if diversity else None,
             "edits": len(traces),
             "invalid": sum(trace.success is None for trace in traces),
@@ -45,6 +45,14 @@ def self_bleu(texts: Sequence[str]) -> float | None:
 
 def _mean_and_spread(values: Sequence[float], digits: int) -> Json:
     return {"mean": round(fmean(values), digits), "spread": round(stdev(values), digits) if len(values) > 1 else None}
+
+
+def _success_interval(percents: np.ndarray) -> list[float]:
+    """Resampling finds no doubt when every try succeeded, or none did, so those get the exact binomial bound."""
+    bound = 100 * 0.025 ** (1 / len(percents))
+    if (percents == 100).all():
+        return [round(bound, 1), 100.0]
+    return _interval(percents) if percents.any() else [0.0, round(100 - bound, 1)]
 
 
 def _interval(values: np.ndarray) -> list[float]:

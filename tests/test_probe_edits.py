@@ -81,6 +81,16 @@ def test_success_is_counted_within_each_step_and_over_seeds():
     assert (figures["guided"]["invalid"], figures["gain_interval"]) == (1, [0, 0])
 
 
+def test_a_few_prompts_that_all_went_one_way_leave_doubt():
+    starts = [Trace(id=name, arm="start", start=name, prompt=name) for name in "abcdefgh"]
+    arms = {
+        arm: [Trace(id="", arm=arm, start=start.id, seed=0, depth=1, success=arm == "guided") for start in starts]
+        for arm in ("guided", "unguided")
+    }
+    figures = steering_figures(starts, arms, steps=1, seeds=1)
+    assert (figures["guided"]["interval"], figures["unguided"]["interval"]) == ([63.1, 100], [0, 36.9])
+
+
 CAPTIONS = [{"image_id": n, "caption": text} for n, text in ((1, " Why, café?"), (1, "Same image."), (2, "How, tea? "))]
 
 
