@@ -18,7 +18,7 @@ MANY_ROWS, ONE_ROW = "ggml_gemm_q4_0_8x8_q8_0", "ggml_gemv_q4_0_8x8_q8_0"
 # Length, rows, columns.
 EDGES = ((32, 1, 8), (32, 4, 8), (96, 20, 24))
 TIMED = ((2048, 1, 512), (2048, 64, 256))
-TIMINGS, TIMEOUT = 9, 60
+TIMINGS, ROUNDS, TIMEOUT = 9, 5, 60
 DIFFERS, SLOWER, FAILS = "its results differ", "it is slower here", "it does not run here"
 
 log = logging.getLogger("macgraph")
@@ -76,16 +76,20 @@ def _product(library: ctypes.CDLL, length: int, rows: int, columns: int) -> tupl
     return bytes(out), min(seconds)
 
 
+def _is_slower(ours: ctypes.CDLL, stock: ctypes.CDLL, shape: tuple[int, int, int]) -> bool:
+    """A round is so short that one hiccup of the host can decide it."""
+    return all(_product(ours, *shape)[1] > _product(stock, *shape)[1] for _ in range(ROUNDS))
+
+
 def _compare(library: str) -> None:
     import xllamacpp
 
     ours, stock = ctypes.CDLL(library), ctypes.CDLL(xllamacpp.xllamacpp.__file__)
     stock.ggml_cpu_init()  # fills its table of half floats
     for shape in EDGES + TIMED:
-        (result, seconds), (expected, stock_seconds) = _product(ours, *shape), _product(stock, *shape)
-        if result != expected:
+        if _product(ours, *shape)[0] != _product(stock, *shape)[0]:
             print(DIFFERS)
-        if shape in TIMED and seconds > stock_seconds:
+        if shape in TIMED and _is_slower(ours, stock, shape):
             print(SLOWER)
 
 

@@ -45,6 +45,13 @@ def test_a_library_is_compared_with_llama_cpp(change, objections):
     assert objection_to(built(*change)) in objections
 
 
+@pytest.mark.parametrize(("seconds", "is_slower"), [([3, 1], False), ([3] * matrix_product.ROUNDS, True)])
+def test_one_slow_round_does_not_refuse_it(seconds, is_slower, monkeypatch):
+    ours = iter(seconds)
+    monkeypatch.setattr(matrix_product, "_product", lambda library, *_: (b"", next(ours) if library == "ours" else 2))
+    assert matrix_product._is_slower("ours", "stock", matrix_product.TIMED[0]) == is_slower
+
+
 def test_an_install_without_it_says_so(monkeypatch, caplog):
     monkeypatch.setattr(matrix_product, "built_library", lambda: None)
     monkeypatch.setattr(matrix_product, "log", logging.getLogger("under test"))
