@@ -11,6 +11,7 @@ from functools import cache
 from macgraph.models.replies import json_of
 from macgraph.models.request import Request
 from macgraph.nodes.agents import batch_and_try, one_line
+from macgraph.runtime.excerpts import Excerpts
 from macgraph.runtime.parts import scored_by, task_for
 from macgraph.runtime.session import stored_splits
 from macgraph.state.endpoints import Role
@@ -110,8 +111,9 @@ class TeacherRun:
                 yield self.scored(replace(trace, question=question))
 
     def _questions(self) -> Iterator[Question]:
-        for split in ("test", "val", "train"):
-            for example in getattr(self.data, split):
+        excerpts = Excerpts(self.data.train, self.task, self.settings).all
+        for split, examples in (("test", self.data.test), ("val", self.data.val), ("train", excerpts)):
+            for example in examples:
                 passages = self.task.passages(example.text, example.tools)
                 for passage in passages:
                     passages += self.task.halves(passage)  # as after a reply that was cut off

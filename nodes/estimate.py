@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from macgraph.nodes.writing import room_for_candidates
+from macgraph.runtime.excerpts import Excerpts
 from macgraph.runtime.new_run import Plan
 from macgraph.runtime.parts import task_for
 from macgraph.state.endpoints import Role
@@ -23,7 +24,8 @@ def estimate(plan: Plan) -> dict[str, dict[str, int]]:
 def _cost(plan: Plan, tries: int) -> dict[str, int]:
     settings, data, task = plan.settings, plan.data, task_for(plan.settings)
     epochs = settings.epochs if settings.learns_prose else 0
-    batches = epochs * math.ceil(len(data.train) / settings.batch_size)
+    train = Excerpts(data.train, task, settings).all
+    batches = epochs * math.ceil(len(train) / settings.batch_size)
     written = sum(len(rule["text"]) for rule in plan.start["rules"])
     rules = written + RULE_CHARS * min(settings.max_rules - len(plan.start["rules"]), batches) / 2
     calls, chars = 0, 0.0
@@ -35,15 +37,15 @@ def _cost(plan: Plan, tries: int) -> dict[str, int]:
         calls += times * len(passages)
         chars += times * (sum(len(settings.prompts["annotator"]) + rules + len(text) for text in passages) + answers)
 
-    annotate(data.train, epochs * (1 + tries))
+    annotate(train, epochs * (1 + tries))
     if settings.gate == "paired":
-        annotate(data.train[: max(0, settings.trial_examples - settings.batch_size)], batches * tries)
+        annotate(train[: max(0, settings.trial_examples - settings.batch_size)], batches * tries)
     if settings.weigh_prose and tries > 1:
         annotate(data.val, min(settings.max_rules, len(plan.start["rules"]) + batches))
     annotate(data.val, 1 + math.ceil(batches / settings.validate_every))
     is_local = bool(settings.program or not settings.base_url)
     further = (settings.candidates or room_for_candidates(is_local, settings.concurrency)) - 1
-    annotate(data.train, epochs * tries * further)
+    annotate(train, epochs * tries * further)
     annotate(data.val, bool(settings.shots))
     annotate(data.test, 2)
     errors = len(task.error_kinds) * settings.errors_shown * (ERROR_CHARS + 2 * settings.context_chars)

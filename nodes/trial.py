@@ -35,13 +35,14 @@ def trial(state: LearnState, session: Session) -> Update:
 
 def _rounds(state: LearnState, session: Session) -> Iterator[list[Example]]:
     """The batch, then examples whose old answers are on record, then others. Those quoted to the writer come last."""
-    settings, train = session.settings, session.data.train
+    settings, train, source_of = session.settings, session.excerpts.all, session.excerpts.source_of
     source = proposal_of(state).get("example_from") if settings.gate == "paired" else None
-    batch = [name for name in state["batch"] if name != source] or state["batch"]
+    batch = [name for name in state["batch"] if source_of(name) != source] or state["batch"]
     yield session.examples(batch)
     draw = random.Random(f"{settings.seed}:v{state['version']}")
     drawn = [example.id for example in draw.sample(train, min(len(train), settings.trial_examples + 1))]
-    others = [name for name in dict.fromkeys([*state["pool"], *drawn]) if name not in (*batch, source)]
+    at_hand = dict.fromkeys([*state["pool"], *drawn])
+    others = [name for name in at_hand if name not in batch and source_of(name) != source]
     quoted = {error["example"] for error in errors_under_way(state)}
     others = sorted(others[: max(0, settings.trial_examples - len(batch))], key=quoted.__contains__)
     yield from (session.examples(others[start : start + ROUND]) for start in range(0, len(others), ROUND))

@@ -10,7 +10,7 @@ from macgraph.runtime.annotator import patterns_of
 from macgraph.runtime.session import Session
 from macgraph.state.endpoints import Role
 from macgraph.state.example import Json, fold
-from macgraph.state.learn import LearnState, Update, cluster_of, errors_under_way, proposal_of
+from macgraph.state.learn import LearnState, Mistake, Update, cluster_of, errors_under_way, proposal_of
 from macgraph.state.rules import Edit
 from macgraph.tasks.mark_shapes import shape_of
 from macgraph.tasks.protocol import FALSE_ALARM
@@ -79,6 +79,9 @@ def _illustrated(edit: Edit, state: LearnState, session: Session) -> Edit:
     if kept:
         return {**edit, "example": kept}
     wanted = session.settings.rule_examples and session.settings.task in ("spans", "label")
-    if wanted and (invented := session.disguiser.example_for(errors_under_way(state))):
+    # Whole documents have whole sentences, and show which words are common.
+    source_of = session.excerpts.source_of
+    errors: list[Mistake] = [{**e, "example": source_of(e["example"])} for e in errors_under_way(state)]
+    if wanted and (invented := session.disguiser.example_for(errors)):
         return {**edit, "example": invented[0], "example_from": invented[1]}
     return edit

@@ -13,6 +13,7 @@ from macgraph.patterns.corpus import Corpus
 from macgraph.readers.dataset import read
 from macgraph.retrieval.retriever import Retriever
 from macgraph.runtime.annotator import RESAMPLES, Answers, annotator_for, with_shots
+from macgraph.runtime.excerpts import Excerpts
 from macgraph.runtime.guidelines import Guidelines
 from macgraph.runtime.parts import Objects, backends_for, scored_by, task_for
 from macgraph.runtime.split import Splits
@@ -45,9 +46,9 @@ class Session:
         self.annotator = annotator_for(task, gateway, settings.prompts["annotator"], settings.annotator_temperature)
         self.on_step: Callable[[Step], None] = lambda step: None
         self.lacks_embedder = False  # once a download has failed
-        self._batches_per_epoch = math.ceil(len(data.train) / settings.batch_size)
+        self.excerpts = Excerpts(data.train, task, settings)
+        self._batches_per_epoch = math.ceil(len(self.excerpts.all) / settings.batch_size)
         self.batches = self._batches_per_epoch * settings.epochs if settings.learns_prose else 0
-        self._train = {example.id: example for example in data.train}
         self._last_matches: dict[Example, tuple[Json, Match]] = {}
         self._order: dict[int, list[str]] = {}
 
@@ -55,13 +56,13 @@ class Session:
         """Batches are numbered from 1, and each epoch has its own order."""
         epoch, position = divmod(number - 1, self._batches_per_epoch)
         if epoch not in self._order:
-            shuffled = random.Random(f"{self.settings.seed}:{epoch}").sample(list(self._train), len(self._train))
-            self._order = {epoch: shuffled}
+            ids = [example.id for example in self.excerpts.all]
+            self._order = {epoch: random.Random(f"{self.settings.seed}:{epoch}").sample(ids, len(ids))}
         size = self.settings.batch_size
         return self._order[epoch][position * size : (position + 1) * size]
 
     def examples(self, ids: Sequence[str]) -> list[Example]:
-        return [self._train[name] for name in ids]
+        return self.excerpts.named(ids)
 
     def pool_of(self, ids: Sequence[str]) -> list[str]:
         """As many of these as a trial or a cluster may draw on."""

@@ -86,6 +86,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "rule_examples": True,
         "candidates": 0,
         "gate": "paired",
+        "excerpts": True,
         "patterns": True,
         "ignore_shapes": True,
         "prune": True,
@@ -139,6 +140,7 @@ class Settings(ModelSettings):
     refuse_nonsense: bool = Field(False, description="Refuse, untried, an empty, repeated or contradictory rule.")
     gate: Literal["strict", "paired"] = Field("strict", description="`paired` discards gains that noise explains.")
     trial_examples: int = Field(48, ge=1, description="The most examples in a trial for the paired gate.")
+    excerpts: bool = Field(False, description="Draw batches and trials from chunks of long documents.")
     patience: int = Field(0, ge=0, description="Stop after so many batches without an accepted edit; 0 never does.")
     weigh_prose: bool = Field(False, description="Measure what is lost without each prose rule, for the report.")
     prune: bool = Field(False, description="End by removing learned rules that earn nothing.")
@@ -212,6 +214,12 @@ class Settings(ModelSettings):
     @property
     def learns_prose(self) -> bool:
         return self.write_prose and not self.no_model
+
+    @property
+    def cuts_documents(self) -> bool:
+        """The user's program or metric may need a whole record."""
+        has_own_code = self.program or self.corpus_metric or is_own_metric(self.metric)
+        return self.excerpts and self.task == "spans" and self.learns_prose and not has_own_code
 
     def changed(self, changes: Mapping[str, Any]) -> "Settings":
         kept = self.model_dump()

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 from macgraph.nodes.gate import gate
 from macgraph.nodes.trial import trial
+from macgraph.runtime.excerpts import Excerpts
 from macgraph.runtime.parts import task_for
 from macgraph.state.example import Example
 from macgraph.state.settings import Settings
@@ -29,12 +30,13 @@ def one_trial(settings, worth, seed):
         hits = {example.id: sum(chance < skill for chance in luck[example.id]) for example in examples}
         return {name: Match({"tp": n, "fp": 2 - n, "fn": 2 - n}, []) for name, n in hits.items()}
 
+    excerpts = Excerpts(TRAIN, task_for(settings), settings)
     session = SimpleNamespace(
         settings=settings,
         task=task_for(settings),
-        data=SimpleNamespace(train=TRAIN),
+        excerpts=excerpts,
         matches=matches,
-        examples=lambda ids: [TRAIN[int(name)] for name in ids],
+        examples=excerpts.named,
         pool_of=list,
         keep_back=lambda for_validation: None,
     )

@@ -1,0 +1,60 @@
+"""What batches and trials are drawn from. A whole document can cost dozens of calls, and an excerpt of it costs one."""
+
+import random
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from macgraph.state.example import Example, Passage
+from macgraph.state.settings import Settings
+from macgraph.tasks.protocol import Task
+
+# The id holds the whole place, so that it still resolves in a fork with other chunks.
+_EXCERPT_ID = re.compile(r"(.*)\[(\d+):(\d+)\]", re.DOTALL)
+
+
+class Excerpts:
+    """An example that fits one call is its own excerpt."""
+
+    def __init__(self, examples: Sequence[Example], task: Task, settings: Settings) -> None:
+        self._whole = {example.id: example for example in examples}
+        self._cuts = settings.cuts_documents
+        self.all = [part for e in examples for part in _excerpts_of(e, task)] if self._cuts else list(examples)
+
+    def named(self, ids: Sequence[str]) -> list[Example]:
+        return list({example.id: example for example in map(self._named, ids)}.values())
+
+    def source_of(self, name: str) -> str:
+        return self._place_of(name)[0].id
+
+    def _named(self, name: str) -> Example:
+        example, start, end = self._place_of(name)
+        return _excerpt(example, start, end) if self._cuts and name != example.id else example
+
+    def _place_of(self, name: str) -> tuple[Example, int, int]:
+        if name not in self._whole and (place := _EXCERPT_ID.fullmatch(name)):
+            return self._whole[place[1]], int(place[2]), int(place[3])
+        return self._whole[name], 0, len(self._whole[name].text)
+
+
+def _excerpts_of(example: Example, task: Task) -> list[Example]:
+    chunks = task.passages(example.text)
+    parts = list(_between_spans(example, chunks)) if len(chunks) > 1 else []
+    marked, unmarked = [part for part in parts if part.spans], [part for part in parts if not part.spans]
+    if not parts or (example.spans and not marked):
+        return [example]
+    # Where labels are sparse, a trial would otherwise hold too few of them to show a gain.
+    return marked + random.Random(example.id).sample(unmarked, min(len(unmarked), max(1, len(marked))))
+
+
+def _between_spans(example: Example, chunks: list[Passage]) -> Iterator[Example]:
+    """A chunk sheds a span that it holds only a part of, since marking that part would pass for a false alarm."""
+    inside = {offset for span in example.spans for offset in range(span.start + 1, span.end)}
+    for chunk in chunks:
+        cuts = [offset for offset in range(chunk.start, chunk.end + 1) if offset not in inside]
+        if cuts and example.text[cuts[0] : cuts[-1]].strip():
+            yield _excerpt(example, cuts[0], cuts[-1])
+
+
+def _excerpt(example: Example, start: int, end: int) -> Example:
+    return replace(example.cut_to(Passage(start, example.text[start:end])), id=f"{example.id}[{start}:{end}]")
