@@ -24,7 +24,8 @@ def estimate(plan: Plan) -> dict[str, dict[str, int]]:
 def _cost(plan: Plan, tries: int) -> dict[str, int]:
     settings, data, task = plan.settings, plan.data, task_for(plan.settings)
     epochs = settings.epochs if settings.learns_prose else 0
-    train = Excerpts(data.train, task, settings).all
+    excerpts = Excerpts(data.train, task, settings)
+    train = excerpts.all
     batches = epochs * math.ceil(len(train) / settings.batch_size)
     written = sum(len(rule["text"]) for rule in plan.start["rules"])
     rules = written + RULE_CHARS * min(settings.max_rules - len(plan.start["rules"]), batches) / 2
@@ -42,7 +43,7 @@ def _cost(plan: Plan, tries: int) -> dict[str, int]:
         annotate(train[: max(0, settings.trial_examples - settings.batch_size)], batches * tries)
     if settings.weigh_prose and tries > 1:
         annotate(data.val, min(settings.max_rules, len(plan.start["rules"]) + batches))
-    annotate(data.val, 1 + math.ceil(batches / settings.validate_every))
+    annotate(data.val, 1 + math.ceil(batches / (settings.validate_every * excerpts.per_example)))
     is_local = bool(settings.program or not settings.base_url)
     further = (settings.candidates or room_for_candidates(is_local, settings.concurrency)) - 1
     annotate(train, epochs * tries * further)

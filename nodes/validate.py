@@ -11,7 +11,7 @@ from macgraph.tasks.scoring import paired_scores
 
 def validate(state: LearnState, session: Session) -> Update:
     """Algorithm 1, lines 20 to 23: every few batches and at the end, keep the best rules so far."""
-    patience = session.settings.patience
+    patience = session.settings.patience * session.excerpts.per_example
     if patience and state["batch_number"] - state["last_gain"] >= patience and not is_last_batch(state):
         stalled = f"{patience} batch(es) in a row brought no gain"
         return {"stop": stalled} | _keep_the_best({**state, "stop": stalled}, session)
@@ -57,5 +57,5 @@ def _is_due(state: LearnState, session: Session) -> bool:
         return True
     if state["batch_number"] == 0:  # only patterns have changed the rules, and they are judged once, together
         return is_last_batch(state) or (state["version"] > state["start"]["number"] and not state["inducing"])
-    on_schedule = state["batch_number"] % session.settings.validate_every == 0
+    on_schedule = state["batch_number"] % (session.settings.validate_every * session.excerpts.per_example) == 0
     return on_schedule or is_last_batch(state)

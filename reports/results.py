@@ -90,6 +90,7 @@ def cost_line(usage: dict[str, Json]) -> RenderableType:
 
 def estimate_table(costs: Mapping[str, Mapping[str, int]]) -> Table:
     table = Table("Estimate", Column("Calls", justify="right"), Column("Tokens", justify="right"), box=box.SIMPLE_HEAD)
+    table.caption = "A run that stops early costs less."
     for case, cost in costs.items():
         table.add_row(case, f"{cost['calls']:,}", f"{round(cost['tokens'], -3):,}")
     return table

@@ -20,6 +20,8 @@ class Excerpts:
         self._whole = {example.id: example for example in examples}
         self._cuts = settings.cuts_documents
         self.all = [part for e in examples for part in _excerpts_of(e, task)] if self._cuts else list(examples)
+        # Settings that count batches are multiplied by this, so that they cover as much text as they would uncut.
+        self.per_example = round(len(self.all) / len(examples))
 
     def named(self, ids: Sequence[str]) -> list[Example]:
         return list({example.id: example for example in map(self._named, ids)}.values())
@@ -48,11 +50,16 @@ def _excerpts_of(example: Example, task: Task) -> list[Example]:
 
 
 def _between_spans(example: Example, chunks: list[Passage]) -> Iterator[Example]:
-    """A chunk sheds a span that it holds only a part of, since marking that part would pass for a false alarm."""
+    """Chunks without their overlap, in which one span would count as two independent cases.
+
+    No cut falls inside a span, since marking a part of it would pass for a false alarm.
+    """
     inside = {offset for span in example.spans for offset in range(span.start + 1, span.end)}
+    done = 0
     for chunk in chunks:
-        cuts = [offset for offset in range(chunk.start, chunk.end + 1) if offset not in inside]
+        cuts = [offset for offset in range(max(done, chunk.start), chunk.end + 1) if offset not in inside]
         if cuts and example.text[cuts[0] : cuts[-1]].strip():
+            done = cuts[-1]
             yield _excerpt(example, cuts[0], cuts[-1])
 
 

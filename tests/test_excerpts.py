@@ -1,7 +1,10 @@
 """Batches and trials take chunks of long documents."""
 
+import math
+
 import pytest
-from samples import ALL_RULES, labelled, letters
+from samples import ALL_RULES, labelled, letters, write_lines
+from scripted import Say
 
 import macgraph
 from macgraph.distill.traces import TeacherRun
@@ -19,8 +22,8 @@ def files(count, first=0):
     return [labelled(text, f"file-{first + n}") for n, text in enumerate(texts)]
 
 
-def excerpts_of(records):
-    settings = Settings(chunking=CHUNKS)
+def excerpts_of(records, **settings):
+    settings = Settings(chunking=CHUNKS, **settings)
     return Excerpts(read(records).examples, task_for(settings), settings)
 
 
@@ -38,7 +41,7 @@ def test_a_budget_too_small_for_whole_documents_learns_every_rule_from_excerpts(
     assert not learn_files(max_calls=120, excerpts=False, out=tmp_path / "whole").rules
 
 
-def test_excerpts_hold_every_span_whole_and_no_part_of_one():
+def test_excerpts_do_not_overlap_and_hold_every_span_whole():
     [document], excerpts = read(files(1)).examples, excerpts_of(files(1))
     assert phrases(excerpts.all) == phrases([document])
     edges = {int(edge) for part in excerpts.all for edge in part.id.removeprefix("file-0[").rstrip("]").split(":")}
@@ -46,6 +49,7 @@ def test_excerpts_hold_every_span_whole_and_no_part_of_one():
     inside = {at for span in document.spans for at in range(span.start + 1, span.end)}
     assert {chunk.start for chunk in chunks} & inside
     assert not edges & inside
+    assert "".join(part.text for part in excerpts.all) == document.text
     assert excerpts.named([part.id for part in excerpts.all]) == excerpts.all
 
 
@@ -66,13 +70,38 @@ def test_a_short_text_or_one_whose_spans_fit_no_chunk_stays_whole():
 
 
 def test_no_excerpt_of_the_document_behind_a_rules_example_is_in_its_trial(learn_files, server, run):
-    learn_files(start_from=["Mark people and dates."], batch_size=16, patience=1, max_calls=70)
-    [source] = [step["edit"]["example_from"] for step in run.journal.steps() if step["verdict"] == "accepted"]
-    [trial] = [step["trial"] for step in run.journal.steps() if step["verdict"] == "accepted"]
-    tried = [call.text for call in server.of("annotator") if "Mark amounts." in call.rules][: trial["examples"]]
-    sources = {file["id"] for file in files(8) for text in tried if text in file["text"]}
-    assert len(sources) > 3
-    assert source in {file["id"] for file in files(8)} - sources
+    server.always("creator", Say({"rule": "Mark the weather."}))  # it changes nothing, so its trial goes on to the end
+    learn_files(start_from=["Mark people and dates."], trial_examples=200, tries=1, max_calls=220)
+    step = next(step for step in run.journal.steps() if step.get("trial"))
+    calls = [call for call in server.of("annotator") if "Mark the weather." in call.rules][: step["trial"]["examples"]]
+    tried = {file["id"] for file in files(8) for call in calls if call.text in file["text"]}
+    assert {file["id"] for file in files(8)} - tried == {step["edit"]["example_from"]}
+
+
+@pytest.mark.parametrize("settings", [{"program": "a.py:b"}, {"corpus_metric": "a.py:b"}, {"preset": "paper"}])
+def test_documents_stay_whole_for_the_users_code_and_for_the_paper(settings):
+    assert excerpts_of(files(1), **settings).all == read(files(1)).examples
+
+
+def test_patience_and_validation_wait_for_as_much_text_as_they_would_uncut(learn_files, run):
+    per_document = excerpts_of(files(8)).per_example
+    summary = learn_files(patience=1, validate_every=1, epochs=3).summary
+    steps = run.journal.steps()
+    last_gain = max(step["batch"] for step in steps if step["verdict"] == "accepted")
+    assert summary["batches"] - last_gain == per_document > 4
+    assert [step["batch"] for step in steps if step["kind"] == "validation"] == [0, per_document]
+
+
+def test_the_estimate_counts_the_batches_of_excerpts(cli, tmp_path):
+    data, val = write_lines(tmp_path / "t.jsonl", files(8)), write_lines(tmp_path / "v.jsonl", files(1, 500))
+
+    def calls(excerpts):
+        settings = ["gate=strict", "epochs=1", "chunking.size=100", "chunking.overlap=20", f"excerpts={excerpts}"]
+        table = cli("learn", data, "--val", val, "--out", "run", "--dry-run", *(f"--set={s}" for s in settings)).out
+        return int(next(line for line in table.splitlines() if "One try" in line).split()[-2])
+
+    further_batches = math.ceil(len(excerpts_of(files(8)).all) / 8) - 1
+    assert calls("true") - calls("false") == 2 * further_batches  # a decision and a wording each
 
 
 def test_the_users_metric_sees_whole_documents_also_in_a_fork(learn_files, run, tmp_path):
