@@ -75,7 +75,8 @@ def _briefing(state: LearnState, session: Session, shown: int) -> dict[str, obje
     errors, trend, phrases = [], [], ""
     for kind, heading in session.task.error_kinds.items():
         sample = [error for error in errors_under_way(state) if error["kind"] == kind][:shown]
-        if sample or not cluster:
+        # Misses and false alarms weigh against each other. But a small model takes "Wrong function: 0" for a fault.
+        if sample or (settings.task == "spans" and not cluster):
             count = cluster["size"] if cluster else state["error_counts"].get(kind, 0)
             errors += [f"{heading}: {count}", *(f'- "{error["phrase"]}" ({error["context"]})' for error in sample)]
         phrases = ", ".join(f'"{error["phrase"]}"' for error in sample) or phrases
@@ -86,7 +87,7 @@ def _briefing(state: LearnState, session: Session, shown: int) -> dict[str, obje
     advice = session.guidelines.about(errors_under_way(state), settings.guideline_chars)
     return {
         "rules": numbered(prose(state["rules"])) or "(none)",
-        "errors": "\n".join(errors),
+        "errors": "\n".join(errors) or "No errors.",
         "phrases": phrases or "the marked phrases",  # of the costliest kind of error, which is the last
         "trend": "Earlier batches: " + "; ".join(trend) if state["trend"] else "",
         "rejected": "\n".join(["Already rejected, do not repeat:", *rejected]) if rejected else "",

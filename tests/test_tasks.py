@@ -119,6 +119,13 @@ def test_tool_rules_are_learned(server, run, native):
         loaded.invoke("Heat to 7")
 
 
+def test_agents_hear_only_of_the_faults_that_tool_calls_had(server, run):
+    teach(server, lambda call: Say({"calls": []}), "Make one call for each room.")
+    macgraph.learn(requests(8), val=requests(2, 100), out=run.path, base_url=server.url, preset="paper", epochs=1)
+    headings = [line for line in server.of("creator")[0].prompt.splitlines() if line.startswith("Wrong")]
+    assert headings == ["Wrong number of calls: 8"]
+
+
 def test_a_schema_with_an_optional_key_is_not_sent_as_strict():
     def is_strict(values):
         sent = Dialect().parameters(Request("annotator", [], schema_of(values), 1), 0)
