@@ -5,6 +5,7 @@ from pathlib import Path
 
 import openai
 import pytest
+from answer_samples import calls_for, requests
 from samples import labelled, letter, letters, read_json, write_lines
 from scripted import Fail, Say, ScriptedServer
 
@@ -13,6 +14,7 @@ from macgraph.evals import growth, overhead, rows
 from macgraph.evals.contest import Contest
 from macgraph.evals.data_sets import DataSet, tab_passages
 from macgraph.evals.local_server import serving
+from macgraph.evals.peers import with_mac_prompt
 from macgraph.evals.peers.harness import Harness
 from macgraph.evals.peers.with_mac_prompt import Relay
 from macgraph.evals.stages import Stages
@@ -210,6 +212,23 @@ def test_the_relay_keeps_room_for_a_last_validation(server, tmp_path):
 
         assert [phrases(record) for record in letters(4)] == [["$100"], ["$101"], None, None]
         assert [phrases(record) for record in letters(4, 50)] == [["$150"], ["$151"], ["$152"], ["$153"]]
+
+
+def test_mac_prompt_can_read_tool_calls_and_so_learn_from_them(server, tmp_path):
+    pytest.importorskip("mac", reason="mac-prompt is installed only on request, for its licence")
+    lesson = "Make one call for each room."
+
+    def script(call):
+        fields = call.body.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("properties", {})
+        if "calls" in fields:
+            degrees = int(call.text.split("\n")[0].split()[-1])
+            return Say({"calls": calls_for(degrees, ["hall", "den"] if lesson in call.rules else ["hall"])})
+        return Say({name: {"action": "add", "rule_index": -1}.get(name, lesson) for name in fields} or lesson)
+
+    server.script = script
+    data = DataSet(requests(8), requests(4, 50), [], task="tools")
+    with closing(Harness(Contest(data, tmp_path, {"base_url": server.url, "seed": 0}, {}), 100)) as harness:
+        assert with_mac_prompt.optimise(harness).instruction == lesson
 
 
 def test_the_ideal_counts_calls_that_must_wait_for_each_other():

@@ -4,6 +4,7 @@ So it has the same format examples, output schema, grounding and retries, and ev
 """
 
 import json
+import logging
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -31,6 +32,8 @@ BATCH = 8  # as the MAC paper gives every optimiser
 WRITING_TOKENS = 1024
 
 T = TypeVar("T")
+
+log = logging.getLogger("macgraph")
 
 
 @dataclass(frozen=True)
@@ -137,6 +140,10 @@ def optimised(optimise: Callable[[Harness], Program], contest: Contest, calls: i
             if harness.failure:
                 raise harness.failure
         learning = harness.meter.spent() | {"cut_short": harness.cut_short}
+        if harness.cut_short:
+            log.warning(
+                "%d of the optimiser's own calls had too little room, which may handicap it.", harness.cut_short
+            )
     with closing(Harness(contest)) as harness:
         test = contest.examples("test")
         matches = {e.id: a.match for e, a in zip(test, harness.attempts(program, test), strict=True) if a.match}

@@ -18,6 +18,7 @@ from macgraph.state.example import Json
 
 ANNOTATOR, AGENTS, ADAPTER = "annotator", "agents", "adapter"  # the names of its models
 EPOCHS = 3
+ERRORS_WITH_TOOLS = 4  # each quotes its functions, and the usual 8 overflow the embedded model's context
 KEEP_ALIVE = False  # on a connection that stays open, it sends requests twice
 
 _TASK_PROMPT = "{{CONSTITUTION_BLOCK}}\nUser: {{TEXT_CONTENT}}"  # the relay puts the two into the common prompt
@@ -43,6 +44,8 @@ def compiled(harness: Harness, url: str, epochs: int, **others: str) -> dict[str
         **{"num_epochs": epochs, "batch_size": BATCH, "random_seed": harness.seed},
         **{"algorithm": {"num_batches": max(1, len(harness.train) // BATCH)}, **others},
     }
+    if harness.answer_key == "calls":
+        settings["error_context"] = {"max_error_examples": ERRORS_WITH_TOOLS}
     train, val = (
         [(harness.shown(example), _as_texts(harness.right_answer(example))) for example in examples]
         for examples in (harness.train, harness.val)
@@ -96,7 +99,9 @@ class Relay:
             return "{}"
         [tried] = harness.attempts(_program(_RULE.findall(rules)), [example])
         # Its metric compares texts, and a call can be right in several ways.
-        return harness.reply_of(_as_texts(harness.right_answer(example) if tried.score == 1 else tried.answer))
+        reply = harness.reply_of(_as_texts(harness.right_answer(example) if tried.score == 1 else tried.answer))
+        # It reads a reply only up to the first closing brace, even one inside a string.
+        return reply[:-1].replace("}", r"\u007d") + "}"
 
     def _can_afford(self, calls: int) -> bool:
         self._closing = self._closing or self._harness.meter.calls_left() < calls + len(self._harness.val)
