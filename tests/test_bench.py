@@ -229,6 +229,9 @@ def test_mac_prompt_can_read_tool_calls_and_so_learn_from_them(server, tmp_path)
     data = DataSet(requests(8), requests(4, 50), [], task="tools")
     with closing(Harness(Contest(data, tmp_path, {"base_url": server.url, "seed": 0}, {}), 100)) as harness:
         assert with_mac_prompt.optimise(harness).instruction == lesson
+    shown = [line for call in server.calls for line in call.prompt.splitlines() if line.startswith("Predicted:")]
+    assert len(shown) >= with_mac_prompt.ERRORS_WITH_TOOLS
+    assert all("hall" in line for line in shown)
 
 
 def test_the_ideal_counts_calls_that_must_wait_for_each_other():
