@@ -5,7 +5,7 @@ from macgraph.runtime.split import Splits
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json, TaskName
-from macgraph.state.settings import Settings, chunking_for, is_own_metric
+from macgraph.state.settings import Settings, chunking_for
 from macgraph.tasks.json_values import schema_of
 from macgraph.tasks.text import check_outputs
 from macgraph.tasks.tools import check_tools
@@ -24,7 +24,7 @@ def fitted(settings: Settings, task: TaskName, data: Splits) -> Settings:
         if len(found["labels"]) < 2:
             raise InputError("Every example has the same label, so there is nothing to learn; add others.")
     if task == "text":
-        if not (settings.corpus_metric or is_own_metric(settings.metric)):
+        if not settings.has_own_metric:
             check_outputs([*known, *data.test])
         found["output_schema"] = settings.output_schema or _output_schema(known)
     if task == "tools" and not settings.program:

@@ -8,7 +8,7 @@ from macgraph.state.combination import PATTERNS_ALONE, UNION, Combination, heedi
 from macgraph.state.endpoints import AnyRole
 from macgraph.state.example import Json, TaskName
 from macgraph.state.rules import Rule, prose
-from macgraph.state.settings import METRICS, Chunking, ModelSettings, Settings, chunking_for, is_own_metric
+from macgraph.state.settings import METRICS, Chunking, ModelSettings, Settings, chunking_for
 
 FORMAT = 1
 
@@ -95,5 +95,5 @@ def constitution_for(
         output_schema=settings.output_schema,
         native_tools=settings.native_tools,
         metric=settings.metric if settings.metric in METRICS else None,
-        own_metric=bool(settings.corpus_metric) or is_own_metric(settings.metric),
+        own_metric=settings.has_own_metric,
     )

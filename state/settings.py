@@ -216,9 +216,13 @@ class Settings(ModelSettings):
         return self.write_prose and not self.no_model
 
     @property
+    def has_own_metric(self) -> bool:
+        return bool(self.corpus_metric) or is_own_metric(self.metric)
+
+    @property
     def cuts_documents(self) -> bool:
         """The user's program or metric may need a whole record."""
-        has_own_code = self.program or self.corpus_metric or is_own_metric(self.metric)
+        has_own_code = self.program or self.has_own_metric
         return self.excerpts and self.task == "spans" and self.learns_prose and not has_own_code
 
     def changed(self, changes: Mapping[str, Any]) -> "Settings":

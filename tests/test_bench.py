@@ -56,15 +56,23 @@ def public_data(tmp_path):
     write_lines(tmp_path / "data/tab/entity_tab.jsonl", letters(64))
 
 
+def fields_of(call):
+    return call.body.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("properties", {})
+
+
+def proposing(text, fields):
+    """The reply of a peer's writer, in whatever form it was asked for."""
+    return Say({name: {"action": "add", "rule_index": -1}.get(name, text) for name in fields} or text)
+
+
 @pytest.fixture
 def bench(cli, server, public_data):
     def script(call):
         """Whoever writes a peer's instruction names every kind."""
-        fields = call.body.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("properties", {})
+        fields = fields_of(call)
         if "phrases" in fields or fields.keys() & {"rule", "rule_number"}:
             return None
-        text = "Mark people, dates and amounts."
-        return Say({name: {"action": "add", "rule_index": -1}.get(name, text) for name in fields} or text)
+        return proposing("Mark people, dates and amounts.", fields)
 
     def running(*arguments, status=0):
         result = cli("bench", "tab-docs", "--base-url", server.url, "--json", *arguments)
@@ -219,11 +227,11 @@ def test_mac_prompt_can_read_tool_calls_and_so_learn_from_them(server, tmp_path)
     lesson = "Make one call for each room."
 
     def script(call):
-        fields = call.body.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("properties", {})
+        fields = fields_of(call)
         if "calls" in fields:
             degrees = int(call.text.split("\n")[0].split()[-1])
             return Say({"calls": calls_for(degrees, ["hall", "den"] if lesson in call.rules else ["hall"])})
-        return Say({name: {"action": "add", "rule_index": -1}.get(name, lesson) for name in fields} or lesson)
+        return proposing(lesson, fields)
 
     server.script = script
     data = DataSet(requests(8), requests(4, 50), [], task="tools")
