@@ -1,6 +1,7 @@
 """Batches and trials take chunks of long documents."""
 
 import math
+from contextlib import closing
 
 import pytest
 from samples import ALL_RULES, labelled, letters, write_lines
@@ -8,6 +9,9 @@ from scripted import Say
 
 import macgraph
 from macgraph.distill.traces import TeacherRun
+from macgraph.evals.contest import Contest
+from macgraph.evals.data_sets import DataSet
+from macgraph.evals.peers.harness import VALIDATIONS, Harness
 from macgraph.readers.dataset import read
 from macgraph.runtime.excerpts import Excerpts
 from macgraph.runtime.parts import task_for
@@ -128,3 +132,17 @@ def test_a_fork_with_other_chunks_or_none_goes_on(learn_files, run, tmp_path, ch
 def test_every_call_on_an_excerpt_can_teach_a_student(learn_files, run, server):
     learn_files()
     assert len(TeacherRun(run, least_score=0).traces("annotator")) == len(server.of("annotator"))
+
+
+def test_a_peer_learns_from_excerpts_and_validates_on_as_many_as_its_budget_suits(server, tmp_path):
+    def given(train, val, calls):
+        contest = Contest(DataSet(train, val, []), tmp_path, {"base_url": server.url, "seed": 0}, {})
+        with closing(Harness(contest, calls)) as harness:
+            return harness.train, harness.val
+
+    long = [labelled(" ".join(file["text"] for file in files(10, first)), f"long-{first}") for first in (0, 500)]
+    train, val = given(long[:1], long[1:], 3 * VALIDATIONS)
+    assert len(train) > 3
+    assert "".join(part.text for part in train) == long[0]["text"]
+    assert [part.id.partition("[")[0] for part in val] == ["long-500"] * 3
+    assert given(letters(8), letters(8, 50), 3 * VALIDATIONS)[1] == read(letters(8, 50)).examples

@@ -5,6 +5,7 @@ So it has the same format examples, output schema, grounding and retries, and ev
 
 import json
 import logging
+import random
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -18,18 +19,20 @@ from macgraph.models.request import Message, Request
 from macgraph.nodes.prompts import prompt_for
 from macgraph.retrieval.retriever import Shot
 from macgraph.runtime.annotator import Annotator
+from macgraph.runtime.excerpts import Excerpts
 from macgraph.runtime.parts import backends_for
 from macgraph.runtime.tracing import isolated
 from macgraph.state.combination import UNION
 from macgraph.state.errors import InputError, ModelError
 from macgraph.state.example import Example, Json
 from macgraph.state.rules import Rule
-from macgraph.state.settings import ModelSettings
+from macgraph.state.settings import ModelSettings, Settings
 from macgraph.tasks.protocol import Match
 from macgraph.tasks.tools import plain_calls
 
 BATCH = 8  # as the MAC paper gives every optimiser
 WRITING_TOKENS = 1024
+VALIDATIONS = 15  # that a budget pays for on long documents, as 240 calls do on 16 passages
 
 T = TypeVar("T")
 
@@ -60,7 +63,7 @@ class Harness:
         self._has_spans = contest.data.task == "spans"
         self.answer_key = "phrases" if self._has_spans else "calls"
         self.start = self.task.wording["no_rules" if self._has_spans else "instruction"].removeprefix("1. ")
-        self.train, self.val = (self._passages(contest.examples(split)) for split in ("train", "val"))
+        self.train, self.val = _learned_from(contest, most_calls)
         self._written: Counter[str] = Counter()
         self._writing = threading.Lock()
         self.failure: ModelError | None = None
@@ -107,12 +110,6 @@ class Harness:
             self.failure = error
             raise
 
-    def _passages(self, examples: list[Example]) -> list[Example]:
-        """An optimiser quotes whole examples, and a whole document would not fit."""
-        if not self._has_spans:
-            return examples
-        return [example.cut_to(passage) for example in examples for passage in self.task.passages(example.text)]
-
     def _attempt(self, example: Example, found: Json) -> Attempt:
         right = f"The right answer is {self.reply_of(self.right_answer(example))}"
         if found is None:
@@ -126,6 +123,17 @@ class Harness:
         return Attempt(
             answer, match, self.task.score(match.counts) / 100, " ".join([*faults, right]) if faults else "Right."
         )
+
+
+def _learned_from(contest: Contest, calls: int | None) -> tuple[list[Example], list[Example]]:
+    """An optimiser quotes whole examples, so it gets the excerpts that macgraph learns from.
+
+    It also scores each candidate on all that it has for validation, so of those excerpts it gets a sample.
+    """
+    settings, held_out = Settings(task=contest.data.task), contest.examples("val")
+    train, val = (Excerpts(whole, contest.task, settings).all for whole in (contest.examples("train"), held_out))
+    most = max(len(held_out), (calls or 0) // VALIDATIONS)
+    return train, random.Random(contest.seed).sample(val, most) if len(val) > most else val
 
 
 def optimised(optimise: Callable[[Harness], Program], contest: Contest, calls: int) -> Entry:
