@@ -78,7 +78,8 @@ def _illustrated(edit: Edit, state: LearnState, session: Session) -> Edit:
     kept = next((rule.get("example") for rule in state["rules"] if rule["id"] == edit["rule_id"]), None)
     if kept:
         return {**edit, "example": kept}
-    wanted = session.settings.rule_examples and session.settings.task in ("spans", "label")
+    # An example is answered in the text of a reply, which would draw a model away from native calls.
+    wanted = session.settings.rule_examples and session.settings.task != "text" and not session.settings.native_tools
     # Whole documents have whole sentences, and show which words are common.
     source_of = session.excerpts.source_of
     errors: list[Mistake] = [{**e, "example": source_of(e["example"])} for e in errors_under_way(state)]

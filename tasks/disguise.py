@@ -3,11 +3,13 @@
 A small model cannot label a sentence of its own by a policy that it has yet to learn. Here the labels are right.
 """
 
+import json
 import random
 import string
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice, pairwise
 
 import regex
@@ -16,6 +18,7 @@ from macgraph.patterns.tokens import kinds_of
 from macgraph.state.example import Example
 from macgraph.state.learn import Mistake
 from macgraph.state.rules import marked_parts
+from macgraph.tasks.disguised_requests import WORD, disguised_request
 from macgraph.tasks.private_values import PrivateValues
 from macgraph.tasks.protocol import FALSE_ALARM
 
@@ -23,7 +26,6 @@ LONGEST, FEWEST_PIECES, DRAWS, MOST_TRIED = 180, 4, 4, 100
 FEWEST_DOCUMENTS = 2  # in which a word stands unlabelled, for it to be kept
 LONGEST_TITLE = 3  # Mr, Dr, Mrs
 
-_WORD = regex.compile(r"[\p{L}\p{M}]+|\p{N}+")
 _BREAK = regex.compile(r"\n|[.!?]\S?\s")
 _RESERVED = set("`[]")
 _CLOSING = regex.compile(r"[)”]?[.!?]?")
@@ -54,7 +56,7 @@ class Disguiser:
         for example in examples:
             document = example.origin
             for piece in _pieces(example):
-                for word in _WORD.findall(example.text[piece.start : piece.end].casefold()):
+                for word in WORD.findall(example.text[piece.start : piece.end].casefold()):
                     self._anywhere[word].add(document)
                     if not piece.labelled:
                         self._unlabelled[word].add(document)
@@ -64,6 +66,8 @@ class Disguiser:
         labels = {error["group"] for error in errors}
         if any(self._examples[error["example"]].label for error in errors):
             return self._text_of_class(errors, labels)
+        if any(self._examples[error["example"]].calls is not None for error in errors):
+            return self._request_like([self._examples[error["example"]] for error in errors])
         alike = ((e, s.start) for e in self._examples.values() for s in e.spans if s.label in labels)
         if errors and errors[0]["kind"] == FALSE_ALARM:  # then a sentence with nothing to mark will do
             alike = ((e, 0) for e in self._examples.values() if not e.spans)
@@ -80,6 +84,25 @@ class Disguiser:
             if _RESERVED.isdisjoint(str(example.label)) and (text := self._clean_draw(example, list(_pieces(example)))):
                 return f"{text} [[{example.label}]]", example.id
         return None
+
+    def _request_like(self, failed: list[Example]) -> tuple[str, str] | None:
+        """One of these, or else one that takes as many calls. A small model follows it where it follows no words."""
+        counts = {len(example.calls or ()) for example in failed}
+        alike = (e for e in self._examples.values() if e.calls is not None and len(e.calls) in counts)
+        for example in chain(failed, islice(alike, MOST_TRIED)):
+            defined = set(filter(str.islower, WORD.findall(json.dumps(example.tools, ensure_ascii=False))))
+            for number in range(DRAWS if len(example.text) <= LONGEST else 0):
+                stand_in = partial(self._stand_in_request, defined, random.Random(f"{example.id}:{number}"))
+                invented = disguised_request(example, stand_in)
+                if invented and not self._values.quoted_in(marked_parts(invented)[0]):
+                    return invented, example.id
+        return None
+
+    def _stand_in_request(self, defined: set[str], draw: random.Random, word: str, is_value: bool) -> str:
+        """`defined` are the words that describe its functions, and so say nothing of who asked."""
+        if not is_value and word.casefold() in defined and not self._values.includes(word):
+            return word
+        return self._stand_in(word, is_value, draw) or _name(draw).lower() * is_value
 
     def _place_of(self, error: Mistake) -> tuple[Example, int]:
         example = self._examples[error["example"]]
@@ -106,10 +129,10 @@ class Disguiser:
     def _disguised(self, text: str, piece: _Piece, draw: random.Random) -> str:
         """Empty if it has a rare word for which nothing can stand in."""
         original = text[piece.start : piece.end]
-        words = {word: self._stand_in(word, piece.labelled, draw) for word in _WORD.findall(original)}
+        words = {word: self._stand_in(word, piece.labelled, draw) for word in WORD.findall(original)}
         if not words or not all(words.values()):
             return ""
-        replaced = _WORD.sub(lambda word: words[word[0]], original)
+        replaced = WORD.sub(lambda word: words[word[0]], original)
         return f"[[{replaced}]]" if piece.labelled else replaced
 
     def _stand_in(self, word: str, labelled: bool, draw: random.Random) -> str:
@@ -122,7 +145,7 @@ class Disguiser:
             return word
         if word.isupper():
             return "".join(draw.choices(string.ascii_uppercase, k=len(word)))
-        return "".join(map(draw.choice, _SYLLABLES)) if word[0].isupper() else ""
+        return _name(draw) if word[0].isupper() else ""
 
     def _is_ordinary(self, word: str, labelled: bool) -> bool:
         key = word.casefold()
@@ -154,10 +177,14 @@ def _pieces(example: Example) -> Iterator[_Piece]:
             merged.append([span.start, span.end])
     at = 0
     for start, end in [*merged, [len(example.text)] * 2]:
-        yield from (_Piece(*word.span(), labelled=False) for word in _WORD.finditer(example.text, at, start))
+        yield from (_Piece(*word.span(), labelled=False) for word in WORD.finditer(example.text, at, start))
         if end > start:
             yield _Piece(start, end, labelled=True)
         at = end
+
+
+def _name(draw: random.Random) -> str:
+    return "".join(map(draw.choice, _SYLLABLES))
 
 
 def _other_number(digits: str, draw: random.Random) -> str:

@@ -1,0 +1,83 @@
+"""A learned rule for tool calls carries a training request in disguise."""
+
+import json
+
+import pytest
+from answer_samples import TOOL, calls_for, requests, teach
+from samples import read_json
+from scripted import Say
+
+import macgraph
+from macgraph.readers.dataset import read
+from macgraph.tasks.disguise import Disguiser
+from macgraph.tasks.private_values import PrivateValues
+from macgraph.tasks.tools import ToolTask
+from macgraph.tasks.whole_text import mistake
+
+
+def request(text, *arguments):
+    return {"text": text, "tools": [TOOL], "calls": [{"name": TOOL["name"], "arguments": own} for own in arguments]}
+
+
+def invented_from(record, others=()):
+    """The text and calls that the annotator is shown. The others make "heat", "the", "and" and "to" common."""
+    common = [request(f"Heat the rooms and the flat to {n}", *[{"degrees": n}] * 5) for n in range(3)]
+    examples = read([record, *others, *common], task="tools").examples
+    found = Disguiser(examples, PrivateValues(examples)).example_for([mistake("count", "", examples[0], "")])
+    if not found:
+        return None
+    text, reply = ToolTask(native=False).demonstration_of(found[0])
+    return text, [call["arguments"] for call in json.loads(reply)["calls"]]
+
+
+def test_text_and_calls_get_the_same_stand_ins():
+    text, [first, second] = invented_from(
+        request(
+            "Heat Okafor to 19.5 and the ballroom to 22",
+            {"room": "okafor", "degrees": 19.5, "eco": True},
+            {"room": "ballroom", "degrees": 22},
+        )
+    )
+    assert text == f"Heat {first['room']} to {first['degrees']} and the {second['room']} to {second['degrees']}"
+    assert not {"okafor", "19.5", "ballroom", "22"} & set(text.lower().split())
+    assert (type(first["degrees"]), type(second["degrees"]), first["eco"]) == (float, int, True)
+
+
+def test_a_rare_word_stays_only_if_it_describes_the_function():
+    assert invented_from(request("Heat the temperature to 22", {"degrees": 22}))[0].startswith("Heat the temperature")
+    assert invented_from(request("Heat the chemotherapy to 22", {"degrees": 22})) is None
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        request("Heat the flat to 70", {"degrees": 21}),
+        request("Heat the flat to 21", {"degrees": 1}),
+        request("Heat the flat to 21", {"degrees": {"Okafor": 21}}),
+        request("Heat the flat to 21", {"degrees": [[21]]}),
+        request("Heat the `flat` to 21", {"degrees": 21}),
+    ],
+)
+def test_calls_that_would_be_wrong_private_or_unreadable_are_no_example(record):
+    assert invented_from(record) is None
+
+
+def test_another_request_with_as_many_calls_stands_in():
+    worked_out, copied = request("Heat the flat to 70", {"degrees": 21}), request("Heat to 18", {"degrees": 18})
+    text, [arguments] = invented_from(worked_out, [copied])
+    assert text == f"Heat to {arguments['degrees']}"
+
+
+@pytest.mark.parametrize("native", [False, True])
+def test_a_learned_rule_is_shown_with_its_example_unless_calls_are_native(server, run, native):
+    def annotate(call):
+        degrees, rooms = int(call.text.split("\n")[0].split()[-1]), ["hall", "den"] if call.rules else ["hall"]
+        return Say("", calls=calls_for(degrees, rooms)) if native else Say({"calls": calls_for(degrees, rooms)})
+
+    teach(server, annotate, "Make one call for each room.")
+    options = {"val": requests(6, 100), "epochs": 1, "native_tools": native}
+    macgraph.learn(requests(16), out=run.path, base_url=server.url, **options)
+    [rule] = read_json(run.path / "constitution.json")["rules"]
+    turns = [turn for call in server.of("annotator") for turn in call.body["messages"] if turn["role"] == "assistant"]
+    assert ("example" in rule, bool(turns)) == (not native, not native)
+    assert all(len(json.loads(turn["content"])["calls"]) == 2 for turn in turns)
