@@ -2,10 +2,43 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from macgraph.state.example import Json
 
 _PRIORITIES = "Add a rule when none covers the errors. Edit a rule that is unclear. Remove a rule that causes errors."
+
+
+class _Case(NamedTuple):
+    """Invented errors, and the answers to them, which show each agent the form of its own."""
+
+    errors: str
+    reasoning: str
+    old: str
+    new: str
+
+
+# Without these, a small model cannot tell too few calls from too many, and writes the opposite of what is needed.
+_TOO_MANY_CALLS = _Case(
+    errors="""\
+Wrong number of calls: 2
+- "Thanks, that will be all" (made 1 call(s), should make 0)
+- "No need to book the taxi after all" (made 1 call(s), should make 0)
+Label: too many calls""",
+    reasoning="There are too many calls: these texts ask for nothing.",
+    old="Make fewer calls.",
+    new="Make no call when the text asks for nothing.",
+)
+_TOO_FEW_CALLS = _Case(
+    errors="""\
+Wrong number of calls: 2
+- "Turn off the lamp, the fan and the radio" (made 1 call(s), should make 3)
+- "Switch on the kettle, and then the oven" (made 1 call(s), should make 2)
+Label: too few calls""",
+    reasoning="There are too few calls: these texts name several devices, and only the first got a call.",
+    old="Make more calls.",
+    new="Make a separate call for each device that the text names.",
+)
 
 
 def label_wording(labels: Sequence[str]) -> dict[str, str]:
@@ -20,10 +53,14 @@ Label: damaged"""
         f'Choose one label for the text, from {listed}. Follow the rules. Reply in JSON, as {{"label": "..."}}.',
         advice="Name the label, and say what the texts that should have it are about. Never copy a text.",
         question="What are these texts about?",
-        errors=errors,
-        reasoning="They are about items that arrived broken.",
-        old="Choose damaged for items that are broken.",
-        new="Choose damaged when an item arrived broken, wet or torn.",
+        cases=[
+            _Case(
+                errors,
+                reasoning="They are about items that arrived broken.",
+                old="Choose damaged for items that are broken.",
+                new="Choose damaged when an item arrived broken, wet or torn.",
+            )
+        ],
     )
 
 
@@ -37,10 +74,16 @@ Wrong argument: 2
         f"Call the functions that the text asks for. Follow the rules.{form}",
         advice="Say how to choose and fill in calls, whatever the function. Never copy a request or a value.",
         question="What should be done differently?",
-        errors=errors,
-        reasoning="Times are written in words, and should be on the 24-hour clock.",
-        old="Write times in digits.",
-        new="Write times on the 24-hour clock, as HH:MM.",
+        cases=[
+            _TOO_MANY_CALLS,
+            _TOO_FEW_CALLS,
+            _Case(
+                errors,
+                reasoning="Times are written in words, and should be on the 24-hour clock.",
+                old="Write times in digits.",
+                new="Write times on the 24-hour clock, as HH:MM.",
+            ),
+        ],
     )
 
 
@@ -54,10 +97,14 @@ Answered wrongly: 2
         f'Answer the text. Follow the rules. Reply in JSON, as {{"output": ...}}.{form}',
         advice="Say how to answer any such text. Never copy a text or its answer.",
         question="What should be done differently?",
-        errors=errors,
-        reasoning="Distances are in miles and in sentences, and should be bare kilometres.",
-        old="Give distances as a number.",
-        new="Give a distance as a number of km, with no other words.",
+        cases=[
+            _Case(
+                errors,
+                reasoning="Distances are in miles and in sentences, and should be bare kilometres.",
+                old="Give distances as a number.",
+                new="Give a distance as a number of km, with no other words.",
+            )
+        ],
     )
 
 
@@ -71,24 +118,25 @@ def described(wording: Mapping[str, str], description: str) -> dict[str, str]:
     return {**wording, **agents, "instruction": f"Your task: {task} {wording['instruction']}", "no_rules": no_rules}
 
 
-def _wording(
-    instruction: str, *, advice: str, question: str, errors: str, reasoning: str, old: str, new: str
-) -> dict[str, str]:
-    """One invented case shows each agent the form of its answer."""
+def _wording(instruction: str, *, advice: str, question: str, cases: Sequence[_Case]) -> dict[str, str]:
+    def turns(case: _Case, asked: str, **answer: Json) -> str:
+        return f"[user]\n{case.errors}\n{asked}\n[assistant]\n{json.dumps(answer)}"
 
-    def turns(asked: str, **answer: Json) -> str:
-        return f"[user]\n{errors}\n{asked}\n[assistant]\n{json.dumps(answer)}"
-
+    choice = f"{question} Choose one action: add, edit."
     return {
         "instruction": instruction,
         "format_examples": "",
         "no_rules": "(none)",
         "priorities": _PRIORITIES,
-        "decision_examples": turns(
-            f"{question} Choose one action: add, edit.", reasoning=reasoning, action="add", rule_number=1
+        "decision_examples": "\n".join(
+            turns(case, choice, reasoning=case.reasoning, action="add", rule_number=1) for case in cases
         ),
-        "create_examples": turns(f"Analysis: {reasoning}\n{question}", rule=new),
-        "edit_examples": turns(f"Analysis: {reasoning}\nReword this rule: {old}", rule=new),
+        "create_examples": "\n".join(
+            turns(case, f"Analysis: {case.reasoning}\n{question}", rule=case.new) for case in cases
+        ),
+        "edit_examples": "\n".join(
+            turns(case, f"Analysis: {case.reasoning}\nReword this rule: {case.old}", rule=case.new) for case in cases
+        ),
         "rule_advice": advice,
         "question": question,
     }

@@ -80,7 +80,10 @@ class ToolTask(WholeTextTask):
         faults = faults_of(answer, example.calls or [])
         counts = {"examples": 1, "right": int(not faults), **{f"fault:{fault.kind}": 1 for fault in faults}}
         first_of_each_kind = {fault.kind: fault for fault in reversed(faults)}.values()
-        return Match(counts, [mistake(kind, UNLABELLED, example, why) for kind, why in first_of_each_kind])
+        # The two need opposite rules, so they are clustered apart.
+        groups = {"count": "too few calls" if len(answer) < len(example.calls or ()) else "too many calls"}
+        errors = [mistake(kind, groups.get(kind, UNLABELLED), example, why) for kind, why in first_of_each_kind]
+        return Match(counts, errors)
 
     def score(self, counts: Counts) -> float:
         return percent(counts.get("right", 0), counts.get("examples", 0))

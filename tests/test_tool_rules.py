@@ -1,4 +1,4 @@
-"""A learned rule for tool calls carries a training request in disguise."""
+"""Learning rules for tool calls: what the writer sees, and the training request in disguise that a rule carries."""
 
 import json
 
@@ -81,3 +81,15 @@ def test_a_learned_rule_is_shown_with_its_example_unless_calls_are_native(server
     turns = [turn for call in server.of("annotator") for turn in call.body["messages"] if turn["role"] == "assistant"]
     assert ("example" in rule, bool(turns)) == (not native, not native)
     assert all(len(json.loads(turn["content"])["calls"]) == 2 for turn in turns)
+
+
+def test_too_few_calls_and_too_many_are_shown_to_the_writer_apart(server, run):
+    def annotate(call):
+        degrees = int(call.text.split("\n")[0].split()[-1])
+        return Say({"calls": calls_for(degrees, ["hall"] if degrees % 2 else ["hall", "den", "loft"])})
+
+    teach(server, annotate, "Make one call for each room.")
+    macgraph.learn(requests(16), val=requests(2, 100), out=run.path, base_url=server.url, epochs=1)
+    briefings = [call.prompt for call in server.of("creator")]
+    seen = {("Label: too few calls" in text, "(made 1 call" in text, "(made 3 call" in text) for text in briefings}
+    assert seen == {(True, True, False), (False, False, True)}
