@@ -67,7 +67,7 @@ class Disguiser:
         if any(self._examples[error["example"]].label for error in errors):
             return self._text_of_class(errors, labels)
         if any(self._examples[error["example"]].calls is not None for error in errors):
-            return self._request_like([self._examples[error["example"]] for error in errors])
+            return self._request_like(errors)
         alike = ((e, s.start) for e in self._examples.values() for s in e.spans if s.label in labels)
         if errors and errors[0]["kind"] == FALSE_ALARM:  # then a sentence with nothing to mark will do
             alike = ((e, 0) for e in self._examples.values() if not e.spans)
@@ -85,9 +85,10 @@ class Disguiser:
                 return f"{text} [[{example.label}]]", example.id
         return None
 
-    def _request_like(self, failed: list[Example]) -> tuple[str, str] | None:
-        """One of these, or else one that takes as many calls. A small model follows it where it follows no words."""
-        counts = {len(example.calls or ()) for example in failed}
+    def _request_like(self, errors: Sequence[Mistake]) -> tuple[str, str] | None:
+        """Another request can show a number of calls. For other faults, it would earn a gain that is not the rule's."""
+        failed = [self._examples[error["example"]] for error in errors]
+        counts = {len(e.calls or ()) for e, error in zip(failed, errors, strict=True) if error["kind"] == "count"}
         alike = (e for e in self._examples.values() if e.calls is not None and len(e.calls) in counts)
         for example in chain(failed, islice(alike, MOST_TRIED)):
             defined = set(filter(str.islower, WORD.findall(json.dumps(example.tools, ensure_ascii=False))))

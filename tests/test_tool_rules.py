@@ -19,11 +19,11 @@ def request(text, *arguments):
     return {"text": text, "tools": [TOOL], "calls": [{"name": TOOL["name"], "arguments": own} for own in arguments]}
 
 
-def invented_from(record, others=()):
+def invented_from(record, others=(), fault="count"):
     """The text and calls that the annotator is shown. The others make "heat", "the", "and" and "to" common."""
     common = [request(f"Heat the rooms and the flat to {n}", *[{"degrees": n}] * 5) for n in range(3)]
     examples = read([record, *others, *common], task="tools").examples
-    found = Disguiser(examples, PrivateValues(examples)).example_for([mistake("count", "", examples[0], "")])
+    found = Disguiser(examples, PrivateValues(examples)).example_for([mistake(fault, "", examples[0], "")])
     if not found:
         return None
     text, reply = ToolTask(native=False).demonstration_of(found[0])
@@ -62,10 +62,11 @@ def test_calls_that_would_be_wrong_private_or_unreadable_are_no_example(record):
     assert invented_from(record) is None
 
 
-def test_another_request_with_as_many_calls_stands_in():
+def test_another_request_stands_in_only_for_a_wrong_number_of_calls():
     worked_out, copied = request("Heat the flat to 70", {"degrees": 21}), request("Heat to 18", {"degrees": 18})
     text, [arguments] = invented_from(worked_out, [copied])
     assert text == f"Heat to {arguments['degrees']}"
+    assert invented_from(worked_out, [copied], "argument") is None
 
 
 @pytest.mark.parametrize("native", [False, True])
