@@ -18,7 +18,7 @@ from macgraph.patterns.tokens import kinds_of
 from macgraph.state.example import Example
 from macgraph.state.learn import Mistake
 from macgraph.state.rules import marked_parts
-from macgraph.tasks.disguised_requests import WORD, disguised_request
+from macgraph.tasks.disguised_requests import WORD, argument_words, disguised_request
 from macgraph.tasks.private_values import PrivateValues
 from macgraph.tasks.protocol import FALSE_ALARM
 
@@ -54,11 +54,11 @@ class Disguiser:
         self._anywhere: defaultdict[str, set[str]] = defaultdict(set)  # word -> documents
         self._unlabelled: defaultdict[str, set[str]] = defaultdict(set)
         for example in examples:
-            document = example.origin
+            document, arguments = example.origin, argument_words(example)
             for piece in _pieces(example):
                 for word in WORD.findall(example.text[piece.start : piece.end].casefold()):
                     self._anywhere[word].add(document)
-                    if not piece.labelled:
+                    if not piece.labelled and word not in arguments:
                         self._unlabelled[word].add(document)
 
     def example_for(self, errors: Sequence[Mistake]) -> tuple[str, str] | None:
@@ -101,9 +101,13 @@ class Disguiser:
 
     def _stand_in_request(self, defined: set[str], draw: random.Random, word: str, is_value: bool) -> str:
         """`defined` are the words that describe its functions, and so say nothing of who asked."""
-        if not is_value and word.casefold() in defined and not self._values.includes(word):
-            return word
-        return self._stand_in(word, is_value, draw) or _name(draw).lower() * is_value
+        if is_value:
+            return self._stand_in(word, True, draw) or _name(draw).lower()
+        if word.isnumeric() and len(word) > 1:
+            return ""
+        # Any other word may decide the calls, as in "3 times" or "Never", so it stays or the request is not used.
+        is_defined = word.casefold() in defined and not self._values.includes(word)
+        return word if is_defined or self._is_ordinary(word, False) else ""
 
     def _place_of(self, error: Mistake) -> tuple[Example, int]:
         example = self._examples[error["example"]]

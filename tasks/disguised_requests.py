@@ -1,34 +1,46 @@
 """A request and its tool calls as a rule's example, with the same stand-ins in both so that the calls stay right."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import regex
 
 from macgraph.state.example import Example, Json, fold
-from macgraph.tasks.json_values import leaves
+from macgraph.tasks.json_values import keys_in, leaves
 from macgraph.tasks.tools import plain_calls
 
 WORD = regex.compile(r"[\p{L}\p{M}]+|\p{N}+")
 LONGEST_CALLS = 320
 
-_BREAKS_AN_EXAMPLE = regex.compile(r"`|\[\[|\]\]")
+_BREAKS_AN_EXAMPLE = regex.compile(r"`|\[\[|\]\]|[^\S ]")
+_DATE_OR_TIME = regex.compile(r"\d[-/:]\d|\d\.\d+\.\d")  # other digits could make a 28th month
+_LIMITS = {"const", "format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
+
+
+def argument_words(example: Example) -> set[str]:
+    return _words([list(call["accepted"].values()) for call in example.calls or ()])
 
 
 def disguised_request(example: Example, stand_in: Callable[[str, bool], str]) -> str | None:
     """`stand_in` is told whether a word is part of an argument, and gives "" where nothing can take its place."""
     calls = plain_calls(example.calls or [])
-    values = [str(leaf) for call in calls for _, leaf in leaves(call["arguments"]) if _is_worded(leaf)]
-    # A value that was worked out from the text, such as 0.05 from "5%", would not follow from the disguised one.
-    if not all(fold(value) in fold(example.text) for value in values):
+    arguments = [value for call in calls for value in call["arguments"].values()]
+    schemas = list(_schemas_of_arguments(example, calls))
+    if not _LIMITS.isdisjoint(keys_in(schemas)) or any(map(_DATE_OR_TIME.search, _values(arguments))):
         return None
-    in_values = {word.casefold() for value in values for word in WORD.findall(value)}
+    # A value that was worked out from the text, such as 0.05 from "5%", would not follow from the disguised one.
+    if not all(fold(value) in fold(example.text) for value in _values(arguments)):
+        return None
+    in_values = _words(arguments)
+    choices = _words([leaf for path, leaf in leaves(schemas) if path.split(".")[-1] == "enum"])
     spellings = {word.casefold(): word for word in reversed(WORD.findall(example.text))}
-    new = {key: stand_in(word, key in in_values) for key, word in spellings.items()}
+    new = {key: word if key in choices else stand_in(word, key in in_values) for key, word in spellings.items()}
     # Two values with one stand-in could make two calls the same.
     if not all(new.values()) or len({new[key] for key in in_values & new.keys()}) < len(in_values):
         return None
     changed = {key: other for key, other in new.items() if other != spellings[key]}
+    if _words(list(keys_in(arguments))) & changed.keys():  # keys stay as they are
+        return None
 
     def reworded(text: str) -> str:
         return WORD.sub(lambda word: changed.get(word[0].casefold(), word[0]), text)
@@ -40,6 +52,19 @@ def disguised_request(example: Example, stand_in: Callable[[str, bool], str]) ->
     text, answer = " ".join(reworded(example.text).split()), json.dumps(calls, ensure_ascii=False)
     is_usable = len(answer) <= LONGEST_CALLS and not _BREAKS_AN_EXAMPLE.search(f"{text} {answer}")
     return f"{text} [[{answer}]]" if is_usable else None
+
+
+def _schemas_of_arguments(example: Example, calls: list[Json]) -> Iterator[Json]:
+    declared = {tool["name"]: tool["parameters"].get("properties", {}) for tool in example.tools or ()}
+    return (declared.get(call["name"], {}).get(name) for call in calls for name in call["arguments"])
+
+
+def _values(value: Json) -> list[str]:
+    return [str(leaf) for _, leaf in leaves(value) if _is_worded(leaf)]
+
+
+def _words(value: Json) -> set[str]:
+    return {word.casefold() for text in _values(value) for word in WORD.findall(text)}
 
 
 def _is_worded(value: Json) -> bool:

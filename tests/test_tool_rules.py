@@ -15,8 +15,10 @@ from macgraph.tasks.tools import ToolTask
 from macgraph.tasks.whole_text import mistake
 
 
-def request(text, *arguments):
-    return {"text": text, "tools": [TOOL], "calls": [{"name": TOOL["name"], "arguments": own} for own in arguments]}
+def request(text, *arguments, **declared):
+    properties = {**TOOL["parameters"]["properties"], **declared}
+    tool = {**TOOL, "parameters": {**TOOL["parameters"], "properties": properties}}
+    return {"text": text, "tools": [tool], "calls": [{"name": TOOL["name"], "arguments": own} for own in arguments]}
 
 
 def invented_from(record, others=(), fault="count"):
@@ -48,6 +50,18 @@ def test_a_rare_word_stays_only_if_it_describes_the_function():
     assert invented_from(request("Heat the chemotherapy to 22", {"degrees": 22})) is None
 
 
+def test_a_name_that_many_requests_pass_on_is_still_replaced():
+    first, *others = [request(f"Heat Okafor to {n}", {"room": "Okafor", "degrees": n}) for n in range(20, 26)]
+    text, [arguments] = invented_from(first, others)
+    assert "Okafor" not in text
+    assert arguments["room"] in text
+
+
+def test_a_choice_from_the_functions_own_list_stays():
+    record = request("Heat the flat to 21", {"room": "flat", "degrees": 21}, degrees={"enum": [18, 21]})
+    assert invented_from(record)[1][0]["degrees"] == 21
+
+
 @pytest.mark.parametrize(
     "record",
     [
@@ -56,6 +70,12 @@ def test_a_rare_word_stays_only_if_it_describes_the_function():
         request("Heat the flat to 21", {"degrees": {"Okafor": 21}}),
         request("Heat the flat to 21", {"degrees": [[21]]}),
         request("Heat the `flat` to 21", {"degrees": 21}),
+        request("Never heat the flat to 21", {"degrees": 21}),
+        request("Heat the flat to 21 and 30", {"degrees": 21}),
+        request("Heat the flat to 21", {"degrees": 21}, degrees={"type": "integer", "maximum": 21}),
+        request("Heat the flat to 2024-03-12", {"room": "2024-03-12"}),
+        request("Heat 3 to 21", {"room": "3", "degrees": {"3": 21}}),
+        request("Heat the\u2028flat to 21", {"room": "the\u2028flat", "degrees": 21}),
     ],
 )
 def test_calls_that_would_be_wrong_private_or_unreadable_are_no_example(record):
