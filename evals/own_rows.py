@@ -21,6 +21,7 @@ _TO_THE_BUDGET = {"patience": 0, "weigh_prose": False}
 RUNS: dict[str, dict[str, Json]] = {
     "paper": {"preset": "paper"},
     "rules": {**_TO_THE_BUDGET, "patterns": False},
+    "unfiltered": {**_TO_THE_BUDGET, "patterns": False, "ignore_shapes": False},
     "patterns": {"no_model": True},
     "whole": {**_TO_THE_BUDGET, "shots": SHOTS},
 }
@@ -43,8 +44,9 @@ def with_rules(run: str, contest: Contest, **retrieval: Json) -> Entry:
 
 
 def learned(run: str, contest: Contest) -> tuple[Constitution, Cost]:
-    model: dict[str, Json] = {"seed": contest.seed} if run == "patterns" else contest.model
-    budget: dict[str, Json] = contest.budget | ({"max_calls": most_calls(contest)} if run in ("rules", "whole") else {})
+    model: dict[str, Json] = {"seed": contest.seed} if RUNS[run].get("no_model") else contest.model
+    is_to_the_budget = _TO_THE_BUDGET.items() <= RUNS[run].items()
+    budget: dict[str, Json] = contest.budget | ({"max_calls": most_calls(contest)} if is_to_the_budget else {})
     folder, began = RunFolder(contest.folder / run), time.monotonic()
     earlier = _usage(folder).seconds
     if folder.manifest_file.exists():
