@@ -27,6 +27,8 @@ FEWEST_DOCUMENTS = 2  # in which a word stands unlabelled, for it to be kept
 LONGEST_TITLE = 3  # Mr, Dr, Mrs
 
 _BREAK = regex.compile(r"\n|[.!?]\S?\s")
+# The words of an address may each be common, and together name a person.
+_EMAIL, _ADDRESS = regex.compile(r"\S+@\S+\.\S+"), regex.compile(r"[@_]|://|\p{Ll}{2}\.\p{Ll}{2}")
 _RESERVED = set("`[]")
 _CLOSING = regex.compile(r"[)”]?[.!?]?")
 _STAND_INS = {
@@ -101,13 +103,17 @@ class Disguiser:
 
     def _stand_in_request(self, defined: set[str], draw: random.Random, word: str, is_value: bool) -> str:
         """`defined` are the words that describe its functions, and so say nothing of who asked."""
+        # A word that is common only in arguments may be a part of many addresses.
+        is_everyday = len(self._unlabelled[word.casefold()]) >= FEWEST_DOCUMENTS
         if is_value:
-            return self._stand_in(word, True, draw) or _name(draw).lower()
+            other = self._stand_in(word, True, draw)
+            if other and (other != word or is_everyday):
+                return other
+            return _name(draw) if word[0].isupper() else _name(draw).lower()
         if word.isnumeric() and len(word) > 1:
             return ""
         # Any other word may decide the calls, as in "3 times" or "Never", so it stays or the request is not used.
-        is_defined = word.casefold() in defined and not self._values.includes(word)
-        return word if is_defined or self._is_ordinary(word, False) else ""
+        return word if (is_everyday or word.casefold() in defined) and not self._values.includes(word) else ""
 
     def _place_of(self, error: Mistake) -> tuple[Example, int]:
         example = self._examples[error["example"]]
@@ -132,10 +138,12 @@ class Disguiser:
         return None
 
     def _disguised(self, text: str, piece: _Piece, draw: random.Random) -> str:
-        """Empty if it has a rare word for which nothing can stand in."""
+        """Empty if it has a rare word, or an address, for which nothing can stand in."""
         original = text[piece.start : piece.end]
+        if _EMAIL.fullmatch(original):
+            return f"[[{_name(draw).lower()}@example.com]]"
         words = {word: self._stand_in(word, piece.labelled, draw) for word in WORD.findall(original)}
-        if not words or not all(words.values()):
+        if not words or not all(words.values()) or _ADDRESS.search(original):
             return ""
         replaced = WORD.sub(lambda word: words[word[0]], original)
         return f"[[{replaced}]]" if piece.labelled else replaced

@@ -1,6 +1,7 @@
 """A request and its tool calls as a rule's example, with the same stand-ins in both so that the calls stay right."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterator
 
 import regex
@@ -13,8 +14,9 @@ WORD = regex.compile(r"[\p{L}\p{M}]+|\p{N}+")
 LONGEST_CALLS = 320
 
 _BREAKS_AN_EXAMPLE = regex.compile(r"`|\[\[|\]\]|[^\S ]")
-_DATE_OR_TIME = regex.compile(r"\d[-/:]\d|\d\.\d+\.\d")  # other digits could make a 28th month
-_LIMITS = {"const", "format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
+_MAY_BE_A_DATE = regex.compile(r"\d\D|\D\d")  # other digits could make a 28th month, or 23 pm
+_LIMITS = {"const", "format", "pattern", "multipleOf", "$ref"}  # the last may lead to any of them
+_LIMITS |= {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength"}
 
 
 def argument_words(example: Example) -> set[str]:
@@ -26,10 +28,7 @@ def disguised_request(example: Example, stand_in: Callable[[str, bool], str]) ->
     calls = plain_calls(example.calls or [])
     arguments = [value for call in calls for value in call["arguments"].values()]
     schemas = list(_schemas_of_arguments(example, calls))
-    if not _LIMITS.isdisjoint(keys_in(schemas)) or any(map(_DATE_OR_TIME.search, _values(arguments))):
-        return None
-    # A value that was worked out from the text, such as 0.05 from "5%", would not follow from the disguised one.
-    if not all(fold(value) in fold(example.text) for value in _values(arguments)):
+    if not _may_take_other_values(arguments, schemas, example.text):
         return None
     in_values = _words(arguments)
     choices = _words([leaf for path, leaf in leaves(schemas) if path.split(".")[-1] == "enum"])
@@ -39,7 +38,7 @@ def disguised_request(example: Example, stand_in: Callable[[str, bool], str]) ->
     if not all(new.values()) or len({new[key] for key in in_values & new.keys()}) < len(in_values):
         return None
     changed = {key: other for key, other in new.items() if other != spellings[key]}
-    if _words(list(keys_in(arguments))) & changed.keys():  # keys stay as they are
+    if _words_with_a_second_use(arguments, schemas, example.text) & changed.keys():
         return None
 
     def reworded(text: str) -> str:
@@ -52,6 +51,20 @@ def disguised_request(example: Example, stand_in: Callable[[str, bool], str]) ->
     text, answer = " ".join(reworded(example.text).split()), json.dumps(calls, ensure_ascii=False)
     is_usable = len(answer) <= LONGEST_CALLS and not _BREAKS_AN_EXAMPLE.search(f"{text} {answer}")
     return f"{text} [[{answer}]]" if is_usable else None
+
+
+def _may_take_other_values(arguments: list[Json], schemas: list[Json], text: str) -> bool:
+    strings = [leaf for _, leaf in leaves(arguments) if isinstance(leaf, str)]
+    if not _LIMITS.isdisjoint(keys_in(schemas)) or any(map(_MAY_BE_A_DATE.search, strings)):
+        return False
+    # A value that was worked out from the text, such as 0.05 from "5%", would not follow from the disguised one.
+    return all(fold(value) in fold(text) for value in _values(arguments))
+
+
+def _words_with_a_second_use(arguments: list[Json], schemas: list[Json], text: str) -> set[str]:
+    """As a key, as a choice that a description names, or as in "Send 2 to Ann 2 times"."""
+    repeated = {word for word, count in Counter(WORD.findall(text.casefold())).items() if count > 1}
+    return repeated | _words([*keys_in(arguments), *schemas])
 
 
 def _schemas_of_arguments(example: Example, calls: list[Json]) -> Iterator[Json]:

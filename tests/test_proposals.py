@@ -151,14 +151,18 @@ def test_a_fork_to_the_paper_preset_takes_the_papers_prompts_but_keeps_ones_own(
     assert child == paper | {"editor": "Reword $rule"} != run.manifest().settings.prompts
 
 
-def test_no_example_keeps_a_private_address_but_for_its_digits(learn, run):
+@pytest.mark.parametrize(
+    ("form", "expected"),
+    [("{}@acme.test", r"Please write soon to \[\[[a-z]+@example.com]]\."), ("https://acme.test/{}", "")],
+)
+def test_no_example_keeps_an_address_whose_words_are_common(learn, run, form, expected):
     def note(n):
-        address = "jo.okafor84@acme.example" if n < 3 else f"user{n}@host{n}.example"
+        address = form.format(f"{('jo', 'tom', 'sue')[n % 3]}.{('okafor', 'roe')[n % 2]}{n}")
         return {"text": f"Please write soon to {address}.", "spans": [{"start": 21, "end": 21 + len(address)}]}
 
     learn([note(n) for n in range(100)], batch_size=100, errors_shown=100, tries=1)
     [edit] = tried(run)
-    assert edit["example"].startswith("Please write soon to [[user")
+    assert re.fullmatch(expected, edit.get("example", ""))
 
 
 @pytest.mark.parametrize(

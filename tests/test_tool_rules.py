@@ -10,6 +10,7 @@ from scripted import Say
 import macgraph
 from macgraph.readers.dataset import read
 from macgraph.tasks.disguise import Disguiser
+from macgraph.tasks.disguised_requests import WORD
 from macgraph.tasks.private_values import PrivateValues
 from macgraph.tasks.tools import ToolTask
 from macgraph.tasks.whole_text import mistake
@@ -50,10 +51,11 @@ def test_a_rare_word_stays_only_if_it_describes_the_function():
     assert invented_from(request("Heat the chemotherapy to 22", {"degrees": 22})) is None
 
 
-def test_a_name_that_many_requests_pass_on_is_still_replaced():
-    first, *others = [request(f"Heat Okafor to {n}", {"room": "Okafor", "degrees": n}) for n in range(20, 26)]
+@pytest.mark.parametrize("name", ["Okafor", "Kim Lee", "jane.okafor@acme.test"])
+def test_a_name_that_many_requests_pass_on_is_still_replaced(name):
+    first, *others = [request(f"Heat {name} to {n}", {"room": name, "degrees": n}) for n in range(20, 26)]
     text, [arguments] = invented_from(first, others)
-    assert "Okafor" not in text
+    assert set(WORD.findall(name)).isdisjoint(WORD.findall(text))
     assert arguments["room"] in text
 
 
@@ -74,6 +76,11 @@ def test_a_choice_from_the_functions_own_list_stays():
         request("Heat the flat to 21 and 30", {"degrees": 21}),
         request("Heat the flat to 21", {"degrees": 21}, degrees={"type": "integer", "maximum": 21}),
         request("Heat the flat to 2024-03-12", {"room": "2024-03-12"}),
+        request("Heat the flat to 11 pm", {"room": "11 pm"}),
+        request("Heat the flat to 21", {"degrees": 21}, degrees={"$ref": "#/properties/eco"}),
+        request("Heat the fr", {"room": "fr"}, room={"type": "string", "maxLength": 2}),
+        request("Heat the attic", {"room": "attic"}, room={"type": "string", "description": "cellar or attic"}),
+        request("Heat 2 rooms to 2", {"degrees": 2}, {"degrees": 2}),
         request("Heat 3 to 21", {"room": "3", "degrees": {"3": 21}}),
         request("Heat the\u2028flat to 21", {"room": "the\u2028flat", "degrees": 21}),
     ],
