@@ -104,7 +104,7 @@ class Disguiser:
     def _stand_in_request(self, defined: set[str], draw: random.Random, word: str, is_value: bool) -> str:
         """`defined` are the words that describe its functions, and so say nothing of who asked."""
         # A word that is common only in arguments may be a part of many addresses.
-        is_everyday = len(self._unlabelled[word.casefold()]) >= FEWEST_DOCUMENTS
+        is_everyday = self._stands_unlabelled(word)
         if is_value:
             other = self._stand_in(word, True, draw)
             if other and (other != word or is_everyday):
@@ -161,12 +161,14 @@ class Disguiser:
         return _name(draw) if word[0].isupper() else ""
 
     def _is_ordinary(self, word: str, labelled: bool) -> bool:
-        key = word.casefold()
-        is_common = len(self._anywhere[key]) > self._values.few
+        is_common = len(self._anywhere[word.casefold()]) > self._values.few
         if self._values.includes(word) or (labelled and (word.isupper() or not is_common)):
             return False
         may_be_a_name = word.isupper() or (word[0].isupper() and len(word) > LONGEST_TITLE)
-        return len(self._unlabelled[key]) >= FEWEST_DOCUMENTS or (is_common and not may_be_a_name)
+        return self._stands_unlabelled(word) or (is_common and not may_be_a_name)
+
+    def _stands_unlabelled(self, word: str) -> bool:
+        return len(self._unlabelled[word.casefold()]) >= FEWEST_DOCUMENTS
 
 
 def _sentence_at(example: Example, offset: int) -> list[_Piece]:

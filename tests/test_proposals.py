@@ -151,6 +151,16 @@ def test_a_fork_to_the_paper_preset_takes_the_papers_prompts_but_keeps_ones_own(
     assert child == paper | {"editor": "Reword $rule"} != run.manifest().settings.prompts
 
 
+def test_no_example_keeps_a_private_code_but_for_its_digits(learn, run):
+    def note(n):
+        code = "jo-okafor84" if n < 3 else f"user{n}-host{n}"
+        return {"text": f"Please write soon to {code}.", "spans": [{"start": 21, "end": 21 + len(code)}]}
+
+    learn([note(n) for n in range(100)], batch_size=100, errors_shown=100, tries=1)
+    [edit] = tried(run)
+    assert edit["example"].startswith("Please write soon to [[user")
+
+
 @pytest.mark.parametrize(
     ("form", "expected"),
     [("{}@acme.test", r"Please write soon to \[\[[a-z]+@example.com]]\."), ("https://acme.test/{}", "")],
