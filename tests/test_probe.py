@@ -90,6 +90,19 @@ def test_a_strategy_may_not_quote_the_example_of_its_opposite(probe, server, run
     assert not any("'Say it briefly'!" in call.prompt for call in calls_of(server, "surrogate"))
 
 
+@pytest.mark.parametrize(
+    ("said", "kept"),
+    [
+        ("Add a JSON object, such as '{", "Add a JSON object."),
+        ("Add a JSON object, such as '{}'.", "Add a JSON object, such as '{}'."),
+        ("Set it in a decade, such as '80s Berlin.", "Set it in a decade, such as '80s Berlin."),
+    ],
+)
+def test_a_strategy_loses_an_example_that_breaks_off(probe, server, said, kept):
+    server.script = script(strategist=lambda call: {"strategy": said})
+    assert [strategy["text"] for strategy in probe(unseen=0)["strategies"]] == [kept]
+
+
 def test_the_schedules_are_the_papers():
     math = ProbeSettings(rater="math")
     assert (math.size_in(0), math.size_in(10), math.changes_in(1), math.changes_in(10)) == (5, 10, 6, 1)

@@ -19,6 +19,8 @@ from macgraph.state.probe import Kind, ProbeState, Strategy, Trace, kind_for
 EDITS_SHOWN, LONGEST_STRATEGY = 4, 300
 REVISING_TEMPERATURE = 0.7  # the same mistakes come back, and should not get the same words
 _QUOTED = re.compile(r"""(?<!\w)['"‘“](.+?)[.!?]*['"’”](?!\w)""")
+# A small model that copies a double quote from an edit forgets to escape it, which ends its JSON string there.
+_BROKEN_OFF = re.compile(r""",? such as ['"‘“][^'"’”.!?]*$""")
 _SCHEMA = object_schema(strategy={"type": "string"})
 
 _Brief = tuple[Kind, list[Trace], str]  # a group, and the strategy that the surrogate took it for
@@ -123,4 +125,4 @@ def problem_with_strategy(text: str, session: ProbeSession) -> str | None:
 
 
 def _read(reply: Json) -> str:
-    return one_line(text_of(reply["strategy"]))
+    return _BROKEN_OFF.sub(".", one_line(text_of(reply["strategy"])))
