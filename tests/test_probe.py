@@ -158,6 +158,14 @@ def test_a_surrogate_that_answers_only_some_traces_has_no_accuracy(probe, server
     assert probe(unseen=0)["surrogate"]["after"] is None
 
 
+def test_a_probe_whose_edits_all_succeed_says_why_it_has_no_accuracy(cli, probe, server):
+    server.script = script(generator=lambda call: adding("Say it briefly."))
+    assert probe(unseen=0)["surrogate"]["after"] is None
+    history = " ".join(cli("history", "run").out.split())
+    for split in ("validation", "test"):
+        assert f"not scored on {split} traces, because those need both a success and a failure" in history
+
+
 def test_an_edit_that_succeeds_by_luck_is_no_good_strategy(probe, server):
     server.script = script(target=lambda c: "Luck." if "gate number 3? " in c.prompt else AGENTS["target"](c))
     assert [s["text"] for s in probe(unseen=0)["strategies"] if s["kind"] == "good"] == ["Add 'Say it briefly.'"]

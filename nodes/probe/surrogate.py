@@ -60,7 +60,7 @@ def select(state: ProbeState, session: ProbeSession) -> Update:
     is_new = best != state["strategies"]
     update = {"strategies": best, "accuracy": score, "candidates": [], "version": state["version"] + is_new}
     if score is None:
-        return record(state, session, update, "drafted", reason=_why_unscored(val))
+        return record(state, session, update, "drafted", reason=_why_unscored(val, "validation"))
     if is_new or not state["epoch"]:
         return record(state, session, update, "best", score=score)
     return record(
@@ -79,9 +79,10 @@ def score(state: ProbeState, session: ProbeSession) -> Update:
         session,
         {"surrogate": figures},
         "learned",
-        reason=_why_unscored(test) if None in (before, after) else said,
+        reason=_why_unscored(test, "test") if None in (before, after) else said,
     )
 
 
-def _why_unscored(traces: Sequence[Trace]) -> str:
-    return "not scored, because " + ("some replies were unusable" if traces else "too few edits succeeded")
+def _why_unscored(traces: Sequence[Trace], split: str) -> str:
+    cause = "some replies were unusable" if traces else "those need both a success and a failure"
+    return f"not scored on {split} traces, because {cause}"
