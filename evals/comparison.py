@@ -1,6 +1,5 @@
 """macgraph beside its peers on one labelled set, for one seed or several."""
 
-import hashlib
 import json
 from collections import defaultdict
 from dataclasses import asdict, dataclass
@@ -59,7 +58,7 @@ def comparison(plan: Plan, options: dict[str, Json]) -> dict[str, Json]:
         "metric": task.metric,
         "model": model.get("model") or DEFAULT_MODEL,
         "protocol": "paper" if plan.as_in_paper else "sized",
-        "examples": {split: len(getattr(data, split)) for split in ("train", "val", "test")},
+        "examples": {split: len(records) for split, records in data.splits.items()},
         "budget": budget,
         "seeds": seeds,
         "rows": {name: _row(task, [result[name] for result in results], len(data.test)) for name in rows},
@@ -72,8 +71,8 @@ def run_seed(job: str) -> dict[str, Json]:
     given = json.loads(job)
     contest = Contest(DataSet(**given["data"]), Path(given["folder"]), given["model"], given["budget"])
     fixed = {name: value for name, value in contest.model.items() if name not in _MAY_CHANGE} | contest.budget
-    fixed["data"] = hashlib.sha256(json.dumps(given["data"]).encode()).hexdigest()
-    with (stages := Stages(contest.folder)).open(fixed):
+    with (stages := Stages(contest.folder)).open(fixed | {"data": contest.data.digest()}):
+        contest.data.save(contest.folder)
         return {name: stages.once(name, partial(_entry, name, contest)) for name in given["rows"]}
 
 

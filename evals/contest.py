@@ -31,7 +31,7 @@ class Contest:
         return task_for(Settings(task=self.data.task, chunking=chunking_for(ModelSettings(**self.model))))
 
     def examples(self, split: str) -> list[Example]:
-        return read(getattr(self.data, split), task=self.data.task).examples
+        return read(self.data.splits[split], task=self.data.task).examples
 
     def meter(self, most_calls: int | None = None) -> Meter:
         return Meter(self.folder / "calls.sqlite", most_calls)

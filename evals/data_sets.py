@@ -1,14 +1,17 @@
 """The benchmarks' fixed splits of public data. docs/benchmarks.md says where each set comes from."""
 
+import hashlib
+import json
 import random
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from macgraph.readers.dataset import read
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json, Passage, TaskName
+from macgraph.store.files import json_line, writing
 
 TAB, MACCROBAT, PUPA, BFCL = "tab/entity_tab.jsonl", "maccrobat", "pupa/PUPA_New.csv", "bfcl/BFCL_v4_parallel.json"
 MORE_PUPA, FINANCE = "pupa/PUPA_TNB.csv", "financial and corporate info"
@@ -27,6 +30,18 @@ class DataSet:
     val: Records
     test: Records
     task: TaskName = "spans"
+
+    @property
+    def splits(self) -> dict[str, Records]:
+        return {"train": self.train, "val": self.val, "test": self.test}
+
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps(asdict(self)).encode()).hexdigest()
+
+    def save(self, folder: Path) -> None:
+        for split, records in self.splits.items():
+            with writing(folder / f"{split}.jsonl") as out:
+                out.writelines(map(json_line, records))
 
 
 def located(data: Path, name: str) -> Path:

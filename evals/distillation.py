@@ -34,7 +34,8 @@ log = logging.getLogger("macgraph")
 def distillation(data: Path, out: Path, named: list[str] | None, options: dict[str, Json]) -> dict[str, Json]:
     check_extra()
     bench = _Bench(data, out, options)
-    with bench.stages.open({name: value for name, value in options.items() if name != "concurrency"}):
+    fixed = {name: value for name, value in options.items() if name != "concurrency"}
+    with bench.stages.open(fixed | {"data": bench.digests()}):
         return {"name": "distill", "metric": "F1", **bench.run(named)}
 
 
@@ -48,6 +49,9 @@ class _Bench:
         self._others = {name: labelled_passages(data, path) for name, path in OTHER_DOMAINS.items()}
         self._out, self.stages = out, Stages(out)
         self._shared = {name: options[name] for name in ("seed", "max_calls") if name in options}
+
+    def digests(self) -> list[str]:
+        return [data.digest() for data in (self._tab, *self._others.values())]
 
     def run(self, named: list[str] | None) -> dict[str, Json]:
         student = {"model": self._training.student}
@@ -67,7 +71,7 @@ class _Bench:
 
     def _distil(self) -> dict[str, Json]:
         for name, data in self._others.items():
-            self._learned(name, data, _TEACHING | self._teacher | {"max_calls": TEACHING_CALLS[name]})
+            self._learned(name, data, _TEACHING | self._teacher | self._shared | {"max_calls": TEACHING_CALLS[name]})
         folder = AdapterFolder(self._out / "adapters")
         job = Distillation(
             [RunFolder(self._out / name) for name in self._others], folder, self._collecting, self._training
@@ -81,10 +85,10 @@ class _Bench:
         if (folder := RunFolder(self._out / name)).manifest_file.exists():
             return resume(folder.path)
         log.info("Learning the rules of %s.", name)
-        return learn(data.train, val=data.val, out=folder.path, **settings | self._shared)
+        return learn(data.train, val=data.val, out=folder.path, **settings)
 
     def _mac(self, model: dict[str, Json], name: str) -> dict[str, Json]:
-        rules = self._learned(name, self._tab, _PROSE | model)
+        rules = self._learned(name, self._tab, _PROSE | model | self._shared)
         usage = (rules.summary or {})["usage"]
         budget = {"calls": usage["calls"], "tokens": usage["prompt_tokens"] + usage["reply_tokens"]}
         return self._scored(rules) | budget | {"rules": rules.rules}

@@ -7,7 +7,7 @@ from rich.table import Column, Table
 from macgraph.reports.text import plain
 from macgraph.state.example import Json
 
-_COUNTS = ("calls", "tokens", "steps", "seconds", "megabytes", "times_the_memory", "unanswered", "repeats")
+_COUNTS = ("calls", "tokens", "steps", "seconds", "added_megabytes", "times_the_memory", "unanswered", "repeats")
 
 
 def bench_report(result: dict[str, Json]) -> Group:
@@ -19,5 +19,16 @@ def bench_report(result: dict[str, Json]) -> Group:
     for name, row in rows.items():
         score = "" if row["score"] is None else f"{row['score']:g}"
         interval = "{:g} to {:g}".format(*row["interval"]) if row["interval"] else ""
-        table.add_row(name, score, interval, *(f"{row[count]:,.0f}" if count in row else "" for count in counts))
-    return Group(table, *(plain(f"Skipped {name}: {why}.") for name, why in result.get("skipped", {}).items()))
+        table.add_row(name, score, interval, *(_shown(count, row.get(count)) for count in counts))
+    notes = [_by_seed(name, row["by_seed"]) for name, row in rows.items() if len(row.get("by_seed", ())) > 1]
+    notes += [f"Skipped {name}: {why}." for name, why in result.get("skipped", {}).items()]
+    return Group(table, *map(plain, notes))
+
+
+def _shown(count: str, value: float | None) -> str:
+    return "" if value is None else f"{value:,.{1 if count == 'times_the_memory' else 0}f}"
+
+
+def _by_seed(name: str, scores: list[float | None]) -> str:
+    """An interval covers only the choice of test examples. These show the luck of learning."""
+    return f"{name}, seed by seed: {', '.join('none' if score is None else f'{score:g}' for score in scores)}."

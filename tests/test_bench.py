@@ -2,22 +2,25 @@ import json
 from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
+from unittest.mock import Mock
 
 import openai
 import pytest
 from answer_samples import calls_for, requests
-from samples import labelled, letter, letters, read_json, write_lines
+from rich.console import Console
+from samples import labelled, letter, letters, read_json, read_lines, write_lines
 from scripted import Fail, Say, ScriptedServer, annotate
 
 import macgraph
-from macgraph.evals import growth, overhead, rows
+from macgraph.evals import distillation, growth, overhead, rows
 from macgraph.evals.contest import Contest
 from macgraph.evals.data_sets import DataSet, tab_passages
 from macgraph.evals.local_server import serving
-from macgraph.evals.peers import with_mac_prompt
+from macgraph.evals.peers import with_gepa, with_mac_prompt
 from macgraph.evals.peers.harness import Harness
 from macgraph.evals.peers.with_mac_prompt import Relay
 from macgraph.evals.stages import Stages
+from macgraph.reports.bench import bench_report
 
 
 def test_a_benchmark_goes_on_from_the_stage_that_failed(tmp_path):
@@ -135,6 +138,68 @@ def test_rows_can_be_added_later_but_the_budget_cannot_change(bench, server):
     assert (later["no-rules"], len(server.calls)) == (first["no-rules"], 24)
     assert later["macgraph-patterns"]["score"] > later["no-rules"]["score"] == 40
     assert "other settings" in bench("--rows", "no-rules", "--max-calls", 300, status=2)
+
+
+def test_the_splits_are_saved_and_give_the_same_score_to_other_commands(bench, cli):
+    row = bench("--rows", "macgraph-patterns")["rows"]["macgraph-patterns"]
+    folder = Path("runs/tab-docs/seed-0")
+    assert [len(read_lines(folder / f"{split}.jsonl")) for split in ("train", "val", "test")] == [24, 16, 24]
+    assert json.loads(cli("eval", folder / "patterns", folder / "test.jsonl", "--json").out)["f1"] == row["score"]
+
+
+def test_the_table_shows_each_seed_and_a_ratio_with_its_decimal():
+    row = {"score": 50, "interval": [40, 60], "by_seed": [38.5, None, 61.5], "calls": 1200.4, "times_the_memory": 1.7}
+    with (console := Console(width=120)).capture() as shown:
+        console.print(bench_report({"name": "some", "metric": "F1", "rows": {"gepa": row}}))
+    assert "gepa 50 40 to 60 1,200 1.7 gepa, seed by seed: 38.5, none, 61.5." in " ".join(shown.get().split())
+
+
+def test_gepa_reflects_on_fewer_examples_only_where_room_is_short(server, tmp_path):
+    notes = [labelled(f"{record['text']} {'Nobody replied. ' * 60}", record["id"]) for record in letters(12)]
+    contest = Contest(DataSet(notes[:8], notes[8:], []), tmp_path, {"base_url": server.url, "seed": 0}, {})
+    with closing(Harness(contest, 100)) as harness:
+        assert with_gepa.reflected_on(harness) == 8
+        harness.has_little_room = True
+        assert with_gepa.reflected_on(harness) == 2
+
+
+def test_miprov2_says_so_when_its_budget_ends_before_it_chooses(server, tmp_path, monkeypatch):
+    from macgraph.evals.peers import with_mipro
+
+    monkeypatch.setattr(with_mipro, "log", log := Mock())
+    server.script = lambda call: None if "phrases" in fields_of(call) else proposing("Mark it.", fields_of(call))
+    contest = Contest(DataSet(letters(8), letters(4, 50), []), tmp_path, {"base_url": server.url, "seed": 0}, {})
+    with closing(Harness(contest, 8)) as harness:
+        assert with_mipro.optimise(harness, demos=True).instruction == harness.start
+    assert "starting instruction" in log.warning.call_args.args[0]
+
+
+@pytest.fixture
+def distil(cli, server, monkeypatch):
+    """The benchmark of MAC+, on letters."""
+    monkeypatch.setattr(distillation, "labelled_passages", lambda *_: DataSet(letters(16), letters(4, 50), []))
+
+    def running(first_test, *arguments):
+        data = DataSet(letters(16), letters(4, 50), letters(4, first_test))
+        monkeypatch.setattr(distillation, "tab_passages", lambda _: data)
+        return cli("bench", "distill", "--base-url", server.url, "--max-calls", 70, *arguments)
+
+    return running
+
+
+def test_the_benchmark_of_mac_plus_does_not_go_on_with_other_data(distil):
+    assert [distil(first, "--rows", "teacher-mac").status for first in (60, 60, 70)] == [0, 0, 2]
+
+
+def test_a_rows_budget_does_not_cut_the_teaching_short(distil, monkeypatch):
+    def no_training(*_):
+        raise macgraph.InputError("This is far enough.")
+
+    monkeypatch.setattr(distillation, "Distillation", no_training)
+    assert distil(60, "--rows", "teacher-mac").status == 0
+    assert "far enough" in distil(60, "--rows", "student-mac-plus").err
+    budgets = [read_json(Path("runs/distill", run, "run.json"))["settings"] for run in ("teacher-mac", "pupa")]
+    assert [settings["max_calls"] for settings in budgets] == [70, distillation.TEACHING_CALLS["pupa"]]
 
 
 def test_the_papers_protocol_gives_peers_what_three_epochs_cost(bench, server):

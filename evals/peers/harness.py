@@ -60,6 +60,7 @@ class Harness:
         self._gateway = Gateway(backends_for(settings, ["annotator", "creator"], {}), settings, self.meter)
         self._annotator = Annotator(self.task, self._gateway, prompt_for("annotator", self.task), temperature=0.0)
         self.width = self._gateway.width("annotator")
+        self.has_little_room = not settings.base_url  # the embedded server's context is small
         self._has_spans = contest.data.task == "spans"
         self.answer_key = "phrases" if self._has_spans else "calls"
         self.start = self.task.wording["no_rules" if self._has_spans else "instruction"].removeprefix("1. ")

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-import mac
+import mac.display
 
 NEVER = 86_400  # seconds
 
@@ -23,6 +23,7 @@ def _without_deadlines(*arguments: Any, build: Any = mac.example._build_config, 
 def main() -> None:
     job = json.load(sys.stdin)
     mac.example._build_config = _without_deadlines
+    mac.display.MACDisplay.banner = lambda *_, **__: None  # an animation of 3 seconds, which would count as its time
 
     def metric(prediction: list[str], gold: list[str]) -> float:
         given, wanted = set(map(str, prediction or [])), set(gold)

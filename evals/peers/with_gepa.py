@@ -51,11 +51,17 @@ class _Adapter:
         log.debug("GEPA: %s", message)
 
 
+def reflected_on(harness: Harness) -> int:
+    """How many examples one reflection quotes."""
+    usual_length = fmean(len(harness.shown(example)) for example in harness.train)
+    fitting = int(QUOTED_CHARS / usual_length) if harness.has_little_room else BATCH
+    return max(1, min(BATCH, len(harness.train), fitting))
+
+
 def optimise(harness: Harness, iterations: int | None = None) -> Program:
     adapter, calls = _Adapter(harness), harness.meter.calls_left()
     last = iterations or calls + IDLE_ITERATIONS
-    usual_length = fmean(len(harness.shown(example)) for example in harness.train)
-    batch = max(1, min(BATCH, len(harness.train), int(QUOTED_CHARS / usual_length)))
+    batch = reflected_on(harness)
 
     def is_over(gepa_state: Any) -> bool:
         """A further proposal could not be both tried and validated."""

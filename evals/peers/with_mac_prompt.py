@@ -44,7 +44,7 @@ def compiled(harness: Harness, url: str, epochs: int, **others: str) -> dict[str
         **{"num_epochs": epochs, "batch_size": BATCH, "random_seed": harness.seed},
         **{"algorithm": {"num_batches": max(1, len(harness.train) // BATCH)}, **others},
     }
-    if harness.answer_key == "calls":
+    if harness.answer_key == "calls" and harness.has_little_room:
         settings["error_context"] = {"max_error_examples": ERRORS_WITH_TOOLS}
     train, val = (
         [(harness.shown(example), _as_texts(harness.right_answer(example))) for example in examples]

@@ -15,6 +15,8 @@ FEWEST_CANDIDATES = 6  # as in DSPy's "light" setting
 PREPARATION = 0.25  # of the budget, at most, for finding demonstrations
 CALLS_TO_PROPOSE = 3  # one instruction
 
+log = logging.getLogger("macgraph")
+
 
 class _Engine:
     supports_response_schema = True
@@ -85,4 +87,5 @@ def optimise(harness: Harness, demos: bool) -> Program:
         except Exception:  # DSPy wraps what its engine raises
             if harness.meter.calls_left():
                 raise
+            log.warning("MIPROv2 ran out of calls before it had chosen, so its row is the starting instruction.")
     return adapter.program(best.signature, best.demos)
