@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import mac.display
+import mac.epoch_pipeline
 
 NEVER = 86_400  # seconds
 
@@ -23,7 +24,9 @@ def _without_deadlines(*arguments: Any, build: Any = mac.example._build_config, 
 def main() -> None:
     job = json.load(sys.stdin)
     mac.example._build_config = _without_deadlines
-    mac.display.MACDisplay.banner = lambda *_, **__: None  # an animation of 3 seconds, which would count as its time
+    # Its opening animation and its closing charts take seconds, and are no part of learning.
+    mac.display.MACDisplay.banner = lambda *_, **__: None
+    mac.epoch_pipeline.EpochBatchConstitutionalPipeline._create_training_plots = lambda *_: None
 
     def metric(prediction: list[str], gold: list[str]) -> float:
         given, wanted = set(map(str, prediction or [])), set(gold)
