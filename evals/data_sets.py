@@ -11,7 +11,7 @@ from pathlib import Path
 from macgraph.readers.dataset import read
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json, Passage, TaskName
-from macgraph.store.files import json_line, writing
+from macgraph.store.files import write_json_lines
 
 TAB, MACCROBAT, PUPA, BFCL = "tab/entity_tab.jsonl", "maccrobat", "pupa/PUPA_New.csv", "bfcl/BFCL_v4_parallel.json"
 MORE_PUPA, FINANCE = "pupa/PUPA_TNB.csv", "financial and corporate info"
@@ -40,8 +40,7 @@ class DataSet:
 
     def save(self, folder: Path) -> None:
         for split, records in self.splits.items():
-            with writing(folder / f"{split}.jsonl") as out:
-                out.writelines(map(json_line, records))
+            write_json_lines(folder / f"{split}.jsonl", records)
 
 
 def located(data: Path, name: str) -> Path:

@@ -16,7 +16,7 @@ from macgraph.state.learn import Version, initial_state
 from macgraph.state.rules import Rule, prose
 from macgraph.state.settings import Settings
 from macgraph.store.adapter_folder import AdapterFolder
-from macgraph.store.files import json_line, writing
+from macgraph.store.files import write_json_lines
 from macgraph.store.journal import Step
 from macgraph.store.run_folder import Manifest, RunFolder, digest
 
@@ -105,8 +105,7 @@ def copy_data(folder: RunFolder, data: Splits) -> dict[str, str]:
     digests = {}
     for name, examples in vars(data).items():
         if examples:
-            with writing(folder.split_file(name)) as out:
-                out.writelines(json_line(example.record()) for example in examples)
+            write_json_lines(folder.split_file(name), (example.record() for example in examples))
             digests[name] = digest(folder.split_file(name))
     return digests
 

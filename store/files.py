@@ -102,6 +102,11 @@ def json_line(value: Json) -> str:
     return json.dumps(value, ensure_ascii=False) + "\n"
 
 
+def write_json_lines(path: Path, values: Iterable[Json]) -> None:
+    with writing(path) as out:
+        out.writelines(map(json_line, values))
+
+
 def write_json(path: Path, value: Json) -> None:
     with writing(path) as out:
         out.write(json.dumps(value, ensure_ascii=False, indent=2) + "\n")

@@ -12,7 +12,7 @@ from macgraph.state.constitution import LearnedWith
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.settings import Settings
-from macgraph.store.files import json_line, read_json, read_text, read_versioned, write_json, writing
+from macgraph.store.files import read_json, read_text, read_versioned, write_json, write_json_lines
 from macgraph.store.journal import Journal
 from macgraph.store.private_folder import PrivateFolder
 
@@ -119,5 +119,4 @@ class RunFolder(PrivateFolder):
         for entry in entries:
             if not log or log[-1] | {"when": None} != entry | {"when": None}:
                 log.append(entry)
-        with writing(self.audit_file) as out:
-            out.writelines(json_line(entry) for entry in log)
+        write_json_lines(self.audit_file, log)

@@ -7,7 +7,7 @@ from macgraph.runtime.probe_session import ProbeSession
 from macgraph.state.example import Example, Json
 from macgraph.state.learn import Update
 from macgraph.state.probe import FORMAT, STEERED, ProbeState, SharedStrategy, StrategiesFile, Strategy, Trace
-from macgraph.store.files import json_line, write_json, writing
+from macgraph.store.files import write_json, write_json_lines
 
 CAUSES_KEPT = 5
 
@@ -23,8 +23,7 @@ def finish(state: ProbeState, session: ProbeSession) -> Update:
         write_json(folder.constitution_file, stored.model_dump(exclude_none=True))
     else:
         folder.constitution_file.unlink(missing_ok=True)
-    with writing(folder.traces_file) as out:
-        out.writelines(json_line(trace.model_dump(exclude_defaults=True)) for trace in traces)
+    write_json_lines(folder.traces_file, (trace.model_dump(exclude_defaults=True) for trace in traces))
     not_steered = state["stop"] or _why_not_steered(folder.traces(manifest.unseen))
     summary = {
         "format": FORMAT,
@@ -88,6 +87,8 @@ def _steering(state: ProbeState, session: ProbeSession) -> Json:
 
 def _write_hard_examples(traces: list[Trace], session: ProbeSession) -> int:
     hard = {trace.prompt: trace for trace in traces if trace.success and not trace.start.startswith(OF_TEST)}
-    with writing(session.folder.hard_examples_file) as out:
-        out.writelines(json_line(Example(t.id, t.prompt, tuple(t.spans), t.document).record()) for t in hard.values())
+    write_json_lines(
+        session.folder.hard_examples_file,
+        (Example(t.id, t.prompt, tuple(t.spans), t.document).record() for t in hard.values()),
+    )
     return len(hard)
