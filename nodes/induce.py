@@ -1,8 +1,8 @@
 import math
 
-from macgraph.patterns.induction import Change, best_change
-from macgraph.patterns.language import parse
-from macgraph.patterns.plain_language import in_words
+from macgraph.rules.pattern.induction import Change, best_change
+from macgraph.rules.pattern.language import parse
+from macgraph.rules.pattern.plain_language import in_words
 from macgraph.runtime.annotator import patterns_of
 from macgraph.runtime.session import Session
 from macgraph.state.learn import LearnState, Update

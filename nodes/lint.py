@@ -1,4 +1,4 @@
-from macgraph.patterns.language import parse
+from macgraph.rules.pattern.language import parse
 from macgraph.runtime.session import Session
 from macgraph.state.example import fold
 from macgraph.state.learn import LearnState, Refusal, Update, proposal_of

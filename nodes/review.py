@@ -2,8 +2,8 @@ from contextlib import suppress
 
 from macgraph.nodes.agents import one_line
 from macgraph.nodes.asking import ask_person
-from macgraph.patterns.language import parse
-from macgraph.patterns.plain_language import in_words
+from macgraph.rules.pattern.language import parse
+from macgraph.rules.pattern.plain_language import in_words
 from macgraph.runtime.session import Session
 from macgraph.state.learn import LearnState, Refusal, Update, proposal_of
 from macgraph.state.review import EditAnswer

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from macgraph.models.replies import object_schema
 from macgraph.nodes.agents import ask, one_line, unusable
-from macgraph.patterns.language import parse
-from macgraph.patterns.plain_language import in_words
+from macgraph.rules.pattern.language import parse
+from macgraph.rules.pattern.plain_language import in_words
 from macgraph.runtime.annotator import patterns_of
 from macgraph.runtime.session import Session
 from macgraph.state.endpoints import Role

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from macgraph.patterns.language import parse
-from macgraph.patterns.plain_language import in_words
 from macgraph.readers.dataset import read
 from macgraph.readers.records import any_case
+from macgraph.rules.pattern.language import parse
+from macgraph.rules.pattern.plain_language import in_words
 from macgraph.state.checking import checked
 from macgraph.state.constitution import FORMAT, ConstitutionFile, constitution_for
 from macgraph.state.errors import InputError

@@ -8,8 +8,8 @@ from macgraph.models.gateway import Gateway
 from macgraph.models.program import program_request
 from macgraph.models.replies import json_of
 from macgraph.models.request import Request
-from macgraph.patterns.language import Pattern, parse
 from macgraph.retrieval.retriever import Retriever, Shot
+from macgraph.rules.pattern.language import Pattern, parse
 from macgraph.state.combination import Combination
 from macgraph.state.example import Example, Json, Passage
 from macgraph.state.prompt import Prompt

@@ -9,9 +9,9 @@ from functools import cached_property, lru_cache
 from macgraph.models.gateway import Gateway
 from macgraph.models.limits import Limits
 from macgraph.models.request import Backend
-from macgraph.patterns.corpus import Corpus
 from macgraph.readers.dataset import read
 from macgraph.retrieval.retriever import Retriever
+from macgraph.rules.pattern.corpus import Corpus
 from macgraph.runtime.annotator import RESAMPLES, Answers, annotator_for, with_shots
 from macgraph.runtime.excerpts import Excerpts
 from macgraph.runtime.guidelines import Guidelines

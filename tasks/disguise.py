@@ -14,7 +14,7 @@ from itertools import chain, islice, pairwise
 
 import regex
 
-from macgraph.patterns.tokens import kinds_of
+from macgraph.rules.pattern.tokens import kinds_of
 from macgraph.state.example import Example
 from macgraph.state.learn import Mistake
 from macgraph.state.rules import marked_parts

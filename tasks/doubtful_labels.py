@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from macgraph.patterns.matching import Tokens
 from macgraph.readers.marks import is_inside_word
+from macgraph.rules.pattern.matching import Tokens
 from macgraph.state.example import Example, fold
 from macgraph.tasks.whole_text import shown
 

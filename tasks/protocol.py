@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from macgraph.models.request import EarlyEnd
-from macgraph.patterns.language import Pattern
+from macgraph.rules.pattern.language import Pattern
 from macgraph.state.example import Example, Json, Passage, Tool
 from macgraph.state.learn import Counts, Mistake
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from macgraph.patterns.language import parse
-from macgraph.patterns.plain_language import in_words
+from macgraph.rules.pattern.language import parse
+from macgraph.rules.pattern.plain_language import in_words
 from macgraph.state.rules import Rule, marked_parts
 from macgraph.tasks.private_values import PrivateValues
 from macgraph.tasks.rule_sense import sense_of

@@ -7,8 +7,8 @@ from functools import cache
 
 from macgraph.models.replies import object_schema
 from macgraph.models.request import EarlyEnd
-from macgraph.patterns.language import Pattern
-from macgraph.patterns.matching import Tokens, apply_patterns
+from macgraph.rules.pattern.language import Pattern
+from macgraph.rules.pattern.matching import Tokens, apply_patterns
 from macgraph.state.example import Example, Json, Passage, Range, Tool
 from macgraph.state.learn import Counts, Mistake
 from macgraph.state.rules import marked_parts

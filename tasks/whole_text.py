@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from macgraph.models.replies import object_schema
 from macgraph.models.request import EarlyEnd
-from macgraph.patterns.language import Pattern
+from macgraph.rules.pattern.language import Pattern
 from macgraph.state.example import Example, Json, Passage, Tool
 from macgraph.state.learn import Counts, Mistake
 from macgraph.state.rules import marked_parts

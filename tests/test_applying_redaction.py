@@ -11,7 +11,7 @@ from samples import letters, read_lines, write_lines
 from scripted import Say
 
 import macgraph
-from macgraph.patterns import matching
+from macgraph.rules.pattern import matching
 from macgraph.tasks.redaction import KEY_VARIABLE, mask, placeholder, redacted
 
 RULES = [{"pattern": '"Ms" capitalised'}, {"pattern": "7-digit"}, {"pattern": "4-digit"}]

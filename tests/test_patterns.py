@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import macgraph
-from macgraph.patterns.language import Pattern, Slot, parse
-from macgraph.patterns.matching import MOST_REPEATS, Tokens
-from macgraph.patterns.places import stretches
-from macgraph.patterns.plain_language import in_words
+from macgraph.rules.pattern.language import Pattern, Slot, parse
+from macgraph.rules.pattern.matching import MOST_REPEATS, Tokens
+from macgraph.rules.pattern.places import stretches
+from macgraph.rules.pattern.plain_language import in_words
 
 
 def marked(text, *patterns):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import groupby
 
-from macgraph.patterns.tokens import KINDS, TOKEN, is_word, quoted
+from macgraph.rules.pattern.tokens import KINDS, TOKEN, is_word, quoted
 
 MOST_SLOTS = 12
 

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from macgraph.patterns.candidates import drafts, is_readable, variations
-from macgraph.patterns.corpus import Corpus
-from macgraph.patterns.language import Pattern
-from macgraph.patterns.matching import standing
-from macgraph.patterns.places import Places, common, count, stretches, union, without
-from macgraph.patterns.tokens import is_word
+from macgraph.rules.pattern.candidates import drafts, is_readable, variations
+from macgraph.rules.pattern.corpus import Corpus
+from macgraph.rules.pattern.language import Pattern
+from macgraph.rules.pattern.matching import standing
+from macgraph.rules.pattern.places import Places, common, count, stretches, union, without
+from macgraph.rules.pattern.tokens import is_word
 
 # In hits. Every part of a pattern has to earn its price, which keeps rules short and keeps out what fits by chance.
 RULE_PRICE, SLOT_PRICE, OPTION_PRICE, NEIGHBOUR_PRICE = 1.0, 0.3, 1.0, 2.0

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import filterfalse, islice, pairwise
 
-from macgraph.patterns.language import can_be_written
-from macgraph.patterns.matching import Tokens
-from macgraph.patterns.places import Places, bits, common, count, positions_in
-from macgraph.patterns.tokens import is_word, key_of, quoted
+from macgraph.rules.pattern.language import can_be_written
+from macgraph.rules.pattern.matching import Tokens
+from macgraph.rules.pattern.places import Places, bits, common, count, positions_in
+from macgraph.rules.pattern.tokens import is_word, key_of, quoted
 from macgraph.state.example import Example
 
 LONGEST_SPAN, LONGEST_REPEATED = 24, 6  # in tokens; a longer false alarm is taken to be the only one of its kind

@@ -7,11 +7,11 @@ from functools import reduce
 from itertools import groupby, islice
 from operator import or_
 
-from macgraph.patterns.corpus import Corpus
-from macgraph.patterns.language import Pattern, Slot
-from macgraph.patterns.matching import ANY
-from macgraph.patterns.places import Places, common, stretches
-from macgraph.patterns.tokens import is_word
+from macgraph.rules.pattern.corpus import Corpus
+from macgraph.rules.pattern.language import Pattern, Slot
+from macgraph.rules.pattern.matching import ANY
+from macgraph.rules.pattern.places import Places, common, stretches
+from macgraph.rules.pattern.tokens import is_word
 
 # Beyond these, a pattern is no longer a rule that a person reads at a glance.
 MOST_MARKED, MOST_OPTIONAL, MOST_WORDS, MOST_KINDS = 7, 2, 12, 2

@@ -6,9 +6,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate, chain
 
-from macgraph.patterns.language import Pattern, Slot
-from macgraph.patterns.places import Places, bits, common, outermost, positions_in, stretches, union, within, without
-from macgraph.patterns.tokens import gaps_and_tokens, key_of, kinds_of, quoted
+from macgraph.rules.pattern.language import Pattern, Slot
+from macgraph.rules.pattern.places import (
+    Places,
+    bits,
+    common,
+    outermost,
+    positions_in,
+    stretches,
+    union,
+    within,
+    without,
+)
+from macgraph.rules.pattern.tokens import gaps_and_tokens, key_of, kinds_of, quoted
 from macgraph.state.example import Range
 
 MOST_REPEATS = 8

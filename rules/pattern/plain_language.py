@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from macgraph.patterns.language import Pattern, Slot
-from macgraph.patterns.tokens import KINDS, is_word
+from macgraph.rules.pattern.language import Pattern, Slot
+from macgraph.rules.pattern.tokens import KINDS, is_word
 
 _SIGNS = {
     ",": "a comma",
