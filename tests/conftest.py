@@ -1,10 +1,11 @@
 import copy
 import functools
 import sys
+import tarfile
 from dataclasses import dataclass
 
 import pytest
-from samples import letters, write_lines
+from samples import ROOT, letters, write_lines
 from scripted import ScriptedServer
 from scripted_probe import QUESTIONS, script
 
@@ -61,6 +62,13 @@ def data(tmp_path):
 @pytest.fixture
 def run(tmp_path):
     return RunFolder(tmp_path / "run")
+
+
+@pytest.fixture
+def released(tmp_path):
+    """Unpacks what tests/released/README.md lists into the working folder."""
+    with tarfile.open(ROOT / "tests/released/0.1.0.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
 
 
 @pytest.fixture

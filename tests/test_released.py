@@ -1,0 +1,77 @@
+"""All that version 0.1.0 stored still opens."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from samples import ALL_RULES, letters, read_json, read_lines, write_lines
+
+import macgraph
+
+pytestmark = pytest.mark.usefixtures("released")
+
+TEXT = "Ms Roe paid $40 on 3 May 2001."
+PRIVATE = ("Roe", "$40", "May")
+
+
+def approve(question):
+    return {"decision": "approve"}
+
+
+def model_flags(name, server):
+    return ["--base-url", server.url] if name == "filtered" else []
+
+
+@pytest.mark.parametrize(("name", "signed_by"), [("signed", "reviewer"), ("filtered", None)])
+@pytest.mark.parametrize("source", ["{}", "{}/constitution.json", "shared.json"])
+def test_a_constitution_keeps_its_scores_and_its_sign_off(name, signed_by, source, caplog):
+    written = read_json(Path(shutil.copy(f"{name}/constitution.json", "shared.json")))
+    macgraph.load(source.format(name)).save("saved.json")
+    assert macgraph.load("saved.json").scores == written["scores"] != {}
+    saved = read_json(Path("saved.json"))
+    assert (saved["signed_off_by"], saved["combination"]) == (signed_by, written["combination"])
+    assert saved["rules"] == written["rules"]
+    assert not caplog.records
+
+
+@pytest.mark.parametrize("name", ["signed", "filtered"])
+def test_a_constitution_redacts(name, cli, server):
+    write_lines(Path("new.jsonl"), [{"text": TEXT}])
+    result = cli("apply", name, "new.jsonl", "--redact", "--out", "out.jsonl", *model_flags(name, server))
+    assert result.status == 0
+    [written] = read_lines(Path("out.jsonl"))
+    assert "paid" in written["text"]
+    assert not any(value in written["text"] for value in PRIVATE)
+
+
+@pytest.mark.parametrize(
+    ("name", "says"), [("signed", "Signed off by <bdi>reviewer"), ("filtered", "Nobody has signed")]
+)
+def test_a_run_has_its_report_and_its_history(name, says, cli):
+    assert cli("report", name).status == 0
+    page = Path(name, "report.html").read_text(encoding="utf-8")
+    assert says in page
+    assert "100.0%" in page
+    assert "accepted" in cli("history", name).out
+
+
+def test_a_paused_run_is_answered_and_finishes(server):
+    with pytest.raises(macgraph.Paused):
+        macgraph.resume("paused", base_url=server.url)
+    rules = macgraph.resume("paused", answer={"decision": "approve"}, reviewer=approve, base_url=server.url)
+    assert set(rules.rules) >= ALL_RULES
+    assert macgraph.load("paused").scores["test"]["leakage"] == 0
+
+
+@pytest.mark.parametrize("name", ["signed", "filtered", "paused"])
+def test_a_run_forks(name, server):
+    model = {} if name == "signed" else {"base_url": server.url}
+    with macgraph.fork(name, out="fork", reviewer=approve, **model) as rules:
+        assert rules.scores["test"]["leakage"] == 0
+        assert all(any(value in span["text"] for span in rules.invoke(TEXT)) for value in PRIVATE)
+
+
+def test_a_cache_still_answers(server):
+    with macgraph.load(["Mark dates."], base_url=server.url, cache="replies.sqlite") as rules:
+        assert [spans[0]["text"] for spans in rules.batch(letters(2))] == ["1 May 1900", "2 May 1901"]
+    assert not server.calls
