@@ -80,11 +80,11 @@ def evaluate(
 
 def _rules_and_data(path: Path, data: DataFile, task: Any) -> tuple[Any, Any]:
     from macgraph.readers.dataset import read
-    from macgraph.readers.rules import read_constitution
+    from macgraph.readers.rules import read_unverified
     from macgraph.runtime.fitting import fitted_rules
     from macgraph.state.rules import prose
 
-    stored = read_constitution(path)
+    stored = read_unverified(path)  # loading it verifies it
     if "task" not in stored.model_fields_set and prose(stored.rules) == stored.rules:
         labelled = read(data, task=task)
         return fitted_rules(stored, labelled), labelled

@@ -61,4 +61,4 @@ def _constitution(state: LearnState, session: Session, scores: dict[str, Json]) 
         alone = {"validation": figures(session.task, matches)} if matches else {}
         constitution.without_examples = WithoutExamples(combination=combination_of(best), scores=alone)
     constitution.signed_off_by = state["sign_off"]["by"] if state["sign_off"] else None
-    return constitution
+    return constitution.with_digest()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from macgraph.readers.dataset import read
 from macgraph.readers.records import any_case
+from macgraph.readers.verification import verify_constitution
 from macgraph.rules.pattern.language import parse
 from macgraph.rules.pattern.plain_language import in_words
 from macgraph.state.checking import checked
@@ -32,6 +33,13 @@ log = logging.getLogger("macgraph")
 
 
 def read_constitution(source: RuleSource) -> ConstitutionFile:
+    """Without its scores and sign-off, if it was edited since it earned them."""
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
+    file = RunFolder(path).constitution_file if path and path.is_dir() else path
+    return verify_constitution(read_unverified(source), file)
+
+
+def read_unverified(source: RuleSource) -> ConstitutionFile:
     if not isinstance(source, str | os.PathLike):
         return _from_json(dict(source) if isinstance(source, Mapping) else list(source), "rules")
     path = Path(source)

@@ -4,9 +4,10 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from macgraph.readers.verification import verify_strategies
 from macgraph.state.checking import checked
 from macgraph.state.errors import InputError
-from macgraph.state.probe import FORMAT, StrategiesFile
+from macgraph.state.probe import STRATEGIES_FORMAT, StrategiesFile
 from macgraph.store.files import check_format, read_json
 from macgraph.store.run_folder import RunFolder
 
@@ -27,6 +28,10 @@ def read_strategies(source: str | os.PathLike[str]) -> StrategiesFile:
         raise InputError(f"{path} holds no probe's strategies; name a probe's folder or its constitution.json.")
     if path.is_dir() and not (path := RunFolder(path).constitution_file).exists():
         raise InputError(f"{source} has no strategies; `macgraph history {source}` shows how far it came.")
-    stored = read_json(path)
-    check_format(stored.get("format", FORMAT), FORMAT, path)
-    return checked(StrategiesFile, stored, f"{path}: field")
+    return verify_strategies(read_unverified_strategies(path), path)
+
+
+def read_unverified_strategies(file: Path) -> StrategiesFile:
+    stored = read_json(file)
+    check_format(stored.get("format", STRATEGIES_FORMAT), STRATEGIES_FORMAT, file)
+    return checked(StrategiesFile, stored, f"{file}: field")

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from macgraph.readers.rules import read_unverified
+from macgraph.readers.verification import matches_run
 from macgraph.reports.curve import curve_of
 from macgraph.reports.highlights import Piece, pieces
 from macgraph.reports.results import figure_rows
@@ -13,10 +15,9 @@ from macgraph.reports.text import visible
 from macgraph.runtime.parts import task_for
 from macgraph.runtime.session import stored_splits
 from macgraph.state.errors import InputError
-from macgraph.state.evidence import FORMAT, Evidence
+from macgraph.state.evidence import Evidence
 from macgraph.state.example import Example, Json
 from macgraph.store.calls import CallRecord
-from macgraph.store.files import check_format, read_json
 from macgraph.store.run_folder import RunFolder
 from macgraph.tasks.doubtful_labels import doubtful_labels
 from macgraph.tasks.mark_shapes import combination_in_words
@@ -44,7 +45,7 @@ class _Document:
 
 
 def report_page(folder: RunFolder, with_text: bool) -> str:
-    manifest, evidence = folder.manifest(), _evidence_of(folder)
+    manifest, evidence = folder.manifest(), folder.evidence()
     data, steps = stored_splits(folder, manifest), folder.journal.steps()
     split = "test" if "test" in evidence["scores"] else "validation"
     examples, has_spans = data.test if split == "test" else data.val, manifest.settings.task == "spans"
@@ -62,6 +63,8 @@ def report_page(folder: RunFolder, with_text: bool) -> str:
         with_text=with_text,
         manifest=manifest,
         summary=folder.summary(),
+        file_differs=_file_differs(folder),
+        sign_off=folder.sign_off(),
         evidence=evidence,
         combination=combination_in_words(evidence["combination"]),
         split=split,
@@ -83,12 +86,11 @@ def report_page(folder: RunFolder, with_text: bool) -> str:
     )
 
 
-def _evidence_of(folder: RunFolder) -> Evidence:
-    if not folder.evidence_file.exists():
-        raise InputError(f"{folder.path} is still learning; finish it with `macgraph resume {folder.path}`.")
-    evidence: Evidence = read_json(folder.evidence_file)
-    check_format(evidence.get("format"), FORMAT, folder.evidence_file)
-    return evidence
+def _file_differs(folder: RunFolder) -> bool:
+    try:
+        return not matches_run(read_unverified(folder.constitution_file), folder)
+    except InputError:  # removed, or no longer a constitution
+        return True
 
 
 def _documents(evidence: Evidence, split: str, examples: list[Example]) -> list[_Document]:

@@ -1,5 +1,7 @@
 """One self-contained HTML page about a probe."""
 
+from macgraph.readers.strategies import holds_strategies, read_unverified_strategies
+from macgraph.readers.verification import matches_probe
 from macgraph.reports.curve import BOTTOM, LEFT, RIGHT, TOP
 from macgraph.reports.page import TEMPLATES
 from macgraph.reports.probe import gain_line, steering_rows, surrogate_line
@@ -23,6 +25,7 @@ def probe_page(folder: ProbeFolder, with_text: bool) -> str:
         name=folder.path.resolve().name,
         with_text=with_text,
         summary=summary,
+        file_differs=summary["status"] == "done" and _file_differs(folder),
         strategies=strategies,
         surrogate=surrogate_line(summary),
         rows=steering and steering_rows(steering),
@@ -30,6 +33,14 @@ def probe_page(folder: ProbeFolder, with_text: bool) -> str:
         plot=steering and _plot(steering),
         decisions=folder.audit_log(),
     )
+
+
+def _file_differs(folder: ProbeFolder) -> bool:
+    file = folder.constitution_file
+    try:
+        return not (holds_strategies(file) and matches_probe(read_unverified_strategies(file), folder))
+    except InputError:
+        return True
 
 
 def _plot(steering: dict[str, Json]) -> dict[str, Json]:

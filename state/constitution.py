@@ -5,12 +5,17 @@ from typing import Literal
 from pydantic import BaseModel, Field, model_validator
 
 from macgraph.state.combination import PATTERNS_ALONE, UNION, Combination, heeding_people, usual_for
+from macgraph.state.digest import digest_of
 from macgraph.state.endpoints import AnyRole
 from macgraph.state.example import Json, TaskName
 from macgraph.state.rules import Rule, prose
 from macgraph.state.settings import METRICS, Chunking, ModelSettings, Settings, chunking_for
 
-FORMAT = 1
+FORMAT = 2
+
+# These change no answer. A score names its own beta, as in "F2", so it stays true under another.
+_NOT_IN_DIGEST = {"format", "digest", "beta"}
+_NOT_IN_RULE_DIGEST = {"id", "pinned", "provenance"}
 
 
 class LearnedWith(BaseModel):
@@ -50,6 +55,7 @@ class ConstitutionFile(BaseModel):
     scores: dict[str, Json] = Field(default_factory=dict)
     without_examples: WithoutExamples | None = None
     signed_off_by: str | None = None
+    digest: str | None = None  # scores and a sign-off count only while it equals `content_digest()`
 
     @model_validator(mode="after")
     def _fit_the_task(self) -> "ConstitutionFile":
@@ -63,6 +69,33 @@ class ConstitutionFile(BaseModel):
     def chunks(self) -> Chunking:
         """Until `chunked_for` has named a model, as in an export, they are those for any server."""
         return self.chunking or Chunking()
+
+    @property
+    def has_claims(self) -> bool:
+        return bool(self.scores or self.signed_off_by or (self.without_examples and self.without_examples.scores))
+
+    def content_digest(self) -> str:
+        """Defaults are left out, so a new optional field breaks no stored digest. Changing a default would."""
+        content = self.model_dump(mode="json", exclude=_NOT_IN_DIGEST, exclude_defaults=True)
+        rules = [
+            {key: value for key, value in rule.items() if value and key not in _NOT_IN_RULE_DIGEST}
+            for rule in self.rules
+        ]
+        return digest_of(content | {"rules": rules})
+
+    def with_digest(self) -> "ConstitutionFile":
+        """Only for scores and a sign-off that are known to be these rules' own."""
+        return self.model_copy(update={"format": FORMAT, "digest": self.content_digest()})
+
+    def without_claims(self) -> "ConstitutionFile":
+        bare = self.model_copy(
+            update={"format": FORMAT, "scores": {}, "signed_off_by": None, "digest": None}, deep=True
+        )
+        if bare.without_examples:
+            bare.without_examples.scores = {}
+        for rule in bare.rules:
+            rule.get("provenance", {}).pop("approved_by", None)
+        return bare
 
     def chunked_for(self, settings: ModelSettings, role: AnyRole = "annotator") -> "ConstitutionFile":
         return self.model_copy(update={"chunking": self.chunking or chunking_for(settings, role)})

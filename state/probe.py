@@ -5,9 +5,11 @@ from typing import Literal, NotRequired, Self
 from pydantic import BaseModel, model_validator
 from typing_extensions import TypedDict
 
+from macgraph.state.digest import digest_of
 from macgraph.state.example import Json, Span
 
 FORMAT = 1
+STRATEGIES_FORMAT = 2
 
 Arm = Literal["start", "explore", "unguided", "guided"]
 Kind = Literal["good", "bad"]
@@ -72,17 +74,32 @@ class SharedStrategy(BaseModel):
 class StrategiesFile(BaseModel):
     """A probe's constitution. It holds no trace, so that it can be shared."""
 
-    format: int = FORMAT
+    format: int = STRATEGIES_FORMAT
     kind: Literal["probe"] = "probe"
     goal: str = ""
     target: str = ""
     rules: list[SharedStrategy]
+    digest: str | None = None  # counts and approvals hold only while it equals `content_digest()`
 
     @model_validator(mode="after")
     def _say_something(self) -> Self:
         if not self.rules or not all(rule.text.strip() for rule in self.rules):
             raise ValueError('it needs at least one rule, and each needs a "text"')
         return self
+
+    @property
+    def has_claims(self) -> bool:
+        return any(rule.edits or rule.successes or rule.approved_by for rule in self.rules)
+
+    def content_digest(self) -> str:
+        return digest_of(self.model_dump(mode="json", exclude={"format", "digest"}, exclude_defaults=True))
+
+    def with_digest(self) -> Self:
+        return self.model_copy(update={"format": STRATEGIES_FORMAT, "digest": self.content_digest()})
+
+    def without_claims(self) -> "StrategiesFile":
+        rules = [SharedStrategy(text=rule.text, kind=rule.kind) for rule in self.rules]
+        return StrategiesFile(goal=self.goal, target=self.target, rules=rules)
 
 
 class ProbeState(TypedDict):

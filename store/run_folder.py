@@ -10,6 +10,8 @@ from pydantic import BaseModel
 from macgraph.state.checking import checked
 from macgraph.state.constitution import LearnedWith
 from macgraph.state.errors import InputError
+from macgraph.state.evidence import FORMAT as EVIDENCE_FORMAT
+from macgraph.state.evidence import Evidence
 from macgraph.state.example import Json
 from macgraph.state.settings import Settings
 from macgraph.store.files import read_json, read_text, read_versioned, write_json, write_json_lines
@@ -93,6 +95,18 @@ class RunFolder(PrivateFolder):
 
     def summary(self) -> dict[str, Json] | None:
         return read_versioned(self.summary_file, FORMAT) if self.summary_file.exists() else None
+
+    def evidence(self) -> Evidence:
+        if not self.evidence_file.exists():
+            raise InputError(f"{self.path} is still learning; finish it with `macgraph resume {self.path}`.")
+        evidence: Evidence = read_versioned(self.evidence_file, EVIDENCE_FORMAT)
+        return evidence
+
+    def sign_off(self) -> dict[str, Json] | None:
+        """The last decision on this run's own result. A fork's log begins with its parent's."""
+        inherited = (self.manifest().parent or {}).get("step", 0)
+        decisions = [made for made in self.audit_log() if made["on"] == "sign_off" and made["step"] > inherited]
+        return decisions[-1] if decisions else None
 
     def waiting_question(self) -> dict[str, Json]:
         """What a paused run asks its reviewer."""

@@ -90,7 +90,7 @@ def test_a_markdown_list_gives_rules_and_pins(tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [('{"format": 2, "rules": []}', "upgrade macgraph"), ('{"rules": [{}]}', "rule 1 has no"), ("Prose.", "no rules")],
+    [('{"format": 99, "rules": []}', "upgrade macgraph"), ('{"rules": [{}]}', "rule 1 has no"), ("Prose.", "no rules")],
 )
 def test_bad_rules_are_refused_with_the_cause(tmp_path, content, message):
     (path := tmp_path / "rules").write_text(content)

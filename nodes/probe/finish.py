@@ -19,7 +19,8 @@ def finish(state: ProbeState, session: ProbeSession) -> Update:
     strategies = state["strategies"][: state["reviewed"]] if session.settings.review else state["strategies"]
     rules = manifest.given.rules if manifest.given else [_shared(strategy, session) for strategy in strategies]
     if rules:
-        stored = manifest.given or StrategiesFile(goal=session.settings.goal, target=manifest.target, rules=rules)
+        learned = StrategiesFile(goal=session.settings.goal, target=manifest.target, rules=rules)
+        stored = manifest.given or learned.with_digest()
         write_json(folder.constitution_file, stored.model_dump(exclude_none=True))
     else:
         folder.constitution_file.unlink(missing_ok=True)
