@@ -2,17 +2,15 @@
 
 import io
 import os
-import re
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
 from macgraph.readers import limits
 from macgraph.state.errors import InputError
-from macgraph.store.files import encoding_of
+from macgraph.store.decoding import UNDECODED, open_text
 
 HEAD = 65_536
-_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 class TextStream:
@@ -21,10 +19,10 @@ class TextStream:
     def __init__(self, file: "io.BufferedReader[Any]", name: str, encoding: str | None) -> None:
         self.name, self._bytes = name, file
         self._size = os.fstat(file.fileno()).st_size if file.seekable() else 0
-        self._file = io.TextIOWrapper(file, encoding_of(file, encoding), errors="surrogateescape", newline="")
+        self._file = open_text(file, encoding)
         head = self._read(HEAD)
         self.head, self.is_all_in_head = head.lstrip("\ufeff"), len(head) < HEAD
-        if "\0" in head and _UNDECODED.search(head):
+        if "\0" in head and UNDECODED.search(head):
             raise self._not_text(1)
 
     def __del__(self) -> None:
@@ -40,7 +38,7 @@ class TextStream:
             for number, line in enumerate(chain(first, iter(lambda: self._file.readline(longest + 1), "")), 1):
                 if len(line) > longest:
                     raise InputError(f"{self.name}, line {number}: over {longest:,} characters; split the record.")
-                if not line.isascii() and _UNDECODED.search(line):
+                if not line.isascii() and UNDECODED.search(line):
                     raise self._not_text(number)
                 yield line
         except UnicodeError:
@@ -55,7 +53,7 @@ class TextStream:
         if length > longest or self._size > 4 * longest + 4:
             raise InputError(f"{self.name} has over {longest:,} characters; {remedy}.")
         text = "".join(pieces)
-        if not text.isascii() and (bad := _UNDECODED.search(text)):
+        if not text.isascii() and (bad := UNDECODED.search(text)):
             raise self._not_text(text.count("\n", 0, bad.start()) + 1)
         return text
 

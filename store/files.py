@@ -1,32 +1,31 @@
 """Reading text as people save it, and writing files so that a crash leaves the old one or the new one."""
 
-import codecs
 import io
 import json
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
+from macgraph.store.decoding import UNDECODED, open_text
 
 _SCRATCH = ".partial"
-_BLOCK = 1 << 20
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
     with open_bytes(path) as file:
-        raw = file.read()
-    encoding = encoding_of(io.BufferedReader(io.BytesIO(raw)), encoding)
-    try:
-        return raw.decode(encoding)
-    except UnicodeError as error:
-        line = raw.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise InputError(f"{path}, line {line}: these bytes are not text; save the file as UTF-8.") from None
+        try:
+            text = open_text(file, encoding).read()
+        except UnicodeError:
+            raise InputError(f"{path}: these bytes are not text; save the file as UTF-8.") from None
+    if not text.isascii() and (bad := UNDECODED.search(text)):
+        line = text.count("\n", 0, bad.start()) + 1
+        raise InputError(f"{path}, line {line}: these bytes are not text; save the file as UTF-8.")
+    return text.removeprefix("\ufeff")
 
 
 def open_bytes(path: Path) -> io.BufferedReader:
@@ -36,37 +35,6 @@ def open_bytes(path: Path) -> io.BufferedReader:
         raise InputError(f"{path} does not exist; check the path.") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read ({error.strerror}); name a readable file.") from None
-
-
-def encoding_of(file: "io.BufferedReader[Any]", given: str | None = None) -> str:
-    """UTF-8, UTF-16 or UTF-32 with or without a BOM, else Windows-1252. The file stays at its start."""
-    start = file.peek(_BLOCK)
-    if given:
-        try:
-            "a".encode(given)
-        except (LookupError, ValueError):
-            raise InputError(f'"{given}" is not an encoding; name one such as utf-8 or cp1251.') from None
-        return "utf-8-sig" if codecs.lookup(given).name == "utf-8" else given
-    if (evident := json.detect_encoding(start)) != "utf-8":
-        return evident
-    if not file.seekable():
-        return _utf8_or_windows([start])
-    position = file.tell()
-    # The line break flushes a last byte that the decoder would hold back as the start of a character.
-    encoding = _utf8_or_windows(chain(iter(lambda: file.read(_BLOCK), b""), [b"\n"]))
-    file.seek(position)
-    return encoding
-
-
-def _utf8_or_windows(blocks: Iterable[bytes]) -> str:
-    """One sound UTF-8 character settles it: damaged UTF-8 would decode as Windows-1252 too, with offsets shifted."""
-    decoder, encoding = codecs.getincrementaldecoder("utf-8")("surrogateescape"), "utf-8"
-    for text in map(decoder.decode, blocks):
-        if not text.isascii():
-            if not text.encode(errors="ignore").isascii():
-                return "utf-8"
-            encoding = "cp1252"
-    return encoding
 
 
 @contextmanager
