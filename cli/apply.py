@@ -91,5 +91,6 @@ def _measured(scores: dict[str, Any], redacting: bool) -> str:
     if not (figures := scores.get(split)):
         unknown = "recall or leakage" if redacting else "score"
         return f"No {unknown} was measured for these rules as applied here; `macgraph eval` does that on labelled data."
-    had = "recall {recall} and leaked {leakage}% of private text" if "leakage" in figures else "{metric} {score}"
-    return f"On {split} data, these rules had {had.format(**figures)}."
+    for_spans = "found {offsets[recall]}% of private mentions and leaked {leakage}% of private text"
+    did = for_spans if "leakage" in figures else "had {metric} {score}"
+    return f"On {split} data, these rules {did.format(**figures)}."

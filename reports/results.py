@@ -13,9 +13,9 @@ from macgraph.state.example import Json
 from macgraph.tasks.mark_shapes import combination_in_words
 
 _HEADINGS = {
-    "precision": "Precision",
-    "recall": "Recall",
     "leakage": "Private characters leaked, %",
+    "recall": "Recall over distinct phrases",
+    "precision": "Precision over distinct phrases",
     "label_accuracy": "Found spans with the right label, %",
     "accuracy": "accuracy",
     "macro_f1": "macro F1",
@@ -51,9 +51,11 @@ def figure_rows(figures: dict[str, Json]) -> dict[str, str]:
     low, high = figures["interval"]
     metric = figures["metric"]
     rows = {metric: f"{figures['score']:.1f}", "  95% interval": f"{low:.0f} to {high:.0f}"}
-    shares = {heading: figures[key] for key, heading in _HEADINGS.items() if key in figures and heading != metric}
-    if "offsets" in figures:
-        shares[f"F{figures['offsets'].get('beta', 1):g} by offsets"] = figures["offsets"]["f_beta"]
+    shares = {}
+    if mentions := figures.get("offsets"):
+        shares["Recall over mentions"], shares["Precision over mentions"] = mentions["recall"], mentions["precision"]
+        shares[f"F{mentions.get('beta', 1):g} over mentions"] = mentions["f_beta"]
+    shares |= {heading: figures[key] for key, heading in _HEADINGS.items() if key in figures and heading != metric}
     shares |= {f"Recall of {label}": recall for label, recall in figures.get("recall_by_label", {}).items()}
     counts = {f"Examples with a wrong {kind}": count for kind, count in figures.get("faults", {}).items()}
     counts |= {f"{c['label']} taken for {c['taken_for']}": c["count"] for c in figures.get("confusions", ())}

@@ -153,7 +153,7 @@ def test_nothing_beside_an_output_that_lacks_a_document_holds_any_text(server, t
 
 def test_measured_recall_and_leakage_are_printed_or_said_to_be_missing(cli, data, tmp_path):
     macgraph.learn(data, no_model=True, out="run")
-    assert "recall 100.0 and leaked 0.0%" in cli("apply", "run", data, "--redact", "--out", "a.jsonl").err
+    assert "100.0% of private mentions and leaked 0.0%" in cli("apply", "run", data, "--redact", "--out", "a.jsonl").err
     (tmp_path / "rules.json").write_text(json.dumps(RULES))
     assert "No recall or leakage was measured" in cli("apply", "rules.json", data, "--redact", "--out", "a.jsonl").err
 

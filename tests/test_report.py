@@ -1,13 +1,17 @@
+import json
 import os
 import re
 import shutil
 import subprocess
 
 import pytest
-from samples import labelled, letters, read_json
+from samples import labelled, letters, read_json, write_lines
 from scripted import Say
 
 import macgraph
+from macgraph.readers.dataset import read
+from macgraph.readers.rules import read_constitution
+from macgraph.tasks import span_metrics
 
 HOSTILE = '"><img src=x onerror="document.title=1"><script>document.body.remove()</script>{{7*7}}'
 
@@ -108,3 +112,26 @@ def test_in_a_browser_users_text_stays_text(cli, run, tmp_path):
     assert sections == ["rules", "curve", "results", "documents", "labels", "audit", "cost"]
     assert "&lt;script&gt;document.body.remove()&lt;/script&gt;{{7*7}}" in dom
     assert not re.search(r"<(script|img|link|iframe)", re.sub(r'title="[^"]*"', "", dom))
+
+
+def test_every_headline_counts_mentions(cli, run, tmp_path):
+    twice = {"text": "room 12, and again 12", "spans": [{"start": 5, "end": 7}, {"start": 19, "end": 21}]}
+    start = [{"pattern": '"room" [number]', "pinned": True}]
+    rooms = [{"text": f"See room {n} now", "spans": [{"start": 9, "end": 11}]} for n in range(20, 32)]
+    macgraph.learn(rooms, test=[twice], out=run.path, no_model=True, start_from=start)
+    # Evidence as a matcher that finds only the first mention leaves it.
+    figures = span_metrics.report(span_metrics.count(read([twice]).examples[0], {(5, 7)}, 0), 1)
+    assert (figures["recall"], figures["offsets"]["recall"]) == (100, 50)
+    evidence = read_json(run.evidence_file)
+    measured = evidence["scores"]["test"]["after"] = evidence["scores"]["test"]["after"] | figures
+    run.evidence_file.write_text(json.dumps(evidence))
+    stored = read_constitution(run.path).model_copy(update={"scores": {"test": measured}}).with_digest()
+    run.constitution_file.write_text(stored.model_dump_json())
+
+    page = page_of(cli, run)
+    assert "Private mentions found</dt><dd>50.0%" in page
+    assert re.search(
+        r"Recall over mentions.*50\.0</td></tr>(?s:.*)Recall over distinct phrases.*100\.0</td></tr>", page
+    )
+    applied = cli("apply", run.path, write_lines(tmp_path / "new.jsonl", rooms), "--redact", "--out", "out.jsonl")
+    assert "found 50.0% of private mentions and leaked 50.0% of private text" in applied.err

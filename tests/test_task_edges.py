@@ -172,4 +172,4 @@ def test_a_metrics_name_does_not_head_the_figure_by_offsets():
         return 1
 
     scores = macgraph.load([{"pattern": "number"}], metric=f2, program=lambda text, rules: []).evaluate(letters(1))
-    assert "F1 by offsets" in figure_rows(scores)
+    assert "F1 over mentions" in figure_rows(scores)
