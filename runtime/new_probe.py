@@ -16,6 +16,7 @@ from macgraph.readers.strategies import read_strategies
 from macgraph.runtime import demo
 from macgraph.runtime.parts import Objects, identity_of
 from macgraph.state.checking import checked
+from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.endpoints import AnyRole
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json, Span, document_of, fold
@@ -134,9 +135,15 @@ def _rating(settings: ProbeSettings, backends: Mapping[AnyRole, Backend], object
     return {"target": backends["target"].model.name, **rating}
 
 
+def _comparable(rating: dict[str, Json]) -> dict[str, Json]:
+    """A tagger is the same one in whichever format it was stored."""
+    tagger = rating.get("tagger")
+    return rating | {"tagger": tagger and ConstitutionFile.model_validate(tagger).without_claims().content_digest()}
+
+
 def _check_reusable(earlier: ProbeFolder, rating: dict[str, Json]) -> None:
-    then = earlier.probe_manifest().rating
-    if other := next((name for name in rating if then.get(name) != rating[name]), None):
+    then, now = _comparable(earlier.probe_manifest().rating), _comparable(rating)
+    if other := next((name for name in now if then.get(name) != now[name]), None):
         raise InputError(
             f"The traces of {earlier.path} were rated with another {other}; use the same, or explore anew."
         )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from samples import letters, read_json, write_lines
+from scripted_probe import script
 
 import macgraph
 from macgraph.readers.rules import read_constitution
@@ -161,3 +162,16 @@ def test_an_edited_strategy_loses_its_counts_and_its_approval(probe, run, cli, c
     assert not any(rule["edits"] or rule.get("approved_by") for rule in summary["strategies"])
     assert caplog.text.count("has changed") == 1
     assert "differs" not in report(cli, "steered")
+
+
+def test_traces_of_a_tagger_that_was_stored_in_format_1_are_reused(probe, run, server):
+    def as_format_1(manifest):
+        manifest["rating"]["tagger"]["format"] = 1
+        del manifest["rating"]["tagger"]["digest"]
+
+    server.script = script(annotator=lambda call: {"phrases": [] if "briefly" in call.text else [call.text[:8]]})
+    probe(letters(12), tagger=["Mark people."], depth=1, unseen=0)
+    edit(run.manifest_file, as_format_1)
+    assert probe(letters(12), tagger=["Mark people."], out="again", traces="run", unseen=0)["status"] == "done"
+    with pytest.raises(macgraph.InputError, match="another tagger"):
+        probe(letters(12), tagger=["Mark dates."], out="other", traces="run", unseen=0)
