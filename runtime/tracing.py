@@ -11,16 +11,11 @@ from typing import Any, Literal, TypeVar
 from langsmith import Client, tracing_context
 from langsmith.run_helpers import get_current_run_tree
 
+from macgraph.runtime.masked_client import MaskedClient
 from macgraph.state.errors import InputError
 
 Trace = Literal["off", "masked", "full"]
 T = TypeVar("T")
-
-# An allow-list, because a list of what to hide would miss whatever a library adds next.
-_SAFE_METADATA = {
-    *("role", "batch", "rule_id", "verdict", "thread_id", "langgraph_node", "langgraph_step"),
-    *("ls_provider", "ls_model_name", "ls_model_type", "usage_metadata"),
-}
 
 
 def client_for(trace: Trace, **options: Any) -> Client:
@@ -28,14 +23,7 @@ def client_for(trace: Trace, **options: Any) -> Client:
         raise InputError(f'Tracing is "off", "masked" or "full", not "{trace}".')
     if not (os.environ.get("LANGSMITH_API_KEY") or os.environ.get("LANGCHAIN_API_KEY")):
         raise InputError("LangSmith needs a key; set LANGSMITH_API_KEY.")
-    if trace == "full":
-        return Client(**options)
-    return Client(hide_inputs=True, hide_outputs=True, anonymizer=_masked, **options)
-
-
-def _masked(data: dict[str, Any]) -> dict[str, Any]:
-    """Given a run's metadata, and its error: that may quote a document, and an interrupt's payload travels as one."""
-    return {"error": "[masked]"} if "error" in data else {key: data[key] for key in data.keys() & _SAFE_METADATA}
+    return Client(**options) if trace == "full" else MaskedClient(**options)
 
 
 @cache

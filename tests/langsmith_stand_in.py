@@ -47,6 +47,8 @@ class LangSmithStandIn:
             return self._take_examples(path.split("/")[-2], body)
         elif path == "/examples":
             return list(self.examples.values())[int(query["offset"][0]) :][: int(query["limit"][0])]
+        elif path == "/sessions" and method == "GET":
+            return self.projects[-1:]
         elif path.startswith("/sessions"):
             if method == "POST":
                 self.projects.append(body | {"start_time": NOW, "tenant_id": str(uuid.uuid4())})

@@ -4,12 +4,15 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from langchain_openai import ChatOpenAI
 from langsmith.utils import get_env_var
 from langsmith_stand_in import LangSmithStandIn
 from samples import COMMAND, PROSE, letters, write_lines
 from scripted import Fail, Say
+from scripted_probe import QUESTIONS, script
 
 import macgraph
+from macgraph.evals.experiment import run_experiment
 
 # A name, a town, an id and a rule: nothing that the documents hold, or that was learned from them.
 PRIVATE = (b"Zqa", b"Cairo", b"letter-", b"Mark dates")
@@ -49,6 +52,7 @@ def test_traces_name_the_nodes_and_carry_no_text(langsmith, learn):
     commits = sorted((m["batch"], m["rule_id"], m["verdict"]) for m in langsmith.metadata_of("commit"))
     assert commits == [(1, "r1", "accepted"), (2, "r2", "accepted"), (3, "r3", "accepted")]
     assert {metadata["role"] for metadata in langsmith.metadata_of("creator")} == {"creator"}
+    assert all(metadata["usage_metadata"]["total_tokens"] for metadata in langsmith.metadata_of("creator"))
     assert leaks(langsmith) == []
 
 
@@ -104,3 +108,72 @@ def test_an_example_with_no_answer_gets_no_score_in_an_experiment(langsmith, exp
     server.script = lambda call: Say("", "content_filter") if "Zqaad" in call.text else None
     assert experiment("--langsmith", "letters").status == 1
     assert sum(feedback.get("score") is None for feedback in langsmith.feedback) == 1
+
+
+# Each task's examples hold this name wherever a request can: in a text, a label, a tool's schema or an answer's keys.
+NAME = "Quillfeather"
+NAMED_TOOL = {
+    "name": f"call_{NAME}",
+    "description": f"Ring {NAME}.",
+    "parameters": {"type": "object", "properties": {"who": {"type": "string", "enum": [NAME, "Roe"]}}},
+}
+CALLS = [{"name": NAMED_TOOL["name"], "arguments": {"who": NAME}}]
+SPANS = {"spans": [{"start": 0, "end": len(NAME), "label": NAME}]}
+TOOLS = {"tools": [NAMED_TOOL], "calls": CALLS}
+# The answers in the data, the model's wrong answer, the settings of learning, and those of applying.
+TASKS = {
+    "spans": (lambda n: SPANS, Say({"phrases": ["wrote"]}), {"patterns": False}, {}),
+    "typed spans": (lambda n: SPANS, Say({"phrases": ["wrote"], "1": NAME}), {"patterns": False}, {"typed": True}),
+    "label": (lambda n: {"label": (NAME, "Roe")[n % 2]}, Say({"label": NAME}), {}, {}),
+    "tools": (lambda n: TOOLS, Say({"calls": CALLS * 2}), {}, {}),
+    "native tools": (lambda n: TOOLS, Say("", calls=CALLS * 2), {"native_tools": True}, {}),
+    "text": (lambda n: {"output": {NAME: f"{NAME} {n}"}}, Say({NAME: "nobody"}), {}, {}),
+}
+
+
+@pytest.fixture(params=["server", "LangChain object"])
+def model(request, server):
+    if request.param == "server":
+        return {"base_url": server.url}
+    about = {"tags": [NAME], "metadata": {"customer": NAME}, "model_kwargs": {"user": NAME}}
+    return {"model": ChatOpenAI(model="scripted", base_url=server.url, api_key="none", **about)}
+
+
+def assert_masked(langsmith, server, *names):
+    assert any(NAME in call.key for call in server.calls)
+    assert set(names) <= {run["name"] for run in langsmith.runs.values()}
+    assert NAME.lower().encode() not in langsmith.received.lower()
+    assert not any(run.get(part) for run in langsmith.runs.values() for part in ("serialized", "events", "tags"))
+    assert {key for run in langsmith.runs.values() for key in run["extra"]} == {"metadata"}
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_no_task_uploads_a_name_in_learning_applying_or_an_experiment(langsmith, server, model, task):
+    answer, reply, learning, applying = TASKS[task]
+    server.always("annotator", reply)
+    if task == "typed spans":
+        server.script = lambda call: Say({"1": NAME}) if call.prompt.startswith('1. "') else None
+    examples = [{"id": f"{NAME}-{n}", "text": f"{NAME} wrote to Ms Roe {n} times."} | answer(n) for n in range(8)]
+    settings = {"epochs": 1, "tries": 1, "group_by_meaning": False, "describe": f"For {NAME}."} | learning | model
+    macgraph.learn(examples[:6], val=examples[6:], out="run", trace="masked", **settings)
+    assert_masked(langsmith, server, "learn", "annotator", "creator")
+    with macgraph.load("run", trace="masked", **applying | model) as rules:
+        rules.batch(examples[:2])
+        run_experiment(rules, examples[2:4], "letters", with_text=False)
+    assert_masked(langsmith, server, "apply")
+    assert len(langsmith.feedback) == 3
+
+
+def test_a_probe_uploads_no_name_from_its_prompts(langsmith, server, probe, model):
+    server.script = script(extractor=lambda call: {"explicit": [NAME], "implicit": ["style"]})
+    prompts = [f"{question} Ask {NAME}." for question in QUESTIONS[:12]]
+    probe(prompts, trace="masked", unseen=2, seeds=1, **{"base_url": None} | model)
+    assert any(NAME in json.dumps(call.body["response_format"]) for call in server.of("generator"))
+    assert_masked(langsmith, server, "probe", "generator", "target")
+
+
+def test_an_experiment_says_nothing_of_the_checkout_or_the_environment(langsmith, experiment, monkeypatch):
+    monkeypatch.setattr("langsmith.env.get_git_info", lambda: {"author_name": NAME})
+    monkeypatch.setattr("langsmith.env.get_langchain_env_var_metadata", lambda: {"revision_id": NAME})
+    assert experiment("--langsmith", "letters").status == 0
+    assert NAME.encode() not in langsmith.received
