@@ -26,6 +26,7 @@ from macgraph.cli import (
     resume,
     review,
 )
+from macgraph.cli.shortage import explain_shortage
 from macgraph.state.errors import InputError, MacgraphError, Paused
 
 app = typer.Typer(
@@ -77,7 +78,12 @@ def _before_any_command(
 def main() -> None:
     try:
         app()
-    except (MacgraphError, OSError) as error:
+    except Exception as error:
+        if shortage := explain_shortage(error):
+            print(f"Error: {shortage}", file=sys.stderr)  # there may be no memory left to import anything
+            sys.exit(1)
+        if not isinstance(error, MacgraphError | OSError):
+            raise
         from macgraph.cli.terminal import say
 
         say(str(error) if isinstance(error, Paused) else f"Error: {error}")
