@@ -16,7 +16,7 @@ from macgraph.graph import probe as probing
 from macgraph.nodes.applying import ApplyNode, ApplyState, applier_for
 from macgraph.nodes.probe.start import start_probe
 from macgraph.nodes.start import start
-from macgraph.readers.rules import read_constitution
+from macgraph.readers.rules import read_unverified
 from macgraph.runtime.annotator import Answers
 from macgraph.runtime.probe_session import probe_for_one_node
 from macgraph.runtime.session import session_for_one_node
@@ -80,7 +80,7 @@ def _on_json(node: ApplyNode) -> Callable[[Any], Update]:
             update = node(_APPLY_STATE.validate_python(state), applier)
         stored: Update = _APPLY_STATE.dump_python(update, mode="json")
         if answers := update.get("answers"):
-            stored[ANSWER_FIELDS[read_constitution(form.constitution).task]] = applier.annotator.task.present(
+            stored[ANSWER_FIELDS[read_unverified(form.constitution).task]] = applier.annotator.task.present(
                 form.text, _only_answer(answers)
             )
         return stored
