@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
-SUBPACKAGES := cli distill evals formats graph models nodes probing readers redaction reports retrieval rules runtime state store tasks
+SUBPACKAGES := applying cli distill evals formats graph models nodes probing readers redaction reports retrieval rules runtime state store tasks
 
 .PHONY: demo test lint studio
 

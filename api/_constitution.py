@@ -4,7 +4,6 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -47,7 +46,7 @@ OnProgress = Callable[[int, int], None]
 BLOCK_PER_WORKER = 4
 BLOCK_WITHOUT_MODEL = 1000
 
-_NOT_SETTINGS = {"beta", "metric", "corpus_metric", "examples", "cache", "trace"}
+_NOT_SETTINGS = {"beta", "metric", "corpus_metric", "examples", "cache", "trace", "redacts"}
 
 log = logging.getLogger("macgraph")
 
@@ -71,6 +70,7 @@ class Constitution(Runnable[Text, Any]):
         self._trace: Trace = options.get("trace", "off")
         template = prompt_for("annotator", self._task, stored.prompt)
         self._use = use_of(stored, applying, options.get("examples"))
+        self._use = self._use.for_redaction() if options.get("redacts") else self._use
         cache = Path(options["cache"]) if options.get("cache") else None
         self._open_record: Callable[[], CallRecord] = partial(CallRecord, cache)
         self._build = partial(build_applier, chunked, template, applying, objects, self._use)
@@ -107,12 +107,13 @@ class Constitution(Runnable[Text, Any]):
         if not inputs:
             return []
         records = [item if isinstance(item, Mapping) else {"text": item} for item in inputs]
-        results = []
+        results: list[Any] = []
         try:
             for example, answer, failure in self._answers(list(documents(records, "inputs"))):
-                if failure:
-                    raise ModelError(f"Text {example.id} got no answer: {failure}.")
-                results.append(self._task.present(example.text, answer))
+                error = ModelError(f"Text {example.id} got no answer: {failure}.") if failure else None
+                if error and not return_exceptions:
+                    raise error
+                results.append(error or self._task.present(example.text, answer))
         except ModelError:
             if not return_exceptions:
                 raise
@@ -212,7 +213,9 @@ class Constitution(Runnable[Text, Any]):
                 on_progress(start, len(examples))
             block = examples[start : start + size]
             # Users' ids may repeat, so within a block a document goes by its position.
-            state = ApplyState(documents=[replace(example, id=str(n)) for n, example in enumerate(block)])
+            state = ApplyState(
+                documents=[Example(str(n), e.text, (), e.document, tools=e.tools) for n, e in enumerate(block)]
+            )
             answers = isolated(self._trace, partial(self._graph.invoke, state))["answers"]
             yield from ((e, answers.found.get(str(n)), answers.failures.get(str(n))) for n, e in enumerate(block))
 
@@ -238,7 +241,7 @@ def load(
     examples to retrieve from, and `cache` is a file in which to keep replies.
     """
     stored = read_constitution(path)
-    if isinstance(path, str | os.PathLike) and not Path(path).exists() and settings.get("typed"):
+    if isinstance(path, str | os.PathLike) and "@" in str(path) and not Path(path).exists() and settings.get("typed"):
         # RUN@vN. Patterns get their labels when a run ends, so a version from the journal has none.
         train = read(RunFolder(os.fspath(path).rpartition("@")[0]).split_file("train"), task=stored.task)
         stored.rules = with_pattern_labels(stored.rules, train.examples, task_for(stored))

@@ -14,7 +14,7 @@ from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.rules import in_full, prose
 from macgraph.store.files import writing
-from macgraph.store.outputs import check_target
+from macgraph.store.targets import check_target
 
 Format = Literal["markdown", "prompt", "langchain"]
 

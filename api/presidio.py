@@ -30,13 +30,15 @@ class ConstitutionRecognizer(EntityRecognizer):
         language: str = "en",
         score: float = 0.85,
     ) -> None:
-        self._constitution = constitution if isinstance(constitution, Constitution) else load(constitution)
+        loaded = constitution if isinstance(constitution, Constitution) else load(constitution)
+        self._constitution = loaded._reopened(redacts=True)
         stored = self._constitution._stored
         if stored.task != "spans":
             raise InputError(f'Rules for the "{stored.task}" task mark no phrases; give Presidio rules for spans.')
         self._entity, self._score = entity, score
         self._rules = {rule["id"]: rule["text"] for rule in stored.rules}
-        labels = stored.labels if self._constitution._options.get("typed") else []
+        labels = [*stored.labels, *(rule["label"] for rule in stored.rules if "label" in rule)]
+        labels = labels if self._constitution._options.get("typed") else []
         super().__init__(list(dict.fromkeys([entity, *labels])), supported_language=language)
 
     def load(self) -> None:

@@ -12,9 +12,15 @@ MOST_IDS_NAMED = 10
 
 _Input = Annotated[Path, Argument(metavar="INPUT", help="JSON Lines, CSV, TSV, xlsx, a text file, a folder, or -.")]
 _Out = Annotated[str, Option(help="A .jsonl, .json, .csv, .tsv, .xlsx or .txt file, a folder/, or -.", metavar="FILE")]
-_Redact = Annotated[bool, Option("--redact", help="Write the text with placeholders in place of spans.")]
+_Redact = Annotated[
+    bool, Option("--redact", help="Write each record with placeholders for what is marked in any field.")
+]
 _RedactWith = Annotated[
     Literal["placeholder", "mask", "pseudonym"] | None, Option(help="Redact, with this kind of stand-in.")
+]
+_Keep = Annotated[list[str] | None, Option(help="Leave this field unread and unredacted. Repeatable.", metavar="FIELD")]
+_TextColumns = Annotated[
+    list[str] | None, Option(help="A column or key with the text. Repeatable. [detected]", metavar="NAME")
 ]
 _Scheduler = Annotated[str | None, Option(help="Spread the job over this Dask cluster.", metavar="ADDRESS")]
 
@@ -26,10 +32,11 @@ def apply(
     out: _Out,
     redact: _Redact = False,
     redact_with: _RedactWith = None,
+    keep: _Keep = None,
     typed: o.Typed = None,
     scheduler: _Scheduler = None,
     data_format: d.Format = None,
-    text_column: d.TextColumn = None,
+    text_column: _TextColumns = None,
     encoding: d.Encoding = None,
     sheet: d.Sheet = None,
     program: o.Program = None,
@@ -55,8 +62,8 @@ def apply(
     from macgraph.cli.terminal import document_progress, on_ctrl_c, say
 
     gc.freeze()  # or the collector would walk through all that was imported, every few thousand documents
+    gc.set_threshold(100_000)  # a block of documents is all alive at once, and then all freed
     settings = o.settings_from(context) | {"examples": examples, "cache": cache, "trace": o.trace_from(context)}
-    place = "standard output" if out == "-" else out
     advice = "The output is not whole." if out == "-" else "The same command carries on from here."
     with on_ctrl_c(lambda: advice), document_progress() as progress:
         result = apply_rules(
@@ -64,6 +71,7 @@ def apply(
             d.data_file(documents, context),
             out=out,
             redact=redact_with or redact,
+            keep=keep or (),
             scheduler=scheduler,
             on_progress=progress,
             **settings,
@@ -71,7 +79,10 @@ def apply(
     for warning in result["warnings"]:
         say(f"Warning: {warning}", "yellow")
     reused = f", {result['reused']} of them answered in an earlier attempt" if result["reused"] else ""
-    say(f"Wrote {result['written']} document(s) to {place}{reused}.")
+    place = "standard output" if out == "-" else result["out"]
+    say(f"Wrote {result['written']} document(s) to {place}{reused}." if place else "Wrote nothing.")
+    if result["out"] not in (out, None):
+        say(f"{out} may hold more, and was left as it is.", "yellow")
     say(_measured(result["scores"], redacting=bool(redact_with or redact)))
     if count := result["unlocated_count"]:
         named = ", ".join(each["id"] for each in result["unlocated"][:MOST_IDS_NAMED]) + ", …" * (
@@ -82,8 +93,7 @@ def apply(
         say(f"Withheld {withheld['id']}: {withheld['cause']}.")
     if result["withheld"]:
         remedy = "try those again" if out == "-" else "the same command tries only those again"
-        remedy += ", but leave out --cache, which keeps unusable replies too" * bool(cache)
-        raise ModelError(f"{len(result['withheld'])} document(s) got no answer and are not in {place}; {remedy}.")
+        raise ModelError(f"{len(result['withheld'])} document(s) were withheld; {remedy}.")
 
 
 def _measured(scores: dict[str, Any], redacting: bool) -> str:

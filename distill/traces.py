@@ -40,7 +40,7 @@ class Question:
             content = task.parse(json_of(reply), self.passage, schema)
         except ValueError:
             return None
-        return task.match(self.example, task.ground(self.example.text, [(self.passage, content)], {}, ()))
+        return task.match(self.example, task.ground(self.example.text, [(self.passage, content)], None, ()))
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,6 @@ _TO_THE_BUDGET = {"patience": 0, "weigh_prose": False}
 RUNS: dict[str, dict[str, Json]] = {
     "paper": {"preset": "paper"},
     "rules": {**_TO_THE_BUDGET, "patterns": False},
-    "unfiltered": {**_TO_THE_BUDGET, "patterns": False, "ignore_shapes": False},
     "patterns": {"no_model": True},
     "whole": {**_TO_THE_BUDGET, "shots": SHOTS},
 }

@@ -57,7 +57,6 @@ ROWS = {
     "no-rules": Row(without_rules),
     "macgraph-paper": Row(partial(with_rules, "paper")),
     "macgraph-rules": Row(partial(with_rules, "rules")),
-    "macgraph-rules-unfiltered": Row(partial(with_rules, "unfiltered"), spans_only=True),
     "gepa": _optimiser("gepa", "gepa"),
     "miprov2-instructions": _optimiser("mipro", "dspy", "optuna", demos=False),
     "mac-prompt": _optimiser("mac_prompt", "mac"),

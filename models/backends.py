@@ -16,6 +16,7 @@ from macgraph.models.chat import PlainChat, http_options
 from macgraph.models.dialect import Dialect
 from macgraph.models.embedded import SLOTS, EmbeddedServer, server_for
 from macgraph.models.failures import reply_or_raise, status_of, words_of
+from macgraph.models.replies import finish_of
 from macgraph.models.request import Request
 from macgraph.state.constitution import LearnedWith
 from macgraph.state.errors import ModelError
@@ -25,7 +26,6 @@ from macgraph.store.calls import Reply
 SERVER_TIMEOUT, EMBEDDED_TIMEOUT = 120.0, 900.0
 UNNAMED = "default"
 _REPLY_LIMITS = ("max_tokens", "max_output_tokens", "num_predict")
-_CUT_OFF = {"length", "max_tokens", "max_output_tokens"}
 
 
 class _ChatBackend:
@@ -172,10 +172,7 @@ def _config(request: Request) -> RunnableConfig:
 
 
 def _reply(message: AIMessage, request: Request) -> Reply:
-    about = message.response_metadata
-    ending = str(about.get("finish_reason") or about.get("stop_reason") or about.get("done_reason")).lower()
-    refused = ending in ("content_filter", "refusal") or message.additional_kwargs.get("refusal")
-    finish = "length" if ending in _CUT_OFF else "refused" if refused else "stop"
+    finish = finish_of(message)
     text = _calls_in(message) if request.tools else str(message.text)
     if usage := message.usage_metadata:
         return Reply(text, finish, usage["input_tokens"], usage["output_tokens"])

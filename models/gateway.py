@@ -5,6 +5,7 @@ import logging
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import TypeVar, cast
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
@@ -39,12 +40,13 @@ class Gateway:
         self._record = record
         self._throttles = {b.where: Throttle(self.width(role)) for role, b in self.backends.items()}
 
-    def ask(self, requests: Sequence[Request]) -> list[Reply]:
-        """Replies in the order of the requests. Equal requests are sent once, and recorded ones not at all."""
+    def ask(self, requests: Sequence[Request], afresh: Sequence[bool] = ()) -> list[Reply]:
+        """Replies in the order of the requests. Equal requests are sent once, and recorded ones only if `afresh`."""
         if room := self._settings.reply_tokens:
             requests = [replace(request, max_tokens=room) for request in requests]
         keys = [request.key(self.backends[request.role].identity, self._settings.seed) for request in requests]
-        replies = {key: reply for key in keys if (reply := self._record.get(key))}
+        stale = set(compress(keys, afresh))
+        replies = {key: reply for key in keys if key not in stale and (reply := self._record.get(key))}
         if new := {key: request for key, request in zip(keys, requests, strict=True) if key not in replies}:
             for role in {request.role for request in new.values()}:
                 self.backends[role].start()

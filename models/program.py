@@ -12,6 +12,7 @@ from langchain_core.runnables.config import var_child_runnable_config
 
 from macgraph.models.failures import reply_or_raise
 from macgraph.models.program_results import NoAnswer, messages_in, reply_in
+from macgraph.models.replies import finish_of
 from macgraph.models.request import Request
 from macgraph.state.constitution import LearnedWith
 from macgraph.state.errors import InputError, ModelError
@@ -70,11 +71,10 @@ class ProgramBackend:
                 return reply_or_raise(error, self.where, remedy="mend it")
             except ModelError as failure:
                 raise failure from error
-        last = messages_in(result)[-1:]
-        is_cut_off = any(message.response_metadata.get("finish_reason") == "length" for message in last)
+        finish = finish_of(messages_in(result)[-1]) if messages_in(result) else "stop"
         usage = [m.usage_metadata for m in messages_in(result) if isinstance(m, AIMessage) and m.usage_metadata]
         tokens = sum(used["input_tokens"] for used in usage), sum(used["output_tokens"] for used in usage)
-        return Reply(answer, "length" if is_cut_off else "stop", *tokens)
+        return Reply(answer, finish, *tokens)
 
     async def _run(self, given: dict[str, Json]) -> Any:
         program = self._program

@@ -4,6 +4,8 @@ import json
 import re
 from contextlib import suppress
 
+from langchain_core.messages import BaseMessage
+
 from macgraph.state.example import Json
 from macgraph.store.calls import Reply
 
@@ -16,7 +18,21 @@ UNFINISHED = {
     "length": "the reply was cut off",
     "too_long": "the prompt is too long for the model's context",
     "refused": "the model refused to answer",
+    "aborted": "the server ended the reply for an unknown reason",
 }
+# An allow-list of servers' words for it. Some models, and most programs, give no reason at all.
+_FINISHES = {
+    **dict.fromkeys(("stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete", "completed", ""), "stop"),
+    **dict.fromkeys(("tool_calls", "tool_call", "tool_use", "function_call"), "stop"),
+    **dict.fromkeys(("length", "max_tokens", "max_output_tokens", "model_length"), "length"),
+    **dict.fromkeys(("content_filter", "refusal", "safety"), "refused"),
+}
+
+
+def finish_of(message: BaseMessage) -> str:
+    given = map(message.response_metadata.get, ("finish_reason", "stop_reason", "stopReason", "done_reason", "status"))
+    ending = str(next(filter(None, given), "")).lower()
+    return "refused" if message.additional_kwargs.get("refusal") else _FINISHES.get(ending, "aborted")
 
 
 def object_schema(**properties: Json) -> Json:

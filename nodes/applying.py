@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 
 from typing_extensions import TypedDict
 
+from macgraph.applying.doubts import Doubts
 from macgraph.nodes.prompts import prompt_for
 from macgraph.readers.rules import read_constitution, retrieval_of_run
 from macgraph.runtime.annotator import Answers, Job, Outcome, with_shots
@@ -38,7 +39,8 @@ def retrieve(state: ApplyState, applier: Applier) -> ApplyState:
 
 
 def annotate(state: ApplyState, applier: Applier) -> ApplyState:
-    return {"outcomes": applier.annotator.run(state["jobs"], applier.rules)}
+    doubt = Doubts(state["documents"]) if applier.fails_closed and state["jobs"] else None
+    return {"outcomes": applier.annotator.run(state["jobs"], applier.rules, doubt, replays_failures=False)}
 
 
 def ground(state: ApplyState, applier: Applier) -> ApplyState:

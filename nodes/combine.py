@@ -1,7 +1,5 @@
 """Choose on validation data how patterns, model and retrieved examples combine."""
 
-from collections.abc import Collection
-from itertools import combinations
 from typing import cast
 
 from macgraph.models.limits import BudgetSpent
@@ -12,8 +10,7 @@ from macgraph.runtime.session import Session
 from macgraph.state.combination import PATTERNS_ALONE, UNION, Combination, usual_for
 from macgraph.state.learn import LearnState, Update, Version, chosen, combination_of, is_kept
 from macgraph.state.rules import Rule, is_a_persons, prose
-from macgraph.tasks.comparison import compared, gains, gains_beyond_noise, loses_nothing
-from macgraph.tasks.protocol import total
+from macgraph.tasks.comparison import compared, gains, loses_nothing
 
 
 def combine(state: LearnState, session: Session) -> Update:
@@ -41,7 +38,7 @@ def _improved(version: Version, shots: int, state: LearnState, session: Session)
 
 def _without_retrieval(start: Version, state: LearnState, session: Session) -> Update:
     if (
-        not session.settings.chooses_marks
+        not session.settings.learns_patterns
         or session.settings.no_model
         or not (better := _improved(start, 0, state, session))
     ):
@@ -61,27 +58,16 @@ def _with_retrieval(state: LearnState, session: Session) -> Update:
 
 
 def best_combination(rules: list[Rule], state: LearnState, session: Session, shots: int = 0) -> Combination:
-    """It costs one pass of the model over the validation data, which every combination shares."""
+    """It costs one pass of the model over the validation data."""
     if session.settings.no_model:
         return PATTERNS_ALONE
     if session.settings.learns_prose and not shots and not prose(rules):
         return usual_for(rules)  # what the model adds to patterns should stand in a rule, which the agents can write
     union: Combination = {**UNION, "shots": shots}
-    if not session.settings.chooses_marks or any(map(is_a_persons, prose(rules))):
+    if not session.settings.learns_patterns or any(map(is_a_persons, prose(rules))):
         return union if shots else usual_for(rules)
-    val, task = session.data.val, session.task
-    with_all = session.matches(val, rules, union)
-    options = _ignoring_some(union, task.mark_shapes) if session.settings.ignore_shapes else [union]
-    tried = [(option, session.matches(val, rules, option)) for option in options]
-    best, matches = max(tried, key=lambda pair: task.score(total(pair[1].values())))
     has_patterns = any(not pattern.exception for pattern in patterns_of(rules).values())
-    if has_patterns and not any(is_kept(rule, state) for rule in prose(rules)):
-        alone = session.matches(val, rules, PATTERNS_ALONE)
-        if loses_nothing(compared(task, with_all, alone)):  # then keeping some of the model's marks is the safer course
-            return PATTERNS_ALONE if loses_nothing(compared(task, matches, alone)) else best
-    return best if gains_beyond_noise(compared(task, with_all, matches)) else union
-
-
-def _ignoring_some(union: Combination, shapes: Collection[str]) -> list[Combination]:
-    """The fewest first, so that a tie ignores least."""
-    return [{**union, "ignored": list(some)} for count in range(len(shapes)) for some in combinations(shapes, count)]
+    if not has_patterns or any(is_kept(rule, state) for rule in prose(rules)):
+        return union
+    with_model, alone = (session.matches(session.data.val, rules, option) for option in (union, PATTERNS_ALONE))
+    return PATTERNS_ALONE if loses_nothing(compared(session.task, with_model, alone)) else union

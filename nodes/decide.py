@@ -4,7 +4,7 @@ from macgraph.nodes.budget import stopping, within_budget
 from macgraph.runtime.session import Session
 from macgraph.state.example import Json
 from macgraph.state.learn import LearnState, Update, cluster_of
-from macgraph.state.rules import Action, Edit, Rule, prose
+from macgraph.state.rules import Action, Edit, Rule, budgeted, prose
 from macgraph.tasks.protocol import FALSE_ALARM
 
 REASONING_CHARS = 240
@@ -14,7 +14,7 @@ REASONING_CHARS = 240
 def decide(state: LearnState, session: Session) -> Update:
     """Algorithm 1, line 7: add, edit or remove a rule, within the rule budget."""
     changeable = {number: rule for number, rule in enumerate(prose(state["rules"]), 1) if not rule.get("pinned")}
-    actions: list[Action] = ["add"] if len(state["rules"]) < session.settings.max_rules else []
+    actions: list[Action] = ["add"] if budgeted(state["rules"]) < session.settings.max_rules else []
     if actions and (cluster := cluster_of(state)) and cluster["errors"][0]["kind"] != FALSE_ALARM:
         # A rule that was written for other errors would come to be about two things.
         changeable = {n: rule for n, rule in changeable.items() if _written_for(rule) in (None, cluster["name"])}

@@ -9,6 +9,7 @@ from macgraph.runtime.new_run import Plan
 from macgraph.runtime.parts import task_for
 from macgraph.state.endpoints import Role
 from macgraph.state.example import Example
+from macgraph.state.rules import budgeted, prose
 
 CHARS_PER_TOKEN = 3.6
 RULE_CHARS, ERROR_CHARS, REPLY_CHARS = 80, 30, 160  # typical
@@ -27,8 +28,8 @@ def _cost(plan: Plan, tries: int) -> dict[str, int]:
     excerpts = Excerpts(data.train, task, settings)
     train = excerpts.all
     batches = epochs * math.ceil(len(train) / settings.batch_size)
-    written = sum(len(rule["text"]) for rule in plan.start["rules"])
-    rules = written + RULE_CHARS * min(settings.max_rules - len(plan.start["rules"]), batches) / 2
+    written = sum(len(rule["text"]) for rule in prose(plan.start["rules"]))
+    rules = written + RULE_CHARS * min(settings.max_rules - budgeted(plan.start["rules"]), batches) / 2
     calls, chars = 0, 0.0
 
     def annotate(examples: Sequence[Example], times: int) -> None:
@@ -42,7 +43,7 @@ def _cost(plan: Plan, tries: int) -> dict[str, int]:
     if settings.gate == "paired":
         annotate(train[: max(0, settings.trial_examples - settings.batch_size)], batches * tries)
     if settings.weigh_prose and tries > 1:
-        annotate(data.val, min(settings.max_rules, len(plan.start["rules"]) + batches))
+        annotate(data.val, min(settings.max_rules, len(prose(plan.start["rules"])) + batches))
     annotate(data.val, 1 + math.ceil(batches / (settings.validate_every * excerpts.per_example)))
     is_local = bool(settings.program or not settings.base_url)
     further = (settings.candidates or room_for_candidates(is_local, settings.concurrency)) - 1

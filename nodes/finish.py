@@ -2,11 +2,13 @@ from dataclasses import asdict
 
 from macgraph.nodes.evidence import write_evidence
 from macgraph.nodes.lint import quotations
+from macgraph.rules.pattern.builtin import KINDS, coverage_of
 from macgraph.runtime.pattern_labels import with_pattern_labels
 from macgraph.runtime.session import Session
 from macgraph.state.constitution import ConstitutionFile, WithoutExamples, constitution_for
 from macgraph.state.example import Json
 from macgraph.state.learn import LearnState, Update, agents_verdicts, chosen, combination_of
+from macgraph.state.rules import Rule, budgeted
 from macgraph.store.files import write_json
 from macgraph.store.run_folder import FORMAT
 from macgraph.tasks.scoring import figures
@@ -23,7 +25,7 @@ def finish(state: LearnState, session: Session) -> Update:
             f"Version {state['version']} was not validated, because {state['stop']}, so an earlier one was kept; "
             "`macgraph fork` with a larger budget goes on from it."
         )
-    if session.settings.no_model and not chosen(state)["rules"]:
+    if session.settings.no_model and not budgeted(chosen(state)["rules"]):
         warnings.append("No pattern helped on validation data; label more examples, or learn with a model.")
     refused = state["sign_off"] is not None and state["sign_off"]["decision"] == "refuse"
     status = "refused" if refused else "failed" if set(agents_verdicts(state)) == {"unusable"} else "done"
@@ -36,6 +38,7 @@ def finish(state: LearnState, session: Session) -> Update:
         "rules": [rule["text"] for rule in chosen(state)["rules"]],
         "rule_examples": [rule.get("example") for rule in chosen(state)["rules"]],
         "combination": combination_of(chosen(state)),
+        "untested_identifiers": _untested_identifiers(chosen(state)["rules"], session),
         "batches": state["batch_number"],
         "examples": {name: len(examples) for name, examples in vars(session.data).items()},
         "verdicts": state["verdicts"],
@@ -49,6 +52,12 @@ def finish(state: LearnState, session: Session) -> Update:
         session.folder.constitution_file.unlink(missing_ok=True)  # left by a branch that Studio has rewound
     write_json(session.folder.summary_file, summary)
     return {"summary": summary}
+
+
+def _untested_identifiers(rules: list[Rule], session: Session) -> list[str]:
+    kinds = {rule.get("pattern") for rule in rules}
+    examples = [*session.data.train, *session.data.val, *session.data.test] if kinds.intersection(KINDS) else []
+    return [each.name for each in coverage_of(examples) if each.kind in kinds and not each.found]
 
 
 def _constitution(state: LearnState, session: Session, scores: dict[str, Json]) -> ConstitutionFile:

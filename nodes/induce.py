@@ -1,12 +1,14 @@
 import math
 
+from macgraph.rules.pattern.corpus import Corpus
 from macgraph.rules.pattern.induction import Change, best_change
 from macgraph.rules.pattern.language import parse
+from macgraph.rules.pattern.matching import find
 from macgraph.rules.pattern.plain_language import in_words
 from macgraph.runtime.annotator import patterns_of
 from macgraph.runtime.session import Session
 from macgraph.state.learn import LearnState, Update
-from macgraph.state.rules import Edit, is_about_a_pattern
+from macgraph.state.rules import Edit, budgeted, is_about_a_pattern
 from macgraph.store.journal import Step
 
 # After so many failed proposals in a row, what is left to find is noise.
@@ -35,8 +37,9 @@ def induce(state: LearnState, session: Session) -> Update:
     ]
     room = settings.max_rules - (math.ceil(settings.max_rules / 4) if settings.learns_prose else 0)
     refused = [*map(_change_of, failed.values()), *_unwanted(steps, session)]
-    change = best_change(session.corpus, patterns_of(rules), settings.beta, changeable, len(rules) < room, refused)
-    return {"proposal": _edit_for(change, state)} if change else {"inducing": False}
+    corpus, may_add = session.corpus, budgeted(rules) < room
+    change = best_change(corpus, session.held_out, patterns_of(rules), settings.beta, changeable, may_add, refused)
+    return {"proposal": _edit_for(change, state, corpus)} if change else {"inducing": False}
 
 
 def _unwanted(steps: list[Step], session: Session) -> list[Change]:
@@ -55,13 +58,15 @@ def _change_of(edit: Edit) -> Change:
     return Change(edit["rule_id"] if edit["old"] else None, parse(edit["pattern"]) if "pattern" in edit else None)
 
 
-def _edit_for(change: Change, state: LearnState) -> Edit:
+def _edit_for(change: Change, state: LearnState, corpus: Corpus) -> Edit:
+    marks = change.pattern and not change.pattern.exception
+    label = corpus.usual_label(find(corpus.row, change.pattern)) if change.pattern and marks else ""
     old = next((rule for rule in state["rules"] if rule["id"] == change.rule_id), None)
     edit = Edit(
         action="add" if old is None else "edit" if change.pattern else "remove",
         rule_id=change.rule_id or f"r{state['rules_made'] + 1}",
         old=old["text"] if old else "",
-        new=in_words(change.pattern) if change.pattern else "",
+        new=in_words(change.pattern, label) if change.pattern else "",
         reasoning="It gains most on the training examples."
         if change.pattern
         else "It gains nothing on the training examples.",
@@ -71,4 +76,6 @@ def _edit_for(change: Change, state: LearnState) -> Edit:
         edit["old_pattern"] = old["pattern"]
     if change.pattern:
         edit["pattern"] = str(change.pattern)
+    if label:
+        edit["label"] = label
     return edit

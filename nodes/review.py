@@ -46,5 +46,5 @@ def _reworded(edit: Edit, text: str) -> Edit:
         return reworded if example is None else {**reworded, "example": example}
     described = "(unreadable)"
     with suppress(ValueError):  # lint says why
-        described = in_words(parse(text))
+        described = in_words(parse(text), edit.get("label", ""))
     return {**edit, "new": described, "pattern": text, "proposed_by": "person"}

@@ -6,13 +6,11 @@ from macgraph.models.replies import object_schema
 from macgraph.nodes.agents import ask, one_line, unusable
 from macgraph.rules.pattern.language import parse
 from macgraph.rules.pattern.plain_language import in_words
-from macgraph.runtime.annotator import patterns_of
 from macgraph.runtime.session import Session
 from macgraph.state.endpoints import Role
 from macgraph.state.example import Json, fold
 from macgraph.state.learn import LearnState, Mistake, Update, cluster_of, errors_under_way, proposal_of
 from macgraph.state.rules import Edit
-from macgraph.tasks.mark_shapes import shape_of
 from macgraph.tasks.protocol import FALSE_ALARM
 from macgraph.tasks.rule_sense import as_exclusion
 
@@ -31,7 +29,7 @@ def write_rule(role: Role, state: LearnState, session: Session) -> Update:
         return unusable(role, problem)
     if role == "creator" and (cluster := cluster_of(state)) and cluster["errors"][0]["kind"] == FALSE_ALARM:
         texts = list(dict.fromkeys(map(as_exclusion, texts)))
-    illustrated = _with_shapes(_illustrated(proposal, state, session), state, session)
+    illustrated = _illustrated(proposal, state, session)
     candidates: list[Edit] = [{**illustrated, "new": text} for text in texts]
     for written in _strings(replies, "pattern") if with_pattern else ():
         with suppress(ValueError):  # the wording beside it still stands
@@ -60,17 +58,6 @@ def _strings(replies: list[dict[str, Json]], key: str) -> list[str]:
         if isinstance(value, str) and value.strip():
             distinct.setdefault(fold(value), one_line(value))
     return list(distinct.values())
-
-
-def _with_shapes(edit: Edit, state: LearnState, session: Session) -> Edit:
-    """An edited rule keeps those that it has."""
-    if not (session.settings.learns_patterns and cluster_of(state) and patterns_of(state["rules"])):
-        return edit
-    old = next((rule.get("provenance", {}) for rule in state["rules"] if rule["id"] == edit["rule_id"]), None)
-    if old is not None and "shapes" not in old:
-        return edit
-    missed = {shape_of(error["phrase"]) for error in errors_under_way(state) if error["kind"] != FALSE_ALARM}
-    return {**edit, "shapes": sorted(missed.union(old["shapes"] if old else ()))}
 
 
 def _illustrated(edit: Edit, state: LearnState, session: Session) -> Edit:

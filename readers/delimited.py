@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
+from statistics import median_high
 
 from macgraph.readers import keys, limits, tables
 from macgraph.readers.records import Reading, Records, plain_key
@@ -23,7 +24,7 @@ class _Dialect:
 
 
 def looks_like_table(text: TextStream, reading: Reading) -> bool:
-    """Strict, since prose that is taken for a table would keep most of its words out of `apply`'s sight."""
+    """Strict, since prose that is taken for a table would lose its layout."""
     sample = _sample(text, _dialect(text, reading))
     if (header := tables.header_position(sample, reading)) is None:
         return False
@@ -37,8 +38,7 @@ def delimited_records(text: TextStream, reading: Reading) -> Records:
     dialect = _dialect(text, reading)
     rows = _rows(text.lines(), dialect, text)
     sample = list(islice(rows, tables.SAMPLE_ROWS))
-    if (header := tables.header_position(sample, reading)) is None:
-        raise tables.no_header(sample, reading)
+    header = tables.header_in(sample, reading)
     columns, stream = tables.table(sample, header, rows, "line", reading)
     return Records("tsv" if dialect.delimiter == "\t" else "csv", stream, columns, dialect.delimiter, text.share_read)
 
@@ -47,7 +47,8 @@ def _dialect(text: TextStream, reading: Reading) -> _Dialect:
     def fit(dialect: _Dialect) -> tuple[bool, int]:
         sample = _sample(text, dialect)
         header = tables.header_position(sample, reading)
-        return header is not None, len(sample[header or 0][1]) if sample else 0
+        widths = [len(cells) for _, cells in sample if cells] or [0]
+        return header is not None, median_high(widths) if header is None else len(sample[header][1])
 
     tabbed = reading.file.format == "tsv" or (not reading.file.format and text.name.lower().endswith(".tsv"))
     delimiters = declared[1] if (declared := _DECLARED.match(text.head)) else "\t,;|" if tabbed else ",;\t|"

@@ -7,12 +7,14 @@ import warnings
 from collections.abc import Iterable, Iterator
 
 from macgraph.readers import limits
-from macgraph.readers.records import Record, Records, any_case, record_of
+from macgraph.readers.records import Reading, Record, Records, any_case, record_of
 from macgraph.readers.text_stream import TextStream
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
+from macgraph.state.numbers import number_from
 
 _DECODER = json.JSONDecoder(strict=False)
+_EXACT_DECODER = json.JSONDecoder(strict=False, parse_float=number_from)
 _START = re.compile(r'\s*(\{\s*("[^"\n]*"\s*:|\})|\[\s*(\{\s*["}]|\]\s*$))')
 _NOT_ONE_A_LINE = re.compile(r"\s*(\[|\{[^\r\n]*(?<=[{\[,])[ \t]*[\r\n])")
 _GAP = re.compile(r"[\s\ufeff]*")
@@ -24,12 +26,16 @@ def looks_like_json(head: str) -> bool:
     return bool(_START.match(head))
 
 
-def json_records(text: TextStream) -> Records:
-    if _NOT_ONE_A_LINE.match(text.head):
+def json_records(text: TextStream, reading: Reading | None = None) -> Records:
+    """Documents keep their numbers as they were written, since `apply` writes them again."""
+    decoder = _EXACT_DECODER if reading and not reading.labelled else _DECODER
+    is_a_json_file = text.name.lower().endswith(".json") and text.is_all_in_head
+    if _NOT_ONE_A_LINE.match(text.head) or (is_a_json_file and "\n" not in text.head.strip()):
         content = text.whole(limits.LONGEST_JSON, "save it as JSON Lines, one record to a line")
-        values = [record for value in _values(content, text.name) for record in _unwrapped(value)]
-        return listed("json", values, text.name)
-    return Records("jsonl", _lines(text), share_read=text.share_read)
+        values = list(_values(content, text.name, decoder))
+        records = [record for value in values for record in _unwrapped(value, reading)]
+        return listed("object" if len(values) == 1 and records == values else "json", records, text.name)
+    return Records("jsonl", _lines(text, decoder, reading), share_read=text.share_read)
 
 
 def listed(form: str, values: Iterable[Json], name: str, unit: str = "record") -> Records:
@@ -63,7 +69,7 @@ def _python_literal(text: str) -> Json:
         return json.loads(json.dumps(ast.literal_eval(text)))
 
 
-def _lines(text: TextStream) -> Iterator[Record]:
+def _lines(text: TextStream, decoder: json.JSONDecoder, reading: Reading | None) -> Iterator[Record]:
     number = 0
     for line_number, line in enumerate(text.lines(), 1):
         # Files that were joined end to end keep a BOM at each joint.
@@ -71,33 +77,36 @@ def _lines(text: TextStream) -> Iterator[Record]:
             continue
         place = f"line {line_number}"
         try:
-            value = _DECODER.decode(line)
+            value = decoder.decode(line)
         except (ValueError, RecursionError) as error:
             raise _invalid(error, text.name, line_number) from None
         if line.count("[") + line.count("{") > limits.DEEPEST_NESTING:
             limits.check_nesting(value, f"{text.name}, {place}")
-        for source in _unwrapped(value) if number == 0 else (value,):
+        for source in _unwrapped(value, reading) if number == 0 else (value,):
             number += 1
             yield record_of(source, text.name, place, number)
 
 
-def _values(content: str, name: str) -> Iterator[Json]:
+def _values(content: str, name: str, decoder: json.JSONDecoder) -> Iterator[Json]:
     """Tools such as jq print one indented value after another."""
     position = 0
     while (gap := _GAP.match(content, position)) and gap.end() < len(content):
         try:
-            value, position = _DECODER.raw_decode(content, gap.end())
+            value, position = decoder.raw_decode(content, gap.end())
         except (ValueError, RecursionError) as error:
             raise _invalid(error, name, getattr(error, "lineno", 1)) from None
         yield value
 
 
-def _unwrapped(value: Json) -> list[Json]:
+def _unwrapped(value: Json, reading: Reading | None) -> list[Json]:
     if isinstance(value, list):
         return value
     fields = any_case(value)
     lists = [inner for key in _WRAPPERS if isinstance(inner := fields.get(key), list) and inner]
     holds_records = len(lists) == 1 and "text" not in fields and "text" in any_case(lists[0][0])
+    if holds_records and reading and reading.whole:
+        beside = [key for key, inner in value.items() if inner is not lists[0]]
+        reading.note("field(s) beside the list of records were left out", "".join(beside[:1]), len(beside))
     return lists[0] if holds_records else [value]
 
 

@@ -23,8 +23,8 @@ KNOWN = frozenset((*TEXT, *ANY_ANSWER, *NAMES, *(key for keys in ANSWER.values()
 
 def text_key(records: list[Record], reading: Reading) -> str:
     present = keys_of(records)
-    if reading.file.text_column:
-        return named_key(reading.file.text_column, "--text-column", records)
+    if reading.text_column:
+        return named_key(reading.text_column, "--text-column", records)
     found = [key for key in TEXT if key in present]
     if len(found) > 1 and reading.labelled:
         found = [key for key in found if not all(is_blank(record.fields.get(key)) for record in records)] or found

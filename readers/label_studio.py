@@ -20,9 +20,7 @@ def _request(record: Record, reading: Reading) -> Record:
     texts = [key for key, value in data.items() if isinstance(value, str)]
     if not texts:
         return record.with_fields(text=None)
-    found = (
-        [plain_key(reading.file.text_column)] if reading.file.text_column else ["text"] if "text" in texts else texts
-    )
+    found = [plain_key(reading.text_column)] if reading.text_column else ["text"] if "text" in texts else texts
     found = found if len(found) == 1 else [key for key in found if key in keys.TEXT]
     if len(found) != 1 or found[0] not in texts:
         raise InputError(f'{record.where}: "data" has no clear text; give --text-column one of {keys.listing(texts)}.')

@@ -17,9 +17,9 @@ def layout_of(records: list[Record], reading: Reading) -> Layout | None:
         return None
     fitting = (layout for layout in LAYOUTS.values() if any(layout.fits(record.fields) for record in records[:200]))
     layout = LAYOUTS.get(reading.file.format or "") or next(fitting, None)
-    if layout and layout.nested_text and reading.file.text_column and reading.file.format not in LAYOUTS:
+    if layout and layout.nested_text and reading.text_column and reading.file.format not in LAYOUTS:
         # The user means a text beside the nested one, which the tool's reader would pass over.
-        key = plain_key(reading.file.text_column)
+        key = plain_key(reading.text_column)
         if key != layout.nested_text[0] and any(isinstance(record.fields.get(key), str) for record in records):
             return None
     if layout and reading.labelled and reading.file.answer_column and not layout.nested_text:

@@ -4,6 +4,7 @@ from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 
 LONGEST_RECORD = 50_000_000  # characters in a line, a cell or a text file
+LONGEST_TO_REDACT = 20_000_000  # characters in all the fields of a record
 LONGEST_JSON = 1_000_000_000  # characters in a JSON file that has to be parsed whole
 DEEPEST_NESTING = 100
 MOST_ALTERNATIVES = 10_000  # right values of one argument

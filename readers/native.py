@@ -24,12 +24,19 @@ def unanswered(record: Record, text_key: str, in_table: bool, tools: list[Tool] 
                 "give each record its text, or name the text's key with --text-column."
             )
         text = str(text)  # a workbook's cell can hold a number
+    name, document = names_of(record, text_key)
+    return Example(name, sendable(text), (), document, record.source, tools=tools)
+
+
+def names_of(record: Record, text_key: str = "") -> tuple[str, str | None]:
+    """Its id, and the document that it is a part of."""
+    fields = record.fields
     given_id = name_in(fields.get("id"))
     if "document" in fields and text_key != "document":
         document = name_in(fields["document"])
     else:
         document = name_in(fields.get("doc_id")) or (given_id and document_of(given_id))
-    return Example(given_id or str(record.number), sendable(text), (), document, record.source, tools=tools)
+    return given_id or str(record.number), document
 
 
 def answered(

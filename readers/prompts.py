@@ -63,7 +63,7 @@ def _cells(records: list[Record], reading: Reading) -> list[tuple[str, object]]:
     if not records:
         return []
     present = keys.keys_of(records)
-    usual = None if reading.file.text_column else next((key for key in _PROMPT_KEYS if key in present), None)
+    usual = None if reading.text_column else next((key for key in _PROMPT_KEYS if key in present), None)
     key = usual or keys.text_key(records, reading)
     if key == "instruction":  # Alpaca's layout, where the input belongs to the prompt
         return [(record.place, _with_input(record)) for record in records]

@@ -52,8 +52,14 @@ class Reading:
     file: DataFile  # for Python values, one without overrides
     labelled: bool
     task: TaskName | None = None
+    whole: bool = False  # every field is read, so none has to be the text
+    skipped_files: list[str] = field(default_factory=list)  # of a folder that is read whole
     _counts: Counter[str] = field(default_factory=Counter)
     _firsts: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def text_column(self) -> str | None:
+        return next(iter(self.file.text_columns), None)
 
     def note(self, what: str, at: Record | str, count: int = 1) -> None:
         """`what` follows a number, as in "3 record(s) have no text"."""
@@ -64,7 +70,7 @@ class Reading:
             self._firsts.setdefault(what, at)
 
     def text_in(self, record: Record, usual_key: str) -> Json:
-        return record.fields.get(plain_key(self.file.text_column) if self.file.text_column else usual_key)
+        return record.fields.get(plain_key(self.text_column) if self.text_column else usual_key)
 
     def warnings(self) -> list[str]:
         return [f"{count} {what} (first: {self._firsts[what]})." for what, count in self._counts.items()]

@@ -9,6 +9,7 @@ from pathlib import Path
 from macgraph.readers.dataset import read
 from macgraph.readers.records import any_case
 from macgraph.readers.verification import verify_constitution
+from macgraph.rules.pattern import builtin
 from macgraph.rules.pattern.language import parse
 from macgraph.rules.pattern.plain_language import in_words
 from macgraph.state.checking import checked
@@ -42,6 +43,8 @@ def read_constitution(source: RuleSource) -> ConstitutionFile:
 def read_unverified(source: RuleSource) -> ConstitutionFile:
     if not isinstance(source, str | os.PathLike):
         return _from_json(dict(source) if isinstance(source, Mapping) else list(source), "rules")
+    if os.fspath(source).startswith("builtin:"):
+        return _built_in(os.fspath(source))
     path = Path(source)
     if not path.exists() and (version := _VERSION.fullmatch(str(path))):
         return _version_of(RunFolder(version[1]), int(version[2]))
@@ -64,6 +67,13 @@ def retrieval_of_run(source: RuleSource, stored: ConstitutionFile) -> dict[str, 
         return {}
     examples = [example.record() for example in read(train, task=stored.task).examples]
     return {"examples": examples, "embedder": RunFolder(source).manifest().settings.embedder}
+
+
+def _built_in(name: str) -> ConstitutionFile:
+    if name != builtin.NAME:
+        raise InputError(f"{name} is not a built-in constitution; there is {builtin.NAME}.")
+    rules = builtin.identifier_rules()
+    return ConstitutionFile(rules=rules, labels=[rule["label"] for rule in rules])
 
 
 def _version_of(run: RunFolder, number: int) -> ConstitutionFile:
@@ -130,7 +140,7 @@ def _with_ids(given: list[Json], name: str) -> list[Json]:
                 parsed = parse(str(pattern))
             except ValueError as problem:
                 raise InputError(f"{name}: the pattern of rule {number} is not valid: {problem}.") from None
-            rule |= {"pattern": str(parsed), "text": rule.get("text") or in_words(parsed)}
+            rule |= {"pattern": str(parsed), "text": rule.get("text") or in_words(parsed, str(rule.get("label") or ""))}
         if not isinstance(rule.get("text"), str) or not rule["text"].strip():
             raise InputError(f'{name}: rule {number} has no "text"; write the rule or remove it.')
         if example := rule.pop("example", None):
@@ -141,6 +151,8 @@ def _with_ids(given: list[Json], name: str) -> list[Json]:
             last += 1
             rule["id"] = f"r{last}"
         rule["id"] = str(rule["id"])
+        if builtin.is_as_built_in(rule):  # as an exported list has it
+            rule |= builtin.identifier_rules([rule["pattern"]])[0] | rule
         rule.setdefault("provenance", {"proposed_by": "person"})
         taken.add(rule["id"])
     return rules

@@ -31,15 +31,19 @@ _UNREAD = {
 }
 
 
-def open_source(source: Source, labelled: bool, name: str, task: TaskName | None = None) -> tuple[Records, Reading]:
+def open_source(
+    source: Source, labelled: bool, name: str, task: TaskName | None = None, whole: bool = False
+) -> tuple[Records, Reading]:
     if not isinstance(source, str | os.PathLike):
-        return _python_records(source, labelled, name), Reading(name, DataFile(""), labelled, task)
+        return _python_records(source, labelled, name), Reading(name, DataFile(""), labelled, task, whole)
     file = source if isinstance(source, DataFile) else DataFile(source)
     if file.format not in (None, *FORMATS):
         raise InputError(f'"{file.format}" is not a format; give --format one of {", ".join(FORMATS)}.')
     if file.offsets not in (None, "code-points", "utf-16"):
         raise InputError(f'"{file.offsets}" is not a kind of offsets; give --offsets code-points or utf-16.')
-    reading = Reading("standard input" if str(file) == STANDARD_INPUT else str(Path(file)), file, labelled, task)
+    if labelled and len(file.text_columns) > 1:
+        raise InputError("Labelled examples have one text each; name one --text-column.")
+    reading = Reading("standard input" if str(file) == STANDARD_INPUT else str(Path(file)), file, labelled, task, whole)
     return _records(reading), reading
 
 
@@ -83,7 +87,7 @@ def _file_records(file: "io.BufferedReader[Any]", reading: Reading) -> Records:
         return Records("text", iter(()))
     kind = reading.file.format if reading.file.format in _KINDS else _kind(text, reading)
     if kind in ("json", "jsonl"):
-        return json_files.json_records(text)
+        return json_files.json_records(text, reading)
     if kind in ("csv", "tsv"):
         return delimited.delimited_records(text, reading)
     if kind == "conll":
@@ -94,12 +98,16 @@ def _file_records(file: "io.BufferedReader[Any]", reading: Reading) -> Records:
 def _kind(text: TextStream, reading: Reading) -> str:
     """The content decides. Where it fits nothing, the file's name says which complaint will make sense."""
     suffix = Path(reading.file).suffix.lower()
-    if json_files.looks_like_json(text.head):
+    is_a_text_file, is_a_pipe = suffix in text_files.SUFFIXES, str(reading.file) == STANDARD_INPUT
+    may_be_plain = not reading.labelled and not reading.text_column
+    if json_files.looks_like_json(text.head) and not (is_a_text_file and may_be_plain and reading.whole):
         return "json"
-    if conll.looks_like_conll(text.head) and (reading.labelled or suffix not in text_files.SUFFIXES):
+    if may_be_plain and (is_a_text_file or is_a_pipe):
+        return "text"
+    if conll.looks_like_conll(text.head) and (reading.labelled or not is_a_text_file):
         return "conll"
     if suffix in (".csv", ".tsv") or delimited.looks_like_table(text, reading):
         return "csv"
     if suffix in _BY_SUFFIX:
         return _BY_SUFFIX[suffix]
-    return "csv" if reading.file.text_column or reading.labelled else "text"
+    return "csv" if reading.text_column or reading.labelled else "text"

@@ -45,9 +45,9 @@ def _mentions(record: Record, reading: Reading) -> list[Fields] | None:
 def paired(records: Records, reading: Reading) -> Records:
     """{id: text} in one file and {id: [[start, end, type]]} in another become records. Others stay as they are."""
     first = list(islice(records.stream, 2))
-    given = first[0].source if len(first) == 1 and records.format in ("json", "jsonl") else {}
+    given = first[0].source if len(first) == 1 and records.format in ("json", "jsonl", "object") else {}
     is_texts = _all_are(str, given)
-    if (is_texts or _all_are(list, given)) and not keys.KNOWN & set(first[0].fields) and not reading.file.text_column:
+    if (is_texts or _all_are(list, given)) and not keys.KNOWN & set(first[0].fields) and not reading.text_column:
         partners = _partners(Path(reading.file), given, list if is_texts else str, reading)
         if is_texts and not reading.labelled and (partners or reading.file.format == "tab"):
             return json_files.listed("json", [{"id": key, "text": text} for key, text in given.items()], reading.name)

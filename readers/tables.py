@@ -15,7 +15,7 @@ SAMPLE_ROWS = 50
 
 def header_position(sample: list[Row], reading: Reading) -> int | None:
     """The header is the first row that names the text column and is not a title or a row of data."""
-    wanted = {plain_key(reading.file.text_column)} if reading.file.text_column else set(keys.TEXT)
+    wanted = {plain_key(reading.text_column)} if reading.text_column else set(keys.TEXT)
     rows = [[plain_key(cell) for cell in cells if not is_blank(cell)] for _, cells in sample]
     naming = [position for position, names in enumerate(rows) if wanted.intersection(names)]
     # A title such as "Notes" names a column too, so a row of several names comes first.
@@ -31,13 +31,23 @@ def header_position(sample: list[Row], reading: Reading) -> int | None:
     return None
 
 
-def no_header(sample: list[Row], reading: Reading) -> InputError:
+def header_in(sample: list[Row], reading: Reading) -> int:
+    """Where every column is read, none has to be the text, and the header is the first row that is not a title."""
+    if (position := header_position(sample, reading)) is not None:
+        return position
+    filled = [sum(not is_blank(cell) for cell in cells) for _, cells in sample]
+    if not reading.whole or reading.text_column or not any(filled):
+        raise _no_header(sample, reading)
+    return next(position for position, count in enumerate(filled) if count >= min(2, max(filled)))
+
+
+def _no_header(sample: list[Row], reading: Reading) -> InputError:
     filled = [(number, [cell for cell in cells if not is_blank(cell)]) for number, cells in sample]
     number, cells = max(filled, key=lambda row: min(len(row[1]), 2), default=(1, []))
     if not cells:
         return InputError(f"{reading.name} holds no records; check the path.")
     return InputError(
-        f'{reading.name}, line {number}: no column is headed "{reading.file.text_column or "text"}" (found '
+        f'{reading.name}, line {number}: no column is headed "{reading.text_column or "text"}" (found '
         f"{keys.listing(cells)}); name the text's column with --text-column, or add a header row."
     )
 

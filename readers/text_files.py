@@ -32,6 +32,8 @@ def folder_records(folder: Path, reading: Reading) -> Records:
             if file.suffix.lower() in SUFFIXES:
                 done += 1
                 yield text_record(TextStream(open_bytes(file), str(file), reading.file.encoding), name, done)
+            elif reading.whole:
+                reading.skipped_files.append(name)
             else:
                 reading.note(f"file(s) are not {', '.join(SUFFIXES)} and were skipped", name)
 

@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 
 ZIP, OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_DIGIT_LAYOUT = re.compile(r"[0#()\-+ ]+")
 
 
 def workbook_records(file: "io.BufferedReader[Any]", reading: Reading) -> Records:
@@ -38,8 +40,7 @@ def workbook_records(file: "io.BufferedReader[Any]", reading: Reading) -> Record
 
     rows = counted()
     sample = list(islice(rows, tables.SAMPLE_ROWS))
-    if (header := tables.header_position(sample, reading)) is None:
-        raise tables.no_header(sample, reading)
+    header = tables.header_in(sample, reading)
     columns, stream = tables.table(sample, header, rows, "row", reading)
     return Records("xlsx", stream, columns, share_read=lambda: done / total if total and done <= total else None)
 
@@ -59,15 +60,20 @@ def _chosen(sheets: list[Any], reading: Reading) -> Any:
     if wanted := reading.file.sheet:
         found = [sheet for sheet in sheets if sheet.title.casefold() == wanted.casefold()]
     else:
-        found = [sheet for sheet in sheets if _has_header(sheet, reading)] or sheets[:1]
+        filled = [sheet for sheet in sheets if reading.whole and _has_cells(sheet, reading)]
+        found = [sheet for sheet in sheets if _has_header(sheet, reading)] or filled or sheets[:1]
     if len(found) != 1:
         problem = "several sheets with texts" if found else f'no sheet "{wanted or ""}"'
         titles = keys.listing(sheet.title for sheet in found or sheets)
         raise InputError(f"{reading.name} has {problem}; give --sheet one of {titles}.")
     for sheet in sheets:
-        if sheet is not found[0] and not wanted and any(any(cells) for _, cells in _first_rows(sheet, reading)):
+        if sheet is not found[0] and not wanted and _has_cells(sheet, reading):
             reading.note("sheet(s) have no text column and were skipped", sheet.title)
     return found[0]
+
+
+def _has_cells(sheet: Any, reading: Reading) -> bool:
+    return any(any(cells) for _, cells in _first_rows(sheet, reading))
 
 
 def _has_header(sheet: Any, reading: Reading) -> bool:
@@ -81,10 +87,24 @@ def _first_rows(sheet: Any, reading: Reading) -> list[tables.Row]:
 def _rows(sheet: Any, reading: Reading) -> Iterator[tables.Row]:
     sheet.reset_dimensions()  # some programs declare too small a range, and the rest would be cut off
     with _as_workbook(reading):
-        for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
+        for number, cells in enumerate(sheet.iter_rows(), 1):
             if number > limits.MOST_SHEET_ROWS:
                 raise InputError(f"{reading.name} has over {limits.MOST_SHEET_ROWS:,} rows; save it as CSV.")
-            yield number, [_value(cell) for cell in cells]
+            yield number, [_as_shown(cell) or _value(cell.value) for cell in cells]
+
+
+def _as_shown(cell: Any) -> str | None:
+    """A ZIP code, a phone number or the like: a whole number whose format pads it with zeros or groups its digits."""
+    if type(cell.value) is not int or cell.value < 0:
+        return None
+    layouts = re.sub(r'\[[^\]]*\]|[\\"]', "", cell.number_format or "").split(";")
+    digits = str(cell.value)
+    fitting = (layout for layout in layouts if layout.count("0") + layout.count("#") >= len(digits))
+    if not _DIGIT_LAYOUT.fullmatch(layout := next(fitting, "")) or layout in ("0", "#"):
+        return None
+    waiting = list(digits)
+    shown = [(waiting.pop() if waiting else "0" * (sign == "0")) if sign in "0#" else sign for sign in layout[::-1]]
+    return written if (written := "".join(shown)[::-1].strip()) != digits else None
 
 
 def _value(cell: object) -> Json:

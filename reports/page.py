@@ -12,6 +12,7 @@ from macgraph.reports.curve import curve_of
 from macgraph.reports.highlights import Piece, pieces
 from macgraph.reports.results import figure_rows
 from macgraph.reports.text import visible
+from macgraph.rules.pattern.builtin import coverage_of
 from macgraph.runtime.parts import task_for
 from macgraph.runtime.session import stored_splits
 from macgraph.state.errors import InputError
@@ -81,6 +82,7 @@ def report_page(folder: RunFolder, with_text: bool) -> str:
         document_count=len(documents),
         doubts=doubts[:MOST_DOUBTS] if with_text else [],
         doubt_count=len(doubts),
+        identifiers=coverage_of([*data.train, *data.val, *data.test]) if manifest.settings.learns_patterns else [],
         decisions=folder.audit_log(),
         usage=usage,
     )

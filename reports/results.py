@@ -71,6 +71,8 @@ def run_summary(summary: dict[str, Json]) -> Group:
     ]
     if summary["combination"] != UNION:
         parts.append(plain(combination_in_words(summary["combination"])))
+    if untested := summary.get("untested_identifiers"):
+        parts.append(plain(f"The data holds no {', '.join(untested)}, so it never tested those rules."))
     if compared := summary["test"] or summary["validation"]:
         before, after, (low, high) = compared["before"], compared["after"], compared["gain_interval"]
         name = "Held-out test" if summary["test"] else "Validation"

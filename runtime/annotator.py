@@ -1,15 +1,19 @@
 """The paper's ANNOTATOR: rules and passages in, answers out. What it could not answer is reported, never left empty."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from macgraph.formats.documents.view import View
 from macgraph.models.gateway import Gateway
 from macgraph.models.program import program_request
 from macgraph.models.replies import json_of
 from macgraph.models.request import Request
+from macgraph.redaction.mentions import with_every_mention
+from macgraph.redaction.near_matches import Locator
 from macgraph.retrieval.retriever import Retriever, Shot
 from macgraph.rules.pattern.language import Pattern, parse
+from macgraph.rules.pattern.marking import Marker, PatternMarks
 from macgraph.state.combination import Combination
 from macgraph.state.example import Example, Json, Passage
 from macgraph.state.prompt import Prompt
@@ -27,6 +31,7 @@ class Job:
     shots: Sequence[Shot] = ()
     sample: int = 0
     halved: bool = False
+    afresh: bool = False  # whatever is on record
 
 
 @dataclass
@@ -43,6 +48,9 @@ class Answers:
     failures: dict[str, str] = field(default_factory=dict)
 
 
+Doubt = Callable[[Job, Json, Json, Request], str | None]  # about a job's reply and its content
+
+
 def with_shots(jobs: Sequence[Job], examples: Sequence[Example], retriever: Retriever) -> list[Job]:
     shots = retriever.shots([(examples[job.example], job.passage) for job in jobs])
     return [replace(job, shots=own) for job, own in zip(jobs, shots, strict=True)]
@@ -53,8 +61,14 @@ def patterns_of(rules: list[Rule]) -> dict[str, Pattern]:
 
 
 class Annotator:
-    def __init__(self, task: Task, gateway: Gateway, template: str, temperature: float) -> None:
+    """With `every_mention`, a phrase is also found where it is spelled in another way or stands in part."""
+
+    def __init__(
+        self, task: Task, gateway: Gateway, template: str, temperature: float, every_mention: bool = False
+    ) -> None:
         self.task = task
+        self._every_mention = every_mention and task.marks_spans
+        self.marker_for: Callable[[tuple[str, ...]], Marker] = Marker
         self._gateway = gateway
         self._prompt = Prompt(template)
         self._follow_up = self._prompt.from_line_with("text")
@@ -69,36 +83,58 @@ class Annotator:
     def _passages(self, example: Example) -> list[Passage]:
         return self.task.passages(example.text, example.tools)
 
-    def run(self, jobs: Sequence[Job], rules: list[Rule]) -> dict[int, Outcome]:
+    def run(
+        self, jobs: Sequence[Job], rules: list[Rule], doubt: Doubt | None = None, replays_failures: bool = True
+    ) -> dict[int, Outcome]:
+        """Learning replays failures, since a run must come out the same when it is resumed.
+
+        The phrases of a reply that is in doubt are kept, and it is asked for again like an unusable one.
+        """
         outcomes: defaultdict[int, Outcome] = defaultdict(Outcome)
         while jobs:
             again: list[Job] = []
             requests = [self.request(job, rules) for job in jobs]
-            for job, request, reply in zip(jobs, requests, self._gateway.ask(requests), strict=True):
+            replies = self._gateway.ask(requests, afresh=[job.afresh for job in jobs])
+            for job, request, reply in zip(jobs, requests, replies, strict=True):
                 try:
-                    content = self.task.parse(json_of(reply), job.passage, request.schema)
+                    content = self.task.parse(given := json_of(reply), job.passage, request.schema)
                     outcomes[job.example].replies.append((job.passage, content))
-                except ValueError as problem:
+                    problem = doubt(job, given, content, request) if doubt else None
+                except ValueError as unusable:
+                    problem = str(unusable)
+                if problem:
                     second_chances = self._second_chances(job, reply.finish)
+                    if not second_chances and reply.is_replayed and not replays_failures:
+                        second_chances = [replace(job, sample=0, afresh=True)]
                     again += second_chances
                     if not second_chances:
-                        outcomes[job.example].failure = str(problem)
+                        outcomes[job.example].failure = problem
             jobs = [job for job in again if outcomes[job.example].failure is None]
         return outcomes
 
     def ground(
         self, examples: Sequence[Example], outcomes: dict[int, Outcome], rules: list[Rule], combination: Combination
     ) -> Answers:
-        answers, patterns = Answers(), patterns_of(rules)
-        for number, example in enumerate(examples):
-            outcome = outcomes.get(number, Outcome())  # a blank text has no passages
+        answers, texts = Answers(), tuple(example.text for example in examples)
+        marked = self.marker_for(texts).marks(patterns_of(rules)) if self.task.marks_spans else [None] * len(texts)
+        no_passages = Outcome()  # for patterns alone, or a blank text
+        for number, (example, marks) in enumerate(zip(examples, marked, strict=True)):
+            outcome = outcomes.get(number, no_passages)
             if outcome.failure:
                 answers.failures[example.id] = outcome.failure
             else:
-                answers.found[example.id] = self.task.ground(
-                    example.text, outcome.replies, patterns, combination["ignored"]
-                )
+                answers.found[example.id] = self._answer(example.text, outcome, marks, combination["ignored"])
         return answers
+
+    def _answer(self, text: str, outcome: Outcome, marks: PatternMarks | None, ignored: list[str]) -> Json:
+        if not (marks and self._every_mention):
+            return self.task.ground(text, outcome.replies, marks, ignored)
+        locator = Locator(text)
+        replies = [
+            (passage, [own for phrase in phrases for own in locator.as_written(phrase, passage) or [phrase]])
+            for passage, phrases in outcome.replies
+        ]
+        return with_every_mention(self.task.ground(text, replies, marks, ignored), marks.view, marks.excepted)
 
     def match(self, examples: Sequence[Example], found: dict[str, Json], context_chars: int = 0) -> dict[str, Match]:
         return {e.id: self.task.match(e, found[e.id], context_chars) for e in examples if e.id in found}
@@ -110,13 +146,16 @@ class Annotator:
             *(self.task.demonstration_of(rule["example"]) for rule in prose(rules) if "example" in rule),
             *job.shots,
         ]
-        first, *later = [*(text for text, _ in shots), job.passage.text]
+        first, *later = [*(text for text, _ in shots), self._shown(job.passage)]
         messages = self._prompt.render(rules=listed, text=first)
         for (_, reply), text in zip(shots, later, strict=True):
             messages += [("assistant", reply), *self._follow_up.render(rules=listed, text=text)]
         temperature = max(self._temperature, RESAMPLE_TEMPERATURE) if job.sample else self._temperature
         schema, room = self.task.schema(job.passage, capped=not job.sample), self.task.reply_tokens(job.passage)
         return Request("annotator", messages, schema, room, temperature, job.sample, self.task.early_end(job.passage))
+
+    def _shown(self, passage: Passage) -> str:
+        return View(passage.text).text if self.task.marks_spans else passage.text
 
     def _second_chances(self, job: Job, finish: str) -> list[Job]:
         # After one try in halves, a cut-off reply is more likely a model that repeats itself than a long list.
@@ -139,6 +178,6 @@ class ProgramAnnotator(Annotator):
         return program_request(listed, job.passage, self.task.schema(job.passage, capped=False), job.sample)
 
 
-def annotator_for(task: Task, gateway: Gateway, template: str, temperature: float) -> Annotator:
+def annotator_for(task: Task, gateway: Gateway, template: str, temperature: float, every_mention: bool) -> Annotator:
     is_program = gateway.backends["annotator"].model.kind == "program"
-    return (ProgramAnnotator if is_program else Annotator)(task, gateway, template, temperature)
+    return (ProgramAnnotator if is_program else Annotator)(task, gateway, template, temperature, every_mention)

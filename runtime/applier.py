@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from macgraph.models.backends import NoBackend
 from macgraph.models.gateway import Gateway
@@ -11,7 +11,7 @@ from macgraph.readers.dataset import Source, read
 from macgraph.retrieval.retriever import Retriever
 from macgraph.runtime.annotator import Annotator, annotator_for, patterns_of
 from macgraph.runtime.parts import Objects, backends_for, task_for
-from macgraph.state.combination import Combination, heeding_people
+from macgraph.state.combination import Combination, heeding_people, unfiltered
 from macgraph.state.constitution import ConstitutionFile, LearnedWith
 from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
@@ -19,6 +19,7 @@ from macgraph.state.example import Example, Json
 from macgraph.state.rules import Rule
 from macgraph.state.settings import DEFAULT_MODEL, ApplySettings
 from macgraph.store.calls import CallRecord
+from macgraph.tasks.mark_shapes import SHAPES
 
 log = logging.getLogger("macgraph")
 
@@ -31,6 +32,7 @@ class Applier:
     retriever: Retriever | None
     gateway: Gateway
     labels: list[str]  # to give to spans; none unless they are to be typed
+    fails_closed: bool  # a reply that is in doubt is no answer
 
 
 @dataclass(frozen=True)
@@ -40,12 +42,17 @@ class Use:
     combination: Combination
     examples: list[Example]  # to retrieve from
     scores: dict[str, Json]
+    redacts: bool = False
+
+    def for_redaction(self) -> "Use":
+        """No mark is dropped for its shape, so what was measured with such a filter can only overstate a leak."""
+        return replace(self, combination=unfiltered(self.combination), redacts=True)
 
 
 def use_of(stored: ConstitutionFile, settings: ApplySettings, examples: Source | None) -> Use:
     alone = stored.without_retrieval()
     learned = stored.combination or alone.combination
-    if unknown := {*learned["ignored"], *alone.combination["ignored"]} - set(task_for(stored).mark_shapes):
+    if unknown := {*learned["ignored"], *alone.combination["ignored"]} - SHAPES.keys():
         raise InputError(f'The constitution ignores marks of the shape "{min(unknown)}", which is unknown; remove it.')
     if settings.typed and (stored.task != "spans" or not stored.labels or settings.program):
         raise InputError("--typed is for spans that were learned from labelled ones, without a program; leave it out.")
@@ -86,8 +93,11 @@ def build_applier(
     retriever = Retriever(use.examples, task, retrieving) if use.examples else None
     backends: dict[Role, Backend] = {"annotator": backend}
     gateway = Gateway(backends, settings, open_record())
-    annotator = annotator_for(task, gateway, template, constitution.temperature)
-    return Applier(rules, use.combination, annotator, retriever, gateway, constitution.labels if settings.typed else [])
+    annotator = annotator_for(
+        task, gateway, template, constitution.temperature, constitution.every_mention or use.redacts
+    )
+    labels = constitution.labels if settings.typed else []
+    return Applier(rules, use.combination, annotator, retriever, gateway, labels, use.redacts)
 
 
 def _backend(constitution: ConstitutionFile, settings: ApplySettings, objects: Objects) -> Backend:

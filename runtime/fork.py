@@ -7,9 +7,10 @@ from macgraph.readers.rules import RuleSource
 from macgraph.runtime.new_run import check_patterns_fit, copy_data, starting_version
 from macgraph.runtime.parts import Objects, identity_of
 from macgraph.runtime.session import stored_splits
+from macgraph.state.combination import unfiltered
 from macgraph.state.constitution import LearnedWith
 from macgraph.state.errors import InputError
-from macgraph.state.learn import LearnState, Version, agents_verdicts
+from macgraph.state.learn import LearnState, Version, agents_verdicts, combination_of
 from macgraph.state.rules import Rule, in_full, last_rule_number
 from macgraph.state.settings import Settings
 from macgraph.store.calls import inherit_calls
@@ -41,6 +42,7 @@ def plan_fork(parent: RunFolder, step: int | None, rules: RuleSource | None, set
         del state["verdicts"]["unusable"]  # other agents get a fresh chance
     if _basis_of_scores(settings) != _basis_of_scores(inherited):
         forget_scores(state)
+    _drop_filters(state)
     if rules is not None:
         _start_again_from(state, starting_version(rules, settings))
     elif settings.no_model:
@@ -55,12 +57,19 @@ def forget_scores(state: LearnState) -> None:
         state["best"], state["validated"], state["with_retrieval"] = {**state["start"], "score": None}, None, None
 
 
+def _drop_filters(state: LearnState) -> None:
+    """A stored run may have scored its versions without some of the model's marks."""
+    if any(combination_of(version)["ignored"] for version in (state["start"], state["best"]) if version):
+        state["start"] = {**state["start"], "combination": unfiltered(combination_of(state["start"]))}
+        forget_scores(state)
+
+
 def _basis_of_scores(settings: Settings) -> tuple[object, ...]:
     endpoint = settings.endpoint("annotator")
     asked = settings.prompts["annotator"], settings.chunking, settings.annotator_temperature
     task = settings.program, settings.metric, settings.corpus_metric, settings.native_tools, settings.output_schema
     model = endpoint.model, endpoint.base_url, settings.adapters, settings.no_model
-    return *model, settings.patterns, settings.ignore_shapes, settings.beta, *asked, *task
+    return *model, settings.patterns, settings.beta, *asked, *task
 
 
 def _start_again_from(state: LearnState, given: Version) -> None:

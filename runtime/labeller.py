@@ -23,10 +23,13 @@ def with_labels(
     of_rule = {rule["id"]: rule.get("label") for rule in rules}
     answered = [example for example in examples if example.id in answers.found]
     asked = [(e, group) for e in answered for group in _groups(e, answers.found[e.id], of_rule)] if gateway else []
-    replies = gateway.ask([_request(example, group, labels) for example, group in asked]) if gateway else []
+    requests = [_request(example, group, labels) for example, group in asked]
+    replies = gateway.ask(requests) if gateway else []
     chosen: dict[tuple[str, str], str] = {}
     result = Answers(failures=dict(answers.failures))
-    for (example, group), reply in zip(asked, replies, strict=True):
+    for (example, group), request, reply in zip(asked, requests, replies, strict=True):
+        if gateway and reply.is_replayed and not _is_usable(reply, group, labels):
+            [reply] = gateway.ask([request], afresh=[True])
         try:
             chosen |= {(example.id, p): label for p, label in zip(group, _labels_in(reply, group, labels), strict=True)}
         except ValueError as problem:
@@ -63,6 +66,13 @@ def _request(example: Example, phrases: _Phrases, labels: list[str]) -> Request:
     )
     room = 32 + len(phrases) * (8 + max(len(label.encode()) for label in labels))
     return Request("annotator", [("system", instruction), ("user", "\n".join(lines))], schema, room)
+
+
+def _is_usable(reply: Reply, phrases: _Phrases, labels: list[str]) -> bool:
+    try:
+        return bool(_labels_in(reply, phrases, labels))
+    except ValueError:
+        return False
 
 
 def _labels_in(reply: Reply, phrases: _Phrases, labels: list[str]) -> list[str]:

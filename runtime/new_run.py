@@ -8,12 +8,15 @@ from pathlib import Path
 
 from macgraph.readers.dataset import Source, read
 from macgraph.readers.rules import RuleSource, read_constitution
+from macgraph.rules.pattern.builtin import coverage_of, identifier_rules
 from macgraph.runtime.fitting import fitted
 from macgraph.runtime.split import Splits, split
+from macgraph.state.combination import unfiltered
 from macgraph.state.constitution import LearnedWith
 from macgraph.state.errors import InputError
+from macgraph.state.example import Example
 from macgraph.state.learn import Version, initial_state
-from macgraph.state.rules import Rule, prose
+from macgraph.state.rules import Rule, budgeted, prose
 from macgraph.state.settings import Settings
 from macgraph.store.adapter_folder import AdapterFolder
 from macgraph.store.files import write_json_lines
@@ -52,7 +55,23 @@ def plan_run(
         warnings += behind.overlap_warnings(splits.val, "validation") + behind.overlap_warnings(splits.test, "test")
     # A pipe can be read once only, so it cannot be checked again on a resume.
     sources = [dataset.path.resolve() for dataset in datasets if dataset.path and dataset.path.is_file()]
-    return Plan(settings, splits, starting_version(start, settings, pin), sources, warnings + splits.warnings())
+    first = starting_version(start, settings, pin)
+    # Whoever gives patterns, or an empty list, has chosen which patterns to start from.
+    if settings.learns_patterns and (start is None or (first["rules"] and prose(first["rules"]) == first["rules"])):
+        warnings += _add_identifiers(first, splits.train)
+    return Plan(settings, splits, first, sources, warnings + splits.warnings())
+
+
+def _add_identifiers(start: Version, train: list[Example]) -> list[str]:
+    """Returns a warning for each kind that is left out. Never having seen a kind is no reason to let it through."""
+    kinds, taken = coverage_of(train), {rule["id"] for rule in start["rules"]}
+    rules = identifier_rules([each.kind for each in kinds if not each.is_left_unmarked])
+    start["rules"] += [{**rule, "id": rule["id"] + "-builtin" * (rule["id"] in taken)} for rule in rules]
+    return [
+        f"There is no rule for {each.name}: the labels leave {each.found - each.labelled} of {each.found} unmarked."
+        for each in kinds
+        if each.is_left_unmarked
+    ]
 
 
 def starting_version(source: RuleSource | None, settings: Settings, pin: Sequence[int] = ()) -> Version:
@@ -65,10 +84,10 @@ def starting_version(source: RuleSource | None, settings: Settings, pin: Sequenc
             raise InputError(f"--pin {number} names no rule: --from gave {len(rules)}, counted from 1.")
         rules[number - 1]["pinned"] = True
     if stored.combination and not settings.no_model:
-        start["combination"] = stored.combination_without_retrieval()
+        start["combination"] = unfiltered(stored.combination_without_retrieval())
     check_patterns_fit(rules, settings)
-    if len(rules) > settings.max_rules:
-        raise InputError(f"There are {len(rules)} starting rules and room for {settings.max_rules}; raise --max-rules.")
+    if (count := budgeted(rules)) > settings.max_rules:
+        raise InputError(f"There are {count} starting rules and room for {settings.max_rules}; raise --max-rules.")
     if settings.no_model and prose(rules):
         number = rules.index(prose(rules)[0]) + 1
         raise InputError(f"Rule {number} has no pattern, so it needs a model; give it one, or leave out --no-model.")

@@ -37,7 +37,7 @@ def task_for(given: Settings | ConstitutionFile) -> Task:
     match given.task:
         case "spans":
             chunking = given.chunking if isinstance(given, Settings) else given.chunks
-            task = SpanTask(given.beta, chunking, texts_recur=isinstance(given, Settings))
+            task = SpanTask(given.beta, chunking)
             if given.describe.strip():  # the other words are already in the stored prompts
                 task.wording = {**task.wording, "no_rules": described(task.wording, given.describe)["no_rules"]}
             return task

@@ -80,7 +80,7 @@ def _combination(tagger: ConstitutionFile) -> Combination:
 def _tagging(tagger: ConstitutionFile, gateway: Gateway) -> Callable[[Sequence[str]], list[Response]]:
     assert tagger.prompt, "written out with the probe's prompts"
     annotator, combination = (
-        annotator_for(task_for(tagger), gateway, tagger.prompt, tagger.temperature),
+        annotator_for(task_for(tagger), gateway, tagger.prompt, tagger.temperature, tagger.every_mention),
         _combination(tagger),
     )
 

@@ -12,12 +12,13 @@ from macgraph.models.request import Backend
 from macgraph.readers.dataset import read
 from macgraph.retrieval.retriever import Retriever
 from macgraph.rules.pattern.corpus import Corpus
+from macgraph.rules.pattern.marking import Marker
 from macgraph.runtime.annotator import RESAMPLES, Answers, annotator_for, with_shots
 from macgraph.runtime.excerpts import Excerpts
 from macgraph.runtime.guidelines import Guidelines
 from macgraph.runtime.parts import Objects, backends_for, scored_by, task_for
 from macgraph.runtime.split import Splits
-from macgraph.state.combination import PATTERNS_ALONE, UNION, Combination, as_written_for
+from macgraph.state.combination import PATTERNS_ALONE, UNION, Combination, usual_for
 from macgraph.state.endpoints import ROLES, Endpoint, Role
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json
@@ -43,7 +44,10 @@ class Session:
     def __init__(self, folder: RunFolder, settings: Settings, data: Splits, gateway: Gateway, task: Task) -> None:
         self.folder, self.settings, self.data, self.gateway = folder, settings, data, gateway
         self.task = task
-        self.annotator = annotator_for(task, gateway, settings.prompts["annotator"], settings.annotator_temperature)
+        self.annotator = annotator_for(
+            task, gateway, settings.prompts["annotator"], settings.annotator_temperature, settings.every_mention
+        )
+        self.annotator.marker_for = lru_cache(maxsize=8)(Marker)  # the splits are marked again and again
         self.on_step: Callable[[Step], None] = lambda step: None
         self.lacks_embedder = False  # once a download has failed
         self.excerpts = Excerpts(data.train, task, settings)
@@ -72,7 +76,7 @@ class Session:
     def answers(
         self, examples: Sequence[Example], rules: list[Rule], combination: Combination | None = None
     ) -> Answers:
-        combination = combination or as_written_for(rules, self.task.mark_shapes)
+        combination = combination or usual_for(rules)
         jobs = self.annotator.jobs(examples, PATTERNS_ALONE if self.settings.no_model else combination)
         jobs = with_shots(jobs, examples, self._retriever) if combination["shots"] else jobs
         return self.annotator.ground(examples, self.annotator.run(jobs, rules), rules, combination)
@@ -135,6 +139,11 @@ class Session:
     @cached_property
     def corpus(self) -> Corpus:
         return Corpus(self.data.train, self.private_values.includes)
+
+    @cached_property
+    def held_out(self) -> Corpus:
+        """The validation examples, on which the search proves its exceptions."""
+        return Corpus(self.data.val, self.private_values.includes)
 
 
 def stored_splits(folder: RunFolder, manifest: Manifest) -> Splits:

@@ -1,7 +1,5 @@
 """How the marks of patterns, model and retrieved examples come together."""
 
-from collections.abc import Collection
-
 from typing_extensions import TypedDict
 
 from macgraph.state.rules import Rule, is_a_persons, prose
@@ -9,7 +7,7 @@ from macgraph.state.rules import Rule, is_a_persons, prose
 
 class Combination(TypedDict):
     model: bool  # whether it is asked
-    ignored: list[str]  # shapes of the model's marks that do not count
+    ignored: list[str]  # shapes of the model's marks that a stored score leaves out. Redaction keeps them.
     shots: int
 
 
@@ -22,12 +20,8 @@ def usual_for(rules: list[Rule]) -> Combination:
     return UNION if not rules or prose(rules) else PATTERNS_ALONE
 
 
-def as_written_for(rules: list[Rule], shapes: Collection[str]) -> Combination:
-    """Beside patterns, a prose rule is judged on the shapes it was written for, where stray marks cannot drown it."""
-    purposes = [rule.get("provenance", {}).get("shapes") for rule in prose(rules)]
-    if not purposes or None in purposes:
-        return usual_for(rules)
-    return {**UNION, "ignored": [shape for shape in shapes if not any(shape in (own or ()) for own in purposes)]}
+def unfiltered(combination: Combination) -> Combination:
+    return {**combination, "ignored": []}
 
 
 def heeding_people(combination: Combination, rules: list[Rule]) -> Combination:

@@ -51,6 +51,7 @@ class ConstitutionFile(BaseModel):
     native_tools: bool = False
     metric: str | None = None  # a built-in one
     own_metric: bool = False  # It names no code: a shared file must not decide what runs on someone's machine.
+    every_mention: bool = True  # False for the paper's scores. Redaction takes every mention whatever this says.
     combination: Combination | None = None  # None means the usual one for these rules
     scores: dict[str, Json] = Field(default_factory=dict)
     without_examples: WithoutExamples | None = None
@@ -128,5 +129,6 @@ def constitution_for(
         output_schema=settings.output_schema,
         native_tools=settings.native_tools,
         metric=settings.metric if settings.metric in METRICS else None,
+        every_mention=settings.every_mention,
         own_metric=settings.has_own_metric,
     )

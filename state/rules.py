@@ -7,6 +7,7 @@ from typing import Literal, NotRequired
 from typing_extensions import TypedDict
 
 Action = Literal["add", "edit", "remove"]
+BUILT_IN = "macgraph"  # proposes the rules for standard identifiers
 
 _MARKED = re.compile(r"\[\[(.+?)\]\](?!\])", re.DOTALL)
 _NOTHING = " with nothing to mark"
@@ -15,11 +16,10 @@ _EXAMPLE = re.compile(rf"\s*\bexample(?:{_NOTHING}:\s*`([^`]+)`|:\s*`([^`]*\[\[[
 
 
 class Provenance(TypedDict, total=False):
-    proposed_by: str  # creator, editor, search or person
+    proposed_by: str  # creator, editor, search, person or macgraph
     batch: int
     gain: float  # points in its trial
     cluster: str  # the errors that it was written for
-    shapes: list[str]  # of the phrases that the patterns missed and it was written to find
     approved_by: str
 
 
@@ -44,7 +44,7 @@ class Edit(TypedDict):
     pattern: NotRequired[str]
     example: NotRequired[str]
     example_from: NotRequired[str]  # the training example that it disguises
-    shapes: NotRequired[list[str]]
+    label: NotRequired[str]
 
 
 def is_about_a_pattern(edit: Edit) -> bool:
@@ -53,6 +53,15 @@ def is_about_a_pattern(edit: Edit) -> bool:
 
 def is_a_persons(rule: Rule) -> bool:
     return rule.get("pinned", False) or rule.get("provenance", {}).get("proposed_by", "person") == "person"
+
+
+def is_built_in(rule: Rule) -> bool:
+    return rule.get("provenance", {}).get("proposed_by") == BUILT_IN
+
+
+def budgeted(rules: list[Rule]) -> int:
+    """How many count against the rule budget."""
+    return sum(not is_built_in(rule) for rule in rules)
 
 
 def marked_parts(example: str) -> tuple[str, list[str]]:
@@ -77,8 +86,8 @@ def prose(rules: list[Rule]) -> list[Rule]:
 
 def written_rule(edit: Edit, provenance: Provenance | None = None) -> Rule:
     rule = Rule(id=edit["rule_id"], text=edit["new"], provenance={**(provenance or {})})
-    if "shapes" in edit and edit["proposed_by"] != "person":
-        rule["provenance"]["shapes"] = edit["shapes"]
+    if "label" in edit:
+        rule["label"] = edit["label"]
     if "pattern" in edit:
         rule["pattern"] = edit["pattern"]
     if edit.get("example"):

@@ -88,7 +88,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "gate": "paired",
         "excerpts": True,
         "patterns": True,
-        "ignore_shapes": True,
         "prune": True,
         "refuse_private_values": True,
         "refuse_nonsense": True,
@@ -147,7 +146,6 @@ class Settings(ModelSettings):
     shots: int = Field(0, ge=0, description="Ship with so many retrieved examples, if validation favours that.")
     embedder: str = DEFAULT_EMBEDDER
     patterns: bool = Field(False, description="Learn pattern rules before the first batch.")
-    ignore_shapes: bool = Field(False, description="Drop the model's marks of shapes that validation finds unsound.")
     write_prose: bool = Field(True, description="Off, no agent is asked, and the prose rules stay as they were given.")
     no_model: bool = Field(False, description="Learn pattern rules alone.")
     review: bool = Field(False, description="Pause for a person at each edit that passes the gate, and at the end.")
@@ -207,9 +205,9 @@ class Settings(ModelSettings):
         return self.takes_patterns and (self.patterns or self.no_model)
 
     @property
-    def chooses_marks(self) -> bool:
-        """Whether validation decides whose marks count."""
-        return self.learns_patterns or (self.takes_patterns and self.ignore_shapes)
+    def every_mention(self) -> bool:
+        """The paper scores the model's own phrases."""
+        return self.preset != "paper"
 
     @property
     def learns_prose(self) -> bool:

@@ -4,7 +4,7 @@ import json
 import threading
 from collections.abc import Iterable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from macgraph.state.example import Json
@@ -22,9 +22,10 @@ CREATE TABLE IF NOT EXISTS calls (
 @dataclass(frozen=True)
 class Reply:
     text: str
-    finish: str  # "stop", or why the reply is not whole: "length", "too_long", "refused"
+    finish: str  # "stop", or why the reply is not whole: "length", "too_long", "refused", "aborted"
     prompt_tokens: int = 0
     reply_tokens: int = 0
+    is_replayed: bool = field(default=False, compare=False)
 
 
 @dataclass
@@ -62,7 +63,7 @@ class CallRecord:
         query = "SELECT reply, finish, prompt_tokens, reply_tokens FROM calls WHERE key = ?"
         with self._lock:
             row = self._database.execute(query, (key,)).fetchone()
-        return Reply(json.loads(row[0]), *row[1:]) if row else None
+        return Reply(json.loads(row[0]), row[1], row[2], row[3], is_replayed=True) if row else None
 
     def put(self, key: str, role: str, model: str, request: Json, reply: Reply, seconds: float) -> None:
         # As JSON, so that text which is not valid Unicode can be stored too.

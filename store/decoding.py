@@ -58,7 +58,7 @@ def _detect(sample: bytes) -> str:
     import chardet
 
     # With DOS and mainframe code pages among them, "£40" in Windows-1252 is taken for Greek.
-    eras = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO | chardet.EncodingEra.LEGACY_MAC
+    eras = chardet.EncodingEra.ALL & ~(chardet.EncodingEra.DOS | chardet.EncodingEra.MAINFRAME)
     found = chardet.detect(
         sample, encoding_era=eras, exclude_encodings=_EXCLUDED, no_match_encoding=None, compat_names=False
     )["encoding"]

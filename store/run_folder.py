@@ -5,7 +5,7 @@ import json
 import os
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
 from macgraph.state.checking import checked
 from macgraph.state.constitution import LearnedWith
@@ -19,6 +19,7 @@ from macgraph.store.journal import Journal
 from macgraph.store.private_folder import PrivateFolder
 
 FORMAT = 1
+RETIRED = {"ignore_shapes"}  # settings that stored runs may name
 
 
 class Manifest(BaseModel):
@@ -30,6 +31,11 @@ class Manifest(BaseModel):
     sources: dict[str, str] = {}  # the user's file -> its digest
     checkpointer: str | None = None  # without its password
     parent: dict[str, Json] | None = None
+
+    @field_validator("settings", mode="before")
+    @classmethod
+    def _drop_retired_settings(cls, stored: Json) -> Json:
+        return {name: stored[name] for name in stored if name not in RETIRED} if isinstance(stored, dict) else stored
 
 
 def digest(path: Path) -> str:

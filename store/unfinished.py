@@ -1,5 +1,6 @@
 """What `apply` keeps beside its output until that is whole, so that the same command can carry on."""
 
+import hashlib
 import json
 import shutil
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.store.calls import CallRecord
 from macgraph.store.database import connect
+from macgraph.store.files import read_json, write_json
 
 SCHEMA = "CREATE TABLE IF NOT EXISTS answers (key BLOB PRIMARY KEY, answers TEXT)"
 
@@ -22,6 +24,7 @@ class Unfinished:
     def __init__(self, folder: Path) -> None:
         self.calls_file = folder / "calls.sqlite"  # replies for documents that are partly answered
         self.scratch = folder / "output.partial"
+        self._outputs_file = folder / "outputs.json"  # of earlier attempts, which lack documents
         self.is_needed = True
         self._database = connect(folder / "answers.sqlite", SCHEMA)
         self.had_answers = self._has_answers()
@@ -32,6 +35,20 @@ class Unfinished:
 
     def put(self, key: bytes, answers: list[Json]) -> None:
         self._database.execute("INSERT OR REPLACE INTO answers VALUES (?, ?)", (key, json.dumps(answers)))
+
+    def note_output(self, path: Path, documents: int) -> None:
+        write_json(self._outputs_file, self._outputs() | {path.name: [documents, _stamp(path)]})
+
+    def outputs(self) -> list[Path]:
+        return [self._outputs_file.parent.with_name(name) for name in self._outputs()]
+
+    def documents_in(self, path: Path) -> int | None:
+        """None unless an earlier attempt wrote it, and it is unchanged."""
+        documents, stamp = self._outputs().get(path.name, (None, None))
+        return documents if path.exists() and stamp == _stamp(path) else None
+
+    def _outputs(self) -> dict[str, Json]:
+        return dict(read_json(self._outputs_file)) if self._outputs_file.exists() else {}
 
     def forget_calls(self) -> None:
         """Prompts are copies of the documents, and a reply that was of no use should be asked for again."""
@@ -73,6 +90,12 @@ def unfinished_beside(target: Path) -> Iterator[Unfinished]:
             _remove(unfinished.scratch if is_kept else folder)
     finally:
         lock.release()
+
+
+def _stamp(path: Path) -> str:
+    files = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
+    about = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    return hashlib.sha256(json.dumps(about).encode()).hexdigest()
 
 
 def _remove(path: Path) -> None:

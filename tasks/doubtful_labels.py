@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from macgraph.readers.marks import is_inside_word
-from macgraph.rules.pattern.matching import Tokens
+from macgraph.rules.pattern.row import Texts
 from macgraph.state.example import Example, fold
 from macgraph.tasks.whole_text import shown
 
@@ -29,10 +29,10 @@ class _Uses:
 
 def doubtful_labels(examples: Sequence[Example]) -> list[Doubt]:
     """The likeliest mistakes first: a choice made once against one made many times."""
-    tokens = Tokens(example.text for example in examples)
+    texts = Texts([example.text for example in examples])
     uses: defaultdict[Words, _Uses] = defaultdict(_Uses)
     classed: defaultdict[str, _Uses] = defaultdict(_Uses)
-    labelled = bytearray(len(tokens.words))
+    labelled = bytearray(len(texts.row.words))
     doubts = []
     for number, example in enumerate(examples):
         if example.label is not None:
@@ -41,29 +41,29 @@ def doubtful_labels(examples: Sequence[Example]) -> list[Doubt]:
             use.by_label[example.label].append(example.id)
         for span in example.spans:
             phrase = example.text[span.start : span.end]
-            if stretch := tokens.stretch_of(number, (span.start, span.end)):
+            if stretch := texts.stretch_of(number, (span.start, span.end)):
                 first, stop = stretch[0], sum(stretch)
                 labelled[first:stop] = b"\1" * stretch[1]
-                use = uses[tuple(tokens.words[first:stop])]
+                use = uses[tuple(texts.row.words[first:stop])]
                 use.phrase = phrase
                 use.by_label[span.label].append(example.id)
             elif any(is_inside_word(example.text, at) for at in (span.start, span.end)):
                 doubts.append(Doubt(phrase, "starts or ends inside a word", [example.id]))
     for number, example in enumerate(examples):
-        for words in _unlabelled_runs(tokens, labelled, number):
+        for words in _unlabelled_runs(texts, labelled, number):
             if words in uses:
                 uses[words].by_label[None].append(example.id)
     disputed = [use for use in (*uses.values(), *classed.values()) if len(use.by_label) > 1]
     return doubts + [_disagreement(use) for use in sorted(disputed, key=_share_of_the_usual, reverse=True)]
 
 
-def _unlabelled_runs(tokens: Tokens, labelled: bytearray, text: int) -> Iterator[Words]:
-    end = tokens.firsts[text + 1]
-    for first in range(tokens.firsts[text], end):
+def _unlabelled_runs(texts: Texts, labelled: bytearray, text: int) -> Iterator[Words]:
+    end = texts.firsts[text + 1]
+    for first in range(texts.firsts[text], end):
         for last in range(first, min(end, first + LONGEST_PHRASE)):
             if labelled[last]:
                 break
-            yield tuple(tokens.words[first : last + 1])
+            yield tuple(texts.row.words[first : last + 1])
 
 
 def _share_of_the_usual(use: _Uses) -> float:

@@ -1,12 +1,12 @@
 """What the graphs need to know about a task. Adding a task touches no node."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from macgraph.models.request import EarlyEnd
-from macgraph.rules.pattern.language import Pattern
+from macgraph.rules.pattern.marking import PatternMarks
 from macgraph.state.example import Example, Json, Passage, Tool
 from macgraph.state.learn import Counts, Mistake
 
@@ -25,7 +25,7 @@ class Task(Protocol):
     metric: str
     wording: Mapping[str, str]  # fills the task's places in the built-in prompts
     cluster_wording: Mapping[str, str]  # replaces some of that when the agents see one cluster at a time
-    mark_shapes: Collection[str]  # by which the model's marks can be ignored
+    marks_spans: bool
     error_kinds: Mapping[str, str]  # kind -> the heading that the agents see
 
     def passages(self, text: str, tools: list[Tool] | None = None) -> list[Passage]:
@@ -56,10 +56,10 @@ class Task(Protocol):
         self,
         text: str,
         replies: Sequence[tuple[Passage, Json]],
-        patterns: Mapping[str, Pattern],
+        marks: PatternMarks | None,
         ignored: Sequence[str],
     ) -> Json:
-        """One answer for a document, from the replies for its passages and from the pattern rules, by their ids."""
+        """One answer for a document, from the replies for its passages and from what the patterns mark."""
 
     def present(self, text: str, answer: Json) -> Json:
         """An answer as users get it."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from macgraph.rules.pattern.builtin import is_as_built_in
 from macgraph.rules.pattern.language import parse
 from macgraph.rules.pattern.plain_language import in_words
 from macgraph.state.rules import Rule, marked_parts
@@ -19,7 +20,8 @@ def quotes_private_value(rule: Rule, values: PrivateValues) -> bool:
         return values.quoted_in(rule["text"]) is not None
     pattern = parse(rule["pattern"])
     # The words that describe any pattern, such as "month", give nothing away.
-    own_text = [] if rule["text"] == in_words(pattern) else [rule["text"]]
+    is_described = rule["text"] in (in_words(pattern), in_words(pattern, rule.get("label", "")))
+    own_text = [] if is_described or is_as_built_in(rule) else [rule["text"]]
     return any(map(values.includes, pattern.words)) or any(map(values.quoted_in, pattern.phrases + own_text))
 
 

@@ -8,9 +8,11 @@ from contextlib import suppress
 from functools import cache
 
 from macgraph.models.request import EarlyEnd
+from macgraph.state.example import Json
 from macgraph.tasks.grounding import TextIndex
 
 IDLE_PHRASES = 8  # so many in a row end a list that is still being written
+REPEATS_AT_THE_END = 3
 
 _DECODER = json.JSONDecoder(strict=False)
 _OPENING = re.compile(r'\s*\{\s*"phrases"\s*:\s*\[\s*(?=")')
@@ -22,6 +24,15 @@ def has_run_dry(phrases: list[str], text: str) -> bool:
     index = TextIndex(text)
     invents = not any(map(index.find, phrases[-2:]))
     return invents or phrases.count(phrases[-1]) > max(1, len(index.find(phrases[-1])))
+
+
+def has_run_away(phrases: list[str], schema: Json, text: str) -> bool:
+    """Whether a list filled its cap, or ends on a row of needless repeats, as one that was ended early does."""
+    if len(phrases) == schema["properties"]["phrases"].get("maxItems"):
+        return True
+    index, ending = TextIndex(text), range(len(phrases) - REPEATS_AT_THE_END, len(phrases))
+    are_repeats = (phrases[: at + 1].count(phrases[at]) > max(1, len(index.find(phrases[at]))) for at in ending)
+    return len(phrases) > REPEATS_AT_THE_END and all(are_repeats)
 
 
 def end_when_idle(text: str) -> EarlyEnd:

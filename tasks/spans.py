@@ -2,13 +2,14 @@
 
 import json
 import unicodedata
-from collections.abc import Collection, Mapping, Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
+from itertools import filterfalse
 
+from macgraph.formats.documents.view import View
 from macgraph.models.replies import object_schema
 from macgraph.models.request import EarlyEnd
-from macgraph.rules.pattern.language import Pattern
-from macgraph.rules.pattern.matching import Tokens, apply_patterns
+from macgraph.rules.pattern.marking import PatternMarks
+from macgraph.rules.ranges import covered_by
 from macgraph.state.example import Example, Json, Passage, Range, Tool
 from macgraph.state.learn import Counts, Mistake
 from macgraph.state.rules import marked_parts
@@ -16,7 +17,7 @@ from macgraph.state.settings import Chunking
 from macgraph.tasks import span_metrics
 from macgraph.tasks.chunking import chunk
 from macgraph.tasks.grounding import TextIndex, container_finder
-from macgraph.tasks.mark_shapes import SHAPES, shape_of
+from macgraph.tasks.mark_shapes import shape_of
 from macgraph.tasks.protocol import FALSE_ALARM, MISSED, UNLABELLED, Match
 from macgraph.tasks.runaway_lists import end_when_idle, has_run_dry
 from macgraph.tasks.span_wording import CLUSTER_WORDING, ERROR_KINDS, WORDING
@@ -37,13 +38,12 @@ class SpanTask:
 
     wording: Mapping[str, str] = WORDING
     cluster_wording: Mapping[str, str] = CLUSTER_WORDING
-    mark_shapes: Collection[str] = tuple(SHAPES)
+    marks_spans = True
     error_kinds: Mapping[str, str] = ERROR_KINDS
 
-    def __init__(self, beta: float, chunking: Chunking, texts_recur: bool = False) -> None:
+    def __init__(self, beta: float, chunking: Chunking) -> None:
         self.metric = f"F{beta:g}"
         self._beta, self._chunking = beta, chunking
-        self._tokens = cache(_tokens_of) if texts_recur else _tokens_of
 
     def passages(self, text: str, tools: list[Tool] | None = None) -> list[Passage]:
         return chunk(text, self._chunking.size, self._chunking.overlap)
@@ -66,16 +66,13 @@ class SpanTask:
         return 128 + len(passage.text.encode())
 
     def early_end(self, passage: Passage) -> EarlyEnd | None:
-        return end_when_idle(passage.text)
+        return end_when_idle(View(passage.text).text)
 
     def parse(self, reply: Json, passage: Passage, schema: Json) -> list[str]:
-        if isinstance(reply, dict):
-            lists = [value for key, value in reply.items() if "phrases" in key.lower()]
-            reply = lists[0] if len(lists) == 1 else None
-        if not isinstance(reply, list) or not all(type(phrase) in (str, int) for phrase in reply):
-            raise ValueError('the reply has no list of "phrases"')
-        phrases = [str(phrase) for phrase in reply]
-        if len(phrases) == schema["properties"]["phrases"].get("maxItems") and not has_run_dry(phrases, passage.text):
+        phrases = phrases_in(reply)
+        if len(phrases) == schema["properties"]["phrases"].get("maxItems") and not has_run_dry(
+            phrases, View(passage.text).text
+        ):
             raise ValueError("the list was full, so it may lack phrases")
         return list(dict.fromkeys(phrases))
 
@@ -97,16 +94,17 @@ class SpanTask:
         text, phrases = marked_parts(example)
         return text, _reply_listing(phrases)
 
-    def ground(self, text: str, replies: _Replies, patterns: Mapping[str, Pattern], ignored: Sequence[str]) -> Json:
-        spans, dropped = _places_of(text, replies, ignored) if replies else (set(), 0)
-        named: dict[Range, str] = {}
-        if patterns:
-            named, excepted = apply_patterns(patterns, self._tokens(text))
-            taken = {*named, *excepted}
-            container = container_finder(taken)
-            spans = named.keys() | {span for span in spans - taken if not container(span)}
-        ordered = sorted(spans)
-        return {"spans": [list(span) for span in ordered], "rules": list(map(named.get, ordered)), "dropped": dropped}
+    def ground(self, text: str, replies: _Replies, marks: PatternMarks | None, ignored: Sequence[str]) -> Json:
+        marks = marks or PatternMarks(View(text))
+        view, named = marks.view, marks.named
+        if not view.is_plain:
+            named = {view.to_source(*place): rule for place, rule in named.items()}
+        ordered, dropped = sorted(named), 0
+        if replies:
+            spans, dropped = _places_of(view, replies, ignored)
+            is_taken = covered_by([*named, *(view.to_source(*place) for place in marks.excepted)])
+            ordered = sorted([*named, *filterfalse(is_taken, spans)])
+        return {"spans": list(map(list, ordered)), "rules": list(map(named.get, ordered)), "dropped": dropped}
 
     def present(self, text: str, answer: Json) -> Json:
         spans = [
@@ -147,16 +145,23 @@ def _reply_listing(phrases: list[str]) -> str:
     return json.dumps({"phrases": list(dict.fromkeys(phrases))}, ensure_ascii=False)
 
 
-def _tokens_of(text: str) -> Tokens:
-    return Tokens([text])
+def phrases_in(reply: Json) -> list[str]:
+    if isinstance(reply, dict):
+        lists = [value for key, value in reply.items() if "phrases" in key.lower()]
+        reply = lists[0] if len(lists) == 1 else None
+    if not isinstance(reply, list) or not all(type(phrase) in (str, int) for phrase in reply):
+        raise ValueError('the reply has no list of "phrases"')
+    return [str(phrase) for phrase in reply]
 
 
-def _places_of(text: str, replies: _Replies, ignored: Sequence[str]) -> tuple[set[Range], int]:
-    index = TextIndex(text)
-    places = {phrase: index.find(phrase) for phrase in {p for _, phrases in replies for p in phrases}}
+def _places_of(view: View, replies: _Replies, ignored: Sequence[str]) -> tuple[set[Range], int]:
+    index = TextIndex(view.text)
+    named = {phrase for _, phrases in replies for phrase in phrases}
+    places = {phrase: index.find(phrase) or index.find(View(phrase).text) for phrase in named}
     dropped = sum(not found for found in places.values())
     places = {
-        phrase: [p for p in found if shape_of(text[slice(*p)]) not in ignored] for phrase, found in places.items()
+        phrase: [view.to_source(*p) for p in found if shape_of(view.text[slice(*p)]) not in ignored]
+        for phrase, found in places.items()
     }
     container = container_finder(place for found in places.values() for place in found)
     spans: set[Range] = set()

@@ -2,12 +2,12 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from macgraph.models.replies import object_schema
 from macgraph.models.request import EarlyEnd
-from macgraph.rules.pattern.language import Pattern
+from macgraph.rules.pattern.marking import PatternMarks
 from macgraph.state.example import Example, Json, Passage, Tool
 from macgraph.state.learn import Counts, Mistake
 from macgraph.state.rules import marked_parts
@@ -20,7 +20,7 @@ _ANSWER = re.compile(r"\[\[.+?\]\](?!\])", re.DOTALL)
 class WholeTextTask:
     field: str
     answers_in_json = False
-    mark_shapes: Collection[str] = ()
+    marks_spans = False
     cluster_wording: Mapping[str, str] = {}
 
     def passages(self, text: str, tools: list[Tool] | None = None) -> list[Passage]:
@@ -44,7 +44,7 @@ class WholeTextTask:
         self,
         text: str,
         replies: Sequence[tuple[Passage, Json]],
-        patterns: Mapping[str, Pattern],
+        marks: PatternMarks | None,
         ignored: Sequence[str],
     ) -> Json:
         [(_, answer)] = replies

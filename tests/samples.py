@@ -53,3 +53,20 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.2)
+
+
+def spanning(text, *phrases, label=""):
+    spans = [{"start": text.index(p), "end": text.index(p) + len(p), "label": label} for p in phrases]
+    return {"text": text, "spans": spans}
+
+
+def judgments(count, first=0, citing=4):
+    """Dates are private. The first few also cite an act whose date is not, which tempts an exception for November."""
+    months = ["March", "April", "June", "October"]
+    records = []
+    for n in range(first, first + count):
+        dates = f"{n % 28 + 1} {months[n % 4]} {1940 + n % 60}", f"{n % 19 + 10} {months[n % 3]} {1990 + n % 30}"
+        cited = [f" Under the act of {day} November 19{50 + day}, it was heard." for day in (1, 2, 3)]
+        text = f"Claimant {n} was born on {dates[0]}, and applied on {dates[1]}." + "".join(cited * (n < citing))
+        records.append(spanning(text, *dates, label="DATE"))
+    return records

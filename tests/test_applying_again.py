@@ -24,7 +24,7 @@ def attempt(server):
 @pytest.fixture
 def one_withheld(server, attempt):
     server.script = lambda call: Say("", "content_filter") if "Zqaad" in call.text else None
-    assert attempt(letters(6))["written"] == 5
+    assert attempt(letters(6), redact=True)["written"] == 5
     server.script = lambda call: None
 
 
@@ -44,7 +44,7 @@ def test_a_log_shows_progress(cli, tmp_path):
 
 def test_finished_documents_are_not_searched_again_after_a_bad_line_is_mended(monkeypatch, tmp_path):
     records = [{"text": f"Ms Roe, note {n}"} for n in range(2100)]
-    source = write_lines(tmp_path / "in.jsonl", [*records, {"text": 5}])
+    source = write_lines(tmp_path / "in.jsonl", [*records, 5])
     with pytest.raises(macgraph.InputError, match="line 2101"):
         macgraph.apply(PATTERNS, source, out="out.jsonl", redact=True)
     assert not Path("out.jsonl").exists()
@@ -66,13 +66,13 @@ def test_a_rerun_pays_only_for_what_was_withheld(server, attempt, one_withheld, 
 
 def test_a_changed_document_is_answered_anew_and_a_moved_one_is_not(server, attempt, one_withheld, tmp_path):
     attempt([{"id": "letter-0", "text": "Write to Mr Other."}, *letters(2, 4), *letters(2, 1)], redact=True)
-    assert [call.text for call in server.calls] == ["Write to Mr Other."]
+    assert [call.text for call in server.calls] == ["Write to Mr Other.\n\nletter-0"]
     assert read_lines(tmp_path / "out.jsonl")[0]["text"] == "Write to [REDACTED]."
 
 
 @pytest.mark.parametrize("change", [{"rules": ["Mark dates."]}, {"model": "other"}, {"seed": 1}])
 def test_other_rules_or_settings_reuse_nothing(server, attempt, one_withheld, change):
-    assert (attempt(letters(6), **change)["reused"], len(server.calls)) == (0, 6)
+    assert (attempt(letters(6), redact=True, **change)["reused"], len(server.calls)) == (0, 6)
 
 
 def test_a_document_that_breaks_the_server_is_withheld_and_the_rest_are_paid_for_once(server, attempt):

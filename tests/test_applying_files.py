@@ -11,7 +11,7 @@ from samples import COMMAND, letters, read_json, read_lines
 from scripted import Say
 
 import macgraph
-from macgraph.store import tables
+from macgraph.formats.documents import tables
 
 RULES = [{"pattern": '"Ms" capitalised'}]
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t=1", "＝1"]

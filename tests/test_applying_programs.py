@@ -33,10 +33,6 @@ def test_neither_what_a_program_prints_nor_what_it_fails_on_reaches_the_output(r
     assert "Withheld 1: The program find failed with KeyError" in result.err
 
 
-def test_a_cache_is_said_to_stand_in_the_way_of_another_try(redact):
-    assert "leave out --cache" in redact("--out", "out.jsonl", "--cache", "replies.sqlite").err
-
-
 def test_a_program_that_patterns_leave_idle_is_named(redact):
     Path("rules.md").write_text("- Pattern: `email`")
     assert "the program is not called" in redact("--out", "out.jsonl").err

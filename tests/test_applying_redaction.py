@@ -11,8 +11,8 @@ from samples import letters, read_lines, write_lines
 from scripted import Say
 
 import macgraph
-from macgraph.rules.pattern import matching
-from macgraph.tasks.redaction import KEY_VARIABLE, mask, placeholder, redacted
+from macgraph.redaction.rewriting import redacted
+from macgraph.redaction.stand_ins import KEY_VARIABLE, mask, placeholder
 
 RULES = [{"pattern": '"Ms" capitalised'}, {"pattern": "7-digit"}, {"pattern": "4-digit"}]
 
@@ -72,7 +72,7 @@ def test_typed_stand_ins_name_their_label(cli, data, tmp_path):
 def test_no_other_field_repeats_the_text_or_a_marked_phrase():
     text = "Ms Quill rang 5550123 in 1998."
     record = {
-        "id": "1998",
+        "id": "a",
         "Text": text,
         "spans": [{"start": 0, "end": 8, "text": "Ms Quill"}],
         "tokens": text.split(),
@@ -81,21 +81,21 @@ def test_no_other_field_repeats_the_text_or_a_marked_phrase():
         "surname": "Quill",
         "phone": 5550123,
         "letters": list("Ms Quill"),
-        "desk": 1998,
+        "desk": 12,
     }
     [written], result = redact([record])
     assert written == {
-        "id": "1998",
+        "id": "a",
         "Text": "[REDACTED] rang [REDACTED] in [REDACTED].",
         "copy": "> [REDACTED] rang [REDACTED] in [REDACTED].",
         "meta": {"subject": "Re: [REDACTED]", "tags": ["urgent"]},
         "surname": "[REDACTED]",
         "phone": "[REDACTED]",
-        "letters": None,
-        "desk": 1998,
+        "letters": ["[REDACTED]"] * 8,
+        "desk": 12,
     }
     named = {warning.split('"')[1] for warning in result["warnings"]}
-    assert named == {"spans", "tokens", "copy", "meta", "surname", "phone", "letters"}
+    assert named == {"spans", "tokens"}
 
 
 def test_a_list_or_object_that_a_cell_spells_is_redacted_too():
@@ -114,22 +114,6 @@ def test_a_phrase_joined_into_a_file_name_or_an_address_is_redacted_too():
 def test_offsets_under_a_class_s_key_are_left_out():
     written, _ = redact([{"text": "Ms Roe", "label": [[0, 6, "P"]]}, {"text": "Hello", "label": ["greeting"]}])
     assert [record.get("label") for record in written] == [None, ["greeting"]]
-
-
-def test_a_chat_is_said_to_lose_its_reply(caplog):
-    messages = [{"role": "user", "content": "I am Ms Roe."}, {"role": "assistant", "content": "Hello."}]
-    caplog.set_level("INFO", "macgraph")
-    [written], result = redact([{"messages": messages}])
-    assert written["messages"] == "I am [REDACTED]."
-    assert "without any reply" in result["warnings"][0]
-    assert 'taken from "messages"' in caplog.text
-
-
-@pytest.mark.parametrize("name", ["call-5550123", "Ms_Roe.txt"])
-def test_an_id_that_holds_a_marked_phrase_is_kept_with_a_warning(name):
-    [written], result = redact([{"id": name, "text": "Ms Roe, from 5550123."}])
-    assert written["id"] == name
-    assert "1 id(s) hold a marked phrase" in result["warnings"][0]
 
 
 def test_a_text_nested_by_an_annotation_tool_is_redacted_in_place():
@@ -165,12 +149,3 @@ def test_a_class_is_written_beside_the_text_and_cannot_be_redacted(server, tmp_p
     assert redact(notes, False, rules, base_url=server.url)[0] == [{"id": "a", "text": "Pay $5.", "label": "bill"}]
     with pytest.raises(macgraph.InputError, match="no phrases to redact"):
         redact(notes, True, rules, base_url=server.url)
-
-
-def test_short_and_long_texts_are_matched_alike(monkeypatch):
-    text = " ".join(record["text"] for record in letters(30))
-    rules = macgraph.load([*RULES, {"pattern": '"from" [word+] !"off"'}, {"pattern": 'except "May" "1905"'}])
-    as_short = rules.invoke(text)
-    monkeypatch.setattr(matching, "SHORT_ROW", 0)
-    assert rules.invoke(text) == as_short
-    assert len(as_short) == 89

@@ -9,7 +9,7 @@ import pytest
 from answer_samples import calls_for, requests
 from rich.console import Console
 from samples import labelled, letter, letters, read_json, read_lines, write_lines
-from scripted import Fail, Say, ScriptedServer, annotate
+from scripted import Fail, Say, ScriptedServer
 
 import macgraph
 from macgraph.evals import distillation, growth, overhead, rows
@@ -217,16 +217,6 @@ def test_a_benchmark_goes_on_at_another_address(bench, cli, server):
         assert (cli(*arguments).status, len(moved.calls), server.calls) == (0, 16, [])
         moved.models = ["another"]
         assert "other settings" in cli(*arguments).err
-
-
-def test_the_unfiltered_row_counts_every_mark(bench, server):
-    def with_a_stray_word(call):
-        return Say({"phrases": [*annotate(call)["phrases"], "wrote"]}) if call.role == "annotator" else None
-
-    server.script = with_a_stray_word
-    filtered, unfiltered = bench("--rows", "macgraph-rules,macgraph-rules-unfiltered")["rows"].values()
-    assert (filtered["precision"], unfiltered["recall"]) == (100, 100)
-    assert unfiltered["precision"] < 100
 
 
 def test_the_row_that_is_timed_alone_makes_its_own_calls(bench, server):

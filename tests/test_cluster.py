@@ -14,7 +14,7 @@ from samples import ALL_RULES, letters, read_lines
 from scripted import Fail, Say
 
 import macgraph
-from macgraph.tasks.redaction import KEY_VARIABLE
+from macgraph.redaction.stand_ins import KEY_VARIABLE
 
 
 @pytest.fixture(scope="module")

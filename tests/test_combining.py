@@ -10,7 +10,6 @@ from scripted import Say
 import macgraph
 
 TOWNS = ("Oslo", "Paris", "Lima", "Rome", "Cairo", "Bern")
-SUM = "Mark a currency sign, then a number."
 
 
 def notes(first, count):
@@ -24,6 +23,10 @@ def marked(constitution, text):
 
 def chatty(call):
     return Say({"phrases": ["paid", *re.findall("Oslo|Lima|Cairo", call.text)]}) if call.role == "annotator" else None
+
+
+def needs_no_rule(call):
+    return Say({"phrases": re.findall("Oslo|Lima|Cairo", call.text)}) if call.role == "annotator" else None
 
 
 def needs_examples(call):
@@ -44,19 +47,11 @@ def test_by_default_patterns_come_first_and_a_model_that_adds_nothing_is_not_ask
     assert json.loads(cli("eval", run.constitution_file, data, "--json").out)["f1"] == 100
 
 
-def test_a_shape_on_which_the_model_errs_is_ignored_wherever_the_rules_go(combined, server, run, cli):
+def test_no_filter_of_shapes_is_learned_though_it_would_score_higher(combined, server):
     server.script = chatty
-    constitution = combined()
-    assert (constitution.rules, constitution.summary["combination"]["ignored"]) == ([SUM], ["plain"])
-    for source in (run.constitution_file, f"{run.path}@v1"):
-        assert marked(macgraph.load(source, base_url=server.url), "Lima paid $3.") == ["Lima", "$3"]
-    cli("report", run.path)
-    assert "Its marks count, except phrases with no digit" in (run.path / "report.html").read_text()
-
-
-def test_one_false_alarm_is_not_enough_to_ignore_a_shape(combined, server):
-    server.script = lambda call: chatty(call) if "$50" in call.text else None
-    assert combined().summary["combination"] == {"model": True, "ignored": [], "shots": 0}
+    constitution = combined(patterns=False)
+    assert constitution.summary["combination"] == {"model": True, "ignored": [], "shots": 0}
+    assert marked(constitution, "Oslo paid $5.") == ["Oslo", "paid"]
 
 
 def test_no_mark_of_a_persons_rule_is_ignored(combined, server):
@@ -132,13 +127,13 @@ def test_a_rule_for_what_validation_lacks_is_not_pruned(learn):
 
 
 def test_learning_on_from_a_constitution_starts_at_its_score(combined, server):
-    server.script = chatty
+    server.script = needs_no_rule
     scores = combined(out="again", start_from=combined()).summary["validation"]
     assert (scores["before"]["f1"], scores["after"]["f1"]) == (100, 100)
 
 
 def test_given_patterns_are_combined_with_the_model_too(combined, server):
-    server.script = chatty
+    server.script = needs_no_rule
     assert marked(combined(start_from=[{"pattern": "currency number"}]), "Lima paid $3.") == ["Lima", "$3"]
 
 
@@ -154,18 +149,6 @@ def test_a_supplied_rule_is_not_pruned_whoever_wrote_it(learn):
     assert "Mark boats." in learn(start_from=[{"text": "Mark boats.", "provenance": {"proposed_by": "creator"}}]).rules
 
 
-def test_a_rule_is_judged_on_the_shapes_that_it_was_written_for(combined, server):
-    def strays(call):
-        if call.role == "annotator":
-            return Say({"phrases": ["paid", *re.findall("Oslo|Lima|Cairo", call.text)]})
-        return Say({"rule": "Mark towns."}) if call.role == "creator" else None
-
-    server.script = strays
-    constitution = combined(write_prose=True, max_rules=2)
-    assert constitution.rules == [SUM, "Mark towns."]
-    assert marked(constitution, "Lima paid $3.") == ["Lima", "$3"]
-
-
 def test_the_model_adds_nothing_to_patterns_that_no_rule_asks_for(combined, server):
     def only_unasked(call):
         if call.role == "annotator":
@@ -174,20 +157,3 @@ def test_the_model_adds_nothing_to_patterns_that_no_rule_asks_for(combined, serv
 
     server.script = only_unasked
     assert not combined(write_prose=True, max_rules=2, tries=1).summary["combination"]["model"]
-
-
-def test_several_shapes_can_be_ignored(combined, server):
-    server.script = lambda call: Say({"phrases": ["paid", *re.findall(r"paid \$\d+|Oslo|Lima|Cairo", call.text)]})
-    assert combined().summary["combination"]["ignored"] == ["number", "plain"]
-
-
-@pytest.mark.parametrize(("ignore_shapes", "expected"), [(True, ["Oslo"]), (False, ["Oslo", "paid"])])
-def test_unsound_shapes_are_ignored_without_patterns_too(combined, server, ignore_shapes, expected):
-    server.script = chatty
-    assert marked(combined(patterns=False, ignore_shapes=ignore_shapes), "Oslo paid $5.") == expected
-
-
-def test_a_fork_of_an_ended_run_can_stop_ignoring_shapes(combined, server, run):
-    server.script = chatty
-    combined(patterns=False)
-    assert marked(macgraph.fork(run.path, out="child", ignore_shapes=False), "Oslo paid $5.") == ["Oslo", "paid"]

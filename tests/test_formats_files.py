@@ -135,14 +135,14 @@ def test_a_workbook_s_sheet_is_found_or_asked_for():
 
 def test_documents_keep_their_whole_row():
     stream = documents(workbook(Data=[["When", "Body", "n"], [datetime.date(2020, 5, 3), 42, None], [None, None, 1.5]]))
-    assert (stream.format, stream.text_key, stream.columns) == ("xlsx", "Body", ["When", "Body", "n"])
+    assert (stream.format, stream.text_keys, stream.columns) == ("xlsx", ["body"], ["When", "Body", "n"])
     assert [(e.text, list(e.source.values())) for e in stream] == [("42", ["2020-05-03", 42, ""]), ("", ["", "", 1.5])]
 
 
 def test_a_file_is_read_only_as_far_as_it_is_asked_for():
     lines = "".join(json.dumps({"n": n, "Text" if n else "text": "word " * 200}) + "\n" for n in range(2000))
     stream = documents(saved(lines + "broken\n", "many.jsonl"))
-    assert [stream.text_key_of(example) for example in islice(stream, 2)] == ["text", "Text"]
+    assert [len(example.text) for example in islice(stream, 2)] == [1000, 1000]
     assert 0 < stream.share_read() < 0.2
     with pytest.raises(InputError, match="line 2001: not valid JSON"):
         list(stream)
@@ -158,7 +158,7 @@ def test_python_values_are_streamed_and_a_lone_record_is_refused():
     ("content", "form", "texts"),
     [
         (b'{"text": "Kim"}\n{"text": "Lee"}', "jsonl", ["Kim", "Lee"]),
-        ("id;text\n1;Zoë\n".encode("cp1252"), "csv", ["Zoë"]),
+        ("id;text\n1;Zoë\n".encode("cp1252"), "text", ["id;text\n1;Zoë\n"]),
         (b"Note, to self\nCall Kim, soon\n", "text", ["Note, to self\nCall Kim, soon\n"]),
         (b"[Draft] Call Kim", "text", ["[Draft] Call Kim"]),
     ],

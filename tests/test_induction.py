@@ -3,11 +3,13 @@
 import json
 
 import pytest
-from samples import labelled, letters, read_json, read_lines
+from samples import labelled, letters, read_json, read_lines, spanning
 from scripted import Say
 
 import macgraph
+from macgraph.rules.pattern.builtin import KINDS
 from macgraph.runtime import demo, parts
+from macgraph.state.rules import is_built_in
 
 
 @pytest.fixture
@@ -22,11 +24,7 @@ def induce(run, monkeypatch):
 
 
 def patterns(run):
-    return [rule["pattern"] for rule in read_json(run.constitution_file)["rules"]]
-
-
-def spanning(text, *phrases):
-    return {"text": text, "spans": [{"start": text.index(p), "end": text.index(p) + len(p)} for p in phrases]}
+    return [rule["pattern"] for rule in read_json(run.constitution_file)["rules"] if not is_built_in(rule)]
 
 
 def test_patterns_are_learned_and_applied_with_no_model(induce, cli, data, run, tmp_path):
@@ -62,15 +60,16 @@ def test_a_word_that_many_documents_label_may_be_listed(induce, run):
     assert patterns(run) == ['"fever"']
 
 
-def test_the_rule_budget_holds(induce):
-    assert len(induce(max_rules=2).rules) == 2
+def test_the_rule_budget_holds(induce, run):
+    induce(max_rules=2)
+    assert len(patterns(run)) == 2
 
 
 def test_a_pinned_pattern_gets_an_exception_and_only_a_learned_useless_one_goes(induce, run):
     notes = [spanning(f"See page {n + 40} about patient {n + 50} today.", str(n + 50)) for n in range(8)]
     constitution = induce(
         notes,
-        val=notes[:2],
+        val=notes[:4],
         start_from=[
             {"pattern": "number", "pinned": True},
             {"pattern": "email"},
@@ -145,7 +144,7 @@ def test_patterns_are_tried_without_the_model_however_good_it_is(learn, server):
 
     calls = []
     learn(notes(0, 8), val=notes(50, 2), patterns=True, on_step=note_calls)
-    assert calls[:3] == [("best", 2), ("accepted", 2), ("accepted", 2)]
+    assert calls[:3] == [("best", 0), ("accepted", 0), ("accepted", 0)]
 
 
 def test_accepted_patterns_do_not_hide_agents_that_always_fail(learn, server):
@@ -156,11 +155,11 @@ def test_accepted_patterns_do_not_hide_agents_that_always_fail(learn, server):
 
 def test_a_fork_searches_again(induce, run):
     induce(max_rules=1)
-    assert len(macgraph.fork(run.path, out="wider", max_rules=5).rules) == 3
+    assert len(macgraph.fork(run.path, out="wider", max_rules=5).rules) == 3 + len(KINDS)
 
 
 def test_a_run_that_finds_no_pattern_says_so_and_cannot_pass_for_a_redactor(induce, run, caplog):
-    constitution = induce([spanning("Only Zed knows.", "Zed"), spanning("Nothing here.")])
+    constitution = induce([spanning("Only Zed knows.", "Zed"), spanning("Nothing here.")], start_from=[])
     assert "No pattern helped" in caplog.text
     with pytest.raises(macgraph.InputError, match="marks anything"):
         constitution.invoke("Zed")

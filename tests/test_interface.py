@@ -123,7 +123,7 @@ def test_apply_will_not_overwrite_a_run_or_replace_a_pipe(learn, run, server, tm
 
 def test_apply_names_documents_whose_phrases_were_not_found(cli, server, data, tmp_path):
     (tmp_path / "rules.md").write_text("- Mark people.")
-    server.script = lambda call: Say({"phrases": ["Ms Zqad"]}) if "Zqaad" in call.text else None
+    server.script = lambda call: Say({"phrases": ["Mr Nobody"]}) if "Zqaad" in call.text else None
     assert "check letter-3." in cli("apply", "rules.md", data, "--out", "out.jsonl", "--base-url", server.url).err
 
 

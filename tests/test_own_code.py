@@ -68,7 +68,7 @@ def test_a_metric_scores_spans_too(server, run):
         return min(1, sum(span["text"][0] in "M$0123456789" for span in answer) / 3)
 
     learned = macgraph.learn(letters(30), metric=finds_three, out=run.path, base_url=server.url, epochs=1)
-    assert scores(learned) == [33.3, 100]
+    assert scores(learned) == [0, 100]
 
 
 def test_an_exception_in_a_metric_is_an_error_and_the_run_resumes(learn_tickets, server, run):

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 import macgraph
 from macgraph.rules.pattern.language import Pattern, Slot, parse
-from macgraph.rules.pattern.matching import MOST_REPEATS, Tokens
+from macgraph.rules.pattern.matching import MOST_REPEATS, find
 from macgraph.rules.pattern.places import stretches
 from macgraph.rules.pattern.plain_language import in_words
+from macgraph.rules.pattern.row import row_of
 
 
 def marked(text, *patterns):
@@ -151,7 +152,5 @@ def test_matching_agrees_with_a_regular_expression_over_one_character_tokens(pat
         and re.match(after, letters[end:])
     }
     longest = {(s, e) for s, e in fitting if not any(a <= s and e <= b and (a, b) != (s, e) for a, b in fitting)}
-    assert {
-        (first, first + length) for first, length in stretches(Tokens([" ".join(letters)]).find(pattern))
-    } == longest
+    assert {(first, first + length) for first, length in stretches(find(row_of(" ".join(letters)), pattern))} == longest
     assert parse(str(pattern)) == pattern

@@ -109,7 +109,7 @@ def test_in_a_browser_users_text_stays_text(cli, run, tmp_path):
     command = [browser, *flags.split(), f"--user-data-dir={tmp_path / 'profile'}", (run.path / "report.html").as_uri()]
     dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=180).stdout
     sections = re.findall(r'<section id="(\w+)"', dom)
-    assert sections == ["rules", "curve", "results", "documents", "labels", "audit", "cost"]
+    assert sections == ["rules", "identifiers", "curve", "results", "documents", "labels", "audit", "cost"]
     assert "&lt;script&gt;document.body.remove()&lt;/script&gt;{{7*7}}" in dom
     assert not re.search(r"<(script|img|link|iframe)", re.sub(r'title="[^"]*"', "", dom))
 

@@ -4,13 +4,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from macgraph.redaction.rewriting import redacted
+from macgraph.redaction.stand_ins import placeholder
 from macgraph.state.example import Example, Passage, Span
 from macgraph.state.settings import Chunking
 from macgraph.tasks.chunking import chunk
 from macgraph.tasks.grounding import TextIndex
 from macgraph.tasks.private_values import PrivateValues
 from macgraph.tasks.protocol import total
-from macgraph.tasks.redaction import placeholder, redacted
 from macgraph.tasks.spans import SpanTask
 
 TASK = SpanTask(1, Chunking())
@@ -69,7 +70,7 @@ def test_chunks_end_at_sentences_and_not_after_titles():
 
 
 def ground(text, *phrases):
-    return TASK.ground(text, [(Passage(0, text), list(phrases))], {}, [])
+    return TASK.ground(text, [(Passage(0, text), list(phrases))], None, [])
 
 
 def test_phrases_not_in_the_text_are_dropped_and_counted():
@@ -79,7 +80,7 @@ def test_phrases_not_in_the_text_are_dropped_and_counted():
 def test_a_phrase_that_a_seam_cut_short_gives_way_to_the_whole():
     text = "Seen on 3 May 2001 here"
     replies = [(Passage(0, text[:13]), ["3 May"]), (Passage(5, text[5:]), ["3 May 2001"])]
-    assert TASK.ground(text, replies, {}, [])["spans"] == [[8, 18]]
+    assert TASK.ground(text, replies, None, [])["spans"] == [[8, 18]]
 
 
 def test_figures_are_summed_over_the_corpus():

@@ -3,39 +3,42 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
 from itertools import groupby, islice
-from operator import or_
 
 from macgraph.rules.pattern.corpus import Corpus
+from macgraph.rules.pattern.general_forms import GENERAL_DRAFTS, general_forms, with_whole_name
 from macgraph.rules.pattern.language import Pattern, Slot
-from macgraph.rules.pattern.matching import ANY
-from macgraph.rules.pattern.places import Places, common, stretches
+from macgraph.rules.pattern.matching import find, fits, run
+from macgraph.rules.pattern.places import Places, common, ends_of, starts_of, stretches
+from macgraph.rules.pattern.row import ANY
 from macgraph.rules.pattern.tokens import is_word
 
 # Beyond these, a pattern is no longer a rule that a person reads at a glance.
 MOST_MARKED, MOST_OPTIONAL, MOST_WORDS, MOST_KINDS = 7, 2, 12, 2
 ERRORS_READ, DRAFTS, OPTIONS_TRIED = 3000, 400, 5
 
-_WILD = Slot((ANY,))
+_WILD, _COLON = Slot((ANY,)), Slot(('":"',))
 _ANY_WORD = {"word", "lowercase"}
 
 
 def drafts(corpus: Corpus, errors: Places, exception: bool) -> list[Pattern]:
-    """The outlines that most errors share, with and without a neighbouring word."""
-    shared: Counter[tuple[str, tuple[str, ...], str]] = Counter()
+    """The outlines that most errors share, with and without a neighbouring word or a heading, as in "Sex: F"."""
+    shared: Counter[tuple[str, str, str, tuple[str, ...]]] = Counter()
     for first, length in islice(stretches(errors), ERRORS_READ):
         options = [corpus.options_at(at) for at in range(first, first + length)]
         if all(options):
             before, after = (_word_among(corpus.options_at(at)) for at in (first - 1, first + length))
-            for outline in _outlines(options):
-                shared.update(dict.fromkeys([("", outline, ""), (before, outline, ""), ("", outline, after)], 1))
+            heading = _word_among(corpus.options_at(first - 2)) if before == _COLON.options[0] else ""
+            contexts = {("", "", ""), ("", before, ""), ("", "", after), (heading, before, "")}
+            contexts |= {("", "capitalised", "")} if "capitalised" in corpus.options_at(first - 1) else set()
+            shared.update((*context, outline) for context in sorted(contexts) for outline in _outlines(options))
     found = (
-        Pattern(_slots(outline), _neighbour(before), _neighbour(after), exception)
-        for (before, outline, after), times in shared.most_common(DRAFTS // 3 if exception else DRAFTS)
+        Pattern(_slots(outline), _neighbour(heading) + _neighbour(before), _neighbour(after), exception)
+        for (heading, before, after, outline), times in shared.most_common(DRAFTS // 3 if exception else DRAFTS)
         if times > 1
     )
-    return [pattern for pattern in dict.fromkeys(found) if is_readable(pattern)]
+    general = () if exception else GENERAL_DRAFTS
+    return [pattern for pattern in dict.fromkeys([*general, *map(with_whole_name, found)]) if is_readable(pattern)]
 
 
 def _outlines(options: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
@@ -81,11 +84,12 @@ def variations(
 
     Only with `stretch` may a part become optional, or take a second kind of token.
     """
+    yield from general_forms(pattern)
     for marked in _other_marked(corpus, pattern, wanted, good, stretch):
-        yield replace(pattern, marked=marked)
+        yield with_whole_name(replace(pattern, marked=marked))
     for side in ("before", "after"):
         for slots in _other_neighbours(corpus, pattern, side, wanted, good, bad):
-            yield _with_side(pattern, side, slots)
+            yield with_whole_name(_with_side(pattern, side, slots))
 
 
 def _other_marked(
@@ -94,11 +98,11 @@ def _other_marked(
     slots = pattern.marked
 
     def options_for(head: tuple[Slot, ...], places: Places, but: Sequence[str] = ()) -> list[str]:
-        ends = corpus.tokens.run(head, _starts(places)) if places else {}
-        return [option for option in corpus.commonest(_ends(ends), OPTIONS_TRIED) if option not in but]
+        ends = run(corpus.row, head, starts_of(places)) if places else {}
+        return [option for option in corpus.commonest(ends_of(ends), OPTIONS_TRIED) if option not in but]
 
     def gained_by(*marked: Slot) -> Places:
-        return common(corpus.tokens.fits(replace(pattern, marked=marked)), wanted)
+        return common(fits(corpus.row, replace(pattern, marked=marked)), wanted)
 
     for n in range(len(slots) + 1 if stretch else 0):
         head, tail = slots[:n], slots[n:]
@@ -120,22 +124,34 @@ def _other_neighbours(
     corpus: Corpus, pattern: Pattern, side: str, wanted: Places, good: Places, bad: Places
 ) -> Iterator[tuple[Slot, ...]]:
     def options_beside(places: Places, but: Sequence[str] = ()) -> list[str]:
-        beside = _starts(places) >> 1 if side == "before" else _ends(places)
+        beside = starts_of(places) >> 1 if side == "before" else ends_of(places)
         return [option for option in corpus.commonest(beside, OPTIONS_TRIED) if option not in but]
 
     slots = pattern.before if side == "before" else pattern.after
     if not slots:
         yield from ((Slot((option,)),) for option in options_beside(good))
         yield from ((Slot((option,), negated=True),) for option in options_beside(bad))
+    elif side == "before" and slots[1:] == (_COLON,):
+        yield from _other_headings(corpus, pattern, wanted)
     elif len(slots) == 1:
         [slot] = slots
         yield ()
         yield from ((other,) for other in _narrower(slot))
-        places = bad if slot.negated else common(corpus.tokens.find(_with_side(pattern, side, ())), wanted)
+        places = bad if slot.negated else common(find(corpus.row, _with_side(pattern, side, ())), wanted)
         for option in options_beside(places, slot.options):
             yield (replace(slot, options=(option,)),)
             if _sort_of(option) == _sort_of(slot.options[0]):
                 yield (replace(slot, options=(*slot.options, option)),)
+
+
+def _other_headings(corpus: Corpus, pattern: Pattern, wanted: Places) -> Iterator[tuple[Slot, ...]]:
+    heading, colon = pattern.before
+    yield (colon,)
+    yield from ((fewer, colon) for fewer in _narrower(heading))
+    gained = common(find(corpus.row, replace(pattern, before=(colon,))), wanted)
+    for option in filter(is_word, corpus.commonest(starts_of(gained) >> 2, OPTIONS_TRIED)):
+        if option not in heading.options:
+            yield replace(heading, options=(*heading.options, option)), colon
 
 
 def _with_side(pattern: Pattern, side: str, slots: tuple[Slot, ...]) -> Pattern:
@@ -150,12 +166,3 @@ def _sort_of(option: str) -> tuple[bool, bool]:
 def _narrower(slot: Slot) -> list[Slot]:
     fewer = (tuple(option for option in slot.options if option != gone) for gone in slot.options)
     return [replace(slot, options=options) for options in fewer if options]
-
-
-def _starts(places: Places) -> int:
-    return reduce(or_, places.values(), 0)
-
-
-def _ends(places: Places) -> int:
-    """The tokens that follow the stretches."""
-    return reduce(or_, (starts << length for length, starts in places.items()), 0)

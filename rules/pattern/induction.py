@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from macgraph.rules.pattern.candidates import drafts, is_readable, variations
 from macgraph.rules.pattern.corpus import Corpus
+from macgraph.rules.pattern.general_forms import GENERAL_KINDS, is_title
 from macgraph.rules.pattern.language import Pattern
-from macgraph.rules.pattern.matching import standing
+from macgraph.rules.pattern.matching import find, standing
+from macgraph.rules.pattern.narrowing import HeldOut, wider_forms
 from macgraph.rules.pattern.places import Places, common, count, stretches, union, without
 from macgraph.rules.pattern.tokens import is_word
 
@@ -17,6 +19,8 @@ PHRASES_AT_BASE_PRICE = 2000
 # Other things being equal, "a month" beats "a capitalised word", and "a number" beats "a 2-digit number".
 VAGUE_KINDS, VAGUE_PRICE = {"word", "capitalised", "lowercase", "code", "number"}, 0.05
 FUSSY_KINDS, FUSSY_PRICE = {"1-digit", "2-digit"}, 0.5
+# A general form will meet spellings that the data lacks, so it wins unless the labels speak against it.
+GENERAL_DISCOUNT, SOME_TITLES_PRICE = 0.6, 1.0
 # While F is low a false alarm hardly lowers it, and sloppy patterns would win. So the first are held to this F.
 HOPED_FOR = 0.85
 # Where that hope is far off, precise patterns would fill the budget with crumbs, so a much larger broad one goes first.
@@ -32,6 +36,7 @@ class Change:
 
 def best_change(
     corpus: Corpus,
+    held_out: Corpus,
     patterns: Mapping[str, Pattern],
     beta: float,
     changeable: Collection[str],
@@ -39,7 +44,7 @@ def best_change(
     refused: Sequence[Change],
 ) -> Change | None:
     """A new rule about one thing reads better than an old one stretched over two, so stretching comes last."""
-    search = _Search(corpus, patterns, refused)
+    search = _Search(corpus, HeldOut(held_out, patterns), patterns, refused)
     reached = search.f_beta(beta)
     if useless := search.useless_rule(changeable):
         return useless
@@ -61,9 +66,11 @@ def best_change(
 class _Search:
     """`refused` changes are not offered again, and nor is what they would have gained, in another guise."""
 
-    def __init__(self, corpus: Corpus, patterns: Mapping[str, Pattern], refused: Sequence[Change]) -> None:
-        self._corpus, self._patterns, self._refused = corpus, patterns, refused
-        self._found = {name: corpus.tokens.find(pattern) for name, pattern in patterns.items()}
+    def __init__(
+        self, corpus: Corpus, held_out: HeldOut, patterns: Mapping[str, Pattern], refused: Sequence[Change]
+    ) -> None:
+        self._corpus, self._held_out, self._patterns, self._refused = corpus, held_out, patterns, refused
+        self._found = {name: find(corpus.row, pattern) for name, pattern in patterns.items()}
         self._others = {name: self._all_but(name) for name in (None, *patterns)}
         self._marks = self._marks_after(Change(None, None))
         tried = [self._marks_after(change) for change in refused if change.rule_id in self._others]
@@ -104,8 +111,8 @@ class _Search:
         chosen: list[Change] = []
         errors = left = union(misses, false_alarms)
         for pattern in sorted(patterns, key=lambda pattern: -self._gain(Change(None, pattern))):
-            mended = common(self._corpus.tokens.find(pattern), errors)
-            if 2 * count(common(mended, left)) > count(mended):
+            mended = common(find(self._corpus.row, pattern), errors)
+            if 2 * count(common(mended, left)) > count(mended) and self._earns_its_limits(Change(None, pattern)):
                 chosen.append(Change(None, pattern))
                 left = without(left, mended)
             if len(chosen) == DRAFTS_IMPROVED:
@@ -122,7 +129,7 @@ class _Search:
     def _step(self, change: Change) -> Change:
         assert change.pattern is not None, "a removal has no variations"
         corpus = self._corpus
-        found, marks = corpus.tokens.find(change.pattern), self._marks_after(change)
+        found, marks = find(corpus.row, change.pattern), self._marks_after(change)
         if change.pattern.exception:
             shed = common(found, self._marks_after(Change(change.rule_id, None)))
             wanted, good, bad = corpus.wrong_among(marks), corpus.wrong_among(shed), common(shed, corpus.right)
@@ -134,9 +141,22 @@ class _Search:
         for other in sorted((Change(change.rule_id, pattern) for pattern in nearby), key=self._gain, reverse=True):
             if self._gain(other) <= self._gain(change):
                 break
-            if _price(other.pattern) <= _price(change.pattern) or self._helps_widely(other, marks):
+            is_no_quirk = _price(other.pattern) <= _price(change.pattern) or self._helps_widely(other, marks)
+            if is_no_quirk and self._earns_its_limits(other):
                 return other
         return change
+
+    def _earns_its_limits(self, change: Change) -> bool:
+        """A context without which the rule would not pay is what lets it mark at all, and exposes nothing."""
+        assert change.pattern is not None, "a removal sets no limit"
+        rule_id, old = change.rule_id, self._patterns.get(change.rule_id or "")
+        if change.pattern.exception:
+            return self._held_out.favours(rule_id, change.pattern, old)
+        for wider, is_negated in wider_forms(change.pattern, old):
+            pays = is_readable(wider) and self._gain(Change(rule_id, wider)) > self._gain(Change(rule_id, None))
+            if (is_negated or pays) and not self._held_out.favours(rule_id, change.pattern, wider):
+                return False
+        return True
 
     def _pays(self, change: Change) -> bool:
         gains = self._gain(change) > 0 and self._worth(change) > 1
@@ -171,7 +191,7 @@ class _Search:
         marks, excepted = self._others[change.rule_id]
         if change.pattern is None:
             return standing(marks, excepted)
-        found = self._corpus.tokens.find(change.pattern)
+        found = find(self._corpus.row, change.pattern)
         if change.pattern.exception:
             return standing(marks, union(excepted, found))
         return standing(union(marks, found), excepted)
@@ -197,4 +217,5 @@ def _price(pattern: Pattern | None) -> float:
     for first in firsts:
         is_fussy = first in FUSSY_KINDS or is_word(first) or (is_named and first.endswith("-digit"))
         price += VAGUE_PRICE * (first in VAGUE_KINDS) + FUSSY_PRICE * is_fussy
-    return price
+        price -= GENERAL_DISCOUNT * (first in GENERAL_KINDS)
+    return price + SOME_TITLES_PRICE * sum(is_title(slot) and is_word(slot.options[0]) for slot in pattern.slots)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import groupby
 
+from macgraph.formats.documents.view import View
+from macgraph.rules.pattern.identifiers import IDENTIFIERS
 from macgraph.rules.pattern.tokens import KINDS, TOKEN, is_word, quoted
 
 MOST_SLOTS = 12
@@ -58,6 +60,12 @@ class Pattern:
         return (*self.before, *self.marked, *self.after)
 
     @property
+    def identifiers(self) -> list[str]:
+        """The standard identifiers that it marks, if it marks one thing."""
+        [slot, *others] = self.marked
+        return [] if others or slot.repeat else [option for option in slot.options if option in IDENTIFIERS]
+
+    @property
     def words(self) -> list[str]:
         return [option[1:-1] for slot in self.slots for option in slot.options if is_word(option)]
 
@@ -108,14 +116,14 @@ def can_be_written(option: str) -> bool:
 
 def _option(written: str) -> str:
     if is_word(written):
-        tokens = TOKEN.findall(word := json.loads(written, strict=False))
+        tokens = TOKEN.findall(word := View(json.loads(written, strict=False)).text)
         if tokens != [word]:
             raise ValueError(f"{written} is not one token; write {' '.join(map(quoted, tokens)) or 'a word'}")
         return quoted(word)
     if written.startswith("<"):
         if "9" not in written or re.search(r"[^\W9a_]|99|aa", written):
             raise ValueError(f"{written} is not a form such as <a-9>, with 9 for digits and a for letters")
-    elif written not in KINDS:
+    elif written not in KINDS and written not in IDENTIFIERS:
         raise ValueError(f"{written} is not a kind of token; put a word in double quotes")
     return written
 

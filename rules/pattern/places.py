@@ -4,6 +4,8 @@ Places map a length in tokens to an integer whose bit n is set if a stretch of t
 """
 
 from collections.abc import Iterable, Iterator
+from functools import reduce
+from operator import or_
 
 Places = dict[int, int]
 
@@ -25,6 +27,15 @@ def positions_in(mask: int) -> Iterator[int]:
 def stretches(places: Places) -> Iterator[tuple[int, int]]:
     """Each one's first token and its length."""
     return ((first, length) for length, starts in places.items() for first in positions_in(starts))
+
+
+def starts_of(places: Places) -> int:
+    return reduce(or_, places.values(), 0)
+
+
+def ends_of(places: Places) -> int:
+    """The tokens that follow the stretches."""
+    return reduce(or_, (starts << length for length, starts in places.items()), 0)
 
 
 def union(*sets: Places) -> Places:

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
+from macgraph.rules.pattern.identifiers import IDENTIFIERS
 from macgraph.rules.pattern.language import Pattern, Slot
+from macgraph.rules.pattern.purposes import purpose_of
 from macgraph.rules.pattern.tokens import KINDS, is_word
 
 _SIGNS = {
@@ -14,7 +16,8 @@ _SIGNS = {
 }
 
 
-def in_words(pattern: Pattern) -> str:
+def in_words(pattern: Pattern, label: str = "") -> str:
+    """With a label, the purpose comes first and the mechanism second."""
     clauses = [", then ".join(map(_slot, pattern.marked))]
     for side, slots in (("after", pattern.before), ("before", pattern.after)):
         if len(slots) == 1 and slots[0].negated:
@@ -26,7 +29,11 @@ def in_words(pattern: Pattern) -> str:
     for twice, once in (("when it comes", "and"), ("but not", "or")):
         first, found, rest = sentence.partition(f", {twice} ")
         sentence = first + found + rest.replace(f", {twice} ", f" {once} ")
-    return f"{'Never mark' if pattern.exception else 'Mark'} {sentence}."
+    if label and pattern.identifiers and len(pattern.slots) == 1:
+        sentence += ", in any usual spelling"
+    if pattern.exception:
+        return f"Never mark {sentence}."
+    return f"Mark {purpose_of(label)}: {sentence}." if label else f"Mark {sentence}."
 
 
 def _slot(slot: Slot) -> str:
@@ -44,6 +51,8 @@ def _option(option: str, several: bool) -> str:
         return option if several else _SIGNS.get(option[1:-1], option)
     if option in KINDS:
         return KINDS[option][several]
+    if option in IDENTIFIERS:
+        return IDENTIFIERS[option].several if several else IDENTIFIERS[option].one
     sample = option[1:-1].replace("9", "00").replace("a", "xx")
     return f"{'codes' if several else 'a code'} shaped like {sample}"
 

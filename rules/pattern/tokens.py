@@ -1,22 +1,25 @@
 """Cut a text into tokens, and say what kinds each token is of."""
 
 import unicodedata
-from functools import lru_cache
 
 import regex
 
+from macgraph.formats.documents.escapes import LINK_SPACE
+
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
-_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]"
-_RUN = rf"{_LETTER}++(?:\xad{_LETTER}++)*+"  # a soft hyphen is invisible
-_LINK = r"(?i:https?://|www\.)"
+LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]"
+_RUN = rf"{LETTER}++"
+_LINK_START = r"(?i:https?://|www\.)"
+LINK = rf"""{_LINK_START}(?:[^\s<>"\x00，。、；！？（）「」]|[{LINK_SPACE}])*[\w/]"""
 _JOINT = r"[-‐‑–/@_+&]|\.(?!\p{Lu}\p{Ll})|(?<=\d)[,:](?=\d)|['’](?![sS]\b)"
 # Runs are possessive or bounded, so no input makes this backtrack. A blank line is a token that nothing matches.
-# The first choice changes no result: it spares most words the trial of all the others.
+# The first line changes no result: it spares most words the trial of all the others.
 TOKEN = regex.compile(
     rf"""(?V1x)
-      [a-zA-Z0-9]++(?=[,.)]?[ ])(?<![A-Z])
-    | {_LINK}[^\s<>"]*[\w/]
-    | {_LETTER}[{_LETTER}._+%'’\-]{{0,63}}+@{_RUN}(?:[.\-]++{_RUN})*+
+      [a-zA-Z0-9]++(?=[,.)]?[ \n])(?<![A-Z]) | [,.\x00](?=[ \n])
+    | {LINK}
+    | {LETTER}[{LETTER}._+%'’\-]{{0,63}}+@{_RUN}(?:[.\-]++{_RUN})*+
+    | \p{{Lu}}(?=\.[ ]*+\r?\n)(?<=:[ ]{{1,3}}.)  # a form's answer, as in "Sex: F.", is no initial
     | (?:\p{{Lu}}\p{{M}}*+\.(?:-(?=\p{{Lu}}\.))?){{1,6}}+(?![\p{{Ll}}\d])
     | {_RUN}(?:(?:{_JOINT}){_RUN})*+
     | \n[^\S\n]*+\n
@@ -24,7 +27,7 @@ TOKEN = regex.compile(
     """
 )
 
-_AROUND_TOKENS = regex.compile(f"({TOKEN.pattern})", TOKEN.flags)
+_AROUND_TOKENS = regex.compile(f"(?![ ])({TOKEN.pattern})", TOKEN.flags)
 
 _MONTHS = "january february march april may june july august september october november december"
 _NUMBERS = """one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen
@@ -33,15 +36,20 @@ _TIME_UNITS = "second minute hour day week month year decade"
 _UNIT_NAMES = {unit + ending for unit in _TIME_UNITS.split() for ending in ("", "s")} - {"second"}
 _MONTH_NAMES = {*_MONTHS.split(), *(month[:3] for month in _MONTHS.split()), "sept"}
 _NUMBER_NAMES = set(_NUMBERS.split())
-_LOOKALIKES = str.maketrans("’‘“”‐‑–", "''\"\"---", "\xad")
-_STARTS_A_LINK = regex.compile(_LINK)
+_SPECIAL_WORDS = _UNIT_NAMES | _MONTH_NAMES | _NUMBER_NAMES
+_TITLES = "mr mrs ms mx miss dr prof sir dame lord lady rev mme mlle sr sra srta dra herr frau"
+TITLES = frozenset(_TITLES.split())
+_PARTICLES = "van von der den de del della di da das dos du la le el al bin bint ibn ben ten ter zu"
+PARTICLES = frozenset(_PARTICLES.split())
+_LOOKALIKES = str.maketrans("’‘“”‐‑–", "''\"\"---")
+_STARTS_A_LINK = regex.compile(_LINK_START)
 _NUMBER = regex.compile(r"\d++(?:[.,]\d++)*+")
 _LETTERS, _DIGITS = regex.compile(r"[\p{L}\p{M}]+"), regex.compile(r"\p{N}+")
 
 MOST_DIGITS = 20
 LONGEST_FORM = 12
 
-# Each kind's name in a pattern, and in plain language for one token and for several.
+# But for the standard identifiers, each kind's name in a pattern, and in plain language for one token and for several.
 KINDS = {
     "word": ("a word", "words"),
     "lowercase": ("a lower-case word", "lower-case words"),
@@ -54,8 +62,8 @@ KINDS = {
     "number": ("a number", "numbers"),
     "code": ("a code", "codes"),
     "currency": ("a currency sign", "currency signs"),
-    "email": ("an e-mail address", "e-mail addresses"),
-    "link": ("a web address", "web addresses"),
+    "title": ("a title such as Mr or Dr", "titles such as Mr or Dr"),
+    "name": ("a capitalised name", "capitalised names"),
     **{
         f"{n}-digit": (f"{'an' if n in (8, 11, 18) else 'a'} {n}-digit number", f"{n}-digit numbers")
         for n in range(1, MOST_DIGITS + 1)
@@ -76,7 +84,6 @@ def is_word(option: str) -> bool:
     return option.startswith('"')
 
 
-@lru_cache(maxsize=65536)
 def key_of(option: str) -> str:
     """Words match whatever their letter case, and whichever way their accents, quotes and dashes are encoded."""
     if option.isascii():
@@ -87,15 +94,17 @@ def key_of(option: str) -> str:
 def kinds_of(token: str) -> tuple[str, ...]:
     """The narrowest first. A form such as <9/9> has 9 for each run of digits, and a for each run of letters."""
     if token.isalpha():
+        if token.isascii() and token.lower() not in _SPECIAL_WORDS:
+            return "capitals" if token.isupper() else "capitalised" if token[0].isupper() else "lowercase", "word"
         return (*_word_kinds(token), "word")
-    if _STARTS_A_LINK.match(token):
+    if token.isdecimal():
+        return (f"{len(token)}-digit", "number") if len(token) <= MOST_DIGITS else ("number",)
+    if token[0] in "hHwW" and _STARTS_A_LINK.match(token):
         return ("link",)
     if not token[0].isalnum():
         return ("currency",) if unicodedata.category(token[0]) == "Sc" else ()
-    if "@" in token:
+    if token.partition("@")[2][:1].isalpha():
         return ("email",)
-    if token.isdecimal():
-        return (f"{len(token)}-digit", "number") if len(token) <= MOST_DIGITS else ("number",)
     if _DIGITS.search(token):
         form = _DIGITS.sub("9", _LETTERS.sub("a", key_of(token)))
         broad = "number" if _NUMBER.fullmatch(token) else "code"
@@ -106,7 +115,7 @@ def kinds_of(token: str) -> tuple[str, ...]:
 def _word_kinds(token: str) -> list[str]:
     key = key_of(token)
     kinds = ["month"] if key in _MONTH_NAMES and token != "may" else []
-    if set(key.split("-")) <= _NUMBER_NAMES:
+    if _NUMBER_NAMES.issuperset(key.split("-")):
         kinds.append("number-word")
     if key in _UNIT_NAMES:
         kinds.append("time-unit")

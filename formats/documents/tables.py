@@ -12,6 +12,7 @@ from typing import IO
 
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
+from macgraph.state.numbers import ExactNumber, as_json, number_from
 
 Record = dict[str, Json]
 
@@ -34,14 +35,14 @@ def rows_of(records: Iterable[Record], alike: bool, spool_in: Path | None) -> It
                 raise InputError(f'A later row has a column, "{min(extra)}", that the first lacks; write JSON Lines.')
             yield [record.get(name) for name in columns]
         return
-    with tempfile.TemporaryFile("w+", encoding="ascii", dir=spool_in) as spool:
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="surrogatepass", newline="\n", dir=spool_in) as spool:
         for record in records:
             columns |= dict.fromkeys(record)
-            spool.write(json.dumps([record.get(name) for name in columns], default=str) + "\n")
+            spool.write(as_json([record.get(name) for name in columns]) + "\n")
         spool.seek(0)
         if columns:
             yield list(columns)
-        for row in map(json.loads, spool):
+        for row in map(json.JSONDecoder(parse_float=number_from).decode, spool):
             yield row + [None] * (len(columns) - len(row))
 
 
@@ -57,6 +58,8 @@ def write_xlsx(rows: Iterable[list[Json]], path: Path) -> None:
     sheet = book.create_sheet()
 
     def cell(value: Json, row: int) -> Json:
+        if isinstance(value, ExactNumber) and len(value.written) <= XLSX_DIGITS and math.isfinite(float(value.written)):
+            return float(value.written)
         if _is_native(value):
             return value
         text = _NOT_FOR_XML.sub(lambda char: f"_x{ord(char[0]):04X}_", _as_text(value))
@@ -77,7 +80,7 @@ def write_xlsx(rows: Iterable[list[Json]], path: Path) -> None:
 
 def _as_text(value: Json) -> str:
     if isinstance(value, dict | list | tuple | bool):
-        return json.dumps(value, ensure_ascii=False, default=str)
+        return as_json(value)
     return "" if value is None else str(value)
 
 

@@ -1,34 +1,34 @@
 """Where the records of `apply` go, and in what form. A file or folder takes its name only once it is whole."""
 
 import io
-import json
 import os
-import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, TextIO
+from typing import IO, NamedTuple, TextIO
 from urllib.parse import quote
 
+from macgraph.formats.documents.folders import FolderWriter
+from macgraph.formats.documents.records import unused_name
+from macgraph.formats.documents.tables import Record, rows_of, write_csv, write_xlsx
 from macgraph.state.errors import InputError
-from macgraph.store.probe_folder import ProbeFolder
-from macgraph.store.tables import Record, rows_of, write_csv, write_xlsx
+from macgraph.state.numbers import as_json
 
 STANDARD = "-"
 TABLES, TEXTS = ("csv", "tsv", "xlsx"), ("text", "folder")
 
 _BY_SUFFIX = {".json": "json", ".csv": "csv", ".tsv": "tsv", ".xlsx": "xlsx", ".txt": "text", ".md": "text"}
 _NOT_WRITTEN = (".xls", ".xlsm", ".ods", ".parquet", ".docx", ".pdf", ".gz", ".zip")
-_as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
-@dataclass(frozen=True)
-class Written:
-    id: str
+class Written(NamedTuple):
+    id: str  # as it was read
+    name: str  # for its file
     text: str
     record: Record
+    header: Mapping[str, str] = {}  # stand-ins for the names of columns
 
 
 @dataclass(frozen=True)
@@ -37,17 +37,16 @@ class Output:
     form: str
     input_form: str
     input_delimiter: str | None
+    redacting: bool
     standard: TextIO = field(default_factory=lambda: sys.stdout)
 
     def write(self, documents: Iterable[Written], scratch: Path | None) -> None:
         """`scratch` is a free name on the output's disk, for the output until it is whole."""
-        if self.path is None or scratch is None:
+        if scratch is None:
             with _as_utf8(self.standard) as file:
                 self._write_text(documents, file, None)
-            return
-        if self.form == "folder":
+        elif self.form == "folder":
             self._write_folder(documents, scratch)
-            _make_room(self.path, scratch)
         else:
             scratch.touch(mode=0o600)
             if self.form == "xlsx":
@@ -58,10 +57,23 @@ class Output:
                     self._write_text(documents, file, scratch.parent)
                 file.flush()
                 os.fsync(file.fileno())
-        scratch.replace(self.path)
 
     def _rows(self, documents: Iterable[Written], spool_in: Path | None) -> Iterator[list[object]]:
-        return rows_of((document.record for document in documents), self.input_form in TABLES, spool_in)
+        """The last row may show that a column's name is private, so a redacted table is held back until then."""
+        renamed: dict[str, str] = {}
+
+        def records() -> Iterator[Record]:
+            for document in documents:
+                renamed.update(document.header)
+                yield document.record
+
+        rows = rows_of(records(), self.input_form in TABLES and not self.redacting, spool_in)
+        if columns := next(rows, None):
+            header: dict[str, None] = {}
+            for name in columns:
+                header[unused_name(renamed.get(name) or name, header)] = None
+            yield list(header)
+        yield from rows
 
     def _write_text(self, documents: Iterable[Written], file: IO[str], spool_in: Path | None) -> None:
         if self.form in TABLES:
@@ -69,7 +81,7 @@ class Output:
             write_csv(self._rows(documents, spool_in), file, own or ("\t" if self.form == "tsv" else ","))
         elif self.form == "json":
             file.write("[")
-            file.writelines(f"{',' * bool(n)}\n{_as_json(document.record)}" for n, document in enumerate(documents))
+            file.writelines(f"{',' * bool(n)}\n{as_json(document.record)}" for n, document in enumerate(documents))
             file.write("\n]\n")
         elif self.form == "text":
             for number, document in enumerate(documents):
@@ -77,27 +89,24 @@ class Output:
                     raise InputError("A text file holds one document and there are more; end --out in / or .jsonl.")
                 file.write(document.text)
         else:
-            file.writelines(_as_json(document.record) + "\n" for document in documents)
+            file.writelines(as_json(document.record) + "\n" for document in documents)
 
     def _write_folder(self, documents: Iterable[Written], folder: Path) -> None:
-        folder.mkdir(mode=0o700)
-        for document in documents:
-            # Only an id that came from a file's own name is trusted as a path.
-            file = folder / (document.id if self.input_form in TEXTS else quote(document.id, safe=" @") + ".txt")
-            try:
-                file.parent.mkdir(parents=True, exist_ok=True)
-                file.touch(mode=0o600, exist_ok=False)
-            except OSError as error:
-                raise InputError(
-                    f'The id "{document.id}" cannot name a file ({error.strerror}); give each document its own id.'
-                ) from None
-            file.write_bytes(document.text.encode(errors="backslashreplace"))
+        with FolderWriter(folder) as writer:
+            for document in documents:
+                # Only an id that came from a file's own name is trusted as a path.
+                as_path = str if self.input_form in TEXTS else _file_name
+                writer.add(as_path(document.id), as_path(document.name), document.text)
+
+
+def _file_name(name: str) -> str:
+    return quote(name, safe=" @[]*") + ".txt"
 
 
 def output_for(out: str | os.PathLike[str], input_form: str, delimiter: str | None, redacting: bool) -> Output:
     if (name := os.fspath(out)) == STANDARD:
         keeps_form = input_form in ("csv", "tsv") or (input_form == "text" and redacting)
-        return Output(None, input_form if keeps_form else "jsonl", input_form, delimiter)
+        return Output(None, input_form if keeps_form else "jsonl", input_form, delimiter, redacting)
     path = Path(name)
     if path.parent == Path("/dev") or (path.exists() and not (path.is_file() or path.is_dir())):
         raise InputError(f"{out} is a pipe or a device; name an ordinary file, or - for standard output.")
@@ -109,34 +118,8 @@ def output_for(out: str | os.PathLike[str], input_form: str, delimiter: str | No
     form = "folder" if is_folder else _BY_SUFFIX.get(path.suffix.lower(), "jsonl")
     if form in TEXTS and not redacting:
         raise InputError(f"{out} would hold only text, with no place for answers; add --redact or end it in .jsonl.")
-    return Output(path.resolve(), form, input_form, delimiter)
-
-
-def check_target(target: Path, *inputs: object) -> None:
-    place = target.resolve()
-    for given in (Path(given) for given in inputs if isinstance(given, str | os.PathLike)):
-        if given.resolve().is_relative_to(place):
-            raise InputError(f"{given} is also an input and would be overwritten; choose another --out.")
-    if ProbeFolder(place.parent).owns(place):  # it has a run's files, and more
-        raise InputError(f"{target} belongs to a run and would be overwritten; choose another --out.")
-
-
-def check_empty(folder: Path) -> None:
-    if folder.is_dir() and any(folder.iterdir()):
-        raise InputError(f"{folder} is not an empty folder; remove it or choose another --out.")
-
-
-def _make_room(folder: Path, new: Path) -> None:
-    """An earlier attempt, which withheld documents, gives way. A file that the new folder lacks is someone else's."""
-    if not folder.exists():
-        return
-    for parent, _, names in os.walk(folder):
-        for file in (Path(parent, name) for name in names):
-            if not (new / file.relative_to(folder)).exists():
-                raise InputError(f"{file} is not part of this output and would be lost; move it and run this again.")
-    old = new.with_name("replaced")
-    shutil.rmtree(old, ignore_errors=True)
-    shutil.rmtree(folder.replace(old))
+    keeps_object = redacting and (form, input_form) == ("json", "object")
+    return Output(path.resolve(), "object" if keeps_object else form, input_form, delimiter, redacting)
 
 
 @contextmanager

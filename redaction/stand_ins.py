@@ -1,19 +1,19 @@
-"""A text with stand-ins where its private phrases were."""
+"""What takes the place of a private phrase."""
 
 import hmac
 import os
 import re
 import secrets
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import Literal, get_args
 
+from macgraph.formats.documents.view import View
 from macgraph.state.errors import InputError
 from macgraph.state.example import fold
 
 Style = Literal["placeholder", "mask", "pseudonym"]
-Mark = tuple[int, int, str]  # a range and its label, which may be empty
 StandIn = Callable[[str, str], str]  # for a phrase and its label
 
 KEY_VARIABLE = "MACGRAPH_PSEUDONYM_KEY"
@@ -33,7 +33,7 @@ def mask(phrase: str, label: str) -> str:
 
 def pseudonym(key: bytes, phrase: str, label: str) -> str:
     """A keyed hash needs no table of the values seen, and without the key no guess can be checked."""
-    value = fold(unicodedata.normalize("NFKC", phrase)).encode(errors="replace")
+    value = fold(unicodedata.normalize("NFKC", View(phrase).text)).encode(errors="replace")
     return f"[{_name(label)}-{hmac.digest(key, value, 'sha256').hex()[:PSEUDONYM_DIGITS]}]"
 
 
@@ -41,28 +41,6 @@ def stand_in_for(style: str) -> StandIn:
     if style not in get_args(Style):
         raise InputError(f'"{style}" is not a way to redact; choose placeholder, mask or pseudonym.')
     return partial(pseudonym, _key()) if style == "pseudonym" else mask if style == "mask" else placeholder
-
-
-def merged(marks: Iterable[Mark]) -> list[Mark]:
-    """Marks that overlap become one, with the label of the longest."""
-    joined: list[Mark] = []
-    longest = 0
-    for start, end, label in sorted(marks):
-        length = end - start
-        if joined and start < joined[-1][1]:
-            start, reached, earlier = joined.pop()
-            end, label, length = max(end, reached), label if length > longest else earlier, max(length, longest)
-        joined.append((start, end, label))
-        longest = length
-    return joined
-
-
-def redacted(text: str, marks: Iterable[Mark], stand_in: StandIn) -> str:
-    pieces, done = [], 0
-    for start, end, label in merged(marks):
-        pieces += [text[done:start], stand_in(text[start:end], label)]
-        done = end
-    return "".join(pieces) + text[done:]
 
 
 def _name(label: str) -> str:

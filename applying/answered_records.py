@@ -1,0 +1,63 @@
+"""The records of a job with their answers added."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from macgraph.formats.documents.outputs import TABLES, Output, Written
+from macgraph.formats.documents.view import BREAK
+from macgraph.readers.documents import Documents
+from macgraph.readers.records import any_case, is_blank, plain_key
+from macgraph.state.constitution import ConstitutionFile
+from macgraph.state.example import ANSWER_FIELDS, Example, Json
+
+_REPLACED = '"{key}" was replaced by the answer in {n} record(s).'
+_UNKNOWN_CLASS = "{n} answer(s) are not among the classes of these rules, and were written as they came."
+
+
+class AnsweredRecords:
+    def __init__(
+        self, source: Documents, output: Output, rules: ConstitutionFile, present: Callable[[str, Json], Json]
+    ) -> None:
+        self._source, self._present = source, present
+        self._adds_ids = source.columns is None or output.form not in TABLES
+        self._field = ANSWER_FIELDS[rules.task] + "_predicted" * (ANSWER_FIELDS[rules.task] in source.text_keys)
+        self._classes = rules.labels if rules.task == "label" else None
+        self._names_fields = rules.task == "spans" and len(source.text_keys) > 1
+        self._noted: Counter[tuple[str, str]] = Counter()  # by warning and field
+        self.unread: list[dict[str, str]] = []
+
+    def examples(self) -> Iterator[Example]:
+        return iter(self._source)
+
+    def skip(self) -> None:
+        pass
+
+    def written(self, example: Example, answer: Json) -> Written:
+        answer = self._present(example.text, answer)
+        if self._classes and answer not in self._classes:
+            self._noted[_UNKNOWN_CLASS, ""] += 1
+        # The id by which a withheld record would be listed.
+        record: dict[str, Json] = (
+            {"id": example.id} if self._adds_ids and "id" not in map(plain_key, example.source) else {}
+        )
+        for key, value in example.source.items():
+            if plain_key(key) != self._field:
+                record[key] = value
+            elif not is_blank(value):
+                self._noted[_REPLACED, key] += 1
+        record[self._field] = list(self._by_field(example, answer)) if self._names_fields else answer
+        return Written(example.id, example.id, example.text, record)
+
+    def warnings(self) -> list[str]:
+        return [warning.format(key=key, n=n) for (warning, key), n in self._noted.items()]
+
+    def _by_field(self, example: Example, spans: list[Json]) -> Iterator[Json]:
+        """Several columns are read as one text, and each span is given in the offsets of its own."""
+        fields, spelled, offset = any_case(example.source), {plain_key(key): key for key in example.source}, 0
+        for key in self._source.text_keys:
+            text = str(fields[key])
+            for span in spans:
+                start, end = max(0, span["start"] - offset), min(len(text), span["end"] - offset)
+                if start < end:
+                    yield span | {"field": spelled[key], "start": start, "end": end, "text": text[start:end]}
+            offset += len(text) + len(BREAK)

@@ -1,0 +1,131 @@
+"""Escapes in the widest sense: all that is written in one way and read in another, from `\\n` to a colour code."""
+
+import base64
+import html
+import json
+import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
+
+import regex
+
+# For a percent-encoded space or quote. It parts words, but does not end the link that it stands in.
+LINK_SPACE = "\xa0"
+SHORTEST_BASE64 = 20
+
+_INLINE_TAGS = (
+    "a|abbr|b|bdi|bdo|big|br|cite|code|del|em|font|i|ins|kbd|mark|q|s|small|span|strong|sub|sup|time|tt|u|wbr"
+)
+_QUOTED = r"""\\*"[^"<]{0,4000}+"|'[^'<]{0,4000}+'|[^\s"'<>]++"""
+_INVISIBLE = r"[\p{Default_Ignorable_Code_Point}\p{Cf}\x00-\x08\x0e-\x1b\x7f]"
+_LINE_END = r"[ \t]?(?:\r?\n|(?:\\r)?\\n)[ \t]{0,12}+"
+_STRESS = r"(?:\*{1,3}+|_{1,2}+|~~|`)"
+
+ESCAPE = regex.compile(
+    rf"""(?V1x)
+      (?P<colour>(?:\x1b|\\+(?:u001[bB]|x1[bB]|033|e))\[[0-9;?]*+[a-zA-Z])
+    | (?P<tag></?(?i:{_INLINE_TAGS})(?P<attributes>(?:\s++[\w:\-]++=(?:{_QUOTED}))++)?\s*+/?>)
+    | (?P<stress>
+          (?<![\w*]){_STRESS}(?=\w[^\n*_~`]{{0,120}}+(?<=\S)[*_~`])
+        | {_STRESS}(?![\w*])(?<=(?<!\w)[*_~`]\w[^\n*_~`]{{0,120}}(?<=\S)[*_~`]{{1,3}})
+        | \[(?=[^\[\]\n]{{1,120}}+\]\()
+      )
+    | (?P<unicode>\\++u[dD][89abAB][[:xdigit:]]{{2}}\\++u[dD][c-fC-F][[:xdigit:]]{{2}}|\\++u[[:xdigit:]]{{4}})
+    | (?P<bytes>\\++x[c-fC-F][[:xdigit:]](?:\\++x[89abAB][[:xdigit:]]){{1,3}}|\\++x[[:xdigit:]]{{2}})
+    | (?P<escape>\\++[nrtf"'/_*@.]|\\{{2,}}+)
+    | (?P<percent>%(?:25)?(?:[c-fC-F][[:xdigit:]](?:%(?:25)?[89abAB][[:xdigit:]]){{1,3}}|[0-7][[:xdigit:]]))
+    | (?P<entity>&(?:amp;){{0,3}}(?:\#[0-9]{{1,7}}|\#[xX][[:xdigit:]]{{1,6}}|[a-zA-Z][a-zA-Z0-9]{{1,30}});)
+    | (?P<hyphenation>(?<=\p{{Ll}})[\-‐\xad]{_LINE_END}(?=\p{{Ll}}))
+    | (?P<wrapping>(?<=[\p{{L}}\d])[\-‐]{_LINE_END}(?=[\p{{Lu}}\d]))
+    | (?P<invisible>{_INVISIBLE}(?:(?!\x1b){_INVISIBLE})*+)
+    | (?P<footnote>(?<![⁰¹²³⁴-⁹])[⁰¹²³⁴-⁹]{{1,3}}+(?![⁰¹²³⁴-⁹]))
+    | (?P<base64>(?<!(?<!\\)[A-Za-z0-9+/])[A-Za-z0-9+/]{{{SHORTEST_BASE64},}}+={{0,2}})
+    | (?P<character>
+          [[\p{{NFKC_QC=N}}&&[\p{{L}}\p{{Zs}}\uff01-\uff5e\ufe50-\ufe6b⁰¹²³⁴-⁹①-⑨]]--[ªºµ，；！？（）]]
+        | [[\p{{Nd}}‐‑‒−]--[0-9]]
+      )
+    """
+)
+MARKUP = ("colour", "tag", "stress")  # kinds that a redacted text needs, to stay well formed
+
+_IS_INVISIBLE = regex.compile(_INVISIBLE)
+_ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "f": "\f"}
+_DASHES = str.maketrans("‐‑‒−", "----")
+_TAG_NAME = regex.compile(r"\w+")
+# In plain ASCII, only these can begin an escape. `!` is one by itself, and `x` is a digit of Base64.
+_SIGNS = bytes(
+    ord("!" if char in "\\%&<*_`~[" or _IS_INVISIBLE.match(char) else "x" if char.isalnum() or char in "+/" else char)
+    if char != "!"
+    else ord(" ")
+    for char in map(chr, range(256))
+)
+
+
+def may_have_escapes(text: str) -> bool:
+    """False for most texts, and many times quicker than a search."""
+    if not text.isascii():
+        return True
+    signs = text.encode().translate(_SIGNS)
+    return b"!" in signs or b"x" * SHORTEST_BASE64 in signs or b"-\n" in signs or b"-\r" in signs or b"- \n" in signs
+
+
+def unescaped(kind: str, written: str) -> str:
+    return _READERS[kind](written) if kind in _READERS else ""
+
+
+def text_in_base64(written: str) -> str | None:
+    try:
+        text = base64.b64decode(written + "==").decode()
+    except ValueError:
+        return None
+    return text if "".join(text.split()).isprintable() else None
+
+
+def _character(written: str) -> str:
+    visible = _IS_INVISIBLE.sub("", written)
+    plain = unicodedata.normalize("NFKC", visible).translate(_DASHES)
+    return str(unicodedata.decimal(plain)) if len(plain) == 1 and plain.isdecimal() else plain
+
+
+def _decoded(char: str) -> str:
+    """What an escape gives may be an escape in its turn, such as a no-break space."""
+    found = ESCAPE.fullmatch(char) if len(char) == 1 else None
+    return unescaped(str(found.lastgroup), char) if found else char
+
+
+def _unicode(written: str) -> str:
+    return _decoded(json.loads('"' + regex.sub(r"\\+", r"\\", written) + '"'))
+
+
+def _bytes(written: str) -> str:
+    raw = bytes.fromhex(regex.sub(r"\\+x|%(?:25(?=[[:xdigit:]]{2}))?", "", written))
+    with suppress(UnicodeError):
+        return _decoded(raw.decode())
+    return raw.decode("latin-1")
+
+
+def _percent(written: str) -> str:
+    char = _bytes(written)
+    return LINK_SPACE if char.isspace() or char in ('"', "<", ">") else char
+
+
+def _entity(written: str) -> str:
+    single = regex.sub(r"^&(?:amp;)+(?=.)", "&", written)
+    return _decoded(html.unescape(single))
+
+
+def _tag(written: str) -> str:
+    return {"br": "\n", "sup": " "}.get(_TAG_NAME.findall(written)[0].lower(), "")
+
+
+_READERS: dict[str, Callable[[str], str]] = {
+    "tag": _tag,
+    "unicode": _unicode,
+    "bytes": _bytes,
+    "escape": lambda written: _ESCAPED.get(written[-1], written[-1]),
+    "percent": _percent,
+    "entity": _entity,
+    "wrapping": lambda written: "-",
+    "footnote": lambda written: " ",
+    "character": _character,
+}

@@ -1,0 +1,38 @@
+"""What passes for text and cannot be read as it stands. What was not read is not written."""
+
+import re
+import string
+
+from macgraph.formats.documents.escapes import text_in_base64
+
+SHORTEST_BLOB = 200
+
+_ENCODED_MAIL = re.compile(
+    r"(?:^|\\n)content-transfer-encoding:[ \t]*(?:base64|quoted-printable|x-uuencode)"
+    r"|=\?[\w\-]{3,20}\?[bq]\?[^\s?]{1,400}\?=",
+    re.IGNORECASE | re.MULTILINE,
+)
+_RICH_TEXT = re.compile(r"^\{\\rtf\d", re.MULTILINE)
+_BLOB = re.compile(
+    r"(?<=;base64,)[A-Za-z0-9+/]++={0,2}"
+    r"|(?<![A-Za-z0-9+/])(?P<wrapped>(?:[A-Za-z0-9+/]{60,}+\r?\n[ \t]*+)++"
+    r"(?:[A-Za-z0-9+/]++={1,2}|(?:[A-Za-z0-9+/]{4})++(?![^\r\n])))"
+    rf"|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{{{SHORTEST_BLOB},}}+={{0,2}}"
+)
+_AS_ONE_DIGIT = bytes.maketrans((string.ascii_letters + string.digits + "+/").encode(), b"x" * 64)
+
+
+def why_unreadable(text: str) -> str | None:
+    if ("=?" in text or "-transfer-" in text.lower()) and _ENCODED_MAIL.search(text):
+        return "it is a mail with encoded parts, which rules cannot read; save its text as plain text"
+    if "\\rtf" in text and _RICH_TEXT.search(text):
+        return "it is rich text (RTF), which rules cannot read; save it as plain text"
+    return None
+
+
+def blobs_in(text: str) -> list[tuple[int, int]]:
+    """Files in Base64, such as pictures. Base64 that holds text on one line is read instead."""
+    if ";base64," not in text and b"x" * 60 not in text.encode(errors="replace").translate(_AS_ONE_DIGIT):
+        return []
+    mixed = (found for found in _BLOB.finditer(text) if found[0] not in (found[0].lower(), found[0].upper()))
+    return [found.span() for found in mixed if found["wrapped"] or not text_in_base64(found[0])]

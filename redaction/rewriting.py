@@ -1,0 +1,56 @@
+"""A text with stand-ins where its marks were. Its markup, its escapes and any JSON that it spells stay valid."""
+
+import json
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+
+from macgraph.formats.documents.view import View
+from macgraph.redaction.stand_ins import StandIn
+
+Mark = tuple[int, int, str]  # a range and its label, which may be empty
+
+_JSON_VALUE = re.compile(r'"(?:[^"\\]++|\\.)*+"|(?P<number>-?[0-9][0-9.eE+\-]*+)')
+
+
+def merged(marks: Iterable[Mark]) -> list[Mark]:
+    """Marks that overlap become one, with the label of the longest."""
+    joined: list[Mark] = []
+    longest = 0
+    for start, end, label in sorted(marks):
+        length = end - start
+        if joined and start < joined[-1][1]:
+            start, reached, earlier = joined.pop()
+            end, label, length = max(end, reached), label if length > longest else earlier, max(length, longest)
+        joined.append((start, end, label))
+        longest = length
+    return joined
+
+
+def redacted(text: str, marks: Iterable[Mark], stand_in: StandIn) -> str:
+    view, numbers = View(text), _numbers_in_json(text)
+    pieces, done = [], 0
+    for start, end, label in merged(_widened(marks, numbers) if numbers else marks):
+        new = stand_in(text[start:end], label) + view.markup_within(start, end)
+        pieces += [text[done:start], json.dumps(new) if numbers.get(start) == end else new]
+        done = end
+    return "".join(pieces) + text[done:]
+
+
+def _numbers_in_json(text: str) -> dict[int, int]:
+    """From start to end. A cell, or a tool call's arguments, may spell an object, where a stand-in needs quotes."""
+    if not text.startswith(("{", "[")):
+        return {}
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return {}
+    return dict(value.span() for value in _JSON_VALUE.finditer(text) if value["number"])
+
+
+def _widened(marks: Iterable[Mark], numbers: dict[int, int]) -> list[Mark]:
+    starts, widened = [-1, *numbers], []
+    for start, end, label in marks:
+        first = starts[bisect_right(starts, start) - 1]
+        widened.append((first, numbers[first], label) if end <= numbers.get(first, 0) else (start, end, label))
+    return widened

@@ -1,0 +1,69 @@
+"""`builtin:identifiers`: rules for the standard identifiers that are private under almost any policy."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from macgraph.formats.documents.view import as_viewed
+from macgraph.rules.pattern.identifiers import IDENTIFIERS, find_identifiers
+from macgraph.state.example import Example, Json
+from macgraph.state.rules import BUILT_IN, Rule
+
+NAME = "builtin:identifiers"
+# The labels leave a kind unmarked if so many documents hold it, and no more than this share of it is labelled.
+FEWEST_DOCUMENTS, MOST_LABELLED = 3, 0.1
+
+_TEXTS = {
+    "email": "Mark e-mail addresses.",
+    "phone": "Mark phone numbers: of any country, by their country code, their grouping or the words before them.",
+    "card": "Mark payment card numbers: 13 to 19 digits with a right check digit.",
+    "iban": "Mark bank accounts: IBANs with right check digits.",
+    "ip-address": "Mark IP addresses: IPv4 and IPv6.",
+    "national-id": "Mark identity, tax and health numbers: by their country's format, or after a name such as SSN.",
+    "secret": "Mark keys and tokens: by their issuer's prefix, or after a name such as api_key.",
+    "password": "Mark passwords and PINs: after a word that announces them, or in a web address.",
+}
+KINDS = tuple(_TEXTS)
+
+
+class Coverage(NamedTuple):
+    """What some labelled examples show about one kind."""
+
+    kind: str
+    found: int
+    labelled: int
+    documents: int
+
+    @property
+    def name(self) -> str:
+        return IDENTIFIERS[self.kind].several
+
+    @property
+    def is_left_unmarked(self) -> bool:
+        return self.documents >= FEWEST_DOCUMENTS and self.labelled <= MOST_LABELLED * self.found
+
+
+def identifier_rules(kinds: Sequence[str] = KINDS) -> list[Rule]:
+    return [
+        Rule(id=kind, text=_TEXTS[kind], pattern=kind, label=_label(kind), provenance={"proposed_by": BUILT_IN})
+        for kind in kinds
+    ]
+
+
+def is_as_built_in(rule: Mapping[str, Json]) -> bool:
+    return (rule.get("pattern"), rule["text"]) in _TEXTS.items()
+
+
+def coverage_of(examples: Sequence[Example]) -> list[Coverage]:
+    found: dict[str, list[tuple[str, bool]]] = {kind: [] for kind in KINDS}
+    for example in map(as_viewed, examples):
+        for kind, places in found.items():
+            for start, end in find_identifiers(kind, example.text):
+                places.append((example.origin, any(span.start < end and start < span.end for span in example.spans)))
+    return [
+        Coverage(kind, len(places), sum(is_labelled for _, is_labelled in places), len(dict(places)))
+        for kind, places in found.items()
+    ]
+
+
+def _label(kind: str) -> str:
+    return kind.upper().replace("-", "_")

@@ -1,0 +1,35 @@
+"""Standard identifiers: kinds in the pattern language that are found by their characters, whatever the tokens."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from macgraph.formats.documents.escapes import LINK_SPACE
+from macgraph.rules.pattern.identifiers import accounts, addresses, credentials, national, phones, quantities
+from macgraph.state.example import Range
+
+
+class Identifier(NamedTuple):
+    one: str
+    several: str
+    find: Callable[[str], Iterable[Range]]
+
+
+IDENTIFIERS = {
+    "email": Identifier("an e-mail address", "e-mail addresses", addresses.find_emails),
+    "link": Identifier("a web address", "web addresses", addresses.find_links),
+    "ip-address": Identifier("an IP address", "IP addresses", addresses.find_ip_addresses),
+    "phone": Identifier("a phone number", "phone numbers", phones.find_phones),
+    "card": Identifier("a payment card number", "payment card numbers", accounts.find_cards),
+    "iban": Identifier("an IBAN", "IBANs", accounts.find_ibans),
+    "national-id": Identifier("a national identity number", "national identity numbers", national.find_national_ids),
+    "secret": Identifier("a key or token", "keys and tokens", credentials.find_secrets),
+    "password": Identifier("a password", "passwords", credentials.find_passwords),
+    "date": Identifier("a date", "dates", quantities.find_dates),
+    "time": Identifier("a time of day", "times of day", quantities.find_times),
+    "money": Identifier("a sum of money", "sums of money", quantities.find_sums),
+}
+
+
+def find_identifiers(kind: str, text: str) -> list[Range]:
+    """`text` is a view. It may hold several texts, with a NUL between two: no identifier crosses that."""
+    return sorted(set(IDENTIFIERS[kind].find(text if kind == "link" else text.replace(LINK_SPACE, " "))))

@@ -1,0 +1,106 @@
+"""Keys, tokens and passwords: by their issuer's prefix, or by the name that they are given."""
+
+import re
+from collections.abc import Iterator
+
+from macgraph.rules.everyday_words import is_everyday
+from macgraph.rules.pattern.identifiers.scanning import lowered, occurrences
+from macgraph.state.example import Range
+
+SHORTEST_SECRET = 8
+LONG_VALUE = 200  # names inside one are passed over, which keeps the time linear
+
+_TAIL = r"[\w\-]{16,}+"
+_ISSUED = {
+    **dict.fromkeys(("sk-", "sk_", "rk_live_", "pk_live_", "whsec_", "hf_", "npm_", "pypi-", "gsk_", "lsv2_"), _TAIL),
+    **dict.fromkeys(("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "shpat_", "dop_v1_"), _TAIL),
+    **dict.fromkeys(("AKIA", "ASIA"), r"[A-Z0-9]{16}\b"),
+    **dict.fromkeys(("AIza", "ya29.", "xapp-"), _TAIL),
+    "xox": r"[a-z]-[\w\-]{10,}+",
+    "SG.": rf"{_TAIL}\.{_TAIL}",
+    "eyJ": r"[\w\-]{8,}+\.[\w\-]{4,}+(?:\.[\w\-]++){0,3}",
+    "hooks.slack.com/": r"[\w/]{20,}+",
+}
+_TOKENS = {prefix: re.compile(rf"(?<![A-Za-z0-9]){re.escape(prefix)}{tail}") for prefix, tail in _ISSUED.items()}
+# A key that was cut short has no last line.
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
+    r"(?:[^\0]{0,12000}?-----END [A-Z ]{0,50}-----|(?:\s*+[A-Za-z0-9+/=]{16,}+)*+)"
+)
+_SCHEME = re.compile(r"(?:bearer|basic|token) +([\w\-.~+/]{12,}+=*)", re.IGNORECASE)
+_IN_A_LINK = re.compile(r"://[^\s:/@\0]{0,64}+:([^\s/\0]{1,128})@")
+
+_SECRET_WORDS = ("key", "token", "secret", "credential", "session", "cookie", "auth")
+_PASSWORD_WORDS = ("pass", "pwd", "pw", "pin", "cvv", "cvc", "contraseña", "kennwort", "senha", "пароль", "密码")
+_SECRET_NAME = re.compile(r"(?:key|token|secret|credential|session[_\-]?id|cookie|auth)s?(?![a-z])")
+_PASSWORD_NAME = re.compile(
+    r"(?:pass(?:word|wort|wd|phrase|code)|(?<=mot de )passe|(?<![a-z])(?:pass(?= ?=|\"?:)|pwd|pw|pin|cvv|cvc)"
+    r"|contraseña|kennwort|senha|пароль|密码)(?:[_ ]?(?:hash|code|number|confirmation|\d))?(?![a-z])"
+)
+_VALUE = re.compile(
+    r"""(?x)
+    (?: ["']?[ \t]*+(?P<sign>=>|:=|[:=>]) (?:\n\n(?P<field>[^\n\0]{1,200}+)|[ \t]*+(?:\r?\n[ \t]*+)?)
+      | (?:[ ]for[ ](?:my[ ]|the[ ])?\S{1,40})?[ ](?:is|was|to|ist|es|est)(?:[ ]now)?:?[ ]
+      | (?P<space>[ ])
+    )
+    (?(field)|(?:
+        (?P<quote>["'“‘])(?P<quoted>[^\n\0]{1,200}?)(?:(?P=quote)|[”’])
+      | (?P<bare>(?:(?![&;,]\w{1,40}=|</|["'][,}\]])[^\s\0，。])++)
+    ))
+    """
+)
+_UNSET = {"null", "none", "true", "false", "nil", "undefined", "required", "redacted"}
+
+
+def find_secrets(text: str) -> Iterator[Range]:
+    for prefix, shape in _TOKENS.items():
+        for at in occurrences(text, prefix):
+            if (token := shape.match(text, at)) and _looks_random(token[0][len(prefix) :]):
+                yield token.span()
+    yield from (key.span() for at in occurrences(text, "-----BEGIN ") if (key := _PRIVATE_KEY.match(text, at)))
+    for at in occurrences(lowered(text), "bearer ", "basic ", "token "):
+        if (given := _SCHEME.match(text, at)) and _looks_random(given[1]):
+            yield given.start(1), given.start(1) + len(given[1].rstrip("."))
+    for name, given, (start, end) in _named_values(text, _SECRET_WORDS, _SECRET_NAME):
+        value = text[start:end]
+        # A plain "key" is often a table's or a door's, so its value has to look the part.
+        is_qualified = name[0] == "secret" or lowered(text).endswith(("api", "api_", "api-", "api "), 0, name.start())
+        if len(value) >= SHORTEST_SECRET and ((is_qualified and given["sign"]) or _looks_random(value)):
+            yield start, end
+
+
+def find_passwords(text: str) -> Iterator[Range]:
+    yield from (link.span(1) for at in occurrences(text, "://") if (link := _IN_A_LINK.match(text, at)))
+    for name, given, (start, end) in _named_values(text, _PASSWORD_WORDS, _PASSWORD_NAME):
+        value = text[start:end]
+        is_a_word = value.rstrip("!?").replace("-", "").replace("'", "").isalpha() and value[1:] == value[1:].lower()
+        if name[0].startswith(("pin", "cv")):
+            is_given = value.isdigit() and len(value) >= 3
+        elif given["sign"] or given["quoted"]:
+            is_given = value.lower() not in _UNSET
+        elif given["space"]:
+            is_given = len(value) >= 6 and any(map(str.isdigit, value))
+        else:  # "my password is wrong", or "my password is swordfish"
+            is_given = not is_a_word or not (is_everyday(value.rstrip("!?")) or value.endswith(("ed", "ing", "ly")))
+        if is_given:
+            yield start, end
+
+
+def _named_values(
+    text: str, words: tuple[str, ...], names: re.Pattern[str]
+) -> Iterator[tuple[re.Match[str], re.Match[str], Range]]:
+    reached = 0
+    for at in sorted(occurrences(lowered(text), *words)):
+        if at >= reached and (name := names.match(lowered(text), at)) and (given := _VALUE.match(text, name.end())):
+            reached = given.end() if len(given[0]) > LONG_VALUE else reached
+            part = next(part for part in ("field", "quoted", "bare") if given[part])
+            value = given[part].rstrip(".,;:)}]\"'") if part == "bare" else given[part]
+            if any(map(str.isalnum, value)):
+                yield name, given, (given.start(part), given.start(part) + len(value))
+
+
+def _looks_random(value: str) -> bool:
+    if " " in value or "://" in value:
+        return False
+    has_both = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+    return has_both or (len(value) >= 16 and sum(map(str.isupper, value)) > len(value) // 4) or len(set(value)) == 1

@@ -1,0 +1,89 @@
+"""Dates, times and sums of money, in their usual spellings."""
+
+import re
+from collections.abc import Iterator
+
+from macgraph.state.example import Range
+
+_MONTHS = """january february march april may june july august september october november december
+jan feb mar apr jun jul aug sep sept oct nov dec
+enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre
+janvier février mars avril mai juin juillet août septembre octobre novembre décembre
+januar februar märz juni juli oktober dezember"""
+_MONTH_NAMES = frozenset(_MONTHS.split())
+_DAY = r"(?:3[01]|[12][0-9]|0?[1-9])(?![0-9])(?i:st|nd|rd|th|er)?"
+_YEAR = r"(?:1[89]|20)[0-9]{2}(?![0-9])"
+_ANY_YEAR = r"[12][0-9]{3}(?![0-9])"  # where a day and a month leave no doubt
+_GAP = r"(?:[ \t]{1,3}|[ \t]?\r?\n[ \t]{0,12})"
+_WORD = r"(?P<month>[^\W\d_]{3,10}+)"
+_SHORT_NUMBER = re.compile(r"[0-9](?<![0-9][0-9])[0-9]{0,3}+(?![0-9])")
+_NUMERIC = re.compile(
+    rf"(?<![0-9][./])(?:{_YEAR}([./\-])(?:1[0-2]|0?[1-9])\1{_DAY}|{_DAY}([./\-]){_DAY}\2(?:{_YEAR}|[0-9]{{2}}(?![0-9]))"
+    rf"|{_YEAR}年 ?[0-9]{{1,2}}月(?: ?[0-9]{{1,2}}日)?)(?![./][0-9])"
+)
+_DAY_FIRST = re.compile(
+    rf"{_DAY}(?:[\-–]{_DAY}(?= ))?(?:\.?{_GAP}(?:(?:of|de){_GAP})?|[\-/_]?){_WORD}"
+    rf"(?P<year>(?:[.,]{{0,2}}{_GAP}(?:del?{_GAP})?|[\-/_]?){_ANY_YEAR}|[\-/][0-9]{{2}}\b)?"
+)
+_MONTH_BEFORE = re.compile(rf"(?<![^\W\d_]){_WORD}(?:[.,]?{_GAP}(?:(?:of|the|del?){_GAP})?|[\-_])\Z")
+_AFTER_MONTH = re.compile(rf"(?P<year>{_YEAR}|{_DAY}(?:,?{_GAP}|[,\-_]){_ANY_YEAR})|{_DAY}(?![\w:]|[.,][0-9])")
+_WEEKDAY = re.compile(r"\b(?:mon|tues|wednes|thurs|fri|satur|sun)day,? (?:the )?\Z", re.IGNORECASE)
+_TIME = re.compile(
+    r"(?i)[0-9](?<![\w:.,][0-9])[0-9]?"
+    r"(?:(?:[:.][0-5][0-9])? ?(?:[ap]\.m\b\.?|[ap]m\b|o['’]?clock\b)|(?::[0-5][0-9]){1,2}\b)"
+)
+
+_CODES = """USD EUR GBP JPY CNY RMB CHF CAD AUD NZD SEK NOK DKK PLN CZK HUF RON BGN RUB UAH TRY TRL INR BRL MXN ZAR KRW
+SGD HKD ILS AED SAR"""
+_UNITS = "dollar euro pound cent pence yen yuan franc rupee peso rouble ruble lira zloty zł kr"
+_CURRENCIES = frozenset({*_CODES.split(), *(unit + ending for unit in _UNITS.split() for ending in ("", "s"))})
+_SIGN = r"(?:US|[ACR]|HK|NZ)?\$|[€£¥₹₽₩₺₪]"
+_AMOUNT = re.compile(
+    r"[0-9](?:[0-9]{0,2}(?: [0-9]{3}(?![0-9]))++|[0-9]*+)(?:[.,'’][0-9]++)*+"
+    r"(?: ?(?i:thousand|million|billion|bn)\b|[kKmM]\b)?"
+)
+_SIGN_BEFORE = re.compile(rf"(?:{_SIGN}|(?<![A-Za-z])(?P<name>[A-Z]{{3}})) ?\Z")
+_SIGN_AFTER = re.compile(rf" ?(?:(?:{_SIGN})(?![0-9])|(?P<name>[^\W\d_]{{2,7}}+)\b(?: sterling)?)")
+
+
+def find_dates(text: str) -> Iterator[Range]:
+    reached = 0
+    for number in _SHORT_NUMBER.finditer(text):
+        if (start := number.start()) >= reached and (date := _date_at(text, start, reached)):
+            weekday = _WEEKDAY.search(text, max(reached, date[0] - 16), date[0])
+            yield weekday.start() if weekday else date[0], date[1]
+            reached = date[1]
+
+
+def _date_at(text: str, start: int, earliest: int) -> Range | None:
+    if (date := _DAY_FIRST.match(text, start)) and _is_month(date["month"], bool(date["year"])):
+        return date.span()
+    if date := _NUMERIC.match(text, start):
+        return date.span()
+    if (rest := _AFTER_MONTH.match(text, start)) and (
+        month := _MONTH_BEFORE.search(text, max(earliest, start - 18), start)
+    ):
+        return (month.start(), rest.end()) if _is_month(month["month"], bool(rest["year"])) else None
+    return None
+
+
+def _is_month(word: str, has_year: bool) -> bool:
+    return word.lower() in _MONTH_NAMES and (has_year or word not in ("may", "mar", "mars"))
+
+
+def find_times(text: str) -> Iterator[Range]:
+    return (time.span() for time in _TIME.finditer(text))
+
+
+def find_sums(text: str) -> Iterator[Range]:
+    for amount in _AMOUNT.finditer(text):
+        start, end = amount.span()
+        follows_a_word = text[start - 2 : start].islower() and text[start - 1] == " "
+        if not follows_a_word and (sign := _SIGN_BEFORE.search(text, max(0, start - 4), start)) and _is_currency(sign):
+            yield sign.start(), end
+        elif (sign := _SIGN_AFTER.match(text, end)) and _is_currency(sign):
+            yield start, sign.end()
+
+
+def _is_currency(sign: re.Match[str]) -> bool:
+    return not (name := sign["name"]) or name in _CURRENCIES or name.lower() in _CURRENCIES

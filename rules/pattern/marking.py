@@ -1,0 +1,83 @@
+"""Run a list of patterns over some texts."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from macgraph.formats.documents.view import View
+from macgraph.rules.pattern.compounds import Compounds
+from macgraph.rules.pattern.identifiers import IDENTIFIERS, find_identifiers
+from macgraph.rules.pattern.language import Pattern
+from macgraph.rules.pattern.matching import find
+from macgraph.rules.pattern.places import stretches
+from macgraph.rules.pattern.row import Texts
+from macgraph.rules.pattern.tokens import is_word
+from macgraph.rules.ranges import covered_by
+from macgraph.state.example import Range
+
+
+@dataclass(slots=True)
+class PatternMarks:
+    """For one text, in the offsets of its view."""
+
+    view: View
+    named: dict[Range, str] = field(default_factory=dict)  # each with the first rule that marks it
+    excepted: list[Range] = field(default_factory=list)
+
+
+class Marker:
+    """It remembers each pattern's matches, since learning tries list after list on the same texts."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._views = [View(text) for text in texts]
+        self._texts = Texts([view.text for view in self._views])
+        self._found: dict[Pattern, list[Range]] = {}
+
+    def marks(self, patterns: Mapping[str, Pattern]) -> list[PatternMarks]:
+        """A mark stands unless it lies within a longer mark or within an exception."""
+        exceptions = [pattern for pattern in patterns.values() if pattern.exception]
+        named: dict[Range, str] = {}
+        for name, pattern in reversed([*patterns.items()]):
+            if not pattern.exception:
+                is_excepted = self._within([each for each in exceptions if _binds(each, pattern)])
+                found = self._find(pattern)
+                named |= dict.fromkeys([r for r in found if not is_excepted(r)] if exceptions else found, name)
+        offsets, results = self._texts.offsets, [PatternMarks(view) for view in self._views]
+        reached = 0
+        for start, shorter in sorted((start, -end) for start, end in named):
+            if (end := -shorter) > reached:
+                number, reached = bisect_right(offsets, start) - 1, end
+                results[number].named[start - offsets[number], end - offsets[number]] = named[start, end]
+        for start, end in (place for pattern in exceptions for place in self._find(pattern)):
+            number = bisect_right(offsets, start) - 1
+            results[number].excepted.append((start - offsets[number], end - offsets[number]))
+        return results
+
+    def _within(self, patterns: list[Pattern]) -> Callable[[Range], bool]:
+        return covered_by(place for pattern in patterns for place in self._find(pattern))
+
+    def _find(self, pattern: Pattern) -> list[Range]:
+        if pattern not in self._found:
+            self._found[pattern] = self._search(pattern)
+        return self._found[pattern]
+
+    def _search(self, pattern: Pattern) -> list[Range]:
+        kinds = pattern.identifiers
+        if len(pattern.slots) == 1 and len(kinds) == len(pattern.marked[0].options) and "email" not in kinds:
+            return [place for kind in kinds for place in find_identifiers(kind, self._texts.joined)]
+        row, found = self._texts.row, []
+        for stretch in stretches(find(row, pattern)):
+            exact = [place for kind in kinds for place in row.identifiers(kind).get(stretch, ())] if kinds else None
+            found += exact or [row.range_of(*stretch)]
+        return found if pattern.exception else found + self._compounds.find(pattern)
+
+    @cached_property
+    def _compounds(self) -> Compounds:
+        return Compounds(self._texts.row)
+
+
+def _binds(exception: Pattern, pattern: Pattern) -> bool:
+    """An exception for numbers or codes was not made with a card in mind: it has to name the kind, or spell it out."""
+    named = (option for slot in exception.marked for option in slot.options)
+    return not pattern.identifiers or any(option in IDENTIFIERS or is_word(option) for option in named)

@@ -1,0 +1,62 @@
+"""An exception or a narrowing context exposes text, so it must earn its place on documents new to the search."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cache
+
+from macgraph.rules.pattern.corpus import Corpus
+from macgraph.rules.pattern.language import Pattern, Slot
+from macgraph.rules.pattern.matching import find, standing
+from macgraph.rules.pattern.places import Places, common, stretches, union, within, without
+
+BEYOND_NOISE = 1.64  # in standard errors. It takes at least three documents.
+
+
+def wider_forms(pattern: Pattern, old: Pattern | None) -> Iterator[tuple[Pattern, bool]]:
+    """The pattern without each context that the rule has yet to earn, and whether that context is a negated one."""
+    for side in ("before", "after"):
+        slots: tuple[Slot, ...] = getattr(pattern, side)
+        earned: tuple[Slot, ...] = getattr(old, side) if old else ()
+        if slots and not _is_as_wide(slots, earned):
+            kept = earned if all(slot.negated for slot in (*slots, *earned)) else ()
+            wider = replace(pattern, before=kept) if side == "before" else replace(pattern, after=kept)
+            yield wider, any(slot.negated for slot in slots)
+
+
+def _is_as_wide(slots: tuple[Slot, ...], earned: tuple[Slot, ...]) -> bool:
+    def loses_options(new: Slot, old: Slot) -> bool:
+        return not ({*new.options} <= {*old.options} if new.negated else {*new.options} >= {*old.options})
+
+    is_alike = [slot.negated for slot in slots] == [slot.negated for slot in earned]
+    return is_alike and not any(map(loses_options, slots, earned))
+
+
+class HeldOut:
+    def __init__(self, corpus: Corpus, patterns: Mapping[str, Pattern]) -> None:
+        self._corpus, self._patterns = corpus, patterns
+        self._find = cache(lambda pattern: find(corpus.row, pattern))
+        self._covered = within(self._marks_with(None, None)).get(1, 0)
+
+    def favours(self, rule_id: str | None, narrow: Pattern, wide: Pattern | None) -> bool:
+        """Whether the list does better, beyond noise, with `narrow` than with `wide` in one rule's place.
+
+        A mark that the list has today must not be shed where that exposes private text, though F1 may call it a false
+        alarm for its edges.
+        """
+        corpus, before, after = self._corpus, self._marks_with(rule_id, wide), self._marks_with(rule_id, narrow)
+        exposed = corpus.private & self._covered & ~within(after).get(1, 0)
+        right = corpus.right
+        swings: Counter[str] = Counter()
+        for first, length in stretches(without(before, after)):
+            is_a_loss = exposed >> first & (1 << length) - 1 or right.get(length, 0) >> first & 1
+            swings[corpus.document_at(first)] += -1 if is_a_loss else 1
+        for first, _ in stretches(common(without(after, before), corpus.right)):
+            swings[corpus.document_at(first)] += 1
+        return swings.total() > 0 and swings.total() >= BEYOND_NOISE * math.hypot(*swings.values())
+
+    def _marks_with(self, rule_id: str | None, pattern: Pattern | None) -> Places:
+        patterns = [other for name, other in self._patterns.items() if name != rule_id] + ([pattern] if pattern else [])
+        marks = union(*(self._find(each) for each in patterns if not each.exception))
+        return standing(marks, union(*(self._find(each) for each in patterns if each.exception)))

@@ -1,0 +1,164 @@
+"""The tokens of some texts in one row, and where in it each option of a pattern fits."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache
+from itertools import accumulate
+
+import numpy as np
+
+from macgraph.rules.everyday_words import is_never_a_name
+from macgraph.rules.pattern.identifiers import IDENTIFIERS, find_identifiers
+from macgraph.rules.pattern.places import Places, bits, union
+from macgraph.rules.pattern.tokens import PARTICLES, TITLES, gaps_and_tokens, key_of, kinds_of, quoted
+from macgraph.state.example import Range
+
+LONGEST_NAME = 8  # in tokens
+ANY = "any"  # for the search alone: it is not a kind that a pattern can name
+# No view holds a NUL, so nothing is found across it.
+BETWEEN_TEXTS = "\n\n\0\n\n"
+
+Stretch = tuple[int, int]  # its first token and its length
+
+_LONE_LINE_BREAK = re.compile(r"\n(?<!\n\n)(?!\n)")
+_PREFIXED_NAME = re.compile(r"(?:[ae]l-|[dl]['’]|mc|van-)[^\W\d]", re.IGNORECASE)
+_NAME_WORD = "name word"
+
+
+@lru_cache(maxsize=65536)
+def _options_for(word: str) -> tuple[str, ...]:
+    if word in ("", "\0"):
+        return ()
+    kinds = kinds_of(word)
+    is_name_word = "initials" in kinds or ("word" in kinds and (word[0].isupper() or _is_prefixed_name(word)))
+    return (key_of(quoted(word)), *kinds, ANY, *[_NAME_WORD] * is_name_word)
+
+
+def _is_prefixed_name(word: str) -> bool:
+    return not word.islower() and bool(_PREFIXED_NAME.match(word))
+
+
+class Row:
+    """Offsets are those of `text`, in which the texts are joined. An empty token, which nothing matches, ends each."""
+
+    def __init__(self, text: str, words: list[str], starts: list[int], ends: list[int]) -> None:
+        self.text, self.words, self.starts, self.ends = text, words, starts, ends
+        self.distinct = {word: number for number, word in enumerate(dict.fromkeys(words))}
+        self._numbers = np.fromiter(map(self.distinct.__getitem__, words), np.int32, len(words))
+        self._words_of: defaultdict[str, list[int]] = defaultdict(list)
+        for number, options in enumerate(map(_options_for, self.distinct)):
+            for option in options:
+                self._words_of[option].append(number)
+        self._masks: dict[str, int] = {}
+        self._places: dict[str, Places] = {}
+        self._identifiers: dict[str, dict[Stretch, list[Range]]] = {}
+
+    def fitting(self, options: Iterable[str]) -> int:
+        """The single tokens that any of the options matches."""
+        fitting = 0
+        for option in options:
+            if (mask := self._masks.get(option)) is None:
+                mask = self._masks[option] = self.mask_of(self._words_of.get(key_of(option), ()))
+            fitting |= mask
+        return fitting
+
+    def mask_of(self, distinct_words: Sequence[int]) -> int:
+        if not distinct_words:
+            return 0
+        is_wanted = np.zeros(len(self.distinct), bool)
+        is_wanted[distinct_words] = True
+        return int.from_bytes(np.packbits(is_wanted[self._numbers], bitorder="little").tobytes(), "little")
+
+    def places(self, options: Sequence[str]) -> Places:
+        """The stretches that any of the options matches. Names, titles and identifiers can take several tokens."""
+        for option in options:
+            if option not in self._places:
+                self._places[option] = self._places_of(option)
+        return self._places[options[0]] if len(options) == 1 else union(*map(self._places.__getitem__, options))
+
+    def identifiers(self, kind: str) -> dict[Stretch, list[Range]]:
+        """By the tokens that they lie in. One may start or end inside a token."""
+        if kind not in self._identifiers:
+            found = self._identifiers[kind] = defaultdict(list)
+            for start, end in find_identifiers(kind, self.text):
+                found[self.stretch_around((start, end))].append((start, end))
+        return self._identifiers[kind]
+
+    @cached_property
+    def new_lines(self) -> int:
+        """The tokens that start a line which does not read as the rest of the line above, as in a signature."""
+        breaks = _LONE_LINE_BREAK.finditer(self.text)
+        firsts = sorted({bisect_left(self.starts, found.end()) for found in breaks} - {len(self.words)})
+        fresh: set[int] = set()
+        for above, first in zip([0, *firsts], firsts, strict=False):
+            word, line_above = self.words[first], self.words[max(above, first - LONGEST_NAME - 1) : first]
+            opens = word.istitle() and len(word) > 2 and is_never_a_name(word) and word.lower() not in PARTICLES
+            is_a_heading = self.words[first + 1 : first + 2] == [":"]
+            follows_a_run_on = above > 0 and above not in fresh and self.words[above - 1].istitle()
+            if opens or is_a_heading or (follows_a_run_on and all(map(str.istitle, line_above))):
+                fresh.add(first)
+        return bits(fresh, len(self.words))
+
+    def range_of(self, first: int, length: int) -> Range:
+        return self.starts[first], self.ends[first + length - 1]
+
+    def stretch_around(self, place: Range) -> Stretch:
+        first = bisect_right(self.ends, place[0])
+        return first, bisect_left(self.starts, place[1]) - first
+
+    def _places_of(self, option: str) -> Places:
+        if option == "name":
+            return self._names()
+        if option in IDENTIFIERS:
+            firsts: defaultdict[int, list[int]] = defaultdict(list)
+            for first, length in self.identifiers(option):
+                firsts[length].append(first)
+            found = {length: bits(each, len(self.words)) for length, each in firsts.items()}
+            return union(found, {1: self.fitting([option])})
+        single = self.fitting(map(quoted, TITLES)) if option == "title" else self.fitting([option])
+        if option == "title" or key_of(option)[1:-1] in TITLES:
+            return {1: single, 2: single & self.fitting(['"."']) >> 1}
+        return {1: single}
+
+    def _names(self) -> Places:
+        """Words with a capital and initials, with particles such as "van der" before any. "I" does not end one."""
+        last = self.fitting([_NAME_WORD])
+        inner = last | self.fitting(map(quoted, PARTICLES))
+        found, running = {1: last}, inner
+        last &= ~self.fitting(['"I"'])
+        for length in range(1, LONGEST_NAME):
+            running &= (inner & ~self.new_lines) >> length
+            if whole := running & last >> length:
+                found[length + 1] = whole
+        return found
+
+
+def row_of(text: str) -> Row:
+    pieces = gaps_and_tokens(text)
+    offsets = list(accumulate(map(len, pieces)))
+    return Row(text, [*map(str.strip, pieces[1::2]), ""], offsets[::2], [*offsets[1::2], len(text)])
+
+
+class Texts:
+    """Several texts in one row, so that one operation on bits searches them all."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.joined = BETWEEN_TEXTS.join(texts)
+        self.offsets = list(accumulate((len(text) + len(BETWEEN_TEXTS) for text in texts), initial=0))
+
+    @cached_property
+    def row(self) -> Row:
+        return row_of(self.joined)
+
+    @cached_property
+    def firsts(self) -> list[int]:
+        """The first token of each text, and where a further one would be."""
+        return [bisect_left(self.row.starts, offset) for offset in self.offsets]
+
+    def stretch_of(self, text: int, place: Range) -> Stretch | None:
+        """Of a range in one of the texts, unless it cuts a token."""
+        joined = self.offsets[text] + place[0], self.offsets[text] + place[1]
+        first, length = self.row.stretch_around(joined)
+        return (first, length) if length > 0 and self.row.range_of(first, length) == joined else None

@@ -1,0 +1,109 @@
+"""Standard identifiers. The numbers are invented, or are their issuers' own samples."""
+
+import re
+
+import phonenumbers
+import pytest
+from phonenumbers import PhoneNumberFormat
+
+import macgraph
+from macgraph.state.rules import marked_parts
+
+SECRET = "a1B2" * 9
+# Double brackets stand around all that is to be found.
+SAMPLES = {
+    "email": [
+        "<[[o'hara+x@mail.example.co.uk]]>, [[zoë@bücher.example]]. 见[[ida@163.com]]好",
+        "https://x.example/?a=[[ida@example.org]]&b=[[tor%40example.org]]",
+        "lodash@4.17.21, at @ida, 5@10",
+    ],
+    "phone": [
+        "[[+44 (0)20 7946 0958]], [[0044 20 7946 0958]], [[(+33) 1 23 45 67 89]], [[+14155550123]]",
+        "[[07700 900583]], [[(020) 7946 0958]], [[030/12345678]], [[01.23.45.67.89]], [[612 34 56 78]]",
+        "[[(212) 555-0144 ext. 12]], [[1-800-555-0199]], [[555-010-1234]] [[555-010-5678]]; [[2125550144]]",
+        "Tel.[[5550149]], call me on [[555 0149]], 电话[[13800138000]]",
+        "room 12 [[020 7946 0958]] on 03.05.2001",
+        "2001-05-03 12:30, 01/02/2003, 1990-1995, 12345/06, 1 234 567, $2125550144, 3.14159265358, 1700000000",
+        "AC-2125550144, 4111 1111 1111 1112, 192.168.100.200, +1234567.89",
+    ],
+    "card": [
+        "[[4111 1111 1111 1111]] 12/26, [[5555-5555-5555-4444]], [[3782 822463 10005]], no.[[4012888888881881]]",
+        "2 [[4111 1111\n1111 1111]]",
+        "4111 1111 1111 1112, 0.4111111111111111, 94111111111111111",
+    ],
+    "iban": [
+        "[[GB82 WEST 1234 5698 7654 32]] AND [[de89370400440532013000]], IBAN:[[NO93 8601 1117 947]] paid",
+        "GB83 WEST 1234 5698 7654 32",
+    ],
+    "ip-address": [
+        "[[203.0.113.9]]:8080, [[10.0.0.1]]/24. ([[2001:db8::1]]), host:[[fe80::1ff:fe23:4567:890a]].",
+        "[[::ffff:192.0.2.1]]",
+        "999.1.1.1, version 1.2.3.4, 1.2.3.4.5, 12:30:45, std::vector, a[1::2], 00:1a:2b:3c:4d:5e",
+    ],
+    "national-id": [
+        "[[536-90-4399]], SSN: [[536904399]], [[AB 12 34 56 C]], [[943 476 5919]], [[130 692 544]]",
+        "[[12345678Z]], [[X1234567L]], [[RSSMRA85T10A562S]], [[390.533.447-05]], [[44051401359]], [[131052-308T]]",
+        "[[2 95 10 99 126 111 93]], [[11010519491231002X]], passport no. [[P1234567]]",
+        "000-12-3456, 12345678A, 536904399, passport 2019",
+    ],
+    "secret": [
+        f"[[sk-{SECRET}]] [[ghp_{SECRET}]] [[AKIA{'A1' * 8}]] Bearer [[{SECRET}]].",
+        f'{{"apiKey": "[[plain-words-here]]"}} ?token=[[{SECRET}]]&page=2 my key is [[{SECRET}]]',
+        f"[[eyJ{SECRET}.{SECRET}.{SECRET}]]",
+        f"[[-----BEGIN RSA {'PRIVATE'} KEY-----\n{SECRET}\n-----END RSA PRIVATE KEY-----]] ok",
+        "The key is under the mat; key: customer_name, tokens: 4096, a risk-assessment-of-the-year",
+    ],
+    "password": [
+        'password: [[hunter2!]] DB_PASSWORD=[[s3cret]]&x=1 "pwd": "[[two words]]", PIN is [[4821]].',
+        "My password is [[swordfish]]. Changed the password to [[Tr0ub4dor]], postgres://me:[[pw1]]@db/x",
+        "My password is wrong, the password was changed, reset the password. Pass it on. password: null, pin it",
+    ],
+    "date": [
+        "[[3 May 2001]], [[May 3, 1971]], [[Friday the 3rd of March]], [[Sept. 2001]], [[11-13 June 1994]]",
+        "[[2001-05-03]]T10:00, [[03/05/01]], [[3.5.2001]], [[03-MAY-2001]], [[3 de mayo de 2001]], [[2001年5月3日]]",
+        "3 may go, 1.2.3, 45/45/2001, Article 6",
+    ],
+    "time": ["[[9:30]], [[6 p.m.]], [[11.45am]], [[7 o'clock]]", "11.45, 3 amps"],
+    "money": ["[[$1,200.50]], [[EUR 5 000]], [[40€]], [[3 million euros]], [[£2m]]", "40 chairs, ISO 9001"],
+}
+
+
+@pytest.mark.parametrize(("kind", "sample"), [(kind, sample) for kind in SAMPLES for sample in SAMPLES[kind]])
+def test_what_each_kind_finds(kind, sample):
+    text, expected = marked_parts(sample)[0], re.findall(r"\[\[(.+?)\]\]", sample, re.DOTALL)
+    assert [span["text"] for span in macgraph.load([{"pattern": kind}]).invoke(text)] == expected
+
+
+def test_a_phone_number_of_every_country_is_found():
+    numbers = filter(None, map(phonenumbers.example_number, sorted(phonenumbers.SUPPORTED_REGIONS)))
+    written = [phonenumbers.format_number(number, PhoneNumberFormat.INTERNATIONAL) for number in numbers]
+    found = macgraph.load("builtin:identifiers").batch([f"It is {number}." for number in written])
+    assert len(written) > 200
+    assert [
+        number for number, spans in zip(written, found, strict=True) if [s["text"] for s in spans] != [number]
+    ] == []
+
+
+@pytest.mark.parametrize(
+    ("patterns", "text", "found"),
+    [
+        (['"born" "on" [date]'], "born on 3 May 2001, wed on 4 May 2021", ["3 May 2001"]),
+        (["name [phone]"], "Ida van Voss 020 7946 0958; or 020 7946 0959", ["020 7946 0958"]),
+        (["card", "except number"], "4012888888881881", ["4012888888881881"]),
+        (["card", 'except "test" [card]'], "test 4012888888881881", []),
+        (["email", 'except "help@example.org"'], "help@example.org a@example.org", ["a@example.org"]),
+    ],
+)
+def test_identifiers_are_parts_of_the_language(patterns, text, found):
+    assert [span["text"] for span in macgraph.load([{"pattern": p} for p in patterns]).invoke(text)] == found
+
+
+def test_no_identifier_is_made_of_two_documents():
+    assert macgraph.load("builtin:identifiers").batch(["password:", "hunter2 SSN", "536904399"]) == [[], [], []]
+
+
+def test_the_built_in_rules_need_no_labels_or_model(cli, tmp_path):
+    (tmp_path / "in.csv").write_text("user,password,ssn,sum\nida@example.org,two words,536904399,12.50\n")
+    assert cli("apply", "builtin:identifiers", "in.csv", "--redact", "--typed", "--out", "out.csv").status == 0
+    assert (tmp_path / "out.csv").read_text() == "user,password,ssn,sum\n[EMAIL],[PASSWORD],[NATIONAL_ID],12.50\n"
+    assert "there is builtin:identifiers" in cli("apply", "builtin:other", "in.csv", "--out", "-").err
