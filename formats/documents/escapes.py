@@ -3,6 +3,8 @@
 import base64
 import html
 import json
+import re
+import string
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,7 +24,7 @@ _LINE_END = r"[ \t]?(?:\r?\n|(?:\\r)?\\n)[ \t]{0,12}+"
 _STRESS = r"(?:\*{1,3}+|_{1,2}+|~~|`)"
 
 ESCAPE = regex.compile(
-    rf"""(?V1x)
+    rf"""(?V1x)(?=[^a-zA-Z0-9 ,.\n\xc0-\u0131])(?:  # the first line changes no result, and saves most of the time
       (?P<colour>(?:\x1b|\\+(?:u001[bB]|x1[bB]|033|e))\[[0-9;?]*+[a-zA-Z])
     | (?P<tag></?(?i:{_INLINE_TAGS})(?P<attributes>(?:\s++[\w:\-]++=(?:{_QUOTED}))++)?\s*+/?>)
     | (?P<stress>
@@ -39,34 +41,37 @@ ESCAPE = regex.compile(
     | (?P<wrapping>(?<=[\p{{L}}\d])[\-‐]{_LINE_END}(?=[\p{{Lu}}\d]))
     | (?P<invisible>{_INVISIBLE}(?:(?!\x1b){_INVISIBLE})*+)
     | (?P<footnote>(?<![⁰¹²³⁴-⁹])[⁰¹²³⁴-⁹]{{1,3}}+(?![⁰¹²³⁴-⁹]))
-    | (?P<base64>(?<!(?<!\\)[A-Za-z0-9+/])[A-Za-z0-9+/]{{{SHORTEST_BASE64},}}+={{0,2}})
     | (?P<character>
           [[\p{{NFKC_QC=N}}&&[\p{{L}}\p{{Zs}}\uff01-\uff5e\ufe50-\ufe6b⁰¹²³⁴-⁹①-⑨]]--[ªºµ，；！？（）]]
         | [[\p{{Nd}}‐‑‒−]--[0-9]]
       )
-    """
+    )"""
 )
+_BASE64 = re.compile(rf"(?:(?<![A-Za-z0-9+/\\])|(?<=\\[nt]))[A-Za-z0-9+/]{{{SHORTEST_BASE64},}}+={{0,2}}")
 MARKUP = ("colour", "tag", "stress")  # kinds that a redacted text needs, to stay well formed
 
 _IS_INVISIBLE = regex.compile(_INVISIBLE)
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "f": "\f"}
 _DASHES = str.maketrans("‐‑‒−", "----")
 _TAG_NAME = regex.compile(r"\w+")
-# In plain ASCII, only these can begin an escape. `!` is one by itself, and `x` is a digit of Base64.
-_SIGNS = bytes(
-    ord("!" if char in "\\%&<*_`~[" or _IS_INVISIBLE.match(char) else "x" if char.isalnum() or char in "+/" else char)
-    if char != "!"
-    else ord(" ")
-    for char in map(chr, range(256))
-)
+_BEGINS_AN_ESCAPE = bytes(code for code in range(128) if chr(code) in "\\%&<*_`~[" or _IS_INVISIBLE.match(chr(code)))
+_AS_ONE_DIGIT = bytes.maketrans((string.ascii_letters + string.digits + "+/").encode(), b"x" * 64)
 
 
 def may_have_escapes(text: str) -> bool:
     """False for most texts, and many times quicker than a search."""
-    if not text.isascii():
+    if not text.isascii() or len(text.encode().translate(None, _BEGINS_AN_ESCAPE)) < len(text):
         return True
-    signs = text.encode().translate(_SIGNS)
-    return b"!" in signs or b"x" * SHORTEST_BASE64 in signs or b"-\n" in signs or b"-\r" in signs or b"- \n" in signs
+    return "-\n" in text or "-\r" in text or "- \n" in text or "- \r" in text or "-\t" in text
+
+
+def may_have_base64(text: str, digits: int = SHORTEST_BASE64) -> bool:
+    return b"x" * digits in text.encode(errors="replace").translate(_AS_ONE_DIGIT)
+
+
+def texts_in_base64(text: str) -> list[tuple[int, int, str]]:
+    found = _BASE64.finditer(text) if may_have_base64(text) else ()
+    return [(*each.span(), decoded) for each in found if (decoded := text_in_base64(each[0]))]
 
 
 def unescaped(kind: str, written: str) -> str:

@@ -1,9 +1,8 @@
 """What passes for text and cannot be read as it stands. What was not read is not written."""
 
 import re
-import string
 
-from macgraph.formats.documents.escapes import text_in_base64
+from macgraph.formats.documents.escapes import may_have_base64, text_in_base64
 
 SHORTEST_BLOB = 200
 
@@ -19,7 +18,6 @@ _BLOB = re.compile(
     r"(?:[A-Za-z0-9+/]++={1,2}|(?:[A-Za-z0-9+/]{4})++(?![^\r\n])))"
     rf"|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{{{SHORTEST_BLOB},}}+={{0,2}}"
 )
-_AS_ONE_DIGIT = bytes.maketrans((string.ascii_letters + string.digits + "+/").encode(), b"x" * 64)
 
 
 def why_unreadable(text: str) -> str | None:
@@ -32,7 +30,7 @@ def why_unreadable(text: str) -> str | None:
 
 def blobs_in(text: str) -> list[tuple[int, int]]:
     """Files in Base64, such as pictures. Base64 that holds text on one line is read instead."""
-    if ";base64," not in text and b"x" * 60 not in text.encode(errors="replace").translate(_AS_ONE_DIGIT):
+    if ";base64," not in text and not may_have_base64(text, 60):
         return []
     mixed = (found for found in _BLOB.finditer(text) if found[0] not in (found[0].lower(), found[0].upper()))
     return [found.span() for found in mixed if found["wrapped"] or not text_in_base64(found[0])]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from macgraph.formats.documents.escapes import ESCAPE, MARKUP, may_have_escapes, text_in_base64, unescaped
+from macgraph.formats.documents.escapes import ESCAPE, MARKUP, may_have_escapes, texts_in_base64, unescaped
 from macgraph.state.example import Example, Range, Span
 
 BREAK = "\n\n"  # no pattern matches across it
@@ -27,8 +27,9 @@ class View:
     def __init__(self, source: str) -> None:
         self.source = self.text = source
         self._pieces: list[_Piece] = []
-        if may_have_escapes(source) and ESCAPE.search(source):
-            built = _Builder(source)
+        encoded = texts_in_base64(source)
+        if encoded or (may_have_escapes(source) and ESCAPE.search(source)):
+            built = _Builder(source, encoded)
             self.text, self._pieces, self._sections = "".join(built.parts), built.pieces, built.sections
             self._starts, self._markup = [piece.start for piece in built.pieces], built.markup
 
@@ -84,13 +85,13 @@ def as_viewed(example: Example) -> Example:
 
 
 class _Builder:
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, encoded: list[tuple[int, int, str]]) -> None:
         self.parts: list[str] = []
         self.pieces: list[_Piece] = []
         self.sections: list[int] = []  # where each ends in the view
         self.markup: list[tuple[int, int, str]] = []
         self._source, self._length = source, 0
-        self._waiting: list[tuple[int, int, str | None]] = [(0, len(source), None)]
+        self._waiting: list[tuple[int, int, str | None]] = [(0, len(source), None), *encoded]
         for start, end, decoded in self._waiting:  # reading one section may add others
             if self.sections:
                 self._add(BREAK, start, start, False)
@@ -105,10 +106,6 @@ class _Builder:
         source, done = self._source, start
         for found in ESCAPE.finditer(source, start, end):
             kind, written = str(found.lastgroup), found[0]
-            if kind == "base64":
-                if decoded := text_in_base64(written):
-                    self._waiting.append((*found.span(), decoded))
-                continue
             self._add(source[done : found.start()], done, found.start(), True)
             done = found.end()
             seen = unescaped(kind, written) or " " * self._parts_words(written, done)
