@@ -58,7 +58,9 @@ class Harness:
         settings, self.task = ModelSettings(**contest.model), contest.task
         self.seed, self.meter = contest.seed, contest.meter(most_calls)
         self._gateway = Gateway(backends_for(settings, ["annotator", "creator"], {}), settings, self.meter)
-        self._annotator = Annotator(self.task, self._gateway, prompt_for("annotator", self.task), temperature=0.0)
+        self._annotator = Annotator(
+            self.task, self._gateway, prompt_for("annotator", self.task), 0.0, every_mention=True
+        )
         self.width = self._gateway.width("annotator")
         self.has_little_room = not settings.base_url  # the embedded server's context is small
         self._has_spans = contest.data.task == "spans"

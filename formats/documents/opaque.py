@@ -25,6 +25,8 @@ def why_unreadable(text: str) -> str | None:
         return "it is a mail with encoded parts, which rules cannot read; save its text as plain text"
     if "\\rtf" in text and _RICH_TEXT.search(text):
         return "it is rich text (RTF), which rules cannot read; save it as plain text"
+    if "\x1b$B" in text or "\x1b$)C" in text:
+        return "it is in an ISO-2022 encoding, which rules cannot read; give its --encoding"
     return None
 
 

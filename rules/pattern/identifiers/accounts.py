@@ -9,16 +9,16 @@ from stdnum import iban, luhn
 from macgraph.rules.pattern.identifiers.scanning import digits_of, long_numbers, stands_alone
 from macgraph.state.example import Range
 
-SHORTEST_CARD, SHORTEST_IBAN, LONGEST_IBAN = 13, 15, 34
+SHORTEST_CARD, SHORTEST_IBAN, LONGEST_IBAN = 12, 15, 34
 
 _GAP = r"(?:[ ]{1,2}|[ ]?[\-–—][ ]?|[.\n])"
-# The longest first. Cards are issued from 2 to 6, and by Visa alone with 13 digits.
+# The longest first. Cards start with 2 to 6, but for JCB's 1800. With under 14 digits, too much else would pass.
 _CARDS = [
-    regex.compile(rf"(?<!\d)(?=[2-6])(?:{shape})(?!\d)")
+    regex.compile(rf"(?<!\d)(?=[2-6]|1800)(?:{shape})(?!\d)")
     for shape in (
         rf"(?:\d{{4}}{_GAP}){{4}}\d{{3}}",
         rf"(?:\d{{4}}{_GAP}){{3}}\d{{1,4}}|\d{{4}}{_GAP}\d{{6}}{_GAP}\d{{4,5}}|\d{{8}}{_GAP}\d{{8}}",
-        r"\d{14,19}|4\d{12}",
+        r"\d{14,19}|4\d{12}|(?<=(?i:card|cc)\b[^\d\0]{1,14})\d{12,13}",
     )
 ]
 _CHECK_DIGITS = re.compile(r"[0-9](?<=(?<![A-Za-z0-9])[A-Za-z]{2}[0-9])[0-9](?:[ \-\n]?[A-Za-z0-9]){11,32}")
