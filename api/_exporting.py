@@ -94,6 +94,7 @@ def _not_in_a_prompt(stored: ConstitutionFile) -> list[str]:
         "retrieved examples, so the scores measured with them do not hold": retrieves,
         f"ignoring the model's marks of some shapes ({', '.join(ignored)})": ignored,
         "grounding, which finds each phrase's offsets and drops those that are not in the text": marks_spans,
+        "resolving escapes and markup in the text, and finding further mentions of a phrase": marks_spans,
         f"chunking of texts longer than {stored.chunks.size} characters": marks_spans,
         "asking again after a reply that is cut off or unusable": True,
     }
