@@ -18,6 +18,7 @@ from macgraph.runtime.session import stored_splits
 from macgraph.state.errors import InputError
 from macgraph.state.evidence import Evidence
 from macgraph.state.example import Example, Json
+from macgraph.state.rules import is_built_in
 from macgraph.store.calls import CallRecord
 from macgraph.store.run_folder import RunFolder
 from macgraph.tasks.doubtful_labels import doubtful_labels
@@ -34,6 +35,7 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 TEMPLATES.filters["visible"] = visible
+TEMPLATES.globals["is_built_in"] = is_built_in
 
 
 @dataclass(frozen=True)

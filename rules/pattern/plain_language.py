@@ -30,6 +30,8 @@ def in_words(pattern: Pattern, label: str = "") -> str:
         first, found, rest = sentence.partition(f", {twice} ")
         sentence = first + found + rest.replace(f", {twice} ", f" {once} ")
     if label and pattern.identifiers and len(pattern.slots) == 1:
+        if purpose_of(label) == IDENTIFIERS[pattern.identifiers[0]].several and len(pattern.marked[0].options) == 1:
+            return f"Mark {purpose_of(label)}: in any usual spelling."
         sentence += ", in any usual spelling"
     if pattern.exception:
         return f"Never mark {sentence}."

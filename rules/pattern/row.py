@@ -126,8 +126,8 @@ class Row:
         """Words with a capital and initials, with particles such as "van der" before any. "I" does not end one."""
         last = self.fitting([_NAME_WORD])
         inner = last | self.fitting(map(quoted, PARTICLES))
-        found, running = {1: last}, inner
         last &= ~self.fitting(['"I"'])
+        found, running = {1: last}, inner
         for length in range(1, LONGEST_NAME):
             running &= (inner & ~self.new_lines) >> length
             if whole := running & last >> length:

@@ -11,7 +11,6 @@ from macgraph.state.example import Range
 _NUMBERS = {
     r"\d{3}([ \-–])\d{2}\1\d{4}": ("us.ssn", "us.itin"),
     r"\d{3}([ \-])\d{3}\1\d{3}": ("ca.sin",),
-    r"\d{3}([ \-])\d{3}\1\d{4}": ("gb.nhs",),
     r"\d{3}\.\d{3}\.\d{3}-\d{2}": ("br.cpf",),
     r"\d{2}\.\d{2}\.\d{2}-\d{3}\.\d{2}": ("be.nn",),
     r"756\.?\d{4}\.?\d{4}\.?\d{2}": ("ch.ssn",),
