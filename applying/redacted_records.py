@@ -1,5 +1,6 @@
 """The records of a job as documents for the rules, and back again with stand-ins."""
 
+import mimetypes
 import re
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
@@ -15,6 +16,7 @@ from macgraph.readers.json_files import nested_in
 from macgraph.readers.marks import are_marks
 from macgraph.readers.native import names_of
 from macgraph.readers.records import Record, plain_key, sendable
+from macgraph.readers.text_files import SUFFIXES
 from macgraph.redaction.rewriting import Mark, redacted
 from macgraph.redaction.stand_ins import StandIn
 from macgraph.rules.everyday_words import is_everyday, is_never_a_name
@@ -38,7 +40,7 @@ class RedactedRecords:
         self._left_out = ANNOTATION_FIELDS | source.quoting_keys
         self._suspect = self._left_out | {*keys.ANSWER["label"]}
         self._has_header = source.columns is not None and output.form in TABLES
-        self._adds_ids = not self._has_header and output.form != "object"
+        self._adds_ids = not self._has_header and output.form not in ("object", "chat")
         self._writes_text, self._names_files = output.form in TEXTS, source.format in TEXTS
         self._writes_no_name = self._names_files and output.form == "text"
         self._waiting: deque[tuple[RecordDocument, list[Mark]]] = deque()
@@ -76,7 +78,7 @@ class RedactedRecords:
         changed = {
             number: redacted(document.segment(number), marks, self._stand_in)
             for number, marks in by_segment.items()
-            if not (document.is_key(number) and _is_a_field_s_name(document.segment(number)))
+            if not (document.is_key(number) and _is_a_field_s_name(document.segment(number), example.text))
         }
         renamed = document.renamed(changed)
         header = {key: renamed.pop(key) for key in [*renamed] if key in document.record} if self._has_header else {}
@@ -99,7 +101,8 @@ class RedactedRecords:
     def _file_fields(self, source: dict[str, Json]) -> dict[str, Json]:
         """Each part of a path is read by itself, and the ending is not: a file must keep its kind."""
         path = PurePosixPath(source["id"])
-        return {"id": [] if self._writes_no_name else [*path.parent.parts, path.stem], "text": source["text"]}
+        stem = path.name.removesuffix(_ending_of(path.name))
+        return {"id": [] if self._writes_no_name else [*path.parent.parts, stem], "text": source["text"]}
 
     def _is_annotation(self, key: str, value: Json, record: Record) -> bool:
         name = plain_key(key)
@@ -113,7 +116,7 @@ class RedactedRecords:
         ids = [key for key in record if key == "id" or plain_key(key) == "id"]
         if self._names_files:
             *folders, stem = [part.replace("/", "_") for part in record["id"]] or [""]
-            record["id"] = "/".join([*folders, stem + PurePosixPath(example.id).suffix])
+            record["id"] = "/".join([*folders, stem + _ending_of(example.id)])
         elif not ids and self._adds_ids:
             record = {"id": example.id} | record  # its number, by which a withheld record would be listed
         if not self._writes_text:
@@ -124,16 +127,23 @@ class RedactedRecords:
         return Written(example.id, name, BREAK.join(_strings_in(texts or others)), record, header)
 
 
+def _ending_of(name: str) -> str:
+    """Only a known one: what follows the dot in tor.brenn is part of the name."""
+    suffix = PurePosixPath(name).suffix
+    return suffix if suffix.lower() in (*SUFFIXES, ".log", *mimetypes.types_map) else ""
+
+
 def _too_long(text: str) -> str | None:
     longest = limits.LONGEST_TO_REDACT
     return f"it has over {longest:,} characters; split it" if len(text) > longest else None
 
 
-def _is_a_field_s_name(key: str) -> bool:
+def _is_a_field_s_name(key: str, text: str) -> bool:
     """Such as "first_name" or "Subject". A broad rule marks those too, and a program needs them."""
     words = _WORD.findall(key)
     is_plain = bool(words) and all(map(is_everyday, words)) and words[0].lower() not in TITLES
-    return is_plain and (key.islower() or is_never_a_name(words[-1]))
+    is_a_name_in_the_text = len(words) > 1 and " ".join(words).title() in text  # mark_green, beside Mark Green
+    return is_plain and ((key.islower() and not is_a_name_in_the_text) or is_never_a_name(words[-1]))
 
 
 def _strings_in(value: Json) -> Iterator[str]:

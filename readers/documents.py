@@ -40,7 +40,7 @@ class Documents:
 def documents(source: Source, name: str = "documents", whole: bool = False) -> Documents:
     """Records that are read `whole` need no field that is their text."""
     opened, reading = open_source(source, False, name, whole=whole)
-    if opened.format in ("json", "jsonl", "object"):
+    if opened.format in ("json", "jsonl", "object", "chat"):
         opened = tab.paired(opened, reading)
     if (first := next(opened.stream, None)) is None:
         raise InputError(f'{reading.name} holds no records; each should be like {{"text": "..."}}.')

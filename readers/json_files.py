@@ -34,7 +34,9 @@ def json_records(text: TextStream, reading: Reading | None = None) -> Records:
         content = text.whole(limits.LONGEST_JSON, "save it as JSON Lines, one record to a line")
         values = list(_values(content, text.name, decoder))
         records = [record for value in values for record in _unwrapped(value, reading)]
-        return listed("object" if len(values) == 1 and records == values else "json", records, text.name)
+        forms = {"object": values, "chat": [{"messages": value} for value in values]}
+        form = next((form for form, one in forms.items() if len(one) == 1 and one == records), "json")
+        return listed(form, records, text.name)
     return Records("jsonl", _lines(text, decoder, reading), share_read=text.share_read)
 
 
@@ -82,7 +84,7 @@ def _lines(text: TextStream, decoder: json.JSONDecoder, reading: Reading | None)
             raise _invalid(error, text.name, line_number) from None
         if line.count("[") + line.count("{") > limits.DEEPEST_NESTING:
             limits.check_nesting(value, f"{text.name}, {place}")
-        for source in _unwrapped(value, reading) if number == 0 else (value,):
+        for source in _unwrapped(value, reading) if number == 0 or isinstance(value, list) else (value,):
             number += 1
             yield record_of(source, text.name, place, number)
 
@@ -99,15 +101,18 @@ def _values(content: str, name: str, decoder: json.JSONDecoder) -> Iterator[Json
 
 
 def _unwrapped(value: Json, reading: Reading | None) -> list[Json]:
+    """To be redacted, a chat is one record, and so is an object with other fields beside its list."""
+    whole = bool(reading and reading.whole)
     if isinstance(value, list):
-        return value
+        return [{"messages": value}] if whole and _is_a_chat(value) else value
     fields = any_case(value)
     lists = [inner for key in _WRAPPERS if isinstance(inner := fields.get(key), list) and inner]
     holds_records = len(lists) == 1 and "text" not in fields and "text" in any_case(lists[0][0])
-    if holds_records and reading and reading.whole:
-        beside = [key for key, inner in value.items() if inner is not lists[0]]
-        reading.note("field(s) beside the list of records were left out", "".join(beside[:1]), len(beside))
-    return lists[0] if holds_records else [value]
+    return lists[0] if holds_records and not (whole and len(fields) > 1) else [value]
+
+
+def _is_a_chat(turns: list[Json]) -> bool:
+    return bool(turns) and all(isinstance(turn, dict) and "role" in turn and "id" not in turn for turn in turns)
 
 
 def _invalid(error: Exception, name: str, line: int) -> InputError:

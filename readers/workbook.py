@@ -61,7 +61,7 @@ def _chosen(sheets: list[Any], reading: Reading) -> Any:
         found = [sheet for sheet in sheets if sheet.title.casefold() == wanted.casefold()]
     else:
         filled = [sheet for sheet in sheets if reading.whole and _has_cells(sheet, reading)]
-        found = [sheet for sheet in sheets if _has_header(sheet, reading)] or filled or sheets[:1]
+        found = filled or [sheet for sheet in sheets if _has_header(sheet, reading)] or sheets[:1]
     if len(found) != 1:
         problem = "several sheets with texts" if found else f'no sheet "{wanted or ""}"'
         titles = keys.listing(sheet.title for sheet in found or sheets)

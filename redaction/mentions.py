@@ -12,8 +12,9 @@ from macgraph.state.example import Json, Range
 
 _ARTICLE = regex.compile(r"(?<=\b(?i:an?|the) )\p{Ll}+(?![\p{L}@_])")
 _SENTENCE_START = regex.compile(r"(?<=(?:\A|[.!?\n])[\s\"'“‘(]{0,4})")
-_OBJECT = regex.compile(r" (?:I|you|we|he|she|it|they|me|us|them|the|an?|this|that|my|your|our|to)\b")
+_OBJECT = regex.compile(r" (?:I|you|we|he|she|it|they|me|us|them|the|an?|this|that|my|your|our)\b")
 _IN_AN_ADDRESS = regex.compile(r"(?<=_)\p{L}+|\p{L}+(?:[_@]|\.\p{L}+@|\.(?:pdf|docx?|txt|md|xlsx|jpg|png)\b)")
+_ALONE = regex.compile(r"(?<![^\n])\p{L}+(?![^\n])")  # as in a field of its own
 _NUMBER_BEFORE = regex.compile(r"(?r)(?:\+\d{1,3}[ .\-]?(?:\(0\) ?)?\(?\d{0,2}|\(?\d{0,5})")
 _BETWEEN_PARTS = regex.compile(r"[ \-](?:(?:van|von|der|den|de|la|del|da|di) )*")
 
@@ -105,7 +106,7 @@ def _place_of(term: Term, first: int, spellings: Spellings) -> Range | None:
 
 def _reads_as_a_name(text: str, start: int, end: int) -> bool:
     if not text[start].isupper():
-        return bool(_IN_AN_ADDRESS.match(text, start))
+        return bool(_IN_AN_ADDRESS.match(text, start) or _ALONE.match(text, start))
     return not (_SENTENCE_START.match(text, start) and _OBJECT.match(text, end))  # "Will you", "Mark the"
 
 

@@ -1,8 +1,10 @@
 """Where the records of `apply` go, and in what form. A file or folder takes its name only once it is whole."""
 
 import io
+import json
 import os
 import sys
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -42,6 +44,8 @@ class Output:
 
     def write(self, documents: Iterable[Written], scratch: Path | None) -> None:
         """`scratch` is a free name on the output's disk, for the output until it is whole."""
+        if self.redacting and self.input_form == "folder" and self.form not in TEXTS:
+            documents = _with_folders_renamed(documents, scratch and scratch.parent)
         if scratch is None:
             with _as_utf8(self.standard) as file:
                 self._write_text(documents, file, None)
@@ -83,6 +87,8 @@ class Output:
             file.write("[")
             file.writelines(f"{',' * bool(n)}\n{as_json(document.record)}" for n, document in enumerate(documents))
             file.write("\n]\n")
+        elif self.form == "chat":
+            file.writelines(as_json(document.record["messages"]) + "\n" for document in documents)
         elif self.form == "text":
             for number, document in enumerate(documents):
                 if number:
@@ -97,6 +103,21 @@ class Output:
                 # Only an id that came from a file's own name is trusted as a path.
                 as_path = str if self.input_form in TEXTS else _file_name
                 writer.add(as_path(document.id), as_path(document.name), document.text)
+
+
+def _with_folders_renamed(documents: Iterable[Written], spool_in: Path | None) -> Iterator[Written]:
+    """The last file may show that the name of the first one's folder is private, so all are held back until then."""
+    renamed: dict[tuple[str, ...], str] = {}
+    with tempfile.TemporaryFile("w+", encoding="ascii", dir=spool_in) as spool:
+        for document in documents:
+            old, new = document.id.split("/"), str(document.record["id"]).split("/")
+            renamed |= {tuple(old[: n + 1]): part for n, part in enumerate(new[:-1]) if part != old[n]}
+            print(json.dumps([document.id, document.record]), file=spool)
+        spool.seek(0)
+        for name, record in map(json.loads, spool):
+            old, new = name.split("/"), record["id"].split("/")
+            path = "/".join(renamed.get(tuple(old[: n + 1]), part) for n, part in enumerate(new))
+            yield Written(name, "", "", record | {"id": path})
 
 
 def _file_name(name: str) -> str:
@@ -115,11 +136,12 @@ def output_for(out: str | os.PathLike[str], input_form: str, delimiter: str | No
         raise InputError(f"{out} is a file and cannot become a folder; choose another --out.")
     if not is_folder and path.suffix.lower() in _NOT_WRITTEN:
         raise InputError(f"macgraph does not write {path.suffix} files; end --out in .jsonl, .json, .csv or .xlsx.")
-    form = "folder" if is_folder else _BY_SUFFIX.get(path.suffix.lower(), "jsonl")
+    is_one_text = redacting and input_form == "text" and path.suffix.lower() not in (".jsonl", ".ndjson")
+    form = "folder" if is_folder else _BY_SUFFIX.get(path.suffix.lower(), "text" if is_one_text else "jsonl")
     if form in TEXTS and not redacting:
         raise InputError(f"{out} would hold only text, with no place for answers; add --redact or end it in .jsonl.")
-    keeps_object = redacting and (form, input_form) == ("json", "object")
-    return Output(path.resolve(), "object" if keeps_object else form, input_form, delimiter, redacting)
+    keeps_form = redacting and form == "json" and input_form in ("object", "chat")
+    return Output(path.resolve(), input_form if keeps_form else form, input_form, delimiter, redacting)
 
 
 @contextmanager

@@ -166,3 +166,40 @@ def test_a_file_in_base64_is_not_passed_on():
 def test_what_is_glued_together_hides_nothing(pattern, text, expected):
     macgraph.apply([{"pattern": pattern, "label": "x"}], [text], out="out.txt", redact=True)
     assert Path("out.txt").read_text().replace("REDACTED", "X") == expected
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '{"customer": "%s", "total": 9, "items": [{"sku": "x", "text": "Gift for %s"}]}\n',
+        '[{"role": "user", "content": "I am %s"}, {"role": "assistant", "content": "Hello %s"}]\n',
+    ],
+)
+def test_an_order_and_a_bare_chat_are_each_one_document(content):
+    assert redact("a.json", content % ("Mr Tor Brenn", "Brenn")) == content % ("[REDACTED]", "[REDACTED]")
+
+
+def test_a_name_that_is_also_a_word_goes_from_notes_fields_and_keys():
+    line = '{"id": 1, "text": "%s called. %s to follow up.", "last": "%s", "%s": 3}\n'
+    assert redact("a.jsonl", line % ("Ms Rose Green", "Rose", "green", "rose_green")) == line % (("[REDACTED]",) * 4)
+
+
+def test_a_log_comes_out_as_text():
+    assert redact("a.log", "Ms Roe paid.\n") == "[REDACTED] paid.\n"
+
+
+def test_no_part_of_a_path_is_left_in_a_record():
+    assert json.loads(redact("tor.brenn", "Mr Tor Brenn paid.", "out.jsonl"))["id"] == "[REDACTED]"
+    files = folder({"brenn/a.txt": "Hi.", "brenn/b.txt": "Mr Tor Brenn paid."})
+    macgraph.apply(RULES, files, out="out.jsonl", redact=True)
+    assert [record["id"] for record in read_lines(Path("out.jsonl"))] == ["[REDACTED]/a.txt", "[REDACTED]/b.txt"]
+
+
+def test_a_second_sheet_is_not_dropped():
+    book = openpyxl.Workbook()
+    for sheet, header in ((book.active, ["text"]), (book.create_sheet("sums"), ["who", "amount"])):
+        sheet.append(header)
+        sheet.append(["Ms Roe"])
+    book.save("a.xlsx")
+    with pytest.raises(macgraph.InputError, match="--sheet"):
+        macgraph.apply(RULES, "a.xlsx", out="out.xlsx", redact=True)

@@ -15,13 +15,17 @@ SAMPLES = {
     "email": [
         "<[[o'hara+x@mail.example.co.uk]]>, [[zoë@bücher.example]]. 见[[ida@163.com]]好",
         "https://x.example/?a=[[ida@example.org]]&b=[[tor%40example.org]]",
-        "lodash@4.17.21, at @ida, 5@10",
+        "lodash@4.17.21, at @ida, 5@10, logo@2x.png",
     ],
     "phone": [
         "[[+44 (0)20 7946 0958]], [[0044 20 7946 0958]], [[(+33) 1 23 45 67 89]], [[+14155550123]]",
         "[[07700 900583]], [[(020) 7946 0958]], [[030/12345678]], [[01.23.45.67.89]], [[612 34 56 78]]",
         "[[(212) 555-0144 ext. 12]], [[1-800-555-0199]], [[555-010-1234]] [[555-010-5678]]; [[2125550144]]",
         "Tel.[[5550149]], call me on [[555 0149]], 电话[[13800138000]]",
+        "Jane,[[202-555-0143]],42\nBob,[[+44 7911 123456]],37\nWork # [[202-555-0145]], Suite 200 [[202 555 0143]]",
+        "Phone [[020 7946 0958]] [[07911 123456]]; [[2125550144]].0",
+        '"phoneNumber":"[[555-0124]]", Phone 1: [[9123 4567]], phone_home=[[91234561]], Phone (work): [[91234562]]',
+        "order #2125550144, 612 345 678,90; call 0900-1700 or 09.00-17.00, 01.02.24 10.30, 10:15:02 1700000000",
         "room 12 [[020 7946 0958]] on 03.05.2001",
         "2001-05-03 12:30, 01/02/2003, 1990-1995, 12345/06, 1 234 567, $2125550144, 3.14159265358, 1700000000",
         "AC-2125550144, 4111 1111 1111 1112, 192.168.100.200, +1234567.89",
@@ -29,7 +33,7 @@ SAMPLES = {
     "card": [
         "[[4111 1111 1111 1111]] 12/26, [[5555-5555-5555-4444]], [[3782 822463 10005]], no.[[4012888888881881]]",
         "JCB [[180012345678905]], my card [[501812345673]], order 601112345678",
-        "2 [[4111 1111\n1111 1111]]",
+        "2 [[4111 1111\n1111 1111]], [[4111111111111111]].0",
         "4111 1111 1111 1112, 0.4111111111111111, 94111111111111111",
     ],
     "iban": [
@@ -39,12 +43,13 @@ SAMPLES = {
     "ip-address": [
         "[[203.0.113.9]]:8080, [[10.0.0.1]]/24. ([[2001:db8::1]]), host:[[fe80::1ff:fe23:4567:890a]].",
         "[[::ffff:192.0.2.1]]",
-        "999.1.1.1, version 1.2.3.4, 1.2.3.4.5, 12:30:45, std::vector, a[1::2], 00:1a:2b:3c:4d:5e",
+        "999.1.1.1, version 1.2.3.4, 1.2.3.4.5, Chrome/120.0.0.0, 12:30:45, std::vector, a[1::2], 00:1a:2b:3c:4d:5e",
     ],
     "national-id": [
         "[[536-90-4399]], SSN: [[536904399]], [[AB 12 34 56 C]], NHS no [[943 476 5919]], [[130 692 544]]",
         "[[12345678Z]], [[X1234567L]], [[RSSMRA85T10A562S]], [[390.533.447-05]], [[44051401359]], [[131052-308T]]",
         "[[2 95 10 99 126 111 93]], [[11010519491231002X]], passport no. [[P1234567]]",
+        "customerSSN=[[536904398]] SocialSecurityNumber:[[536904397]] taxId [[536904396]] PassportNumber [[X1234567]]",
         "000-12-3456, 12345678A, 536904399, passport 2019",
     ],
     "secret": [
@@ -52,11 +57,18 @@ SAMPLES = {
         f'{{"apiKey": "[[plain-words-here]]"}} ?token=[[{SECRET}]]&page=2 my key is [[{SECRET}]]',
         f"[[eyJ{SECRET}.{SECRET}.{SECRET}]]",
         f"[[-----BEGIN RSA {'PRIVATE'} KEY-----\n{SECRET}\n-----END RSA PRIVATE KEY-----]] ok",
+        "SECRET_KEY=[[django-insecure-abcdefghijk]]\nAuthorization: Basic [[dXNlcjpwYXNz]]",
         "The key is under the mat; key: customer_name, tokens: 4096, a risk-assessment-of-the-year",
     ],
     "password": [
         'password: [[hunter2!]] DB_PASSWORD=[[s3cret]]&x=1 "pwd": "[[two words]]", PIN is [[4821]].',
         "My password is [[swordfish]]. Changed the password to [[Tr0ub4dor]], postgres://me:[[pw1]]@db/x",
+        "user bob password [[123456]], PIN [[4821]], CVV [[737]], wifi password [[2024Summer]]",
+        "password: [[correct horse battery staple]]\nPassword 2: [[x9]]",
+        '{"userPin":"[[4321]]","passwords":["[[def456xy]]"],"password":"[[!@#$%^&*]]"}',
+        '{"password":{"old":"[[sun1]]","new":"[[moon2]]"}} {"name":"password","value":"[[Hunter22]]"}',
+        '<input name="password" value="[[Hunter33]]"> <dbPassword>[[x1]]</dbPassword>',
+        '{"password": {"min_length": 8}} <input type="password"> <p>hi</p> <b>Password</b> PWD=/home/x, pass: 12',
         "My password is wrong, the password was changed, reset the password. Pass it on. password: null, pin it",
     ],
     "date": [

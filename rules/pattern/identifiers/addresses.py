@@ -13,16 +13,18 @@ from macgraph.state.example import Range
 # Read backwards, from the @.
 _MAILBOX = regex.compile(rf"(?V1r){LETTER}[{LETTER}._+%'’\-]{{0,63}}")
 _DOMAIN = regex.compile(rf"(?V1){LETTER}++(?:-++{LETTER}++)*+(?:\.{LETTER}++(?:-++{LETTER}++)*+)++(?<=\p{{L}}\d*)")
+_IMAGE = re.compile(r"[1-4]x\.(?:png|jpe?g|webp)")  # logo@2x.png
 _LINK = regex.compile(f"(?V1){LINK}")
 _IPV4 = re.compile(r"[0-9](?<![0-9][0-9])(?<![0-9]\.[0-9])[0-9]{0,2}+(?:\.[0-9]{1,3}+){3}(?![0-9]|\.[0-9]{1,3}\b)")
 _HEX_GROUPS = re.compile(r":[0-9A-Fa-f]{0,4}+:[0-9A-Fa-f:.]{0,45}+")
 _FIRST_GROUP = re.compile(r"(?<![0-9A-Za-z])[0-9A-Fa-f]{0,4}\Z")
-_VERSION = re.compile(r"(?:\bv|\b(?:version|section|release) )\Z", re.IGNORECASE)
+_VERSION = re.compile(r"(?:\bv|\b(?:version|section|release) |\b(?:chrome|edg|opr|crios)/)\Z", re.IGNORECASE)
 
 
 def find_emails(text: str) -> Iterator[Range]:
     for at in occurrences(text, "@"):
-        if (domain := _DOMAIN.match(text, at + 1)) and (mailbox := _MAILBOX.match(text, max(0, at - 64), at)):
+        domain = _DOMAIN.match(text, at + 1)
+        if domain and not _IMAGE.fullmatch(domain[0]) and (mailbox := _MAILBOX.match(text, max(0, at - 64), at)):
             yield mailbox.start(), domain.end()
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from macgraph.rules.everyday_words import is_everyday
-from macgraph.rules.pattern.identifiers.scanning import lowered, occurrences
+from macgraph.rules.pattern.identifiers.scanning import WORD_END, WORD_START, lowered, occurrences
 from macgraph.state.example import Range
 
 SHORTEST_SECRET = 8
@@ -27,28 +27,34 @@ _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
     r"(?:[^\0]{0,12000}?-----END [A-Z ]{0,50}-----|(?:\s*+[A-Za-z0-9+/=]{16,}+)*+)"
 )
-_SCHEME = re.compile(r"(?:bearer|basic|token) +([\w\-.~+/]{12,}+=*)", re.IGNORECASE)
+_SCHEME = re.compile(r"(?:bearer|basic|token) +([\w\-.~+/]{8,}+=*)", re.IGNORECASE)
 _IN_A_LINK = re.compile(r"://[^\s:/@\0]{0,64}+:([^\s/\0]{1,128})@")
 
 _SECRET_WORDS = ("key", "token", "secret", "credential", "session", "cookie", "auth")
 _PASSWORD_WORDS = ("pass", "pwd", "pw", "pin", "cvv", "cvc", "contraseña", "kennwort", "senha", "пароль", "密码")
-_SECRET_NAME = re.compile(r"(?:key|token|secret|credential|session[_\-]?id|cookie|auth)s?(?![a-z])")
+_SECRET_NAME = re.compile(r"(?i)(?:key|token|secret|credential|session[_\-]?id|cookie|auth)s?(?![a-z])")
+_QUALIFIER = re.compile(r"(?i)(?:api|secret|private|access|signing|encryption)[ _\-]?\Z")
 _PASSWORD_NAME = re.compile(
-    r"(?:pass(?:word|wort|wd|phrase|code)|(?<=mot de )passe|(?<![a-z])(?:pass(?= ?=|\"?:)|pwd|pw|pin|cvv|cvc)"
-    r"|contraseña|kennwort|senha|пароль|密码)(?:[_ ]?(?:hash|code|number|confirmation|\d))?(?![a-z])"
+    rf"(?i)(?:pass(?:word|wort|wd|phrase|code)|(?<=mot de )passe|{WORD_START}(?:pass(?= ?=|\"?:)|pwd|pw|pin|cvv|cvc)"
+    r"|contraseña|kennwort|senha|пароль|密码)(?:[_ ]?(?:hash|code|number|confirmation)|(?:s|[_ ]?\d)(?=[\"']? ?[:=]))?"
+    + WORD_END
 )
 _VALUE = re.compile(
     r"""(?x)
-    (?: ["']?[ \t]*+(?P<sign>=>|:=|[:=>]) (?:\n\n(?P<field>[^\n\0]{1,200}+)|[ \t]*+(?:\r?\n[ \t]*+)?)
+    (?P<inner>["']?[\s,:{]{1,5}["']?(?:value|old|new|current)(?=["']?[:=]))?
+    (?: (?:["']?[ \t]*+(?=[:=]))? (?P<sign>=>|:=|[:=>]) (?:\n\n(?P<field>[^\n\0]{1,200}+)|[ \t]*+(?:\r?\n[ \t]*+)?)
       | (?:[ ]for[ ](?:my[ ]|the[ ])?\S{1,40})?[ ](?:is|was|to|ist|es|est)(?:[ ]now)?:?[ ]
       | (?P<space>[ ])
     )
     (?(field)|(?:
-        (?P<quote>["'“‘])(?P<quoted>[^\n\0]{1,200}?)(?:(?P=quote)|[”’])
-      | (?P<bare>(?:(?![&;,]\w{1,40}=|</|["'][,}\]])[^\s\0，。])++)
+        \[?(?P<quote>["'“‘])(?P<quoted>[^\n\0]{1,200}?)(?:(?P=quote)(?!\w)|[”’])
+      | (?!\{["'}\s]|\[\])(?P<bare>(?:(?![&;,]\w{1,40}=|</|["'][,}\]])[^\s\0，。])++)
     ))
     """
 )
+_OPEN_TAG = re.compile(r"<[\w:.\-]*\Z")
+_LINE_START = re.compile(r"(?:\A|\n)[ \t]*[\w\-]*\Z")
+_MORE_WORDS = re.compile(r"(?: \w+){1,7}(?=\r?\n|\Z)")
 _UNSET = {"null", "none", "true", "false", "nil", "undefined", "required", "redacted"}
 
 
@@ -59,12 +65,13 @@ def find_secrets(text: str) -> Iterator[Range]:
                 yield token.span()
     yield from (key.span() for at in occurrences(text, "-----BEGIN ") if (key := _PRIVATE_KEY.match(text, at)))
     for at in occurrences(lowered(text), "bearer ", "basic ", "token "):
-        if (given := _SCHEME.match(text, at)) and _looks_random(given[1]):
+        is_a_header = "authorization" in lowered(text)[max(0, at - 20) : at]
+        if (given := _SCHEME.match(text, at)) and (is_a_header or (len(given[1]) >= 12 and _looks_random(given[1]))):
             yield given.start(1), given.start(1) + len(given[1].rstrip("."))
     for name, given, (start, end) in _named_values(text, _SECRET_WORDS, _SECRET_NAME):
         value = text[start:end]
         # A plain "key" is often a table's or a door's, so its value has to look the part.
-        is_qualified = name[0] == "secret" or lowered(text).endswith(("api", "api_", "api-", "api "), 0, name.start())
+        is_qualified = name[0].lower() == "secret" or _stands_before(_QUALIFIER, name)
         if len(value) >= SHORTEST_SECRET and ((is_qualified and given["sign"]) or _looks_random(value)):
             yield start, end
 
@@ -74,10 +81,14 @@ def find_passwords(text: str) -> Iterator[Range]:
     for name, given, (start, end) in _named_values(text, _PASSWORD_WORDS, _PASSWORD_NAME):
         value = text[start:end]
         is_a_word = value.rstrip("!?").replace("-", "").replace("'", "").isalpha() and value[1:] == value[1:].lower()
-        if name[0].startswith(("pin", "cv")):
+        if (word := name[0].lower()).startswith(("pin", "cv")):
             is_given = value.isdigit() and len(value) >= 3
+        elif (word == "pwd" and value.startswith("/")) or (word == "pass" and value.isdigit() and len(value) < 4):
+            is_given = False  # a shell's working folder, or a count of tests
         elif given["sign"] or given["quoted"]:
             is_given = value.lower() not in _UNSET
+            if given["bare"] and _stands_before(_LINE_START, name) and (more := _MORE_WORDS.match(text, end)):
+                end = more.end()  # a passphrase
         elif given["space"]:
             is_given = len(value) >= 6 and any(map(str.isdigit, value))
         else:  # "my password is wrong", or "my password is swordfish"
@@ -91,12 +102,21 @@ def _named_values(
 ) -> Iterator[tuple[re.Match[str], re.Match[str], Range]]:
     reached = 0
     for at in sorted(occurrences(lowered(text), *words)):
-        if at >= reached and (name := names.match(lowered(text), at)) and (given := _VALUE.match(text, name.end())):
+        if at < reached or not (name := names.match(text, at)):
+            continue
+        given = _VALUE.match(text, name.end())
+        while given and (given["sign"] != ">" or _stands_before(_OPEN_TAG, name)):
             reached = given.end() if len(given[0]) > LONG_VALUE else reached
             part = next(part for part in ("field", "quoted", "bare") if given[part])
             value = given[part].rstrip(".,;:)}]\"'") if part == "bare" else given[part]
-            if any(map(str.isalnum, value)):
+            if any(map(str.isalnum, value)) or len(set(value)) > 3:
                 yield name, given, (given.start(part), given.start(part) + len(value))
+            following = _VALUE.match(text, given.end()) if given["inner"] else None  # "new" after "old"
+            given = following if following and following["inner"] else None
+
+
+def _stands_before(pattern: re.Pattern[str], name: re.Match[str]) -> bool:
+    return bool(pattern.search(name.string, max(0, name.start() - 40), name.start()))
 
 
 def _looks_random(value: str) -> bool:

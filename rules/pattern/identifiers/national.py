@@ -4,7 +4,14 @@ import re
 from collections.abc import Iterator
 from importlib import import_module
 
-from macgraph.rules.pattern.identifiers.scanning import long_numbers, lowered, occurrences, stands_alone
+from macgraph.rules.pattern.identifiers.scanning import (
+    WORD_END,
+    WORD_START,
+    long_numbers,
+    lowered,
+    occurrences,
+    stands_alone,
+)
 from macgraph.state.example import Range
 
 # Shapes that are telling enough without a name, each with the python-stdnum modules of which one must accept it.
@@ -32,17 +39,17 @@ _CODES = {
     r"[A-CEGHJ-PR-TW-Z]{2} ?\d{2} ?\d{2} ?\d{2} ?[A-D]": (),  # British National Insurance, which has no check digit
 }
 _NAMES = (
-    *("ssn", "social security", "social_security", "social insurance", "national insurance", "national id"),
-    *("national_id", "nino", "nhs", "passport", "licence", "license", "tax id", "tax_id", "tax number", "itin"),
-    *("tfn", "medicare", "dni", "nif", "pasaporte", "bsn", "pesel", "cpf", "aadhaar", "personnummer", "steuer-id"),
-    *("codice fiscale", "id card", "identity card", "身份证"),
+    *("ssn", "social security", "social insurance", "national insurance", "national id", "nino", "nhs", "passport"),
+    *("licence", "license", "tax id", "tax number", "itin", "tfn", "medicare", "dni", "nif", "pasaporte", "bsn"),
+    *("pesel", "cpf", "aadhaar", "personnummer", "steuer id", "codice fiscale", "id card", "identity card", "身份证"),
 )
-FEWEST_NAMED_DIGITS, LONGEST_CODE = 6, 18
+_LONGEST_WORDS = {max(name.split(), key=len) for name in _NAMES}
+FEWEST_NAMED_DIGITS, LONGEST_CODE, LONGEST_NAME = 6, 18, 20
 
 _NUMBER_SHAPES = [(re.compile(rf"(?<!\d){shape}(?!\d)"), modules) for shape, modules in _NUMBERS.items()]
 _CODE_SHAPES = [(re.compile(shape), modules) for shape, modules in _CODES.items()]
 _DIGIT_AND_CAPITAL = re.compile(r"[A-Z](?![a-z])(?:(?<=[0-9].)|(?<=[0-9][ \-].))")  # every code has such a place
-_NAME = re.compile(rf"(?<![a-z])(?:{'|'.join(_NAMES)})(?![a-z])")
+_NAME = re.compile(rf"(?i){WORD_START}(?:{'|'.join(_NAMES).replace(' ', '[-_ ]?')}){WORD_END}")
 _NAMED = re.compile(
     r"(?i:[\W_]{0,3}(?:number|no|nr|num|id|is|was|号码?)(?![a-z])){0,3}[^\w\0]{0,6}"
     r"((?:[A-Z]{1,5}[ \-]?)?\d(?:[A-Z\d]|[ .\-](?=\d|[A-Z]\b(?! [a-z]))){4,24}[a-z]?)(?![A-Za-z\d])"
@@ -59,10 +66,11 @@ def find_national_ids(text: str) -> Iterator[Range]:
         for shape, modules in _CODE_SHAPES:
             found = shape.finditer(text, max(0, place.start() - LONGEST_CODE), place.end() + LONGEST_CODE)
             yield from (each.span() for each in found if _is_valid(text, each, modules))
-    for at in occurrences(lowered(text), *_NAMES):
-        named = (name := _NAME.match(lowered(text), at)) and _NAMED.match(text, name.end())
-        if named and sum(map(str.isdigit, named[1])) >= FEWEST_NAMED_DIGITS:
-            yield named.span(1)
+    for at in occurrences(lowered(text), *_LONGEST_WORDS):
+        for name in _NAME.finditer(text, max(0, at - LONGEST_NAME), at + LONGEST_NAME):
+            named = name.start() <= at < name.end() and _NAMED.match(text, name.end())
+            if named and sum(map(str.isdigit, named[1])) >= FEWEST_NAMED_DIGITS:
+                yield named.span(1)
 
 
 def _is_valid(text: str, found: re.Match[str], modules: tuple[str, ...]) -> bool:

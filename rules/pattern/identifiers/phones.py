@@ -9,7 +9,7 @@ import phonenumbers
 import regex
 from phonenumbers import PhoneNumberFormat, PhoneNumberType
 
-from macgraph.rules.pattern.identifiers.scanning import digits_of, long_numbers
+from macgraph.rules.pattern.identifiers.scanning import WORD_END, WORD_START, digits_of, long_numbers
 from macgraph.state.example import Range
 
 FEWEST_DIGITS, MOST_DIGITS, MOST_CHUNKS = 7, 17, 8
@@ -19,10 +19,11 @@ UNGROUPED_REGIONS = ("US", "CN", "IN")
 
 # Read backwards, from the number.
 _CUE = regex.compile(
-    r"(?ri)(?:(?<![a-z])(?:tel|tlf|tfno|tél|fax|mob|cell|call|ring|dial|sms|handy|m[oó]vil|portable|whatsapp"
-    r"|text me|reach me)(?:ed|ing|[eé]fono|efon[eo]?|ile|ular)?|phone|телефон|тел|电话|手机|電話|전화|هاتف)s?(?![a-z])"
-    r"(?:[^\p{L}\d\0]{0,4}(?:me|us|him|her|them|back|on|at|is|was|to|from|no|nr|number)(?![a-z])){0,3}"
-    r"[^\p{L}\d\0]{0,6}+"
+    rf"(?ri)(?:{WORD_START}(?:tel|tlf|tfno|tél|fax|mob|cell|call|ring|dial|sms|handy|m[oó]vil|portable|whatsapp"
+    r"|text me|reach me)(?:ed|ing|[eé]fono|efon[eo]?|ile|ular)?|phone|телефон|тел|电话|手机|電話|전화|هاتف)"
+    rf"s?{WORD_END}"
+    r"(?:[^\p{L}\d\0]{0,4}(?:me|us|him|her|them|back|on|at|is|was|to|from|no|nr|number|home|work|office|mobile|main"
+    rf"|primary|other|[1-9](?=\W?:)){WORD_END}){{0,3}}[^\p{{L}}\d\0]{{0,6}}+"
 )
 _CHUNK = re.compile(r"[^ /]+")
 _DIGITS = re.compile(r"[0-9]+")
@@ -30,16 +31,22 @@ _NORTH_AMERICAN = re.compile(r"(?:1[ .\-]?)?(?:\([0-9]{3}\) ?-?|[0-9]{3} ?[ .\-�
 _WITH_TRUNK = re.compile(r"\(?0[1-9][0-9]{0,4}\)?(?:[ .\-–—/]{0,3}[0-9]{2,8}){1,5}")
 _DATE = re.compile(
     r"(?:[0-9]{1,2}([./\-])[0-9]{1,2}\1(?:19|20)[0-9]{2}|(?:19|20)[0-9]{2}([./\-])[01][0-9]\2[0-3][0-9])\b"
+    r"|[0-3][0-9]\.[01][0-9]\.[0-9]{2} [0-2][0-9][.:]|[01][0-9]\.?[03]0 ?[\-–] ?[12][0-9]\.?[03]0(?![ .\-]?[0-9])"
 )
 _NOT_A_PHONE = re.compile(r"[0-9]+\.[0-9]+|[0-9]{1,3}(?:\.[0-9]{3})+|[0-9]{3}-[0-9]{2}-[0-9]{4}|[0-9 ]+ 000")
-_IN_A_CODE = re.compile(r"(?:[A-Za-z0-9]|[A-Z][\-/]|[$€£#] ?)\Z")
+_IN_A_CODE = re.compile(r"(?:[A-Za-z0-9]|[A-Z][\-/]|[0-9]:|[$€£] ?)\Z")
+_SERIAL = re.compile(r"(?:(?<=#)|(?<=# ))[0-9]++(?![ .\-][0-9])")
+_SUM = re.compile(r"[1-9][0-9]{0,2}(?:[ .][0-9]{3})++,[0-9]{2}\b(?!,)")
 _EXTENSION = re.compile(r" ?(?:x|ext\.? ?)[0-9]{1,5}\b", re.IGNORECASE)
-_GOES_ON = re.compile(r"[A-Za-z]|,[0-9]{2}\b(?!,)| ?[€%]")
+_GOES_ON = re.compile(r"[A-Za-z]|(?:,[0-9]{2})? ?[€%]")
 
 
 def find_phones(text: str) -> Iterator[Range]:
     for start, end in long_numbers(text):
         is_announced = bool(_CUE.match(text, max(0, start - CUE_REACH), start))
+        if not is_announced and (_SERIAL.match(text, start) or _SUM.match(text, start)):
+            continue
+        end -= len(".0") * text.endswith(".0", start, end)
         if end - start > 9 or is_announced or text[start - 1 : start] == "+" or text[start] == "0":
             yield from _phones_in(text, _with_opening(text, start, end), end, is_announced)
 
@@ -64,6 +71,7 @@ def _phones_in(text: str, start: int, end: int, is_announced: bool) -> Iterator[
         # Like groups in a row are those of a card or a large sum.
         continues = number > 0 and first - 1 > reached and chunks[number - 1][1] - chunks[number - 1][0] == stop - first
         ends = [last for _, last in reversed(chunks[number : number + MOST_CHUNKS])]
+        continues = continues and not _NORTH_AMERICAN.fullmatch(text, first, end)
         if not continues and (last := _phone_end(text, first, ends, is_announced and not number, (start, end))):
             yield first, extension.end() if extension and last == end else last
             reached = last
@@ -83,9 +91,9 @@ def _phone_end(text: str, first: int, ends: list[int], is_announced: bool, run: 
         if _NOT_A_PHONE.fullmatch(written) and not is_announced:
             continue
         has_trunk = _WITH_TRUNK.fullmatch(written) and 9 <= len(digits_of(written)) <= 13
-        if is_announced or has_trunk or ((first, last) == run and _is_national(written)):
+        if has_trunk or ((first, last) == run and (is_announced or _is_national(written))):
             return last
-    return None
+    return readings[0][0] if readings and is_announced else None
 
 
 def _standing(written: str) -> int:

@@ -8,7 +8,10 @@ from macgraph.state.example import Range
 
 _LONG_NUMBER = re.compile(r"[0-9](?:[ ().\-/–—]{0,3}+[0-9]){6,}+")
 _GLUED_BEFORE = re.compile(r"(?:[A-Za-z0-9]|[0-9][.])\Z")
-_GLUED_AFTER = re.compile(r"[A-Za-z0-9]|[.][0-9]")
+_GLUED_AFTER = re.compile(r"[A-Za-z0-9]|[.](?!0\b)[0-9]")  # a data frame writes 12 as 12.0
+# The edges of a word, also inside a name such as customerSSN.
+WORD_START = r"(?-i:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
+WORD_END = r"(?-i:(?![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]))"
 
 
 @lru_cache(maxsize=1)
