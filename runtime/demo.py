@@ -5,7 +5,7 @@ from pathlib import Path
 TRAIN, VAL, TEST = (Path(__file__).with_name("hotel") / f"{split}.jsonl" for split in ("train", "val", "test"))
 
 # Small enough for ten minutes on two cores. A miss costs more than a false alarm, as it does in redaction.
-SETTINGS = {"beta": 2, "epochs": 1, "tries": 2, "patience": 1, "weigh_prose": False, "prune": False}
+SETTINGS = {"beta": 2, "epochs": 1, "tries": 2, "patience": 1, "weigh_prose": False}
 
 INTRODUCTION = (
     "A hotel treats guests' names, room numbers, sums of money and the foods that guests cannot eat as private, "

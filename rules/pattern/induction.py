@@ -151,7 +151,7 @@ class _Search:
         assert change.pattern is not None, "a removal sets no limit"
         rule_id, old = change.rule_id, self._patterns.get(change.rule_id or "")
         if change.pattern.exception:
-            return self._held_out.favours(rule_id, change.pattern, old)
+            return not _is_blanket(change.pattern) and self._held_out.favours(rule_id, change.pattern, old)
         for wider, is_negated in wider_forms(change.pattern, old):
             pays = is_readable(wider) and self._gain(Change(rule_id, wider)) > self._gain(Change(rule_id, None))
             if (is_negated or pays) and not self._held_out.favours(rule_id, change.pattern, wider):
@@ -203,6 +203,12 @@ class _Search:
             for exception in (False, True)
         )
         return marks, excepted
+
+
+def _is_blanket(exception: Pattern) -> bool:
+    """One such as "Never mark a word" can mend a sloppy rule, but exposes every lone name."""
+    required = [slot for slot in exception.slots if not (slot.optional or slot.negated)]
+    return all(VAGUE_KINDS.intersection(slot.options) for slot in required)
 
 
 def _price(pattern: Pattern | None) -> float:

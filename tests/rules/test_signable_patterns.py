@@ -6,6 +6,7 @@ from samples import judgments, letters, read_json, spanning
 import macgraph
 from macgraph.rules.pattern.builtin import KINDS
 from macgraph.rules.pattern.purposes import purpose_of
+from macgraph.runtime import demo
 
 
 @pytest.fixture
@@ -82,3 +83,8 @@ def test_titles_that_the_labels_leave_out_stay_out(learned, run):
 )
 def test_a_label_in_words(label, purpose):
     assert purpose_of(label) == purpose
+
+
+def test_no_exception_covers_every_word():
+    rules = macgraph.learn(demo.TRAIN, val=demo.VAL, no_model=True, beta=2)
+    assert [span["text"] for span in rules.invoke("a call for Okonedo")] == ["Okonedo"]
