@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
-SUBPACKAGES := applying cli distill evals formats graph models nodes probing readers redaction reports retrieval rules runtime state store tasks
+SUBPACKAGES := applying cli distill evals formats graph learning models nodes probing redaction reports retrieval rules state store tasks
 
 .PHONY: demo test lint studio
 
@@ -23,7 +23,7 @@ lint: .venv/.dev
 	cd build/tree && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache --package macgraph
 	cd build/tree && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
 
-.venv/.base: pyproject.toml constraints.txt models/matrix_product.c
+.venv/.base: pyproject.toml constraints.txt models/embedded/matrix_product.c
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(PIP) --editable .
 	touch $@

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from macgraph._exporting import export
     from macgraph._learning import fork, learn, resume
     from macgraph._probing import probe, resume_probe
-    from macgraph.readers.data_file import DataFile
+    from macgraph.formats.data_file import DataFile
     from macgraph.state.errors import InputError, MacgraphError, ModelError, Paused
 
 __all__ = [
@@ -39,7 +39,7 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 _HOMES = {
     "apply": "_applying",
     "export": "_exporting",
-    "DataFile": "readers.data_file",
+    "DataFile": "formats.data_file",
     **dict.fromkeys(("Constitution", "load"), "_constitution"),
     **dict.fromkeys(("fork", "learn", "resume"), "_learning"),
     **dict.fromkeys(("probe", "resume_probe"), "_probing"),

@@ -9,21 +9,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from macgraph._answering import Answering, ThisProcess, Workplace
-from macgraph._cluster import cluster_at
 from macgraph._constitution import Constitution, OnProgress, load
 from macgraph.applying.answered_records import AnsweredRecords
+from macgraph.applying.blocks import Answering, ThisProcess, Workplace
+from macgraph.applying.cluster import cluster_at
+from macgraph.applying.job_folder import unfinished_beside
 from macgraph.applying.publishing import check_free, publish
 from macgraph.applying.redacted_records import RedactedRecords
+from macgraph.formats.documents import inputs as reading
 from macgraph.formats.documents.outputs import STANDARD, Written, output_for
-from macgraph.readers import documents as reading
-from macgraph.readers.dataset import Source
-from macgraph.readers.rules import RuleSource
+from macgraph.formats.sources import Source
 from macgraph.redaction.stand_ins import Style, stand_in_for
+from macgraph.rules.files import RuleSource
 from macgraph.state.errors import InputError
 from macgraph.store.calls import CallRecord
 from macgraph.store.targets import check_target
-from macgraph.store.unfinished import unfinished_beside
 
 MOST_UNLOCATED_LISTED = 1000
 

@@ -12,16 +12,17 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import run_in_executor
 from langgraph.graph import StateGraph
 
+from macgraph.applying.applier import Applier, build_applier, use_of
+from macgraph.applying.rule_labels import with_pattern_labels
+from macgraph.formats.documents.inputs import documents
+from macgraph.formats.labels.dataset import Dataset, read
+from macgraph.formats.sources import Source
 from macgraph.graph.apply import wire
-from macgraph.nodes.applying import ApplyState
-from macgraph.nodes.prompts import prompt_for
-from macgraph.readers.dataset import Dataset, Source, read
-from macgraph.readers.documents import documents
-from macgraph.readers.rules import RuleSource, read_constitution, retrieval_of_run
-from macgraph.runtime.applier import Applier, build_applier, use_of
-from macgraph.runtime.parts import Objects, scored_by, set_aside_objects, task_for
-from macgraph.runtime.pattern_labels import with_pattern_labels
-from macgraph.runtime.tracing import Trace, isolated
+from macgraph.models.roles import Objects, scored_by, set_aside_objects, task_for
+from macgraph.models.tracing import Trace, isolated
+from macgraph.nodes.apply.nodes import ApplyState
+from macgraph.nodes.learn.prompts import prompt_for
+from macgraph.rules.files import RuleSource, read_constitution, retrieval_of_run
 from macgraph.state.checking import checked
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.endpoints import Endpoint
@@ -36,8 +37,8 @@ from macgraph.store.run_folder import RunFolder
 from macgraph.tasks.own_metric import OwnMetric
 from macgraph.tasks.protocol import Match, Task
 from macgraph.tasks.scoring import figures
-from macgraph.tasks.text import check_outputs
-from macgraph.tasks.tools import check_tools
+from macgraph.tasks.text.task import check_outputs
+from macgraph.tasks.tools.task import check_tools
 
 Text = str | Mapping[str, Any]
 OnProgress = Callable[[int, int], None]

@@ -15,11 +15,11 @@ from langgraph.pregel import Pregel
 from langgraph.types import Command
 
 from macgraph.graph.learn import wire
+from macgraph.learning.learn_session import Session, open_session
 from macgraph.models.gateway import Gateway
 from macgraph.models.request import Backend
-from macgraph.runtime.parts import Objects, code_behind_scores
-from macgraph.runtime.session import Session, open_session
-from macgraph.runtime.tracing import Trace, client_for, isolated
+from macgraph.models.roles import Objects, code_behind_scores
+from macgraph.models.tracing import Trace, client_for, isolated
 from macgraph.state.endpoints import Role
 from macgraph.state.errors import MetricError, ModelError, Paused
 from macgraph.state.example import Json

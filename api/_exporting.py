@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from macgraph._constitution import Constitution
-from macgraph._requests import PLACEHOLDER, Requests
-from macgraph.readers.rules import RuleSource, read_constitution
+from macgraph.applying.request_recipe import PLACEHOLDER, Requests
+from macgraph.rules.files import RuleSource, read_constitution
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json

@@ -7,16 +7,16 @@ from typing import Any
 
 from macgraph._constitution import Constitution, constitution_of_run, rules_of
 from macgraph._driver import Attendance, OnStep, Reviewer, StrPath, attendance_of, drive
+from macgraph.formats.sources import Source
+from macgraph.learning.fork import create_fork, plan_fork
+from macgraph.learning.guidelines import with_guidelines_read
+from macgraph.learning.new_run import Plan, create_run, plan_run
 from macgraph.models.request import Backend
-from macgraph.nodes.prompts import with_prompts_after, with_prompts_written
-from macgraph.readers.dataset import Source
-from macgraph.readers.rules import RuleSource
+from macgraph.models.roles import Objects, backends_for, scored_by, set_aside_objects, task_for
+from macgraph.models.tracing import Trace
+from macgraph.nodes.learn.prompts import with_prompts_after, with_prompts_written
 from macgraph.retrieval.embedder import embedder_folder
-from macgraph.runtime.fork import create_fork, plan_fork
-from macgraph.runtime.guidelines import with_guidelines_read
-from macgraph.runtime.new_run import Plan, create_run, plan_run
-from macgraph.runtime.parts import Objects, backends_for, scored_by, set_aside_objects, task_for
-from macgraph.runtime.tracing import Trace
+from macgraph.rules.files import RuleSource
 from macgraph.state.checking import checked
 from macgraph.state.endpoints import ROLES, Role
 from macgraph.state.errors import InputError, MacgraphError, ModelError

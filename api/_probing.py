@@ -9,17 +9,17 @@ from langgraph.graph import StateGraph
 
 from macgraph._constitution import rules_of
 from macgraph._driver import Attendance, OnStep, Reviewer, StrPath, advice_on_failure, attendance_of, run_to_the_end
+from macgraph.formats.sources import Source
 from macgraph.graph.probe import NODES, wire
+from macgraph.models.roles import Objects, set_aside_objects
+from macgraph.models.tracing import Trace
 from macgraph.nodes.probe.prompts import with_probe_prompts
-from macgraph.readers.dataset import Source
-from macgraph.runtime.new_probe import ProbePlan, create_probe, plan_probe
-from macgraph.runtime.parts import Objects, set_aside_objects
-from macgraph.runtime.probe_session import Backends, open_probe, probe_backends
-from macgraph.runtime.tracing import Trace
+from macgraph.probing.folder import ProbeFolder
+from macgraph.probing.new_probe import ProbePlan, create_probe, plan_probe
+from macgraph.probing.session import Backends, open_probe, probe_backends
 from macgraph.state.errors import InputError, MacgraphError
 from macgraph.state.probe import ProbeState
 from macgraph.store.checkpoints import open_checkpointer, without_password
-from macgraph.store.probe_folder import ProbeFolder
 
 BUDGETS = {"max_calls", "max_tokens", "max_seconds"}
 

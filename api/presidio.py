@@ -3,7 +3,7 @@
 from typing import Any
 
 from macgraph._constitution import Constitution, load
-from macgraph.readers.rules import RuleSource
+from macgraph.rules.files import RuleSource
 from macgraph.state.errors import InputError
 
 try:

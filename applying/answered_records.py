@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 
+from macgraph.formats.documents.inputs import Documents
 from macgraph.formats.documents.outputs import TABLES, Output, Written
 from macgraph.formats.documents.view import BREAK
-from macgraph.readers.documents import Documents
-from macgraph.readers.records import any_case, is_blank, plain_key
+from macgraph.formats.files.records import any_case, is_blank, plain_key
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.example import ANSWER_FIELDS, Example, Json
 

@@ -3,14 +3,14 @@
 import json
 from collections.abc import Sequence
 
+from macgraph.applying.annotator import Job
 from macgraph.formats.documents.view import View
 from macgraph.models.request import Request
 from macgraph.redaction.near_matches import Locator
 from macgraph.redaction.spellings import skeleton
-from macgraph.runtime.annotator import Job
 from macgraph.state.example import Example, Json
-from macgraph.tasks.runaway_lists import has_run_away
-from macgraph.tasks.spans import phrases_in
+from macgraph.tasks.spans.runaway_lists import has_run_away
+from macgraph.tasks.spans.task import phrases_in
 
 UNLOCATED = "the model named a phrase that is not in the text"
 RAN_AWAY = "the model's list ran away, so it may lack phrases"

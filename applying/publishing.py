@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
+from macgraph.applying.job_folder import Unfinished
 from macgraph.state.errors import InputError
-from macgraph.store.unfinished import Unfinished
 
 
 def check_free(target: Path, unfinished: Unfinished) -> None:

@@ -6,17 +6,17 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
+from macgraph.formats.documents.inputs import Documents
 from macgraph.formats.documents.opaque import blobs_in, why_unreadable
 from macgraph.formats.documents.outputs import TABLES, TEXTS, Output, Written
 from macgraph.formats.documents.records import Fields, RecordDocument
 from macgraph.formats.documents.view import BREAK
-from macgraph.readers import keys, limits
-from macgraph.readers.documents import Documents
-from macgraph.readers.json_files import nested_in
-from macgraph.readers.marks import are_marks
-from macgraph.readers.native import names_of
-from macgraph.readers.records import Record, plain_key, sendable
-from macgraph.readers.text_files import SUFFIXES
+from macgraph.formats.files import keys, limits
+from macgraph.formats.files.json_files import nested_in
+from macgraph.formats.files.records import Record, plain_key, sendable
+from macgraph.formats.files.text_files import SUFFIXES
+from macgraph.formats.labels.marks import are_marks
+from macgraph.formats.labels.native import names_of
 from macgraph.redaction.rewriting import Mark, redacted
 from macgraph.redaction.stand_ins import StandIn
 from macgraph.rules.everyday_words import is_everyday, is_never_a_name

@@ -77,7 +77,7 @@ def _probe_words(data: Path, out: Path, settings: dict[str, Any], as_json: bool)
     from macgraph.cli.terminal import print_json
     from macgraph.cli.watching_probes import print_probe, watching_probe
     from macgraph.evals.probe_words import probe_words
-    from macgraph.store.probe_folder import ProbeFolder
+    from macgraph.probing.folder import ProbeFolder
 
     with watching_probe(folder := ProbeFolder(out)) as attendance:
         result = probe_words(data, folder, attendance, settings)

@@ -4,9 +4,9 @@ from macgraph._learning import carry_on
 from macgraph._probing import continue_probe
 from macgraph.cli.watching import watching
 from macgraph.cli.watching_probes import print_probe, watching_probe
-from macgraph.runtime.tracing import Trace
+from macgraph.models.tracing import Trace
+from macgraph.probing.folder import ProbeFolder
 from macgraph.state.example import Json
-from macgraph.store.probe_folder import ProbeFolder
 from macgraph.store.run_folder import RunFolder
 
 

@@ -19,9 +19,9 @@ def demo(
     from macgraph._learning import start
     from macgraph.cli.terminal import say
     from macgraph.cli.watching import watching
-    from macgraph.nodes.prompts import with_prompts_written
-    from macgraph.runtime import demo as hotel
-    from macgraph.runtime.new_run import plan_run, unused_folder
+    from macgraph.learning import demo as hotel
+    from macgraph.learning.new_run import plan_run, unused_folder
+    from macgraph.nodes.learn.prompts import with_prompts_written
     from macgraph.state.checking import checked
     from macgraph.state.settings import Settings
     from macgraph.store.run_folder import RunFolder

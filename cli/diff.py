@@ -10,10 +10,10 @@ Side = Annotated[str, Argument(help="A file of rules, a run, or a run's version 
 def diff(old: Side, new: Side, as_json: o.AsJson = False) -> None:
     """Compare the rules of two versions, runs or files, or two probes' strategies."""
     from macgraph.cli.terminal import out, print_json
-    from macgraph.readers.rules import read_constitution
-    from macgraph.readers.strategies import holds_strategies, read_strategies
+    from macgraph.probing.strategies import holds_strategies, read_strategies
     from macgraph.reports.probe import side_by_side
     from macgraph.reports.steps import diff_lines
+    from macgraph.rules.files import read_constitution
     from macgraph.state.rules import rule_diff
 
     if holds_strategies(old) or holds_strategies(new):

@@ -37,7 +37,7 @@ def distill(
     """Train a small model on the calls of finished runs (MAC+)."""
     from macgraph.cli import terminal
     from macgraph.distill.job import Distillation, check_extra, stages_from
-    from macgraph.readers.dataset import read
+    from macgraph.formats.labels.dataset import read
     from macgraph.reports.distillation import distillation_summary
     from macgraph.state.checking import checked
     from macgraph.state.distillation import Collecting, Training

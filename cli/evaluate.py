@@ -7,7 +7,7 @@ from typer import Context, Option
 
 from macgraph.cli import data_options as d
 from macgraph.cli import options as o
-from macgraph.readers.data_file import DataFile
+from macgraph.formats.data_file import DataFile
 from macgraph.state.errors import InputError, ModelError
 
 
@@ -79,9 +79,9 @@ def evaluate(
 
 
 def _rules_and_data(path: Path, data: DataFile, task: Any) -> tuple[Any, Any]:
-    from macgraph.readers.dataset import read
-    from macgraph.readers.rules import read_unverified
-    from macgraph.runtime.fitting import fitted_rules
+    from macgraph.formats.labels.dataset import read
+    from macgraph.learning.fitting import fitted_rules
+    from macgraph.rules.files import read_unverified
     from macgraph.state.rules import prose
 
     stored = read_unverified(path)  # loading it verifies it

@@ -4,7 +4,7 @@ from macgraph.cli import options as o
 def fetch(model: o.Model = None, embedder: o.Embedder = None) -> None:
     """Download models ahead, for use with no network."""
     from macgraph.cli.terminal import say
-    from macgraph.models.weights import gguf_file
+    from macgraph.models.embedded.weights import gguf_file
     from macgraph.retrieval.embedder import embedder_folder
     from macgraph.state.settings import DEFAULT_EMBEDDER, DEFAULT_MODEL
     from macgraph.store.home import models_folder

@@ -28,7 +28,7 @@ def inspect(
     from collections import Counter
 
     from macgraph.cli.terminal import out, print_json
-    from macgraph.readers.dataset import read
+    from macgraph.formats.labels.dataset import read
     from macgraph.reports.text import plain
 
     dataset = read(d.data_file(data, context), task=context.params["task"])

@@ -64,10 +64,10 @@ def learn(
     from macgraph._learning import start
     from macgraph.cli import terminal
     from macgraph.cli.watching import watching
-    from macgraph.nodes.estimate import estimate
-    from macgraph.nodes.prompts import with_prompts_written
+    from macgraph.learning.estimate import estimate
+    from macgraph.learning.new_run import plan_run
+    from macgraph.nodes.learn.prompts import with_prompts_written
     from macgraph.reports.results import estimate_table
-    from macgraph.runtime.new_run import plan_run
     from macgraph.state.checking import checked
     from macgraph.state.settings import Settings
     from macgraph.store.run_folder import RunFolder

@@ -15,13 +15,13 @@ def lint(
 ) -> None:
     """Check rules for contradictions, repeats and private values. It calls no model."""
     from macgraph.cli.terminal import out, print_json
-    from macgraph.nodes.prompts import with_prompts
-    from macgraph.readers.dataset import read
-    from macgraph.readers.rules import read_constitution
+    from macgraph.formats.labels.dataset import read
+    from macgraph.nodes.learn.prompts import with_prompts
     from macgraph.reports.text import plain
+    from macgraph.rules.files import read_constitution
+    from macgraph.rules.lint import PRIVATE, length_problem, quotes_private_value, sense_problem
+    from macgraph.rules.private_values import PrivateValues
     from macgraph.state.settings import Settings
-    from macgraph.tasks.private_values import PrivateValues
-    from macgraph.tasks.rule_lint import PRIVATE, length_problem, quotes_private_value, sense_problem
 
     rules, usual = read_constitution(constitution).rules, with_prompts(Settings())
     values = PrivateValues(read(examples).examples if examples else [], everyday=" ".join(usual.prompts.values()))

@@ -74,9 +74,9 @@ Cache = Annotated[Path | None, _option("Keep replies in this file, and reuse the
 
 def settings_from(context: Context) -> dict[str, Any]:
     """The options that were given and that name a setting."""
-    from macgraph.runtime.guidelines import with_guidelines_read
-    from macgraph.runtime.own_code import anchored
-    from macgraph.state.probe_settings import ProbeSettings
+    from macgraph.learning.guidelines import with_guidelines_read
+    from macgraph.models.own_code import anchored
+    from macgraph.probing.settings import ProbeSettings
     from macgraph.state.settings import CODE, ApplySettings, Settings
     from macgraph.store.files import read_text
 

@@ -52,9 +52,9 @@ def probe(
     """Learn which small edits to a prompt change a model's behaviour."""
     from macgraph._probing import begin_probe
     from macgraph.cli.watching_probes import print_probe, watching_probe
-    from macgraph.runtime.new_probe import plan_probe
-    from macgraph.runtime.new_run import unused_folder
-    from macgraph.store.probe_folder import ProbeFolder
+    from macgraph.learning.new_run import unused_folder
+    from macgraph.probing.folder import ProbeFolder
+    from macgraph.probing.new_probe import plan_probe
 
     prompts, unseen = (path and d.data_file(path, context) for path in (data, test))
     plan = plan_probe(o.settings_from(context), prompts, unseen, start_from, traces)

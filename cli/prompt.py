@@ -12,9 +12,9 @@ def prompt(
     rater: Annotated[str, Option(help="For a probe's role: math has prompts of its own.", metavar="NAME")] = "words",
 ) -> None:
     """Print a role's built-in prompt, to edit and pass to --prompt."""
+    from macgraph.learning.new_run import plan_run
+    from macgraph.nodes.learn.prompts import with_prompts
     from macgraph.nodes.probe.prompts import PLACEHOLDERS, built_in
-    from macgraph.nodes.prompts import with_prompts
-    from macgraph.runtime.new_run import plan_run
     from macgraph.state.settings import Settings
 
     if role in PLACEHOLDERS:

@@ -13,10 +13,10 @@ def report(
     no_text: Annotated[bool, Option("--no-text", help="Leave out all document text.")] = False,
 ) -> None:
     """Write one HTML page with a run's rules and their evidence. It calls no model."""
+    from macgraph.probing.folder import ProbeFolder
     from macgraph.reports.page import report_page
     from macgraph.reports.probe_page import probe_page
     from macgraph.store.files import writing
-    from macgraph.store.probe_folder import ProbeFolder
 
     folder, target = ProbeFolder(run), out or run / "report.html"
     manifest = folder.probe_manifest() if folder.is_probe() else folder.manifest()

@@ -15,11 +15,11 @@ from macgraph._driver import Attendance, Question
 from macgraph._learning import summary_of
 from macgraph.cli.asking import ask_at_terminal, can_ask
 from macgraph.cli.terminal import err, on_ctrl_c, out, say
+from macgraph.learning.learn_session import Session
+from macgraph.models.tracing import Trace
 from macgraph.reports.results import run_summary
 from macgraph.reports.steps import question_panel, step_line
 from macgraph.reports.text import plain
-from macgraph.runtime.session import Session
-from macgraph.runtime.tracing import Trace
 from macgraph.state.example import Json
 from macgraph.store.journal import Step
 from macgraph.store.run_folder import RunFolder

@@ -8,12 +8,12 @@ from macgraph._driver import Attendance
 from macgraph._probing import probe_summary
 from macgraph.cli.terminal import err, out, say
 from macgraph.cli.watching import Watcher, attended
+from macgraph.models.tracing import Trace
+from macgraph.probing.folder import ProbeFolder
+from macgraph.probing.session import ProbeSession
 from macgraph.reports.probe import probe_result
 from macgraph.reports.steps import step_line
 from macgraph.reports.text import plain
-from macgraph.runtime.probe_session import ProbeSession
-from macgraph.runtime.tracing import Trace
-from macgraph.store.probe_folder import ProbeFolder
 
 
 def watching_probe(

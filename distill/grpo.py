@@ -10,8 +10,8 @@ from trl import GRPOConfig, GRPOTrainer
 from macgraph.distill.resumable import Resumable
 from macgraph.distill.student import Student
 from macgraph.distill.traces import Question
-from macgraph.models.dialect import TOP_P
 from macgraph.models.request import Request, turns_of
+from macgraph.models.servers.dialect import TOP_P
 from macgraph.state.distillation import Training
 from macgraph.store.calls import Reply
 from macgraph.tasks.protocol import Task

@@ -16,7 +16,7 @@ from macgraph.distill.traces import TeacherRun, Trace
 from macgraph.models.adapted import connect_adapted
 from macgraph.models.gateway import Gateway
 from macgraph.models.request import Backend
-from macgraph.runtime.parts import backend_for
+from macgraph.models.roles import backend_for
 from macgraph.state.checking import checked
 from macgraph.state.distillation import DEFAULT_STUDENT, FORMAT, Adapters, Collecting, DistillManifest, Training
 from macgraph.state.endpoints import ROLES, AnyRole, Endpoint, Role

@@ -9,7 +9,7 @@ from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from macgraph.distill.loss_curve import write_curve
-from macgraph.models.convert_adapter import convert_adapter
+from macgraph.models.embedded.convert_adapter import convert_adapter
 from macgraph.state.distillation import Training
 from macgraph.state.errors import InputError
 from macgraph.store.adapter_folder import GGUF_WEIGHTS, PEFT_WEIGHTS, under_way

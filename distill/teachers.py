@@ -8,7 +8,7 @@ from pathlib import Path
 from macgraph.distill.traces import TeacherRun, Trace
 from macgraph.models.gateway import Gateway
 from macgraph.models.request import Backend
-from macgraph.runtime.parts import backends_for
+from macgraph.models.roles import backends_for
 from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
 from macgraph.store.calls import CallRecord

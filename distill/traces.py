@@ -8,12 +8,12 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache
 
+from macgraph.learning.excerpts import Excerpts
+from macgraph.learning.learn_session import stored_splits
 from macgraph.models.replies import json_of
 from macgraph.models.request import Request
-from macgraph.nodes.agents import batch_and_try, one_line
-from macgraph.runtime.excerpts import Excerpts
-from macgraph.runtime.parts import scored_by, task_for
-from macgraph.runtime.session import stored_splits
+from macgraph.models.roles import scored_by, task_for
+from macgraph.nodes.learn.agents import batch_and_try, one_line
 from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json, Passage

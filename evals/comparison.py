@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 from statistics import mean
 
-from macgraph._cluster import results_of
+from macgraph.applying.cluster import results_of
 from macgraph.evals.contest import Contest
 from macgraph.evals.data_sets import DATA_SETS, DataSet
 from macgraph.evals.rows import ROWS, chosen_rows, rows_for
 from macgraph.evals.stages import Stages
-from macgraph.runtime.parts import backend_for, task_for
+from macgraph.models.roles import backend_for, task_for
 from macgraph.state.checking import checked
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json

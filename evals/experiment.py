@@ -11,8 +11,8 @@ from langsmith.evaluation import EvaluationResult
 from langsmith.utils import LangSmithError, LangSmithNotFoundError
 
 from macgraph._constitution import Constitution
-from macgraph.readers.dataset import Source
-from macgraph.runtime.tracing import client_for
+from macgraph.formats.sources import Source
+from macgraph.models.tracing import client_for
 from macgraph.state.errors import InputError, MacgraphError, ModelError
 from macgraph.state.example import ANSWER_FIELDS, Example, Json
 from macgraph.tasks.protocol import Match, total

@@ -15,9 +15,9 @@ from macgraph._learning import learn
 from macgraph.evals.data_sets import VAL
 from macgraph.evals.rows import chosen_rows
 from macgraph.evals.stand_in import notes, stand_in
-from macgraph.readers.dataset import read
+from macgraph.formats.labels.dataset import read
+from macgraph.models.roles import task_for
 from macgraph.retrieval.retriever import Retriever
-from macgraph.runtime.parts import task_for
 from macgraph.state.errors import MacgraphError
 from macgraph.state.example import Json
 from macgraph.state.settings import ApplySettings, Settings

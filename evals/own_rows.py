@@ -10,7 +10,7 @@ from macgraph._constitution import Constitution, load
 from macgraph._learning import learn, resume
 from macgraph.evals.contest import Contest, Entry
 from macgraph.evals.meter import Cost, cost
-from macgraph.models.embedded import STOCK_ENGINE
+from macgraph.models.embedded.server import STOCK_ENGINE
 from macgraph.state.example import Json
 from macgraph.store.calls import CallRecord, Usage, total_usage
 from macgraph.store.run_folder import RunFolder

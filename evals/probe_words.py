@@ -5,11 +5,11 @@ from pathlib import Path
 from macgraph._driver import Attendance
 from macgraph._probing import begin_probe, continue_probe, probe_summary
 from macgraph.evals.data_sets import located
-from macgraph.runtime.new_probe import plan_probe
+from macgraph.probing.folder import ProbeFolder
+from macgraph.probing.new_probe import plan_probe
 from macgraph.state.errors import InputError, MacgraphError
 from macgraph.state.example import Json
 from macgraph.state.probe import STEERED
-from macgraph.store.probe_folder import ProbeFolder
 
 PROMPTS = "lima_wikihow/lima.json"
 SETTINGS = {

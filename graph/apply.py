@@ -5,7 +5,7 @@ from typing import Any
 
 from langgraph.graph import START, StateGraph
 
-from macgraph.nodes.applying import ApplyNode, annotate, chunk, ground, retrieve
+from macgraph.nodes.apply.nodes import ApplyNode, annotate, chunk, ground, retrieve
 
 
 def wire(graph: StateGraph[Any, Any, Any, Any], bind: Callable[[ApplyNode], Any], after: str = START) -> None:

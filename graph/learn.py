@@ -6,30 +6,30 @@ from typing import Any, Literal
 
 from langgraph.graph import END, START, StateGraph
 
-from macgraph.nodes.annotate import annotate
-from macgraph.nodes.budget import Node
-from macgraph.nodes.combine import combine
-from macgraph.nodes.commit import commit
-from macgraph.nodes.create import create
-from macgraph.nodes.decide import decide
-from macgraph.nodes.edit import edit
-from macgraph.nodes.finish import finish
-from macgraph.nodes.gate import gate
-from macgraph.nodes.induce import induce
-from macgraph.nodes.lint import lint
-from macgraph.nodes.match import match
-from macgraph.nodes.next_batch import next_batch
-from macgraph.nodes.prepare import prepare
-from macgraph.nodes.prune import prune
-from macgraph.nodes.reject import reject
-from macgraph.nodes.remove import remove
-from macgraph.nodes.review import review
-from macgraph.nodes.shortlist import shortlist
-from macgraph.nodes.sign_off import sign_off
-from macgraph.nodes.trial import trial
-from macgraph.nodes.validate import validate
-from macgraph.runtime.session import Session
-from macgraph.runtime.tracing import tag_current_run
+from macgraph.learning.learn_session import Session
+from macgraph.models.tracing import tag_current_run
+from macgraph.nodes.learn.annotate import annotate
+from macgraph.nodes.learn.budget import Node
+from macgraph.nodes.learn.combine import combine
+from macgraph.nodes.learn.commit import commit
+from macgraph.nodes.learn.create import create
+from macgraph.nodes.learn.decide import decide
+from macgraph.nodes.learn.edit import edit
+from macgraph.nodes.learn.finish import finish
+from macgraph.nodes.learn.gate import gate
+from macgraph.nodes.learn.induce import induce
+from macgraph.nodes.learn.lint import lint
+from macgraph.nodes.learn.match import match
+from macgraph.nodes.learn.next_batch import next_batch
+from macgraph.nodes.learn.prepare import prepare
+from macgraph.nodes.learn.prune import prune
+from macgraph.nodes.learn.reject import reject
+from macgraph.nodes.learn.remove import remove
+from macgraph.nodes.learn.review import review
+from macgraph.nodes.learn.shortlist import shortlist
+from macgraph.nodes.learn.sign_off import sign_off
+from macgraph.nodes.learn.trial import trial
+from macgraph.nodes.learn.validate import validate
 from macgraph.state.learn import LearnState, Update, has_tries_left, is_last_batch, proposal_of
 
 Sessions = Callable[[LearnState], AbstractContextManager[Session]]

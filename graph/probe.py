@@ -7,7 +7,7 @@ from typing import Any, Literal
 from langgraph.graph import END, START, StateGraph
 
 from macgraph.models.limits import BudgetSpent
-from macgraph.nodes.budget import stop_reason
+from macgraph.nodes.learn.budget import stop_reason
 from macgraph.nodes.probe.extract import expand, extract
 from macgraph.nodes.probe.finish import finish
 from macgraph.nodes.probe.generate import generate
@@ -19,7 +19,7 @@ from macgraph.nodes.probe.start import prepare
 from macgraph.nodes.probe.strategist import draft, revise
 from macgraph.nodes.probe.surrogate import score, select
 from macgraph.nodes.probe.target import target
-from macgraph.runtime.probe_session import ProbeSession
+from macgraph.probing.session import ProbeSession
 from macgraph.state.learn import Update
 from macgraph.state.probe import ProbeState
 

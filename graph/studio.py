@@ -10,17 +10,17 @@ from langgraph.pregel import Pregel
 from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
+from macgraph.applying.annotator import Answers
 from macgraph.graph import apply as applying
 from macgraph.graph import learn as learning
 from macgraph.graph import probe as probing
-from macgraph.nodes.applying import ApplyNode, ApplyState, applier_for
+from macgraph.learning.learn_session import session_for_one_node
+from macgraph.models.tracing import Trace, tracing
+from macgraph.nodes.apply.nodes import ApplyNode, ApplyState, applier_for
+from macgraph.nodes.learn.start import start
 from macgraph.nodes.probe.start import start_probe
-from macgraph.nodes.start import start
-from macgraph.readers.rules import read_unverified
-from macgraph.runtime.annotator import Answers
-from macgraph.runtime.probe_session import probe_for_one_node
-from macgraph.runtime.session import session_for_one_node
-from macgraph.runtime.tracing import Trace, tracing
+from macgraph.probing.session import probe_for_one_node
+from macgraph.rules.files import read_unverified
 from macgraph.state.errors import ModelError
 from macgraph.state.example import ANSWER_FIELDS, Json
 from macgraph.state.forms import ApplyForm, LearnForm, ProbeForm

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from macgraph.models.backends import EmbeddedBackend, ServerBackend
 from macgraph.models.connect import choose_model, key_for, offered_models
+from macgraph.models.embedded.weights import gguf_file
 from macgraph.models.request import Backend
-from macgraph.models.weights import gguf_file
 from macgraph.state.distillation import Adapters
 from macgraph.state.endpoints import Endpoint, Role
 from macgraph.state.errors import InputError

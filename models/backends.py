@@ -12,12 +12,12 @@ from langchain_core.runnables import RunnableConfig
 from langchain_openai.chat_models.base import BaseChatOpenAI
 from pydantic import SecretStr
 
-from macgraph.models.chat import PlainChat, http_options
-from macgraph.models.dialect import Dialect
-from macgraph.models.embedded import SLOTS, EmbeddedServer, server_for
-from macgraph.models.failures import reply_or_raise, status_of, words_of
+from macgraph.models.embedded.server import SLOTS, EmbeddedServer, server_for
 from macgraph.models.replies import finish_of
 from macgraph.models.request import Request
+from macgraph.models.servers.chat import PlainChat, http_options
+from macgraph.models.servers.dialect import Dialect
+from macgraph.models.servers.failures import reply_or_raise, status_of, words_of
 from macgraph.state.constitution import LearnedWith
 from macgraph.state.errors import ModelError
 from macgraph.state.example import Json

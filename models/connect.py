@@ -6,10 +6,10 @@ from urllib.parse import urlsplit
 import openai
 
 from macgraph.models.backends import UNNAMED, EmbeddedBackend, ServerBackend
-from macgraph.models.chat import http_options
-from macgraph.models.failures import refusal, words_of
+from macgraph.models.embedded.weights import gguf_file
 from macgraph.models.request import Backend
-from macgraph.models.weights import gguf_file
+from macgraph.models.servers.chat import http_options
+from macgraph.models.servers.failures import refusal, words_of
 from macgraph.state.endpoints import Endpoint
 from macgraph.state.errors import InputError
 from macgraph.state.settings import DEFAULT_MODEL

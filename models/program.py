@@ -10,10 +10,10 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 
-from macgraph.models.failures import reply_or_raise
 from macgraph.models.program_results import NoAnswer, messages_in, reply_in
 from macgraph.models.replies import finish_of
 from macgraph.models.request import Request
+from macgraph.models.servers.failures import reply_or_raise
 from macgraph.state.constitution import LearnedWith
 from macgraph.state.errors import InputError, ModelError
 from macgraph.state.example import Json, Passage

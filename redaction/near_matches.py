@@ -10,7 +10,7 @@ from macgraph.formats.documents.view import View
 from macgraph.redaction.mentions import spellings_of
 from macgraph.redaction.spellings import Spellings, skeleton
 from macgraph.state.example import Passage
-from macgraph.tasks.grounding import TextIndex
+from macgraph.tasks.spans.grounding import TextIndex
 
 LEAST_LIKENESS, SHORTEST_TO_GUESS = 0.8, 5
 

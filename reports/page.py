@@ -6,24 +6,24 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from macgraph.readers.rules import read_unverified
-from macgraph.readers.verification import matches_run
+from macgraph.learning.learn_session import stored_splits
+from macgraph.models.roles import task_for
 from macgraph.reports.curve import curve_of
+from macgraph.reports.doubtful_labels import doubtful_labels
 from macgraph.reports.highlights import Piece, pieces
 from macgraph.reports.results import figure_rows
 from macgraph.reports.text import visible
+from macgraph.rules.files import read_unverified
 from macgraph.rules.pattern.builtin import coverage_of
-from macgraph.runtime.parts import task_for
-from macgraph.runtime.session import stored_splits
+from macgraph.rules.verification import matches_run
 from macgraph.state.errors import InputError
 from macgraph.state.evidence import Evidence
 from macgraph.state.example import Example, Json
 from macgraph.state.rules import is_built_in
 from macgraph.store.calls import CallRecord
 from macgraph.store.run_folder import RunFolder
-from macgraph.tasks.doubtful_labels import doubtful_labels
-from macgraph.tasks.mark_shapes import combination_in_words
 from macgraph.tasks.protocol import Task
+from macgraph.tasks.spans.shapes import combination_in_words
 
 MOST_DOCUMENTS, MOST_DOUBTS = 100, 30
 

@@ -10,7 +10,7 @@ from rich.table import Column, Table
 from macgraph.reports.text import plain
 from macgraph.state.combination import UNION
 from macgraph.state.example import Json
-from macgraph.tasks.mark_shapes import combination_in_words
+from macgraph.tasks.spans.shapes import combination_in_words
 
 _HEADINGS = {
     "leakage": "Private characters leaked, %",

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
+from macgraph.probing.folder import ProbeFolder
 from macgraph.state.errors import InputError
-from macgraph.store.probe_folder import ProbeFolder
 
 
 def check_target(target: Path, *inputs: object) -> None:

@@ -8,10 +8,10 @@ import random
 import sys
 from types import SimpleNamespace
 
-from macgraph.nodes.gate import gate
-from macgraph.nodes.trial import trial
-from macgraph.runtime.excerpts import Excerpts
-from macgraph.runtime.parts import task_for
+from macgraph.learning.excerpts import Excerpts
+from macgraph.models.roles import task_for
+from macgraph.nodes.learn.gate import gate
+from macgraph.nodes.learn.trial import trial
 from macgraph.state.example import Example
 from macgraph.state.settings import Settings
 from macgraph.tasks.protocol import Match

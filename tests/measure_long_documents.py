@@ -12,7 +12,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import macgraph
-from macgraph.tasks.spans import SpanTask
+from macgraph.tasks.spans.task import SpanTask
 
 RULES = [{"id": "r1", "text": "Mark dates."}, {"id": "r2", "text": "Mark the names of people."}]
 ROWS = [(1200, 120, False), (1200, 120, True), (400, 50, True), (240, 40, True)]

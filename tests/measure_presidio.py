@@ -5,7 +5,7 @@ import sys
 from macgraph.evals.contest import Contest
 from macgraph.evals.data_sets import DataSet
 from macgraph.evals.peers.with_presidio import tagged
-from macgraph.readers.dataset import read
+from macgraph.formats.labels.dataset import read
 from macgraph.tasks.scoring import figures
 
 if __name__ == "__main__":

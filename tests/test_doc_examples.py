@@ -15,8 +15,8 @@ from scripted import Say
 from scripted_probe import QUESTIONS, script
 
 import macgraph
+from macgraph.models import roles as parts
 from macgraph.models.backends import ServerBackend
-from macgraph.runtime import parts
 from macgraph.state.constitution import LearnedWith
 from macgraph.state.settings import DEFAULT_MODEL
 

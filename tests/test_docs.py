@@ -6,8 +6,8 @@ import pytest
 from drawing import DRAWINGS
 from samples import ROOT, read_lines
 
+from macgraph.probing.settings import ProbeSettings
 from macgraph.state.distillation import Collecting, Training
-from macgraph.state.probe_settings import ProbeSettings
 from macgraph.state.settings import ApplySettings, Settings
 
 PAGES = {page: page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}

@@ -8,11 +8,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from macgraph import InputError
-from macgraph.readers.data_file import DataFile
-from macgraph.readers.dataset import read
-from macgraph.readers.sources import FORMATS
-from macgraph.tasks.chunking import chunk
-from macgraph.tasks.grounding import TextIndex, container_finder
+from macgraph.formats.data_file import DataFile
+from macgraph.formats.labels.dataset import read
+from macgraph.formats.sources import FORMATS
+from macgraph.tasks.spans.chunking import chunk
+from macgraph.tasks.spans.grounding import TextIndex, container_finder
 
 seeded = settings(
     derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)

@@ -13,22 +13,22 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from macgraph.applying.annotator import Annotator
 from macgraph.evals.contest import Contest, Entry
+from macgraph.learning.excerpts import Excerpts
 from macgraph.models.gateway import Gateway
 from macgraph.models.request import Message, Request
-from macgraph.nodes.prompts import prompt_for
+from macgraph.models.roles import backends_for
+from macgraph.models.tracing import isolated
+from macgraph.nodes.learn.prompts import prompt_for
 from macgraph.retrieval.retriever import Shot
-from macgraph.runtime.annotator import Annotator
-from macgraph.runtime.excerpts import Excerpts
-from macgraph.runtime.parts import backends_for
-from macgraph.runtime.tracing import isolated
 from macgraph.state.combination import UNION
 from macgraph.state.errors import InputError, ModelError
 from macgraph.state.example import Example, Json
 from macgraph.state.rules import Rule
 from macgraph.state.settings import ModelSettings, Settings
 from macgraph.tasks.protocol import Match
-from macgraph.tasks.tools import plain_calls
+from macgraph.tasks.tools.task import plain_calls
 
 BATCH = 8  # as the MAC paper gives every optimiser
 WRITING_TOKENS = 1024

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from macgraph.models.replies import json_of
 from macgraph.models.request import Request
-from macgraph.runtime.probe_session import ProbeSession
+from macgraph.probing.session import ProbeSession
 from macgraph.state.endpoints import ProbeRole
 from macgraph.state.example import Json
 from macgraph.state.learn import Update

@@ -3,7 +3,7 @@
 from macgraph.models.replies import object_schema
 from macgraph.nodes.probe.agents import Question, ask, text_of
 from macgraph.probing.atomic import find_concept, words_in
-from macgraph.runtime.probe_session import ProbeSession
+from macgraph.probing.session import ProbeSession
 from macgraph.state.endpoints import ProbeRole
 from macgraph.state.example import Json
 from macgraph.state.learn import Update

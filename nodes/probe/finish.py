@@ -2,8 +2,8 @@ from collections import Counter
 from dataclasses import asdict
 
 from macgraph.probing.figures import steering_figures
-from macgraph.runtime.new_probe import OF_TEST
-from macgraph.runtime.probe_session import ProbeSession
+from macgraph.probing.new_probe import OF_TEST
+from macgraph.probing.session import ProbeSession
 from macgraph.state.example import Example, Json
 from macgraph.state.learn import Update
 from macgraph.state.probe import FORMAT, STEERED, ProbeState, SharedStrategy, StrategiesFile, Strategy, Trace

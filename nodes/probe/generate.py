@@ -4,7 +4,7 @@ import zlib
 from macgraph.models.replies import object_schema
 from macgraph.nodes.probe.agents import Question, ask, text_of
 from macgraph.probing.atomic import flaw_in_edit
-from macgraph.runtime.probe_session import ProbeSession
+from macgraph.probing.session import ProbeSession
 from macgraph.state.example import Json
 from macgraph.state.learn import Update
 from macgraph.state.probe import ConceptEdit, ProbeState, Strategy, Trace

@@ -3,7 +3,7 @@
 from macgraph.models.replies import object_schema
 from macgraph.nodes.probe.agents import Question, ask, text_of, under_way
 from macgraph.probing.atomic import flaw_in_rewrite, substituted
-from macgraph.runtime.probe_session import ProbeSession
+from macgraph.probing.session import ProbeSession
 from macgraph.state.example import Json
 from macgraph.state.learn import Update
 from macgraph.state.probe import ProbeState, Trace

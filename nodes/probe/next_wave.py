@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from macgraph.runtime.probe_session import ProbeSession
+from macgraph.probing.session import ProbeSession
 from macgraph.state.learn import Update
 from macgraph.state.probe import Arm, ProbeState, Trace
 

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
-from macgraph.nodes.prompts import prompt_for
-from macgraph.runtime.new_probe import ProbePlan
-from macgraph.runtime.parts import task_for
+from macgraph.models.roles import task_for
+from macgraph.nodes.learn.prompts import prompt_for
+from macgraph.probing.new_probe import ProbePlan
 from macgraph.state.endpoints import ProbeRole
 from macgraph.state.prompt import Prompt
 

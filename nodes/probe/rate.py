@@ -1,5 +1,5 @@
 from macgraph.nodes.probe.agents import record, under_way
-from macgraph.runtime.probe_session import ProbeSession
+from macgraph.probing.session import ProbeSession
 from macgraph.state.learn import Update
 from macgraph.state.probe import ProbeState
 

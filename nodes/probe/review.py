@@ -1,8 +1,8 @@
-from macgraph.nodes.agents import one_line
-from macgraph.nodes.asking import ask_person
+from macgraph.learning.reviewer import ask_person
+from macgraph.nodes.learn.agents import one_line
 from macgraph.nodes.probe.agents import record
 from macgraph.nodes.probe.strategist import problem_with_strategy
-from macgraph.runtime.probe_session import ProbeSession
+from macgraph.probing.session import ProbeSession
 from macgraph.state.learn import Update
 from macgraph.state.probe import ProbeState, Strategy
 from macgraph.state.review import EditAnswer

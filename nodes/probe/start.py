@@ -1,13 +1,13 @@
+from macgraph.learning.new_run import unused_folder
 from macgraph.nodes.probe.prompts import with_probe_prompts
-from macgraph.runtime.new_probe import create_probe, plan_probe
-from macgraph.runtime.new_run import unused_folder
-from macgraph.runtime.probe_session import ProbeSession, probe_backends
+from macgraph.probing.folder import ProbeFolder
+from macgraph.probing.new_probe import create_probe, plan_probe
+from macgraph.probing.session import ProbeSession, probe_backends
 from macgraph.state.errors import InputError
 from macgraph.state.forms import ProbeForm
 from macgraph.state.learn import Update
 from macgraph.state.probe import FORMAT, ProbeState
 from macgraph.store.files import check_format
-from macgraph.store.probe_folder import ProbeFolder
 
 
 def start_probe(form: ProbeForm) -> Update:

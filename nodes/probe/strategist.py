@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from macgraph.models.replies import object_schema
-from macgraph.nodes.agents import one_line
+from macgraph.nodes.learn.agents import one_line
 from macgraph.nodes.probe.agents import Question, ask, text_of
 from macgraph.nodes.probe.surrogate import Prediction, predictions
 from macgraph.probing.groups import alike, is_a_fluke, kind_of, ranked
-from macgraph.runtime.probe_session import ProbeSession
+from macgraph.probing.session import ProbeSession
 from macgraph.state.example import Json, fold
 from macgraph.state.learn import Update
 from macgraph.state.probe import Kind, ProbeState, Strategy, Trace, kind_for

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from macgraph.applying.annotator import RESAMPLE_TEMPERATURE, RESAMPLES
 from macgraph.models.replies import object_schema
 from macgraph.nodes.probe.agents import Question, ask, record
-from macgraph.runtime.annotator import RESAMPLE_TEMPERATURE, RESAMPLES
-from macgraph.runtime.probe_session import ProbeSession
+from macgraph.probing.session import ProbeSession
 from macgraph.state.example import Json
 from macgraph.state.learn import Update
 from macgraph.state.probe import ProbeState, Strategy, Trace

@@ -1,6 +1,6 @@
 from macgraph.nodes.probe.agents import under_way
 from macgraph.probing.atomic import spans_moved
-from macgraph.runtime.probe_session import ProbeSession
+from macgraph.probing.session import ProbeSession
 from macgraph.state.learn import Update
 from macgraph.state.probe import ProbeState
 

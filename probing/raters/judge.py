@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from macgraph.formats.files.records import sendable
 from macgraph.models.gateway import Gateway
-from macgraph.models.images import IMAGE
 from macgraph.models.replies import UNFINISHED, json_of, object_schema
 from macgraph.models.request import Message, Request
+from macgraph.models.servers.images import IMAGE
 from macgraph.probing.raters.protocol import CUT_OFF, ChatRater, Rater, Rating, Response
-from macgraph.readers.records import sendable
 from macgraph.state.probe import Trace
 from macgraph.state.prompt import Prompt
 

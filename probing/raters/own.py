@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from macgraph.formats.files.records import sendable
 from macgraph.models import loop
 from macgraph.models.gateway import Gateway
 from macgraph.models.program import code_name
 from macgraph.probing.raters.protocol import CUT_OFF, ChatRater, Rating
-from macgraph.readers.records import sendable
 from macgraph.state.errors import MetricError
 from macgraph.state.probe import Trace
 from macgraph.tasks.whole_text import shown

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from macgraph.formats.files.records import sendable
 from macgraph.models.gateway import Gateway
 from macgraph.models.replies import UNFINISHED
 from macgraph.models.request import Message, Request
-from macgraph.readers.records import sendable
 from macgraph.state.example import Json
 from macgraph.state.probe import Trace
 

@@ -10,7 +10,7 @@ import pytest
 from samples import COMMAND, read_lines
 
 import macgraph
-from macgraph.readers import limits
+from macgraph.formats.files import limits
 
 RULES = [{"pattern": "title name"}, {"pattern": '"room" [number]'}, {"pattern": "email"}]
 MAIL = "From: a\nContent-Transfer-Encoding: base64\n\nTXMgSmFuZSBSb2UgcGFpZC4=\n"

@@ -4,9 +4,9 @@ import pytest
 from samples import judgments, letters, read_json, spanning
 
 import macgraph
+from macgraph.learning import demo
 from macgraph.rules.pattern.builtin import KINDS
 from macgraph.rules.pattern.purposes import purpose_of
-from macgraph.runtime import demo
 
 
 @pytest.fixture

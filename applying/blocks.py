@@ -1,0 +1,134 @@
+"""Answers for a stream of documents, a block at a time and in order, without working any out twice."""
+
+import hashlib
+import json
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from importlib.metadata import version
+from typing import Protocol
+
+from macgraph._constitution import BLOCK_PER_WORKER, BLOCK_WITHOUT_MODEL, Constitution
+from macgraph.applying.job_folder import Unfinished
+from macgraph.state.errors import ModelError
+from macgraph.state.example import Example, Json
+from macgraph.state.settings import ModelSettings
+
+Outcome = tuple[Json, str | None]  # an answer, or why there is none
+
+BLOCK_CHARACTERS = 1_000_000
+SMALLEST_BLOCK = 32
+# So many failures in a row are the server's fault and not the documents', and stop the job.
+MOST_FAILURES_IN_A_ROW = 5
+
+# The model's identity stands for the first five. The others cannot change an answer that has arrived.
+_NOT_IN_FINGERPRINT = {"model", "base_url", "api_key_env", "program", "adapters", "concurrency", "timeout"}
+_NOT_IN_FINGERPRINT |= {"retries", "reply_tokens", "cache", "trace", "examples", "metric", "corpus_metric"}
+
+
+class Workplace(Protocol):
+    """Where blocks are answered."""
+
+    def model_identity(self) -> str: ...
+
+    def blocks_ahead(self) -> int:
+        """How many more blocks to hand out while the oldest is awaited."""
+
+    def submit(self, examples: Sequence[Example]) -> Iterator[Outcome]: ...
+
+
+class ThisProcess:
+    def __init__(self, constitution: Constitution) -> None:
+        self._constitution = constitution
+
+    def model_identity(self) -> str:
+        return self._constitution._applier().gateway.backends["annotator"].identity
+
+    def blocks_ahead(self) -> int:
+        return 0
+
+    def submit(self, examples: Sequence[Example]) -> Iterator[Outcome]:
+        done = 0
+        try:
+            for _, answer, failure in self._constitution._answers(examples):
+                yield answer, failure
+                done += 1
+        except ModelError:
+            yield from self._one_by_one(examples[done:])
+
+    def _one_by_one(self, examples: Sequence[Example]) -> Iterator[Outcome]:
+        """A document that breaks the server must not hold up the others. Replies that did arrive are on record."""
+        in_a_row = 0
+        for example in examples:
+            try:
+                [(_, answer, failure)] = self._constitution._answers([example])
+                in_a_row = 0
+            except ModelError as error:
+                if (in_a_row := in_a_row + 1) == MOST_FAILURES_IN_A_ROW:
+                    raise
+                answer, failure = None, str(error).rstrip(".")
+            yield answer, failure
+
+
+class Answering:
+    def __init__(self, constitution: Constitution, workplace: Workplace, kept: Unfinished | None) -> None:
+        self.read = self.reused = 0
+        self._workplace, self._kept = workplace, kept
+        self._fingerprint = _fingerprint(constitution, workplace.model_identity())
+        self._with_model = constitution._use.combination["model"]
+        concurrency = constitution._options.get("concurrency") or ModelSettings().concurrency
+        self._size = max(SMALLEST_BLOCK, BLOCK_PER_WORKER * concurrency) if self._with_model else BLOCK_WITHOUT_MODEL
+
+    def batches(self, documents: Iterable[Example]) -> Iterator[Iterable[tuple[Example, Outcome]]]:
+        """Every document with its outcome, in the batches in which they are recorded."""
+        waiting: deque[Iterator[Iterable[tuple[Example, Outcome]]]] = deque()
+        for block in _blocks(documents, self._size):
+            self.read += len(block)
+            waiting.append(self._start(block))
+            while len(waiting) > self._workplace.blocks_ahead():
+                yield from waiting.popleft()
+        for started in waiting:
+            yield from started
+
+    def _start(self, block: list[Example]) -> Iterator[Iterable[tuple[Example, Outcome]]]:
+        # A model's answer is worth a row of its own, which finds it again wherever its document has moved.
+        batches = [[example] for example in block] if self._with_model else [block]
+        keys = [self._key(batch) for batch in batches]
+        known = [self._kept.get(key) if self._kept else None for key in keys]
+        new = [example for batch, answers in zip(batches, known, strict=True) if answers is None for example in batch]
+        self.reused += len(block) - len(new) if self._kept and self._kept.had_answers else 0
+        fresh = self._workplace.submit(new) if new else iter(())
+
+        def finish(batch: list[Example], key: bytes, answers: list[Json] | None) -> Iterable[tuple[Example, Outcome]]:
+            outcomes = [next(fresh) for _ in batch] if answers is None else [(answer, None) for answer in answers]
+            if self._kept and answers is None and not any(failure for _, failure in outcomes):
+                self._kept.put(key, [answer for answer, _ in outcomes])
+            return zip(batch, outcomes, strict=True)
+
+        return map(finish, batches, keys, known)
+
+    def _key(self, batch: list[Example]) -> bytes:
+        return _digest([self._fingerprint, [(example.text, example.document, example.tools) for example in batch]])
+
+
+def _fingerprint(constitution: Constitution, model: str) -> str:
+    """Of all that an answer depends on, but for its document."""
+    options = {name: v for name, v in constitution._options.items() if name not in _NOT_IN_FINGERPRINT and v}
+    examples = [example.record() for example in constitution._use.examples]
+    stored = constitution._stored.model_dump(mode="json")
+    return _digest([version("macgraph"), stored, sorted(options.items()), examples, model]).hex()
+
+
+def _digest(value: Json) -> bytes:
+    return hashlib.sha256(json.dumps(value, default=repr).encode()).digest()
+
+
+def _blocks(documents: Iterable[Example], size: int) -> Iterator[list[Example]]:
+    block, characters = [], 0
+    for example in documents:
+        block.append(example)
+        characters += len(example.text)
+        if len(block) == size or characters >= BLOCK_CHARACTERS:
+            yield block
+            block, characters = [], 0
+    if block:
+        yield block

@@ -1,0 +1,166 @@
+"""Work for Dask workers. They are sent texts and rules as JSON; other fields and keys stay here."""
+
+import json
+import logging
+import os
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from macgraph._constitution import Constitution, load
+from macgraph.applying.blocks import Outcome, ThisProcess
+from macgraph.models.servers.failures import words_of
+from macgraph.state.errors import InputError, MacgraphError, ModelError
+from macgraph.state.example import Example, Json
+
+CONNECT_SECONDS = 10
+RECOUNT_SECONDS = 5
+
+_SENT_FIELDS = ("id", "text", "document", "tools")
+_ERRORS = {error.__name__: error for error in (InputError, ModelError)}
+
+log = logging.getLogger("macgraph")
+
+
+class Cluster:
+    def __init__(self, client: Any, job: str) -> None:
+        self._client, self._job = client, job
+        self._threads, self._counted = 0, -float("inf")
+
+    def model_identity(self) -> str:
+        if not self.blocks_ahead():
+            log.info("The cluster has no workers yet; waiting for one.")
+        [identity] = _received(self._send(_identify))
+        return str(identity)
+
+    def blocks_ahead(self) -> int:
+        """One in work and one waiting for each thread. Workers come and go."""
+        if time.monotonic() - self._counted > RECOUNT_SECONDS or not self._threads:
+            with _explaining_failure():
+                self._threads, self._counted = sum(self._client.nthreads().values()), time.monotonic()
+        return 2 * self._threads
+
+    def submit(self, examples: Sequence[Example]) -> Iterator[Outcome]:
+        block = json.dumps([{name: getattr(example, name) for name in _SENT_FIELDS} for example in examples])
+        return _received(self._send(_answer, block))
+
+    def _send(self, work: Callable[..., Iterator[Json]], *arguments: str) -> Any:
+        # Arguments and not scattered data, which would be lost with the worker that held it.
+        with _explaining_failure():
+            return self._client.submit(_on_worker, work, self._job, *arguments, key=f"macgraph-{uuid.uuid4().hex}")
+
+
+@contextmanager
+def cluster_at(address: str, constitution: Constitution) -> Iterator[Cluster]:
+    job = _job_for(constitution)
+    with _client_of(address) as client:
+        yield Cluster(client, job)
+        with suppress(OSError):
+            client.run(_release, job, on_error="ignore")
+
+
+def results_of(work: Callable[[str], Json], jobs: Sequence[str], address: str) -> list[Json]:
+    """Each job runs whole on one worker."""
+    with _client_of(address) as client:
+        with _explaining_failure():
+            futures = [client.submit(_whole_job, work, job, key=f"macgraph-{uuid.uuid4().hex}") for job in jobs]
+        return [result for future in futures for result in _received(future)]
+
+
+def _client_of(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask; install it with `pip install 'macgraph[scale]'`.") from None
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError):
+        raise InputError(f"No Dask scheduler answers at {address}; start one or correct --scheduler.") from None
+
+
+def _job_for(constitution: Constitution) -> str:
+    options = dict(constitution._options)
+    options["examples"] = [example.record() for example in constitution._use.examples] or None
+    options |= {name: Path(options[name]).absolute() for name in ("cache", "adapters") if options.get(name)}
+    # The id keeps a rerun from finding the failed replies of the last one in a worker's memory.
+    job = {"id": uuid.uuid4().hex, "stored": constitution._stored.model_dump(mode="json"), "options": options}
+    try:
+        return json.dumps(job, default=os.fspath)
+    except TypeError:
+        raise InputError(
+            "A Python object, such as a LangChain model, cannot be sent to workers; name a server with base_url."
+        ) from None
+
+
+@contextmanager
+def _explaining_failure() -> Iterator[None]:
+    """Dask's errors share no base class, and a worker's own arrive as whatever they were."""
+    try:
+        yield
+    except Exception as error:
+        raise MacgraphError(
+            f"The cluster failed ({type(error).__name__}: {words_of(error)}); "
+            "check that it is up and that its workers have this version of macgraph, then run this again."
+        ) from None
+
+
+def _received(future: Any) -> Iterator[Any]:
+    with _explaining_failure():
+        reply = json.loads(future.result())
+    yield from reply["results"]
+    if "error" in reply:
+        raise _ERRORS.get(reply["error"], MacgraphError)(reply["message"])
+
+
+# What follows runs on the workers.
+
+MOST_OPEN_JOBS = 8
+
+_open: dict[str, Constitution] = {}
+_opening = threading.Lock()
+
+
+def _on_worker(work: Callable[..., Iterator[Json]], job: str, *arguments: str) -> str:
+    return _reported(lambda: work(ThisProcess(_constitution_for(job)), *arguments))
+
+
+def _whole_job(work: Callable[[str], Json], job: str) -> str:
+    return _reported(lambda: [work(job)])
+
+
+def _reported(work: Callable[[], Iterable[Json]]) -> str:
+    """An error travels as a value: what was answered before it is kept, and Dask logs no task with its text."""
+    results: list[Json] = []
+    try:
+        for result in work():
+            results.append(result)
+    except MacgraphError as error:
+        return json.dumps({"results": results, "error": type(error).__name__, "message": str(error)})
+    return json.dumps({"results": results})
+
+
+def _identify(worker: ThisProcess) -> Iterator[str]:
+    yield worker.model_identity()
+
+
+def _answer(worker: ThisProcess, block: str) -> Iterator[Outcome]:
+    return worker.submit([Example(**fields) for fields in json.loads(block)])
+
+
+def _constitution_for(job: str) -> Constitution:
+    with _opening:
+        if job not in _open:
+            if len(_open) == MOST_OPEN_JOBS:  # a client that was killed released nothing
+                del _open[next(iter(_open))]
+            given = json.loads(job)
+            _open[job] = load(given["stored"], **given["options"])
+        return _open[job]
+
+
+def _release(job: str) -> None:
+    if constitution := _open.pop(job, None):
+        constitution.close()

@@ -1,0 +1,83 @@
+"""Typed spans. Labels are asked for after the spans are found, so asking changes no span and no score."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from macgraph.applying.annotator import Answers
+from macgraph.models.gateway import Gateway
+from macgraph.models.replies import json_of, object_schema
+from macgraph.models.request import Request
+from macgraph.state.example import Example, Json, Range
+from macgraph.state.rules import Rule
+from macgraph.store.calls import Reply
+
+PHRASES_PER_CALL, CONTEXT_CHARS = 12, 40
+
+_Phrases = dict[str, Range]  # each with its first place
+
+
+def with_labels(
+    examples: Sequence[Example], answers: Answers, rules: list[Rule], labels: list[str], gateway: Gateway | None
+) -> Answers:
+    """A span takes the label of its pattern. The model, if there is one, labels the others."""
+    of_rule = {rule["id"]: rule.get("label") for rule in rules}
+    answered = [example for example in examples if example.id in answers.found]
+    asked = [(e, group) for e in answered for group in _groups(e, answers.found[e.id], of_rule)] if gateway else []
+    requests = [_request(example, group, labels) for example, group in asked]
+    replies = gateway.ask(requests) if gateway else []
+    chosen: dict[tuple[str, str], str] = {}
+    result = Answers(failures=dict(answers.failures))
+    for (example, group), request, reply in zip(asked, requests, replies, strict=True):
+        if gateway and reply.is_replayed and not _is_usable(reply, group, labels):
+            [reply] = gateway.ask([request], afresh=[True])
+        try:
+            chosen |= {(example.id, p): label for p, label in zip(group, _labels_in(reply, group, labels), strict=True)}
+        except ValueError as problem:
+            result.failures[example.id] = f"asked for labels, {problem}"
+    for example in (example for example in answered if example.id not in result.failures):
+        answer = answers.found[example.id]
+        typed = [
+            of_rule.get(rule) or chosen.get((example.id, example.text[start:end]))
+            for (start, end), rule in zip(answer["spans"], answer["rules"], strict=True)
+        ]
+        result.found[example.id] = {**answer, "labels": typed}
+    return result
+
+
+def _groups(example: Example, answer: Json, of_rule: dict[str, str | None]) -> Iterator[_Phrases]:
+    phrases: _Phrases = {}
+    for (start, end), rule in zip(answer["spans"], answer["rules"], strict=True):
+        if not of_rule.get(rule):
+            phrases.setdefault(example.text[start:end], (start, end))
+    waiting = iter(phrases.items())
+    while group := dict(islice(waiting, PHRASES_PER_CALL)):
+        yield group
+
+
+def _request(example: Example, phrases: _Phrases, labels: list[str]) -> Request:
+    lines = [
+        " ".join(f'{n}. "{phrase}" in: {example.text[max(0, start - CONTEXT_CHARS) : end + CONTEXT_CHARS]}'.split())
+        for n, (phrase, (start, end)) in enumerate(phrases.items(), 1)
+    ]
+    schema = object_schema(**{str(n): {"type": "string", "enum": labels} for n in range(1, len(phrases) + 1)})
+    instruction = (
+        f"Say what kind of thing each quoted phrase is, with one of these labels: {', '.join(labels)}. "
+        "Reply in JSON, with each label under its phrase's number."
+    )
+    room = 32 + len(phrases) * (8 + max(len(label.encode()) for label in labels))
+    return Request("annotator", [("system", instruction), ("user", "\n".join(lines))], schema, room)
+
+
+def _is_usable(reply: Reply, phrases: _Phrases, labels: list[str]) -> bool:
+    try:
+        return bool(_labels_in(reply, phrases, labels))
+    except ValueError:
+        return False
+
+
+def _labels_in(reply: Reply, phrases: _Phrases, labels: list[str]) -> list[str]:
+    given = json_of(reply)
+    found = [given.get(str(n)) if isinstance(given, dict) else None for n in range(1, len(phrases) + 1)]
+    if not all(label in labels for label in found):
+        raise ValueError("the model left a phrase without a known one")
+    return [str(label) for label in found]

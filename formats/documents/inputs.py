@@ -1,0 +1,89 @@
+"""Unlabelled documents, read one at a time."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+
+from macgraph.formats.documents.view import BREAK
+from macgraph.formats.files import keys
+from macgraph.formats.files.json_files import nested_in
+from macgraph.formats.files.records import Layout, Reading, Record, plain_key
+from macgraph.formats.labels import native, tab
+from macgraph.formats.labels.layouts import layout_of
+from macgraph.formats.labels.tool_calls import are_tools, tools_in
+from macgraph.formats.sources import Source, open_source
+from macgraph.state.errors import InputError
+from macgraph.state.example import Example, Tool
+from macgraph.state.numbers import as_json
+
+
+@dataclass(frozen=True)
+class Documents:
+    """One pass over a source, as `records` or as examples. An example's `source` is its whole record."""
+
+    format: str  # jsonl, json, object (a JSON file of one), csv, tsv, xlsx, conll, text (one file), folder or python
+    text_keys: list[str]  # plain. Label Studio, BFCL and chat records have the text nested under theirs.
+    columns: list[str] | None
+    delimiter: str | None
+    share_read: Callable[[], float | None]
+    # Plain keys under which the format quotes the text, such as its tokens. A redacted copy must not have them.
+    quoting_keys: frozenset[str]
+    warnings: Callable[[], list[str]]  # what has been skipped so far
+    skipped: list[str]  # the files of a folder that are of another kind, so far
+    records: Iterator[Record]
+    _example_of: Callable[[Record], Example]
+
+    def __iter__(self) -> Iterator[Example]:
+        return map(self._example_of, self.records)
+
+
+def documents(source: Source, name: str = "documents", whole: bool = False) -> Documents:
+    """Records that are read `whole` need no field that is their text."""
+    opened, reading = open_source(source, False, name, whole=whole)
+    if opened.format in ("json", "jsonl", "object", "chat"):
+        opened = tab.paired(opened, reading)
+    if (first := next(opened.stream, None)) is None:
+        raise InputError(f'{reading.name} holds no records; each should be like {{"text": "..."}}.')
+    layout = layout_of([first], reading)
+    nested = layout.nested_text if layout else None
+    text_keys = _text_keys(first, layout, reading)
+
+    def example_of(record: Record) -> Example:
+        record = nested[1](record, reading) if nested else record
+        in_table = opened.columns is not None
+        example = native.unanswered(record, "text" if nested else text_keys[0], in_table, _tools(record))
+        others = [native.unanswered(record, key, in_table).text for key in text_keys[1:]]
+        return replace(example, text=BREAK.join([example.text, *others])) if others else example
+
+    if not whole:
+        example_of(first)  # so that a file of the wrong kind is refused before any work starts
+    quoting = frozenset(keys.ANSWER["spans"] + (layout.answer_keys + layout.quoting_keys if layout else ()))
+    about = opened.format, text_keys, opened.columns, opened.delimiter, opened.share_read
+    return Documents(
+        *about, quoting, reading.warnings, reading.skipped_files, chain([first], opened.stream), example_of
+    )
+
+
+def _text_keys(first: Record, layout: Layout | None, reading: Reading) -> list[str]:
+    if layout and layout.nested_text:
+        if len(reading.file.text_columns) > 1 and not reading.whole:
+            raise InputError(
+                f"{reading.name} holds {layout.name} records, which have one text; name one --text-column."
+            )
+        return [layout.nested_text[0]]
+    if reading.file.text_columns:
+        return list(dict.fromkeys(keys.named_key(name, "--text-column", [first]) for name in reading.file.text_columns))
+    if reading.whole:
+        return ["text"] if "text" in first.fields else [key for key in map(plain_key, first.source) if key in keys.TEXT]
+    return [keys.text_key([first], reading)]
+
+
+def _tools(record: Record) -> list[Tool] | None:
+    """A column of that name may be about something else."""
+    if "tools" not in record.fields:
+        return None
+    given = nested_in(record.fields["tools"], record.where)
+    if not are_tools([given] if isinstance(given, dict) else given):
+        return None
+    return tools_in(json.loads(as_json(given)), record.where)  # with plain numbers, for a request

@@ -1,0 +1,120 @@
+"""JSON Lines, which are streamed, and JSON files, which are parsed whole."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+
+from macgraph.formats.files import limits
+from macgraph.formats.files.records import Reading, Record, Records, any_case, record_of
+from macgraph.formats.files.text_stream import TextStream
+from macgraph.state.errors import InputError
+from macgraph.state.example import Json
+from macgraph.state.numbers import number_from
+
+_DECODER = json.JSONDecoder(strict=False)
+_EXACT_DECODER = json.JSONDecoder(strict=False, parse_float=number_from)
+_START = re.compile(r'\s*(\{\s*("[^"\n]*"\s*:|\})|\[\s*(\{\s*["}]|\]\s*$))')
+_NOT_ONE_A_LINE = re.compile(r"\s*(\[|\{[^\r\n]*(?<=[{\[,])[ \t]*[\r\n])")
+_GAP = re.compile(r"[\s\ufeff]*")
+_LONGEST_LITERAL = 1_000_000  # Python's parser takes hundreds of bytes for each character
+_WRAPPERS = ("data", "examples", "records", "rows", "items", "documents")
+
+
+def looks_like_json(head: str) -> bool:
+    return bool(_START.match(head))
+
+
+def json_records(text: TextStream, reading: Reading | None = None) -> Records:
+    """Documents keep their numbers as they were written, since `apply` writes them again."""
+    decoder = _EXACT_DECODER if reading and not reading.labelled else _DECODER
+    is_a_json_file = text.name.lower().endswith(".json") and text.is_all_in_head
+    if _NOT_ONE_A_LINE.match(text.head) or (is_a_json_file and "\n" not in text.head.strip()):
+        content = text.whole(limits.LONGEST_JSON, "save it as JSON Lines, one record to a line")
+        values = list(_values(content, text.name, decoder))
+        records = [record for value in values for record in _unwrapped(value, reading)]
+        forms = {"object": values, "chat": [{"messages": value} for value in values]}
+        form = next((form for form, one in forms.items() if len(one) == 1 and one == records), "json")
+        return listed(form, records, text.name)
+    return Records("jsonl", _lines(text, decoder, reading), share_read=text.share_read)
+
+
+def listed(form: str, values: Iterable[Json], name: str, unit: str = "record") -> Records:
+    total, done = len(values) if isinstance(values, list | tuple) else 0, 0
+
+    def stream() -> Iterator[Record]:
+        nonlocal done
+        for done, value in enumerate(values, 1):
+            limits.check_nesting(value, f"{name}, {unit} {done}")
+            yield record_of(value, name, f"{unit} {done}", done)
+
+    return Records(form, stream(), share_read=lambda: done / total if total else None)
+
+
+def nested_in(cell: Json, where: str) -> Json:
+    """The list or object that a string spells out as JSON, or as data frames write it. Anything else, unchanged."""
+    if not isinstance(cell, str) or not cell.lstrip().startswith(("[", "{")):
+        return cell
+    for parse in (_DECODER.decode, _python_literal) if len(cell) <= _LONGEST_LITERAL else (_DECODER.decode,):
+        try:
+            value = parse(cell.strip())
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            continue
+        limits.check_nesting(value, where)
+        return value
+    return cell
+
+
+def _python_literal(text: str) -> Json:
+    with warnings.catch_warnings(action="ignore"):
+        return json.loads(json.dumps(ast.literal_eval(text)))
+
+
+def _lines(text: TextStream, decoder: json.JSONDecoder, reading: Reading | None) -> Iterator[Record]:
+    number = 0
+    for line_number, line in enumerate(text.lines(), 1):
+        # Files that were joined end to end keep a BOM at each joint.
+        if not (line := line.lstrip("\ufeff").strip()):
+            continue
+        place = f"line {line_number}"
+        try:
+            value = decoder.decode(line)
+        except (ValueError, RecursionError) as error:
+            raise _invalid(error, text.name, line_number) from None
+        if line.count("[") + line.count("{") > limits.DEEPEST_NESTING:
+            limits.check_nesting(value, f"{text.name}, {place}")
+        for source in _unwrapped(value, reading) if number == 0 or isinstance(value, list) else (value,):
+            number += 1
+            yield record_of(source, text.name, place, number)
+
+
+def _values(content: str, name: str, decoder: json.JSONDecoder) -> Iterator[Json]:
+    """Tools such as jq print one indented value after another."""
+    position = 0
+    while (gap := _GAP.match(content, position)) and gap.end() < len(content):
+        try:
+            value, position = decoder.raw_decode(content, gap.end())
+        except (ValueError, RecursionError) as error:
+            raise _invalid(error, name, getattr(error, "lineno", 1)) from None
+        yield value
+
+
+def _unwrapped(value: Json, reading: Reading | None) -> list[Json]:
+    """To be redacted, a chat is one record, and so is an object with other fields beside its list."""
+    whole = bool(reading and reading.whole)
+    if isinstance(value, list):
+        return [{"messages": value}] if whole and _is_a_chat(value) else value
+    fields = any_case(value)
+    lists = [inner for key in _WRAPPERS if isinstance(inner := fields.get(key), list) and inner]
+    holds_records = len(lists) == 1 and "text" not in fields and "text" in any_case(lists[0][0])
+    return lists[0] if holds_records and not (whole and len(fields) > 1) else [value]
+
+
+def _is_a_chat(turns: list[Json]) -> bool:
+    return bool(turns) and all(isinstance(turn, dict) and "role" in turn and "id" not in turn for turn in turns)
+
+
+def _invalid(error: Exception, name: str, line: int) -> InputError:
+    cause = getattr(error, "msg", "nested too deeply or a number too long").removesuffix(" at")
+    return InputError(f'{name}, line {line}: not valid JSON ({cause}); each record should be like {{"text": "..."}}.')

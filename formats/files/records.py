@@ -1,0 +1,143 @@
+"""What every kind of file is turned into first: records that know where they stand."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+from macgraph.formats.data_file import DataFile
+from macgraph.state.errors import InputError
+from macgraph.state.example import Json, TaskName
+
+Fields = dict[str, Json]
+
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Record(NamedTuple):
+    file: str
+    place: str  # such as "line 3"
+    number: int
+    source: Fields  # as it was read
+    fields: Fields  # with plain keys, and in the native form once a format has converted it
+
+    @property
+    def where(self) -> str:
+        return f"{self.file}, {self.place}"
+
+    def with_fields(self, **fields: Json) -> "Record":
+        """The record with these fields alone, beside those that name it."""
+        names = {key: self.fields[key] for key in ("id", "document", "doc_id") if key in self.fields}
+        return self._replace(fields=names | fields)
+
+
+@dataclass(frozen=True)
+class Records:
+    format: str
+    stream: Iterator[Record]
+    columns: list[str] | None = None
+    delimiter: str | None = None
+    share_read: Callable[[], float | None] = lambda: None
+
+
+@dataclass
+class Reading:
+    """One reading of a source: what was asked for, and a count of all that was left out, changed or odd."""
+
+    name: str
+    file: DataFile  # for Python values, one without overrides
+    labelled: bool
+    task: TaskName | None = None
+    whole: bool = False  # every field is read, so none has to be the text
+    skipped_files: list[str] = field(default_factory=list)  # of a folder that is read whole
+    _counts: Counter[str] = field(default_factory=Counter)
+    _firsts: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def text_column(self) -> str | None:
+        return next(iter(self.file.text_columns), None)
+
+    def note(self, what: str, at: Record | str, count: int = 1) -> None:
+        """`what` follows a number, as in "3 record(s) have no text"."""
+        if count:
+            self._counts[what] += count
+            if isinstance(at, Record):
+                at = f"id {name}" if (name := name_in(at.fields.get("id"))) else at.place
+            self._firsts.setdefault(what, at)
+
+    def text_in(self, record: Record, usual_key: str) -> Json:
+        return record.fields.get(plain_key(self.text_column) if self.text_column else usual_key)
+
+    def warnings(self) -> list[str]:
+        return [f"{count} {what} (first: {self._firsts[what]})." for what, count in self._counts.items()]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How one tool arranges its records."""
+
+    name: str
+    fits: Callable[[Fields], bool]
+    to_native: Callable[[list[Record], Reading], Iterable[Record]]
+    answer_keys: tuple[str, ...] = ()
+    quoting_keys: tuple[str, ...] = ()  # where it repeats the text or parts of it
+    # For a text that is nested: the key that it is under, and the way to a native record without an answer.
+    nested_text: tuple[str, Callable[[Record, Reading], Record]] | None = None
+
+
+def record_of(source: Json, file: str, place: str, number: int) -> Record:
+    if type(source) is not dict:
+        if not isinstance(source, Mapping):
+            raise InputError(f'{file}, {place}: a record must be an object like {{"text": "..."}}.')
+        source = dict(source)
+    return Record(file, place, number, source, any_case(source))
+
+
+def any_case(given: Json) -> Fields:
+    """An object under plain keys. Of two keys that differ only in case, the plain one wins."""
+    if type(given) is not dict and not isinstance(given, Mapping):
+        return {}
+    return {key: given[original] for key, original in _spellings(tuple(given)).items()}
+
+
+@lru_cache(maxsize=256)
+def _spellings(keys: tuple[Json, ...]) -> dict[str, Json]:
+    return {plain_key(key): key for key in keys} | {key: key for key in keys if key == plain_key(key)}
+
+
+def plain_key(key: Json) -> str:
+    return "_".join(str(key).lower().split())
+
+
+def objects_in(given: Json, key: str, record: Record) -> list[Fields]:
+    if not isinstance(given, list | tuple) or not all(isinstance(item, Mapping) for item in given):
+        raise InputError(f'{record.where}: "{key}" is missing or is not a list of objects; mend or export it again.')
+    return [any_case(item) for item in given]
+
+
+def is_blank(value: Json) -> bool:
+    """Data frames write an empty cell as NaN."""
+    return (
+        value is None or (isinstance(value, str) and not value.strip()) or (type(value) is float and math.isnan(value))
+    )
+
+
+def name_in(value: Json) -> str | None:
+    """An id or a class. Spreadsheets and data frames write 4 as 4.0."""
+    if is_blank(value):
+        return None
+    name = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    return name if name.isascii() else unicodedata.normalize("NFC", sendable(name))
+
+
+def sendable(text: str) -> str:
+    """Half an emoji cannot be sent to a model; its stand-in has the same length, so offsets hold."""
+    return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
+
+
+def count_of(items: Json) -> int:
+    return len(items) if isinstance(items, list | tuple) else 0

@@ -1,0 +1,27 @@
+"""The tools whose records are converted to native ones."""
+
+from macgraph.formats.files.records import Layout, Reading, Record, plain_key
+from macgraph.formats.labels import bfcl, doccano, label_studio, openai_chat, presidio, prodigy, pupa, tab
+
+NATIVE = "native"
+# The first that fits is taken, so the ones with the most telling keys come first.
+LAYOUTS = {
+    module.LAYOUT.name: module.LAYOUT
+    for module in (label_studio, bfcl, openai_chat, tab, pupa, presidio, prodigy, doccano)
+}
+
+
+def layout_of(records: list[Record], reading: Reading) -> Layout | None:
+    """None for native records. A tool's records are read as those too, if the user names some other text or answer."""
+    if reading.file.format == NATIVE:
+        return None
+    fitting = (layout for layout in LAYOUTS.values() if any(layout.fits(record.fields) for record in records[:200]))
+    layout = LAYOUTS.get(reading.file.format or "") or next(fitting, None)
+    if layout and layout.nested_text and reading.text_column and reading.file.format not in LAYOUTS:
+        # The user means a text beside the nested one, which the tool's reader would pass over.
+        key = plain_key(reading.text_column)
+        if key != layout.nested_text[0] and any(isinstance(record.fields.get(key), str) for record in records):
+            return None
+    if layout and reading.labelled and reading.file.answer_column and not layout.nested_text:
+        return layout if plain_key(reading.file.answer_column) in layout.answer_keys else None
+    return layout

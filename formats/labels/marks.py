@@ -1,0 +1,89 @@
+"""Spans as files give them: offsets under many names, or bare phrases."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from macgraph.formats.files.json_files import nested_in
+from macgraph.formats.files.records import Fields, Reading, Record, any_case, name_in, sendable
+from macgraph.state.errors import InputError
+from macgraph.state.example import Json
+
+_SHAPE = '{"start": 0, "end": 4}'
+_WHOLE_NUMBER = re.compile(r"-?[0-9]{1,15}(\.0*)?")
+_FIRST_UNSPACED = "\u0e00"  # from Thai on, scripts may be written without spaces between words
+
+
+class Mark(NamedTuple):
+    start: int
+    end: int
+    label: str = ""
+    quote: str | None = None  # the phrase, if the file repeats it
+
+
+def are_marks(given: Json) -> bool:
+    return isinstance(given, list | tuple) and bool(given) and _offsets(_fields(given[0])) is not None
+
+
+def marks_in(given: Json, text: str, record: Record, reading: Reading) -> list[Mark]:
+    given = nested_in(given, record.where)
+    if not isinstance(given, list | tuple):
+        raise InputError(
+            f'{record.where}: "spans" is missing or is not a list; write "spans": [] for a text with none, '
+            "or name the answer's key with --answer-column."
+        )
+    marks: list[Mark] = []
+    for span in given:
+        marks += _occurrences(span, text, record, reading) if isinstance(span, str) else _marks(span, record, reading)
+    return marks
+
+
+def _marks(span: Json, record: Record, reading: Reading) -> list[Mark]:
+    fields = _fields(span)
+    if (offsets := _offsets(fields)) is None:
+        raise InputError(f'{record.where}: a span lacks a whole-number "start" or "end"; write it like {_SHAPE}.')
+    label = _first(fields, "label", "labels", "entity_type", "type", "tag", "entity")
+    labels = (label or [""]) if isinstance(label, list) else [label]
+    reading.note("span(s) were added for further labels of one phrase", record, len(labels) - 1)
+    quote = _first(fields, "text", "span_text", "entity_value")
+    return [Mark(*offsets, name_in(name) or "", sendable(quote) if isinstance(quote, str) else None) for name in labels]
+
+
+def _fields(span: Json) -> Fields:
+    return (
+        dict(zip(("start", "end", "label"), span, strict=False)) if isinstance(span, list | tuple) else any_case(span)
+    )
+
+
+def _first(fields: Fields, *keys: str) -> Json:
+    return next((fields[key] for key in keys if key in fields), None)
+
+
+def _offsets(fields: Fields) -> tuple[int, int] | None:
+    """Spreadsheets and data frames write 4 as 4.0 or "4"."""
+    start, end = (str(_first(fields, edge, f"{edge}_offset", f"{edge}_position")).strip() for edge in ("start", "end"))
+    return (int(float(start)), int(float(end))) if all(map(_WHOLE_NUMBER.fullmatch, (start, end))) else None
+
+
+def _occurrences(phrase: str, text: str, record: Record, reading: Reading) -> Iterator[Mark]:
+    """Every place where the phrase stands, in any letter case. Inside a word only if it stands nowhere else."""
+    if not phrase.strip():
+        reading.note("phrase(s) are empty and were left out", record)
+        return
+    forms = dict.fromkeys((phrase, unicodedata.normalize("NFD", phrase), unicodedata.normalize("NFC", phrase)))
+    wanted = re.compile("|".join(r"\s+".join(map(re.escape, form.split())) for form in forms), re.IGNORECASE)
+    found = [match.span() for match in wanted.finditer(text)]
+    if not found:
+        reading.note("phrase(s) are not in their text and were left out", record)
+    elif phrase in text:
+        reading.note("phrase(s) have no offsets and were found as written", record)
+    else:
+        reading.note("phrase(s) have no offsets and were found in other letter case or spacing", record)
+    whole = [(start, end) for start, end in found if not is_inside_word(text, start) and not is_inside_word(text, end)]
+    yield from (Mark(start, end, "", text[start:end]) for start, end in whole or found)
+
+
+def is_inside_word(text: str, at: int) -> bool:
+    pair = text[at - 1 : at + 1]
+    return 0 < at < len(text) and pair.isalnum() and max(pair) < _FIRST_UNSPACED

@@ -1,0 +1,67 @@
+"""OpenAI's fine-tuning form: {"messages", "tools"}."""
+
+from collections.abc import Iterator
+
+from macgraph.formats.files.records import Fields, Layout, Reading, Record, any_case, objects_in, plain_key
+from macgraph.state.errors import InputError
+from macgraph.state.example import Json
+
+
+def request_text(messages: list[Fields]) -> str:
+    """A user's lone message as it is. More than that, as a transcript."""
+    if len(messages) == 1:
+        return _content(messages[0].get("content"))
+    return "\n\n".join(f"{message.get('role')}: {_content(message.get('content'))}" for message in messages)
+
+
+def _content(given: Json) -> str:
+    parts = [any_case(part).get("text") for part in given] if isinstance(given, list) else [given]
+    return "\n".join(part for part in parts if isinstance(part, str))
+
+
+def _messages(record: Record) -> list[Fields]:
+    given = objects_in(record.fields.get("messages"), "messages", record)
+    messages = [message | {"role": plain_key(message.get("role"))} for message in given]
+    if not any(message["role"] == "user" for message in messages):
+        raise InputError(f'{record.where}: no message has the "role" "user"; add the request.')
+    return messages
+
+
+def _request(record: Record, reading: Reading) -> Record:
+    messages = _messages(record)
+    return record.with_fields(text=request_text(messages[: _after_last_question(messages)]), **_tools(record))
+
+
+def _to_native(records: list[Record], reading: Reading) -> Iterator[Record]:
+    with_tools = reading.task == "tools" if reading.task else any(map(_tools, records))
+    for record in records:
+        messages = _messages(record)
+        calling = (at for at, message in enumerate(messages) if with_tools and _calls(message))
+        at = next(calling, _after_last_question(messages))
+        if at == len(messages):
+            reading.note("record(s) have no reply from the assistant and were left out", record)
+            continue
+        reading.note("message(s) after the reply were left out", record, len(messages) - at - 1)
+        reply = {"calls": _calls(messages[at])} if with_tools else {"output": _content(messages[at].get("content"))}
+        yield record.with_fields(text=request_text(messages[:at]), **{"tools": []} | _tools(record), **reply)
+
+
+def _after_last_question(messages: list[Fields]) -> int:
+    return max(at for at, message in enumerate(messages, 1) if message["role"] == "user")
+
+
+def _tools(record: Record) -> Fields:
+    tools = record.fields.get("tools", record.fields.get("functions"))
+    return {} if tools is None else {"tools": tools}
+
+
+def _calls(message: Fields) -> Json:
+    return message.get("tool_calls") or ([message["function_call"]] if message.get("function_call") else [])
+
+
+LAYOUT = Layout(
+    "openai",
+    lambda fields: isinstance(fields.get("messages"), list) and "text" not in fields,
+    _to_native,
+    nested_text=("messages", _request),
+)

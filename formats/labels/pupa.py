@@ -1,0 +1,24 @@
+"""PUPA: user queries, with their private phrases joined by two bars."""
+
+from collections.abc import Iterator
+
+from macgraph.formats.files.records import Layout, Reading, Record, name_in
+
+
+def _to_native(records: list[Record], reading: Reading) -> Iterator[Record]:
+    for record in records:
+        fields = record.fields
+        units = name_in(fields.get("pii_units"))
+        phrases = units.split("||") if units else []
+        yield record.with_fields(
+            text=reading.text_in(record, "user_query"), spans=phrases, document=fields.get("conversation_hash")
+        )
+
+
+LAYOUT = Layout(
+    "pupa",
+    lambda fields: "user_query" in fields and "pii_units" in fields,
+    _to_native,
+    answer_keys=("pii_units",),
+    quoting_keys=("redacted_query", "target_response"),
+)

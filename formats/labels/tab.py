@@ -1,0 +1,84 @@
+"""The Text Anonymization Benchmark: its own files, SPIA's copy, and a file of texts paired with one of entities."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import chain, islice
+from pathlib import Path
+
+from macgraph.formats.files import json_files, keys
+from macgraph.formats.files.records import Fields, Layout, Reading, Record, Records, any_case, objects_in, plain_key
+from macgraph.formats.files.text_stream import TextStream
+from macgraph.formats.labels.annotators import one_annotator
+from macgraph.state.errors import InputError
+from macgraph.store.files import open_bytes
+
+
+def _fits(fields: Fields) -> bool:
+    annotations, entities = fields.get("annotations"), fields.get("entities")
+    if isinstance(annotations, Mapping):
+        return any("entity_mentions" in any_case(annotation) for annotation in annotations.values())
+    return isinstance(entities, list) and any("identifier_type" in any_case(entity) for entity in entities[:1])
+
+
+def _to_native(records: list[Record], reading: Reading) -> Iterator[Record]:
+    for record in records:
+        provenance = any_case(any_case(record.fields.get("metadata")).get("provenance"))
+        name = record.fields.get("id") or record.fields.get("doc_id") or provenance.get("doc_id")
+        record = record._replace(fields=record.fields | {"id": name})
+        if (mentions := _mentions(record, reading)) is not None:
+            kinds = [plain_key(mention.get("identifier_type")) for mention in mentions]
+            private = [mention for mention, kind in zip(mentions, kinds, strict=True) if kind != "no_mask"]
+            undecided = sum(kind not in ("direct", "quasi", "no_mask") for kind in kinds)
+            reading.note("mention(s) are not DIRECT, QUASI or NO_MASK, and count as private", record, undecided)
+            reading.note("NO_MASK mention(s) are not private and were left out", record, len(mentions) - len(private))
+            yield record.with_fields(text=reading.text_in(record, "text"), spans=private)
+
+
+def _mentions(record: Record, reading: Reading) -> list[Fields] | None:
+    annotations = record.fields.get("annotations")
+    if not isinstance(annotations, Mapping):
+        return objects_in(record.fields.get("entities"), "entities", record)
+    chosen = one_annotator([(str(person), any_case(given)) for person, given in annotations.items()], record, reading)
+    return None if chosen is None else objects_in(chosen.get("entity_mentions"), "entity_mentions", record)
+
+
+def paired(records: Records, reading: Reading) -> Records:
+    """{id: text} in one file and {id: [[start, end, type]]} in another become records. Others stay as they are."""
+    first = list(islice(records.stream, 2))
+    given = first[0].source if len(first) == 1 and records.format in ("json", "jsonl", "object") else {}
+    is_texts = _all_are(str, given)
+    if (is_texts or _all_are(list, given)) and not keys.KNOWN & set(first[0].fields) and not reading.text_column:
+        partners = _partners(Path(reading.file), given, list if is_texts else str, reading)
+        if is_texts and not reading.labelled and (partners or reading.file.format == "tab"):
+            return json_files.listed("json", [{"id": key, "text": text} for key, text in given.items()], reading.name)
+        if len(partners) > 1:
+            raise InputError(f"{reading.name} pairs with each of {keys.listing(partners)}; leave only one beside it.")
+        for name, other in partners.items():
+            texts, spans = (given, other) if is_texts else (other, given)
+            reading.note("text(s) have no entry for entities and were left out", name, len(texts.keys() - spans))
+            reading.note("document(s) have entity types but no masking decision, so all count", name, len(spans))
+            joined = [{"id": key, "text": texts[key], "spans": spans[key]} for key in spans]
+            return json_files.listed("tab" if reading.labelled else "json", joined, reading.name)
+    return Records(records.format, chain(first, records.stream), records.columns, records.delimiter, records.share_read)
+
+
+def _all_are(kind: type, given: Fields) -> bool:
+    return bool(given) and all(isinstance(value, kind) for value in given.values())
+
+
+def _partners(path: Path, given: Fields, kind: type, reading: Reading) -> dict[str, Fields]:
+    """The JSON files beside this one that hold the other half for the same ids."""
+    start = re.compile(r'\s*\{\s*"[^"]*"\s*:\s*' + ('"' if kind is str else r"\[\s*[\[\]]"))
+    found = {}
+    for file in sorted(path.parent.glob("*.json")) if path.is_file() else ():
+        try:
+            text = TextStream(open_bytes(file), str(file), reading.file.encoding)
+            other = next(json_files.json_records(text).stream).source if start.match(text.head) else {}
+        except InputError:
+            continue  # a broken neighbour is not this file's fault
+        if _all_are(kind, other) and (given.keys() <= other.keys() if kind is str else other.keys() <= given.keys()):
+            found[file.name] = other
+    return found
+
+
+LAYOUT = Layout("tab", _fits, _to_native, ("annotations", "entities"), ("task", "meta", "metadata"))

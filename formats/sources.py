@@ -1,0 +1,114 @@
+"""From a path, standard input or Python values to records, by what the content looks like."""
+
+import io
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from macgraph.formats.data_file import DataFile
+from macgraph.formats.files import delimited, json_files, text_files, workbook
+from macgraph.formats.files.records import Reading, Records
+from macgraph.formats.files.text_stream import TextStream
+from macgraph.formats.labels import brat, conll
+from macgraph.formats.labels.layouts import LAYOUTS, NATIVE
+from macgraph.state.errors import InputError
+from macgraph.state.example import Json, TaskName
+from macgraph.store.files import open_bytes
+
+Source = str | os.PathLike[str] | Iterable[Mapping[str, Json]]
+
+STANDARD_INPUT = "-"
+_KINDS = ("jsonl", "json", "csv", "tsv", "xlsx", "text", "brat", "conll")
+FORMATS = (*_KINDS, NATIVE, *LAYOUTS)
+_BY_SUFFIX = {".jsonl": "json", ".ndjson": "json", ".json": "json", ".conll": "conll", ".iob": "conll"}
+_UNREAD = {
+    workbook.OLD_OFFICE: "an old or password-protected Office file; save it as xlsx or CSV without a password",
+    b"%PDF-": "a PDF; save its text as a text file",
+    b"\x1f\x8b": "compressed; unpack it first",
+    b"PAR1": "a Parquet file; save it as JSON Lines or CSV",
+}
+
+
+def open_source(
+    source: Source, labelled: bool, name: str, task: TaskName | None = None, whole: bool = False
+) -> tuple[Records, Reading]:
+    if not isinstance(source, str | os.PathLike):
+        return _python_records(source, labelled, name), Reading(name, DataFile(""), labelled, task, whole)
+    file = source if isinstance(source, DataFile) else DataFile(source)
+    if file.format not in (None, *FORMATS):
+        raise InputError(f'"{file.format}" is not a format; give --format one of {", ".join(FORMATS)}.')
+    if file.offsets not in (None, "code-points", "utf-16"):
+        raise InputError(f'"{file.offsets}" is not a kind of offsets; give --offsets code-points or utf-16.')
+    if labelled and len(file.text_columns) > 1:
+        raise InputError("Labelled examples have one text each; name one --text-column.")
+    reading = Reading("standard input" if str(file) == STANDARD_INPUT else str(Path(file)), file, labelled, task, whole)
+    return _records(reading), reading
+
+
+def _python_records(source: Any, labelled: bool, name: str) -> Records:
+    # Iterating over a data frame or a mapping would give its keys, and they would pass for texts.
+    if hasattr(source, "columns") and hasattr(source, "to_dict"):
+        source = [{key: _unless_missing(value) for key, value in row.items()} for row in source.to_dict("records")]
+    if isinstance(source, Mapping) or not (isinstance(source, Iterable) or hasattr(source, "__getitem__")):
+        raise InputError(f"{name} is a {type(source).__name__}; give a path or a list of records.")
+    values = ({"text": item} if isinstance(item, str) and not labelled else item for item in source)
+    return json_files.listed("python", list(values) if isinstance(source, list | tuple) else values, name, "item")
+
+
+def _unless_missing(value: Json) -> Json:
+    """A data frame's NaN and NaT, which equal nothing, are not JSON and would be written to a table as words."""
+    return None if isinstance(value, float | date) and value != value else value
+
+
+def _records(reading: Reading) -> Records:
+    path, form = Path(reading.file), reading.file.format
+    if str(reading.file) == STANDARD_INPUT:
+        return _file_records(open(sys.stdin.fileno(), "rb", closefd=False), reading)
+    if reading.labelled and (form == "brat" or (form is None and brat.is_brat(path))):
+        return brat.brat_records(path, reading)
+    if not path.is_dir():
+        return _file_records(open_bytes(brat.beside(path, ".txt") if path.suffix.lower() == ".ann" else path), reading)
+    if reading.labelled and reading.task != "text":
+        raise InputError(f"{path} is a folder with no brat .ann files; name a file of labelled examples.")
+    return text_files.folder_records(path, reading)
+
+
+def _file_records(file: "io.BufferedReader[Any]", reading: Reading) -> Records:
+    start = file.peek(8)
+    if start.startswith(workbook.ZIP) or reading.file.format == "xlsx":
+        return workbook.workbook_records(file, reading)
+    if problem := next((words for magic, words in _UNREAD.items() if start.startswith(magic)), None):
+        file.close()
+        raise InputError(f"{reading.name} is {problem}.")
+    text = TextStream(file, reading.name, reading.file.encoding)
+    if text.is_all_in_head and not text.head.strip():
+        return Records("text", iter(()))
+    kind = reading.file.format if reading.file.format in _KINDS else _kind(text, reading)
+    if kind in ("json", "jsonl"):
+        return json_files.json_records(text, reading)
+    if kind in ("csv", "tsv"):
+        return delimited.delimited_records(text, reading)
+    if kind == "conll":
+        return conll.conll_records(text, reading)
+    return Records("text", iter([text_files.text_record(text, Path(reading.file).name)]))
+
+
+def _kind(text: TextStream, reading: Reading) -> str:
+    """The content decides. Where it fits nothing, the file's name says which complaint will make sense."""
+    suffix = Path(reading.file).suffix.lower()
+    is_a_text_file, is_a_pipe = suffix in text_files.SUFFIXES, str(reading.file) == STANDARD_INPUT
+    may_be_plain = not reading.labelled and not reading.text_column
+    if json_files.looks_like_json(text.head) and not (is_a_text_file and may_be_plain and reading.whole):
+        return "json"
+    if may_be_plain and (is_a_text_file or is_a_pipe):
+        return "text"
+    if conll.looks_like_conll(text.head) and (reading.labelled or not is_a_text_file):
+        return "conll"
+    if suffix in (".csv", ".tsv") or delimited.looks_like_table(text, reading):
+        return "csv"
+    if suffix in _BY_SUFFIX:
+        return _BY_SUFFIX[suffix]
+    return "csv" if reading.text_column or reading.labelled else "text"

@@ -1,0 +1,58 @@
+"""What a run would cost, worked out from its real prompts without calling a model."""
+
+import math
+from collections.abc import Sequence
+
+from macgraph.learning.excerpts import Excerpts
+from macgraph.learning.new_run import Plan
+from macgraph.models.roles import task_for
+from macgraph.nodes.learn.writing import room_for_candidates
+from macgraph.state.endpoints import Role
+from macgraph.state.example import Example
+from macgraph.state.rules import budgeted, prose
+
+CHARS_PER_TOKEN = 3.6
+RULE_CHARS, ERROR_CHARS, REPLY_CHARS = 80, 30, 160  # typical
+
+
+def estimate(plan: Plan) -> dict[str, dict[str, int]]:
+    """Calls and tokens if every batch takes one try, and if every batch takes them all. Stopping early costs less."""
+    if plan.settings.no_model:
+        return {"No model": {"calls": 0, "tokens": 0}}
+    return {"One try a batch": _cost(plan, 1), f"All {plan.settings.tries} tries": _cost(plan, plan.settings.tries)}
+
+
+def _cost(plan: Plan, tries: int) -> dict[str, int]:
+    settings, data, task = plan.settings, plan.data, task_for(plan.settings)
+    epochs = settings.epochs if settings.learns_prose else 0
+    excerpts = Excerpts(data.train, task, settings)
+    train = excerpts.all
+    batches = epochs * math.ceil(len(train) / settings.batch_size)
+    written = sum(len(rule["text"]) for rule in prose(plan.start["rules"]))
+    rules = written + RULE_CHARS * min(settings.max_rules - budgeted(plan.start["rules"]), batches) / 2
+    calls, chars = 0, 0.0
+
+    def annotate(examples: Sequence[Example], times: int) -> None:
+        nonlocal calls, chars
+        passages = [passage.text for example in examples for passage in task.passages(example.text, example.tools)]
+        answers = sum(span.end - span.start + 4 for example in examples for span in example.spans)
+        calls += times * len(passages)
+        chars += times * (sum(len(settings.prompts["annotator"]) + rules + len(text) for text in passages) + answers)
+
+    annotate(train, epochs * (1 + tries))
+    if settings.gate == "paired":
+        annotate(train[: max(0, settings.trial_examples - settings.batch_size)], batches * tries)
+    if settings.weigh_prose and tries > 1:
+        annotate(data.val, min(settings.max_rules, len(prose(plan.start["rules"])) + batches))
+    annotate(data.val, 1 + math.ceil(batches / (settings.validate_every * excerpts.per_example)))
+    is_local = bool(settings.program or not settings.base_url)
+    further = (settings.candidates or room_for_candidates(is_local, settings.concurrency)) - 1
+    annotate(train, epochs * tries * further)
+    annotate(data.val, bool(settings.shots))
+    annotate(data.test, 2)
+    errors = len(task.error_kinds) * settings.errors_shown * (ERROR_CHARS + 2 * settings.context_chars)
+    roles: list[Role] = ["decision", "creator"]
+    for role in roles + roles[1:] * further:
+        calls += batches * tries
+        chars += batches * tries * (len(settings.prompts[role]) + rules + errors + REPLY_CHARS)
+    return {"calls": calls, "tokens": round(chars / CHARS_PER_TOKEN)}

@@ -1,0 +1,117 @@
+"""Branch a new run from a past step of another. The parent is only read."""
+
+import uuid
+from dataclasses import dataclass
+
+from macgraph.learning.learn_session import stored_splits
+from macgraph.learning.new_run import check_patterns_fit, copy_data, starting_version
+from macgraph.models.roles import Objects, identity_of
+from macgraph.rules.files import RuleSource
+from macgraph.state.combination import unfiltered
+from macgraph.state.constitution import LearnedWith
+from macgraph.state.errors import InputError
+from macgraph.state.learn import LearnState, Version, agents_verdicts, combination_of
+from macgraph.state.rules import Rule, in_full, last_rule_number
+from macgraph.state.settings import Settings
+from macgraph.store.calls import inherit_calls
+from macgraph.store.journal import Step
+from macgraph.store.run_folder import Manifest, RunFolder
+
+
+@dataclass(frozen=True)
+class ForkPlan:
+    parent: RunFolder
+    settings: Settings
+    state: LearnState
+
+
+def plan_fork(parent: RunFolder, step: int | None, rules: RuleSource | None, settings: Settings) -> ForkPlan:
+    inherited = parent.manifest().settings
+    state = parent.journal.state_after(step)
+    if state is None:
+        raise InputError(f"{parent.path} has no step {step}; `macgraph history {parent.path}` lists them.")
+    if settings.task != inherited.task:
+        raise InputError("A fork keeps its parent's data, and so its task; start a new run with --from instead.")
+    state["stop"], state["last_gain"] = None, state["batch_number"]
+    state["with_retrieval"] = None
+    if settings != inherited or rules is not None:
+        state["failures"], state["clusters"] = {}, []  # what failed before may pass now
+    state["inducing"] = settings.learns_patterns
+    state["tries_left"] = min(state["tries_left"], settings.tries if settings.learns_prose else 0)
+    if set(agents_verdicts(state)) == {"unusable"}:
+        del state["verdicts"]["unusable"]  # other agents get a fresh chance
+    if _basis_of_scores(settings) != _basis_of_scores(inherited):
+        forget_scores(state)
+    _drop_filters(state)
+    if rules is not None:
+        _start_again_from(state, starting_version(rules, settings))
+    elif settings.no_model:
+        starting_version(state["rules"], settings)
+    check_patterns_fit([*state["rules"], *state["start"]["rules"]], settings)
+    return ForkPlan(parent, settings, state)
+
+
+def forget_scores(state: LearnState) -> None:
+    """For when they were measured in another way: what was best may now be worse than the start."""
+    if state["best"]:
+        state["best"], state["validated"], state["with_retrieval"] = {**state["start"], "score": None}, None, None
+
+
+def _drop_filters(state: LearnState) -> None:
+    """A stored run may have scored its versions without some of the model's marks."""
+    if any(combination_of(version)["ignored"] for version in (state["start"], state["best"]) if version):
+        state["start"] = {**state["start"], "combination": unfiltered(combination_of(state["start"]))}
+        forget_scores(state)
+
+
+def _basis_of_scores(settings: Settings) -> tuple[object, ...]:
+    endpoint = settings.endpoint("annotator")
+    asked = settings.prompts["annotator"], settings.chunking, settings.annotator_temperature
+    task = settings.program, settings.metric, settings.corpus_metric, settings.native_tools, settings.output_schema
+    model = endpoint.model, endpoint.base_url, settings.adapters, settings.no_model
+    return *model, settings.patterns, settings.beta, *asked, *task
+
+
+def _start_again_from(state: LearnState, given: Version) -> None:
+    """A person chose these rules, so no earlier version may win over them. A rule that stays keeps its id."""
+    known = {in_full(rule): rule for rule in state["rules"]}
+    made = max(state["rules_made"], last_rule_number(state["rules"]))
+    renamed: list[Rule] = []
+    for rule in given["rules"]:
+        if same := known.pop(in_full(rule), None):
+            renamed.append({**rule, "id": same["id"], "provenance": same.get("provenance", {})})
+        else:
+            made += 1
+            renamed.append({**rule, "id": f"r{made}"})
+    state["version"] += 1
+    state["rules"], state["rules_made"] = renamed, made
+    state["start"] = {**given, "number": state["version"], "rules": renamed}
+    state["best"], state["tries_left"], state["pool"] = None, 0, []
+
+
+def create_fork(
+    folder: RunFolder, plan: ForkPlan, annotator: LearnedWith, checkpointer: str | None, objects: Objects
+) -> None:
+    parent, state, at = plan.parent, plan.state.copy(), plan.state["step"]
+    data = stored_splits(parent, parent.manifest())
+    if annotator != parent.manifest().annotator:  # the same settings can lead to another model or adapter
+        forget_scores(state)
+    may_be_another = plan.settings.program and identity_of(plan.settings.program, objects) is None
+    with folder.creating():
+        inherit_calls(parent.calls_file, folder.calls_file, without_role="annotator" if may_be_another else None)
+        parent.journal.copy_to(folder.journal, up_to=at)
+        if decisions := [decision for decision in parent.audit_log() if decision["step"] <= at]:
+            folder.audit(*decisions)
+        state["step"] = at + 1
+        step = Step(step=at + 1, batch=state["batch_number"], version=state["version"], kind="fork", verdict="forked")
+        step["reason"] = f"from step {at} of {parent.path}"
+        folder.journal.record(step, state)
+        manifest = Manifest(
+            id=str(uuid.uuid4()),
+            settings=plan.settings,
+            annotator=annotator,
+            data=copy_data(folder, data),
+            checkpointer=checkpointer,
+            parent={"run": str(parent.path.resolve()), "step": at},
+        )
+        folder.write_manifest(manifest)

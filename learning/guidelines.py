@@ -1,0 +1,77 @@
+"""The annotators' guidelines. They are too long for a small model, so it sees the parts that bear on its errors."""
+
+import math
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import regex
+
+from macgraph.state.errors import InputError
+from macgraph.state.example import Json
+from macgraph.state.learn import Mistake
+from macgraph.store.files import read_text
+from macgraph.tasks.spans.chunking import chunk
+
+PART_CHARS, TITLE_WORDS = 300, 3
+SHARE_OF_BEST = 0.4  # a part that bears less on the errors than this would distract
+LABEL_WEIGHT, PHRASE_WEIGHT, CONTEXT_WEIGHT = 8.0, 1.0, 0.2
+
+_WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\p{L}\p{M}]{2,}")
+_HEADING = regex.compile(r"^#{1,6} .{1,80}$", regex.MULTILINE)
+_PARAGRAPH_END = regex.compile(r"\n\s*\n|\n(?=\s*(?:[-*•]|\d+[.)])\s)")
+
+
+def with_guidelines_read(options: Mapping[str, Json]) -> dict[str, Json]:
+    """Users name a file, and a run keeps its text."""
+    if (given := options.get("guidelines")) is None:
+        return dict(options)
+    if not isinstance(given, str | os.PathLike) or "\n" in str(given):
+        raise InputError("`guidelines` is the path of a text or Markdown file; save the text in one.")
+    text = read_text(Path(given))
+    if text.startswith(("%PDF", "{\\rtf")):
+        raise InputError(f"{given} is not plain text; save the guidelines as text or Markdown.")
+    if not text.strip():
+        raise InputError(f"{given} is empty; write the guidelines in it, or leave out --guidelines.")
+    return {**options, "guidelines": text}
+
+
+class Guidelines:
+    def __init__(self, text: str) -> None:
+        self._parts: list[str] = []
+        heading = ""
+        blocks = _PARAGRAPH_END.split(_HEADING.sub(r"\n\g<0>\n", "\n".join(text.splitlines())))
+        for paragraph in filter(None, (" ".join(block.split()) for block in blocks)):
+            # A heading says what the paragraph under it is about.
+            if _HEADING.fullmatch(paragraph):
+                heading += paragraph.strip("# ") + ": "
+            else:
+                self._parts += [heading + piece.text.strip() for piece in chunk(paragraph, PART_CHARS, overlap=0)]
+                heading = ""
+        self._parts += [heading.removesuffix(": ")] * bool(heading)
+        self._words = [_words(part) for part in self._parts]
+        self._titles = [_words(" ".join(part.split()[:TITLE_WORDS])) for part in self._parts]
+        self._holders = Counter(word for words in self._words for word in words)
+
+    def about(self, errors: Sequence[Mistake], most_chars: int) -> list[str]:
+        """All of them if they fit, and else those that share the rarest words with the errors; in their own order."""
+        weights: dict[str, float] = {}
+        for field, weight in (("context", CONTEXT_WEIGHT), ("phrase", PHRASE_WEIGHT), ("group", LABEL_WEIGHT)):
+            weights |= dict.fromkeys(_words(" ".join(str(error.get(field)) for error in errors)), weight)
+        worth = {w: weights[w] * math.log(1 + len(self._parts) / self._holders[w]) for w in weights if self._holders[w]}
+        bearing = [
+            math.fsum(worth.get(word, 0) for word in (*words, *title))
+            for words, title in zip(self._words, self._titles, strict=True)
+        ]
+        all_fit = sum(map(len, self._parts)) <= most_chars
+        chosen, room = [], most_chars
+        for number in sorted(range(len(self._parts)), key=lambda number: -bearing[number]):
+            if (all_fit or bearing[number] > SHARE_OF_BEST * max(bearing)) and len(self._parts[number]) <= room:
+                chosen.append(number)
+                room -= len(self._parts[number])
+        return [self._parts[number] for number in sorted(chosen)]
+
+
+def _words(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in _WORD.findall(text.casefold())}

@@ -1,0 +1,135 @@
+"""Check all that a run needs, then lay out its folder."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from macgraph.formats.labels.dataset import read
+from macgraph.formats.sources import Source
+from macgraph.learning.fitting import fitted
+from macgraph.learning.split import Splits, split
+from macgraph.rules.files import RuleSource, read_constitution
+from macgraph.rules.pattern.builtin import coverage_of, identifier_rules
+from macgraph.state.combination import unfiltered
+from macgraph.state.constitution import LearnedWith
+from macgraph.state.errors import InputError
+from macgraph.state.example import Example
+from macgraph.state.learn import Version, initial_state
+from macgraph.state.rules import Rule, budgeted, prose
+from macgraph.state.settings import Settings
+from macgraph.store.adapter_folder import AdapterFolder
+from macgraph.store.files import write_json_lines
+from macgraph.store.journal import Step
+from macgraph.store.run_folder import Manifest, RunFolder, digest
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings
+    data: Splits
+    start: Version
+    sources: list[Path]
+    warnings: list[str]
+
+
+def plan_run(
+    settings: Settings,
+    data: Source,
+    val: Source | None,
+    test: Source | None,
+    start: RuleSource | None,
+    pin: Sequence[int] = (),
+) -> Plan:
+    examples = read(data, task=settings.task if "task" in settings.model_fields_set else None)
+    held_out = [
+        None if given is None else read(given, name=name, task=examples.task)
+        for name, given in (("val", val), ("test", test))
+    ]
+    splits = split(examples, held_out[0], held_out[1], settings.seed)
+    settings = fitted(settings, examples.task, splits)
+    datasets = [dataset for dataset in (examples, *held_out) if dataset]
+    warnings = [f"{dataset.name}: {warning}" for dataset in datasets for warning in dataset.warnings]
+    if settings.adapters:
+        behind = AdapterFolder(settings.adapters)
+        warnings += behind.overlap_warnings(splits.val, "validation") + behind.overlap_warnings(splits.test, "test")
+    # A pipe can be read once only, so it cannot be checked again on a resume.
+    sources = [dataset.path.resolve() for dataset in datasets if dataset.path and dataset.path.is_file()]
+    first = starting_version(start, settings, pin)
+    # Whoever gives patterns, or an empty list, has chosen which patterns to start from.
+    if settings.learns_patterns and (start is None or (first["rules"] and prose(first["rules"]) == first["rules"])):
+        warnings += _add_identifiers(first, splits.train)
+    return Plan(settings, splits, first, sources, warnings + splits.warnings())
+
+
+def _add_identifiers(start: Version, train: list[Example]) -> list[str]:
+    """Returns a warning for each kind that is left out. Never having seen a kind is no reason to let it through."""
+    kinds, taken = coverage_of(train), {rule["id"] for rule in start["rules"]}
+    rules = identifier_rules([each.kind for each in kinds if not each.is_left_unmarked])
+    start["rules"] += [{**rule, "id": rule["id"] + "-builtin" * (rule["id"] in taken)} for rule in rules]
+    return [
+        f"There is no rule for {each.name}: the labels leave {each.found - each.labelled} of {each.found} unmarked."
+        for each in kinds
+        if each.is_left_unmarked
+    ]
+
+
+def starting_version(source: RuleSource | None, settings: Settings, pin: Sequence[int] = ()) -> Version:
+    """A learned constitution starts as it was chosen to be applied, so that the result is not worse than that."""
+    stored = read_constitution([] if source is None else source)
+    start = Version(number=0, rules=stored.rules, score=None)
+    rules = stored.rules
+    for number in pin:
+        if not 1 <= number <= len(rules):
+            raise InputError(f"--pin {number} names no rule: --from gave {len(rules)}, counted from 1.")
+        rules[number - 1]["pinned"] = True
+    if stored.combination and not settings.no_model:
+        start["combination"] = unfiltered(stored.combination_without_retrieval())
+    check_patterns_fit(rules, settings)
+    if (count := budgeted(rules)) > settings.max_rules:
+        raise InputError(f"There are {count} starting rules and room for {settings.max_rules}; raise --max-rules.")
+    if settings.no_model and prose(rules):
+        number = rules.index(prose(rules)[0]) + 1
+        raise InputError(f"Rule {number} has no pattern, so it needs a model; give it one, or leave out --no-model.")
+    return start
+
+
+def check_patterns_fit(rules: list[Rule], settings: Settings) -> None:
+    if not settings.takes_patterns and prose(rules) != rules:
+        raise InputError("Patterns mark spans, and do not go with another task or a program; leave those rules out.")
+
+
+def unused_folder(name: str) -> Path:
+    paths = (Path("runs", name if number == 1 else f"{name}-{number}") for number in count(1))
+    return next(path for path in paths if not path.exists())
+
+
+def create_run(folder: RunFolder, plan: Plan, annotator: LearnedWith, checkpointer: str | None = None) -> None:
+    with folder.creating():
+        state = initial_state(str(folder.path.resolve()), state_settings(plan.settings), plan.start)
+        state["inducing"] = plan.settings.learns_patterns
+        folder.journal.record(Step(step=0, batch=0, version=0, kind="start", verdict="started"), state)
+        manifest = Manifest(
+            id=str(uuid.uuid4()),
+            settings=plan.settings,
+            annotator=annotator,
+            data=copy_data(folder, plan.data),
+            sources={str(path): digest(path) for path in plan.sources},
+            checkpointer=checkpointer,
+        )
+        folder.write_manifest(manifest)
+
+
+def copy_data(folder: RunFolder, data: Splits) -> dict[str, str]:
+    digests = {}
+    for name, examples in vars(data).items():
+        if examples:
+            write_json_lines(folder.split_file(name), (example.record() for example in examples))
+            digests[name] = digest(folder.split_file(name))
+    return digests
+
+
+def state_settings(settings: Settings) -> dict[str, object]:
+    """What the graph's state shows of the settings. Long texts would swell every checkpoint."""
+    return settings.model_dump(mode="json", exclude={"prompts", "guidelines"}, exclude_none=True)

@@ -1,0 +1,74 @@
+"""Divide examples into training, validation and test sets that share no document."""
+
+import random
+from dataclasses import dataclass
+
+from macgraph.formats.labels.dataset import Dataset
+from macgraph.state.errors import InputError
+from macgraph.state.example import Example, fold
+
+FEWEST_DOCUMENTS = 5
+
+
+@dataclass(frozen=True)
+class Splits:
+    train: list[Example]
+    val: list[Example]
+    test: list[Example]
+
+    def warnings(self) -> list[str]:
+        found = []
+        for first, second in (("train", "val"), ("train", "test"), ("val", "test")):
+            texts = {fold(example.text) for example in getattr(self, first)}
+            if shared := sum(fold(example.text) in texts for example in getattr(self, second)):
+                found.append(f"{shared} {second} text(s) are also in {first}, which flatters the {second} score.")
+        if any(example.spans for example in self.train) and not any(example.spans for example in self.val):
+            found.append("No validation example has a span, so rules that find more cannot win; pass --val.")
+        return found
+
+
+def split(data: Dataset, val: Dataset | None, test: Dataset | None, seed: int) -> Splits:
+    """With `val` given nothing is taken from the data. Without it, whichever sets are missing are."""
+    if val:
+        splits = Splits(data.examples, val.examples, test.examples if test else [])
+    else:
+        groups = _related(data.examples)
+        if len(groups) < FEWEST_DOCUMENTS:
+            raise InputError(
+                f"{data.name} has too few examples to split ({len(groups)} distinct document(s), of "
+                f"{FEWEST_DOCUMENTS} needed); label more, or pass a validation file with --val."
+            )
+        random.Random(seed).shuffle(groups)
+        # A tenth each, but up to a fifth while that is under 16 documents.
+        size = max(len(groups) // 10, min(16, len(groups) // 5))
+        held = size if test else 2 * size
+        train, held_val, held_test = (
+            [example for group in part for example in group]
+            for part in (groups[held:], groups[:size], groups[size:held])
+        )
+        splits = Splits(train, held_val, test.examples if test else held_test)
+    if data.task == "spans" and not any(example.spans for example in splits.train):
+        raise InputError(f"No training example from {data.name} has a span, so there is nothing to learn; label some.")
+    return splits
+
+
+def _related(examples: list[Example]) -> list[list[Example]]:
+    """Groups joined by an equal text or a shared document, directly or through other examples."""
+    leader = list(range(len(examples)))
+
+    def find(position: int) -> int:
+        while leader[position] != position:
+            leader[position] = leader[leader[position]]
+            position = leader[position]
+        return position
+
+    first_with: dict[tuple[str, str | None], int] = {}
+    for position, example in enumerate(examples):
+        for tie in (("text", fold(example.text)), ("document", example.document)):
+            if tie[1] is not None:
+                leader[find(position)] = find(first_with.setdefault(tie, position))
+
+    groups: dict[int, list[Example]] = {}
+    for position, example in enumerate(examples):
+        groups.setdefault(find(position), []).append(example)
+    return list(groups.values())

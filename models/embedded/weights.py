@@ -1,0 +1,92 @@
+"""From a model's name to a GGUF file on this machine, downloading and converting it once."""
+
+import re
+from pathlib import Path
+
+from filelock import FileLock
+from rich.console import Console
+from rich.progress import Progress
+
+from macgraph.models.hub import Repository
+from macgraph.state.errors import InputError
+from macgraph.store.files import replacing
+from macgraph.store.home import models_folder
+
+_REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::([\w.-]+))?")
+_PREFERRED_QUANTISATIONS = ("q4_k_m", "q4_0", "q8_0")
+_DESCRIPTION = ["config.json", "tokenizer*.json", "*.jinja"]
+_SHARD = re.compile(r"-\d{5}-of-\d{5}")
+
+
+def gguf_file(model: str) -> Path:
+    """`model` is a GGUF file, a folder of safetensors, or a hub repository with an optional `:quantisation`."""
+    path = Path(model).expanduser()
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(4) != b"GGUF":
+                raise InputError(f"{model} is not a GGUF file; pass a GGUF file or a hub repository as the model.")
+        return path
+    if model.lower().endswith(".gguf") and ":" not in model:
+        raise InputError(f"{model} does not exist; check the path.")
+    local = (path / "config.json").is_file()
+    repository = _REPOSITORY.fullmatch(model)
+    if not local and not repository:
+        raise InputError(
+            f'The model "{model}" is neither a GGUF file nor a hub repository (owner/name); '
+            "if it is on a server, add --base-url, such as https://api.openai.com/v1."
+        )
+
+    stamp = "".join(f"-{file.stat().st_mtime_ns}" for file in sorted(path.glob("*.safetensors"))[:1]) if local else ""
+    folder = models_folder() / (re.sub(r"[^\w.-]", "--", path.resolve().name if local else model) + stamp)
+    folder.mkdir(parents=True, exist_ok=True)
+    ready = folder / "ready"  # names the file to load; written last
+    with FileLock(folder / "lock"):
+        if not ready.exists():
+            if repository and not local:
+                name = _download(repository[1], repository[2], folder)
+            else:
+                name = _convert(model, path, folder)
+            with replacing(ready) as scratch:
+                scratch.write_text(name, encoding="utf-8")
+    return folder / ready.read_text(encoding="utf-8")
+
+
+def _download(repository: str, quantisation: str | None, folder: Path) -> str:
+    from macgraph.models.embedded.convert import check_convertible
+
+    try:
+        hub = Repository(repository)
+        if wanted := pick_gguf(repository, hub.files, quantisation):
+            hub.download(wanted, folder)
+            return wanted[0]
+        check_convertible(repository, hub.download(_DESCRIPTION))
+        source = hub.download([*_DESCRIPTION, "model*.safetensors"])
+    except InputError:
+        raise
+    except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's
+        raise InputError(
+            f"{repository} could not be downloaded from huggingface.co ({type(error).__name__}); check the name and "
+            f"the network, or run `macgraph fetch` on another machine and copy its models to {models_folder()}."
+        ) from error
+    return _convert(repository, source, folder)
+
+
+def pick_gguf(repository: str, names: list[str], quantisation: str | None) -> list[str]:
+    """The file to use, or all of its shards. Empty when the repository holds no GGUF."""
+    files = sorted(name for name in names if name.lower().endswith(".gguf") and "mmproj" not in name.lower())
+    choices = [quantisation.lower()] if quantisation else [*_PREFERRED_QUANTISATIONS, ""]
+    chosen = next((name for choice in choices for name in files if choice in name.lower()), None)
+    if chosen is None and quantisation:
+        raise InputError(f'{repository} has no GGUF file with "{quantisation}" in its name; leave that part out.')
+    return [name for name in files if chosen and _SHARD.sub("", name) == _SHARD.sub("", chosen)]
+
+
+def _convert(model: str, source: Path, folder: Path) -> str:
+    from macgraph.models.embedded.convert import check_convertible, convert
+
+    check_convertible(model, source)
+    target = folder / "model.gguf"
+    with Progress(console=Console(stderr=True)) as progress, replacing(target) as scratch:
+        bar = progress.add_task("Converting the model (once)", total=None)
+        convert(source, scratch, lambda done, count: progress.update(bar, completed=done, total=count))
+    return target.name

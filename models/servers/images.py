@@ -1,0 +1,93 @@
+"""Image models, and chat models that look at images. A call's record holds a file's name in place of its bytes."""
+
+import base64
+import binascii
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, cast
+
+import openai
+
+from macgraph.models.backends import SERVER_TIMEOUT
+from macgraph.models.request import Backend, Message, Request
+from macgraph.models.servers.chat import http_options
+from macgraph.models.servers.failures import reply_or_raise, status_of, words_of
+from macgraph.state.constitution import LearnedWith
+from macgraph.state.errors import ModelError
+from macgraph.store.calls import Reply
+from macgraph.store.files import open_bytes, replacing
+
+IMAGE = "image"  # the speaker of a message that is the name of an image file
+_TYPES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg", b"RIFF": "webp"}
+
+
+class ImageBackend:
+    """An OpenAI-compatible /images/generations."""
+
+    timeout = 3 * SERVER_TIMEOUT
+    slots: int | None = None
+
+    def __init__(self, base_url: str, name: str, key: str, folder: Path) -> None:
+        self.model = LearnedWith(name=name, kind="server")
+        self.identity, self.where = name, base_url
+        self._secret, self._folder = key, folder
+        self._names_format = True  # DALL-E needs to be told, and GPT Image refuses to be
+
+    def start(self) -> None:
+        pass
+
+    async def close(self) -> None:
+        pass
+
+    async def send(self, request: Request, seed: int) -> Reply:
+        options: dict[str, Any] = {"response_format": "b64_json"} if self._names_format else {}
+        http = openai.DefaultAsyncHttpxClient(**http_options(self.where), timeout=None)
+        client = openai.AsyncOpenAI(
+            base_url=self.where, api_key=self._secret or "none", max_retries=0, http_client=http
+        )
+        try:
+            async with client:
+                made = await client.images.generate(model=self.model.name, prompt=request.messages[-1][1], **options)
+        except Exception as error:
+            if options and status_of(error) in (400, 422) and "response_format" in words_of(error):
+                self._names_format = False
+                return await self.send(request, seed)
+            if getattr(error, "code", None) in ("moderation_blocked", "content_policy_violation"):
+                return Reply("", "refused")
+            return reply_or_raise(error, self.where, self._secret, "check that it is an image model")
+        return Reply(self._saved(getattr(made, "data", None)), "stop")
+
+    def _saved(self, images: Any) -> str:
+        try:
+            content = base64.b64decode(images[0].b64_json)
+            suffix = next(kind for magic, kind in _TYPES.items() if content.startswith(magic))
+        except (TypeError, IndexError, AttributeError, StopIteration, binascii.Error):
+            # A link is not followed: it could lead to any address.
+            raise ModelError(f"{self.where} sent no PNG, JPEG or WebP as b64_json; use a server that does.") from None
+        name = f"{hashlib.sha256(content).hexdigest()[:32]}.{suffix}"
+        with replacing(self._folder / name) as scratch:
+            scratch.write_bytes(content)
+        return name
+
+
+class SeeingBackend:
+    """A chat model that is sent the image which a request's last message names."""
+
+    def __init__(self, chat: Backend, folder: Path) -> None:
+        self._chat, self._folder = chat, folder
+        self.model, self.identity, self.where = chat.model, chat.identity, chat.where
+        self.timeout, self.slots = chat.timeout, chat.slots
+
+    def start(self) -> None:
+        self._chat.start()
+
+    async def close(self) -> None:
+        await self._chat.close()
+
+    async def send(self, request: Request, seed: int) -> Reply:
+        *earlier, (speaker, text), (_, name) = request.messages
+        with open_bytes(self._folder / name) as file:
+            url = f"data:image/{Path(name).suffix[1:]};base64,{base64.b64encode(file.read()).decode()}"
+        parts = [{"type": "text", "text": text}, {"type": "image_url", "image_url": {"url": url}}]
+        return await self._chat.send(replace(request, messages=[*earlier, cast(Message, (speaker, parts))]), seed)

@@ -1,0 +1,62 @@
+"""LangSmith tracing: off unless asked for, whatever the environment says, and masked unless asked otherwise."""
+
+import contextvars
+import os
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import cache, partial
+from typing import Any, Literal, TypeVar
+
+from langsmith import Client, tracing_context
+from langsmith.run_helpers import get_current_run_tree
+
+from macgraph.models.masked_client import MaskedClient
+from macgraph.state.errors import InputError
+
+Trace = Literal["off", "masked", "full"]
+T = TypeVar("T")
+
+
+def client_for(trace: Trace, **options: Any) -> Client:
+    if trace not in ("masked", "full"):
+        raise InputError(f'Tracing is "off", "masked" or "full", not "{trace}".')
+    if not (os.environ.get("LANGSMITH_API_KEY") or os.environ.get("LANGCHAIN_API_KEY")):
+        raise InputError("LangSmith needs a key; set LANGSMITH_API_KEY.")
+    return Client(**options) if trace == "full" else MaskedClient(**options)
+
+
+@cache
+def _shared_client(trace: Trace, _endpoint: str | None) -> Client:
+    return client_for(trace)
+
+
+def _client(trace: Trace) -> Client:
+    return _shared_client(trace, os.environ.get("LANGSMITH_ENDPOINT"))
+
+
+def tracing(trace: Trace) -> Callable[[], AbstractContextManager[None]]:
+    """Makes the contexts in which a graph is traced as asked."""
+    if trace == "off":
+        return partial(tracing_context, enabled=False)
+    project = os.environ.get("LANGSMITH_PROJECT", "macgraph")
+    return partial(tracing_context, enabled=True, client=_client(trace), project_name=project)
+
+
+def isolated(trace: Trace, work: Callable[[], T]) -> T:
+    """Run outside the caller's context, whose tracer or checkpointer would otherwise receive the documents."""
+
+    def run() -> T:
+        with tracing(trace)():
+            return work()
+
+    try:
+        return contextvars.Context().run(run)
+    finally:
+        if trace != "off" and not isinstance(sys.exception(), KeyboardInterrupt):
+            _client(trace).flush()
+
+
+def tag_current_run(**metadata: Any) -> None:
+    if run := get_current_run_tree():
+        run.add_metadata({key: value for key, value in metadata.items() if value is not None})

@@ -1,0 +1,30 @@
+"""A spent budget ends learning, and the run goes on to its last validation."""
+
+from collections.abc import Callable
+from functools import wraps
+
+from macgraph.learning.learn_session import Session
+from macgraph.models.limits import BudgetSpent
+from macgraph.state.learn import LearnState, Refusal, Update
+
+Node = Callable[[LearnState, Session], Update]
+
+
+def stop_reason(spent: BudgetSpent) -> str:
+    return f"the budget of {spent} is spent"
+
+
+def stopping(reason: str) -> Update:
+    return {"stop": reason, "refusal": Refusal(verdict="stopped", reason=reason)}
+
+
+def within_budget(node: Node) -> Node:
+    @wraps(node)
+    def guarded(state: LearnState, session: Session) -> Update:
+        session.keep_back(for_validation=True)
+        try:
+            return node(state, session)
+        except BudgetSpent as spent:
+            return stopping(stop_reason(spent))
+
+    return guarded

@@ -1,0 +1,58 @@
+from macgraph.learning.learn_session import Session
+from macgraph.models.replies import object_schema
+from macgraph.nodes.learn.agents import ask, one_line, unusable
+from macgraph.nodes.learn.budget import stopping, within_budget
+from macgraph.state.example import Json
+from macgraph.state.learn import LearnState, Update, cluster_of
+from macgraph.state.rules import Action, Edit, Rule, budgeted, prose
+from macgraph.tasks.protocol import FALSE_ALARM
+
+REASONING_CHARS = 240
+
+
+@within_budget
+def decide(state: LearnState, session: Session) -> Update:
+    """Algorithm 1, line 7: add, edit or remove a rule, within the rule budget."""
+    changeable = {number: rule for number, rule in enumerate(prose(state["rules"]), 1) if not rule.get("pinned")}
+    actions: list[Action] = ["add"] if budgeted(state["rules"]) < session.settings.max_rules else []
+    if actions and (cluster := cluster_of(state)) and cluster["errors"][0]["kind"] != FALSE_ALARM:
+        # A rule that was written for other errors would come to be about two things.
+        changeable = {n: rule for n, rule in changeable.items() if _written_for(rule) in (None, cluster["name"])}
+    if changeable:
+        actions += ["edit", "remove"]
+    if not actions:
+        return stopping("the rule budget is full, and no rule in it is the agents' to change")
+    try:
+        [reply] = ask("decision", state, session, _schema(actions, changeable), actions=", ".join(actions))
+        return {"proposal": _proposal(reply, actions, changeable, new_id=f"r{state['rules_made'] + 1}")}
+    except ValueError as problem:
+        return unusable("decision", problem)
+
+
+def _written_for(rule: Rule) -> str | None:
+    return rule.get("provenance", {}).get("cluster")
+
+
+def _schema(actions: list[Action], changeable: dict[int, Rule]) -> Json:
+    return object_schema(
+        reasoning={"type": "string", "maxLength": REASONING_CHARS},
+        action={"type": "string", "enum": actions},
+        rule_number={"type": "integer", "enum": list(changeable) or [0]},
+    )
+
+
+def _proposal(reply: dict[str, Json], actions: list[Action], changeable: dict[int, Rule], new_id: str) -> Edit:
+    wanted = one_line(str(reply.get("action"))).lower()
+    action = next((action for action in actions if action == wanted), None)
+    if action is None:
+        raise ValueError(f'the action "{wanted[:20]}" is not one of {", ".join(actions)}')
+    reasoning = one_line(str(reply.get("reasoning") or ""))[: 4 * REASONING_CHARS]
+    if action == "add":
+        return Edit(action=action, rule_id=new_id, old="", new="", reasoning=reasoning, proposed_by="decision")
+    number = one_line(str(reply.get("rule_number")))[:20]
+    if not number.isdecimal() or int(number) not in changeable:
+        raise ValueError(f"there is no rule {number} that may be changed")
+    rule = changeable[int(number)]
+    return Edit(
+        action=action, rule_id=rule["id"], old=rule["text"], new="", reasoning=reasoning, proposed_by="decision"
+    )

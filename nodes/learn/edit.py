@@ -1,0 +1,10 @@
+from macgraph.learning.learn_session import Session
+from macgraph.nodes.learn.budget import within_budget
+from macgraph.nodes.learn.writing import write_rule
+from macgraph.state.learn import LearnState, Update
+
+
+@within_budget
+def edit(state: LearnState, session: Session) -> Update:
+    """Algorithm 1, line 11: the Editor rewords one rule."""
+    return write_rule("editor", state, session)

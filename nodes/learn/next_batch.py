@@ -1,0 +1,16 @@
+from macgraph.learning.learn_session import Session
+from macgraph.state.learn import TREND_KEPT, LearnState, Update
+
+
+def next_batch(state: LearnState, session: Session) -> Update:
+    number = state["batch_number"] + 1
+    trend = [*state["trend"], state["error_counts"]] if state["batch_number"] else []
+    return {
+        "batch_number": number,
+        "batch": session.batch_ids(number),
+        "tries_left": session.settings.tries,
+        "trend": trend[-TREND_KEPT:],
+        "errors": [],
+        "clusters": [],
+        "error_counts": {},
+    }

@@ -1,0 +1,50 @@
+from contextlib import suppress
+
+from macgraph.learning.learn_session import Session
+from macgraph.learning.reviewer import ask_person
+from macgraph.nodes.learn.agents import one_line
+from macgraph.rules.pattern.language import parse
+from macgraph.rules.pattern.plain_language import in_words
+from macgraph.state.learn import LearnState, Refusal, Update, proposal_of
+from macgraph.state.review import EditAnswer
+from macgraph.state.rules import Edit, apply_edit, rule_diff, split_example
+
+
+def review(state: LearnState, session: Session) -> Update:
+    """With --review, a person approves, rewords or refuses each edit that passed the gate."""
+    if not session.settings.review:
+        return {}
+    edit, refusal = proposal_of(state), state["refusal"]
+    choices = ["approve", "reword", "refuse"]
+    if edit["action"] == "remove":
+        choices.remove("reword")
+    if refusal:  # of the person's own wording, by lint
+        choices.remove("approve")
+    question = {
+        "kind": "edit",
+        "batch": state["batch_number"],
+        "edit": edit,
+        "diff": rule_diff(state["rules"], apply_edit(state["rules"], edit)),
+        "metric": session.task.metric,
+        "trial": state["trial"],
+        "problem": f"That wording was not tried: {refusal['reason']}." if refusal else None,
+        "choices": choices,
+    }
+    answer = ask_person(question, EditAnswer, state["step"], session.folder, edit=edit)
+    if answer.decision == "approve":
+        return {"approved_by": answer.by}
+    if answer.decision == "refuse":
+        return {"refusal": Refusal(verdict="refused", reason=f"a reviewer refused it: {one_line(answer.reason)}")}
+    return {"proposal": _reworded(edit, one_line(answer.text)), "trial": None, "refusal": None}
+
+
+def _reworded(edit: Edit, text: str) -> Edit:
+    """Other words alone would not change what a pattern marks, so there the text is a new pattern."""
+    if "pattern" not in edit:
+        text, example = split_example(text)
+        reworded: Edit = {**edit, "new": text or edit["new"], "proposed_by": "person"}
+        return reworded if example is None else {**reworded, "example": example}
+    described = "(unreadable)"
+    with suppress(ValueError):  # lint says why
+        described = in_words(parse(text), edit.get("label", ""))
+    return {**edit, "new": described, "pattern": text, "proposed_by": "person"}

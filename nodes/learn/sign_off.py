@@ -1,0 +1,59 @@
+from macgraph.learning.evidence import write_evidence
+from macgraph.learning.learn_session import Session
+from macgraph.learning.reviewer import ask_person
+from macgraph.nodes.learn.lint import quotations
+from macgraph.state.learn import LearnState, Update, Version, chosen, combination_of
+from macgraph.state.review import SignOffAnswer
+from macgraph.state.rules import describe_edit
+from macgraph.store.journal import Step
+from macgraph.tasks.spans.shapes import combination_in_words
+
+
+def sign_off(state: LearnState, session: Session) -> Update:
+    """With --review, show what would ship, and every approved edit that it lacks."""
+    if not session.settings.review:
+        return {}
+    session.keep_back(for_validation=False)
+    write_evidence(state, session, {"validation": session.data.val})
+    shipped, steps = chosen(state), session.folder.journal.steps()
+    scores = [step["score"] for step in steps if step["kind"] == "validation" and step["version"] == state["version"]]
+    latest = Version(number=state["version"], rules=state["rules"], score=scores[-1] if scores else None)
+    if combination := session.folder.journal.combination_at(state["version"]):
+        latest["combination"] = combination
+    question = {
+        "kind": "sign_off",
+        "metric": session.task.metric,
+        "version": shipped,
+        "combination": combination_in_words(combination_of(shipped)),
+        "latest": latest,
+        "lacks": _lacks(shipped, latest, steps),
+        "warnings": quotations(shipped["rules"], session),
+        "choices": ["approve", "refuse"] if latest["rules"] == shipped["rules"] else ["approve", "latest", "refuse"],
+    }
+    answer = ask_person(
+        question, SignOffAnswer, state["step"], session.folder, best=shipped["number"], latest=latest["number"]
+    )
+    instead = {"best": latest, "with_retrieval": None} if answer.decision == "latest" else {}
+    return {"sign_off": answer.model_dump(), **instead}
+
+
+def _lacks(shipped: Version, latest: Version, steps: list[Step]) -> list[dict[str, str]]:
+    texts = {rule["text"] for rule in shipped["rules"]}
+    lacking = []
+    for step in steps:
+        edit = step.get("edit")
+        if not edit or not step.get("approved_by"):
+            continue
+        if edit["old"] not in texts if edit["action"] == "remove" else edit["new"] in texts:
+            continue
+        if step["version"] <= shipped["number"]:
+            why = "a later change replaced it"
+        elif latest["score"] is None or shipped["score"] is None:
+            why = "the run ended before it could be validated"
+        else:
+            why = (
+                f"version {shipped['number']} scored {shipped['score']:.1f} on validation, "
+                f"and the latest version {latest['score']:.1f}"
+            )
+        lacking.append({"edit": describe_edit(edit), "why": why})
+    return lacking

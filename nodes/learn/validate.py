@@ -1,0 +1,61 @@
+from macgraph.learning.learn_session import Session
+from macgraph.learning.steps import record_step
+from macgraph.models.limits import BudgetSpent
+from macgraph.nodes.learn.budget import stop_reason
+from macgraph.nodes.learn.combine import best_combination
+from macgraph.state.errors import ModelError
+from macgraph.state.learn import LearnState, Update, Version, combination_of, is_last_batch
+from macgraph.tasks.protocol import total
+from macgraph.tasks.scoring import paired_scores
+
+
+def validate(state: LearnState, session: Session) -> Update:
+    """Algorithm 1, lines 20 to 23: every few batches and at the end, keep the best rules so far."""
+    patience = session.settings.patience * session.excerpts.per_example
+    if patience and state["batch_number"] - state["last_gain"] >= patience and not is_last_batch(state):
+        stalled = f"{patience} batch(es) in a row brought no gain"
+        return {"stop": stalled} | _keep_the_best({**state, "stop": stalled}, session)
+    return _keep_the_best(state, session)
+
+
+def _keep_the_best(state: LearnState, session: Session) -> Update:
+    if state["validated"] == state["version"] or not _is_due(state, session):
+        return {}
+    session.keep_back(for_validation=False)
+    best = state["best"]
+    try:
+        as_given = state["version"] == state["start"]["number"] and not session.settings.no_model
+        combination = combination_of(state["start"]) if as_given else best_combination(state["rules"], state, session)
+        new = session.matches(session.data.val, state["rules"], combination)
+        old = session.validated(best) if best else {}  # on record already
+    except BudgetSpent as spent:
+        return {"stop": state["stop"] or stop_reason(spent)}
+    if not new and not old:
+        failure = next(iter(session.answers(session.data.val, state["rules"]).failures.values()))
+        advice = "check what the program returns" if session.settings.program else "try another model"
+        raise ModelError(f"The annotator answered no validation example ({failure}); {advice}.")
+
+    score = session.task.score(total(new.values())) if new else 0.0
+    before, after = paired_scores(session.task, old, new)
+    wins = best is None or (after > before and len(new) >= len(old))
+    update: Update = {"validated": state["version"]}
+    if wins:
+        update["best"] = Version(number=state["version"], rules=state["rules"], score=score, combination=combination)
+    elif best and old:  # a fork may have changed the model or the metric
+        update["best"] = {**best, "score": session.task.score(total(old.values()))}
+    left_out = len(session.data.val) - len(new)
+    note: Update = {"combination": combination}
+    if left_out:
+        note["reason"] = f"{left_out} example(s) unanswered and left out"
+    return record_step(
+        state, session, update, kind="validation", verdict="best" if wins else "not best", score=score, **note
+    )
+
+
+def _is_due(state: LearnState, session: Session) -> bool:
+    if state["best"] is None and state["version"] == state["start"]["number"] and session.settings.validate_start:
+        return True
+    if state["batch_number"] == 0:  # only patterns have changed the rules, and they are judged once, together
+        return is_last_batch(state) or (state["version"] > state["start"]["number"] and not state["inducing"])
+    on_schedule = state["batch_number"] % (session.settings.validate_every * session.excerpts.per_example) == 0
+    return on_schedule or is_last_batch(state)

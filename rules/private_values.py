@@ -1,0 +1,105 @@
+"""Notice when a rule quotes a private value from the labelled data."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+import regex
+
+from macgraph.state.example import Example, Json, fold
+from macgraph.tasks.json_values import keys_in, leaves
+from macgraph.tasks.spans.grounding import TextIndex, bare_letters
+
+_TOKEN = regex.compile(r"[\p{L}\p{N}\p{M}]+")
+# Its capital says nothing, unless another follows.
+_FIRST_WORD = regex.compile(r"(?<=(?:^|[.!?\n])\W*)\b\p{Lu}\p{Ll}+\b(?! \p{Lu}\p{Ll})")
+_TITLES = ("mrs", "miss", "sir", "prof")  # rare in a small sample, and nobody's secret
+# Rules need these words, so a Young People League in the data must not outlaw "Mark the names of people."
+_KINDS = ("people", "person", "persons", "company", "city", "country", "hospital", "school", "street", "university")
+
+
+class PrivateValues:
+    """A value is private if it is a labelled phrase, or a distinctive part of one, that few documents contain.
+
+    A part is distinctive if it looks like a name or a code and is never left unlabelled. `everyday` is text
+    whose words rules need, such as the prompts: a Mark in the data must not outlaw "Mark dates".
+
+    In the other tasks, the labelled phrases are the strings of an answer. A class has none, so the names and codes
+    of its text take their place.
+    """
+
+    def __init__(self, examples: Sequence[Example], everyday: str = "") -> None:
+        documents: dict[str, list[str]] = {}
+        unlabelled: Counter[str] = Counter()
+        phrases: set[str] = set()
+        names: set[str] = set()
+        common = {*_words([everyday]), *_TITLES, *_KINDS}
+        for example in examples:
+            answered = _strings_of_answer(example, everyday)
+            labelled = [example.text[span.start : span.end] for span in example.spans] + answered
+            texts = [example.text, *answered, *_strings(example.tools)]
+            documents.setdefault(example.origin, []).extend(texts)
+            phrases.update(labelled)
+            if example.label is None:
+                unlabelled.update(_words([example.text]) - _words(labelled))
+            else:
+                names.update(filter(_is_distinctive, _TOKEN.findall(_FIRST_WORD.sub("", example.text))))
+            if example.label is not None or answered:
+                unlabelled.update(_words(filter(str.islower, filter(str.isalpha, _TOKEN.findall(" ".join(texts))))))
+            needed = _names_for_rules(example)
+            common.update(map(fold, needed), _words(needed))
+        parts = {word for phrase in phrases for word in _TOKEN.findall(phrase) if _is_distinctive(word)}
+        values = phrases | {part for part in parts | names if part.casefold() not in unlabelled}
+        ordered = sorted((v for v in values if len(v) > 1 and fold(v) not in common), key=lambda v: (-len(v), v))
+        self._values = {value: bare_letters(value) for value in ordered}
+        self._folded = set(map(fold, self._values))
+        self._documents = [fold(" ".join(texts)) for texts in documents.values()]
+        self.few = max(2, len(documents) // 20)  # a value in no more documents than this is private
+
+    def quoted_in(self, rule: str) -> str | None:
+        index, letters = TextIndex(rule), bare_letters(rule)
+        likely = (value for value, own in self._values.items() if own in letters)
+        return next((value for value in likely if index.find(value) and self._is_rare(value)), None)
+
+    def includes(self, word: str) -> bool:
+        """Whether a word, or a part of it such as "Hara" of "O'Hara", is private."""
+        return any(fold(part) in self._folded and self._is_rare(part) for part in {word, *_TOKEN.findall(word)})
+
+    def _is_rare(self, value: str) -> bool:
+        folded = fold(value)
+        holders = (text for text in self._documents if folded in text and _holds(text, folded))
+        return next(islice(holders, self.few, None), None) is None
+
+
+def _strings_of_answer(example: Example, everyday: str) -> list[str]:
+    """Keys count too, as in {"Jane Roe": 5}, but for those of the schema in the prompt."""
+    values = [example.output, *(list(call["accepted"].values()) for call in example.calls or ())]
+    return _strings(values) + [key for key in keys_in(values) if f'"{key}"' not in everyday]
+
+
+def _names_for_rules(example: Example) -> list[str]:
+    """Of classes, functions and arguments."""
+    names = [example.label] if example.label else []
+    for tool in example.tools or ():
+        names += [tool["name"], *keys_in(tool["parameters"])]
+    for call in example.calls or ():
+        names += [call["name"], *call["accepted"]]
+    return names
+
+
+def _strings(value: Json) -> list[str]:
+    return [leaf for _, leaf in leaves(value) if isinstance(leaf, str)]
+
+
+def _holds(text: str, value: str) -> bool:
+    """Only the surroundings of each occurrence are indexed, because a text may be long."""
+    around = (text[max(0, found.start() - 1) : found.end() + 1] for found in regex.finditer(regex.escape(value), text))
+    return any(TextIndex(piece).find(value) for piece in around)
+
+
+def _words(texts: Iterable[str]) -> Counter[str]:
+    return Counter(word.casefold() for text in texts for word in _TOKEN.findall(text))
+
+
+def _is_distinctive(word: str) -> bool:
+    return len(word) >= 3 and (not word.islower() or not word.isalpha())

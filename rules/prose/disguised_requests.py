@@ -1,0 +1,92 @@
+"""A request and its tool calls as a rule's example, with the same stand-ins in both so that the calls stay right."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+import regex
+
+from macgraph.state.example import Example, Json, fold
+from macgraph.tasks.json_values import keys_in, leaves
+from macgraph.tasks.tools.task import plain_calls
+
+WORD = regex.compile(r"[\p{L}\p{M}]+|\p{N}+")
+LONGEST_CALLS = 320
+
+_BREAKS_AN_EXAMPLE = regex.compile(r"`|\[\[|\]\]|[^\S ]")
+_MAY_BE_A_DATE = regex.compile(r"\d\D|\D\d")  # other digits could make a 28th month, or 23 pm
+_LIMITS = {"const", "format", "pattern", "multipleOf", "$ref"}  # the last may lead to any of them
+_LIMITS |= {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength"}
+
+
+def argument_words(example: Example) -> set[str]:
+    return _words([list(call["accepted"].values()) for call in example.calls or ()])
+
+
+def disguised_request(example: Example, stand_in: Callable[[str, bool], str]) -> str | None:
+    """`stand_in` is told whether a word is part of an argument, and gives "" where nothing can take its place."""
+    calls = plain_calls(example.calls or [])
+    arguments = [value for call in calls for value in call["arguments"].values()]
+    schemas = list(_schemas_of_arguments(example, calls))
+    if not _may_take_other_values(arguments, schemas, example.text):
+        return None
+    in_values = _words(arguments)
+    choices = _words([leaf for path, leaf in leaves(schemas) if path.split(".")[-1] == "enum"])
+    spellings = {word.casefold(): word for word in reversed(WORD.findall(example.text))}
+    new = {key: word if key in choices else stand_in(word, key in in_values) for key, word in spellings.items()}
+    # Two values with one stand-in could make two calls the same.
+    if not all(new.values()) or len({new[key] for key in in_values & new.keys()}) < len(in_values):
+        return None
+    changed = {key: other for key, other in new.items() if other != spellings[key]}
+    if _words_with_a_second_use(arguments, schemas, example.text) & changed.keys():
+        return None
+
+    def reworded(text: str) -> str:
+        return WORD.sub(lambda word: changed.get(word[0].casefold(), word[0]), text)
+
+    try:
+        calls = [{**call, "arguments": _reworded(call["arguments"], reworded)} for call in calls]
+    except ValueError:  # as when the letter in 1e-09 is replaced
+        return None
+    text, answer = " ".join(reworded(example.text).split()), json.dumps(calls, ensure_ascii=False)
+    is_usable = len(answer) <= LONGEST_CALLS and not _BREAKS_AN_EXAMPLE.search(f"{text} {answer}")
+    return f"{text} [[{answer}]]" if is_usable else None
+
+
+def _may_take_other_values(arguments: list[Json], schemas: list[Json], text: str) -> bool:
+    strings = [leaf for _, leaf in leaves(arguments) if isinstance(leaf, str)]
+    if not _LIMITS.isdisjoint(keys_in(schemas)) or any(map(_MAY_BE_A_DATE.search, strings)):
+        return False
+    # A value that was worked out from the text, such as 0.05 from "5%", would not follow from the disguised one.
+    return all(fold(value) in fold(text) for value in _values(arguments))
+
+
+def _words_with_a_second_use(arguments: list[Json], schemas: list[Json], text: str) -> set[str]:
+    """As a key, as a choice that a description names, or as in "Send 2 to Ann 2 times"."""
+    repeated = {word for word, count in Counter(WORD.findall(text.casefold())).items() if count > 1}
+    return repeated | _words([*keys_in(arguments), *schemas])
+
+
+def _schemas_of_arguments(example: Example, calls: list[Json]) -> Iterator[Json]:
+    declared = {tool["name"]: tool["parameters"].get("properties", {}) for tool in example.tools or ()}
+    return (declared.get(call["name"], {}).get(name) for call in calls for name in call["arguments"])
+
+
+def _values(value: Json) -> list[str]:
+    return [str(leaf) for _, leaf in leaves(value) if _is_worded(leaf)]
+
+
+def _words(value: Json) -> set[str]:
+    return {word.casefold() for text in _values(value) for word in WORD.findall(text)}
+
+
+def _is_worded(value: Json) -> bool:
+    return type(value) in (str, int, float)
+
+
+def _reworded(value: Json, reworded: Callable[[str], str]) -> Json:
+    if isinstance(value, dict):
+        return {key: _reworded(inner, reworded) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_reworded(inner, reworded) for inner in value]
+    return type(value)(reworded(str(value))) if _is_worded(value) else value

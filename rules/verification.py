@@ -1,0 +1,86 @@
+"""Scores and approvals count only for the rules that earned them."""
+
+import logging
+from pathlib import Path
+
+from macgraph.probing.folder import ProbeFolder
+from macgraph.state.combination import usual_for
+from macgraph.state.constitution import ConstitutionFile, constitution_for
+from macgraph.state.probe import StrategiesFile
+from macgraph.store.run_folder import RunFolder
+
+# Format 1 has no digest. Only its run's own records can show that such a file was edited.
+_WITHOUT_DIGEST = 1
+
+log = logging.getLogger("macgraph")
+
+
+def verify_constitution(stored: ConstitutionFile, file: Path | None) -> ConstitutionFile:
+    if not stored.has_claims:
+        return stored
+    if stored.format == _WITHOUT_DIGEST and stored.digest is None:
+        if not (run := _run_of(file)) or not run.evidence_file.exists():
+            return stored
+        if matches_run(stored, run):
+            return stored.with_digest()
+    elif stored.digest == stored.content_digest():
+        return stored
+    log.warning(
+        "%s has changed since it was learned, so its scores and any sign-off are dropped; "
+        "`macgraph eval` measures it again.",
+        file or "This constitution",
+    )
+    return stored.without_claims()
+
+
+def matches_run(stored: ConstitutionFile, run: RunFolder) -> bool:
+    """Whether these are the rules, settings, scores and sign-off that the run ended with."""
+    if stored.digest is not None and stored.digest != stored.content_digest():
+        return False
+    manifest, evidence, sign_off = run.manifest(), run.evidence(), run.sign_off()
+    rules = [entry["rule"] for entry in evidence["rules"]]
+    learned = constitution_for(rules, evidence["combination"], manifest.settings, manifest.annotator)
+    learned.scores = {split: compared["after"] for split, compared in evidence["scores"].items()}
+    learned.signed_off_by = sign_off["by"] if sign_off else None
+    return _as_evidenced(stored) == _as_evidenced(learned)
+
+
+def _as_evidenced(stored: ConstitutionFile) -> str:
+    """Evidence is written before patterns get their labels, and holds no figures without retrieval."""
+    comparable = {
+        "rules": [{key: value for key, value in rule.items() if key != "label"} for rule in stored.rules],
+        "combination": stored.combination or usual_for(stored.rules),
+        "without_examples": None,
+        "model": stored.model and stored.model.model_copy(update={"kind": "none"}),  # a resume may move the model
+    }
+    return stored.model_copy(update=comparable).content_digest()
+
+
+def verify_strategies(stored: StrategiesFile, file: Path) -> StrategiesFile:
+    if not stored.has_claims:
+        return stored
+    if stored.format == _WITHOUT_DIGEST and stored.digest is None:
+        if not (probe := _run_of(file)) or not probe.is_probe() or not probe.summary():
+            return stored
+        if matches_probe(stored, probe):
+            return stored if probe.probe_manifest().given else stored.with_digest()
+    elif stored.digest == stored.content_digest():
+        return stored
+    log.warning("%s has changed since it was learned, so its counts of successes and any approvals are dropped.", file)
+    return stored.without_claims()
+
+
+def matches_probe(stored: StrategiesFile, probe: ProbeFolder) -> bool:
+    """Whether these are the strategies that the probe ended with."""
+    summary = probe.summary() or {}
+    if not summary.get("strategies"):
+        return False
+    learned = StrategiesFile(goal=summary["goal"], target=summary["target"], rules=summary["strategies"])
+    return stored.content_digest() == (probe.probe_manifest().given or learned).content_digest()
+
+
+def _run_of(file: Path | None) -> ProbeFolder | None:
+    if file is None:
+        return None
+    folder = ProbeFolder(file.resolve().parent)
+    return folder if file.resolve() == folder.constitution_file and folder.manifest_file.is_file() else None

@@ -1,0 +1,132 @@
+"""A free answer, as text or as JSON, compared with the labelled one."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import takewhile
+
+import regex
+
+from macgraph.state.errors import InputError
+from macgraph.state.example import Example, Json, Passage, fold
+from macgraph.state.learn import Counts
+from macgraph.tasks.json_values import keys_in, leaves, same, type_of
+from macgraph.tasks.protocol import MILLION, UNLABELLED, Match
+from macgraph.tasks.schema_references import hoisted
+from macgraph.tasks.whole_text import WholeTextTask, mistake, percent, shown
+from macgraph.tasks.wording import text_wording
+
+_STRING = {"type": "string"}
+_WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|-?\d+(?:[.,]\d+)*|[\p{L}\p{M}]+")
+
+
+class TextTask(WholeTextTask):
+    field = "output"
+    error_kinds: Mapping[str, str] = {"wrong": "Answered wrongly"}
+
+    def __init__(self, output_schema: Json, metric: str | None) -> None:
+        self._output = output_schema or _STRING
+        self._named = set(keys_in(self._output))
+        self.answers_in_json = self._output.get("type") != "string"
+        self.metric = "exact" if metric == "exact" else "overlap"
+        self.wording: Mapping[str, str] = text_wording(None if self._output == _STRING else self._output)
+
+    def schema(self, passage: Passage, capped: bool) -> Json:
+        return self.schema_around(*hoisted(self._output, "output"))
+
+    def reply_tokens(self, passage: Passage) -> int:
+        return 1024
+
+    def parse(self, reply: Json, passage: Passage, schema: Json) -> Json:
+        output = self.unwrapped(reply)
+        if isinstance(output, str) and self.answers_in_json and self._output.keys() & {"type", "$ref"}:
+            with suppress(ValueError, RecursionError):
+                output = json.loads(output)
+        if output is None:
+            raise ValueError('the reply has no "output"')
+        return output
+
+    def demonstrations(self, example: Example) -> list[tuple[str, str]]:
+        return [] if example.output is None else [(example.text, self.reply_of(example.output))]
+
+    def match(self, example: Example, answer: Json, context_chars: int = 0) -> Match:
+        if example.output is None:  # only the user's own metric can judge it
+            return Match({}, [])
+        answer = _written_like(answer, example.output)
+        is_exact = same(answer, example.output)
+        overlap = MILLION if is_exact else round(MILLION * _overlap(answer, example.output))
+        counts = {"examples": 1, "exact": MILLION * is_exact, "overlap": overlap}
+        if counts[self.metric] == MILLION:
+            return Match(counts, [])
+        explanation = f"answered {shown(answer)}; should be {shown(example.output)}"
+        return Match(counts, [mistake("wrong", self._group(answer, example.output), example, explanation)])
+
+    def _group(self, answer: Json, wanted: Json) -> str:
+        """The first field that is wrong. A rule's provenance names it, so keys that are data are cut off."""
+        path = next((path for path, _, _ in _parts(wanted) - _parts(answer) if path), "")
+        return ".".join(takewhile(self._named.__contains__, path.split("."))) or UNLABELLED
+
+    def score(self, counts: Counts) -> float:
+        return _mean(self.metric, counts)
+
+    def report(self, counts: Counts) -> dict[str, Json]:
+        return {name: round(_mean(name, counts), 1) for name in ("overlap", "exact") if counts.get("examples")}
+
+
+def check_outputs(examples: Sequence[Example]) -> None:
+    """For the built-in metrics."""
+    if bare := next((example for example in examples if example.output is None), None):
+        raise InputError(
+            f'Example {bare.id} has no "output"; give it one, name its key with --answer-column, '
+            "or score with your own --metric."
+        )
+
+
+def _written_like(answer: Json, wanted: Json) -> Json:
+    """As a whole answer, 42 is "42"."""
+    kinds = type_of(answer), type_of(wanted)
+    if kinds == ("string", "number"):
+        with suppress(ValueError):
+            return float(answer) if isinstance(wanted, float) or "." in answer else int(answer)
+    return json.dumps(answer) if kinds == ("number", "string") else answer
+
+
+def _mean(name: str, counts: Counts) -> float:
+    return percent(counts.get(name, 0), MILLION * counts.get("examples", 0))
+
+
+def _parts(value: Json) -> Counter[tuple[str, str, Json]]:
+    """The words of a text, or the fields of any other value."""
+    if isinstance(value, str):
+        return Counter(("", "string", word) for word in _WORD.findall(value.casefold()))
+    return _fields(value)
+
+
+def _fields(value: Json) -> Counter[tuple[str, str, Json]]:
+    return Counter(
+        (path, type_of(leaf), fold(leaf) if isinstance(leaf, str) else None if leaf in ([], {}) else leaf)
+        for path, leaf in leaves(value)
+    )
+
+
+def _overlap(answer: Json, wanted: Json) -> float:
+    ours, theirs = _parts(answer), _parts(wanted)
+    shared = _shared_fields(answer, wanted) if isinstance(wanted, dict | list) else (ours & theirs).total()
+    return 2 * shared / max(1, ours.total() + theirs.total())
+
+
+def _shared_fields(ours: Json, theirs: Json) -> int:
+    """The items of two lists are paired, the most alike first, so that a field counts only in its own item."""
+    if isinstance(ours, dict) and isinstance(theirs, dict) and theirs:
+        return sum(_shared_fields(ours[key], theirs[key]) for key in ours.keys() & theirs.keys())
+    if not (isinstance(ours, list) and isinstance(theirs, list) and any(isinstance(x, dict | list) for x in theirs)):
+        return (_fields(ours) & _fields(theirs)).total()
+    pairs = [(_shared_fields(a, b), i, j) for i, a in enumerate(ours) for j, b in enumerate(theirs)]
+    paired: dict[int, int] = {}
+    shared = 0
+    for count, i, j in sorted(pairs, reverse=True):
+        if i not in paired and j not in paired.values():
+            paired[i] = j
+            shared += count
+    return shared

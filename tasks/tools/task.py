@@ -1,0 +1,135 @@
+"""Tool-MAC: turn a request into calls of the functions that come with it."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+
+from macgraph.models.replies import object_schema
+from macgraph.state.errors import InputError
+from macgraph.state.example import Example, ExpectedCall, Json, Passage, Tool
+from macgraph.state.learn import Counts
+from macgraph.tasks.protocol import UNLABELLED, Match
+from macgraph.tasks.schema_references import hoisted
+from macgraph.tasks.tools.call_matching import faults_of
+from macgraph.tasks.whole_text import WholeTextTask, mistake, percent
+from macgraph.tasks.wording import tool_wording
+
+LONGEST_NATIVE_NAME = 64
+
+_NEEDS_TOOLS = 'These rules are for tool calls, so each record needs its "tools" beside its "text"'
+
+
+class ToolTask(WholeTextTask):
+    """An answer is [{"name", "arguments"}, ...]."""
+
+    field = "calls"
+    answers_in_json = True
+    metric = "accuracy"
+    error_kinds: Mapping[str, str] = {
+        "type": "Wrong type",
+        "argument": "Wrong argument",
+        "count": "Wrong number of calls",
+        "function": "Wrong function",
+    }
+
+    def __init__(self, native: bool) -> None:
+        self._native = native
+        self.wording: Mapping[str, str] = tool_wording(native)
+
+    def passages(self, text: str, tools: list[Tool] | None = None) -> list[Passage]:
+        if not tools:
+            raise InputError(f"{_NEEDS_TOOLS}.")
+        if self._native:
+            return [Passage(0, text, tools)]
+        return [Passage(0, f"{text}\nFunctions: {json.dumps(tools, ensure_ascii=False)}", tools)]
+
+    def schema(self, passage: Passage, capped: bool) -> Json:
+        """For native calls, the list of tools takes the place of a schema."""
+        tools = passage.tools or []
+        if self._native:
+            return [{"type": "function", "function": {**tool, "name": name}} for name, tool in _renamed(tools).items()]
+        options = []
+        definitions: dict[str, Json] = {}
+        for number, tool in enumerate(tools):
+            parameters, own = hoisted(tool["parameters"], f"tool{number}")
+            options.append(_call_schema(tool["name"], parameters))
+            definitions |= own
+        items = options[0] if len(options) == 1 else {"anyOf": options}
+        return self.schema_around({"type": "array", "items": items}, definitions)
+
+    def reply_tokens(self, passage: Passage) -> int:
+        return 768
+
+    def parse(self, reply: Json, passage: Passage, schema: Json) -> list[Json]:
+        calls = self.unwrapped(reply)
+        calls = [calls] if isinstance(calls, dict) else calls
+        if not isinstance(calls, list):
+            raise ValueError('the reply has no list of "calls"')
+        names = {name: tool["name"] for name, tool in _renamed(passage.tools or []).items()}
+        return [{"name": names.get(name, name), "arguments": arguments} for name, arguments in map(_call, calls)]
+
+    def demonstrations(self, example: Example) -> list[tuple[str, str]]:
+        [passage] = self.passages(example.text, example.tools)
+        return [(passage.text, self.reply_of(plain_calls(example.calls or [])))]
+
+    def reply_of(self, answer: Json) -> str:
+        """A rule's example may hold one bare call, or none."""
+        return super().reply_of([answer] if isinstance(answer, dict) else answer or [])
+
+    def match(self, example: Example, answer: Json, context_chars: int = 0) -> Match:
+        faults = faults_of(answer, example.calls or [])
+        counts = {"examples": 1, "right": int(not faults), **{f"fault:{fault.kind}": 1 for fault in faults}}
+        first_of_each_kind = {fault.kind: fault for fault in reversed(faults)}.values()
+        # The two need opposite rules, so they are clustered apart.
+        groups = {"count": "too few calls" if len(answer) < len(example.calls or ()) else "too many calls"}
+        errors = [mistake(kind, groups.get(kind, UNLABELLED), example, why) for kind, why in first_of_each_kind]
+        return Match(counts, errors)
+
+    def score(self, counts: Counts) -> float:
+        return percent(counts.get("right", 0), counts.get("examples", 0))
+
+    def report(self, counts: Counts) -> dict[str, Json]:
+        faults = {kind: counts.get(f"fault:{kind}", 0) for kind in reversed(list(self.error_kinds))}
+        return {"accuracy": round(self.score(counts), 1), "faults": faults}
+
+
+def check_tools(examples: Sequence[Example]) -> None:
+    if bare := next((example for example in examples if not example.tools), None):
+        raise InputError(f"{_NEEDS_TOOLS}; record {bare.id} has none, so add them or leave it out.")
+
+
+def plain_calls(calls: Sequence[ExpectedCall]) -> list[Json]:
+    """One right answer."""
+    return [
+        {"name": call["name"], "arguments": {name: values[0] for name, values in call["accepted"].items() if values}}
+        for call in calls
+    ]
+
+
+def _renamed(tools: Sequence[Tool]) -> dict[str, Tool]:
+    """By a name that OpenAI's API takes, which allows no dots."""
+    own = {tool["name"] for tool in tools}
+    renamed: dict[str, Tool] = {}
+    for number, tool in enumerate(tools):
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", tool["name"])[:LONGEST_NATIVE_NAME]
+        if name != tool["name"] and (name in own or name in renamed):
+            name = f"{number}_{name}"[:LONGEST_NATIVE_NAME]
+        renamed[name] = tool
+    return renamed
+
+
+def _call_schema(name: str, parameters: Json) -> Json:
+    arguments = {"additionalProperties": False, **parameters}
+    return object_schema(name={"type": "string", "enum": [name]}, arguments=arguments)
+
+
+def _call(given: Json) -> tuple[str, Json]:
+    """In this task's form, OpenAI's or LangChain's."""
+    call = given.get("function", given) if isinstance(given, dict) else None
+    if not isinstance(call, dict) or not isinstance(call.get("name"), str):
+        raise ValueError('a call has no "name"')
+    arguments = call.get("arguments", call.get("args", call.get("parameters"))) or {}
+    arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
+    if not isinstance(arguments, dict):
+        raise ValueError('the "arguments" of a call are not an object')
+    return call["name"], arguments

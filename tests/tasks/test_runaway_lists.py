@@ -1,0 +1,71 @@
+import asyncio
+import json
+
+import pytest
+
+from macgraph.models.embedded.streaming import completion_from
+from macgraph.models.request import TransientError
+from macgraph.models.servers.failures import reply_or_raise
+from macgraph.tasks.spans.runaway_lists import IDLE_PHRASES, end_when_idle
+
+TEXT = 'Ms Roe met "Bo, Ltd" on 3 May. ' + "Then Kim left. " * 20
+COST = {"cache_n": 30, "prompt_n": 5, "predicted_n": 9}
+
+
+def first_end(phrases, **layout):
+    """What is kept of a reply that arrives a character at a time."""
+    reply, end = json.dumps({"phrases": phrases}, **layout), end_when_idle(TEXT)
+    closed = next(filter(None, (end(reply[:length]) for length in range(len(reply)))), None)
+    return closed and json.loads(closed)["phrases"]
+
+
+@pytest.mark.parametrize("layout", [{}, {"indent": 2}, {"separators": (",", ":")}])
+@pytest.mark.parametrize("rest", [["Ms Roe"] * 40, ["Ms Roe", '"Bo, Ltd"'] * 20, [f"{n} June" for n in range(40)]])
+def test_a_list_ends_once_it_only_repeats_or_invents(rest, layout):
+    found = ["Ms Roe", '"Bo, Ltd"', "3 May"]
+    assert first_end(found + rest, **layout) == found + rest[:IDLE_PHRASES]
+
+
+def test_a_phrase_may_be_listed_for_each_place_where_it_stands():
+    assert first_end(["Kim"] * 20 + ["Ms Roe"]) is None
+
+
+def test_a_list_that_finds_something_new_goes_on():
+    idle = ["Mr Nobody"] * (IDLE_PHRASES - 1)
+    assert first_end([*idle, "Ms Roe", *idle, "3 May", *idle]) is None
+
+
+@pytest.mark.parametrize("start", ['I think of "a", ', '{"other": ["a", ', '{"phrases": ["\\x", ', '{"phrases": [['])
+def test_a_reply_of_another_shape_is_waited_for(start):
+    assert end_when_idle(TEXT)(start + '"a", ' * 40) is None
+
+
+def read(*pieces):
+    async def byte_by_byte():
+        for byte in "".join(f"data: {json.dumps(piece, ensure_ascii=False)}\n\n" for piece in pieces).encode():
+            yield bytes([byte])
+
+    try:
+        return asyncio.run(completion_from(byte_by_byte(), lambda _: None))
+    except Exception as error:
+        return reply_or_raise(error, "The server")
+
+
+STARTED = {"choices": [{"delta": {"content": '{"phrases": ['}, "finish_reason": None}], "timings": COST}
+
+
+@pytest.mark.parametrize("rest", [[], [{"error": {"code": 500, "message": "out of memory"}}]])
+def test_a_reply_that_breaks_off_is_asked_for_again(rest):
+    with pytest.raises(TransientError):
+        read(STARTED, *rest)
+
+
+def test_a_reply_may_hold_any_character():
+    text = "Zoë\u2028Roe\x85\n李"
+    completion = read({"choices": [{"delta": {"content": text}, "finish_reason": "stop"}], "timings": COST})
+    assert completion["choices"][0]["message"]["content"] == text
+    assert completion["usage"] == {"prompt_tokens": 35, "completion_tokens": 9}
+
+
+def test_a_reply_that_outgrows_the_context_is_too_long():
+    assert read(STARTED, {"error": {"code": 500, "message": "Context size has been exceeded."}}).finish == "too_long"
