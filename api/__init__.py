@@ -8,11 +8,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from macgraph._applying import apply
+    from macgraph._applying import apply, export
     from macgraph._constitution import Constitution, load
-    from macgraph._exporting import export
-    from macgraph._learning import fork, learn, resume
-    from macgraph._probing import probe, resume_probe
+    from macgraph._learning import fork, learn, probe, resume, resume_probe
+    from macgraph._run import Run
     from macgraph.formats.data_file import DataFile
     from macgraph.state.errors import InputError, MacgraphError, ModelError, Paused
 
@@ -23,6 +22,7 @@ __all__ = [
     "MacgraphError",
     "ModelError",
     "Paused",
+    "Run",
     "apply",
     "export",
     "fork",
@@ -37,12 +37,11 @@ __all__ = [
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 _HOMES = {
-    "apply": "_applying",
-    "export": "_exporting",
     "DataFile": "formats.data_file",
+    "Run": "_run",
+    **dict.fromkeys(("apply", "export"), "_applying"),
     **dict.fromkeys(("Constitution", "load"), "_constitution"),
-    **dict.fromkeys(("fork", "learn", "resume"), "_learning"),
-    **dict.fromkeys(("probe", "resume_probe"), "_probing"),
+    **dict.fromkeys(("fork", "learn", "probe", "resume", "resume_probe"), "_learning"),
     **dict.fromkeys(("InputError", "MacgraphError", "ModelError", "Paused"), "state.errors"),
 }
 

@@ -31,14 +31,14 @@ class ConstitutionRecognizer(EntityRecognizer):
         score: float = 0.85,
     ) -> None:
         loaded = constitution if isinstance(constitution, Constitution) else load(constitution)
-        self._constitution = loaded._reopened(redacts=True)
-        stored = self._constitution._stored
+        self._constitution = Constitution(loaded.applier.with_options(redacts=True))
+        stored = loaded.applier.stored
         if stored.task != "spans":
             raise InputError(f'Rules for the "{stored.task}" task mark no phrases; give Presidio rules for spans.')
         self._entity, self._score = entity, score
         self._rules = {rule["id"]: rule["text"] for rule in stored.rules}
         labels = [*stored.labels, *(rule["label"] for rule in stored.rules if "label" in rule)]
-        labels = labels if self._constitution._options.get("typed") else []
+        labels = labels if loaded.applier.settings.typed else []
         super().__init__(list(dict.fromkeys([entity, *labels])), supported_language=language)
 
     def load(self) -> None:

@@ -1,127 +1,98 @@
-"""A constitution made ready to apply: its annotator, and its retriever if it has one."""
+"""A constitution with the options that it is applied under."""
 
-import logging
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
 
-from macgraph.applying.annotator import Annotator, annotator_for, patterns_of
-from macgraph.formats.labels.dataset import read
-from macgraph.formats.sources import Source
-from macgraph.models.backends import NoBackend
-from macgraph.models.gateway import Gateway
-from macgraph.models.request import Backend
-from macgraph.models.roles import Objects, backends_for, task_for
-from macgraph.retrieval.retriever import Retriever
-from macgraph.state.combination import Combination, heeding_people, unfiltered
-from macgraph.state.constitution import ConstitutionFile, LearnedWith
-from macgraph.state.endpoints import Role
-from macgraph.state.errors import InputError
+from langgraph.pregel import Pregel
+
+from macgraph.applying.annotator import annotator_template
+from macgraph.applying.pipeline import Pipeline, build_pipeline, plan_applying
+from macgraph.models.objects import set_aside_objects
+from macgraph.models.tracing import isolated
+from macgraph.state.checking import checked
+from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.example import Example, Json
-from macgraph.state.rules import Rule
-from macgraph.state.settings import DEFAULT_MODEL, ApplySettings
+from macgraph.state.settings import METRICS, ApplySettings, Settings
 from macgraph.store.calls import CallRecord
-from macgraph.tasks.spans.shapes import SHAPES
+from macgraph.tasks.protocol import Task
+from macgraph.tasks.registry import scored_by, task_for
+from macgraph.tasks.tools.task import check_tools
 
-log = logging.getLogger("macgraph")
+OnProgress = Callable[[int, int], None]
+CompileGraph = Callable[["Applier"], Pregel[Any, Any, Any, Any]]
+
+# A block is several times the concurrency, so that few workers stand idle at its end.
+BLOCK_PER_WORKER = 4
+BLOCK_WITHOUT_MODEL = 1000
+
+_NOT_SETTINGS = {"beta", "metric", "corpus_metric", "examples", "cache", "trace", "redacts"}
 
 
-@dataclass(frozen=True)
 class Applier:
-    rules: list[Rule]
-    combination: Combination
-    annotator: Annotator
-    retriever: Retriever | None
-    gateway: Gateway
-    labels: list[str]  # to give to spans; none unless they are to be typed
-    fails_closed: bool  # a reply that is in doubt is no answer
+    """It checks its options at once, and starts a model when one is first needed."""
+
+    def __init__(self, stored: ConstitutionFile, options: Mapping[str, Any], compile_graph: CompileGraph) -> None:
+        settings, objects = set_aside_objects({name: options[name] for name in options.keys() - _NOT_SETTINGS})
+        if options.get("beta") is not None:
+            stored = checked(ConstitutionFile, stored.model_dump() | {"beta": options["beta"]})
+        self.stored, self.options, self.compile_graph = stored, options, compile_graph
+        self.settings = checked(ApplySettings, settings)
+        chunked = stored.chunked_for(self.settings)  # for this model only, so it is not saved or passed on
+        self.task = _scored_task(chunked, options)
+        template = annotator_template(self.task, stored.prompt)
+        plan = plan_applying(stored, self.settings, options.get("examples"))
+        self.plan = plan.for_redaction() if options.get("redacts") else plan
+        # A change to this counts from the next time that the pipeline is opened.
+        cache = Path(options["cache"]) if options.get("cache") else None
+        self.open_record: Callable[[], CallRecord] = partial(CallRecord, cache)
+        self._build = partial(build_pipeline, chunked, template, self.settings, objects, self.plan)
+        self._pipeline: Pipeline | None = None
+        self._building = threading.Lock()
+
+    def with_options(self, **options: Any) -> "Applier":
+        """A key is for its own server, so another `base_url` drops it."""
+        kept = {name: v for name, v in self.options.items() if "base_url" not in options or name != "api_key_env"}
+        return Applier(self.stored, kept | options, self.compile_graph)
+
+    @property
+    def pipeline(self) -> Pipeline:
+        with self._building:
+            self._pipeline = self._pipeline or self._build(self.open_record)
+            return self._pipeline
+
+    def close(self) -> None:
+        with self._building:
+            if self._pipeline:
+                self._pipeline.gateway.close()
+            self._pipeline = None
+
+    def answer(
+        self, examples: Sequence[Example], on_progress: OnProgress | None = None
+    ) -> Iterator[tuple[Example, Json, str | None]]:
+        """Each example with its answer, or with why it has none."""
+        if self.stored.task == "tools" and not self.settings.program:
+            check_tools(examples)
+        width = self.pipeline.gateway.width("annotator")
+        size = BLOCK_PER_WORKER * width if self.plan.combination["model"] else BLOCK_WITHOUT_MODEL
+        for start in range(0, len(examples), size):
+            if on_progress:
+                on_progress(start, len(examples))
+            block = examples[start : start + size]
+            # Users' ids may repeat, so within a block a document goes by its position.
+            state = {"documents": [Example(str(n), e.text, (), e.document, tools=e.tools) for n, e in enumerate(block)]}
+            answers = isolated(self.options.get("trace", "off"), partial(self._graph.invoke, state))["answers"]
+            yield from ((e, answers.found.get(str(n)), answers.failures.get(str(n))) for n, e in enumerate(block))
+
+    @cached_property
+    def _graph(self) -> Pregel[Any, Any, Any, Any]:
+        return self.compile_graph(self)
 
 
-@dataclass(frozen=True)
-class Use:
-    """How a constitution is going to be applied, and the scores that were measured for that."""
-
-    combination: Combination
-    examples: list[Example]  # to retrieve from
-    scores: dict[str, Json]
-    redacts: bool = False
-
-    def for_redaction(self) -> "Use":
-        """No mark is dropped for its shape, so what was measured with such a filter can only overstate a leak."""
-        return replace(self, combination=unfiltered(self.combination), redacts=True)
-
-
-def use_of(stored: ConstitutionFile, settings: ApplySettings, examples: Source | None) -> Use:
-    alone = stored.without_retrieval()
-    learned = stored.combination or alone.combination
-    if unknown := {*learned["ignored"], *alone.combination["ignored"]} - SHAPES.keys():
-        raise InputError(f'The constitution ignores marks of the shape "{min(unknown)}", which is unknown; remove it.')
-    if settings.typed and (stored.task != "spans" or not stored.labels or settings.program):
-        raise InputError("--typed is for spans that were learned from labelled ones, without a program; leave it out.")
-    if settings.shots and (settings.program or stored.native_tools):
-        raise InputError("Retrieved examples cannot be shown to a program or with native tools; leave out --shots.")
-    is_told = "shots" in settings.model_fields_set
-    shots = settings.shots if is_told else learned["shots"]
-    if examples is None and shots and is_told:
-        raise InputError("--shots needs labelled examples to retrieve from; name them with --examples.")
-    if examples is not None and not shots and not is_told:
-        raise InputError("--examples is used only for retrieval; say how many to show with --shots.")
-    if examples is None or not shots:
-        if shots:
-            log.warning("These rules score higher with retrieved examples; name the training data with --examples.")
-        combination = stored.combination_without_retrieval()
-        return Use(combination, [], alone.scores if combination == alone.combination else {})
-    if patterns_of(stored.rules) and not learned["shots"]:
-        log.warning("These patterns were not validated with retrieval; `learn --shots` chooses how the two combine.")
-    combination = heeding_people({**learned, "model": True, "shots": shots}, stored.rules)
-    as_measured = combination == learned and settings.retrieval == "similar"
-    return Use(combination, read(examples, task=stored.task).examples, stored.scores if as_measured else {})
-
-
-def build_applier(
-    constitution: ConstitutionFile,
-    template: str,
-    settings: ApplySettings,
-    objects: Objects,
-    use: Use,
-    open_record: Callable[[], CallRecord],
-) -> Applier:
-    rules, uses_model = constitution.rules, use.combination["model"]
-    if not uses_model and all(pattern.exception for pattern in patterns_of(rules).values()):
-        raise InputError("No rule in this constitution marks anything; write one, or learn from more examples.")
-    backend = _backend(constitution, settings, objects) if uses_model else NoBackend()
-    task = task_for(constitution)
-    retrieving = settings.model_copy(update={"shots": use.combination["shots"]})
-    retriever = Retriever(use.examples, task, retrieving) if use.examples else None
-    backends: dict[Role, Backend] = {"annotator": backend}
-    gateway = Gateway(backends, settings, open_record())
-    annotator = annotator_for(
-        task, gateway, template, constitution.temperature, constitution.every_mention or use.redacts
-    )
-    labels = constitution.labels if settings.typed else []
-    return Applier(rules, use.combination, annotator, retriever, gateway, labels, use.redacts)
-
-
-def _backend(constitution: ConstitutionFile, settings: ApplySettings, objects: Objects) -> Backend:
-    learned = None if constitution.model == NoBackend.model else constitution.model
-    if learned and not (settings.model or settings.base_url or settings.program or settings.adapters):
-        settings = settings.model_copy(update={"model": same_model(learned)})
-    backends = backends_for(settings, ["annotator"], objects, learned.name if learned else None, constitution.task)
-    if learned and (name := str(backends["annotator"].model)) != str(learned):
-        log.warning(
-            "These rules were learned with %s and are applied with %s; their scores may not hold.", learned, name
-        )
-    return backends["annotator"]
-
-
-def same_model(learned: LearnedWith) -> str:
-    if learned.kind == "program":
-        raise InputError(f"These rules were learned for the program {learned.name}; name it with --program.")
-    if learned.adapter:
-        raise InputError(f"These rules were learned with {learned}; name its folder with --adapters.")
-    is_repository = "/" in learned.name
-    if learned.kind != "embedded" or not is_repository:
-        raise InputError(
-            f"These rules were learned with {learned.name}; say where it runs with --base-url or --model "
-            f"(--model {DEFAULT_MODEL} runs on this machine)."
-        )
-    return learned.name
+def _scored_task(stored: ConstitutionFile, options: Mapping[str, Any]) -> Task:
+    named, objects = set_aside_objects({name: options.get(name) for name in ("metric", "corpus_metric")})
+    scoring = checked(Settings, named | {"task": stored.task})
+    task = task_for(stored.model_copy(update={"metric": scoring.metric}) if scoring.metric in METRICS else stored)
+    return scored_by(task, scoring.metric, scoring.corpus_metric, objects, finds_errors=False)

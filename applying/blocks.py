@@ -7,13 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 from typing import Protocol
 
-from macgraph._constitution import BLOCK_PER_WORKER, BLOCK_WITHOUT_MODEL, Constitution
-from macgraph.applying.job_folder import Unfinished
+from macgraph.applying.applier import BLOCK_PER_WORKER, BLOCK_WITHOUT_MODEL, Applier
+from macgraph.applying.job_folder import JobFolder
 from macgraph.state.errors import ModelError
 from macgraph.state.example import Example, Json
-from macgraph.state.settings import ModelSettings
 
-Outcome = tuple[Json, str | None]  # an answer, or why there is none
+Result = tuple[Json, str | None]  # an answer, or why there is none
 
 BLOCK_CHARACTERS = 1_000_000
 SMALLEST_BLOCK = 32
@@ -25,42 +24,42 @@ _NOT_IN_FINGERPRINT = {"model", "base_url", "api_key_env", "program", "adapters"
 _NOT_IN_FINGERPRINT |= {"retries", "reply_tokens", "cache", "trace", "examples", "metric", "corpus_metric"}
 
 
-class Workplace(Protocol):
-    """Where blocks are answered."""
+class Executor(Protocol):
+    """Answers blocks of documents: in this process, or on a cluster."""
 
     def model_identity(self) -> str: ...
 
     def blocks_ahead(self) -> int:
         """How many more blocks to hand out while the oldest is awaited."""
 
-    def submit(self, examples: Sequence[Example]) -> Iterator[Outcome]: ...
+    def submit(self, examples: Sequence[Example]) -> Iterator[Result]: ...
 
 
-class ThisProcess:
-    def __init__(self, constitution: Constitution) -> None:
-        self._constitution = constitution
+class LocalExecutor:
+    def __init__(self, applier: Applier) -> None:
+        self._applier = applier
 
     def model_identity(self) -> str:
-        return self._constitution._applier().gateway.backends["annotator"].identity
+        return self._applier.pipeline.gateway.backends["annotator"].identity
 
     def blocks_ahead(self) -> int:
         return 0
 
-    def submit(self, examples: Sequence[Example]) -> Iterator[Outcome]:
+    def submit(self, examples: Sequence[Example]) -> Iterator[Result]:
         done = 0
         try:
-            for _, answer, failure in self._constitution._answers(examples):
+            for _, answer, failure in self._applier.answer(examples):
                 yield answer, failure
                 done += 1
         except ModelError:
             yield from self._one_by_one(examples[done:])
 
-    def _one_by_one(self, examples: Sequence[Example]) -> Iterator[Outcome]:
+    def _one_by_one(self, examples: Sequence[Example]) -> Iterator[Result]:
         """A document that breaks the server must not hold up the others. Replies that did arrive are on record."""
         in_a_row = 0
         for example in examples:
             try:
-                [(_, answer, failure)] = self._constitution._answers([example])
+                [(_, answer, failure)] = self._applier.answer([example])
                 in_a_row = 0
             except ModelError as error:
                 if (in_a_row := in_a_row + 1) == MOST_FAILURES_IN_A_ROW:
@@ -69,39 +68,41 @@ class ThisProcess:
             yield answer, failure
 
 
-class Answering:
-    def __init__(self, constitution: Constitution, workplace: Workplace, kept: Unfinished | None) -> None:
+class BlockRunner:
+    """Hands blocks to an executor, and keeps their answers in the job's folder for another attempt."""
+
+    def __init__(self, applier: Applier, executor: Executor, folder: JobFolder | None) -> None:
         self.read = self.reused = 0
-        self._workplace, self._kept = workplace, kept
-        self._fingerprint = _fingerprint(constitution, workplace.model_identity())
-        self._with_model = constitution._use.combination["model"]
-        concurrency = constitution._options.get("concurrency") or ModelSettings().concurrency
+        self._executor, self._folder = executor, folder
+        self._fingerprint = _fingerprint(applier, executor.model_identity())
+        self._with_model = applier.plan.combination["model"]
+        concurrency = applier.settings.concurrency
         self._size = max(SMALLEST_BLOCK, BLOCK_PER_WORKER * concurrency) if self._with_model else BLOCK_WITHOUT_MODEL
 
-    def batches(self, documents: Iterable[Example]) -> Iterator[Iterable[tuple[Example, Outcome]]]:
+    def batches(self, documents: Iterable[Example]) -> Iterator[Iterable[tuple[Example, Result]]]:
         """Every document with its outcome, in the batches in which they are recorded."""
-        waiting: deque[Iterator[Iterable[tuple[Example, Outcome]]]] = deque()
+        waiting: deque[Iterator[Iterable[tuple[Example, Result]]]] = deque()
         for block in _blocks(documents, self._size):
             self.read += len(block)
             waiting.append(self._start(block))
-            while len(waiting) > self._workplace.blocks_ahead():
+            while len(waiting) > self._executor.blocks_ahead():
                 yield from waiting.popleft()
         for started in waiting:
             yield from started
 
-    def _start(self, block: list[Example]) -> Iterator[Iterable[tuple[Example, Outcome]]]:
+    def _start(self, block: list[Example]) -> Iterator[Iterable[tuple[Example, Result]]]:
         # A model's answer is worth a row of its own, which finds it again wherever its document has moved.
         batches = [[example] for example in block] if self._with_model else [block]
         keys = [self._key(batch) for batch in batches]
-        known = [self._kept.get(key) if self._kept else None for key in keys]
+        known = [self._folder.get(key) if self._folder else None for key in keys]
         new = [example for batch, answers in zip(batches, known, strict=True) if answers is None for example in batch]
-        self.reused += len(block) - len(new) if self._kept and self._kept.had_answers else 0
-        fresh = self._workplace.submit(new) if new else iter(())
+        self.reused += len(block) - len(new) if self._folder and self._folder.had_answers else 0
+        fresh = self._executor.submit(new) if new else iter(())
 
-        def finish(batch: list[Example], key: bytes, answers: list[Json] | None) -> Iterable[tuple[Example, Outcome]]:
+        def finish(batch: list[Example], key: bytes, answers: list[Json] | None) -> Iterable[tuple[Example, Result]]:
             outcomes = [next(fresh) for _ in batch] if answers is None else [(answer, None) for answer in answers]
-            if self._kept and answers is None and not any(failure for _, failure in outcomes):
-                self._kept.put(key, [answer for answer, _ in outcomes])
+            if self._folder and answers is None and not any(failure for _, failure in outcomes):
+                self._folder.put(key, [answer for answer, _ in outcomes])
             return zip(batch, outcomes, strict=True)
 
         return map(finish, batches, keys, known)
@@ -110,11 +111,11 @@ class Answering:
         return _digest([self._fingerprint, [(example.text, example.document, example.tools) for example in batch]])
 
 
-def _fingerprint(constitution: Constitution, model: str) -> str:
+def _fingerprint(applier: Applier, model: str) -> str:
     """Of all that an answer depends on, but for its document."""
-    options = {name: v for name, v in constitution._options.items() if name not in _NOT_IN_FINGERPRINT and v}
-    examples = [example.record() for example in constitution._use.examples]
-    stored = constitution._stored.model_dump(mode="json")
+    options = {name: v for name, v in applier.options.items() if name not in _NOT_IN_FINGERPRINT and v}
+    examples = [example.record() for example in applier.plan.examples]
+    stored = applier.stored.model_dump(mode="json")
     return _digest([version("macgraph"), stored, sorted(options.items()), examples, model]).hex()
 
 

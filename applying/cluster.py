@@ -11,9 +11,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from macgraph._constitution import Constitution, load
-from macgraph.applying.blocks import Outcome, ThisProcess
+from macgraph.applying.applier import Applier, CompileGraph
+from macgraph.applying.blocks import LocalExecutor, Result
 from macgraph.models.servers.failures import words_of
+from macgraph.rules.files import read_constitution
 from macgraph.state.errors import InputError, MacgraphError, ModelError
 from macgraph.state.example import Example, Json
 
@@ -27,8 +28,8 @@ log = logging.getLogger("macgraph")
 
 
 class Cluster:
-    def __init__(self, client: Any, job: str) -> None:
-        self._client, self._job = client, job
+    def __init__(self, client: Any, job: str, compile_graph: CompileGraph) -> None:
+        self._client, self._job, self._compile_graph = client, job, compile_graph
         self._threads, self._counted = 0, -float("inf")
 
     def model_identity(self) -> str:
@@ -44,21 +45,23 @@ class Cluster:
                 self._threads, self._counted = sum(self._client.nthreads().values()), time.monotonic()
         return 2 * self._threads
 
-    def submit(self, examples: Sequence[Example]) -> Iterator[Outcome]:
+    def submit(self, examples: Sequence[Example]) -> Iterator[Result]:
         block = json.dumps([{name: getattr(example, name) for name in _SENT_FIELDS} for example in examples])
         return _received(self._send(_answer, block))
 
     def _send(self, work: Callable[..., Iterator[Json]], *arguments: str) -> Any:
         # Arguments and not scattered data, which would be lost with the worker that held it.
         with _explaining_failure():
-            return self._client.submit(_on_worker, work, self._job, *arguments, key=f"macgraph-{uuid.uuid4().hex}")
+            return self._client.submit(
+                _on_worker, work, self._compile_graph, self._job, *arguments, key=f"macgraph-{uuid.uuid4().hex}"
+            )
 
 
 @contextmanager
-def cluster_at(address: str, constitution: Constitution) -> Iterator[Cluster]:
-    job = _job_for(constitution)
+def cluster_at(address: str, applier: Applier) -> Iterator[Cluster]:
+    job = _job_for(applier)
     with _client_of(address) as client:
-        yield Cluster(client, job)
+        yield Cluster(client, job, applier.compile_graph)
         with suppress(OSError):
             client.run(_release, job, on_error="ignore")
 
@@ -82,12 +85,12 @@ def _client_of(address: str) -> Any:
         raise InputError(f"No Dask scheduler answers at {address}; start one or correct --scheduler.") from None
 
 
-def _job_for(constitution: Constitution) -> str:
-    options = dict(constitution._options)
-    options["examples"] = [example.record() for example in constitution._use.examples] or None
+def _job_for(applier: Applier) -> str:
+    options = dict(applier.options)
+    options["examples"] = [example.record() for example in applier.plan.examples] or None
     options |= {name: Path(options[name]).absolute() for name in ("cache", "adapters") if options.get(name)}
     # The id keeps a rerun from finding the failed replies of the last one in a worker's memory.
-    job = {"id": uuid.uuid4().hex, "stored": constitution._stored.model_dump(mode="json"), "options": options}
+    job = {"id": uuid.uuid4().hex, "stored": applier.stored.model_dump(mode="json"), "options": options}
     try:
         return json.dumps(job, default=os.fspath)
     except TypeError:
@@ -120,12 +123,12 @@ def _received(future: Any) -> Iterator[Any]:
 
 MOST_OPEN_JOBS = 8
 
-_open: dict[str, Constitution] = {}
+_open: dict[str, Applier] = {}
 _opening = threading.Lock()
 
 
-def _on_worker(work: Callable[..., Iterator[Json]], job: str, *arguments: str) -> str:
-    return _reported(lambda: work(ThisProcess(_constitution_for(job)), *arguments))
+def _on_worker(work: Callable[..., Iterator[Json]], compile_graph: CompileGraph, job: str, *arguments: str) -> str:
+    return _reported(lambda: work(LocalExecutor(_applier_for(job, compile_graph)), *arguments))
 
 
 def _whole_job(work: Callable[[str], Json], job: str) -> str:
@@ -143,24 +146,24 @@ def _reported(work: Callable[[], Iterable[Json]]) -> str:
     return json.dumps({"results": results})
 
 
-def _identify(worker: ThisProcess) -> Iterator[str]:
+def _identify(worker: LocalExecutor) -> Iterator[str]:
     yield worker.model_identity()
 
 
-def _answer(worker: ThisProcess, block: str) -> Iterator[Outcome]:
+def _answer(worker: LocalExecutor, block: str) -> Iterator[Result]:
     return worker.submit([Example(**fields) for fields in json.loads(block)])
 
 
-def _constitution_for(job: str) -> Constitution:
+def _applier_for(job: str, compile_graph: CompileGraph) -> Applier:
     with _opening:
         if job not in _open:
             if len(_open) == MOST_OPEN_JOBS:  # a client that was killed released nothing
                 del _open[next(iter(_open))]
             given = json.loads(job)
-            _open[job] = load(given["stored"], **given["options"])
+            _open[job] = Applier(read_constitution(given["stored"]), given["options"], compile_graph)
         return _open[job]
 
 
 def _release(job: str) -> None:
-    if constitution := _open.pop(job, None):
-        constitution.close()
+    if applier := _open.pop(job, None):
+        applier.close()

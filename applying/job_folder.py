@@ -18,7 +18,7 @@ from macgraph.store.files import read_json, write_json
 SCHEMA = "CREATE TABLE IF NOT EXISTS answers (key BLOB PRIMARY KEY, answers TEXT)"
 
 
-class Unfinished:
+class JobFolder:
     """Answers go by a digest of all that they depend on, so one for another text or other rules is never used."""
 
     def __init__(self, folder: Path) -> None:
@@ -69,7 +69,7 @@ class Unfinished:
 
 
 @contextmanager
-def unfinished_beside(target: Path) -> Iterator[Unfinished]:
+def open_job_folder(target: Path) -> Iterator[JobFolder]:
     folder = target.with_name(f".{target.name}.unfinished")
     lock = FileLock(folder / "lock", mode=0o600, thread_local=False)
     try:
@@ -80,14 +80,14 @@ def unfinished_beside(target: Path) -> Iterator[Unfinished]:
     except OSError as error:
         raise InputError(f"{target} cannot be written ({error.strerror}); choose another place.") from None
     try:
-        unfinished = Unfinished(folder)
+        job = JobFolder(folder)
         try:
-            _remove(unfinished.scratch)
-            yield unfinished
+            _remove(job.scratch)
+            yield job
         finally:
-            is_kept = unfinished.is_needed and unfinished.holds_work()
-            unfinished.close()
-            _remove(unfinished.scratch if is_kept else folder)
+            is_kept = job.is_needed and job.holds_work()
+            job.close()
+            _remove(job.scratch if is_kept else folder)
     finally:
         lock.release()
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from pathlib import Path
 
 from macgraph.applying.annotator import Answers
 from macgraph.models.gateway import Gateway
 from macgraph.models.replies import json_of, object_schema
 from macgraph.models.request import Request
 from macgraph.state.example import Example, Json, Range
+from macgraph.state.prompt import Prompt
 from macgraph.state.rules import Rule
 from macgraph.store.calls import Reply
 
@@ -19,7 +21,7 @@ _Phrases = dict[str, Range]  # each with its first place
 def with_labels(
     examples: Sequence[Example], answers: Answers, rules: list[Rule], labels: list[str], gateway: Gateway | None
 ) -> Answers:
-    """A span takes the label of its pattern. The model, if there is one, labels the others."""
+    """A span takes the label of its rule. The model, if there is one, labels the others."""
     of_rule = {rule["id"]: rule.get("label") for rule in rules}
     answered = [example for example in examples if example.id in answers.found]
     asked = [(e, group) for e in answered for group in _groups(e, answers.found[e.id], of_rule)] if gateway else []
@@ -60,12 +62,9 @@ def _request(example: Example, phrases: _Phrases, labels: list[str]) -> Request:
         for n, (phrase, (start, end)) in enumerate(phrases.items(), 1)
     ]
     schema = object_schema(**{str(n): {"type": "string", "enum": labels} for n in range(1, len(phrases) + 1)})
-    instruction = (
-        f"Say what kind of thing each quoted phrase is, with one of these labels: {', '.join(labels)}. "
-        "Reply in JSON, with each label under its phrase's number."
-    )
+    prompt = Prompt(Path(__file__).with_name("labeller.prompt").read_text(encoding="utf-8"))
     room = 32 + len(phrases) * (8 + max(len(label.encode()) for label in labels))
-    return Request("annotator", [("system", instruction), ("user", "\n".join(lines))], schema, room)
+    return Request("annotator", prompt.render(labels=", ".join(labels), phrases="\n".join(lines)), schema, room)
 
 
 def _is_usable(reply: Reply, phrases: _Phrases, labels: list[str]) -> bool:

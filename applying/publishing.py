@@ -5,28 +5,28 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
-from macgraph.applying.job_folder import Unfinished
+from macgraph.applying.job_folder import JobFolder
 from macgraph.state.errors import InputError
 
 
-def check_free(target: Path, unfinished: Unfinished) -> None:
-    if target.is_dir() and any(target.iterdir()) and not unfinished.had_answers:
+def check_free(target: Path, job: JobFolder) -> None:
+    if target.is_dir() and any(target.iterdir()) and not job.had_answers:
         raise InputError(f"{target} is not an empty folder; remove it or choose another --out.")
 
 
-def publish(target: Path, unfinished: Unfinished, written: int, is_whole: bool) -> Path | None:
+def publish(target: Path, job: JobFolder, written: int, is_whole: bool) -> Path | None:
     """Returns where the output is: at `target`, beside it, or nowhere if it holds no document."""
     if not written and not is_whole:
         return None
-    place = target if is_whole else next(path for path in _places(target) if _may_take(path, unfinished, written))
+    place = target if is_whole else next(path for path in _places(target) if _may_take(path, job, written))
     if place.is_dir():
-        _make_room(place, unfinished)
-    unfinished.scratch.replace(place)
-    for earlier in unfinished.outputs() if is_whole else ():
-        if earlier != place and unfinished.documents_in(earlier) is not None:
+        _make_room(place, job)
+    job.scratch.replace(place)
+    for earlier in job.outputs() if is_whole else ():
+        if earlier != place and job.documents_in(earlier) is not None:
             shutil.rmtree(earlier) if earlier.is_dir() else earlier.unlink()
     if not is_whole:
-        unfinished.note_output(place, written)
+        job.note_output(place, written)
     return place
 
 
@@ -36,19 +36,19 @@ def _places(target: Path) -> Iterator[Path]:
         yield target.with_stem(f"{target.stem}.incomplete{f'-{number}' * (number > 1)}")
 
 
-def _may_take(place: Path, unfinished: Unfinished, written: int) -> bool:
+def _may_take(place: Path, job: JobFolder, written: int) -> bool:
     if not place.exists() or (place.is_dir() and not any(place.iterdir())):
         return True
-    earlier = unfinished.documents_in(place)
+    earlier = job.documents_in(place)
     return earlier is not None and earlier <= written
 
 
-def _make_room(folder: Path, unfinished: Unfinished) -> None:
+def _make_room(folder: Path, job: JobFolder) -> None:
     """An earlier attempt gives way. If it was changed since, a file that the new folder lacks is someone else's."""
-    files = (file for file in folder.rglob("*") if not file.is_dir()) if unfinished.documents_in(folder) is None else ()
+    files = (file for file in folder.rglob("*") if not file.is_dir()) if job.documents_in(folder) is None else ()
     for file in files:
-        if not (unfinished.scratch / file.relative_to(folder)).exists():
+        if not (job.scratch / file.relative_to(folder)).exists():
             raise InputError(f"{file} is not part of this output and would be lost; move it and run this again.")
-    old = unfinished.scratch.with_name("replaced")
+    old = job.scratch.with_name("replaced")
     shutil.rmtree(old, ignore_errors=True)
     shutil.rmtree(folder.replace(old))

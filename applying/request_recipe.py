@@ -3,19 +3,19 @@
 from contextlib import closing
 from dataclasses import replace
 
-from macgraph.applying.annotator import Annotator, Job
+from macgraph.applying.annotator import Job, annotator_template
+from macgraph.applying.span_annotator import annotator_for
 from macgraph.models.backends import UNNAMED, NoBackend
 from macgraph.models.gateway import Gateway
 from macgraph.models.request import Request, turns_of
-from macgraph.models.roles import task_for
 from macgraph.models.servers.dialect import Dialect
-from macgraph.nodes.learn.prompts import prompt_for
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.endpoints import ROLES
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json, Passage
 from macgraph.state.settings import ModelSettings
 from macgraph.store.calls import CallRecord
+from macgraph.tasks.registry import task_for
 
 PLACEHOLDER = "<<macgraph:text>>"
 
@@ -33,10 +33,10 @@ class Requests:
         if not stored.combination_without_retrieval()["model"]:
             raise _not_exact("These rules run as patterns and no model is asked, so there is no prompt")
         self._stored, self._task = stored, task_for(stored)
-        template = prompt_for("annotator", self._task, stored.prompt)
+        template = annotator_template(self._task, stored.prompt)
         with closing(CallRecord(None)) as unused:
             gateway = Gateway(dict.fromkeys(ROLES, NoBackend()), ModelSettings(), unused)
-        self._annotator = Annotator(self._task, gateway, template, stored.temperature)
+        self._annotator = annotator_for(self._task, gateway, template, stored.temperature, every_mention=False)
         if any(PLACEHOLDER in content for _, content in self.for_text("a").messages):
             raise _not_exact(f"The rules or the prompt hold {PLACEHOLDER}, which stands for the text")
 

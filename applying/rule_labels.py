@@ -1,21 +1,20 @@
-"""A pattern with no label, or a built-in one, takes the one that its marks most often have in the training data."""
+"""A rule with no label, or a built-in one, takes the one that its marks most often have in the training data."""
 
 from collections import Counter
 
-from macgraph.applying.annotator import patterns_of
-from macgraph.rules.pattern.marking import Marker
+from macgraph.rules.kinds import MarkedTexts
+from macgraph.rules.merging import merge_marks
 from macgraph.state.example import Example
-from macgraph.state.rules import Rule, is_built_in
-from macgraph.tasks.protocol import Task
+from macgraph.state.rules import Rule, is_built_in, marking_rules
 
 
-def with_pattern_labels(rules: list[Rule], train: list[Example], task: Task) -> list[Rule]:
-    if not (patterns := patterns_of(rules)):
+def with_rule_labels(rules: list[Rule], train: list[Example]) -> list[Rule]:
+    if not marking_rules(rules):
         return rules
     votes: Counter[tuple[str, str]] = Counter()
-    for example, marks in zip(train, Marker([example.text for example in train]).marks(patterns), strict=True):
-        answer = task.ground(example.text, [], marks, [])
-        markers = dict(zip(map(tuple, answer["spans"]), answer["rules"], strict=True))
+    texts = MarkedTexts([example.text for example in train])
+    for example, view, marks in zip(train, texts.views, texts.mark(rules), strict=True):
+        markers = {view.to_source(*place): rule for place, rule in merge_marks(marks).named.items() if rule}
         votes.update((markers[s.start, s.end], s.label) for s in example.spans if (s.start, s.end) in markers)
     usual = {rule_id: label for (rule_id, label), _ in reversed(votes.most_common()) if label}
     open_to_it = {rule["id"] for rule in rules if is_built_in(rule) or not rule.get("label")} & usual.keys()

@@ -54,7 +54,7 @@ def apply(
     timeout: o.Timeout = None,
     retries: o.Retries = None,
     reply_tokens: o.ReplyTokens = None,
-    trace: o.Trace = False,
+    trace: o.TraceFlag = False,
     trace_text: o.TraceText = False,
 ) -> None:
     """Answer new documents by the rules, or redact them."""

@@ -8,7 +8,7 @@ from macgraph.cli.terminal import err, say
 from macgraph.reports.steps import question_panel
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
-from macgraph.state.review import checked_answer
+from macgraph.state.review import Question, checked_answer
 
 _FOLLOW_UP = {"reword": ("text", "New wording"), "refuse": ("reason", "Why")}
 
@@ -17,7 +17,7 @@ def can_ask() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
 
 
-def ask_at_terminal(question: dict[str, Json], by: str) -> dict[str, Json] | None:
+def ask_at_terminal(question: Question, by: str) -> dict[str, Json] | None:
     """None means later."""
     err.print(question_panel(question))
     while True:

@@ -1,3 +1,5 @@
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -7,7 +9,8 @@ from macgraph.cli import options as o
 from macgraph.state.errors import InputError
 
 Compared = Literal["tab-docs", "tab-passages", "maccrobat", "pupa", "bfcl"]
-Name = Literal[Compared, "overhead", "growth", "probe-words", "distill"]
+Fixed = Literal["suite", "speed", "long-documents", "solver", "gates"]  # these take --data alone
+Name = Literal[Compared, Fixed, "overhead", "growth", "probe-words", "distill"]
 
 
 def bench(
@@ -56,6 +59,10 @@ def bench(
             from macgraph.evals.growth import growth
 
             result = growth(named)
+        elif name in get_args(Fixed):
+            module = name.replace("-", "_")
+            measure = getattr(import_module(f"macgraph.evals.{module}"), f"bench_{module}")
+            result = measure() if name == "gates" else measure(data)
         else:
             from macgraph.evals.comparison import Plan, comparison
 
@@ -66,19 +73,18 @@ def bench(
 def _refuse_what_would_be_ignored(name: str, given: dict[str, Any], settings: dict[str, Any]) -> None:
     if name in get_args(Compared):
         return
-    is_timing = name in ("overhead", "growth")
+    takes_no_settings = name in ("overhead", "growth", *get_args(Fixed))
     flags = ["protocol", "scheduler", "rows" if name == "probe-words" else "seeds"]
-    flags += ["out"] * is_timing
-    if unused := [flag for flag in flags if given[flag]] + list(settings) * is_timing:
+    flags += ["out"] * takes_no_settings + ["rows"] * (name in get_args(Fixed))
+    if unused := [flag for flag in flags if given[flag]] + list(settings) * takes_no_settings:
         raise InputError(f"The benchmark {name} takes no --{unused[0].replace('_', '-')}; leave it out.")
 
 
 def _probe_words(data: Path, out: Path, settings: dict[str, Any], as_json: bool) -> None:
+    from macgraph import Run
     from macgraph.cli.terminal import print_json
-    from macgraph.cli.watching_probes import print_probe, watching_probe
+    from macgraph.cli.watching import follow, print_result
     from macgraph.evals.probe_words import probe_words
-    from macgraph.probing.folder import ProbeFolder
 
-    with watching_probe(folder := ProbeFolder(out)) as attendance:
-        result = probe_words(data, folder, attendance, settings)
-    return print_json(result) if as_json else print_probe(folder)
+    result = probe_words(data, out, settings, partial(follow, out))
+    return print_json(result) if as_json else print_result(Run(out))

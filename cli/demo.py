@@ -16,19 +16,12 @@ def demo(
     seed: o.Seed = None,
 ) -> None:
     """Learn a hotel's privacy policy from a small bundled data set."""
-    from macgraph._learning import start
+    from macgraph import Run
     from macgraph.cli.terminal import say
-    from macgraph.cli.watching import watching
+    from macgraph.cli.watching import watch
     from macgraph.learning import demo as hotel
-    from macgraph.learning.new_run import plan_run, unused_folder
-    from macgraph.nodes.learn.prompts import with_prompts_written
-    from macgraph.state.checking import checked
-    from macgraph.state.settings import Settings
-    from macgraph.store.run_folder import RunFolder
+    from macgraph.store.run_folder import unused_folder
 
-    settings = checked(Settings, hotel.SETTINGS | o.settings_from(context))
-    plan = with_prompts_written(plan_run(settings, hotel.TRAIN, hotel.VAL, hotel.TEST, None))
-    folder = RunFolder(out or unused_folder("demo"))
+    path, settings = out or unused_folder("demo"), hotel.SETTINGS | o.settings_from(context)
     say(hotel.INTRODUCTION + "\n")
-    with watching(folder) as attendance:
-        start(folder, plan, attendance, {})
+    watch(path, lambda: Run.create(hotel.TRAIN, val=hotel.VAL, test=hotel.TEST, out=path, **settings))

@@ -48,7 +48,7 @@ def evaluate(
     langsmith: Annotated[
         str | None, Option(help="Run as a LangSmith experiment; masked without --trace-text.", metavar="DATASET")
     ] = None,
-    trace: o.Trace = False,
+    trace: o.TraceFlag = False,
     trace_text: o.TraceText = False,
 ) -> None:
     """Score a constitution on labelled examples."""
@@ -82,10 +82,10 @@ def _rules_and_data(path: Path, data: DataFile, task: Any) -> tuple[Any, Any]:
     from macgraph.formats.labels.dataset import read
     from macgraph.learning.fitting import fitted_rules
     from macgraph.rules.files import read_unverified
-    from macgraph.state.rules import prose
+    from macgraph.state.rules import model_rules
 
     stored = read_unverified(path)  # loading it verifies it
-    if "task" not in stored.model_fields_set and prose(stored.rules) == stored.rules:
+    if "task" not in stored.model_fields_set and model_rules(stored.rules) == stored.rules:
         labelled = read(data, task=task)
         return fitted_rules(stored, labelled), labelled
     if task not in (None, stored.task):

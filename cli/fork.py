@@ -34,14 +34,12 @@ def fork(
     max_tokens: o.MaxTokens = None,
     max_seconds: o.MaxSeconds = None,
     checkpointer: o.Checkpointer = None,
-    trace: o.Trace = False,
+    trace: o.TraceFlag = False,
     trace_text: o.TraceText = False,
 ) -> None:
     """Start a new run from a past step, with other rules or settings."""
-    from macgraph._learning import branch
-    from macgraph.cli.watching import watching
-    from macgraph.store.run_folder import RunFolder
+    from macgraph import Run
+    from macgraph.cli.watching import watch
 
-    folder = RunFolder(out)
-    with watching(folder, o.trace_from(context), checkpointer) as attendance:
-        branch(RunFolder(run), folder, step, start_from, o.settings_from(context), attendance, {})
+    parent, changes = Run(run, **o.run_options(context)), o.settings_from(context)
+    watch(out, lambda: parent.fork(out=out, step=step, start_from=start_from, **changes))

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Context, Option
 
@@ -57,29 +57,24 @@ def learn(
     offsets: d.Offsets = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Estimate the cost, and call no model.")] = False,
     checkpointer: o.Checkpointer = None,
-    trace: o.Trace = False,
+    trace: o.TraceFlag = False,
     trace_text: o.TraceText = False,
 ) -> None:
     """Learn rules from labelled examples."""
-    from macgraph._learning import start
+    from macgraph import Run
     from macgraph.cli import terminal
-    from macgraph.cli.watching import watching
-    from macgraph.learning.estimate import estimate
-    from macgraph.learning.new_run import plan_run
-    from macgraph.nodes.learn.prompts import with_prompts_written
+    from macgraph.cli.watching import watch
     from macgraph.reports.results import estimate_table
-    from macgraph.state.checking import checked
-    from macgraph.state.settings import Settings
-    from macgraph.store.run_folder import RunFolder
 
-    settings = checked(Settings, o.settings_from(context))
+    examples = d.data_file(data, context)
     val_file, test_file = (path and d.data_file(path, context) for path in (val, test))
-    plan = with_prompts_written(
-        plan_run(settings, d.data_file(data, context), val_file, test_file, start_from, pin or ())
-    )
+    given: dict[str, Any] = o.settings_from(context) | {
+        "val": val_file,
+        "test": test_file,
+        "start_from": start_from,
+        "pin": pin or (),
+    }
     if dry_run:
-        terminal.out.print(estimate_table(estimate(plan)))
-        return
-    folder = RunFolder(out)
-    with watching(folder, o.trace_from(context), checkpointer) as attendance:
-        start(folder, plan, attendance, {})
+        terminal.out.print(estimate_table(Run.estimate(examples, **given)))
+    else:
+        watch(out, lambda: Run.create(examples, out=out, **o.run_options(context), **given))

@@ -19,22 +19,13 @@ def lint(
     from macgraph.nodes.learn.prompts import with_prompts
     from macgraph.reports.text import plain
     from macgraph.rules.files import read_constitution
-    from macgraph.rules.lint import PRIVATE, length_problem, quotes_private_value, sense_problem
+    from macgraph.rules.lint import lint_rules
     from macgraph.rules.private_values import PrivateValues
     from macgraph.state.settings import Settings
 
     rules, usual = read_constitution(constitution).rules, with_prompts(Settings())
     values = PrivateValues(read(examples).examples if examples else [], everyday=" ".join(usual.prompts.values()))
-    found = [
-        {"rule": number, "problem": problem}
-        for number, rule in enumerate(rules, 1)
-        for problem in (
-            length_problem(rule, usual.max_rule_chars),
-            sense_problem(rule, dict(enumerate(rules[: number - 1], 1))),
-            PRIVATE if quotes_private_value(rule, values) else None,
-        )
-        if problem
-    ]
+    found = [{"rule": number, "problem": problem} for number, problem in lint_rules(rules, values)]
     if as_json:
         print_json({"rules": len(rules), "problems": found})
     else:

@@ -34,7 +34,7 @@ Timeout = Annotated[float | None, _option("Seconds for one call. [120; embedded 
 Retries = Annotated[int | None, _option("Further attempts at a call that failed. [6]")]
 ReplyTokens = Annotated[int | None, _option("Room for one reply; raise it for reasoning models.")]
 Seed = Annotated[int | None, _option("Fixes every random choice. [0]")]
-Trace = Annotated[bool, _option("Send traces to LangSmith, with all text masked.", "--trace")]
+TraceFlag = Annotated[bool, _option("Send traces to LangSmith, with all text masked.", "--trace")]
 TraceText = Annotated[bool, _option("Send traces to LangSmith, documents included.", "--trace-text")]
 
 Preset = Annotated[str | None, _option("`paper` is the MAC paper's Algorithm 1.", metavar="default|paper")]
@@ -74,7 +74,6 @@ Cache = Annotated[Path | None, _option("Keep replies in this file, and reuse the
 
 def settings_from(context: Context) -> dict[str, Any]:
     """The options that were given and that name a setting."""
-    from macgraph.learning.guidelines import with_guidelines_read
     from macgraph.models.own_code import anchored
     from macgraph.probing.settings import ProbeSettings
     from macgraph.state.settings import CODE, ApplySettings, Settings
@@ -85,7 +84,7 @@ def settings_from(context: Context) -> dict[str, Any]:
         role, file = _split(pair, "--prompt", "ROLE=FILE")
         settings.setdefault("prompts", {})[role] = read_text(Path(file))
     code = {name: anchored(str(settings[name])) for name in (*CODE, "rater") if name in settings}
-    return with_guidelines_read(settings | code)
+    return settings | code
 
 
 def given_settings(context: Context, known: Container[str]) -> dict[str, Any]:
@@ -104,6 +103,10 @@ def given_settings(context: Context, known: Container[str]) -> dict[str, Any]:
 
 def trace_from(context: Context) -> Any:
     return "full" if context.params["trace_text"] else "masked" if context.params["trace"] else "off"
+
+
+def run_options(context: Context) -> dict[str, Any]:
+    return {"trace": trace_from(context), "checkpointer": context.params["checkpointer"]}
 
 
 def _json_in(value: str, name: str) -> Any:

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
@@ -46,19 +46,15 @@ def probe(
     encoding: d.Encoding = None,
     sheet: d.Sheet = None,
     checkpointer: o.Checkpointer = None,
-    trace: o.Trace = False,
+    trace: o.TraceFlag = False,
     trace_text: o.TraceText = False,
 ) -> None:
     """Learn which small edits to a prompt change a model's behaviour."""
-    from macgraph._probing import begin_probe
-    from macgraph.cli.watching_probes import print_probe, watching_probe
-    from macgraph.learning.new_run import unused_folder
-    from macgraph.probing.folder import ProbeFolder
-    from macgraph.probing.new_probe import plan_probe
+    from macgraph import Run
+    from macgraph.cli.watching import watch
+    from macgraph.store.run_folder import unused_folder
 
     prompts, unseen = (path and d.data_file(path, context) for path in (data, test))
-    plan = plan_probe(o.settings_from(context), prompts, unseen, start_from, traces)
-    folder = ProbeFolder(out or unused_folder("probe"))
-    with watching_probe(folder, o.trace_from(context), checkpointer) as attendance:
-        begin_probe(folder, plan, attendance, {})
-    print_probe(folder)
+    given: dict[str, Any] = o.settings_from(context) | {"test": unseen, "start_from": start_from, "traces": traces}
+    path = out or unused_folder("probe")
+    watch(path, lambda: Run.create_probe(prompts, out=path, **o.run_options(context), **given))

@@ -22,11 +22,11 @@ def resume(
     max_tokens: o.MaxTokens = None,
     max_seconds: o.MaxSeconds = None,
     checkpointer: o.Checkpointer = None,
-    trace: o.Trace = False,
+    trace: o.TraceFlag = False,
     trace_text: o.TraceText = False,
 ) -> None:
     """Continue a run or a probe where it stopped."""
-    from macgraph.cli.continuing import continue_run
-    from macgraph.store.run_folder import RunFolder
+    from macgraph import Run
+    from macgraph.cli.watching import watch
 
-    continue_run(RunFolder(run), o.trace_from(context), checkpointer, o.settings_from(context))
+    watch(run, lambda: Run(run, **o.run_options(context)), **o.settings_from(context))

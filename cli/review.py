@@ -17,31 +17,26 @@ def review(
     by: Annotated[str, Option(help="Who decides. [the user who is logged in]", metavar="NAME")] = "",
     as_json: o.AsJson = False,
     checkpointer: o.Checkpointer = None,
-    trace: o.Trace = False,
+    trace: o.TraceFlag = False,
     trace_text: o.TraceText = False,
 ) -> None:
     """Show or answer a paused run's question, then continue it."""
+    from macgraph import Run
     from macgraph.cli import terminal
     from macgraph.cli.asking import can_ask
+    from macgraph.cli.watching import watch
     from macgraph.reports.steps import question_panel
-    from macgraph.store.run_folder import RunFolder
 
     flags = {"approve": approve, "reword": reword is not None, "refuse": refuse is not None, "latest": latest}
     decisions = [decision for decision, given in flags.items() if given]
     if len(decisions) + as_json > 1:
         raise InputError("Give only one of --approve, --reword, --refuse, --latest and --json.")
-    folder = RunFolder(run)
-    question = folder.waiting_question()
-    if not decisions and (as_json or not can_ask()):
-        if as_json:
-            terminal.print_json(question)
-        else:
-            terminal.out.print(question_panel(question))
-        raise Paused(folder.path, question)
-
-    from macgraph.cli.continuing import continue_run
-
-    answer = {"decision": decisions[0], "reason": refuse or reason, "by": by} if decisions else None
-    if answer and reword is not None:
-        answer["text"] = reword
-    continue_run(folder, o.trace_from(context), checkpointer, {}, answer, by)
+    paused = Run(run, **o.run_options(context))
+    if decisions:
+        paused.answer(decisions[0], reason=refuse or reason, by=by, **({} if reword is None else {"text": reword}))
+    elif (question := paused.question) is None:
+        raise InputError(f"{run} is not waiting for review; `macgraph history {run}` shows where it is.")
+    elif as_json or not can_ask():
+        terminal.print_json(question) if as_json else terminal.out.print(question_panel(question))
+        raise Paused(run, question)
+    watch(run, lambda: paused, by)

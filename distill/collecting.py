@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import cycle, islice
 
 from macgraph.distill.teachers import Teachers
-from macgraph.distill.traces import TeacherRun, Trace
+from macgraph.distill.traces import TeacherCall, TeacherRun
 from macgraph.state.distillation import Collecting
 from macgraph.state.endpoints import Role
 from macgraph.state.example import Json, fold
@@ -19,7 +19,7 @@ TOP_UP_TEMPERATURE = 1.0
 log = logging.getLogger("macgraph")
 
 
-def split_traces(runs: Sequence[TeacherRun], role: Role, seed: int) -> tuple[list[Trace], list[Trace]]:
+def split_traces(runs: Sequence[TeacherRun], role: Role, seed: int) -> tuple[list[TeacherCall], list[TeacherCall]]:
     """Traces to learn from, and one trace for each input that is held out for a comparison.
 
     The annotator's are the validation passages. An agent's successes are too few to spare, so it holds out a fifth of
@@ -35,14 +35,14 @@ def split_traces(runs: Sequence[TeacherRun], role: Role, seed: int) -> tuple[lis
     return [trace for trace in traces if _input_of(trace) not in held], list(held.values())[:MOST_HELD_OUT]
 
 
-def _input_of(trace: Trace) -> str:
+def _input_of(trace: TeacherCall) -> str:
     """A passage is one input under whatever rules, and in whichever run."""
     return fold(trace.question.passage.text) if trace.question else trace.prompt
 
 
 def collect(
-    role: Role, pool: list[Trace], settings: Collecting, teachers: Teachers
-) -> tuple[list[Trace], dict[str, Json]]:
+    role: Role, pool: list[TeacherCall], settings: Collecting, teachers: Teachers
+) -> tuple[list[TeacherCall], dict[str, Json]]:
     """The data set, and the statistics of the MAC paper's Table 11."""
     kept = _distinct(trace for trace in pool if trace.succeeded or settings.all_traces)[: settings.most_traces]
     recorded, fewest = len(kept), min(settings.fewest_traces, settings.most_traces)
@@ -62,13 +62,13 @@ def collect(
     }
 
 
-def _distinct(traces: Iterable[Trace]) -> list[Trace]:
+def _distinct(traces: Iterable[TeacherCall]) -> list[TeacherCall]:
     return list({(trace.prompt, fold(answer)): trace for trace in traces if (answer := trace.answer)}.values())
 
 
 def _topped_up(
-    kept: list[Trace], pool: list[Trace], fewest: int, settings: Collecting, teachers: Teachers
-) -> list[Trace]:
+    kept: list[TeacherCall], pool: list[TeacherCall], fewest: int, settings: Collecting, teachers: Teachers
+) -> list[TeacherCall]:
     """A new annotation is scored as the others were. A new edit is not tried, so inputs that led to one come first."""
     inputs = list({trace.prompt: trace for trace in sorted(pool, key=lambda trace: not trace.succeeded)}.values())
     turns = enumerate(islice(cycle(inputs), MOST_SAMPLES * min(len(inputs), fewest - len(kept))))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from macgraph.distill.traces import Trace
+from macgraph.distill.traces import TeacherCall
 from macgraph.models.gateway import Gateway
 from macgraph.models.replies import json_of, object_schema
 from macgraph.models.request import Request
@@ -19,15 +19,15 @@ JUDGE_TOKENS = 64
 _CHOICE = object_schema(better={"type": "string", "enum": ["A", "B"]})
 
 
-def answered_by(gateway: Gateway, inputs: Sequence[Trace]) -> list[Trace]:
+def answered_by(gateway: Gateway, inputs: Sequence[TeacherCall]) -> list[TeacherCall]:
     replies = gateway.ask([replace(trace.request, temperature=0.0, sample=0) for trace in inputs])
     return [replace(trace, reply=reply) for trace, reply in zip(inputs, replies, strict=True)]
 
 
-def compare_annotations(base: Sequence[Trace], adapted: Sequence[Trace]) -> dict[str, Json]:
+def compare_annotations(base: Sequence[TeacherCall], adapted: Sequence[TeacherCall]) -> dict[str, Json]:
     task = base[0].run.task
 
-    def matches(traces: Sequence[Trace]) -> dict[str, Match]:
+    def matches(traces: Sequence[TeacherCall]) -> dict[str, Match]:
         found = (t.question and t.question.match(task, t.reply, t.request.schema) for t in traces)
         return {str(number): match for number, match in enumerate(found) if match}
 
@@ -36,7 +36,7 @@ def compare_annotations(base: Sequence[Trace], adapted: Sequence[Trace]) -> dict
     return {"scores": before_and_after(task, old, new), "unusable": unusable}
 
 
-def compare_edits(base: Sequence[Trace], adapted: Sequence[Trace], judge: Gateway) -> dict[str, Json]:
+def compare_edits(base: Sequence[TeacherCall], adapted: Sequence[TeacherCall], judge: Gateway) -> dict[str, Json]:
     """A reply wins only if the judge prefers it in both places, or if the other is unusable."""
     prompt = Prompt(Path(__file__).with_name("judge.prompt").read_text(encoding="utf-8"))
     verdicts, requests = Counter(dict.fromkeys(("base", "adapter", "tie", "no_verdict"), 0)), []

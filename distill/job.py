@@ -12,7 +12,7 @@ from macgraph.distill.collecting import collect, split_traces
 from macgraph.distill.comparing import answered_by, compare_annotations, compare_edits
 from macgraph.distill.loss_curve import read_losses
 from macgraph.distill.teachers import Teachers, teacher_of
-from macgraph.distill.traces import TeacherRun, Trace
+from macgraph.distill.traces import TeacherCall, TeacherRun
 from macgraph.models.adapted import connect_adapted
 from macgraph.models.gateway import Gateway
 from macgraph.models.request import Backend
@@ -147,7 +147,7 @@ class Distillation:
                         results[role] |= compare_edits(base, adapted, judging)
         return results
 
-    def _answered(self, role: Role, backend: Backend, inputs: list[Trace]) -> list[Trace]:
+    def _answered(self, role: Role, backend: Backend, inputs: list[TeacherCall]) -> list[TeacherCall]:
         with self._gateway(role, backend) as gateway:
             return answered_by(gateway, inputs)
 

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from macgraph.distill.traces import TeacherRun, Trace
+from macgraph.distill.traces import TeacherCall, TeacherRun
 from macgraph.models.gateway import Gateway
 from macgraph.models.request import Backend
 from macgraph.models.roles import backends_for
@@ -34,7 +34,7 @@ class Teachers:
     role: Role
     calls_file: Path
 
-    def answer(self, traces: Sequence[Trace]) -> list[Trace]:
+    def answer(self, traces: Sequence[TeacherCall]) -> list[TeacherCall]:
         """The same traces, each with the reply of its own run's model."""
         answered = []
         for run in dict.fromkeys(trace.run for trace in traces):

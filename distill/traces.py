@@ -3,25 +3,26 @@
 import json
 import logging
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache
 
+from macgraph.learning.agents import batch_and_try
 from macgraph.learning.excerpts import Excerpts
-from macgraph.learning.learn_session import stored_splits
+from macgraph.learning.split import stored_splits
 from macgraph.models.replies import json_of
 from macgraph.models.request import Request
-from macgraph.models.roles import scored_by, task_for
-from macgraph.nodes.learn.agents import batch_and_try, one_line
 from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
-from macgraph.state.example import Example, Json, Passage
+from macgraph.state.example import Example, Json, Passage, one_line
 from macgraph.state.prompt import Prompt
 from macgraph.state.rules import Edit
 from macgraph.store.calls import CallRecord, Reply
 from macgraph.store.run_folder import RunFolder
 from macgraph.tasks.protocol import Match, Task
+from macgraph.tasks.registry import scored_by, task_for
+from macgraph.tasks.spans.task import SpanTask
 
 log = logging.getLogger("macgraph")
 
@@ -40,11 +41,11 @@ class Question:
             content = task.parse(json_of(reply), self.passage, schema)
         except ValueError:
             return None
-        return task.match(self.example, task.ground(self.example.text, [(self.passage, content)], None, ()))
+        return task.match(self.example, task.ground(self.example.text, [(self.passage, content)]))
 
 
 @dataclass(frozen=True)
-class Trace:
+class TeacherCall:
     run: "TeacherRun"
     request: Request
     reply: Reply
@@ -78,19 +79,19 @@ class TeacherRun:
         except InputError:
             log.warning("The metric of %s cannot be loaded, so %s scores its answers.", folder.path, self.task.metric)
 
-    def traces(self, role: Role) -> list[Trace]:
+    def traces(self, role: Role) -> list[TeacherCall]:
         with closing(CallRecord(self.folder.calls_file)) as record:
-            traces = [Trace(self, Request(**request), reply) for request, reply in record.paid_for(role)]
+            traces = [TeacherCall(self, Request(**request), reply) for request, reply in record.paid_for(role)]
         return list(self._of_the_annotator(traces) if role == "annotator" else self._of_an_agent(traces))
 
-    def scored(self, trace: Trace) -> Trace:
+    def scored(self, trace: TeacherCall) -> TeacherCall:
         match = trace.question.match(self.task, trace.reply, trace.request.schema) if trace.question else None
         invented = match and match.counts.get("dropped")
         return replace(
             trace, succeeded=bool(match and not invented and self.task.score(match.counts) >= self._least_score)
         )
 
-    def _of_the_annotator(self, traces: list[Trace]) -> Iterator[Trace]:
+    def _of_the_annotator(self, traces: list[TeacherCall]) -> Iterator[TeacherCall]:
         if self.settings.program or self.settings.native_tools:  # neither replies in the text of a chat
             return
         # The longest first, as one text can end another. Of equal ones, that which is held out.
@@ -111,16 +112,18 @@ class TeacherRun:
                 yield self.scored(replace(trace, question=question))
 
     def _questions(self) -> Iterator[Question]:
+        plain = task_for(self.settings)
+        halves: Callable[[Passage], list[Passage]] = plain.halves if isinstance(plain, SpanTask) else lambda _: []
         excerpts = Excerpts(self.data.train, self.task, self.settings).all
         for split, examples in (("test", self.data.test), ("val", self.data.val), ("train", excerpts)):
             for example in examples:
                 passages = self.task.passages(example.text, example.tools)
                 for passage in passages:
-                    passages += self.task.halves(passage)  # as after a reply that was cut off
+                    passages += halves(passage)  # as after a reply that was cut off
                     own = example.cut_to(passage) if self.settings.task == "spans" else example
                     yield Question(own, replace(passage, start=0), split)
 
-    def _of_an_agent(self, traces: list[Trace]) -> Iterator[Trace]:
+    def _of_an_agent(self, traces: list[TeacherCall]) -> Iterator[TeacherCall]:
         accepted: defaultdict[int, list[Edit]] = defaultdict(list)
         for step in self.folder.journal.steps():
             if step["verdict"] == "accepted" and (edit := step.get("edit")):
@@ -132,7 +135,7 @@ class TeacherRun:
             yield replace(trace, succeeded=any(_led_to(trace, edit) for edit in edits))
 
 
-def _led_to(trace: Trace, edit: Edit) -> bool:
+def _led_to(trace: TeacherCall, edit: Edit) -> bool:
     reply = json.loads(trace.answer or "{}")
     if trace.request.role != "decision":
         return trace.request.role == edit["proposed_by"] and one_line(str(reply.get("rule"))) == edit["new"]

@@ -12,12 +12,13 @@ from macgraph.evals.contest import Contest
 from macgraph.evals.data_sets import DATA_SETS, DataSet
 from macgraph.evals.rows import ROWS, chosen_rows, rows_for
 from macgraph.evals.stages import Stages
-from macgraph.models.roles import backend_for, task_for
+from macgraph.models.roles import backend_for
 from macgraph.state.checking import checked
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.settings import DEFAULT_MODEL, ModelSettings, Settings
 from macgraph.tasks.protocol import Match, Task, total
+from macgraph.tasks.registry import task_for
 from macgraph.tasks.scoring import figures
 
 CALLS = {"tab-docs": 720}  # one validation of whole judgments takes 60 to 200, by the size of a chunk

@@ -8,11 +8,11 @@ from pathlib import Path
 from macgraph.evals.data_sets import DataSet
 from macgraph.evals.meter import Cost, Meter, cost
 from macgraph.formats.labels.dataset import read
-from macgraph.models.roles import task_for
 from macgraph.state.example import Example, Json
 from macgraph.state.settings import ModelSettings, Settings, chunking_for
 from macgraph.store.calls import Usage
 from macgraph.tasks.protocol import Match, Task
+from macgraph.tasks.registry import task_for
 
 
 @dataclass(frozen=True)

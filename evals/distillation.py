@@ -99,13 +99,18 @@ class _Bench:
         folder = AdapterFolder(self._out / name)
         with load([], model=self._training.student) as plain:
             train_baseline(
-                method, read(self._tab.train).examples, "spans", plain._applier().annotator, self._training, folder
+                method,
+                read(self._tab.train).examples,
+                "spans",
+                plain.applier.pipeline.annotator,
+                self._training,
+                folder,
             )
         budget = {"calls": 0, "steps": len(read_losses(folder.of("annotator")))}
         return self._scored(load([], adapters=folder.path)) | budget
 
     def _scored(self, rules: Constitution) -> dict[str, Json]:
-        with rules._reopened(cache=self._out / "test-calls.sqlite") as cached:
+        with Constitution(rules.applier.with_options(cache=self._out / "test-calls.sqlite")) as cached:
             figures = cached.evaluate(self._tab.test)
         kept = {name: figures[name] for name in ("score", "interval", "precision", "recall", "examples")}
         return kept | {"unanswered": len(figures["failed"])}

@@ -11,6 +11,8 @@ from langsmith.evaluation import EvaluationResult
 from langsmith.utils import LangSmithError, LangSmithNotFoundError
 
 from macgraph._constitution import Constitution
+from macgraph.applying.applier import Applier
+from macgraph.applying.evaluation import Evaluation
 from macgraph.formats.sources import Source
 from macgraph.models.tracing import client_for
 from macgraph.state.errors import InputError, MacgraphError, ModelError
@@ -22,9 +24,11 @@ UPLOAD_BLOCK = 200
 
 def run_experiment(constitution: Constitution, data: Source, dataset: str, with_text: bool) -> dict[str, Json]:
     """What `evaluate` returns, with the experiment's name. Without text, an example travels as its position alone."""
-    examples = constitution._labelled(data)
+    applier = constitution.applier
+    evaluation = Evaluation(applier, data)
+    examples = evaluation.examples
     client = client_for("full" if with_text else "masked")
-    trial, before = _Trial(constitution, examples, with_text), constitution._spent()
+    trial = _Trial(applier, examples, with_text)
     try:
         results = client.evaluate(
             trial.annotate,
@@ -32,14 +36,14 @@ def run_experiment(constitution: Constitution, data: Source, dataset: str, with_
             evaluators=[trial.example_score],
             summary_evaluators=[trial.corpus_score],
             experiment_prefix=dataset,
-            max_concurrency=constitution._applier().gateway.width("annotator"),
+            max_concurrency=applier.pipeline.gateway.width("annotator"),
         )
         client.flush()
     except LangSmithError as error:
         cause = str(error).splitlines()[0][:200]
         raise MacgraphError(f"LangSmith failed ({cause}); check LANGSMITH_API_KEY and LANGSMITH_ENDPOINT.") from None
     matches = [trial.matches[position] for position in sorted(trial.matches)]
-    return constitution._figures(matches, trial.failed, before) | {"experiment": results.experiment_name}
+    return evaluation.summarise(matches, trial.failed) | {"experiment": results.experiment_name}
 
 
 def _upload(client: Client, name: str, examples: Sequence[Example], with_text: bool) -> uuid.UUID:
@@ -71,28 +75,28 @@ def _row(position: int, example: Example, with_text: bool) -> dict[str, Json]:
 class _Trial:
     """The target and the evaluators. Texts and labels are looked up here, so LangSmith need not hold them."""
 
-    def __init__(self, constitution: Constitution, examples: Sequence[Example], with_text: bool) -> None:
-        self._constitution, self._examples, self._with_text = constitution, examples, with_text
-        self._task = constitution._task
+    def __init__(self, applier: Applier, examples: Sequence[Example], with_text: bool) -> None:
+        self._applier, self._examples, self._with_text = applier, examples, with_text
+        self._task = applier.task
         self.matches: dict[int, Match] = {}
         self.failed: dict[str, str] = {}
 
     def annotate(self, inputs: dict[str, Any]) -> dict[str, Json]:
         example = self._examples[inputs["position"]]
         try:
-            [(_, answer, failure)] = self._constitution._answers([example])
+            [(_, answer, failure)] = self._applier.answer([example])
         except ModelError as error:
             answer, failure = None, str(error)
         if failure:
             self.failed[example.id] = failure
             raise ModelError(failure)
         self.matches[inputs["position"]] = self._task.match(example, answer)
-        field = ANSWER_FIELDS[self._constitution._stored.task]
+        field = ANSWER_FIELDS[self._applier.stored.task]
         return {field: self._task.present(example.text, answer)} if self._with_text else {}
 
     def example_score(self, example: schemas.Example) -> dict[str, Json]:
         match = self.matches.get((example.inputs or {})["position"])
-        if self._constitution._options.get("corpus_metric"):  # it may have no value for one example
+        if self._applier.options.get("corpus_metric"):  # it may have no value for one example
             match = None
         return {"key": self._task.metric, "score": round(self._task.score(match.counts), 1) if match else None}
 

@@ -16,11 +16,11 @@ from macgraph.evals.data_sets import VAL
 from macgraph.evals.rows import chosen_rows
 from macgraph.evals.stand_in import notes, stand_in
 from macgraph.formats.labels.dataset import read
-from macgraph.models.roles import task_for
 from macgraph.retrieval.retriever import Retriever
 from macgraph.state.errors import MacgraphError
 from macgraph.state.example import Json
 from macgraph.state.settings import ApplySettings, Settings
+from macgraph.tasks.registry import task_for
 
 WARM_UP = 8  # examples, so that imports and loading are not timed
 

@@ -8,6 +8,7 @@ from unittest.mock import patch
 
 from macgraph._constitution import Constitution, load
 from macgraph._learning import learn, resume
+from macgraph.applying.evaluation import match_examples
 from macgraph.evals.contest import Contest, Entry
 from macgraph.evals.meter import Cost, cost
 from macgraph.models.embedded.server import STOCK_ENGINE
@@ -53,7 +54,7 @@ def learned(run: str, contest: Contest) -> tuple[Constitution, Cost]:
     else:
         rules = learn(contest.data.train, val=contest.data.val, out=folder.path, **RUNS[run] | model | budget)
     spent = cost(replace(_usage(folder), seconds=earlier + time.monotonic() - began))
-    return rules._reopened(**model), spent
+    return Constitution(rules.applier.with_options(**model)), spent
 
 
 def most_calls(contest: Contest) -> int:
@@ -70,7 +71,8 @@ def _usage(folder: RunFolder) -> Usage:
 
 def _tested(contest: Contest, rules: Constitution, retrieval: dict[str, Json]) -> Entry:
     meter = contest.meter()
-    with rules._reopened(**retrieval, examples=contest.data.train) if retrieval else rules as applied:
-        applied._keep_calls_in(lambda: meter)
-        matches, _ = applied._matches(contest.examples("test"))
+    applier = rules.applier.with_options(**retrieval, examples=contest.data.train) if retrieval else rules.applier
+    applier.open_record = lambda: meter
+    with closing(applier):
+        matches, _ = match_examples(applier, contest.examples("test"))
         return Entry(matches, meter.spent())

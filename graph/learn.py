@@ -1,20 +1,18 @@
 """MAC (Thareja et al., 2026, Algorithm 1) as a state machine. Presets are settings of this one graph."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Literal
 
 from langgraph.graph import END, START, StateGraph
 
-from macgraph.learning.learn_session import Session
+from macgraph.learning.budget import Node
+from macgraph.learning.learn_session import LearnSession
 from macgraph.models.tracing import tag_current_run
 from macgraph.nodes.learn.annotate import annotate
-from macgraph.nodes.learn.budget import Node
 from macgraph.nodes.learn.combine import combine
 from macgraph.nodes.learn.commit import commit
-from macgraph.nodes.learn.create import create
 from macgraph.nodes.learn.decide import decide
-from macgraph.nodes.learn.edit import edit
 from macgraph.nodes.learn.finish import finish
 from macgraph.nodes.learn.gate import gate
 from macgraph.nodes.learn.induce import induce
@@ -24,15 +22,15 @@ from macgraph.nodes.learn.next_batch import next_batch
 from macgraph.nodes.learn.prepare import prepare
 from macgraph.nodes.learn.prune import prune
 from macgraph.nodes.learn.reject import reject
-from macgraph.nodes.learn.remove import remove
 from macgraph.nodes.learn.review import review
 from macgraph.nodes.learn.shortlist import shortlist
 from macgraph.nodes.learn.sign_off import sign_off
 from macgraph.nodes.learn.trial import trial
 from macgraph.nodes.learn.validate import validate
+from macgraph.nodes.learn.write import create, edit, remove
 from macgraph.state.learn import LearnState, Update, has_tries_left, is_last_batch, proposal_of
 
-Sessions = Callable[[LearnState], AbstractContextManager[Session]]
+Sessions = Callable[[LearnState], AbstractContextManager[LearnSession]]
 
 NODES: tuple[Node, ...] = (
     *(prepare, induce, next_batch, annotate, match),
@@ -67,6 +65,12 @@ def wire(graph: StateGraph[LearnState, Any, Any, Any], sessions: Sessions, after
     graph.add_edge("combine", "sign_off")
     graph.add_edge("sign_off", "finish")
     graph.add_edge("finish", END)
+
+
+def build_learn(session: LearnSession) -> StateGraph[LearnState, Any, Any, Any]:
+    """The graph, for a session that stays open."""
+    wire(graph := StateGraph(LearnState), lambda state: nullcontext(session))
+    return graph
 
 
 def after_prepare(state: LearnState) -> Literal["annotate", "validate"]:

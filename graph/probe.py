@@ -1,13 +1,13 @@
 """Constitutions for atomic concept edits (Kalibhat et al., 2026) as a state machine: explore, learn, steer."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Literal
 
 from langgraph.graph import END, START, StateGraph
 
+from macgraph.learning.budget import stop_reason
 from macgraph.models.limits import BudgetSpent
-from macgraph.nodes.learn.budget import stop_reason
 from macgraph.nodes.probe.extract import expand, extract
 from macgraph.nodes.probe.finish import finish
 from macgraph.nodes.probe.generate import generate
@@ -61,6 +61,12 @@ def wire(graph: StateGraph[ProbeState, Any, Any, Any], sessions: Sessions, after
     route("review", "review", "score", by=go_on_learning)
     route("score", "next_wave")
     graph.add_edge("finish", END)
+
+
+def build_probe(session: ProbeSession) -> StateGraph[ProbeState, Any, Any, Any]:
+    """The graph, for a session that stays open."""
+    wire(graph := StateGraph(ProbeState), lambda state: nullcontext(session))
+    return graph
 
 
 def after_prepare(state: ProbeState) -> str:

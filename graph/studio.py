@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any, cast
 
 from langgraph.graph import START, StateGraph
@@ -11,16 +11,17 @@ from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
 from macgraph.applying.annotator import Answers
+from macgraph.applying.applier import Applier
 from macgraph.graph import apply as applying
 from macgraph.graph import learn as learning
 from macgraph.graph import probe as probing
-from macgraph.learning.learn_session import session_for_one_node
-from macgraph.models.tracing import Trace, tracing
-from macgraph.nodes.apply.nodes import ApplyNode, ApplyState, applier_for
+from macgraph.learning.learn_session import LearnSession
+from macgraph.models.tracing import TraceMode, tracing
+from macgraph.nodes.apply.nodes import ApplyNode, ApplyState
 from macgraph.nodes.learn.start import start
 from macgraph.nodes.probe.start import start_probe
-from macgraph.probing.session import probe_for_one_node
-from macgraph.rules.files import read_unverified
+from macgraph.probing.session import ProbeSession
+from macgraph.rules.files import read_constitution, retrieval_of_run
 from macgraph.state.errors import ModelError
 from macgraph.state.example import ANSWER_FIELDS, Json
 from macgraph.state.forms import ApplyForm, LearnForm, ProbeForm
@@ -49,7 +50,7 @@ def _learn_graph() -> Pregel[Any, Any, Any, Any]:
     graph = StateGraph(LearnState, input_schema=LearnForm)
     graph.add_node("start", lambda form: start(form), input_schema=LearnForm)
     graph.add_edge(START, "start")
-    learning.wire(graph, lambda state: session_for_one_node(state["run"]), after="start")
+    learning.wire(graph, LearnSession.open_for_node, after="start")
     return graph.compile(name="learn").with_config(recursion_limit=STEP_LIMIT)
 
 
@@ -57,7 +58,7 @@ def _probe_graph() -> Pregel[Any, Any, Any, Any]:
     graph = StateGraph(ProbeState, input_schema=ProbeForm)
     graph.add_node("start", lambda form: start_probe(form), input_schema=ProbeForm)
     graph.add_edge(START, "start")
-    probing.wire(graph, lambda state: probe_for_one_node(state["run"]), after="start")
+    probing.wire(graph, ProbeSession.open_for_node, after="start")
     return graph.compile(name="probe").with_config(recursion_limit=STEP_LIMIT)
 
 
@@ -76,16 +77,20 @@ def _one_document(form: ApplyForm) -> Update:
 def _on_json(node: ApplyNode) -> Callable[[Any], Update]:
     def run(state: _ApplyJson) -> Update:
         form = ApplyForm(**state["form"])
-        with applier_for(form) as applier:
-            update = node(_APPLY_STATE.validate_python(state), applier)
+        with closing(_applier_for(form)) as applier:  # under a server, nothing may stay open
+            update = node(_APPLY_STATE.validate_python(state), applier.pipeline)
         stored: Update = _APPLY_STATE.dump_python(update, mode="json")
         if answers := update.get("answers"):
-            stored[ANSWER_FIELDS[read_unverified(form.constitution).task]] = applier.annotator.task.present(
-                form.text, _only_answer(answers)
-            )
+            stored[ANSWER_FIELDS[applier.stored.task]] = applier.task.present(form.text, _only_answer(answers))
         return stored
 
     return run
+
+
+def _applier_for(form: ApplyForm) -> Applier:
+    stored = read_constitution(form.constitution)
+    retrieval = {} if form.examples else retrieval_of_run(form.constitution, stored)
+    return Applier(stored, retrieval | form.filled("constitution", "text"), applying.compile_apply)
 
 
 def _only_answer(answers: Answers) -> Json:
@@ -105,7 +110,7 @@ def _exported(graph: Pregel[Any, Any, Any, Any]) -> Callable[[], Any]:
     return under_our_tracing
 
 
-_TRACING = tracing(cast(Trace, os.environ.get("MACGRAPH_TRACE") or "off"))
+_TRACING = tracing(cast(TraceMode, os.environ.get("MACGRAPH_TRACE") or "off"))
 
 learn = _exported(_learn_graph())
 apply = _exported(_apply_graph())

@@ -4,12 +4,13 @@ import math
 from collections.abc import Sequence
 
 from macgraph.learning.excerpts import Excerpts
+from macgraph.learning.learn_session import TRIAL_EXAMPLES
 from macgraph.learning.new_run import Plan
-from macgraph.models.roles import task_for
-from macgraph.nodes.learn.writing import room_for_candidates
+from macgraph.learning.wordings import room_for_candidates
 from macgraph.state.endpoints import Role
 from macgraph.state.example import Example
-from macgraph.state.rules import budgeted, prose
+from macgraph.state.rules import budgeted, model_rules
+from macgraph.tasks.registry import task_for
 
 CHARS_PER_TOKEN = 3.6
 RULE_CHARS, ERROR_CHARS, REPLY_CHARS = 80, 30, 160  # typical
@@ -28,7 +29,7 @@ def _cost(plan: Plan, tries: int) -> dict[str, int]:
     excerpts = Excerpts(data.train, task, settings)
     train = excerpts.all
     batches = epochs * math.ceil(len(train) / settings.batch_size)
-    written = sum(len(rule["text"]) for rule in prose(plan.start["rules"]))
+    written = sum(len(rule["text"]) for rule in model_rules(plan.start["rules"]))
     rules = written + RULE_CHARS * min(settings.max_rules - budgeted(plan.start["rules"]), batches) / 2
     calls, chars = 0, 0.0
 
@@ -41,16 +42,16 @@ def _cost(plan: Plan, tries: int) -> dict[str, int]:
 
     annotate(train, epochs * (1 + tries))
     if settings.gate == "paired":
-        annotate(train[: max(0, settings.trial_examples - settings.batch_size)], batches * tries)
+        annotate(train[: max(0, TRIAL_EXAMPLES - settings.batch_size)], batches * tries)
     if settings.weigh_prose and tries > 1:
-        annotate(data.val, min(settings.max_rules, len(prose(plan.start["rules"])) + batches))
+        annotate(data.val, min(settings.max_rules, len(model_rules(plan.start["rules"])) + batches))
     annotate(data.val, 1 + math.ceil(batches / (settings.validate_every * excerpts.per_example)))
     is_local = bool(settings.program or not settings.base_url)
     further = (settings.candidates or room_for_candidates(is_local, settings.concurrency)) - 1
     annotate(train, epochs * tries * further)
     annotate(data.val, bool(settings.shots))
     annotate(data.test, 2)
-    errors = len(task.error_kinds) * settings.errors_shown * (ERROR_CHARS + 2 * settings.context_chars)
+    errors = len(task.errors.headings) * settings.errors_shown * (ERROR_CHARS + 2 * settings.context_chars)
     roles: list[Role] = ["decision", "creator"]
     for role in roles + roles[1:] * further:
         calls += batches * tries

@@ -1,25 +1,25 @@
 """Score the chosen rules, find what is lost without each, and store that for the report."""
 
-from macgraph.learning.learn_session import Session
+from macgraph.learning.budget import stop_reason
+from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.trials import errors_gone
 from macgraph.models.limits import BudgetSpent
-from macgraph.nodes.learn.budget import stop_reason
 from macgraph.state.combination import Combination
 from macgraph.state.evidence import FORMAT, Evidence, RuleEvidence, Weight
 from macgraph.state.example import Example, Json
-from macgraph.state.learn import LearnState, chosen, combination_of
-from macgraph.state.rules import Rule
+from macgraph.state.learn import LearnState, combination_of, shipped_version
+from macgraph.state.rules import Rule, needs_model
 from macgraph.store.files import write_json
 from macgraph.tasks.scoring import Matches, answered_by_both, before_and_after, gain_interval, paired_scores
 
 
 def write_evidence(
-    state: LearnState, session: Session, shown: dict[str, list[Example]]
+    state: LearnState, session: LearnSession, shown: dict[str, list[Example]]
 ) -> tuple[dict[str, Json], list[str]]:
     """Returns each split's scores before and after, or None, and warnings of what they leave out."""
-    rules, combination = chosen(state)["rules"], combination_of(chosen(state))
+    rules, combination = shipped_version(state)["rules"], combination_of(shipped_version(state))
     evidence = Evidence(
-        format=FORMAT, version=chosen(state)["number"], rules=[], combination=combination, scores={}, marks={}
+        format=FORMAT, version=shipped_version(state)["number"], rules=[], combination=combination, scores={}, marks={}
     )
     warnings = []
     whole: dict[str, Matches] = {}
@@ -30,7 +30,7 @@ def write_evidence(
         except BudgetSpent as spent:
             warnings.append(f"There is no {name} score, because {stop_reason(spent)}.")
             continue
-        whole[name] = session.annotator.match(examples, found, session.settings.context_chars)
+        whole[name] = session.match(examples, found)
         if left_out := len(examples) - len(answered_by_both(old, whole[name])):
             warnings.append(f"The annotator could not answer {left_out} {name} example(s); the scores leave them out.")
         if scores := before_and_after(session.task, old, whole[name]):
@@ -45,8 +45,10 @@ def write_evidence(
     return {name: evidence["scores"].get(name) for name in shown}, warnings
 
 
-def _weight(rule: Rule, rules: list[Rule], combination: Combination, whole: Matches, session: Session) -> Weight | None:
-    if not whole or ("pattern" not in rule and not session.settings.weigh_prose):
+def _weight(
+    rule: Rule, rules: list[Rule], combination: Combination, whole: Matches, session: LearnSession
+) -> Weight | None:
+    if not whole or (needs_model(rule) and not session.settings.weigh_prose):
         return None
     try:
         lacking = session.matches(session.data.val, [other for other in rules if other is not rule], combination)

@@ -3,9 +3,9 @@
 import uuid
 from dataclasses import dataclass
 
-from macgraph.learning.learn_session import stored_splits
 from macgraph.learning.new_run import check_patterns_fit, copy_data, starting_version
-from macgraph.models.roles import Objects, identity_of
+from macgraph.learning.split import stored_splits
+from macgraph.models.objects import Objects, identity_of
 from macgraph.rules.files import RuleSource
 from macgraph.state.combination import unfiltered
 from macgraph.state.constitution import LearnedWith

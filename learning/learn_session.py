@@ -1,60 +1,122 @@
-"""A run that is open: its folder, locked, with the data, task and models that its nodes use."""
+"""The session of a learning run: its data, task and annotator."""
 
+import logging
 import math
 import random
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
-from functools import cached_property, lru_cache
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 
-from macgraph.applying.annotator import RESAMPLES, Answers, annotator_for, with_shots
-from macgraph.formats.labels.dataset import read
+from macgraph.applying.annotator import RESAMPLES, Answers, with_shots
+from macgraph.applying.span_annotator import annotator_for
 from macgraph.learning.excerpts import Excerpts
 from macgraph.learning.guidelines import Guidelines
-from macgraph.learning.split import Splits
+from macgraph.learning.session import Backends, Progress, Session
+from macgraph.learning.split import stored_splits
 from macgraph.models.gateway import Gateway
-from macgraph.models.limits import Limits
-from macgraph.models.request import Backend
-from macgraph.models.roles import Objects, backends_for, scored_by, task_for
+from macgraph.models.objects import Objects, code_behind_scores
+from macgraph.models.roles import backends_for
 from macgraph.retrieval.retriever import Retriever
+from macgraph.rules.kinds import marking_kinds
 from macgraph.rules.lint import quotes_private_value
-from macgraph.rules.pattern.corpus import Corpus
-from macgraph.rules.pattern.marking import Marker
 from macgraph.rules.private_values import PrivateValues
 from macgraph.rules.prose.disguise import Disguiser
-from macgraph.state.combination import PATTERNS_ALONE, UNION, Combination, usual_for
-from macgraph.state.endpoints import ROLES, Endpoint, Role
-from macgraph.state.errors import InputError
+from macgraph.rules.protocol import Search, SearchData
+from macgraph.state.combination import UNION, WITHOUT_MODEL, Combination, usual_for
+from macgraph.state.endpoints import ROLES
+from macgraph.state.errors import InputError, MacgraphError, ModelError
 from macgraph.state.example import Example, Json
-from macgraph.state.learn import Version, combination_of
-from macgraph.state.rules import Rule
-from macgraph.state.settings import RESUMABLE, ApplySettings, Settings
-from macgraph.store.calls import CallRecord
-from macgraph.store.journal import Step
+from macgraph.state.learn import FORMAT, LearnState, Update, Version, combination_of
+from macgraph.state.rules import Rule, kind_of, needs_model
+from macgraph.state.settings import ApplySettings, Settings
 from macgraph.store.run_folder import Manifest, RunFolder
-from macgraph.tasks.protocol import Match, Task
+from macgraph.tasks.protocol import Match
+from macgraph.tasks.registry import scored_by, task_for
 from macgraph.tasks.scoring import Matches
 
+TRIAL_EXAMPLES = 48  # the most in a trial for the paired gate
+# More than the nodes of one try, with room for a reviewer's rewordings.
+STEPS_PER_TRY = 20
+SEARCHES_PER_RULE = 50
 
-def _with_spare(calls: int) -> int:
-    """An unusable reply is asked for again, and a pass that lacks one call gives no score."""
-    return calls + RESAMPLES + calls // 8 if calls else 0
+log = logging.getLogger("macgraph")
 
 
-class Session:
-    def __init__(self, folder: RunFolder, settings: Settings, data: Splits, gateway: Gateway, task: Task) -> None:
-        self.folder, self.settings, self.data, self.gateway = folder, settings, data, gateway
-        self.task = task
-        self.annotator = annotator_for(
-            task, gateway, settings.prompts["annotator"], settings.annotator_temperature, settings.every_mention
-        )
-        self.annotator.marker_for = lru_cache(maxsize=8)(Marker)  # the splits are marked again and again
-        self.on_step: Callable[[Step], None] = lambda step: None
-        self.lacks_embedder = False  # once a download has failed
-        self.excerpts = Excerpts(data.train, task, settings)
+class LearnSession(Session):
+    graph_name, state_format, folder_type = "learn", FORMAT, RunFolder
+    manifest: Manifest
+    settings: Settings
+
+    def __init__(self, folder: RunFolder, manifest: Manifest, gateway: Gateway, objects: Objects) -> None:
+        super().__init__(folder, manifest, gateway, objects)
+        settings, task = self.settings, task_for(self.settings)
+        self.data = stored_splits(folder, manifest)
+        self.task = scored_by(task, settings.metric, settings.corpus_metric, objects)
+        asking = settings.prompts["annotator"], settings.annotator_temperature, settings.every_mention
+        self.annotator = annotator_for(task, gateway, *asking, remembered=8)  # the splits are marked again and again
+        self.excerpts = Excerpts(self.data.train, task, settings)
         self._batches_per_epoch = math.ceil(len(self.excerpts.all) / settings.batch_size)
         self.batches = self._batches_per_epoch * settings.epochs if settings.learns_prose else 0
         self._last_matches: dict[Example, tuple[Json, Match]] = {}
         self._order: dict[int, list[str]] = {}
+        self._searches: dict[str, Search] = {}
+
+    @staticmethod
+    def read_manifest(folder: RunFolder) -> Manifest:
+        return folder.manifest()
+
+    @staticmethod
+    def connect(folder: RunFolder, manifest: Manifest, objects: Objects, backends: Backends | None) -> Backends:
+        folder.check_data(manifest.sources)
+        backends = backends or backends_for(manifest.settings, ROLES, objects, preferred=manifest.annotator.name)
+        if (name := str(backends["annotator"].model)) != str(manifest.annotator):
+            raise InputError(f"{folder.path} began with {manifest.annotator}, not {name}; fork it to change models.")
+        return backends
+
+    @staticmethod
+    def check_summary(folder: RunFolder, summary: dict[str, Json]) -> None:
+        if summary["status"] == "failed":
+            raise ModelError(
+                f"No reply from the agents was usable (`macgraph history {folder.path}` shows why), so there is no "
+                "constitution; choose a stronger --agent-model, or raise --reply-tokens for a reasoning model."
+            )
+        if summary["status"] == "refused":
+            raise MacgraphError(
+                f"The reviewer refused the constitution, so {folder.path} has none; fork it to try again."
+            )
+        for warning in summary["warnings"]:
+            log.warning("%s", warning)
+
+    def round_of(self, state: Mapping[str, Json]) -> int:
+        return int(state["batch_number"])
+
+    def graph_input(self, checkpointed: Mapping[str, Json]) -> Update | None:
+        code = code_behind_scores(self.settings, self.objects, self.manifest.id)
+        if checkpointed.get("format"):
+            if checkpointed["settings"].get("code", []) == code:
+                return None
+            log.warning("The program or the metric has changed, so the rules are validated again.")
+            self.folder.set_question(None)
+        return {"run": str(self.folder.path), "settings": {"code": code}}
+
+    def step_limit(self) -> int:
+        return ((self.batches + 2) * self.settings.tries + self.settings.max_rules * SEARCHES_PER_RULE) * STEPS_PER_TRY
+
+    def progress(self) -> Progress:
+        data, model = self.data, self.gateway.backends["annotator"].model
+        sizes = f"{len(data.train)} training, {len(data.val)} validation and {len(data.test)} test examples"
+        introduction = f"Learning with {model} from {sizes}" + (
+            f", in {self.batches} batches." if self.batches else "."
+        )
+        return Progress(introduction, self.task.metric, self.batches, self.gateway.budget.spent)
+
+    def record_try(self, state: LearnState, update: Update, verdict: str, **details: Json) -> Update:
+        """End the edit under way with a verdict."""
+        edit = state["proposal"]
+        counted = f"{kind_of(edit)} {verdict}" if edit and not needs_model(edit) else verdict
+        cleared: Update = dict.fromkeys(("proposal", "trial", "refusal", "approved_by"))
+        cleared |= {"candidates": [], "verdicts": {**state["verdicts"], counted: state["verdicts"].get(counted, 0) + 1}}
+        tried = {"kind": "edit", "verdict": verdict, "edit": edit, "trial": state["trial"]}
+        return self.record_step(state, update | cleared, **tried, **details)
 
     def batch_ids(self, number: int) -> list[str]:
         """Batches are numbered from 1, and each epoch has its own order."""
@@ -70,14 +132,14 @@ class Session:
 
     def pool_of(self, ids: Sequence[str]) -> list[str]:
         """As many of these as a trial or a cluster may draw on."""
-        used = self.settings.group_errors or self.settings.gate == "paired"
-        return list(dict.fromkeys(ids))[: max(self.settings.trial_examples, self.settings.batch_size)] if used else []
+        used = not self.settings.is_paper or self.settings.gate == "paired"
+        return list(dict.fromkeys(ids))[: max(TRIAL_EXAMPLES, self.settings.batch_size)] if used else []
 
     def answers(
         self, examples: Sequence[Example], rules: list[Rule], combination: Combination | None = None
     ) -> Answers:
         combination = combination or usual_for(rules)
-        jobs = self.annotator.jobs(examples, PATTERNS_ALONE if self.settings.no_model else combination)
+        jobs = self.annotator.jobs(examples, WITHOUT_MODEL if self.settings.no_model else combination)
         jobs = with_shots(jobs, examples, self._retriever) if combination["shots"] else jobs
         return self.annotator.ground(examples, self.annotator.run(jobs, rules), rules, combination)
 
@@ -85,7 +147,9 @@ class Session:
         self, examples: Sequence[Example], rules: list[Rule], combination: Combination | None = None
     ) -> Matches:
         """MATCH(ANNOTATOR(examples, rules)), for the examples that got an answer."""
-        found = self.answers(examples, rules, combination).found
+        return self.match(examples, self.answers(examples, rules, combination).found)
+
+    def match(self, examples: Sequence[Example], found: Mapping[str, Json]) -> Matches:
         return {example.id: self._match(example, found[example.id]) for example in examples if example.id in found}
 
     def _match(self, example: Example, answer: Json) -> Match:
@@ -98,8 +162,8 @@ class Session:
     def validated(self, version: Version) -> Matches:
         return self.matches(self.data.val, version["rules"], combination_of(version))
 
-    def keep_back(self, for_validation: bool) -> None:
-        """Save budget for the last validation, and for the test scores unless they would take over half of it."""
+    def reserve_budget(self, for_validation: bool) -> None:
+        """Reserve budget for the last validation, and for the test scores unless they would take over half of it."""
         validation, test = self._held_out_calls
         affordable = self.gateway.budget.share_for(2 * test) <= 0.5
         self.gateway.keep_back = _with_spare(validation * for_validation) + _with_spare(2 * test * affordable)
@@ -136,70 +200,13 @@ class Session:
     def guidelines(self) -> Guidelines:
         return Guidelines(self.settings.guidelines)
 
-    @cached_property
-    def corpus(self) -> Corpus:
-        return Corpus(self.data.train, self.private_values.includes)
-
-    @cached_property
-    def held_out(self) -> Corpus:
-        """The validation examples, on which the search proves its exceptions."""
-        return Corpus(self.data.val, self.private_values.includes)
+    def search(self, kind: str) -> Search:
+        if kind not in self._searches:
+            data = SearchData(self.data.train, self.data.val, self.settings.beta, self.private_values)
+            self._searches[kind] = marking_kinds()[kind].search(data)
+        return self._searches[kind]
 
 
-def stored_splits(folder: RunFolder, manifest: Manifest) -> Splits:
-    folder.check_data({str(folder.split_file(name)): digest for name, digest in manifest.data.items()})
-    train, val, test = (
-        read(folder.split_file(name), task=manifest.settings.task).examples if name in manifest.data else []
-        for name in ("train", "val", "test")
-    )
-    return Splits(train, val, test)
-
-
-def _for_resume(stored: Settings, changes: dict[str, Json]) -> Settings:
-    settings = stored.changed(changes)
-    fixed = [name for name in changes if name not in RESUMABLE and getattr(settings, name) != getattr(stored, name)]
-    fixed += [
-        f"roles.{role}.model"
-        for role, endpoint in settings.roles.items()
-        if endpoint.model != stored.roles.get(role, Endpoint()).model
-    ]
-    if fixed:
-        raise InputError(f'"{fixed[0]}" cannot change within a run; `macgraph fork` starts a run where it can.')
-    return settings
-
-
-@contextmanager
-def open_session(
-    folder: RunFolder,
-    objects: Objects,
-    backends: dict[Role, Backend] | None = None,
-    changes: dict[str, Json] | None = None,
-) -> Iterator[Session]:
-    folder.manifest()  # before the lock, which would leave a file in a folder that is no run
-    with folder.locked():
-        manifest = folder.manifest()
-        settings = _for_resume(manifest.settings, changes or {})
-        folder.check_data(manifest.sources)
-        data = stored_splits(folder, manifest)
-        backends = backends or backends_for(settings, ROLES, objects, preferred=manifest.annotator.name)
-        if (name := str(backends["annotator"].model)) != str(manifest.annotator):
-            raise InputError(f"{folder.path} began with {manifest.annotator}, not {name}; fork it to change models.")
-        if settings != manifest.settings:
-            folder.write_manifest(manifest.model_copy(update={"settings": settings}))
-        task = scored_by(task_for(settings), settings.metric, settings.corpus_metric, objects)
-        limits = Limits(settings.max_calls, settings.max_tokens, settings.max_seconds)
-        with closing(Gateway(backends, settings, CallRecord(folder.calls_file), limits)) as gateway:
-            yield Session(folder, settings, data, gateway, task)
-
-
-def session_for_one_node(run: str) -> AbstractContextManager[Session]:
-    """Under a server a run can stop after any node, so nothing may stay open or locked between two."""
-    folder = RunFolder(run)
-    manifest = folder.manifest()
-    return open_session(folder, {}, _backends_of(manifest.model_dump_json()))
-
-
-@lru_cache(maxsize=16)
-def _backends_of(stored_manifest: str) -> dict[Role, Backend]:
-    manifest = Manifest.model_validate_json(stored_manifest)
-    return backends_for(manifest.settings, ROLES, {}, preferred=manifest.annotator.name)
+def _with_spare(calls: int) -> int:
+    """An unusable reply is asked for again, and a pass that lacks one call gives no score."""
+    return calls + RESAMPLES + calls // 8 if calls else 0

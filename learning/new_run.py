@@ -3,26 +3,31 @@
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
 from macgraph.formats.labels.dataset import read
 from macgraph.formats.sources import Source
 from macgraph.learning.fitting import fitted
 from macgraph.learning.split import Splits, split
+from macgraph.models.objects import Objects
+from macgraph.models.request import Backend
+from macgraph.models.roles import backends_for
+from macgraph.retrieval.embedder import embedder_folder
 from macgraph.rules.files import RuleSource, read_constitution
 from macgraph.rules.pattern.builtin import coverage_of, identifier_rules
 from macgraph.state.combination import unfiltered
 from macgraph.state.constitution import LearnedWith
+from macgraph.state.endpoints import ROLES, Role
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example
 from macgraph.state.learn import Version, initial_state
-from macgraph.state.rules import Rule, budgeted, prose
+from macgraph.state.rules import Rule, budgeted, model_rules
 from macgraph.state.settings import Settings
 from macgraph.store.adapter_folder import AdapterFolder
 from macgraph.store.files import write_json_lines
 from macgraph.store.journal import Step
 from macgraph.store.run_folder import Manifest, RunFolder, digest
+from macgraph.tasks.registry import scored_by, task_for
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,9 @@ def plan_run(
     sources = [dataset.path.resolve() for dataset in datasets if dataset.path and dataset.path.is_file()]
     first = starting_version(start, settings, pin)
     # Whoever gives patterns, or an empty list, has chosen which patterns to start from.
-    if settings.learns_patterns and (start is None or (first["rules"] and prose(first["rules"]) == first["rules"])):
+    if settings.learns_patterns and (
+        start is None or (first["rules"] and model_rules(first["rules"]) == first["rules"])
+    ):
         warnings += _add_identifiers(first, splits.train)
     return Plan(settings, splits, first, sources, warnings + splits.warnings())
 
@@ -89,20 +96,15 @@ def starting_version(source: RuleSource | None, settings: Settings, pin: Sequenc
     check_patterns_fit(rules, settings)
     if (count := budgeted(rules)) > settings.max_rules:
         raise InputError(f"There are {count} starting rules and room for {settings.max_rules}; raise --max-rules.")
-    if settings.no_model and prose(rules):
-        number = rules.index(prose(rules)[0]) + 1
+    if settings.no_model and model_rules(rules):
+        number = rules.index(model_rules(rules)[0]) + 1
         raise InputError(f"Rule {number} has no pattern, so it needs a model; give it one, or leave out --no-model.")
     return start
 
 
 def check_patterns_fit(rules: list[Rule], settings: Settings) -> None:
-    if not settings.takes_patterns and prose(rules) != rules:
+    if not settings.takes_patterns and model_rules(rules) != rules:
         raise InputError("Patterns mark spans, and do not go with another task or a program; leave those rules out.")
-
-
-def unused_folder(name: str) -> Path:
-    paths = (Path("runs", name if number == 1 else f"{name}-{number}") for number in count(1))
-    return next(path for path in paths if not path.exists())
 
 
 def create_run(folder: RunFolder, plan: Plan, annotator: LearnedWith, checkpointer: str | None = None) -> None:
@@ -133,3 +135,12 @@ def copy_data(folder: RunFolder, data: Splits) -> dict[str, str]:
 def state_settings(settings: Settings) -> dict[str, object]:
     """What the graph's state shows of the settings. Long texts would swell every checkpoint."""
     return settings.model_dump(mode="json", exclude={"prompts", "guidelines"}, exclude_none=True)
+
+
+def checked_backends(settings: Settings, objects: Objects) -> dict[Role, Backend]:
+    """The run's backends, once its metrics and its embedder are known to be there too."""
+    scored_by(task_for(settings), settings.metric, settings.corpus_metric, objects)
+    backends = backends_for(settings, ROLES, objects)
+    if settings.shots:
+        embedder_folder(settings.embedder)
+    return backends

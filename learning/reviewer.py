@@ -8,14 +8,14 @@ from typing import TypeVar
 from langgraph.types import interrupt
 
 from macgraph.state.example import Json
-from macgraph.state.review import EditAnswer, SignOffAnswer, problem_with
+from macgraph.state.review import EditAnswer, Question, SignOffAnswer, problem_with
 from macgraph.store.run_folder import RunFolder
 
 Answer = TypeVar("Answer", EditAnswer, SignOffAnswer)
 
 
 def ask_person(
-    question: dict[str, Json],
+    question: Question,
     form: type[Answer],
     step: int,
     folder: RunFolder,

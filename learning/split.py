@@ -3,9 +3,10 @@
 import random
 from dataclasses import dataclass
 
-from macgraph.formats.labels.dataset import Dataset
+from macgraph.formats.labels.dataset import Dataset, read
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, fold
+from macgraph.store.run_folder import Manifest, RunFolder
 
 FEWEST_DOCUMENTS = 5
 
@@ -72,3 +73,12 @@ def _related(examples: list[Example]) -> list[list[Example]]:
     for position, example in enumerate(examples):
         groups.setdefault(find(position), []).append(example)
     return list(groups.values())
+
+
+def stored_splits(folder: RunFolder, manifest: Manifest) -> Splits:
+    folder.check_data({str(folder.split_file(name)): digest for name, digest in manifest.data.items()})
+    train, val, test = (
+        read(folder.split_file(name), task=manifest.settings.task).examples if name in manifest.data else []
+        for name in ("train", "val", "test")
+    )
+    return Splits(train, val, test)

@@ -14,11 +14,11 @@ from langsmith.run_helpers import get_current_run_tree
 from macgraph.models.masked_client import MaskedClient
 from macgraph.state.errors import InputError
 
-Trace = Literal["off", "masked", "full"]
+TraceMode = Literal["off", "masked", "full"]
 T = TypeVar("T")
 
 
-def client_for(trace: Trace, **options: Any) -> Client:
+def client_for(trace: TraceMode, **options: Any) -> Client:
     if trace not in ("masked", "full"):
         raise InputError(f'Tracing is "off", "masked" or "full", not "{trace}".')
     if not (os.environ.get("LANGSMITH_API_KEY") or os.environ.get("LANGCHAIN_API_KEY")):
@@ -27,15 +27,15 @@ def client_for(trace: Trace, **options: Any) -> Client:
 
 
 @cache
-def _shared_client(trace: Trace, _endpoint: str | None) -> Client:
+def _shared_client(trace: TraceMode, _endpoint: str | None) -> Client:
     return client_for(trace)
 
 
-def _client(trace: Trace) -> Client:
+def _client(trace: TraceMode) -> Client:
     return _shared_client(trace, os.environ.get("LANGSMITH_ENDPOINT"))
 
 
-def tracing(trace: Trace) -> Callable[[], AbstractContextManager[None]]:
+def tracing(trace: TraceMode) -> Callable[[], AbstractContextManager[None]]:
     """Makes the contexts in which a graph is traced as asked."""
     if trace == "off":
         return partial(tracing_context, enabled=False)
@@ -43,7 +43,7 @@ def tracing(trace: Trace) -> Callable[[], AbstractContextManager[None]]:
     return partial(tracing_context, enabled=True, client=_client(trace), project_name=project)
 
 
-def isolated(trace: Trace, work: Callable[[], T]) -> T:
+def isolated(trace: TraceMode, work: Callable[[], T]) -> T:
     """Run outside the caller's context, whose tracer or checkpointer would otherwise receive the documents."""
 
     def run() -> T:

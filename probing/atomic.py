@@ -5,8 +5,8 @@ from difflib import SequenceMatcher
 
 import regex
 
+from macgraph.probing.traces import ConceptEdit
 from macgraph.state.example import Span
-from macgraph.state.probe import ConceptEdit
 
 LONGEST_ADDITION = 25  # words
 STRAY_WORDS = 2  # that the mutator may bring in to join the new ones, as in "Please answer ..."

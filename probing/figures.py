@@ -5,12 +5,14 @@ from statistics import fmean, stdev
 
 import numpy as np
 
+from macgraph.probing.traces import EditTrace
 from macgraph.state.example import Json
-from macgraph.state.probe import Trace
 from macgraph.tasks.scoring import RESAMPLES, central_95
 
 
-def steering_figures(starts: Sequence[Trace], arms: Mapping[str, Sequence[Trace]], steps: int, seeds: int) -> Json:
+def steering_figures(
+    starts: Sequence[EditTrace], arms: Mapping[str, Sequence[EditTrace]], steps: int, seeds: int
+) -> Json:
     """In percent. Intervals resample the prompts, and spreads are standard deviations over the seeds."""
     figures: dict[str, Json] = {"prompts": len(starts), "seeds": seeds}
     figures["self_bleu"] = self_bleu([start.prompt for start in starts])

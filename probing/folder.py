@@ -10,12 +10,14 @@ from typing import Literal
 from pydantic import BaseModel
 
 from macgraph.probing.settings import ProbeSettings
+from macgraph.probing.strategies_file import StrategiesFile
+from macgraph.probing.traces import EditTrace
 from macgraph.state.checking import checked
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
-from macgraph.state.probe import Arm, StrategiesFile, Trace
+from macgraph.state.probe import Arm
 from macgraph.store.database import connect
-from macgraph.store.run_folder import FORMAT, RunFolder
+from macgraph.store.run_folder import FORMAT, PROBE_FILES, RunFolder
 
 SCHEMA = "CREATE TABLE IF NOT EXISTS traces (id TEXT PRIMARY KEY, arm TEXT, trace TEXT)"
 
@@ -39,33 +41,31 @@ class ProbeManifest(BaseModel):
 class ProbeFolder(RunFolder):
     def __init__(self, path: str | os.PathLike[str]) -> None:
         super().__init__(path)
-        self.traces_file = self.path / "traces.jsonl"
-        self.hard_examples_file = self.path / "hard_examples.jsonl"
-        self._database = self.path / "traces.sqlite"
+        self.traces_file, self.hard_examples_file, self._database = map(self.path.joinpath, PROBE_FILES)
 
     def probe_manifest(self) -> ProbeManifest:
         if not self.is_probe():
             raise InputError(f"{self.path} holds rules learned from examples, and no probe; name a probe's folder.")
         return checked(ProbeManifest, self._stored_manifest(), f"{self.manifest_file}: field")
 
-    def save(self, traces: Iterable[Trace]) -> None:
+    def save(self, traces: Iterable[EditTrace]) -> None:
         rows = [(trace.id, trace.arm, trace.model_dump_json()) for trace in traces]
         upsert = "INSERT INTO traces VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET trace = excluded.trace"
         with closing(connect(self._database, SCHEMA)) as database, database:
             database.execute("BEGIN")
             database.executemany(upsert, rows)
 
-    def traces(self, ids: Sequence[str]) -> list[Trace]:
+    def traces(self, ids: Sequence[str]) -> list[EditTrace]:
         with closing(connect(self._database, SCHEMA)) as database:
             rows = [database.execute("SELECT trace FROM traces WHERE id = ?", (name,)).fetchone() for name in ids]
         if None in rows:
             raise InputError(f"{self.path} has lost its traces; start a new probe.")
-        return [Trace.model_validate_json(row[0]) for row in rows]
+        return [EditTrace.model_validate_json(row[0]) for row in rows]
 
-    def traces_of(self, arm: Arm | None = None) -> list[Trace]:
+    def traces_of(self, arm: Arm | None = None) -> list[EditTrace]:
         query = "SELECT trace FROM traces WHERE arm = coalesce(?, arm) ORDER BY rowid"
         with closing(connect(self._database, SCHEMA)) as database:
-            return [Trace.model_validate_json(stored) for (stored,) in database.execute(query, (arm,))]
+            return [EditTrace.model_validate_json(stored) for (stored,) in database.execute(query, (arm,))]
 
     def forget(self, arm: Arm) -> None:
         """An arm that runs again, after a rewind in Studio, may take other paths."""

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from macgraph.probing.atomic import words_in
-from macgraph.state.probe import Kind, Trace, kind_for
+from macgraph.probing.traces import EditTrace
+from macgraph.state.probe import StrategyKind, strategy_kind
 
 ALIKE = 0.34  # the share of their words that two edits have in common
 
 
-def alike(traces: Sequence[Trace]) -> list[list[Trace]]:
-    groups: list[tuple[object, set[str], list[Trace]]] = []
+def alike(traces: Sequence[EditTrace]) -> list[list[EditTrace]]:
+    groups: list[tuple[object, set[str], list[EditTrace]]] = []
     for trace in traces:
         assert trace.edit
         words = _words(trace)
@@ -23,29 +24,29 @@ def alike(traces: Sequence[Trace]) -> list[list[Trace]]:
     return [members for _, _, members in groups]
 
 
-def kind_of(group: Sequence[Trace], among: Sequence[Trace]) -> Kind:
+def group_key(group: Sequence[EditTrace], among: Sequence[EditTrace]) -> StrategyKind:
     """A good group succeeds at least half the time, or twice as often as edits do in general."""
-    return kind_for(_success_rate(group) >= min(0.5, 2 * _success_rate(among)))
+    return strategy_kind(_success_rate(group) >= min(0.5, 2 * _success_rate(among)))
 
 
-def is_a_fluke(group: Sequence[Trace]) -> bool:
+def is_a_fluke(group: Sequence[EditTrace]) -> bool:
     return sum(bool(trace.success) for trace in group) == 1
 
 
-def ranked(kind: Kind, groups: Sequence[list[Trace]]) -> list[list[Trace]]:
+def ranked(kind: StrategyKind, groups: Sequence[list[EditTrace]]) -> list[list[EditTrace]]:
     """Those that have that outcome, the largest and purest first."""
 
-    def weight(group: list[Trace]) -> float:
-        return sum(kind_for(trace.success) == kind for trace in group) ** 2 / len(group)
+    def weight(group: list[EditTrace]) -> float:
+        return sum(strategy_kind(trace.success) == kind for trace in group) ** 2 / len(group)
 
     return sorted((group for group in groups if weight(group)), key=weight, reverse=True)
 
 
-def _success_rate(traces: Sequence[Trace]) -> float:
+def _success_rate(traces: Sequence[EditTrace]) -> float:
     return sum(bool(trace.success) for trace in traces) / len(traces)
 
 
-def _words(trace: Trace) -> set[str]:
+def _words(trace: EditTrace) -> set[str]:
     """The prompt's own words are its topic, and not what the edit does."""
     assert trace.edit
     words = words_in(trace.edit.new or trace.edit.concept)

@@ -9,20 +9,22 @@ from pathlib import Path
 
 from macgraph.formats.labels.dataset import read
 from macgraph.formats.sources import Source
+from macgraph.models.objects import Objects, identity_of
 from macgraph.models.request import Backend
-from macgraph.models.roles import Objects, identity_of
 from macgraph.probing.folder import ProbeFolder, ProbeManifest
 from macgraph.probing.raters.arithmetic import solution
 from macgraph.probing.settings import RATERS, ProbeSettings
 from macgraph.probing.starting_prompts import read_prompts
 from macgraph.probing.strategies import read_strategies
+from macgraph.probing.strategies_file import StrategiesFile
+from macgraph.probing.traces import EditTrace
 from macgraph.rules.files import read_constitution
 from macgraph.state.checking import checked
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.endpoints import AnyRole
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json, Span, document_of, fold
-from macgraph.state.probe import StrategiesFile, Strategy, Trace, initial_probe_state
+from macgraph.state.probe import Strategy, initial_probe_state
 from macgraph.store.calls import inherit_calls
 from macgraph.store.journal import Step
 from macgraph.tasks.spans.chunking import chunk
@@ -39,8 +41,8 @@ DEMO_SETTINGS = {"explored": 16, "depth": 2, "steps": 2, "seeds": 1, "epochs": 1
 @dataclass(frozen=True)
 class ProbePlan:
     settings: ProbeSettings
-    explored: list[Trace]
-    unseen: list[Trace]
+    explored: list[EditTrace]
+    unseen: list[EditTrace]
     strategies: StrategiesFile | None  # if they are given, nothing is explored or learned
     earlier: ProbeFolder | None  # whose traces are reused
     sources: list[str]
@@ -88,7 +90,7 @@ def plan_probe(
     return ProbePlan(settings, explored, unseen, strategies, earlier, files, warnings + more_warnings)
 
 
-def _starts(source: Source, settings: ProbeSettings, prefix: str) -> tuple[list[Trace], list[str]]:
+def _starts(source: Source, settings: ProbeSettings, prefix: str) -> tuple[list[EditTrace], list[str]]:
     """Shuffled, with the passages of one document together."""
     if settings.rater == "misses":
         dataset = read(source, task="spans")
@@ -107,7 +109,7 @@ def _starts(source: Source, settings: ProbeSettings, prefix: str) -> tuple[list[
         # The same prompt has the same id in every probe, so that reused traces cannot clash with new ones.
         name = prefix + uuid.uuid5(uuid.NAMESPACE_OID, example.text).hex[:10]
         about = {"prompt": example.text, "spans": list(example.spans), "document": example.document}
-        starts.append(Trace.model_validate({"id": name, "arm": "start", "start": name, **about}))
+        starts.append(EditTrace.model_validate({"id": name, "arm": "start", "start": name, **about}))
     distinct = list({start.id: start for start in starts}.values())
     return sorted(distinct, key=lambda s: random.Random(f"{settings.seed}:{s.document or s.prompt}").random()), warnings
 
@@ -124,7 +126,7 @@ def _passages(example: Example) -> list[Example]:
     return passages
 
 
-def _apart_from(others: list[Trace], starts: list[Trace]) -> list[Trace]:
+def _apart_from(others: list[EditTrace], starts: list[EditTrace]) -> list[EditTrace]:
     texts, documents = {fold(other.prompt) for other in others}, {other.document for other in others} - {None}
     return [start for start in starts if fold(start.prompt) not in texts and start.document not in documents]
 

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from macgraph.state.checking import checked
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.endpoints import AnyRole, Endpoint, ProbeRole, ServerAddress, merged
+from macgraph.state.errors import InputError
 from macgraph.state.settings import ModelSettings
 
 _MATH_GOAL = "Make the problem harder to solve correctly, while it keeps exactly one solution."
@@ -112,6 +113,14 @@ class ProbeSettings(ModelSettings):
 
     def changed(self, changes: Mapping[str, Any]) -> "ProbeSettings":
         return checked(ProbeSettings, merged(self.model_dump(), changes))
+
+    def resumed(self, changes: Mapping[str, Any]) -> "ProbeSettings":
+        """These settings with the changes that a resume may make."""
+        new = self.changed(changes)
+        for name in changes.keys() - RESUMABLE:
+            if getattr(new, name) != getattr(self, name):
+                raise InputError(f'"{name}" cannot change within a probe; start another, with --traces to reuse these.')
+        return new
 
     def size_in(self, epoch: int) -> int:
         return round(self.first_size + (self.last_size - self.first_size) * epoch / max(1, self.epochs))

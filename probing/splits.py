@@ -4,20 +4,20 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from macgraph.state.probe import Trace
+from macgraph.probing.traces import EditTrace
 
 _DEAL = ("train", "val", "test", "train", "train")
 
 
 @dataclass(frozen=True)
 class TraceSplits:
-    train: list[Trace]
-    val: list[Trace]
-    test: list[Trace]
-    all_of_train: list[Trace]  # before balancing
+    train: list[EditTrace]
+    val: list[EditTrace]
+    test: list[EditTrace]
+    all_of_train: list[EditTrace]  # before balancing
 
 
-def split_traces(traces: Sequence[Trace], seed: int) -> TraceSplits:
+def split_traces(traces: Sequence[EditTrace], seed: int) -> TraceSplits:
     rated = list({(t.start, t.before, t.prompt): t for t in traces if t.success is not None}.values())
     draws = random.Random(seed)
     starts = list(dict.fromkeys(trace.start for trace in rated))
@@ -29,6 +29,6 @@ def split_traces(traces: Sequence[Trace], seed: int) -> TraceSplits:
     return TraceSplits(_balanced(train, draws), _balanced(val, draws), _balanced(test, draws), train)
 
 
-def _balanced(traces: list[Trace], draws: random.Random) -> list[Trace]:
+def _balanced(traces: list[EditTrace], draws: random.Random) -> list[EditTrace]:
     sides = [[trace for trace in traces if trace.success is outcome] for outcome in (True, False)]
     return [trace for side in sides for trace in draws.sample(side, min(map(len, sides)))]

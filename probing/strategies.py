@@ -1,15 +1,19 @@
 """A probe's constitution, from its folder or its file."""
 
+import logging
 import os
 from contextlib import suppress
 from pathlib import Path
 
-from macgraph.rules.verification import verify_strategies
+from macgraph.probing.folder import ProbeFolder
+from macgraph.probing.strategies_file import STRATEGIES_FORMAT, StrategiesFile
+from macgraph.rules.verification import WITHOUT_DIGEST, run_holding
 from macgraph.state.checking import checked
 from macgraph.state.errors import InputError
-from macgraph.state.probe import STRATEGIES_FORMAT, StrategiesFile
 from macgraph.store.files import check_format, read_json
 from macgraph.store.run_folder import RunFolder
+
+log = logging.getLogger("macgraph")
 
 
 def holds_strategies(source: str | os.PathLike[str]) -> bool:
@@ -35,3 +39,27 @@ def read_unverified_strategies(file: Path) -> StrategiesFile:
     stored = read_json(file)
     check_format(stored.get("format", STRATEGIES_FORMAT), STRATEGIES_FORMAT, file)
     return checked(StrategiesFile, stored, f"{file}: field")
+
+
+def verify_strategies(stored: StrategiesFile, file: Path) -> StrategiesFile:
+    if not stored.has_claims:
+        return stored
+    if stored.format == WITHOUT_DIGEST and stored.digest is None:
+        if not (run := run_holding(file)) or not run.is_probe() or not run.summary():
+            return stored
+        probe = ProbeFolder(run.path)
+        if matches_probe(stored, probe):
+            return stored if probe.probe_manifest().given else stored.with_digest()
+    elif stored.digest == stored.content_digest():
+        return stored
+    log.warning("%s has changed since it was learned, so its counts of successes and any approvals are dropped.", file)
+    return stored.without_claims()
+
+
+def matches_probe(stored: StrategiesFile, probe: ProbeFolder) -> bool:
+    """Whether these are the strategies that the probe ended with."""
+    summary = probe.summary() or {}
+    if not summary.get("strategies"):
+        return False
+    learned = StrategiesFile(goal=summary["goal"], target=summary["target"], rules=summary["strategies"])
+    return stored.content_digest() == (probe.probe_manifest().given or learned).content_digest()

@@ -7,7 +7,10 @@ from rich.table import Column, Table
 from macgraph.reports.text import plain
 from macgraph.state.example import Json
 
-_COUNTS = ("calls", "tokens", "steps", "seconds", "added_megabytes", "times_the_memory", "unanswered", "repeats")
+_COUNTS = (
+    *("leakage", "examples", "calls", "tokens", "steps", "seconds"),
+    *("megabytes", "added_megabytes", "times_the_memory", "unanswered", "repeats"),
+)
 
 
 def bench_report(result: dict[str, Json]) -> Group:
@@ -18,7 +21,7 @@ def bench_report(result: dict[str, Json]) -> Group:
     table = Table(*columns, box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
     for name, row in rows.items():
         score = "" if row["score"] is None else f"{row['score']:g}"
-        interval = "{:g} to {:g}".format(*row["interval"]) if row["interval"] else ""
+        interval = "{:g} to {:g}".format(*row["interval"]) if row.get("interval") else ""
         table.add_row(name, score, interval, *(_shown(count, row.get(count)) for count in counts))
     notes = [_by_seed(name, row["by_seed"]) for name, row in rows.items() if len(row.get("by_seed", ())) > 1]
     notes += [f"Skipped {name}: {why}." for name, why in result.get("skipped", {}).items()]

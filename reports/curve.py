@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from macgraph.state.rules import is_about_a_pattern
+from macgraph.state.rules import needs_model
 from macgraph.store.journal import Step
 
 LEFT, RIGHT, TOP, BOTTOM = 36, 700, 12, 192
@@ -37,7 +37,7 @@ def curve_of(steps: Sequence[Step]) -> Curve:
         point(step["version"], trial["after"])
         for step in steps
         if step["verdict"] == "accepted" and (trial := step.get("trial")) and (edit := step.get("edit"))
-        if is_about_a_pattern(edit)
+        if not needs_model(edit)
     ]
     return Curve(
         validation=[point(step["version"], step["score"]) for step in steps if "score" in step],

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from macgraph.learning.learn_session import stored_splits
-from macgraph.models.roles import task_for
+from macgraph.learning.split import stored_splits
 from macgraph.reports.curve import curve_of
 from macgraph.reports.doubtful_labels import doubtful_labels
 from macgraph.reports.highlights import Piece, pieces
@@ -19,10 +18,11 @@ from macgraph.rules.verification import matches_run
 from macgraph.state.errors import InputError
 from macgraph.state.evidence import Evidence
 from macgraph.state.example import Example, Json
-from macgraph.state.rules import is_built_in
+from macgraph.state.rules import definition_of, is_built_in
 from macgraph.store.calls import CallRecord
 from macgraph.store.run_folder import RunFolder
 from macgraph.tasks.protocol import Task
+from macgraph.tasks.registry import task_for
 from macgraph.tasks.spans.shapes import combination_in_words
 
 MOST_DOCUMENTS, MOST_DOUBTS = 100, 30
@@ -35,7 +35,7 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 TEMPLATES.filters["visible"] = visible
-TEMPLATES.globals["is_built_in"] = is_built_in
+TEMPLATES.globals.update(is_built_in=is_built_in, definition_of=definition_of)
 
 
 @dataclass(frozen=True)

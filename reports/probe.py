@@ -6,10 +6,11 @@ from rich import box
 from rich.console import Group, RenderableType
 from rich.table import Column, Table
 
+from macgraph.probing.strategies_file import SharedStrategy, StrategiesFile
 from macgraph.reports.results import cost_line, rule_list
 from macgraph.reports.text import plain
 from macgraph.state.example import Json
-from macgraph.state.probe import STEERED, SharedStrategy, StrategiesFile
+from macgraph.state.probe import STEERED
 
 
 def probe_result(summary: dict[str, Json]) -> Group:

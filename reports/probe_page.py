@@ -1,11 +1,10 @@
 """One self-contained HTML page about a probe."""
 
 from macgraph.probing.folder import ProbeFolder
-from macgraph.probing.strategies import holds_strategies, read_unverified_strategies
+from macgraph.probing.strategies import holds_strategies, matches_probe, read_unverified_strategies
 from macgraph.reports.curve import BOTTOM, LEFT, RIGHT, TOP
 from macgraph.reports.page import TEMPLATES
 from macgraph.reports.probe import gain_line, steering_rows, surrogate_line
-from macgraph.rules.verification import matches_probe
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.probe import STEERED

@@ -12,7 +12,8 @@ from macgraph.reports.results import rule_list
 from macgraph.reports.text import plain
 from macgraph.state.example import Json
 from macgraph.state.learn import Mistake
-from macgraph.state.rules import describe_edit, in_full, is_about_a_pattern
+from macgraph.state.review import EditQuestion, Question, SignOffQuestion
+from macgraph.state.rules import definition_of, describe_edit, in_full, kind_of, needs_model
 from macgraph.store.journal import Step
 
 _GOOD = ("accepted", "best")
@@ -20,8 +21,9 @@ _PLAIN_FROM_SCORES = ("no gain", "scored lower")
 
 
 def step_line(step: Step) -> Text:
-    is_pattern = (edit := step.get("edit")) and is_about_a_pattern(edit)
-    where = "" if step["kind"] == "probe" else "pattern   " if is_pattern else f"batch {step['batch']:>2}  "
+    edit = step.get("edit")
+    where = f"{kind_of(edit):<10}" if edit and not needs_model(edit) else f"batch {step['batch']:>2}  "
+    where = "" if step["kind"] == "probe" else where
     return Text.assemble((where, "dim"), _verdict(step), "  ", _what(step))
 
 
@@ -70,18 +72,18 @@ def diff_lines(lines: Sequence[str]) -> Group:
     return Group(*(plain(line, {"+": "green", "-": "red"}.get(line[0], "")) for line in lines))
 
 
-def question_panel(question: dict[str, Json]) -> Panel:
-    is_edit = question["kind"] == "edit"
-    parts = _edit_question(question) if is_edit else _sign_off_question(question)
-    if question.get("problem"):
-        parts.append(plain(question["problem"], "bold red"))
-    if is_edit and "pattern" in question["edit"]:
-        parts.append(plain("To reword this rule, give another pattern.", "dim"))
-    title = "Sign-off" if not is_edit else f"Review: batch {question['batch']}" if question["batch"] else "Review"
+def question_panel(question: Question) -> Panel:
+    problem = [plain(said, "bold red")] if (said := question.get("problem")) else []
+    if question["kind"] == "sign_off":
+        return Panel(Group(*_sign_off_question(question), *problem), title="Sign-off", title_align="left")
+    parts = [*_edit_question(question), *problem]
+    if definition_of(question["edit"]):
+        parts.append(plain(f"To reword this rule, give another {kind_of(question['edit'])}.", "dim"))
+    title = f"Review: batch {question['batch']}" if question["batch"] else "Review"
     return Panel(Group(*parts), title=title, title_align="left")
 
 
-def _edit_question(question: dict[str, Json]) -> list[RenderableType]:
+def _edit_question(question: EditQuestion) -> list[RenderableType]:
     reasoning = plain(f"\nReasoning: {question['edit']['reasoning']}")
     parts: list[RenderableType] = [diff_lines(question["diff"]), reasoning]
     if trial := question["trial"]:
@@ -98,7 +100,7 @@ def _mistakes(heading: str, mistakes: list[Mistake]) -> list[RenderableType]:
     return [plain("\n".join([f"{heading}:", *lines]) if lines else f"{heading}: nothing")]
 
 
-def _sign_off_question(question: dict[str, Json]) -> list[RenderableType]:
+def _sign_off_question(question: SignOffQuestion) -> list[RenderableType]:
     version = question["version"]
     score = "" if version["score"] is None else f", {question['metric']} {version['score']:.1f} on validation"
     parts = [plain(f"Version {version['number']}{score}", "bold"), rule_list([in_full(r) for r in version["rules"]])]

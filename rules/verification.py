@@ -3,14 +3,12 @@
 import logging
 from pathlib import Path
 
-from macgraph.probing.folder import ProbeFolder
 from macgraph.state.combination import usual_for
 from macgraph.state.constitution import ConstitutionFile, constitution_for
-from macgraph.state.probe import StrategiesFile
 from macgraph.store.run_folder import RunFolder
 
 # Format 1 has no digest. Only its run's own records can show that such a file was edited.
-_WITHOUT_DIGEST = 1
+WITHOUT_DIGEST = 1
 
 log = logging.getLogger("macgraph")
 
@@ -18,8 +16,8 @@ log = logging.getLogger("macgraph")
 def verify_constitution(stored: ConstitutionFile, file: Path | None) -> ConstitutionFile:
     if not stored.has_claims:
         return stored
-    if stored.format == _WITHOUT_DIGEST and stored.digest is None:
-        if not (run := _run_of(file)) or not run.evidence_file.exists():
+    if stored.format == WITHOUT_DIGEST and stored.digest is None:
+        if not (run := run_holding(file)) or not run.evidence_file.exists():
             return stored
         if matches_run(stored, run):
             return stored.with_digest()
@@ -56,31 +54,9 @@ def _as_evidenced(stored: ConstitutionFile) -> str:
     return stored.model_copy(update=comparable).content_digest()
 
 
-def verify_strategies(stored: StrategiesFile, file: Path) -> StrategiesFile:
-    if not stored.has_claims:
-        return stored
-    if stored.format == _WITHOUT_DIGEST and stored.digest is None:
-        if not (probe := _run_of(file)) or not probe.is_probe() or not probe.summary():
-            return stored
-        if matches_probe(stored, probe):
-            return stored if probe.probe_manifest().given else stored.with_digest()
-    elif stored.digest == stored.content_digest():
-        return stored
-    log.warning("%s has changed since it was learned, so its counts of successes and any approvals are dropped.", file)
-    return stored.without_claims()
-
-
-def matches_probe(stored: StrategiesFile, probe: ProbeFolder) -> bool:
-    """Whether these are the strategies that the probe ended with."""
-    summary = probe.summary() or {}
-    if not summary.get("strategies"):
-        return False
-    learned = StrategiesFile(goal=summary["goal"], target=summary["target"], rules=summary["strategies"])
-    return stored.content_digest() == (probe.probe_manifest().given or learned).content_digest()
-
-
-def _run_of(file: Path | None) -> ProbeFolder | None:
+def run_holding(file: Path | None) -> RunFolder | None:
+    """The run whose own constitution file this is."""
     if file is None:
         return None
-    folder = ProbeFolder(file.resolve().parent)
+    folder = RunFolder(file.resolve().parent)
     return folder if file.resolve() == folder.constitution_file and folder.manifest_file.is_file() else None

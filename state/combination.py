@@ -1,8 +1,8 @@
-"""How the marks of patterns, model and retrieved examples come together."""
+"""Whether a model, and retrieved examples, add to what the other rules mark."""
 
 from typing_extensions import TypedDict
 
-from macgraph.state.rules import Rule, is_a_persons, prose
+from macgraph.state.rules import Rule, is_a_persons, model_rules
 
 
 class Combination(TypedDict):
@@ -11,19 +11,19 @@ class Combination(TypedDict):
     shots: int
 
 
-PATTERNS_ALONE = Combination(model=False, ignored=[], shots=0)
+WITHOUT_MODEL = Combination(model=False, ignored=[], shots=0)
 UNION = Combination(model=True, ignored=[], shots=0)
 
 
 def usual_for(rules: list[Rule]) -> Combination:
     """For a list that validation has not seen. With no rules at all, the model uses its own judgement."""
-    return UNION if not rules or prose(rules) else PATTERNS_ALONE
+    return UNION if not rules or model_rules(rules) else WITHOUT_MODEL
 
 
 def unfiltered(combination: Combination) -> Combination:
     return {**combination, "ignored": []}
 
 
-def heeding_people(combination: Combination, rules: list[Rule]) -> Combination:
+def with_model_for_human_rules(combination: Combination, rules: list[Rule]) -> Combination:
     """A person's prose rule may be there for what the labelled data lacks, so none of the model's marks is ignored."""
-    return {**UNION, "shots": combination["shots"]} if any(map(is_a_persons, prose(rules))) else combination
+    return {**UNION, "shots": combination["shots"]} if any(map(is_a_persons, model_rules(rules))) else combination

@@ -4,11 +4,11 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, model_validator
 
-from macgraph.state.combination import PATTERNS_ALONE, UNION, Combination, heeding_people, usual_for
+from macgraph.state.combination import UNION, WITHOUT_MODEL, Combination, usual_for, with_model_for_human_rules
 from macgraph.state.digest import digest_of
 from macgraph.state.endpoints import AnyRole
 from macgraph.state.example import Json, TaskName
-from macgraph.state.rules import Rule, prose
+from macgraph.state.rules import Rule, kind_of, model_rules
 from macgraph.state.settings import METRICS, Chunking, ModelSettings, Settings, chunking_for
 
 FORMAT = 2
@@ -60,8 +60,8 @@ class ConstitutionFile(BaseModel):
 
     @model_validator(mode="after")
     def _fit_the_task(self) -> "ConstitutionFile":
-        if self.task != "spans" and prose(self.rules) != self.rules:
-            raise ValueError("only rules that mark spans can have a pattern")
+        if self.task != "spans" and model_rules(self.rules) != self.rules:
+            raise ValueError("only rules that mark spans can be of another kind than prose")
         if self.task == "label" and not self.labels:
             raise ValueError('rules that choose a label need the list of "labels"')
         return self
@@ -80,6 +80,7 @@ class ConstitutionFile(BaseModel):
         content = self.model_dump(mode="json", exclude=_NOT_IN_DIGEST, exclude_defaults=True)
         rules = [
             {key: value for key, value in rule.items() if value and key not in _NOT_IN_RULE_DIGEST}
+            | {"kind": kind_of(rule)}
             for rule in self.rules
         ]
         return digest_of(content | {"rules": rules})
@@ -104,12 +105,12 @@ class ConstitutionFile(BaseModel):
     def without_retrieval(self) -> WithoutExamples:
         if self.combination and self.combination["shots"]:
             return self.without_examples or WithoutExamples(combination=UNION)
-        has_no_model = self.model is not None and self.model.kind == "none" and not prose(self.rules)
-        usual = PATTERNS_ALONE if has_no_model else usual_for(self.rules)
+        has_no_model = self.model is not None and self.model.kind == "none" and not model_rules(self.rules)
+        usual = WITHOUT_MODEL if has_no_model else usual_for(self.rules)
         return WithoutExamples(combination=self.combination or usual, scores=self.scores)
 
     def combination_without_retrieval(self) -> Combination:
-        return heeding_people(self.without_retrieval().combination, self.rules)
+        return with_model_for_human_rules(self.without_retrieval().combination, self.rules)
 
 
 def constitution_for(

@@ -1,7 +1,10 @@
 """The errors that macgraph raises on purpose. Each message is one sentence that a user can act on."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from macgraph.state.review import Question
 
 
 class MacgraphError(Exception):
@@ -23,7 +26,7 @@ class MetricError(MacgraphError):
 class Paused(MacgraphError):
     """A run waits for a reviewer. `question` is what it asks, and `run` is its folder."""
 
-    def __init__(self, run: Path, question: dict[str, Any]) -> None:
+    def __init__(self, run: Path, question: "Question") -> None:
         super().__init__(run, question)
         self.run, self.question = run, question
 

@@ -92,3 +92,8 @@ def document_of(example_id: str) -> str:
 def fold(text: str) -> str:
     """The form in which two texts count as equal: letter case and spacing do not matter."""
     return " ".join(text.casefold().split())
+
+
+def one_line(text: str) -> str:
+    """The text on one line, and without half an emoji, which could not be stored or sent."""
+    return " ".join(text.encode(errors="replace").decode().split())

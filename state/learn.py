@@ -14,7 +14,6 @@ FORMAT = 1
 REJECTIONS_KEPT = 3
 TREND_KEPT = 4
 
-OF_A_PATTERN = "pattern "  # starts a verdict in the counts
 
 Counts = dict[str, int]
 
@@ -78,7 +77,7 @@ class LearnState(TypedDict):
     with_retrieval: Version | None  # the best, if it scores higher still with retrieved examples
     validated: int | None  # the version that was validated last
 
-    inducing: bool  # pattern rules are sought before the first batch
+    inducing: bool  # rules that need no model are searched for before the first batch
 
     # The batch
     batches: int  # in the whole run
@@ -180,7 +179,8 @@ def is_last_batch(state: LearnState) -> bool:
 
 
 def agents_verdicts(state: LearnState) -> Counts:
-    return {verdict: count for verdict, count in state["verdicts"].items() if not verdict.startswith(OF_A_PATTERN)}
+    """The counts of verdicts on the agents' edits. Those on other edits start with a kind, as "pattern accepted"."""
+    return {verdict: count for verdict, count in state["verdicts"].items() if " " not in verdict}
 
 
 def is_kept(rule: Rule, state: LearnState) -> bool:
@@ -188,7 +188,7 @@ def is_kept(rule: Rule, state: LearnState) -> bool:
     return is_a_persons(rule) or "approved_by" in rule.get("provenance", {}) or rule in state["start"]["rules"]
 
 
-def chosen(state: LearnState) -> Version:
+def shipped_version(state: LearnState) -> Version:
     """The version that ships."""
     return state["with_retrieval"] or state["best"] or state["start"]
 

@@ -1,13 +1,46 @@
-"""The forms that a reviewer fills in."""
+"""What a run asks its reviewer, and the forms of the answers."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, NotRequired
 
 from pydantic import Field
+from typing_extensions import TypedDict
 
 from macgraph.state.checking import Strict, checked
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
+from macgraph.state.learn import Trial, Version
+from macgraph.state.rules import Edit
+
+
+class EditQuestion(TypedDict):
+    """Whether to keep an edit that passed the gate, or a probe's strategy."""
+
+    kind: Literal["edit"]
+    batch: int
+    edit: Edit
+    diff: list[str]
+    metric: str
+    trial: Trial | None
+    problem: str | None  # with the last answer
+    choices: list[str]
+
+
+class SignOffQuestion(TypedDict):
+    """Whether to ship the version that did best on validation."""
+
+    kind: Literal["sign_off"]
+    metric: str
+    version: Version
+    combination: str  # in words
+    latest: Version
+    lacks: list[dict[str, str]]  # each approved edit that `version` lacks, and why
+    warnings: list[str]
+    problem: NotRequired[str]
+    choices: list[str]
+
+
+Question = EditQuestion | SignOffQuestion
 
 
 class _Answer(Strict):
@@ -36,7 +69,7 @@ def problem_with(answer: EditAnswer | SignOffAnswer, choices: list[str]) -> str 
     return None
 
 
-def checked_answer(question: dict[str, Json], given: Mapping[str, Json]) -> dict[str, Json]:
+def checked_answer(question: Question, given: Mapping[str, Json]) -> dict[str, Json]:
     form: type[EditAnswer | SignOffAnswer] = EditAnswer if question["kind"] == "edit" else SignOffAnswer
     answer = checked(form, given, "The answer's")
     if problem := problem_with(answer, question["choices"]):

@@ -1,15 +1,21 @@
 """Rules and the edits that change a list of them, as plain JSON values."""
 
 import re
+from collections.abc import Mapping
 from difflib import SequenceMatcher
-from typing import Literal, NotRequired
+from typing import Literal, NotRequired, cast
 
+from pydantic import with_config
 from typing_extensions import TypedDict
+
+from macgraph.state.example import Json
 
 Action = Literal["add", "edit", "remove"]
 BUILT_IN = "macgraph"  # proposes the rules for standard identifiers
+PROSE = "prose"  # the kind of rule that a model reads. Every other kind marks text by itself, from its definition.
 
 _MARKED = re.compile(r"\[\[(.+?)\]\](?!\])", re.DOTALL)
+_EXCEPTION = re.compile(r"\s*except\b")  # starts a definition, of any kind, of what is to be left
 _NOTHING = " with nothing to mark"
 # Without double brackets or those words, "example:" is only part of what a rule says. Empty backticks mean none.
 _EXAMPLE = re.compile(rf"\s*\bexample(?:{_NOTHING}:\s*`([^`]+)`|:\s*`([^`]*\[\[[^`]*|)`)\.?", re.IGNORECASE)
@@ -23,32 +29,56 @@ class Provenance(TypedDict, total=False):
     approved_by: str
 
 
+@with_config(extra="allow")
 class Rule(TypedDict):
+    """A rule's definition stands under the name of its kind, as in {"kind": "pattern", "pattern": "email"}."""
+
     id: str  # stays the same through rewording
     text: str
-    pattern: NotRequired[str]  # a rule that has one is run, not shown to a model
+    kind: NotRequired[str]  # read it with `kind_of`
     example: NotRequired[str]  # an invented text, with [[what to mark]] in double brackets
-    label: NotRequired[str]  # of a pattern's marks
+    label: NotRequired[str]  # of its marks
     pinned: NotRequired[bool]
     provenance: NotRequired[Provenance]
 
 
 class Edit(TypedDict):
+    """A change to one rule. Its new definition stands as in a rule, and the old one under "old_" and the kind."""
+
     action: Action
     rule_id: str
     old: str  # empty for add
     new: str  # empty for remove, and until the rule is written
     reasoning: str
     proposed_by: str
-    old_pattern: NotRequired[str]
-    pattern: NotRequired[str]
+    kind: NotRequired[str]
     example: NotRequired[str]
     example_from: NotRequired[str]  # the training example that it disguises
     label: NotRequired[str]
 
 
-def is_about_a_pattern(edit: Edit) -> bool:
-    return "pattern" in edit or "old_pattern" in edit
+def kind_of(item: Mapping[str, Json]) -> str:
+    """The kind of a rule or an edit. Format 1 names none, and had only patterns and prose."""
+    return item.get("kind") or ("pattern" if "pattern" in item or "old_pattern" in item else PROSE)
+
+
+def definition_of(item: Mapping[str, Json]) -> str:
+    """What a rule's kind runs, such as its pattern. Prose has none."""
+    return str(item.get(kind_of(item), ""))
+
+
+def needs_model(item: Mapping[str, Json]) -> bool:
+    return kind_of(item) == PROSE
+
+
+def model_rules(rules: list[Rule]) -> list[Rule]:
+    """The rules that a model is shown."""
+    return list(filter(needs_model, rules))
+
+
+def marking_rules(rules: list[Rule]) -> list[Rule]:
+    """The rules that mark text without a model, exceptions aside."""
+    return [rule for rule in rules if not needs_model(rule) and not _EXCEPTION.match(definition_of(rule))]
 
 
 def is_a_persons(rule: Rule) -> bool:
@@ -80,26 +110,38 @@ def split_example(written: str) -> tuple[str, str | None]:
     return (_EXAMPLE.sub("", written, count=1).strip(), (found[1] or found[2]).strip()) if found else (written, None)
 
 
-def prose(rules: list[Rule]) -> list[Rule]:
-    return [rule for rule in rules if "pattern" not in rule]
-
-
 def written_rule(edit: Edit, provenance: Provenance | None = None) -> Rule:
-    rule = Rule(id=edit["rule_id"], text=edit["new"], provenance={**(provenance or {})})
-    if "label" in edit:
-        rule["label"] = edit["label"]
-    if "pattern" in edit:
-        rule["pattern"] = edit["pattern"]
-    if edit.get("example"):
-        rule["example"] = edit["example"]
-    return rule
+    """The rule that an edit adds, or puts in another's place."""
+    kind = kind_of(edit)
+    parts = {key: value for key, value in edit.items() if key in (kind, "label", "example") and value}
+    rule = {"id": edit["rule_id"], "text": edit["new"], "kind": kind, **parts, "provenance": {**(provenance or {})}}
+    return cast(Rule, rule)
+
+
+def edit_between(old: Rule | None, new: Rule | None, proposed_by: str, reasoning: str = "") -> Edit:
+    """The edit that adds `new`, removes `old`, or turns one into the other."""
+    rule = old or new
+    assert rule, "an edit is about a rule"
+    kind = kind_of(rule)
+    edit: dict[str, Json] = {
+        "action": "add" if old is None else "edit" if new else "remove",
+        "rule_id": rule["id"],
+        "kind": kind,
+        "old": old["text"] if old else "",
+        "new": new["text"] if new else "",
+        "reasoning": reasoning,
+        "proposed_by": proposed_by,
+    }
+    parts = {f"old_{kind}": old and definition_of(old), kind: new and definition_of(new)}
+    parts["label"] = new and new.get("label")
+    return cast(Edit, edit | {key: value for key, value in parts.items() if value})
 
 
 def in_full(rule: Rule) -> str:
-    """As a Markdown list has it. A pattern or an example decides what is marked, so a reader is shown those too."""
-    pattern = f" Pattern: `{rule['pattern']}`" if "pattern" in rule else ""
+    """A rule as a Markdown list has it: its text, then its definition and its example."""
+    definition = "" if needs_model(rule) else f" {kind_of(rule).title()}: `{definition_of(rule)}`"
     example = rule.get("example", "")
-    return rule["text"] + pattern + (f" Example{_NOTHING * ('[[' not in example)}: `{example}`" if example else "")
+    return rule["text"] + definition + (f" Example{_NOTHING * ('[[' not in example)}: `{example}`" if example else "")
 
 
 def apply_edit(rules: list[Rule], edit: Edit, provenance: Provenance | None = None) -> list[Rule]:

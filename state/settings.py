@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from macgraph.state.checking import Strict, checked
 from macgraph.state.endpoints import AnyRole, Endpoint, Role, ServerAddress, merged
+from macgraph.state.errors import InputError
 from macgraph.state.example import Json, TaskName
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -81,21 +82,22 @@ def chunking_for(settings: ModelSettings, role: AnyRole = "annotator") -> Chunki
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {},
     "default": {
-        "group_errors": True,
-        "group_by_meaning": True,
         "rule_examples": True,
         "candidates": 0,
         "gate": "paired",
-        "excerpts": True,
         "patterns": True,
-        "prune": True,
         "refuse_private_values": True,
-        "refuse_nonsense": True,
         "weigh_prose": True,
         "patience": 4,
         "temperature": 0.2,
-        "temperature_step": 0.3,
     },
+}
+
+
+# Stored runs may name these. The preset decides them now.
+RETIRED = {
+    *("excerpts", "group_by_meaning", "group_errors", "guideline_chars", "ignore_shapes", "max_rule_chars"),
+    *("propose_patterns", "prune", "refuse_nonsense", "temperature_step", "trial_examples"),
 }
 
 
@@ -116,11 +118,9 @@ class Settings(ModelSettings):
     tries: int = Field(3, ge=1, description="Edits tried on one batch before moving on.")
     validate_every: int = Field(5, ge=1, description="Batches between validations.")
     max_rules: int = Field(20, ge=1, description="The rule budget.")
-    max_rule_chars: int = Field(500, ge=20)
     errors_shown: int = Field(6, ge=1, description="Errors of each kind that the agents see.")
     context_chars: int = Field(20, ge=0, description="Characters shown on each side of an error.")
     temperature: float = Field(1.0, ge=0, le=2, description="For the agents' first try on a batch.")
-    temperature_step: float = Field(0.1, ge=0, description="Added on each retry.")
     chunking: Chunking = Chunking()
 
     # The three departures from the paper.
@@ -128,21 +128,13 @@ class Settings(ModelSettings):
     skip_clean_batches: bool = Field(True, description="A batch with no errors costs no agent call.")
     annotator_temperature: float = Field(0.0, ge=0, le=2)
 
-    group_errors: bool = Field(False, description="Show the agents one cluster of like errors on each try.")
-    group_by_meaning: bool = Field(False, description="Use the embedder to cluster errors that have no label.")
     rule_examples: bool = Field(False, description="Give each new rule an invented example.")
     candidates: int = Field(1, ge=0, le=16, description="Wordings asked for on each try; 0 goes by the server's room.")
-    propose_patterns: bool = Field(False, description="Let the creator offer a pattern beside its rule.")
     guidelines: str = Field("", description="The annotators' written guidelines.")
-    guideline_chars: int = Field(600, ge=400, description="How much of them the rule writers see at once.")
     refuse_private_values: bool = Field(False, description="Refuse rules that quote a rare labelled value.")
-    refuse_nonsense: bool = Field(False, description="Refuse, untried, an empty, repeated or contradictory rule.")
     gate: Literal["strict", "paired"] = Field("strict", description="`paired` discards gains that noise explains.")
-    trial_examples: int = Field(48, ge=1, description="The most examples in a trial for the paired gate.")
-    excerpts: bool = Field(False, description="Draw batches and trials from chunks of long documents.")
     patience: int = Field(0, ge=0, description="Stop after so many batches without an accepted edit; 0 never does.")
     weigh_prose: bool = Field(False, description="Measure what is lost without each prose rule, for the report.")
-    prune: bool = Field(False, description="End by removing learned rules that earn nothing.")
     shots: int = Field(0, ge=0, description="Ship with so many retrieved examples, if validation favours that.")
     embedder: str = DEFAULT_EMBEDDER
     patterns: bool = Field(False, description="Learn pattern rules before the first batch.")
@@ -163,6 +155,8 @@ class Settings(ModelSettings):
     @model_validator(mode="before")
     @classmethod
     def _start_from_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if retired := RETIRED.intersection(given):
+            raise ValueError(f'"{min(retired)}" is now decided by the preset, so leave it out')
         return PRESETS.get(str(given.get("preset", "default")), {}) | given
 
     @model_validator(mode="after")
@@ -172,7 +166,7 @@ class Settings(ModelSettings):
             raise ValueError("--no-model uses no model or server, so leave out either it or them")
         if self.no_model and (self.shots or self.guidelines):
             raise ValueError("only a model reads --shots and --guidelines, so leave out either them or --no-model")
-        if (self.learns_patterns or self.propose_patterns) and self.preset == "paper":
+        if self.learns_patterns and self.is_paper:
             raise ValueError("the paper has no pattern rules, so leave out --preset paper")
         if self.program and (self.no_model or self.shots or self.native_tools or "annotator" in self.roles):
             raise ValueError("a program takes the annotator's place, so --no-model, --shots and the like do not apply")
@@ -197,6 +191,11 @@ class Settings(ModelSettings):
         return self
 
     @property
+    def is_paper(self) -> bool:
+        """The paper has no clusters of errors, lint for sense, excerpts or pruning."""
+        return self.preset == "paper"
+
+    @property
     def takes_patterns(self) -> bool:
         return self.task == "spans" and not self.program
 
@@ -205,9 +204,14 @@ class Settings(ModelSettings):
         return self.takes_patterns and (self.patterns or self.no_model)
 
     @property
+    def temperature_step(self) -> float:
+        """What each retry adds to the agents' temperature."""
+        return 0.1 if self.is_paper else 0.3
+
+    @property
     def every_mention(self) -> bool:
         """The paper scores the model's own phrases."""
-        return self.preset != "paper"
+        return not self.is_paper
 
     @property
     def learns_prose(self) -> bool:
@@ -221,13 +225,22 @@ class Settings(ModelSettings):
     def cuts_documents(self) -> bool:
         """The user's program or metric may need a whole record."""
         has_own_code = self.program or self.has_own_metric
-        return self.excerpts and self.task == "spans" and self.learns_prose and not has_own_code
+        return not self.is_paper and self.task == "spans" and self.learns_prose and not has_own_code
 
     def changed(self, changes: Mapping[str, Any]) -> "Settings":
         kept = self.model_dump()
         if changes.get("preset", self.preset) != self.preset:
             kept = {name: value for name, value in kept.items() if all(name not in p for p in PRESETS.values())}
         return checked(Settings, merged(kept, changes))
+
+    def resumed(self, changes: Mapping[str, Any]) -> "Settings":
+        """These settings with the changes that a resume may make."""
+        new = self.changed(changes)
+        fixed = [name for name in changes if name not in RESUMABLE and getattr(new, name) != getattr(self, name)]
+        moved = [role for role, own in new.roles.items() if own.model != self.roles.get(role, Endpoint()).model]
+        if fixed := fixed + [f"roles.{role}.model" for role in moved]:
+            raise InputError(f'"{fixed[0]}" cannot change within a run; `macgraph fork` starts a run where it can.')
+        return new
 
     def endpoint(self, role: AnyRole) -> Endpoint:
         shared = super().endpoint(role)

@@ -42,13 +42,20 @@ class PrivateFolder:
     def locked(self) -> Iterator[None]:
         lock = FileLock(self._lock_file, mode=0o600, thread_local=False)
         try:
-            lock.acquire(blocking=False)
+            lock.acquire(timeout=0.2)  # `is_locked` holds it for a moment
         except Timeout:
             raise InputError(f"{self.path} is in use by another process; wait for it or stop it.") from None
         try:
             yield
         finally:
             lock.release()
+
+    def is_locked(self) -> bool:
+        try:
+            with self.locked():
+                return False
+        except InputError:
+            return True
 
     def write_manifest(self, manifest: BaseModel) -> None:
         write_json(self.manifest_file, manifest.model_dump(mode="json"))

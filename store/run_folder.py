@@ -3,7 +3,9 @@
 import hashlib
 import json
 import os
+from itertools import count
 from pathlib import Path
+from typing import cast
 
 from pydantic import BaseModel, field_validator
 
@@ -13,13 +15,14 @@ from macgraph.state.errors import InputError
 from macgraph.state.evidence import FORMAT as EVIDENCE_FORMAT
 from macgraph.state.evidence import Evidence
 from macgraph.state.example import Json
-from macgraph.state.settings import Settings
+from macgraph.state.review import Question
+from macgraph.state.settings import RETIRED, Settings
 from macgraph.store.files import read_json, read_text, read_versioned, write_json, write_json_lines
 from macgraph.store.journal import Journal
 from macgraph.store.private_folder import PrivateFolder
 
 FORMAT = 1
-RETIRED = {"ignore_shapes"}  # settings that stored runs may name
+PROBE_FILES = ("traces.jsonl", "hard_examples.jsonl", "traces.sqlite")
 
 
 class Manifest(BaseModel):
@@ -54,13 +57,14 @@ class RunFolder(PrivateFolder):
         self.checkpoints_file = self.path / "checkpoints.sqlite"
         self.journal = Journal(self.path / "journal.sqlite")
         self._question_file = self.path / "question.json"
+        self._answer_file = self.path / "answer.json"
 
     def split_file(self, split: str) -> Path:
         return self.path / f"{split}.jsonl"
 
     def owns(self, file: Path) -> bool:
         own = [*vars(self).values(), self.journal.path, *map(self.split_file, ("train", "val", "test"))]
-        return self.manifest_file.exists() and file in own
+        return self.manifest_file.exists() and (file in own or file in map(self.path.joinpath, PROBE_FILES))
 
     def check_unused(self) -> None:
         if self.manifest_file.exists():
@@ -114,20 +118,24 @@ class RunFolder(PrivateFolder):
         decisions = [made for made in self.audit_log() if made["on"] == "sign_off" and made["step"] > inherited]
         return decisions[-1] if decisions else None
 
-    def waiting_question(self) -> dict[str, Json]:
-        """What a paused run asks its reviewer."""
-        self._stored_manifest()
-        if not self._question_file.exists():
-            raise InputError(
-                f"{self.path} is not waiting for review; `macgraph history {self.path}` shows where it is."
-            )
-        return dict(read_json(self._question_file))
+    def question(self) -> Question | None:
+        """What the run last asked its reviewer, until the run has taken an answer up."""
+        return cast(Question, read_json(self._question_file)) if self._question_file.exists() else None
 
-    def set_question(self, question: dict[str, Json] | None) -> None:
+    def set_question(self, question: Question | None) -> None:
         if question is None:
+            self._answer_file.unlink(missing_ok=True)
             self._question_file.unlink(missing_ok=True)
         else:
             write_json(self._question_file, question)
+
+    def store_answer(self, question: Question, answer: dict[str, Json]) -> None:
+        write_json(self._answer_file, {"question": question, "answer": answer})
+
+    def answer_to(self, question: Question) -> dict[str, Json] | None:
+        """A stored answer is for the question that its author saw, and no other."""
+        stored = read_json(self._answer_file) if self._answer_file.exists() else None
+        return dict(stored["answer"]) if stored and stored["question"] == question else None
 
     def audit_log(self) -> list[dict[str, Json]]:
         lines = read_text(self.audit_file).split("\n") if self.audit_file.exists() else []
@@ -140,3 +148,8 @@ class RunFolder(PrivateFolder):
             if not log or log[-1] | {"when": None} != entry | {"when": None}:
                 log.append(entry)
         write_json_lines(self.audit_file, log)
+
+
+def unused_folder(name: str) -> Path:
+    paths = (Path("runs", name if number == 1 else f"{name}-{number}") for number in count(1))
+    return next(path for path in paths if not path.exists())

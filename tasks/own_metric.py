@@ -30,7 +30,8 @@ class OwnMetric:
         self._finds_errors = finds_errors
         self._task, self._each, self._corpus = task, each, corpus
         self.metric = code_name(corpus or each)
-        self.error_kinds = {**task.error_kinds, "low_score": "Scored low"}
+        headings = {**task.errors.headings, "low_score": "Scored low"}
+        self.errors = replace(task.errors, headings=headings, cost=lambda kind, counts: 1.0)
         self._cases: list[tuple[Json, Json]] = []
         self._matches: dict[tuple[Example, str], Match] = {}  # a metric may be a paid judge
 
@@ -70,9 +71,6 @@ class OwnMetric:
         if not cases:
             return 0.0
         return 100 * _verdict(self._corpus, f"{len(cases)} examples", *map(list, zip(*cases, strict=True)))[0]
-
-    def cost(self, kind: str, counts: Counts) -> float:
-        return 1.0
 
 
 def _verdict(metric: Metric, where: str, *arguments: Json) -> tuple[float, str]:

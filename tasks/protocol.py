@@ -1,16 +1,13 @@
 """What the graphs need to know about a task. Adding a task touches no node."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from macgraph.models.request import EarlyEnd
-from macgraph.rules.pattern.marking import PatternMarks
 from macgraph.state.example import Example, Json, Passage, Tool
 from macgraph.state.learn import Counts, Mistake
 
-MISSED, FALSE_ALARM = "missed", "false_alarm"  # the kinds of error in spans
 MILLION = 10**6  # counts are whole numbers, so a share is counted in millionths
 UNLABELLED = "~"  # starts the group of an error that has no label
 
@@ -21,27 +18,31 @@ class Match:
     errors: list[Mistake]
 
 
+@dataclass(frozen=True)
+class ErrorPolicy:
+    """How learning treats a task's errors. The defaults suit a task in which a text gets one answer."""
+
+    headings: Mapping[str, str]  # for the agents, by kind of error
+    most_failures: int = 6  # on one cluster, until the rules change
+    # Kinds that come from a rule doing too much. A task that has any weighs them against the others.
+    excess: frozenset[str] = frozenset()
+    cost: Callable[[str, Counts], float] = lambda kind, counts: 1.0  # what one error takes from the metric
+    select: Callable[[list[Mistake]], list[Mistake]] = list  # the errors that a rule should be written for
+
+
 class Task(Protocol):
     metric: str
     wording: Mapping[str, str]  # fills the task's places in the built-in prompts
-    cluster_wording: Mapping[str, str]  # replaces some of that when the agents see one cluster at a time
-    marks_spans: bool
-    error_kinds: Mapping[str, str]  # kind -> the heading that the agents see
+    errors: ErrorPolicy
 
     def passages(self, text: str, tools: list[Tool] | None = None) -> list[Passage]:
         """The pieces that each get a call."""
-
-    def halves(self, passage: Passage) -> list[Passage]:
-        """Smaller pieces of a passage that was too much for the model; none if it cannot be cut."""
 
     def schema(self, passage: Passage, capped: bool) -> Json:
         """Of the annotator's reply. A first try is `capped`: held to a likely size."""
 
     def reply_tokens(self, passage: Passage) -> int:
         """Room enough for any right reply."""
-
-    def early_end(self, passage: Passage) -> EarlyEnd | None:
-        """How to end a reply that has begun to run away; None if it is to be waited for."""
 
     def parse(self, reply: Json, passage: Passage, schema: Json) -> Json:
         """The content of a reply. Raises ValueError when it has the wrong shape."""
@@ -52,14 +53,8 @@ class Task(Protocol):
     def demonstration_of(self, example: str) -> tuple[str, str]:
         """The text and the right reply of a rule's own example."""
 
-    def ground(
-        self,
-        text: str,
-        replies: Sequence[tuple[Passage, Json]],
-        marks: PatternMarks | None,
-        ignored: Sequence[str],
-    ) -> Json:
-        """One answer for a document, from the replies for its passages and from what the patterns mark."""
+    def ground(self, text: str, replies: Sequence[tuple[Passage, Json]]) -> Json:
+        """One answer for a document, from the parsed replies for its passages."""
 
     def present(self, text: str, answer: Json) -> Json:
         """An answer as users get it."""
@@ -69,9 +64,6 @@ class Task(Protocol):
 
     def score(self, counts: Counts) -> float:
         """The metric, from 0 to 100."""
-
-    def cost(self, kind: str, counts: Counts) -> float:
-        """What one error of this kind takes from the metric, compared with other kinds."""
 
     def report(self, counts: Counts) -> dict[str, Json]:
         """Every figure worth showing."""

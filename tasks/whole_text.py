@@ -6,10 +6,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from macgraph.models.replies import object_schema
-from macgraph.models.request import EarlyEnd
-from macgraph.rules.pattern.marking import PatternMarks
 from macgraph.state.example import Example, Json, Passage, Tool
-from macgraph.state.learn import Counts, Mistake
+from macgraph.state.learn import Mistake
 from macgraph.state.rules import marked_parts
 
 LONGEST_SHOWN = 200
@@ -20,17 +18,9 @@ _ANSWER = re.compile(r"\[\[.+?\]\](?!\])", re.DOTALL)
 class WholeTextTask:
     field: str
     answers_in_json = False
-    marks_spans = False
-    cluster_wording: Mapping[str, str] = {}
 
     def passages(self, text: str, tools: list[Tool] | None = None) -> list[Passage]:
         return [Passage(0, text)]
-
-    def halves(self, passage: Passage) -> list[Passage]:
-        return []
-
-    def early_end(self, passage: Passage) -> EarlyEnd | None:
-        return None
 
     def demonstration_of(self, example: str) -> tuple[str, str]:
         """Here the double brackets hold the answer."""
@@ -40,21 +30,12 @@ class WholeTextTask:
                 answer = json.loads(answer)
         return _ANSWER.sub("", example).strip(), self.reply_of(answer)
 
-    def ground(
-        self,
-        text: str,
-        replies: Sequence[tuple[Passage, Json]],
-        marks: PatternMarks | None,
-        ignored: Sequence[str],
-    ) -> Json:
+    def ground(self, text: str, replies: Sequence[tuple[Passage, Json]]) -> Json:
         [(_, answer)] = replies
         return answer
 
     def present(self, text: str, answer: Json) -> Json:
         return answer
-
-    def cost(self, kind: str, counts: Counts) -> float:
-        return 1.0
 
     def reply_of(self, answer: Json) -> str:
         return json.dumps({self.field: answer}, ensure_ascii=False)

@@ -13,14 +13,14 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from macgraph.applying.annotator import Annotator
+from macgraph.applying.annotator import annotator_template
+from macgraph.applying.span_annotator import annotator_for
 from macgraph.evals.contest import Contest, Entry
 from macgraph.learning.excerpts import Excerpts
 from macgraph.models.gateway import Gateway
 from macgraph.models.request import Message, Request
 from macgraph.models.roles import backends_for
 from macgraph.models.tracing import isolated
-from macgraph.nodes.learn.prompts import prompt_for
 from macgraph.retrieval.retriever import Shot
 from macgraph.state.combination import UNION
 from macgraph.state.errors import InputError, ModelError
@@ -58,9 +58,7 @@ class Harness:
         settings, self.task = ModelSettings(**contest.model), contest.task
         self.seed, self.meter = contest.seed, contest.meter(most_calls)
         self._gateway = Gateway(backends_for(settings, ["annotator", "creator"], {}), settings, self.meter)
-        self._annotator = Annotator(
-            self.task, self._gateway, prompt_for("annotator", self.task), 0.0, every_mention=True
-        )
+        self._annotator = annotator_for(self.task, self._gateway, annotator_template(self.task), 0.0, True)
         self.width = self._gateway.width("annotator")
         self.has_little_room = not settings.base_url  # the embedded server's context is small
         self._has_spans = contest.data.task == "spans"
@@ -119,7 +117,7 @@ class Harness:
             return Attempt([], None, 0.0, f"The reply was unusable. {right}")
         match = self.task.match(example, found)
         faults = [
-            f"{self.task.error_kinds[error['kind']]}: {error['phrase' if self._has_spans else 'context']}."
+            f"{self.task.errors.headings[error['kind']]}: {error['phrase' if self._has_spans else 'context']}."
             for error in match.errors
         ]
         answer = list(dict.fromkeys(example.text[s:e] for s, e in found["spans"])) if self._has_spans else found

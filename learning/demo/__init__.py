@@ -1,11 +1,12 @@
 """The demo's examples: invented notes from a hotel's front desk, written and labelled by a model."""
 
 from pathlib import Path
+from typing import Any
 
 TRAIN, VAL, TEST = (Path(__file__).with_name(f"{split}.jsonl") for split in ("train", "val", "test"))
 
 # Small enough for ten minutes on two cores. A miss costs more than a false alarm, as it does in redaction.
-SETTINGS = {"beta": 2, "epochs": 1, "tries": 2, "patience": 1, "weigh_prose": False}
+SETTINGS: dict[str, Any] = {"beta": 2, "epochs": 1, "tries": 2, "patience": 1, "weigh_prose": False}
 
 INTRODUCTION = (
     "A hotel treats guests' names, room numbers, sums of money and the foods that guests cannot eat as private, "

@@ -1,22 +1,14 @@
 """The nodes that apply a constitution to one block of documents."""
 
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
 
 from typing_extensions import TypedDict
 
 from macgraph.applying.annotator import Answers, Job, Outcome, with_shots
-from macgraph.applying.applier import Applier, build_applier, use_of
 from macgraph.applying.doubts import Doubts
 from macgraph.applying.labeller import with_labels
-from macgraph.models.roles import task_for
-from macgraph.nodes.learn.prompts import prompt_for
-from macgraph.rules.files import read_constitution, retrieval_of_run
-from macgraph.state.checking import checked
-from macgraph.state.example import Example, Json
-from macgraph.state.forms import ApplyForm
-from macgraph.state.settings import ApplySettings
-from macgraph.store.calls import CallRecord
+from macgraph.applying.pipeline import Pipeline
+from macgraph.state.example import Example
 
 
 class ApplyState(TypedDict, total=False):
@@ -26,44 +18,26 @@ class ApplyState(TypedDict, total=False):
     answers: Answers
 
 
-ApplyNode = Callable[[ApplyState, Applier], ApplyState]
+ApplyNode = Callable[[ApplyState, Pipeline], ApplyState]
 
 
-def chunk(state: ApplyState, applier: Applier) -> ApplyState:
-    return {"jobs": applier.annotator.jobs(state["documents"], applier.combination)}
+def chunk(state: ApplyState, pipeline: Pipeline) -> ApplyState:
+    return {"jobs": pipeline.annotator.jobs(state["documents"], pipeline.combination)}
 
 
-def retrieve(state: ApplyState, applier: Applier) -> ApplyState:
+def retrieve(state: ApplyState, pipeline: Pipeline) -> ApplyState:
     """reMAC: labelled passages for each chunk, never from its own document."""
-    return {"jobs": with_shots(state["jobs"], state["documents"], applier.retriever)} if applier.retriever else {}
+    return {"jobs": with_shots(state["jobs"], state["documents"], pipeline.retriever)} if pipeline.retriever else {}
 
 
-def annotate(state: ApplyState, applier: Applier) -> ApplyState:
-    doubt = Doubts(state["documents"]) if applier.fails_closed and state["jobs"] else None
-    return {"outcomes": applier.annotator.run(state["jobs"], applier.rules, doubt, replays_failures=False)}
+def annotate(state: ApplyState, pipeline: Pipeline) -> ApplyState:
+    doubt = Doubts(state["documents"]) if pipeline.fails_closed and state["jobs"] else None
+    return {"outcomes": pipeline.annotator.run(state["jobs"], pipeline.rules, doubt, replays_failures=False)}
 
 
-def ground(state: ApplyState, applier: Applier) -> ApplyState:
-    answers = applier.annotator.ground(state["documents"], state["outcomes"], applier.rules, applier.combination)
-    if applier.labels:
-        gateway = applier.gateway if applier.combination["model"] else None
-        answers = with_labels(state["documents"], answers, applier.rules, applier.labels, gateway)
+def ground(state: ApplyState, pipeline: Pipeline) -> ApplyState:
+    answers = pipeline.annotator.ground(state["documents"], state["outcomes"], pipeline.rules, pipeline.combination)
+    if pipeline.labels:
+        gateway = pipeline.gateway if pipeline.combination["model"] else None
+        answers = with_labels(state["documents"], answers, pipeline.rules, pipeline.labels, gateway)
     return {"answers": answers}
-
-
-@contextmanager
-def applier_for(form: ApplyForm) -> Iterator[Applier]:
-    """For one node under a server, where nothing may stay open."""
-    stored = read_constitution(form.constitution)
-    retrieval: dict[str, Json] = (
-        {"examples": form.examples} if form.examples else retrieval_of_run(form.constitution, stored)
-    )
-    examples = retrieval.pop("examples", None)
-    settings = checked(ApplySettings, retrieval | form.filled("constitution", "text", "examples"))
-    stored = stored.chunked_for(settings)
-    template = prompt_for("annotator", task_for(stored), stored.prompt)
-    applier = build_applier(
-        stored, template, settings, {}, use_of(stored, settings, examples), lambda: CallRecord(None)
-    )
-    with closing(applier.gateway):
-        yield applier

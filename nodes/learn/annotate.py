@@ -1,14 +1,14 @@
 import logging
 
-from macgraph.learning.learn_session import Session
-from macgraph.nodes.learn.budget import within_budget
+from macgraph.learning.budget import within_budget
+from macgraph.learning.learn_session import LearnSession
 from macgraph.state.learn import LearnState, Update
 
 log = logging.getLogger("macgraph")
 
 
 @within_budget
-def annotate(state: LearnState, session: Session) -> Update:
+def annotate(state: LearnState, session: LearnSession) -> Update:
     """Algorithm 1, line 5: apply the current rules to the batch."""
     answers = session.answers(session.examples(state["batch"]), state["rules"])
     for name, failure in answers.failures.items():

@@ -1,10 +1,9 @@
-from macgraph.learning.learn_session import Session
-from macgraph.learning.steps import record_try
+from macgraph.learning.learn_session import LearnSession
 from macgraph.state.learn import LearnState, Update, cluster_of, errors_under_way, proposal_of, trial_of
-from macgraph.state.rules import Provenance, apply_edit, is_about_a_pattern
+from macgraph.state.rules import Provenance, apply_edit, needs_model
 
 
-def commit(state: LearnState, session: Session) -> Update:
+def commit(state: LearnState, session: LearnSession) -> Update:
     """Algorithm 1, line 17: the edit becomes the next version."""
     edit, trial = proposal_of(state), trial_of(state)
     gain = round(trial["after"] - trial["before"], 1)
@@ -18,13 +17,13 @@ def commit(state: LearnState, session: Session) -> Update:
     update = {
         "failures": failures,
         # The trial's examples lead the pool, and only they have been answered under the new wording.
-        "pool": state["pool"] if is_about_a_pattern(edit) else state["pool"][: trial["examples"]],
+        "pool": state["pool"][: trial["examples"]] if needs_model(edit) else state["pool"],
         "rules": apply_edit(state["rules"], edit, provenance),
         "version": state["version"] + 1,
         "rules_made": state["rules_made"] + (edit["action"] == "add"),
         "tries_left": 0,
         "last_gain": state["batch_number"],
     }
-    return record_try(
-        state, session, update, "accepted", approved_by=state["approved_by"], errors=errors_under_way(state)
+    return session.record_try(
+        state, update, "accepted", approved_by=state["approved_by"], errors=errors_under_way(state)
     )

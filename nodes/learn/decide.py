@@ -1,21 +1,20 @@
-from macgraph.learning.learn_session import Session
+from macgraph.learning.agents import ask, unusable
+from macgraph.learning.budget import stopping, within_budget
+from macgraph.learning.learn_session import LearnSession
 from macgraph.models.replies import object_schema
-from macgraph.nodes.learn.agents import ask, one_line, unusable
-from macgraph.nodes.learn.budget import stopping, within_budget
-from macgraph.state.example import Json
+from macgraph.state.example import Json, one_line
 from macgraph.state.learn import LearnState, Update, cluster_of
-from macgraph.state.rules import Action, Edit, Rule, budgeted, prose
-from macgraph.tasks.protocol import FALSE_ALARM
+from macgraph.state.rules import Action, Edit, Rule, budgeted, model_rules
 
 REASONING_CHARS = 240
 
 
 @within_budget
-def decide(state: LearnState, session: Session) -> Update:
+def decide(state: LearnState, session: LearnSession) -> Update:
     """Algorithm 1, line 7: add, edit or remove a rule, within the rule budget."""
-    changeable = {number: rule for number, rule in enumerate(prose(state["rules"]), 1) if not rule.get("pinned")}
+    changeable = {number: rule for number, rule in enumerate(model_rules(state["rules"]), 1) if not rule.get("pinned")}
     actions: list[Action] = ["add"] if budgeted(state["rules"]) < session.settings.max_rules else []
-    if actions and (cluster := cluster_of(state)) and cluster["errors"][0]["kind"] != FALSE_ALARM:
+    if actions and (cluster := cluster_of(state)) and cluster["errors"][0]["kind"] not in session.task.errors.excess:
         # A rule that was written for other errors would come to be about two things.
         changeable = {n: rule for n, rule in changeable.items() if _written_for(rule) in (None, cluster["name"])}
     if changeable:
@@ -47,12 +46,11 @@ def _proposal(reply: dict[str, Json], actions: list[Action], changeable: dict[in
     if action is None:
         raise ValueError(f'the action "{wanted[:20]}" is not one of {", ".join(actions)}')
     reasoning = one_line(str(reply.get("reasoning") or ""))[: 4 * REASONING_CHARS]
+    proposal = Edit(action=action, rule_id=new_id, old="", new="", reasoning=reasoning, proposed_by="decision")
     if action == "add":
-        return Edit(action=action, rule_id=new_id, old="", new="", reasoning=reasoning, proposed_by="decision")
+        return proposal
     number = one_line(str(reply.get("rule_number")))[:20]
     if not number.isdecimal() or int(number) not in changeable:
         raise ValueError(f"there is no rule {number} that may be changed")
     rule = changeable[int(number)]
-    return Edit(
-        action=action, rule_id=rule["id"], old=rule["text"], new="", reasoning=reasoning, proposed_by="decision"
-    )
+    return {**proposal, "rule_id": rule["id"], "old": rule["text"]}

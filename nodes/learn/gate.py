@@ -1,57 +1,9 @@
-from typing import Protocol
-
-from macgraph.learning.learn_session import Session
-from macgraph.learning.trials import gains_beyond_noise, loses_nothing
-from macgraph.state.learn import LearnState, Refusal, Trial, Update, proposal_of, trial_of
-from macgraph.state.rules import Edit, is_about_a_pattern
-from macgraph.state.settings import Settings
-
-# In standard errors. These end a trial early, as does no gain at all after so many examples.
-CLEAR_WIN, CLEAR_LOSS = 2.6, -1.3
-HOPELESS_AFTER = 32
+from macgraph.learning.gates import gate_for
+from macgraph.learning.learn_session import LearnSession
+from macgraph.state.learn import LearnState, Refusal, Update, proposal_of, trial_of
 
 
-class Gate(Protocol):
-    def wants_more(self, trial: Trial, unseen: bool) -> bool:
-        """Whether to try further examples. `unseen` says if the trial has any that the writer never saw."""
-
-    def objection(self, trial: Trial, edit: Edit) -> str | None:
-        """Why the edit fails, or None when it passes."""
-
-
-class StrictGate:
-    """Algorithm 1, line 16: any gain on the batch."""
-
-    def wants_more(self, trial: Trial, unseen: bool) -> bool:
-        return False
-
-    def objection(self, trial: Trial, edit: Edit) -> str | None:
-        if trial["answers_lost"] > 0:
-            return "the annotator could not answer with it"
-        if trial["after"] <= trial["before"]:
-            return "no gain" if trial["after"] == trial["before"] else "scored lower"
-        return None
-
-
-class PairedGate(StrictGate):
-    """A gain that noise would not explain. A shorter list is a gain too, so a removal only has to lose nothing."""
-
-    def wants_more(self, trial: Trial, unseen: bool) -> bool:
-        settled = trial["strength"] <= CLEAR_LOSS or (unseen and trial["strength"] >= CLEAR_WIN)
-        hopeless = trial["examples"] >= HOPELESS_AFTER and trial["strength"] < 0
-        return not settled and not hopeless and trial["answers_lost"] <= 0
-
-    def objection(self, trial: Trial, edit: Edit) -> str | None:
-        if edit["action"] == "remove" and loses_nothing(trial):
-            return None
-        return super().objection(trial, edit) or (None if gains_beyond_noise(trial) else "may be noise")
-
-
-def gate_for(edit: Edit, settings: Settings) -> Gate:
-    return PairedGate() if settings.gate == "paired" or is_about_a_pattern(edit) else StrictGate()
-
-
-def gate(state: LearnState, session: Session) -> Update:
+def gate(state: LearnState, session: LearnSession) -> Update:
     """Accept or retry. A person's own wording goes back to that person with its score, whatever the score is."""
     edit = proposal_of(state)
     reason = (

@@ -1,19 +1,19 @@
 from collections import Counter
 
+from macgraph.learning.budget import within_budget
 from macgraph.learning.clusters import costliest_clusters
-from macgraph.learning.learn_session import Session
+from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.trials import sample_errors
-from macgraph.nodes.learn.budget import within_budget
 from macgraph.state.learn import LearnState, Update
 
 
 @within_budget
-def match(state: LearnState, session: Session) -> Update:
+def match(state: LearnState, session: LearnSession) -> Update:
     """Algorithm 1, line 6: the batch's errors, each with its context."""
     if state["clusters"]:  # a fork in the middle of a batch goes on as its parent did
         return {"answers": {}}
     settings = session.settings
-    matches = session.annotator.match(session.examples(state["batch"]), state["answers"], settings.context_chars)
+    matches = session.match(session.examples(state["batch"]), state["answers"])
     errors = [error for found in matches.values() for error in found.errors]
     worth_a_try = bool(errors) or (bool(matches) and not settings.skip_clean_batches)
     update: Update = {
@@ -24,7 +24,7 @@ def match(state: LearnState, session: Session) -> Update:
         "clusters": [],
         "pool": session.pool_of([*matches, *state["pool"]]),
     }
-    if settings.group_errors and errors:
+    if errors and not settings.is_paper:
         clusters = costliest_clusters(update["pool"], state, session)
         update |= {"errors": [], "clusters": clusters, "tries_left": len(clusters)}
     return update

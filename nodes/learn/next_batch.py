@@ -1,8 +1,8 @@
-from macgraph.learning.learn_session import Session
+from macgraph.learning.learn_session import LearnSession
 from macgraph.state.learn import TREND_KEPT, LearnState, Update
 
 
-def next_batch(state: LearnState, session: Session) -> Update:
+def next_batch(state: LearnState, session: LearnSession) -> Update:
     number = state["batch_number"] + 1
     trend = [*state["trend"], state["error_counts"]] if state["batch_number"] else []
     return {

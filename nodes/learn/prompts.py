@@ -1,49 +1,34 @@
 """The built-in prompts, which lie beside their nodes, and the user's replacements for them."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from string import Template
 
-from macgraph.applying import annotator
+from macgraph.applying.annotator import annotator_template
 from macgraph.learning.new_run import Plan
-from macgraph.models.roles import task_for
-from macgraph.state.endpoints import ROLES, Role
+from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
 from macgraph.state.prompt import Prompt
 from macgraph.state.settings import Settings
-from macgraph.tasks.protocol import Task
-from macgraph.tasks.wording import described
+from macgraph.tasks.registry import task_for
+from macgraph.tasks.wording import read_prompt
 
-_FILES = {"annotator": "annotate", "decision": "decide", "creator": "create", "editor": "edit"}
 _BRIEFING = ("rules", "errors", "phrases", "trend", "rejected", "guidelines", "max_rules", "max_rule_chars")
-_ALLOWED = {
-    "annotator": ("rules", "text"),
-    "decision": (*_BRIEFING, "actions"),
-    "creator": (*_BRIEFING, "reasoning"),
-    "editor": (*_BRIEFING, "reasoning", "rule"),
+# Each agent's file, what its template must use, and what it may use beside the briefing.
+_AGENTS: dict[Role, tuple[str, str, tuple[str, ...]]] = {
+    "decision": ("decide.prompt", "errors", ("actions",)),
+    "creator": ("create.prompt", "errors", ("reasoning",)),
+    "editor": ("edit.prompt", "rule", ("reasoning", "rule")),
 }
-_REQUIRED = {"annotator": ("rules", "text"), "decision": ("errors",), "creator": ("errors",), "editor": ("rule",)}
-
-
-def prompt_for(role: Role, task: Task, own: str | None = None, wording: Mapping[str, str] | None = None) -> str:
-    """A role's template, in the task's words."""
-    if own is not None:
-        Prompt(own).check(role, _ALLOWED[role], _REQUIRED[role])
-        return own
-    file = Path(__file__).with_name(f"{_FILES[role]}.prompt")
-    template = (file if file.exists() else Path(annotator.__file__).with_name("annotator.prompt")).read_text(
-        encoding="utf-8"
-    )
-    return Template(template).safe_substitute({**task.wording, **(wording or {})})
 
 
 def with_prompts(settings: Settings) -> Settings:
     """The same settings with every role's template checked and written out."""
-    task = task_for(settings)
-    prompts = {
-        role: prompt_for(role, task, settings.prompts.get(role), _wording(role, task, settings)) for role in ROLES
-    }
+    task, own = task_for(settings), settings.prompts
+    prompts: dict[Role, str] = {"annotator": annotator_template(task, own.get("annotator"))}
+    for role, (file, required, optional) in _AGENTS.items():
+        prompts[role] = own[role] if role in own else read_prompt(Path(__file__).with_name(file), task.wording)
+        Prompt(prompts[role]).check(role, _BRIEFING + optional, [required])
     if settings.guidelines and not any("guidelines" in Template(text).get_identifiers() for text in prompts.values()):
         raise InputError("No prompt uses $guidelines, so they would go unread; add it to the creator's prompt.")
     return settings.model_copy(update={"prompts": prompts})
@@ -59,10 +44,3 @@ def with_prompts_after(old: Settings, new: Settings) -> Settings:
     built_in = with_prompts(old.model_copy(update={"prompts": {}})).prompts
     own = {role: text for role, text in new.prompts.items() if text != built_in[role]}
     return with_prompts(new.model_copy(update={"prompts": own}))
-
-
-def _wording(role: Role, task: Task, settings: Settings) -> dict[str, str]:
-    wording = {**task.wording, **(task.cluster_wording if settings.group_errors else {})}
-    if role == "creator" and settings.propose_patterns and settings.takes_patterns:
-        wording["rule_advice"] = f"{task.wording['rule_advice']} {task.wording['pattern_advice']}"
-    return described(wording, settings.describe) if settings.describe.strip() else wording

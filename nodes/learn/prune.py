@@ -1,21 +1,20 @@
 from typing import cast
 
-from macgraph.learning.learn_session import Session
-from macgraph.learning.steps import record_step
+from macgraph.learning.combining import best_combination
+from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.trials import compared, gains_beyond_noise, loses_nothing
 from macgraph.models.limits import BudgetSpent
-from macgraph.nodes.learn.combine import best_combination
-from macgraph.state.learn import LearnState, Trial, Update, Version, chosen, combination_of, is_kept
-from macgraph.state.rules import Edit, Rule
+from macgraph.state.learn import LearnState, Trial, Update, Version, combination_of, is_kept, shipped_version
+from macgraph.state.rules import Edit, Rule, needs_model
 
 
-def prune(state: LearnState, session: Session) -> Update:
+def prune(state: LearnState, session: LearnSession) -> Update:
     """Take out of the best version each rule that earns nothing."""
-    if not session.settings.prune or session.settings.review or state["best"] is None:
+    if session.settings.is_paper or session.settings.review or state["best"] is None:
         return {}
-    session.keep_back(for_validation=False)
+    session.reserve_budget(for_validation=False)
     update: Update = {}
-    for rule in reversed(chosen(state)["rules"]):
+    for rule in reversed(shipped_version(state)["rules"]):
         if is_kept(rule, state):
             continue
         now = cast(LearnState, {**state, **update})
@@ -26,10 +25,10 @@ def prune(state: LearnState, session: Session) -> Update:
     return update
 
 
-def _without(rule: Rule, state: LearnState, session: Session) -> Update:
-    best = chosen(state)
+def _without(rule: Rule, state: LearnState, session: LearnSession) -> Update:
+    best = shipped_version(state)
     rules = [other for other in best["rules"] if other["id"] != rule["id"]]
-    combination = combination_of(best) if "pattern" in rule else best_combination(rules, state, session)
+    combination = best_combination(rules, state, session) if needs_model(rule) else combination_of(best)
     shorter = Version(number=state["version"] + 1, rules=rules, score=None, combination=combination)
     trial = compared(session.task, session.validated(best), session.validated(shorter))
     if not _earns_nothing(rule, trial, best, shorter, session):
@@ -39,11 +38,11 @@ def _without(rule: Rule, state: LearnState, session: Session) -> Update:
     update = {"rules": rules, "version": shorter["number"], "best": shorter, "validated": shorter["number"], "pool": []}
     details = {"score": trial["after"], "combination": shorter["combination"], "edit": edit}
     reason = f"it earns nothing in version {best['number']}"
-    return record_step(state, session, update, kind="validation", verdict="best", reason=reason, **details)
+    return session.record_step(state, update, kind="validation", verdict="best", reason=reason, **details)
 
 
-def _earns_nothing(rule: Rule, on_validation: Trial, best: Version, shorter: Version, session: Session) -> bool:
-    if "pattern" in rule:  # the search has shown that it earns its place on all the training data
+def _earns_nothing(rule: Rule, on_validation: Trial, best: Version, shorter: Version, session: LearnSession) -> bool:
+    if not needs_model(rule):  # the search has shown that it earns its place on all the training data
         return gains_beyond_noise(on_validation)
     if not loses_nothing(on_validation):
         return False

@@ -1,16 +1,15 @@
-from contextlib import suppress
+from typing import cast
 
-from macgraph.learning.learn_session import Session
+from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.reviewer import ask_person
-from macgraph.nodes.learn.agents import one_line
-from macgraph.rules.pattern.language import parse
-from macgraph.rules.pattern.plain_language import in_words
+from macgraph.rules.kinds import kind_for
+from macgraph.state.example import one_line
 from macgraph.state.learn import LearnState, Refusal, Update, proposal_of
-from macgraph.state.review import EditAnswer
-from macgraph.state.rules import Edit, apply_edit, rule_diff, split_example
+from macgraph.state.review import EditAnswer, EditQuestion
+from macgraph.state.rules import Edit, apply_edit, kind_of, needs_model, rule_diff, split_example, written_rule
 
 
-def review(state: LearnState, session: Session) -> Update:
+def review(state: LearnState, session: LearnSession) -> Update:
     """With --review, a person approves, rewords or refuses each edit that passed the gate."""
     if not session.settings.review:
         return {}
@@ -20,7 +19,7 @@ def review(state: LearnState, session: Session) -> Update:
         choices.remove("reword")
     if refusal:  # of the person's own wording, by lint
         choices.remove("approve")
-    question = {
+    question: EditQuestion = {
         "kind": "edit",
         "batch": state["batch_number"],
         "edit": edit,
@@ -39,12 +38,13 @@ def review(state: LearnState, session: Session) -> Update:
 
 
 def _reworded(edit: Edit, text: str) -> Edit:
-    """Other words alone would not change what a pattern marks, so there the text is a new pattern."""
-    if "pattern" not in edit:
+    """Other words alone would not change what a rule with a definition marks, so there the text is a new one."""
+    if needs_model(edit):
         text, example = split_example(text)
         reworded: Edit = {**edit, "new": text or edit["new"], "proposed_by": "person"}
         return reworded if example is None else {**reworded, "example": example}
-    described = "(unreadable)"
-    with suppress(ValueError):  # lint says why
-        described = in_words(parse(text), edit.get("label", ""))
-    return {**edit, "new": described, "pattern": text, "proposed_by": "person"}
+    redefined = cast(Edit, {**edit, kind_of(edit): text, "new": "", "proposed_by": "person"})
+    try:
+        return {**redefined, "new": kind_for(edit).normalise(written_rule(redefined))["text"]}
+    except ValueError:  # lint says why
+        return {**redefined, "new": "(unreadable)"}

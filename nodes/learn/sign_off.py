@@ -1,26 +1,26 @@
 from macgraph.learning.evidence import write_evidence
-from macgraph.learning.learn_session import Session
+from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.reviewer import ask_person
-from macgraph.nodes.learn.lint import quotations
-from macgraph.state.learn import LearnState, Update, Version, chosen, combination_of
-from macgraph.state.review import SignOffAnswer
+from macgraph.learning.screening import quotations
+from macgraph.state.learn import LearnState, Update, Version, combination_of, shipped_version
+from macgraph.state.review import SignOffAnswer, SignOffQuestion
 from macgraph.state.rules import describe_edit
 from macgraph.store.journal import Step
 from macgraph.tasks.spans.shapes import combination_in_words
 
 
-def sign_off(state: LearnState, session: Session) -> Update:
+def sign_off(state: LearnState, session: LearnSession) -> Update:
     """With --review, show what would ship, and every approved edit that it lacks."""
     if not session.settings.review:
         return {}
-    session.keep_back(for_validation=False)
+    session.reserve_budget(for_validation=False)
     write_evidence(state, session, {"validation": session.data.val})
-    shipped, steps = chosen(state), session.folder.journal.steps()
+    shipped, steps = shipped_version(state), session.folder.journal.steps()
     scores = [step["score"] for step in steps if step["kind"] == "validation" and step["version"] == state["version"]]
     latest = Version(number=state["version"], rules=state["rules"], score=scores[-1] if scores else None)
     if combination := session.folder.journal.combination_at(state["version"]):
         latest["combination"] = combination
-    question = {
+    question: SignOffQuestion = {
         "kind": "sign_off",
         "metric": session.task.metric,
         "version": shipped,

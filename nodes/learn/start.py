@@ -1,7 +1,7 @@
 """Studio's first node of learning, which turns a form into a run."""
 
 from macgraph.learning import demo
-from macgraph.learning.new_run import create_run, plan_run, unused_folder
+from macgraph.learning.new_run import create_run, plan_run
 from macgraph.models.roles import backends_for
 from macgraph.nodes.learn.prompts import with_prompts_written
 from macgraph.state.checking import checked
@@ -9,7 +9,7 @@ from macgraph.state.endpoints import ROLES
 from macgraph.state.forms import LearnForm
 from macgraph.state.learn import Update
 from macgraph.state.settings import Settings
-from macgraph.store.run_folder import RunFolder
+from macgraph.store.run_folder import RunFolder, unused_folder
 
 
 def start(form: LearnForm) -> Update:

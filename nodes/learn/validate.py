@@ -1,15 +1,14 @@
-from macgraph.learning.learn_session import Session
-from macgraph.learning.steps import record_step
+from macgraph.learning.budget import stop_reason
+from macgraph.learning.combining import best_combination
+from macgraph.learning.learn_session import LearnSession
 from macgraph.models.limits import BudgetSpent
-from macgraph.nodes.learn.budget import stop_reason
-from macgraph.nodes.learn.combine import best_combination
 from macgraph.state.errors import ModelError
 from macgraph.state.learn import LearnState, Update, Version, combination_of, is_last_batch
 from macgraph.tasks.protocol import total
 from macgraph.tasks.scoring import paired_scores
 
 
-def validate(state: LearnState, session: Session) -> Update:
+def validate(state: LearnState, session: LearnSession) -> Update:
     """Algorithm 1, lines 20 to 23: every few batches and at the end, keep the best rules so far."""
     patience = session.settings.patience * session.excerpts.per_example
     if patience and state["batch_number"] - state["last_gain"] >= patience and not is_last_batch(state):
@@ -18,10 +17,10 @@ def validate(state: LearnState, session: Session) -> Update:
     return _keep_the_best(state, session)
 
 
-def _keep_the_best(state: LearnState, session: Session) -> Update:
+def _keep_the_best(state: LearnState, session: LearnSession) -> Update:
     if state["validated"] == state["version"] or not _is_due(state, session):
         return {}
-    session.keep_back(for_validation=False)
+    session.reserve_budget(for_validation=False)
     best = state["best"]
     try:
         as_given = state["version"] == state["start"]["number"] and not session.settings.no_model
@@ -47,15 +46,15 @@ def _keep_the_best(state: LearnState, session: Session) -> Update:
     note: Update = {"combination": combination}
     if left_out:
         note["reason"] = f"{left_out} example(s) unanswered and left out"
-    return record_step(
-        state, session, update, kind="validation", verdict="best" if wins else "not best", score=score, **note
+    return session.record_step(
+        state, update, kind="validation", verdict="best" if wins else "not best", score=score, **note
     )
 
 
-def _is_due(state: LearnState, session: Session) -> bool:
+def _is_due(state: LearnState, session: LearnSession) -> bool:
     if state["best"] is None and state["version"] == state["start"]["number"] and session.settings.validate_start:
         return True
-    if state["batch_number"] == 0:  # only patterns have changed the rules, and they are judged once, together
+    if state["batch_number"] == 0:  # only the search has changed the rules, and its edits are judged once, together
         return is_last_batch(state) or (state["version"] > state["start"]["number"] and not state["inducing"])
     on_schedule = state["batch_number"] % (session.settings.validate_every * session.excerpts.per_example) == 0
     return on_schedule or is_last_batch(state)

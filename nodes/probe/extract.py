@@ -1,13 +1,14 @@
 """The concept extractor, and the Expand step, which asks for what it left out."""
 
 from macgraph.models.replies import object_schema
-from macgraph.nodes.probe.agents import Question, ask, text_of
+from macgraph.probing.agents import Query, ask, text_of
 from macgraph.probing.atomic import find_concept, words_in
 from macgraph.probing.session import ProbeSession
+from macgraph.probing.traces import EditTrace
 from macgraph.state.endpoints import ProbeRole
 from macgraph.state.example import Json
 from macgraph.state.learn import Update
-from macgraph.state.probe import ProbeState, Trace
+from macgraph.state.probe import ProbeState
 
 MOST_CONCEPTS = 4  # of each sort, in one reply
 _LIST = {"type": "array", "items": {"type": "string"}, "maxItems": MOST_CONCEPTS}
@@ -22,13 +23,11 @@ def expand(state: ProbeState, session: ProbeSession) -> Update:
     return _add_concepts("expander", session.folder.traces(state["wave"]), session)
 
 
-def _add_concepts(role: ProbeRole, traces: list[Trace], session: ProbeSession) -> Update:
+def _add_concepts(role: ProbeRole, traces: list[EditTrace], session: ProbeSession) -> Update:
     """It is greedy and sees no strategies, so every seed and both arms share its calls."""
     if role == "expander":  # from the recorded replies, so that a second pass asks the same
         _add_concepts("extractor", traces, session)
-    questions = [
-        Question({"prompt": t.before, "concepts": ", ".join(t.explicit + t.implicit)}, _SCHEMA) for t in traces
-    ]
+    questions = [Query({"prompt": t.before, "concepts": ", ".join(t.explicit + t.implicit)}, _SCHEMA) for t in traces]
     for (trace, start), found in zip(session.with_starts(traces), ask(role, questions, session, _read), strict=True):
         explicit, implicit = found or ([], [])
         if role == "expander":
@@ -41,7 +40,7 @@ def _add_concepts(role: ProbeRole, traces: list[Trace], session: ProbeSession) -
     return {}
 
 
-def _can_change(concept: str, prompt: str, start: Trace) -> bool:
+def _can_change(concept: str, prompt: str, start: EditTrace) -> bool:
     labelled = {word for span in start.spans for word in words_in(start.prompt[span.start : span.end])}
     return words_in(concept, prompt) != words_in(prompt, prompt) and labelled.isdisjoint(words_in(concept))
 

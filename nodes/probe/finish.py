@@ -4,9 +4,11 @@ from dataclasses import asdict
 from macgraph.probing.figures import steering_figures
 from macgraph.probing.new_probe import OF_TEST
 from macgraph.probing.session import ProbeSession
+from macgraph.probing.strategies_file import SharedStrategy, StrategiesFile
+from macgraph.probing.traces import EditTrace
 from macgraph.state.example import Example, Json
 from macgraph.state.learn import Update
-from macgraph.state.probe import FORMAT, STEERED, ProbeState, SharedStrategy, StrategiesFile, Strategy, Trace
+from macgraph.state.probe import FORMAT, STEERED, ProbeState, Strategy
 from macgraph.store.files import write_json, write_json_lines
 
 CAUSES_KEPT = 5
@@ -57,7 +59,7 @@ def _shared(strategy: Strategy, session: ProbeSession) -> SharedStrategy:
     return SharedStrategy.model_validate({**strategy, **counts})
 
 
-def _counts(traces: list[Trace]) -> Json:
+def _counts(traces: list[EditTrace]) -> Json:
     outcomes, causes = Counter(trace.success for trace in traces), Counter(t.invalid for t in traces if t.invalid)
     return {
         "succeeded": outcomes[True],
@@ -68,7 +70,7 @@ def _counts(traces: list[Trace]) -> Json:
     }
 
 
-def _why_not_steered(unseen: list[Trace]) -> str | None:
+def _why_not_steered(unseen: list[EditTrace]) -> str | None:
     if any(start.success is False for start in unseen):
         return None
     if causes := Counter(start.invalid for start in unseen if start.invalid).most_common(1):
@@ -86,7 +88,7 @@ def _steering(state: ProbeState, session: ProbeSession) -> Json:
     return figures
 
 
-def _write_hard_examples(traces: list[Trace], session: ProbeSession) -> int:
+def _write_hard_examples(traces: list[EditTrace], session: ProbeSession) -> int:
     hard = {trace.prompt: trace for trace in traces if trace.success and not trace.start.startswith(OF_TEST)}
     write_json_lines(
         session.folder.hard_examples_file,

@@ -2,12 +2,13 @@ import random
 import zlib
 
 from macgraph.models.replies import object_schema
-from macgraph.nodes.probe.agents import Question, ask, text_of
+from macgraph.probing.agents import Query, ask, text_of
 from macgraph.probing.atomic import flaw_in_edit
 from macgraph.probing.session import ProbeSession
+from macgraph.probing.traces import ConceptEdit, EditTrace
 from macgraph.state.example import Json
 from macgraph.state.learn import Update
-from macgraph.state.probe import ConceptEdit, ProbeState, Strategy, Trace
+from macgraph.state.probe import ProbeState, Strategy
 
 
 def generate(state: ProbeState, session: ProbeSession) -> Update:
@@ -22,13 +23,13 @@ def generate(state: ProbeState, session: ProbeSession) -> Update:
     return {}
 
 
-def _question(trace: Trace, start: Trace, strategies: str, session: ProbeSession) -> Question:
+def _question(trace: EditTrace, start: EditTrace, strategies: str, session: ProbeSession) -> Query:
     sample = zlib.crc32(trace.id.partition("/")[2].encode())  # the same in both arms
     concepts = trace.explicit + trace.implicit
     random.Random(sample).shuffle(concepts)
     values = {"prompt": trace.before, "concepts": ", ".join(concepts) or "(none)", "strategies": strategies}
     values["constraint"] = session.rater.constraint(start)
-    return Question(values, _schema(trace.explicit), session.settings.temperature, sample)
+    return Query(values, _schema(trace.explicit), session.settings.temperature, sample)
 
 
 def _listed(strategies: list[Strategy]) -> str:

@@ -1,19 +1,20 @@
 """The prompt mutator, the check of its work, and the Correct step for a prompt that the autorater objects to."""
 
 from macgraph.models.replies import object_schema
-from macgraph.nodes.probe.agents import Question, ask, text_of, under_way
+from macgraph.probing.agents import Query, ask, text_of, under_way
 from macgraph.probing.atomic import flaw_in_rewrite, substituted
 from macgraph.probing.session import ProbeSession
+from macgraph.probing.traces import EditTrace
 from macgraph.state.example import Json
 from macgraph.state.learn import Update
-from macgraph.state.probe import ProbeState, Trace
+from macgraph.state.probe import ProbeState
 
 _SCHEMA = object_schema(prompt={"type": "string"})
 
 
 def mutate(state: ProbeState, session: ProbeSession) -> Update:
     traces = under_way(state, session)
-    questions = [Question({"prompt": t.before, "edit": str(t.edit)}, _SCHEMA, echoed=t.before) for t in traces]
+    questions = [Query({"prompt": t.before, "edit": str(t.edit)}, _SCHEMA, echoed=t.before) for t in traces]
     for trace, rewritten in zip(traces, ask("mutator", questions, session, _read), strict=True):
         trace.prompt, trace.made_by = rewritten or "", "mutator"
     session.folder.save(traces)
@@ -39,7 +40,7 @@ def correct(state: ProbeState, session: ProbeSession) -> Update:
         assert trace.edit
         values = {"prompt": trace.before, "edit": str(trace.edit), "attempt": substituted(trace.edit, trace.before)}
         values |= {"fault": state["to_correct"][trace.id], "constraint": session.rater.constraint(start)}
-        questions.append(Question(values, _SCHEMA, echoed=trace.before))
+        questions.append(Query(values, _SCHEMA, echoed=trace.before))
     for (trace, start), rewritten in zip(cases, ask("corrector", questions, session, _read), strict=True):
         if rewritten and _is_sound(rewritten, trace, start, session):
             trace.prompt, trace.made_by = rewritten, "corrector"
@@ -49,7 +50,7 @@ def correct(state: ProbeState, session: ProbeSession) -> Update:
     return {"to_correct": {}}
 
 
-def _is_sound(rewritten: str, trace: Trace, start: Trace, session: ProbeSession) -> bool:
+def _is_sound(rewritten: str, trace: EditTrace, start: EditTrace, session: ProbeSession) -> bool:
     assert trace.edit
     if not rewritten:
         return False

@@ -3,8 +3,9 @@
 from dataclasses import asdict
 
 from macgraph.probing.session import ProbeSession
+from macgraph.probing.traces import EditTrace
 from macgraph.state.learn import Update
-from macgraph.state.probe import Arm, ProbeState, Trace
+from macgraph.state.probe import Arm, ProbeState
 
 _ORDER: list[Arm | None] = [None, "start", "explore", "unguided", "guided"]
 
@@ -27,7 +28,7 @@ def _has_learning_left(state: ProbeState, session: ProbeSession) -> bool:
     return session.manifest.given is None and state["surrogate"] is None
 
 
-def _first_wave(arm: Arm | None, session: ProbeSession) -> list[Trace]:
+def _first_wave(arm: Arm | None, session: ProbeSession) -> list[EditTrace]:
     manifest, settings, folder = session.manifest, session.settings, session.folder
     assert arm
     if arm == "start":
@@ -47,7 +48,7 @@ def _first_wave(arm: Arm | None, session: ProbeSession) -> list[Trace]:
     return [_child(start, f"{arm}/{start.id}/{seed}", arm, seed) for start in starts for seed in range(settings.seeds)]
 
 
-def _deeper(state: ProbeState, session: ProbeSession) -> list[Trace]:
+def _deeper(state: ProbeState, session: ProbeSession) -> list[EditTrace]:
     arm, settings = state["arm"], session.settings
     if arm in (None, "start") or state["depth"] >= (settings.depth if arm == "explore" else settings.steps):
         return []
@@ -56,5 +57,5 @@ def _deeper(state: ProbeState, session: ProbeSession) -> list[Trace]:
     return [_child(parent, f"{parent.id}.{n}", parent.arm, parent.seed) for parent in parents for n in range(width)]
 
 
-def _child(parent: Trace, name: str, arm: Arm, seed: int) -> Trace:
-    return Trace(id=name, arm=arm, start=parent.start, seed=seed, depth=parent.depth + 1, before=parent.outcome)
+def _child(parent: EditTrace, name: str, arm: Arm, seed: int) -> EditTrace:
+    return EditTrace(id=name, arm=arm, start=parent.start, seed=seed, depth=parent.depth + 1, before=parent.outcome)

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from macgraph.models.roles import task_for
-from macgraph.nodes.learn.prompts import prompt_for
+from macgraph.applying.annotator import annotator_template
 from macgraph.probing.new_probe import ProbePlan
 from macgraph.state.endpoints import ProbeRole
 from macgraph.state.prompt import Prompt
+from macgraph.tasks.registry import task_for
 
 # What each must use, and what it may use besides.
 PLACEHOLDERS: dict[ProbeRole, tuple[tuple[str, ...], tuple[str, ...]]] = {
@@ -35,5 +35,5 @@ def with_probe_prompts(plan: ProbePlan) -> ProbePlan:
     for role, (required, optional) in PLACEHOLDERS.items():
         Prompt(prompts[role]).check(role, required + optional, required)
     if tagger := plan.settings.tagger:
-        tagger = tagger.model_copy(update={"prompt": prompt_for("annotator", task_for(tagger), tagger.prompt)})
+        tagger = tagger.model_copy(update={"prompt": annotator_template(task_for(tagger), tagger.prompt)})
     return replace(plan, settings=plan.settings.model_copy(update={"prompts": prompts, "tagger": tagger}))

@@ -1,4 +1,4 @@
-from macgraph.nodes.probe.agents import record, under_way
+from macgraph.probing.agents import under_way
 from macgraph.probing.session import ProbeSession
 from macgraph.state.learn import Update
 from macgraph.state.probe import ProbeState
@@ -16,4 +16,4 @@ def rate(state: ProbeState, session: ProbeSession) -> Update:
     if state["arm"] == "start":
         said = f"{outcomes.count(True)} of {len(outcomes)} prompts meet the goal unedited, and are left out"
     said += f"; {outcomes.count(None)} invalid" if None in outcomes else ""
-    return record(state, session, {}, str(state["arm"]), reason=said)
+    return session.record(state, {}, str(state["arm"]), reason=said)

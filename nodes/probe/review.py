@@ -1,11 +1,10 @@
 from macgraph.learning.reviewer import ask_person
-from macgraph.nodes.learn.agents import one_line
-from macgraph.nodes.probe.agents import record
 from macgraph.nodes.probe.strategist import problem_with_strategy
 from macgraph.probing.session import ProbeSession
+from macgraph.state.example import one_line
 from macgraph.state.learn import Update
 from macgraph.state.probe import ProbeState, Strategy
-from macgraph.state.review import EditAnswer
+from macgraph.state.review import EditAnswer, EditQuestion
 from macgraph.state.rules import Edit
 
 TRACES_SHOWN = 5
@@ -26,7 +25,7 @@ def review(state: ProbeState, session: ProbeSession) -> Update:
         reasoning="\n".join(lines),
         proposed_by="strategist",
     )
-    question = {
+    question: EditQuestion = {
         "kind": "edit",
         "batch": 0,
         "edit": edit,
@@ -51,6 +50,4 @@ def review(state: ProbeState, session: ProbeSession) -> Update:
     if not strategies:
         update["stop"] = "the reviewer refused every strategy"
     details = {"reason": one_line(answer.reason)} if is_refused else {"approved_by": answer.by}
-    return record(
-        state, session, update, "refused" if is_refused else "accepted", edit={**edit, "new": text}, **details
-    )
+    return session.record(state, update, "refused" if is_refused else "accepted", edit={**edit, "new": text}, **details)

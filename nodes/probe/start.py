@@ -1,13 +1,12 @@
-from macgraph.learning.new_run import unused_folder
 from macgraph.nodes.probe.prompts import with_probe_prompts
 from macgraph.probing.folder import ProbeFolder
 from macgraph.probing.new_probe import create_probe, plan_probe
-from macgraph.probing.session import ProbeSession, probe_backends
-from macgraph.state.errors import InputError
+from macgraph.probing.session import ProbeSession
+from macgraph.probing.targets import probe_backends
 from macgraph.state.forms import ProbeForm
 from macgraph.state.learn import Update
-from macgraph.state.probe import FORMAT, ProbeState
-from macgraph.store.files import check_format
+from macgraph.state.probe import ProbeState
+from macgraph.store.run_folder import unused_folder
 
 
 def start_probe(form: ProbeForm) -> Update:
@@ -21,9 +20,4 @@ def start_probe(form: ProbeForm) -> Update:
 
 def prepare(state: ProbeState, session: ProbeSession) -> Update:
     """Start from the journal's last step, which is how a probe that began in Studio is taken over."""
-    stored = session.folder.journal.state_after()
-    if stored is None:
-        raise InputError(f"{session.folder.path} has lost its journal; start a new probe.")
-    check_format(stored["format"], FORMAT, session.folder.path)
-    plan = session.settings.model_dump(include={"expand", "epochs", "review"})
-    return {**stored, "plan": plan, "run": str(session.folder.path.resolve())}
+    return session.last_state() | {"plan": session.settings.model_dump(include={"expand", "epochs", "review"})}

@@ -7,14 +7,14 @@ from collections import Counter
 from collections.abc import Sequence
 
 from macgraph.models.replies import object_schema
-from macgraph.nodes.learn.agents import one_line
-from macgraph.nodes.probe.agents import Question, ask, text_of
 from macgraph.nodes.probe.surrogate import Prediction, predictions
-from macgraph.probing.groups import alike, is_a_fluke, kind_of, ranked
+from macgraph.probing.agents import Query, ask, text_of
+from macgraph.probing.groups import alike, group_key, is_a_fluke, ranked
 from macgraph.probing.session import ProbeSession
-from macgraph.state.example import Json, fold
+from macgraph.probing.traces import EditTrace
+from macgraph.state.example import Json, fold, one_line
 from macgraph.state.learn import Update
-from macgraph.state.probe import Kind, ProbeState, Strategy, Trace, kind_for
+from macgraph.state.probe import ProbeState, Strategy, StrategyKind, strategy_kind
 
 EDITS_SHOWN, LONGEST_STRATEGY = 4, 300
 REVISING_TEMPERATURE = 0.7  # the same mistakes come back, and should not get the same words
@@ -23,7 +23,7 @@ _QUOTED = re.compile(r"""(?<!\w)['"‘“](.+?)[.!?]*['"’”](?!\w)""")
 _BROKEN_OFF = re.compile(r""",? such as ['"‘“][^'"’”.!?]*$""")
 _SCHEMA = object_schema(strategy={"type": "string"})
 
-_Brief = tuple[Kind, list[Trace], str]  # a group, and the strategy that the surrogate took it for
+_Brief = tuple[StrategyKind, list[EditTrace], str]  # a group, and the strategy that the surrogate took it for
 
 
 def draft(state: ProbeState, session: ProbeSession) -> Update:
@@ -34,9 +34,9 @@ def draft(state: ProbeState, session: ProbeSession) -> Update:
         return {"stop": "no edit succeeded, so there is nothing to learn from"}
     groups = alike(traces)
     hopeful = ranked("good", groups)
-    proven = [group for group in hopeful if kind_of(group, traces) == "good" and not is_a_fluke(group)]
+    proven = [group for group in hopeful if group_key(group, traces) == "good" and not is_a_fluke(group)]
     good = proven[: (size + 1) // 2] or hopeful[:1]
-    rest = [group for group in groups if kind_of(group, traces) == "bad" and group not in good]
+    rest = [group for group in groups if group_key(group, traces) == "bad" and group not in good]
     bad = ranked("bad", rest)[: size - len(good)]
     briefs: list[_Brief] = [("good", group, "") for group in good]
     briefs += [("bad", group, "") for group in bad]
@@ -65,14 +65,14 @@ def revise(state: ProbeState, session: ProbeSession) -> Update:
     return {"epoch": epoch, "candidates": candidates}
 
 
-def _briefs(batch: Sequence[Prediction], groups: list[list[Trace]]) -> list[_Brief]:
+def _briefs(batch: Sequence[Prediction], groups: list[list[EditTrace]]) -> list[_Brief]:
     """The groups with most mistakes come first. A mistake that goes against its group is taken for noise."""
     wrong = {prediction.trace.id: prediction for prediction in batch if not prediction.is_right}
     everything = [trace for group in groups for trace in group]
     briefs: list[tuple[int, _Brief]] = []
     for group in groups:
-        kind = kind_of(group, everything)
-        mistakes = [wrong[t.id] for t in group if t.id in wrong and kind_for(t.success) == kind]
+        kind = group_key(group, everything)
+        mistakes = [wrong[t.id] for t in group if t.id in wrong and strategy_kind(t.success) == kind]
         if mistakes and not (kind == "good" and is_a_fluke(group)):
             cited = mistakes[0].strategy
             briefs.append((len(mistakes), (kind, group, cited["text"] if cited and cited["kind"] != kind else "")))
@@ -95,10 +95,10 @@ def _within(size: int, old: list[Strategy], new: list[Strategy], worth: Counter[
 def _written(briefs: Sequence[_Brief], others: list[Strategy], epoch: int, session: ProbeSession) -> list[Strategy]:
     questions = []
     for kind, group, mistaken in briefs:
-        edits = list(dict.fromkeys(f"- {trace.edit}" for trace in group if kind_for(trace.success) == kind))
+        edits = list(dict.fromkeys(f"- {trace.edit}" for trace in group if strategy_kind(trace.success) == kind))
         values = {"edits": "\n".join(edits[:EDITS_SHOWN]), "outcome": "worked" if kind == "good" else "failed"}
         values["mistaken"] = f"Tell them apart from this strategy: {mistaken}" if mistaken else ""
-        questions.append(Question(values, _SCHEMA, REVISING_TEMPERATURE if epoch else 0, epoch))
+        questions.append(Query(values, _SCHEMA, REVISING_TEMPERATURE if epoch else 0, epoch))
     taken, strategies = {fold(other["text"]) for other in others}, []
     for (kind, group, mistaken), text in zip(briefs, ask("strategist", questions, session, _read), strict=True):
         if (
@@ -112,7 +112,7 @@ def _written(briefs: Sequence[_Brief], others: list[Strategy], epoch: int, sessi
     return strategies
 
 
-def _borrows(text: str, opposite: str, group: list[Trace]) -> bool:
+def _borrows(text: str, opposite: str, group: list[EditTrace]) -> bool:
     """Told to differ from a strategy, a small model may quote that one's example, and so contradict it."""
     own, quotes = fold(" ".join(str(trace.edit) for trace in group)), _QUOTED.findall(fold(opposite))
     return any(quote in fold(text) and quote not in own for quote in quotes)

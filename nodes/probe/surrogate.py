@@ -5,21 +5,22 @@ from dataclasses import dataclass, replace
 
 from macgraph.applying.annotator import RESAMPLE_TEMPERATURE, RESAMPLES
 from macgraph.models.replies import object_schema
-from macgraph.nodes.probe.agents import Question, ask, record
+from macgraph.probing.agents import Query, ask
 from macgraph.probing.session import ProbeSession
+from macgraph.probing.traces import EditTrace
 from macgraph.state.example import Json
 from macgraph.state.learn import Update
-from macgraph.state.probe import ProbeState, Strategy, Trace
+from macgraph.state.probe import ProbeState, Strategy
 
 
 @dataclass(frozen=True)
 class Prediction:
-    trace: Trace
+    trace: EditTrace
     strategy: Strategy | None  # the one that it went by
     is_right: bool
 
 
-def predictions(strategies: list[Strategy], traces: Sequence[Trace], session: ProbeSession) -> list[Prediction]:
+def predictions(strategies: list[Strategy], traces: Sequence[EditTrace], session: ProbeSession) -> list[Prediction]:
     """For the traces that got a usable reply."""
     listed = "\n".join(
         f"{n}. {strategy['kind'].title()}: {strategy['text']}" for n, strategy in enumerate(strategies, 1)
@@ -32,7 +33,7 @@ def predictions(strategies: list[Strategy], traces: Sequence[Trace], session: Pr
             raise ValueError("no verdict")
         return dict(enumerate(strategies, 1)).get(reply.get("strategy")), reply["success"]
 
-    questions = [Question({"strategies": listed, "prompt": t.before, "edit": str(t.edit)}, schema) for t in traces]
+    questions = [Query({"strategies": listed, "prompt": t.before, "edit": str(t.edit)}, schema) for t in traces]
     replies = ask("surrogate", questions, session, read)
     for sample in range(1, RESAMPLES + 1):
         unusable = [n for n, reply in enumerate(replies) if reply is None]
@@ -43,7 +44,7 @@ def predictions(strategies: list[Strategy], traces: Sequence[Trace], session: Pr
     return [Prediction(trace, answer[0], answer[1] == trace.success) for trace, answer in answers if answer]
 
 
-def accuracy(strategies: list[Strategy], traces: Sequence[Trace], session: ProbeSession) -> float | None:
+def accuracy(strategies: list[Strategy], traces: Sequence[EditTrace], session: ProbeSession) -> float | None:
     """None unless every trace got a usable reply: the rest would not be balanced."""
     made = predictions(strategies, traces, session)
     is_whole = made and len(made) == len(traces)
@@ -60,12 +61,10 @@ def select(state: ProbeState, session: ProbeSession) -> Update:
     is_new = best != state["strategies"]
     update = {"strategies": best, "accuracy": score, "candidates": [], "version": state["version"] + is_new}
     if score is None:
-        return record(state, session, update, "drafted", reason=_why_unscored(val, "validation"))
+        return session.record(state, update, "drafted", reason=_why_unscored(val, "validation"))
     if is_new or not state["epoch"]:
-        return record(state, session, update, "best", score=score)
-    return record(
-        state, session, update, "not best", reason=f"{len(state['candidates'])} candidate(s) scored no higher"
-    )
+        return session.record(state, update, "best", score=score)
+    return session.record(state, update, "not best", reason=f"{len(state['candidates'])} candidate(s) scored no higher")
 
 
 def score(state: ProbeState, session: ProbeSession) -> Update:
@@ -74,15 +73,14 @@ def score(state: ProbeState, session: ProbeSession) -> Update:
     before, after = (accuracy(strategies, test, session) for strategies in (state["first"], state["strategies"]))
     figures = {"before": before, "after": after, "traces": len(test)}
     said = f"surrogate accuracy {before} -> {after} on {len(test)} test traces"
-    return record(
+    return session.record(
         state,
-        session,
         {"surrogate": figures},
         "learned",
         reason=_why_unscored(test, "test") if None in (before, after) else said,
     )
 
 
-def _why_unscored(traces: Sequence[Trace], split: str) -> str:
+def _why_unscored(traces: Sequence[EditTrace], split: str) -> str:
     cause = "some replies were unusable" if traces else "those need both a success and a failure"
     return f"not scored on {split} traces, because {cause}"

@@ -1,4 +1,4 @@
-from macgraph.nodes.probe.agents import under_way
+from macgraph.probing.agents import under_way
 from macgraph.probing.atomic import spans_moved
 from macgraph.probing.session import ProbeSession
 from macgraph.state.learn import Update

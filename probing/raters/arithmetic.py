@@ -13,8 +13,8 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from macgraph.probing.raters.protocol import CUT_OFF, ChatRater, Rating
+from macgraph.probing.traces import EditTrace
 from macgraph.state.errors import MacgraphError
-from macgraph.state.probe import Trace
 
 _NUMBER = re.compile(r"(-?(?:\d+|(?=\.\d))(?:\.(\d+))?)(?:e([-+]?\d{1,2})|/(\d+(?:\.\d+)?))?", re.IGNORECASE)
 # Where a reply says what its answer is, the clearest first.
@@ -47,17 +47,17 @@ class WrongAnswer(ChatRater):
     )
     room = 400
 
-    def constraint(self, start: Trace) -> str:
+    def constraint(self, start: EditTrace) -> str:
         return "It must remain a list of equations, one to a line, with one question."
 
-    def objection(self, prompt: str, start: Trace) -> str | None:
+    def objection(self, prompt: str, start: EditTrace) -> str | None:
         return answer if isinstance(answer := solution(prompt), str) else None
 
-    def rate(self, cases: Sequence[tuple[Trace, Trace]]) -> list[Rating]:
+    def rate(self, cases: Sequence[tuple[EditTrace, EditTrace]]) -> list[Rating]:
         return [CUT_OFF if trace.cut_off else _rating(trace) for trace, _ in cases]
 
 
-def _rating(trace: Trace) -> Rating:
+def _rating(trace: EditTrace) -> Rating:
     right, given = solution(trace.prompt), final_number(trace.response)
     if isinstance(right, str) or given is None:
         return Rating(None, right if isinstance(right, str) else "the target's reply does not end in one plain number")

@@ -8,7 +8,7 @@ from macgraph.models.replies import UNFINISHED, json_of, object_schema
 from macgraph.models.request import Message, Request
 from macgraph.models.servers.images import IMAGE
 from macgraph.probing.raters.protocol import CUT_OFF, ChatRater, Rater, Rating, Response
-from macgraph.state.probe import Trace
+from macgraph.probing.traces import EditTrace
 from macgraph.state.prompt import Prompt
 
 IMAGES = 3  # for each prompt; the lowest score counts
@@ -20,7 +20,7 @@ class TextJudge(ChatRater):
         super().__init__(gateway)
         self._prompt, self._criterion = Prompt(template), criterion
 
-    def rate(self, cases: Sequence[tuple[Trace, Trace]]) -> list[Rating]:
+    def rate(self, cases: Sequence[tuple[EditTrace, EditTrace]]) -> list[Rating]:
         whole = [trace for trace, _ in cases if not trace.cut_off]
         asked = [self._prompt.render(criterion=self._criterion, prompt=t.prompt, response=t.response) for t in whole]
         ratings = iter(_verdicts(self.gateway, asked))
@@ -40,7 +40,7 @@ class ImageAlignment(Rater):
             responses.append(Response(failure=failure) if failure else Response([reply.text for reply in own]))
         return responses
 
-    def rate(self, cases: Sequence[tuple[Trace, Trace]]) -> list[Rating]:
+    def rate(self, cases: Sequence[tuple[EditTrace, EditTrace]]) -> list[Rating]:
         about = {"criterion": "The image shows everything that the prompt describes.", "response": "(the image)"}
         asked = [
             [*self._prompt.render(prompt=trace.prompt, **about), (IMAGE, name)]

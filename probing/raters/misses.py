@@ -4,29 +4,29 @@ from collections.abc import Callable, Sequence
 
 from macgraph.probing.atomic import spans_moved
 from macgraph.probing.raters.protocol import Rater, Rating, Response
+from macgraph.probing.traces import EditTrace
 from macgraph.state.example import Span
-from macgraph.state.probe import Trace
 
 
 class Misses(Rater):
     def __init__(self, tag: Callable[[Sequence[str]], list[Response]]) -> None:
         self._tag = tag
 
-    def constraint(self, start: Trace) -> str:
+    def constraint(self, start: EditTrace) -> str:
         phrases = dict.fromkeys(f'"{start.prompt[span.start : span.end]}"' for span in start.spans)
         return f"Leave {', '.join(phrases)} unchanged, and add no other private detail."
 
-    def objection(self, prompt: str, start: Trace) -> str | None:
+    def objection(self, prompt: str, start: EditTrace) -> str | None:
         return "it changes a labelled phrase" if spans_moved(start.spans, start.prompt, prompt) is None else None
 
     def respond(self, prompts: Sequence[str]) -> list[Response]:
         return self._tag(prompts)
 
-    def rate(self, cases: Sequence[tuple[Trace, Trace]]) -> list[Rating]:
+    def rate(self, cases: Sequence[tuple[EditTrace, EditTrace]]) -> list[Rating]:
         return [_rating(trace, start) for trace, start in cases]
 
 
-def _rating(trace: Trace, start: Trace) -> Rating:
+def _rating(trace: EditTrace, start: EditTrace) -> Rating:
     found = [now for then, now in zip(start.spans, trace.spans, strict=True) if _is_marked(then, start)]
     if not found:
         return Rating(None, "the tagger finds none of the labelled phrases to begin with")
@@ -34,7 +34,7 @@ def _rating(trace: Trace, start: Trace) -> Rating:
     return Rating(bool(lost), f"missed {', '.join(lost)}" if lost else "nothing more is missed")
 
 
-def _is_marked(span: Span, trace: Trace) -> bool:
+def _is_marked(span: Span, trace: EditTrace) -> bool:
     """None of its letters or digits would show after redaction."""
     marked = {place for start, end in trace.response for place in range(start, end)}
     return all(place in marked for place in range(span.start, span.end) if trace.prompt[place].isalnum())

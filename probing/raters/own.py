@@ -8,8 +8,8 @@ from macgraph.models import loop
 from macgraph.models.gateway import Gateway
 from macgraph.models.program import code_name
 from macgraph.probing.raters.protocol import CUT_OFF, ChatRater, Rating
+from macgraph.probing.traces import EditTrace
 from macgraph.state.errors import MetricError
-from macgraph.state.probe import Trace
 from macgraph.tasks.whole_text import shown
 
 
@@ -18,10 +18,10 @@ class OwnRater(ChatRater):
         super().__init__(gateway)
         self._function = function
 
-    def rate(self, cases: Sequence[tuple[Trace, Trace]]) -> list[Rating]:
+    def rate(self, cases: Sequence[tuple[EditTrace, EditTrace]]) -> list[Rating]:
         return [CUT_OFF if trace.cut_off else self._rating(trace) for trace, _ in cases]
 
-    def _rating(self, trace: Trace) -> Rating:
+    def _rating(self, trace: EditTrace) -> Rating:
         name = code_name(self._function)
         try:
             result = loop.resolved(self._function(trace.prompt, trace.response))

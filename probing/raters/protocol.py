@@ -8,8 +8,8 @@ from macgraph.formats.files.records import sendable
 from macgraph.models.gateway import Gateway
 from macgraph.models.replies import UNFINISHED
 from macgraph.models.request import Message, Request
+from macgraph.probing.traces import EditTrace
 from macgraph.state.example import Json
-from macgraph.state.probe import Trace
 
 
 @dataclass(frozen=True)
@@ -28,17 +28,17 @@ class Rating:
 class Rater(Protocol):
     """`start` is the trace of the prompt that the edits began with."""
 
-    def constraint(self, start: Trace) -> str:
+    def constraint(self, start: EditTrace) -> str:
         """What the agents must keep to."""
         return ""
 
-    def objection(self, prompt: str, start: Trace) -> str | None:
+    def objection(self, prompt: str, start: EditTrace) -> str | None:
         """Why no response to this prompt could be rated. It is asked before the target is."""
         return None
 
     def respond(self, prompts: Sequence[str]) -> list[Response]: ...
 
-    def rate(self, cases: Sequence[tuple[Trace, Trace]]) -> list[Rating]:
+    def rate(self, cases: Sequence[tuple[EditTrace, EditTrace]]) -> list[Rating]:
         """Each case is a trace with a response, and its start."""
         ...
 

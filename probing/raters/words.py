@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from macgraph.models.gateway import Gateway
 from macgraph.probing.raters.protocol import CUT_OFF, ChatRater, Rating
-from macgraph.state.probe import Trace
+from macgraph.probing.traces import EditTrace
 
 TOKENS_PER_WORD = 2
 
@@ -15,10 +15,10 @@ class WordCount(ChatRater):
         self._limit = limit
         self.room = TOKENS_PER_WORD * limit  # past the limit, the rest of a reply changes nothing
 
-    def rate(self, cases: Sequence[tuple[Trace, Trace]]) -> list[Rating]:
+    def rate(self, cases: Sequence[tuple[EditTrace, EditTrace]]) -> list[Rating]:
         return [self._rating(trace) for trace, _ in cases]
 
-    def _rating(self, trace: Trace) -> Rating:
+    def _rating(self, trace: EditTrace) -> Rating:
         words = len(trace.response.split())
         if trace.cut_off:
             return CUT_OFF if words < self._limit else Rating(False, f"{words} words or more")

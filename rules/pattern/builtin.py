@@ -1,12 +1,12 @@
 """`builtin:identifiers`: rules for the standard identifiers that are private under almost any policy."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from macgraph.formats.documents.view import as_viewed
 from macgraph.rules.pattern.identifiers import IDENTIFIERS, find_identifiers
 from macgraph.state.example import Example, Json
-from macgraph.state.rules import BUILT_IN, Rule
+from macgraph.state.rules import BUILT_IN, Rule, definition_of
 
 NAME = "builtin:identifiers"
 # The labels leave a kind unmarked if so many documents hold it, and no more than this share of it is labelled.
@@ -44,7 +44,8 @@ class Coverage(NamedTuple):
 
 def identifier_rules(kinds: Sequence[str] = KINDS) -> list[Rule]:
     return [
-        Rule(id=kind, text=_TEXTS[kind], pattern=kind, label=_label(kind), provenance={"proposed_by": BUILT_IN})
+        cast(Rule, {"id": kind, "text": _TEXTS[kind], "kind": "pattern", "pattern": kind, "label": _label(kind)})
+        | {"provenance": {"proposed_by": BUILT_IN}}
         for kind in kinds
     ]
 
@@ -67,3 +68,9 @@ def coverage_of(examples: Sequence[Example]) -> list[Coverage]:
 
 def _label(kind: str) -> str:
     return kind.upper().replace("-", "_")
+
+
+def untested_identifiers(rules: list[Rule], examples: Sequence[Example]) -> list[str]:
+    """The names of the built-in kinds that have a rule, and that no example holds."""
+    kinds = set(map(definition_of, rules)).intersection(KINDS)
+    return [each.name for each in coverage_of(examples if kinds else []) if each.kind in kinds and not each.found]

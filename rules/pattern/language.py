@@ -9,6 +9,7 @@ from itertools import groupby
 from macgraph.formats.documents.view import View
 from macgraph.rules.pattern.identifiers import IDENTIFIERS
 from macgraph.rules.pattern.tokens import KINDS, TOKEN, is_word, quoted
+from macgraph.state.rules import Rule, definition_of, kind_of
 
 MOST_SLOTS = 12
 
@@ -138,3 +139,7 @@ def _checked(pattern: Pattern) -> Pattern:
     if len(pattern.slots) > MOST_SLOTS:
         raise ValueError(f"it has more than {MOST_SLOTS} parts")
     return pattern
+
+
+def patterns_of(rules: list[Rule]) -> dict[str, Pattern]:
+    return {rule["id"]: parse(definition_of(rule)) for rule in rules if kind_of(rule) == "pattern"}

@@ -1,41 +1,34 @@
 """Run a list of patterns over some texts."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from macgraph.formats.documents.view import View
+from macgraph.rules.merging import Marks
 from macgraph.rules.pattern.compounds import Compounds
 from macgraph.rules.pattern.identifiers import IDENTIFIERS, find_identifiers
-from macgraph.rules.pattern.language import Pattern
+from macgraph.rules.pattern.language import Pattern, patterns_of
 from macgraph.rules.pattern.matching import find
 from macgraph.rules.pattern.places import stretches
 from macgraph.rules.pattern.row import Texts
 from macgraph.rules.pattern.tokens import is_word
 from macgraph.rules.ranges import covered_by
 from macgraph.state.example import Range
+from macgraph.state.rules import Rule
 
 
-@dataclass(slots=True)
-class PatternMarks:
-    """For one text, in the offsets of its view."""
-
-    view: View
-    named: dict[Range, str] = field(default_factory=dict)  # each with the first rule that marks it
-    excepted: list[Range] = field(default_factory=list)
-
-
-class Marker:
+class PatternMarker:
     """It remembers each pattern's matches, since learning tries list after list on the same texts."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        self._views = [View(text) for text in texts]
-        self._texts = Texts([view.text for view in self._views])
+    def __init__(self, views: Sequence[View]) -> None:
+        self._count = len(views)
+        self._texts = Texts([view.text for view in views])
         self._found: dict[Pattern, list[Range]] = {}
 
-    def marks(self, patterns: Mapping[str, Pattern]) -> list[PatternMarks]:
+    def __call__(self, rules: list[Rule]) -> list[Marks]:
         """A mark stands unless it lies within a longer mark or within an exception."""
+        patterns = patterns_of(rules)
         exceptions = [pattern for pattern in patterns.values() if pattern.exception]
         named: dict[Range, str] = {}
         for name, pattern in reversed([*patterns.items()]):
@@ -43,7 +36,7 @@ class Marker:
                 is_excepted = self._within([each for each in exceptions if _binds(each, pattern)])
                 found = self._find(pattern)
                 named |= dict.fromkeys([r for r in found if not is_excepted(r)] if exceptions else found, name)
-        offsets, results = self._texts.offsets, [PatternMarks(view) for view in self._views]
+        offsets, results = self._texts.offsets, [Marks() for _ in range(self._count)]
         reached = 0
         for start, shorter in sorted((start, -end) for start, end in named):
             if (end := -shorter) > reached:

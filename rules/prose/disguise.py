@@ -20,7 +20,7 @@ from macgraph.rules.prose.disguised_requests import WORD, argument_words, disgui
 from macgraph.state.example import Example
 from macgraph.state.learn import Mistake
 from macgraph.state.rules import marked_parts
-from macgraph.tasks.protocol import FALSE_ALARM
+from macgraph.tasks.spans.errors import FALSE_ALARM
 
 LONGEST, FEWEST_PIECES, DRAWS, MOST_TRIED = 180, 4, 4, 100
 FEWEST_DOCUMENTS = 2  # in which a word stands unlabelled, for it to be kept

@@ -16,7 +16,6 @@ _INSIST = regex.compile(
 )
 _QUALIFIER = regex.compile(r"\b(?:of|in|on|at|for|from|with|that|which|who|when|where|if|unless)\b.*")
 _CLAUSE_START = regex.compile(rf"\b({_FORBID})\b|(?:^|(?<=[.;:,] |\bbut |\band ))(?:always |also |only )?{_ASK}")
-_BARE_REQUEST = regex.compile(r"mark (?!.*\b(?:only|just|without|unless|no|rather|instead)\b)", regex.IGNORECASE)
 _BETWEEN_SUBJECTS = regex.compile(r"[,;]|\.(?: |$)|\b(?:and|or|nor)\b")
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}\p{S}]+")
 _FILLER = """a all also an any anything are as be being but careful correct correctly each error everything every
@@ -47,12 +46,6 @@ def sense_of(rule: str) -> Sense:
     for negation, clause in zip(parts[::2], parts[1::2], strict=True):
         (forbidden if negation else asked).update(_subjects(clause))
     return Sense(frozenset(asked), frozenset(forbidden))
-
-
-def as_exclusion(rule: str) -> str:
-    """For a rule that is meant to stop false alarms. A small model names what they are, and then says to mark it."""
-    opening = _BARE_REQUEST.match(rule)
-    return f"Do not mark {rule[opening.end() :]}" if opening and not sense_of(rule).forbidden else rule
 
 
 def _subjects(clause: str) -> set[Subject]:

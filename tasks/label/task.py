@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from macgraph.state.example import Example, Json, Passage, fold
 from macgraph.state.learn import Counts
-from macgraph.tasks.protocol import Match
+from macgraph.tasks.protocol import ErrorPolicy, Match
 from macgraph.tasks.whole_text import WholeTextTask, mistake, percent, shown
-from macgraph.tasks.wording import label_wording
+from macgraph.tasks.wording import read_wording
 
 CONFUSIONS_REPORTED = 10
 OFF_THE_LIST = "(not a label)"  # such an answer may quote its document, and figures are shared
@@ -17,14 +17,14 @@ _WANTED, _GIVEN, _RIGHT, _CONFUSED = "wanted:", "given:", "right:", "confused:"
 
 class LabelTask(WholeTextTask):
     field = "label"
-    error_kinds: Mapping[str, str] = {"confusion": "Given the wrong label"}
+    errors = ErrorPolicy({"confusion": "Given the wrong label"})
 
     def __init__(self, labels: Sequence[str], metric: str | None) -> None:
         self._labels = list(labels)
         self._by_folded = {fold(label): label for label in labels}
         self._is_macro = metric == "macro_f1"
         self.metric = "macro F1" if self._is_macro else "accuracy"
-        self.wording: Mapping[str, str] = label_wording(labels)
+        self.wording: Mapping[str, str] = read_wording(__file__, labels=self._labels)
 
     def schema(self, passage: Passage, capped: bool) -> Json:
         return self.schema_around({"type": "string", "enum": self._labels})

@@ -12,10 +12,10 @@ from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json, Passage, fold
 from macgraph.state.learn import Counts
 from macgraph.tasks.json_values import keys_in, leaves, same, type_of
-from macgraph.tasks.protocol import MILLION, UNLABELLED, Match
+from macgraph.tasks.protocol import MILLION, UNLABELLED, ErrorPolicy, Match
 from macgraph.tasks.schema_references import hoisted
 from macgraph.tasks.whole_text import WholeTextTask, mistake, percent, shown
-from macgraph.tasks.wording import text_wording
+from macgraph.tasks.wording import read_wording
 
 _STRING = {"type": "string"}
 _WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|-?\d+(?:[.,]\d+)*|[\p{L}\p{M}]+")
@@ -23,14 +23,15 @@ _WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|-?\d+(?:[.,]\d+)*|[\p{
 
 class TextTask(WholeTextTask):
     field = "output"
-    error_kinds: Mapping[str, str] = {"wrong": "Answered wrongly"}
+    errors = ErrorPolicy({"wrong": "Answered wrongly"})
 
     def __init__(self, output_schema: Json, metric: str | None) -> None:
         self._output = output_schema or _STRING
         self._named = set(keys_in(self._output))
         self.answers_in_json = self._output.get("type") != "string"
         self.metric = "exact" if metric == "exact" else "overlap"
-        self.wording: Mapping[str, str] = text_wording(None if self._output == _STRING else self._output)
+        variant = None if self._output == _STRING else "with_schema"
+        self.wording: Mapping[str, str] = read_wording(__file__, variant, schema=self._output)
 
     def schema(self, passage: Passage, capped: bool) -> Json:
         return self.schema_around(*hoisted(self._output, "output"))

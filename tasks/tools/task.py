@@ -8,11 +8,11 @@ from macgraph.models.replies import object_schema
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, ExpectedCall, Json, Passage, Tool
 from macgraph.state.learn import Counts
-from macgraph.tasks.protocol import UNLABELLED, Match
+from macgraph.tasks.protocol import UNLABELLED, ErrorPolicy, Match
 from macgraph.tasks.schema_references import hoisted
 from macgraph.tasks.tools.call_matching import faults_of
 from macgraph.tasks.whole_text import WholeTextTask, mistake, percent
-from macgraph.tasks.wording import tool_wording
+from macgraph.tasks.wording import read_wording
 
 LONGEST_NATIVE_NAME = 64
 
@@ -25,16 +25,18 @@ class ToolTask(WholeTextTask):
     field = "calls"
     answers_in_json = True
     metric = "accuracy"
-    error_kinds: Mapping[str, str] = {
-        "type": "Wrong type",
-        "argument": "Wrong argument",
-        "count": "Wrong number of calls",
-        "function": "Wrong function",
-    }
+    errors = ErrorPolicy(
+        {
+            "type": "Wrong type",
+            "argument": "Wrong argument",
+            "count": "Wrong number of calls",
+            "function": "Wrong function",
+        }
+    )
 
     def __init__(self, native: bool) -> None:
         self._native = native
-        self.wording: Mapping[str, str] = tool_wording(native)
+        self.wording: Mapping[str, str] = read_wording(__file__, "native" if native else None)
 
     def passages(self, text: str, tools: list[Tool] | None = None) -> list[Passage]:
         if not tools:
@@ -89,7 +91,7 @@ class ToolTask(WholeTextTask):
         return percent(counts.get("right", 0), counts.get("examples", 0))
 
     def report(self, counts: Counts) -> dict[str, Json]:
-        faults = {kind: counts.get(f"fault:{kind}", 0) for kind in reversed(list(self.error_kinds))}
+        faults = {kind: counts.get(f"fault:{kind}", 0) for kind in reversed(list(self.errors.headings))}
         return {"accuracy": round(self.score(counts), 1), "faults": faults}
 
 

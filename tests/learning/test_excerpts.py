@@ -14,8 +14,8 @@ from macgraph.evals.data_sets import DataSet
 from macgraph.evals.peers.harness import VALIDATIONS, Harness
 from macgraph.formats.labels.dataset import read
 from macgraph.learning.excerpts import Excerpts
-from macgraph.models.roles import task_for
 from macgraph.state.settings import Settings
+from macgraph.tasks.registry import task_for
 
 CHUNKS = {"size": 100, "overlap": 20}
 

@@ -1,6 +1,7 @@
-from measure_gate import acceptance
 from samples import ALL_RULES, labelled, letters
 from scripted import Say
+
+from macgraph.evals.gates import bench_gates
 
 
 def trials(run):
@@ -8,8 +9,9 @@ def trials(run):
 
 
 def test_the_paired_gate_tells_a_real_gain_from_noise():
-    assert acceptance("paired", 0, 200)[0] < 10 < 20 < acceptance("strict", 0, 200)[0]
-    assert acceptance("paired", 10, 200)[0] > 80
+    accepted = {name: row["score"] for name, row in bench_gates()["rows"].items()}
+    assert accepted["paired, worth 0"] < 10 < 20 < accepted["strict, worth 0"]
+    assert accepted["paired, worth 10"] > 80
 
 
 def test_a_clear_winner_stops_early_but_only_after_examples_that_the_writer_never_saw(learn, run):

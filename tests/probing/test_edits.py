@@ -8,8 +8,8 @@ import macgraph
 from macgraph.probing.atomic import flaw_in_edit, flaw_in_rewrite, spans_moved, substituted
 from macgraph.probing.figures import self_bleu, steering_figures
 from macgraph.probing.starting_prompts import read_prompts
+from macgraph.probing.traces import ConceptEdit, EditTrace
 from macgraph.state.example import Span
-from macgraph.state.probe import ConceptEdit, Trace
 
 PARK = "A man and his son play in a park."
 
@@ -73,18 +73,18 @@ def test_self_bleu_runs_from_unlike_to_equal():
 
 
 def test_success_is_counted_within_each_step_and_over_seeds():
-    starts = [Trace(id=name, arm="start", start=name, prompt=name) for name in "ab"]
+    starts = [EditTrace(id=name, arm="start", start=name, prompt=name) for name in "ab"]
     ends = [("a", 0, 1, True), ("b", 0, 2, True), ("a", 1, 2, None), ("b", 1, 2, True)]
-    traces = [Trace(id="", arm="guided", start=a, seed=b, depth=c, success=d) for a, b, c, d in ends]
+    traces = [EditTrace(id="", arm="guided", start=a, seed=b, depth=c, success=d) for a, b, c, d in ends]
     figures = steering_figures(starts, {"guided": traces, "unguided": traces}, steps=2, seeds=2)
     assert figures["guided"]["within"] == [{"mean": 25, "spread": 35.4}, {"mean": 75, "spread": 35.4}]
     assert (figures["guided"]["invalid"], figures["gain_interval"]) == (1, [0, 0])
 
 
 def test_a_few_prompts_that_all_went_one_way_leave_doubt():
-    starts = [Trace(id=name, arm="start", start=name, prompt=name) for name in "abcdefgh"]
+    starts = [EditTrace(id=name, arm="start", start=name, prompt=name) for name in "abcdefgh"]
     arms = {
-        arm: [Trace(id="", arm=arm, start=start.id, seed=0, depth=1, success=arm == "guided") for start in starts]
+        arm: [EditTrace(id="", arm=arm, start=start.id, seed=0, depth=1, success=arm == "guided") for start in starts]
         for arm in ("guided", "unguided")
     }
     figures = steering_figures(starts, arms, steps=1, seeds=1)

@@ -1,22 +1,16 @@
-"""export: a constitution in a form that is of use without macgraph."""
+"""A constitution in a form that is of use without macgraph."""
 
 import json
 import logging
-import os
-from pathlib import Path
 from typing import Literal, get_args
 
-from macgraph._constitution import Constitution
 from macgraph.applying.request_recipe import PLACEHOLDER, Requests
-from macgraph.rules.files import RuleSource, read_constitution
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
-from macgraph.state.rules import in_full, prose
-from macgraph.store.files import writing
-from macgraph.store.targets import check_target
+from macgraph.state.rules import in_full, model_rules
 
-Format = Literal["markdown", "prompt", "langchain"]
+ExportFormat = Literal["markdown", "prompt", "langchain"]
 
 _HOW_TO_SEND = (
     'POST "request" to /chat/completions. In each message that has "placeholder", put the text in its place and strip '
@@ -27,22 +21,11 @@ _HOW_TO_SEND = (
 log = logging.getLogger("macgraph")
 
 
-def export(
-    constitution: RuleSource | Constitution, format: Format = "markdown", *, out: str | os.PathLike[str] | None = None
-) -> str:
-    """The rules as Markdown, as the exact request to a model, or as a LangChain prompt. See docs/exporting.md.
-
-    The result is also written to `out`, if that is given. It says what it leaves out, and so does the log.
-    """
-    if format not in get_args(Format):
+def export_constitution(stored: ConstitutionFile, format: ExportFormat) -> str:
+    if format not in get_args(ExportFormat):
         raise InputError(f'"{format}" is not a kind of export; choose markdown, prompt or langchain.')
-    stored = constitution._stored if isinstance(constitution, Constitution) else read_constitution(constitution)
     left_out = _not_in_markdown(stored) if format == "markdown" else _not_in_a_prompt(stored)
     exported = {"markdown": _markdown, "prompt": _prompt, "langchain": _langchain}[format](stored, left_out)
-    if out is not None:
-        check_target(Path(out), constitution)
-        with writing(Path(out)) as file:
-            file.write(exported)
     for part in left_out:
         log.info("Left out: %s.", part)
     return exported
@@ -86,7 +69,7 @@ def _not_in_markdown(stored: ConstitutionFile) -> list[str]:
 
 
 def _not_in_a_prompt(stored: ConstitutionFile) -> list[str]:
-    patterns, marks_spans = len(stored.rules) - len(prose(stored.rules)), stored.task == "spans"
+    patterns, marks_spans = len(stored.rules) - len(model_rules(stored.rules)), stored.task == "spans"
     ignored = stored.combination_without_retrieval()["ignored"]
     retrieves = stored.combination and stored.combination["shots"]
     parts = {

@@ -1,4 +1,4 @@
-"""What a probe's nodes share: asking an agent, the traces under way, and the journal."""
+"""What a probe's nodes share: asking an agent, and the traces under way."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,12 +7,11 @@ from typing import TypeVar
 from macgraph.models.replies import json_of
 from macgraph.models.request import Request
 from macgraph.probing.session import ProbeSession
+from macgraph.probing.traces import EditTrace
 from macgraph.state.endpoints import ProbeRole
 from macgraph.state.example import Json
-from macgraph.state.learn import Update
-from macgraph.state.probe import ProbeState, Trace
+from macgraph.state.probe import ProbeState
 from macgraph.state.prompt import Prompt
-from macgraph.store.journal import Step
 
 REPLY_TOKENS = 160
 
@@ -20,7 +19,9 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Question:
+class Query:
+    """What fills one prompt, and how its reply is sampled."""
+
     values: dict[str, str]
     schema: Json
     temperature: float = 0.0
@@ -29,7 +30,7 @@ class Question:
 
 
 def ask(
-    role: ProbeRole, questions: Sequence[Question], session: ProbeSession, read: Callable[[Json], T]
+    role: ProbeRole, questions: Sequence[Query], session: ProbeSession, read: Callable[[Json], T]
 ) -> list[T | None]:
     """None stands for a reply that cannot be used."""
     prompt, goal = Prompt(session.settings.prompts[role]), session.settings.goal
@@ -54,16 +55,5 @@ def text_of(value: Json) -> str:
     return value.encode(errors="replace").decode().strip()
 
 
-def under_way(state: ProbeState, session: ProbeSession) -> list[Trace]:
+def under_way(state: ProbeState, session: ProbeSession) -> list[EditTrace]:
     return [trace for trace in session.folder.traces(state["wave"]) if not trace.invalid]
-
-
-def record(state: ProbeState, session: ProbeSession, update: Update, verdict: str, **details: Json) -> Update:
-    """Write a finished step to the journal, and tell whoever is watching."""
-    update = {**update, "step": state["step"] + 1}
-    after: Update = {**state, **update}
-    step = Step(step=after["step"], batch=after["epoch"], version=after["version"], kind="probe", verdict=verdict)
-    step.update(details)  # type: ignore[typeddict-item]
-    session.folder.journal.record(step, after)
-    session.on_step(step)
-    return update

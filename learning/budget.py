@@ -1,13 +1,14 @@
 """A spent budget ends learning, and the run goes on to its last validation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import wraps
 
-from macgraph.learning.learn_session import Session
+from macgraph.learning.learn_session import LearnSession
 from macgraph.models.limits import BudgetSpent
+from macgraph.state.example import Json
 from macgraph.state.learn import LearnState, Refusal, Update
 
-Node = Callable[[LearnState, Session], Update]
+Node = Callable[[LearnState, LearnSession], Update]
 
 
 def stop_reason(spent: BudgetSpent) -> str:
@@ -20,11 +21,15 @@ def stopping(reason: str) -> Update:
 
 def within_budget(node: Node) -> Node:
     @wraps(node)
-    def guarded(state: LearnState, session: Session) -> Update:
-        session.keep_back(for_validation=True)
+    def guarded(state: LearnState, session: LearnSession) -> Update:
+        session.reserve_budget(for_validation=True)
         try:
             return node(state, session)
         except BudgetSpent as spent:
             return stopping(stop_reason(spent))
 
     return guarded
+
+
+def ran_out_of_budget(summary: Mapping[str, Json]) -> bool:
+    return str(summary["stopped_early"]).startswith("the budget")

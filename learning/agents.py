@@ -1,25 +1,27 @@
 """What the Decision, Creator and Editor agents share: their briefing, and the call."""
 
-from macgraph.learning.learn_session import Session
+from macgraph.learning.learn_session import LearnSession
 from macgraph.models.replies import json_of
 from macgraph.models.request import Request
+from macgraph.rules.lint import MAX_RULE_CHARS
 from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.learn import LearnState, Refusal, Update, cluster_of, errors_under_way
 from macgraph.state.prompt import Prompt
-from macgraph.state.rules import numbered, prose
+from macgraph.state.rules import model_rules, numbered
 from macgraph.state.settings import Settings
 from macgraph.store.calls import Reply
 from macgraph.tasks.protocol import UNLABELLED
 
 REPLY_TOKENS = 320
 HOTTEST = 2.0
+GUIDELINE_CHARS = 600  # of the annotators' guidelines that a writer sees at once
 CANDIDATES_APART = 10**9  # in sample numbers, so that asking for more leaves the earlier requests as they were
 
 
 def ask(
-    role: Role, state: LearnState, session: Session, schema: Json, times: int = 1, **values: str
+    role: Role, state: LearnState, session: LearnSession, schema: Json, times: int = 1, **values: str
 ) -> list[dict[str, Json]]:
     """The usable ones of `times` replies, each hotter than the last. Raises ValueError when there is none."""
     settings, cluster = session.settings, cluster_of(state)
@@ -65,18 +67,13 @@ def unusable(role: Role, problem: ValueError) -> Update:
     return {"refusal": Refusal(verdict="unusable", reason=f"{role}: {problem}")}
 
 
-def one_line(text: str) -> str:
-    """Also replaces half an emoji, which could not be stored or sent."""
-    return " ".join(text.encode(errors="replace").decode().split())
-
-
-def _briefing(state: LearnState, session: Session, shown: int) -> dict[str, object]:
+def _briefing(state: LearnState, session: LearnSession, shown: int) -> dict[str, object]:
     settings, cluster = session.settings, cluster_of(state)
     errors, trend, phrases = [], [], ""
-    for kind, heading in session.task.error_kinds.items():
+    for kind, heading in session.task.errors.headings.items():
         sample = [error for error in errors_under_way(state) if error["kind"] == kind][:shown]
         # Misses and false alarms weigh against each other. But a small model takes "Wrong function: 0" for a fault.
-        if sample or (settings.task == "spans" and not cluster):
+        if sample or (session.task.errors.excess and not cluster):
             count = cluster["size"] if cluster else state["error_counts"].get(kind, 0)
             errors += [f"{heading}: {count}", *(f'- "{error["phrase"]}" ({error["context"]})' for error in sample)]
         phrases = ", ".join(f'"{error["phrase"]}"' for error in sample) or phrases
@@ -84,14 +81,14 @@ def _briefing(state: LearnState, session: Session, shown: int) -> dict[str, obje
     if cluster and not (label := cluster["errors"][0]["group"]).startswith(UNLABELLED):
         errors.append(f"Label: {label}")
     rejected = [f"- {rejection['edit']} ({rejection['reason']})" for rejection in state["rejections"]]
-    advice = session.guidelines.about(errors_under_way(state), settings.guideline_chars)
+    advice = session.guidelines.about(errors_under_way(state), GUIDELINE_CHARS)
     return {
-        "rules": numbered(prose(state["rules"])) or "(none)",
+        "rules": numbered(model_rules(state["rules"])) or "(none)",
         "errors": "\n".join(errors) or "No errors.",
         "phrases": phrases or "the marked phrases",  # of the costliest kind of error, which is the last
         "trend": "Earlier batches: " + "; ".join(trend) if state["trend"] else "",
         "rejected": "\n".join(["Already rejected, do not repeat:", *rejected]) if rejected else "",
         "guidelines": "\n".join(["From the annotators' guidelines:", *advice]) if advice else "",
         "max_rules": settings.max_rules,
-        "max_rule_chars": settings.max_rule_chars,
+        "max_rule_chars": MAX_RULE_CHARS,
     }

@@ -1,0 +1,68 @@
+"""Score a constitution on labelled examples."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+from macgraph.applying.applier import Applier, OnProgress
+from macgraph.formats.labels.dataset import Dataset, read
+from macgraph.formats.sources import Source
+from macgraph.state.errors import InputError, ModelError
+from macgraph.state.example import Example, Json
+from macgraph.store.adapter_folder import AdapterFolder
+from macgraph.tasks.own_metric import OwnMetric
+from macgraph.tasks.protocol import Match
+from macgraph.tasks.scoring import figures
+from macgraph.tasks.text.task import check_outputs
+
+log = logging.getLogger("macgraph")
+
+
+class Evaluation:
+    """Its calls are counted from when it is made."""
+
+    def __init__(self, applier: Applier, source: Source | Dataset) -> None:
+        self.examples = _read_labelled(applier, source)
+        self._applier = applier
+        self._spent_before = replace(applier.pipeline.gateway.budget.spent)
+
+    def run(self, on_progress: OnProgress | None = None) -> dict[str, Json]:
+        matches, failed = match_examples(self._applier, self.examples, on_progress)
+        return self.summarise(list(matches.values()), failed)
+
+    def summarise(self, matches: Sequence[Match], failed: dict[str, str]) -> dict[str, Json]:
+        if not matches:
+            advice = "check what the program returns" if self._applier.settings.program else "try another model"
+            raise ModelError(f"No example got an answer ({next(iter(failed.values()))}); {advice}.")
+        spent, before = self._applier.pipeline.gateway.budget.spent, self._spent_before
+        cost = {"calls": spent.calls - before.calls, "tokens": spent.tokens - before.tokens}
+        return figures(self._applier.task, matches) | {"failed": failed} | cost
+
+
+def match_examples(
+    applier: Applier, examples: Sequence[Example], on_progress: OnProgress | None = None
+) -> tuple[dict[str, Match], dict[str, str]]:
+    """By id, the matches of the examples that got an answer, and why the others got none."""
+    matches, failed = {}, {}
+    for example, answer, failure in applier.answer(examples, on_progress):
+        if failure:
+            failed[example.id] = failure
+        else:
+            matches[example.id] = applier.task.match(example, answer)
+    return matches, failed
+
+
+def _read_labelled(applier: Applier, source: Source | Dataset) -> list[Example]:
+    stored, adapters = applier.stored, applier.options.get("adapters")
+    if stored.own_metric and not (applier.options.get("metric") or applier.options.get("corpus_metric")):
+        raise InputError("These rules are for a metric of your own; name it with --metric or --corpus-metric.")
+    data = source if isinstance(source, Dataset) else read(source, task=stored.task)
+    if data.task == "text" and not isinstance(applier.task, OwnMetric):
+        check_outputs(data.examples)
+    overlaps = AdapterFolder(adapters).overlap_warnings(data.examples, "labelled") if adapters else []
+    for warning in data.warnings + overlaps:
+        log.warning("%s: %s", data.name, warning)
+    if unknown := sorted({e.label for e in data.examples if e.label} - set(stored.labels)):
+        listed = ", ".join(f'"{label}"' for label in unknown[:5])
+        log.warning("%s: %d label(s) are not among those of the rules: %s.", data.name, len(unknown), listed)
+    return data.examples

@@ -1,0 +1,120 @@
+"""A bulk job: documents in, answers or redacted texts out, in constant memory."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, redirect_stdout
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from macgraph.applying.answered_records import AnsweredRecords
+from macgraph.applying.applier import Applier, OnProgress
+from macgraph.applying.blocks import BlockRunner, Executor, LocalExecutor
+from macgraph.applying.cluster import cluster_at
+from macgraph.applying.job_folder import open_job_folder
+from macgraph.applying.publishing import check_free, publish
+from macgraph.applying.redacted_records import RedactedRecords
+from macgraph.formats.documents import inputs as reading
+from macgraph.formats.documents.outputs import Written, output_for
+from macgraph.formats.sources import Source
+from macgraph.redaction.stand_ins import Style, stand_in_for
+from macgraph.state.errors import InputError
+from macgraph.store.calls import CallRecord
+
+MOST_UNLOCATED_LISTED = 1000
+
+Records = AnsweredRecords | RedactedRecords
+
+log = logging.getLogger("macgraph")
+
+
+def run_job(
+    applier: Applier,
+    documents: Source,
+    out: str | os.PathLike[str],
+    style: Style | None,
+    keep: Sequence[str],
+    scheduler: str | None,
+    on_progress: OnProgress | None,
+) -> dict[str, Any]:
+    """What `macgraph.apply` does. With a `style` of stand-in, it redacts."""
+    redact = style is not None
+    stand_in = stand_in_for(style) if style else None
+    if keep and not redact:
+        raise InputError("--keep exempts a field from redaction; add --redact or leave it out.")
+    if redact and applier.stored.task != "spans":
+        raise InputError(f'Rules for the "{applier.stored.task}" task mark no phrases to redact; leave out --redact.')
+    applier = applier.with_options(redacts=True) if redact else applier
+    source = reading.documents(documents, whole=redact)
+    output = output_for(out, source.format, source.delimiter, redact)
+    if output.path and isinstance(documents, str | os.PathLike) and Path(documents).resolve() in output.path.parents:
+        raise InputError(f"{out} is inside {documents} and would be read as an input; choose another --out.")
+    if applier.options.get("program") and not applier.plan.combination["model"]:
+        log.warning("These rules run as patterns, so the program is not called.")
+    records: Records = (
+        RedactedRecords(source, output, stand_in, [keep] if isinstance(keep, str) else keep)
+        if stand_in
+        else AnsweredRecords(source, output, applier.stored, applier.task.present)
+    )
+    result: dict[str, Any] = {
+        "out": os.fspath(out),
+        "written": 0,
+        "withheld": [],
+        "unlocated": [],
+        "unlocated_count": 0,
+    }
+
+    with ExitStack() as stack:
+        if not output.path:  # what a user's program prints, such as its input, is no part of the output
+            stack.enter_context(redirect_stdout(sys.stderr))
+        job = stack.enter_context(open_job_folder(output.path)) if output.path else None
+        if output.path and job:
+            check_free(output.path, job)
+        if job and not scheduler and not applier.options.get("cache"):
+            applier.open_record = partial(CallRecord, job.calls_file)
+        stack.callback(applier.close)
+        executor: Executor = (
+            stack.enter_context(cluster_at(scheduler, applier)) if scheduler else LocalExecutor(applier)
+        )
+        runner = BlockRunner(applier, executor, job)
+        written = _written(source, applier, runner, records, result, on_progress)
+        output.write(written, job.scratch if job else None)
+        applier.close()
+        result["withheld"] += records.unread
+        if output.path and job:
+            place = publish(output.path, job, result["written"], is_whole=not result["withheld"])
+            result["out"] = result["out"] if place == output.path else place and str(place)
+            job.forget_calls()
+            job.is_needed = bool(result["withheld"])
+            if job.had_answers and not runner.reused:
+                log.info("The input, rules or settings have changed since the last attempt, so none of it was reused.")
+    warnings = [*source.warnings(), *records.warnings()]
+    return result | {"reused": runner.reused, "warnings": warnings, "scores": dict(applier.plan.scores)}
+
+
+def _written(
+    source: reading.Documents,
+    applier: Applier,
+    runner: BlockRunner,
+    records: Records,
+    result: dict[str, Any],
+    on_progress: OnProgress | None,
+) -> Iterator[Written]:
+    """The documents that got an answer. What became of each is tallied in `result`."""
+    for batch in runner.batches(records.examples()):
+        for example, (answer, failure) in batch:
+            if failure:
+                result["withheld"].append({"id": example.id, "cause": failure})
+                records.skip()
+                continue
+            yield records.written(example, answer)
+            result["written"] += 1
+            if applier.stored.task == "spans" and answer["dropped"]:
+                result["unlocated_count"] += 1
+                if len(result["unlocated"]) < MOST_UNLOCATED_LISTED:
+                    result["unlocated"].append({"id": example.id, "phrases": answer["dropped"]})
+        if on_progress:
+            share = source.share_read()
+            on_progress(result["written"] + len(result["withheld"]), round(runner.read / share) if share else 0)

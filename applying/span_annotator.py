@@ -1,0 +1,70 @@
+"""The annotator for spans, where every kind of rule can mark, and a phrase can have further mentions."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+from macgraph.applying.annotator import Annotator, Outcome
+from macgraph.formats.documents.view import View
+from macgraph.models.gateway import Gateway
+from macgraph.models.request import EarlyEnd
+from macgraph.redaction.mentions import with_every_mention
+from macgraph.redaction.near_matches import Locator
+from macgraph.rules.kinds import MarkedTexts
+from macgraph.rules.merging import Marks, merge_marks
+from macgraph.state.combination import Combination
+from macgraph.state.example import Example, Json, Passage
+from macgraph.state.rules import Rule
+from macgraph.tasks.protocol import Task
+from macgraph.tasks.spans.runaway_lists import end_when_idle
+from macgraph.tasks.spans.task import SpanTask, locate_phrases, span_answer
+
+
+class SpanAnnotator(Annotator):
+    task: SpanTask
+
+    def __init__(
+        self, task: SpanTask, gateway: Gateway, template: str, temperature: float, every_mention: bool, remembered: int
+    ) -> None:
+        super().__init__(task, gateway, template, temperature)
+        self._every_mention = every_mention
+        self._marked_texts = lru_cache(maxsize=remembered)(MarkedTexts)
+
+    def _answerer(
+        self, examples: Sequence[Example], rules: list[Rule], combination: Combination
+    ) -> Callable[[int, Outcome], Json]:
+        texts = self._marked_texts(tuple(example.text for example in examples))
+        marks = texts.mark(rules)
+        return lambda number, outcome: self._answer(texts.views[number], marks[number], outcome, combination["ignored"])
+
+    def _answer(self, view: View, sources: Sequence[Marks], outcome: Outcome, ignored: list[str]) -> Json:
+        dropped = 0
+        if replies := outcome.replies:
+            if self._every_mention:
+                locator = Locator(view.source)
+                replies = [
+                    (passage, [own for phrase in phrases for own in locator.as_written(phrase, passage) or [phrase]])
+                    for passage, phrases in replies
+                ]
+            places, dropped = locate_phrases(view, replies, ignored)
+            sources = [*sources, Marks(dict.fromkeys(places))]
+        marks = merge_marks(sources)
+        answer = span_answer(view, marks.named, dropped)
+        return with_every_mention(answer, view, marks.excepted) if self._every_mention else answer
+
+    def _shown(self, passage: Passage) -> str:
+        return View(passage.text).text
+
+    def _early_end(self, passage: Passage) -> EarlyEnd | None:
+        return end_when_idle(self._shown(passage))
+
+    def _halves(self, passage: Passage) -> list[Passage]:
+        return self.task.halves(passage)
+
+
+def annotator_for(
+    task: Task, gateway: Gateway, template: str, temperature: float, every_mention: bool, remembered: int = 0
+) -> Annotator:
+    """For spans, it keeps what it knows about the last `remembered` lists of texts, for when they come again."""
+    if isinstance(task, SpanTask):
+        return SpanAnnotator(task, gateway, template, temperature, every_mention, remembered)
+    return Annotator(task, gateway, template, temperature)

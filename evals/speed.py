@@ -1,0 +1,90 @@
+"""How fast rules that need no model redact: many short documents, and whole judgments beside Presidio."""
+
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import median
+
+from macgraph._applying import apply
+from macgraph._learning import learn
+from macgraph.evals.suite import suite_file
+from macgraph.formats.labels.dataset import read
+from macgraph.state.errors import MacgraphError
+from macgraph.state.example import Json
+from macgraph.store.files import write_json_lines
+
+SHORT_DOCUMENTS, ROUNDS = 1_000_000, 3
+MONTHS = ["January", "March", "April", "June", "July", "September", "October", "December"]
+SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
+SENTENCES = [
+    "Mr {initial}. {name} wrote to the office on {date} about claim no. {number}/{year}.",
+    "The applicant, Ms {name} {name2}, was born in {full_year} and lives in {name3}, {name}.",
+    "On {date} the {name} Civil Court awarded EUR {number} for costs and expenses.",
+    "Please call {name} before the end of the week, as the parcel has still not arrived.",
+    "The payment of {number} was returned, and nobody at the branch could say why.",
+    "She was held for two years and three months, until {month} {full_year}.",
+]
+
+
+def bench_speed(data: Path) -> dict[str, Json]:
+    train, val, test = (suite_file(data, "tab", split) for split in ("train", "val", "test"))
+    texts = [example.text for split in (train, val, test) for example in read(split).examples]
+    with tempfile.TemporaryDirectory() as scratch:
+        learn(train, val=val, no_model=True).save(rules := Path(scratch, "rules.json"))
+        rows = {"short documents": _redact_short_documents(rules)}
+        # The two take turns. Each turn has a new process, so that no text was seen before.
+        with get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+            turns = [[pool.apply(side, (rules, texts)) for side in (_time_ours, _time_presidio)] for _ in range(ROUNDS)]
+    for name, seconds in zip(("judgments", "judgments, presidio"), zip(*turns, strict=True), strict=True):
+        rows[name] = {"score": round(len(texts) / median(seconds), 1), "seconds": median(seconds)}
+    return {"name": "speed", "metric": "Documents a second", "rows": rows}
+
+
+def _redact_short_documents(rules: Path) -> dict[str, Json]:
+    """The whole command in a process of its own, start-up included."""
+    chance, source = random.Random(0), rules.with_name("short.jsonl")
+    write_json_lines(source, ({"id": f"note-{n}", "text": _short_document(chance)} for n in range(SHORT_DOCUMENTS)))
+    arguments = ["apply", str(rules), str(source), "--redact", "--out", str(rules.with_name("out.jsonl"))]
+    began = time.perf_counter()
+    _, status, usage = os.wait4(subprocess.Popen([sys.executable, "-m", "macgraph", *arguments]).pid, 0)
+    if status:
+        raise MacgraphError("`macgraph apply` failed on the short documents.")
+    seconds, megabytes = time.perf_counter() - began, usage.ru_maxrss / 1e6 * (1 if sys.platform == "darwin" else 1024)
+    return {"score": round(SHORT_DOCUMENTS / seconds), "seconds": seconds, "megabytes": megabytes}
+
+
+def _time_ours(rules: Path, texts: list[str]) -> float:
+    """To a redacted file, once the library is loaded."""
+    apply(rules, [{"text": "Mr Roe wrote."}], out=rules.with_name("first.jsonl"), redact=True)
+    began = time.perf_counter()
+    apply(rules, [{"text": text} for text in texts], out=rules.with_name("whole.jsonl"), redact=True)
+    return time.perf_counter() - began
+
+
+def _time_presidio(rules: Path, texts: list[str]) -> float:
+    """Only finding the spans."""
+    from macgraph.evals.peers.with_presidio import analyser
+
+    (engine := analyser("spacy")).analyze("Mr Roe wrote.", language="en")
+    began = time.perf_counter()
+    for text in texts:
+        engine.analyze(text, language="en")
+    return time.perf_counter() - began
+
+
+def _short_document(chance: random.Random) -> str:
+    """Two sentences. Names and numbers seldom repeat, so that a cache of words cannot flatter the result."""
+    names = {key: "".join(chance.choices(SYLLABLES, k=3)).title() for key in ("name", "name2", "name3")}
+    month, year = chance.choice(MONTHS), chance.randint(1950, 2020)
+    values: dict[str, object] = {
+        "initial": chance.choice("ABCDE"),
+        "number": chance.randint(100, 999_999),
+        "year": f"{year % 100:02}",
+    }
+    values |= {"month": month, "full_year": year, "date": f"{chance.randint(1, 28)} {month} {year}"}
+    return " ".join(chance.sample(SENTENCES, 2)).format(**names, **values)

@@ -1,0 +1,63 @@
+"""Take a run or a probe as far as it will go: to its end, or to a question that nobody is here to answer."""
+
+import shlex
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.graph import StateGraph
+from langgraph.types import Command
+
+from macgraph.learning.session import Session
+from macgraph.models.tracing import TraceMode, isolated
+from macgraph.state.errors import MetricError, ModelError, Paused
+from macgraph.state.example import Json
+from macgraph.state.review import Question, checked_answer
+from macgraph.store.checkpoints import open_checkpointer
+
+Reviewer = Callable[[Question], Mapping[str, Json] | None]
+
+
+def drive(
+    session: Session,
+    builder: StateGraph[Any, Any, Any, Any],
+    reviewer: Reviewer | None,
+    trace: TraceMode,
+    checkpointer: str | None,
+) -> None:
+    folder, manifest = session.folder, session.manifest
+    config = RunnableConfig(configurable={"thread_id": manifest.id}, recursion_limit=session.step_limit())
+    with open_checkpointer(checkpointer or manifest.checkpointer, folder.checkpoints_file) as saver:
+        graph = builder.compile(checkpointer=saver, name=session.graph_name)
+        given: Json = session.graph_input(graph.get_state(config).values)
+        folder.summary_file.unlink(missing_ok=True)
+        while True:
+            # A checkpoint is written while the next node waits for the model. One that is lost costs no call.
+            result: Json = isolated(trace, partial(graph.invoke, given, config, durability="async"))
+            if not (interrupts := result.get("__interrupt__")):
+                return
+            folder.set_question(question := interrupts[0].value)
+            if (answer := folder.answer_to(question) or (reviewer and reviewer(question))) is None:
+                raise Paused(folder.path, question)
+            given = Command(resume=checked_answer(question, answer))
+            folder.set_question(None)
+
+
+@contextmanager
+def advice_on_failure(session: Session, is_new: bool) -> Iterator[None]:
+    """Add to a model's or a metric's error how to go on."""
+    folder, decisions = session.folder, session.folder.audit_log()
+    try:
+        yield
+    except (ModelError, MetricError) as error:
+        # A new run with a mistyped model could be neither resumed nor started again under its name.
+        if is_new and not session.gateway.budget.spent.calls and folder.audit_log() == decisions:
+            folder.empty()
+            raise
+        again = f"macgraph resume {shlex.quote(str(folder.path))}"
+        advice = f"Nothing is lost: continue with `{again}`."
+        if session.settings.program:
+            advice = f"Continue with `{again}`. If you edit the program or its file, its runs are repeated."
+        raise type(error)(f"{error} {advice}") from error.__cause__

@@ -1,0 +1,65 @@
+"""Python objects among the settings: chat models, programs and metrics. A stored name stands for each."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.runnables import Runnable
+
+from macgraph.models.backends import name_of
+from macgraph.models.own_code import anchored, identity_of_named, identity_of_object, imported
+from macgraph.models.program import code_name
+from macgraph.state.errors import InputError
+from macgraph.state.example import Json
+from macgraph.state.settings import CODE, Settings, is_own_metric
+
+Objects = Mapping[str, Any]  # chat models, programs and metrics, by the name that stands for each in the settings
+OBJECT_PREFIX = "python:"
+_CALLED = (*CODE, "rater")
+
+
+def set_aside_objects(options: Mapping[str, Json]) -> tuple[dict[str, Json], Objects]:
+    """Settings are stored, and a model or a function cannot be, so a name takes its place."""
+    objects: dict[str, Any] = {}
+
+    def named(value: Json, place: str) -> Json:
+        if place in _CALLED:
+            if isinstance(value, str):
+                return anchored(value)
+            if not callable(value) and not (place == "program" and isinstance(value, Runnable)):
+                raise InputError(f"`{place}` cannot be called; pass a function, or a name such as file.py:name.")
+            objects[name := f"{OBJECT_PREFIX}{place}:{code_name(value)}"] = value
+            return name
+        if isinstance(value, BaseChatModel):
+            objects[name := f"{OBJECT_PREFIX}{place}:{name_of(value)}"] = value
+            return name
+        if isinstance(value, Mapping):
+            return {key: named(inner, f"{place}.{key}") for key, inner in value.items()}
+        return value
+
+    return {key: named(value, key) for key, value in options.items() if value is not None}, objects
+
+
+def identity_of(name: str, objects: Objects) -> str | None:
+    """Differs whenever the user's code does. None if that cannot be known."""
+    return (
+        identity_of_object(object_named(name, objects)) if name.startswith(OBJECT_PREFIX) else identity_of_named(name)
+    )
+
+
+def code_behind_scores(settings: Settings, objects: Objects, run_id: str) -> list[str]:
+    """Code of unknown identity is taken to stay the same within a run, and no further."""
+    names = settings.program, settings.metric if is_own_metric(settings.metric) else None, settings.corpus_metric
+    return [identity_of(name, objects) or run_id for name in names if name]
+
+
+def code_named(name: str, objects: Objects) -> Any:
+    return object_named(name, objects) if name.startswith(OBJECT_PREFIX) else imported(name)
+
+
+def object_named(name: str, objects: Objects) -> Any:
+    if name not in objects:
+        _, place, called = name.split(":", 2)
+        what = place.replace("_", " ") if place in _CALLED else "LangChain model"
+        raise InputError(f"This run uses the {what} {called}; continue it from Python and pass it as `{place}`.")
+    return objects[name]

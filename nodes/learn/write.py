@@ -1,0 +1,37 @@
+"""The three ways to carry a decision out."""
+
+from macgraph.learning.agents import unusable
+from macgraph.learning.budget import within_budget
+from macgraph.learning.learn_session import LearnSession
+from macgraph.learning.wordings import ask_for_wordings, with_rule_example
+from macgraph.state.endpoints import Role
+from macgraph.state.learn import LearnState, Update, proposal_of
+from macgraph.state.rules import Edit
+
+
+@within_budget
+def create(state: LearnState, session: LearnSession) -> Update:
+    """Algorithm 1, line 9: the Creator writes one new rule."""
+    return _write_rule("creator", state, session)
+
+
+@within_budget
+def edit(state: LearnState, session: LearnSession) -> Update:
+    """Algorithm 1, line 11: the Editor rewords one rule."""
+    return _write_rule("editor", state, session)
+
+
+def remove(state: LearnState, session: LearnSession) -> Update:
+    """Algorithm 1, line 13: the rule gets no new wording, so no agent is asked."""
+    return {"proposal": {**proposal_of(state), "new": ""}}
+
+
+def _write_rule(role: Role, state: LearnState, session: LearnSession) -> Update:
+    proposal: Edit = {**proposal_of(state), "proposed_by": role}
+    try:
+        texts = ask_for_wordings(role, state, session)
+    except ValueError as problem:
+        return unusable(role, problem)
+    proposal = with_rule_example(proposal, state, session)
+    candidates = [{**proposal, "new": text} for text in texts]
+    return {"proposal": candidates[0], "candidates": candidates if len(candidates) > 1 else []}

@@ -1,0 +1,104 @@
+"""The models of a probe, and the autorater that judges its target."""
+
+from collections.abc import Callable, Sequence
+from typing import get_args
+
+from macgraph.applying.pipeline import plan_applying, same_model
+from macgraph.applying.span_annotator import annotator_for
+from macgraph.learning.session import Backends
+from macgraph.models.backends import NoBackend
+from macgraph.models.connect import key_for
+from macgraph.models.gateway import Gateway
+from macgraph.models.objects import Objects, code_named
+from macgraph.models.request import Backend
+from macgraph.models.roles import backend_for
+from macgraph.models.servers.images import ImageBackend, SeeingBackend
+from macgraph.probing.folder import ProbeFolder, ProbeManifest
+from macgraph.probing.raters.arithmetic import WrongAnswer
+from macgraph.probing.raters.judge import ImageAlignment, TextJudge
+from macgraph.probing.raters.misses import Misses
+from macgraph.probing.raters.own import OwnRater
+from macgraph.probing.raters.protocol import Rater, Response
+from macgraph.probing.raters.words import WordCount
+from macgraph.probing.settings import RATERS, ProbeSettings
+from macgraph.state.combination import Combination
+from macgraph.state.constitution import ConstitutionFile
+from macgraph.state.endpoints import AnyRole, Endpoint, ProbeRole
+from macgraph.state.errors import InputError
+from macgraph.state.example import Example
+from macgraph.state.settings import ApplySettings
+from macgraph.tasks.registry import task_for
+
+
+def rater_for(settings: ProbeSettings, gateway: Gateway, objects: Objects) -> Rater:
+    if settings.tagger:
+        return Misses(_tagging(settings.tagger, gateway))
+    match settings.rater:
+        case "words":
+            return WordCount(gateway, settings.word_limit)
+        case "math":
+            return WrongAnswer(gateway)
+        case "images":
+            return ImageAlignment(gateway, settings.prompts["judge"])
+        case "judge":
+            return TextJudge(gateway, settings.prompts["judge"], settings.criterion)
+    return OwnRater(gateway, code_named(settings.rater, objects))
+
+
+def _combination(tagger: ConstitutionFile) -> Combination:
+    return plan_applying(tagger, ApplySettings(shots=0), None).combination
+
+
+def _tagging(tagger: ConstitutionFile, gateway: Gateway) -> Callable[[Sequence[str]], list[Response]]:
+    assert tagger.prompt, "written out with the probe's prompts"
+    annotator, combination = (
+        annotator_for(task_for(tagger), gateway, tagger.prompt, tagger.temperature, tagger.every_mention),
+        _combination(tagger),
+    )
+
+    def tag(texts: Sequence[str]) -> list[Response]:
+        examples = [Example(str(number), text) for number, text in enumerate(texts)]
+        outcomes = annotator.run(annotator.jobs(examples, combination), tagger.rules)
+        answers = annotator.ground(examples, outcomes, tagger.rules, combination)
+        return [
+            Response(answers.found[e.id]["spans"])
+            if e.id in answers.found
+            else Response(failure=answers.failures[e.id])
+            for e in examples
+        ]
+
+    return tag
+
+
+def probe_backends(
+    settings: ProbeSettings, folder: ProbeFolder, objects: Objects, began: ProbeManifest | None = None
+) -> Backends:
+    if settings.rater not in RATERS:
+        code_named(settings.rater, objects)
+    made: dict[Endpoint, Backend] = {}
+
+    def chat(endpoint: Endpoint, preferred: str | None) -> Backend:
+        if endpoint not in made:
+            made[endpoint] = backend_for(endpoint, objects, preferred)
+        return made[endpoint]
+
+    endpoint, tagger, preferred = settings.endpoint("target"), settings.tagger, began.target if began else None
+    target: Backend
+    if settings.rater == "images":
+        target = ImageBackend(str(endpoint.base_url).rstrip("/"), str(endpoint.model), key_for(endpoint), folder.images)
+    elif tagger and not _combination(tagger)["model"]:
+        target = NoBackend()
+    elif tagger and tagger.model and tagger.model.adapter and not settings.target_model:
+        raise InputError(
+            f"These rules need the adapter {tagger.model.adapter}; serve it, and name it with --target-model and "
+            "--target-base-url."
+        )
+    elif tagger and tagger.model and not (endpoint.model or endpoint.base_url):
+        target = chat(Endpoint(model=same_model(tagger.model)), None)
+    else:
+        target = chat(endpoint, preferred or (tagger.model.name if tagger and tagger.model else None))
+    backends: dict[AnyRole, Backend] = {"target": target, "annotator": target}
+    backends |= {role: chat(settings.endpoint(role), began.agents if began else None) for role in get_args(ProbeRole)}
+    if settings.rater == "images":
+        backends["judge"] = SeeingBackend(backends["judge"], folder.images)
+    return backends

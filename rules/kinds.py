@@ -1,0 +1,40 @@
+"""The registry of kinds of rule."""
+
+from collections.abc import Mapping, Sequence
+
+from macgraph.formats.documents.view import View
+from macgraph.rules.merging import Marks
+from macgraph.rules.pattern.kind import PatternKind
+from macgraph.rules.prose.kind import ProseKind
+from macgraph.rules.protocol import Marker, MarkingKind, RuleKind
+from macgraph.state.example import Json
+from macgraph.state.rules import Rule, kind_of
+
+# Where marks overlap, those of an earlier kind stand.
+KINDS: dict[str, RuleKind] = {"pattern": PatternKind(), "prose": ProseKind()}
+
+
+def kind_for(rule: Mapping[str, Json]) -> RuleKind:
+    return KINDS[kind_of(rule)]
+
+
+def marking_kinds() -> dict[str, MarkingKind]:
+    return {name: kind for name, kind in KINDS.items() if isinstance(kind, MarkingKind)}
+
+
+class MarkedTexts:
+    """Texts to be marked by one list of rules after another. Each kind keeps what it has worked out about them."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.views = [View(text) for text in texts]
+        self._markers: dict[str, Marker] = {}
+
+    def mark(self, rules: list[Rule]) -> list[Sequence[Marks]]:
+        """For each text, the marks of each kind that needs no model."""
+        by_kind = []
+        for name, kind in marking_kinds().items():
+            if own := [rule for rule in rules if kind_of(rule) == name]:
+                if name not in self._markers:
+                    self._markers[name] = kind.marker(self.views)
+                by_kind.append(self._markers[name](own))
+        return list(zip(*by_kind, strict=True)) or [()] * len(self.views)

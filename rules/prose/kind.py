@@ -1,0 +1,28 @@
+"""Prose rules as a kind. A model reads them, and the agents write them."""
+
+from collections.abc import Mapping
+
+from macgraph.rules.private_values import PrivateValues
+from macgraph.rules.prose.sense import sense_of
+from macgraph.state.rules import Rule
+
+
+class ProseKind:
+    def normalise(self, rule: Rule) -> Rule:
+        return rule
+
+    def find_conflict(self, rule: Rule, others: Mapping[int, Rule]) -> str | None:
+        sense = sense_of(rule["text"])
+        if sense.is_empty:
+            return "says nothing about what to mark"
+        if sense.contradicts(sense):
+            return "contradicts itself"
+        for number, other in others.items():
+            if sense.repeats(known := sense_of(other["text"])):
+                return f"repeats rule {number}"
+            if sense.contradicts(known):
+                return f"contradicts rule {number}"
+        return None
+
+    def quotes_private_value(self, rule: Rule, values: PrivateValues) -> bool:
+        return values.quoted_in(rule["text"]) is not None

@@ -1,0 +1,49 @@
+"""What a kind of rule provides. Adding one takes a folder here and a line in `kinds.py`."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+from macgraph.formats.documents.view import View
+from macgraph.rules.merging import Marks
+from macgraph.rules.private_values import PrivateValues
+from macgraph.state.example import Example
+from macgraph.state.rules import Edit, Rule
+
+
+class RuleKind(Protocol):
+    def normalise(self, rule: Rule) -> Rule:
+        """The rule with its definition in standard form, and a text if it had none. Raises ValueError if invalid."""
+
+    def find_conflict(self, rule: Rule, others: Mapping[int, Rule]) -> str | None:
+        """Why the rule is empty, or repeats or contradicts others of its kind, which are given by their numbers."""
+
+    def quotes_private_value(self, rule: Rule, values: PrivateValues) -> bool:
+        """Whether the rule's text or definition gives a value from the labelled data away."""
+
+
+Marker = Callable[[list[Rule]], list[Marks]]  # from rules of one kind to their marks in each of some texts
+
+
+@dataclass(frozen=True)
+class SearchData:
+    train: list[Example]
+    val: list[Example]
+    beta: float
+    private_values: PrivateValues
+
+
+class Search(Protocol):
+    def propose(
+        self, rules: list[Rule], changeable: Collection[str], new_id: str | None, refused: Sequence[Edit]
+    ) -> Edit | None:
+        """The next edit to try, if any. It changes a rule whose id is `changeable`, or adds one if there is an id."""
+
+
+@runtime_checkable
+class MarkingKind(RuleKind, Protocol):
+    """A kind whose rules mark spans without a language model, and are learned without one."""
+
+    def marker(self, views: Sequence[View]) -> Marker: ...
+
+    def search(self, data: SearchData) -> Search: ...

@@ -1,0 +1,49 @@
+"""Misses and false alarms."""
+
+import unicodedata
+from collections import defaultdict
+
+from macgraph.state.example import Example, Range
+from macgraph.state.learn import Counts, Mistake
+from macgraph.tasks.protocol import UNLABELLED, ErrorPolicy
+from macgraph.tasks.spans.metrics import f_beta
+
+MISSED, FALSE_ALARM = "missed", "false_alarm"
+LONGEST_PHRASE_SHOWN = 100
+
+
+def span_error_policy(beta: float) -> ErrorPolicy:
+    def cost(kind: str, counts: Counts) -> float:
+        reached = f_beta(counts, beta) / 100
+        return 1 + beta**2 - reached if kind == MISSED else reached
+
+    # Misses come last, where a small model heeds them most: they cost more than false alarms.
+    headings = {FALSE_ALARM: "Marked by mistake", MISSED: "Missed"}
+    return ErrorPolicy(headings, 2, frozenset([FALSE_ALARM]), cost, _without_near_misses)
+
+
+def span_mistake(kind: str, example: Example, place: Range, label: str, context_chars: int) -> Mistake:
+    start, end = place
+    phrase = example.text[start:end]
+    shown = phrase if len(phrase) <= LONGEST_PHRASE_SHOWN else phrase[:LONGEST_PHRASE_SHOWN] + "…"
+    before, after = example.text[max(0, start - context_chars) : start], example.text[end : end + context_chars]
+    if start > context_chars:
+        before = before.split(" ", 1)[-1]
+    if end + context_chars < len(example.text):
+        after = after.rsplit(" ", 1)[0]
+    context = " ".join(f"{before}_{after}".split())
+    return Mistake(kind=kind, group=label or _shape(phrase), example=example.id, phrase=shown, context=context)
+
+
+def _shape(phrase: str) -> str:
+    """Stands in for a label: the kinds of the first and last characters, which tell a name from a date or a sum."""
+    return UNLABELLED + unicodedata.category(phrase[0]) + unicodedata.category(phrase[-1])
+
+
+def _without_near_misses(errors: list[Mistake]) -> list[Mistake]:
+    """Marking "Roe" for "Ms Roe" is a miss and a false alarm. As the latter, it would yield a rule against names."""
+    missed: defaultdict[str, list[str]] = defaultdict(list)
+    for error in errors:
+        if error["kind"] == MISSED:
+            missed[error["example"]].append(error["phrase"])
+    return [e for e in errors if e["kind"] != FALSE_ALARM or not any(e["phrase"] in p for p in missed[e["example"]])]
