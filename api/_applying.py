@@ -13,7 +13,7 @@ from macgraph.formats.documents.outputs import STANDARD
 from macgraph.formats.sources import Source
 from macgraph.redaction.stand_ins import Style
 from macgraph.rules.files import RuleSource, read_constitution
-from macgraph.store.files import writing
+from macgraph.store.files import write_atomically
 from macgraph.store.targets import check_target
 
 
@@ -61,6 +61,6 @@ def export(
     exported = export_constitution(stored, format)
     if out is not None:
         check_target(Path(out), constitution)
-        with writing(Path(out)) as file:
+        with write_atomically(Path(out)) as file:
             file.write(exported)
     return exported

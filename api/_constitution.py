@@ -10,17 +10,17 @@ from langchain_core.runnables.config import run_in_executor
 
 from macgraph.applying.applier import Applier, OnProgress
 from macgraph.applying.evaluation import Evaluation
-from macgraph.applying.rule_labels import with_rule_labels
-from macgraph.formats.documents.inputs import documents
-from macgraph.formats.labels.dataset import Dataset, read
+from macgraph.applying.rule_labels import label_rules
+from macgraph.formats.documents.inputs import open_documents
+from macgraph.formats.labels.dataset import Dataset, read_dataset
 from macgraph.formats.sources import Source
 from macgraph.graph.apply import compile_apply
 from macgraph.models.objects import Objects
 from macgraph.models.tracing import TraceMode
-from macgraph.rules.files import RuleSource, read_constitution, retrieval_of_run
+from macgraph.rules.files import RuleSource, read_constitution, read_run_retrieval
 from macgraph.state.endpoints import Endpoint
 from macgraph.state.errors import ModelError
-from macgraph.state.rules import numbered
+from macgraph.state.rules import number_rules
 from macgraph.state.settings import ModelSettings
 from macgraph.store.files import write_json
 from macgraph.store.run_folder import RunFolder
@@ -52,7 +52,7 @@ class Constitution(Runnable[Text, Any]):
         return f"Constitution(rules={self.rules!r})"
 
     def __str__(self) -> str:
-        return numbered(self.applier.stored.rules)
+        return number_rules(self.applier.stored.rules)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_json(Path(path), self.applier.stored.model_dump(mode="json"))
@@ -68,7 +68,7 @@ class Constitution(Runnable[Text, Any]):
         records = [item if isinstance(item, Mapping) else {"text": item} for item in inputs]
         results: list[Any] = []
         try:
-            for example, answer, failure in self.applier.answer(list(documents(records, "inputs"))):
+            for example, answer, failure in self.applier.answer(list(open_documents(records, "inputs"))):
                 error = ModelError(f"Text {example.id} got no answer: {failure}.") if failure else None
                 if error and not return_exceptions:
                     raise error
@@ -116,13 +116,13 @@ def load(
     stored = read_constitution(path)
     if isinstance(path, str | os.PathLike) and "@" in str(path) and not Path(path).exists() and settings.get("typed"):
         # RUN@vN. Rules get their labels when a run ends, so a version from the journal has none.
-        train = read(RunFolder(os.fspath(path).rpartition("@")[0]).split_file("train"), task=stored.task)
-        stored.rules = with_rule_labels(stored.rules, train.examples)
-    retrieval = retrieval_of_run(path, stored) if examples is None else {"examples": examples}
+        train = read_dataset(RunFolder(os.fspath(path).rpartition("@")[0]).split_file("train"), task=stored.task)
+        stored.rules = label_rules(stored.rules, train.examples)
+    retrieval = read_run_retrieval(path, stored) if examples is None else {"examples": examples}
     return Constitution(Applier(stored, retrieval | settings | {"cache": cache, "trace": trace}, compile_apply))
 
 
-def constitution_of_run(folder: RunFolder, objects: Objects) -> Constitution:
+def load_run_constitution(folder: RunFolder, objects: Objects) -> Constitution:
     settings = folder.manifest().settings
     calling = settings.model_dump(include={*ModelSettings.model_fields, "metric", "corpus_metric"})
     calling |= settings.endpoint("annotator").model_dump()
@@ -130,10 +130,10 @@ def constitution_of_run(folder: RunFolder, objects: Objects) -> Constitution:
         calling["adapters"] = None  # they were for the agents alone
     calling = {name: objects.get(value, value) for name, value in calling.items()}
     stored = read_constitution(folder.path)
-    constitution = Constitution(Applier(stored, calling | retrieval_of_run(folder.path, stored), compile_apply))
+    constitution = Constitution(Applier(stored, calling | read_run_retrieval(folder.path, stored), compile_apply))
     constitution.summary = folder.summary()
     return constitution
 
 
-def rules_of(given: RuleSource | Constitution | None) -> RuleSource | None:
+def as_rule_source(given: RuleSource | Constitution | None) -> RuleSource | None:
     return given.applier.stored.model_dump() if isinstance(given, Constitution) else given

@@ -8,36 +8,36 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal, cast
 
-from macgraph._constitution import Constitution, constitution_of_run, rules_of
+from macgraph._constitution import Constitution, as_rule_source, load_run_constitution
 from macgraph.formats.sources import Source
 from macgraph.graph.learn import build_learn
 from macgraph.graph.probe import build_probe
 from macgraph.learning.budget import ran_out_of_budget
-from macgraph.learning.driver import Reviewer, advice_on_failure, drive
-from macgraph.learning.estimate import estimate
+from macgraph.learning.driver import Reviewer, advise_on_failure, drive_graph
+from macgraph.learning.estimate import estimate_cost
 from macgraph.learning.fork import create_fork, plan_fork
-from macgraph.learning.guidelines import with_guidelines_read
+from macgraph.learning.guidelines import read_guidelines
 from macgraph.learning.learn_session import LearnSession
-from macgraph.learning.new_run import Plan, checked_backends, create_run, plan_run
+from macgraph.learning.new_run import RunPlan, connect_run, create_run, plan_run
 from macgraph.learning.session import Backends, Progress, Session
 from macgraph.models.objects import Objects, set_aside_objects
-from macgraph.models.tracing import TraceMode, client_for
-from macgraph.nodes.learn.prompts import with_prompts_after, with_prompts_written
-from macgraph.nodes.probe.prompts import with_probe_prompts
+from macgraph.models.tracing import TraceMode, build_client
+from macgraph.nodes.learn.prompts import fill_fork_prompts, fill_plan_prompts
+from macgraph.nodes.probe.prompts import fill_probe_prompts
 from macgraph.probing.folder import ProbeFolder
 from macgraph.probing.new_probe import create_probe, plan_probe
 from macgraph.probing.session import ProbeSession
-from macgraph.probing.targets import probe_backends
-from macgraph.reports.page import report_page
-from macgraph.reports.probe_page import probe_page
+from macgraph.probing.targets import connect_probe
+from macgraph.reports.page import render_report_page
+from macgraph.reports.probe_page import render_probe_page
 from macgraph.rules.files import RuleSource
-from macgraph.state.checking import checked
+from macgraph.state.checking import validate_input
 from macgraph.state.errors import InputError
 from macgraph.state.evidence import Evidence
-from macgraph.state.review import Question, checked_answer
+from macgraph.state.review import Question, validate_answer
 from macgraph.state.settings import Settings
 from macgraph.store.checkpoints import check_reachable, without_password
-from macgraph.store.files import writing
+from macgraph.store.files import write_atomically
 from macgraph.store.journal import Step
 from macgraph.store.run_folder import RunFolder
 
@@ -87,7 +87,7 @@ class Run:
         plan, objects = _plan(examples, val, test, start_from, pin, settings)
         folder = RunFolder(out or tempfile.mkdtemp(prefix="macgraph-"))
         _check_start(folder, trace, checkpointer, plan.warnings)
-        backends = checked_backends(plan.settings, objects)
+        backends = connect_run(plan.settings, objects)
         create_run(folder, plan, backends["annotator"].model, without_password(checkpointer))
         return cls(folder.path, trace=trace, checkpointer=checkpointer)._as_new(objects, backends)
 
@@ -102,7 +102,7 @@ class Run:
         **settings: Any,
     ) -> dict[str, dict[str, int]]:
         """The calls and tokens that such a run would take, by case. No model is called."""
-        return estimate(_plan(examples, val, test, start_from, pin, settings)[0])
+        return estimate_cost(_plan(examples, val, test, start_from, pin, settings)[0])
 
     @classmethod
     def create_probe(
@@ -118,14 +118,14 @@ class Run:
         **settings: Any,
     ) -> "Run":
         """As `create`, for a probe. With no `data`, it takes the bundled questions."""
-        tagger = {"tagger": rules_of(settings.pop("tagger"))} if "tagger" in settings else {}
+        tagger = {"tagger": as_rule_source(settings.pop("tagger"))} if "tagger" in settings else {}
         options, objects = set_aside_objects(settings)
         plan, folder = (
-            with_probe_prompts(plan_probe(options | tagger, data, test, start_from, traces)),
+            fill_probe_prompts(plan_probe(options | tagger, data, test, start_from, traces)),
             ProbeFolder(out),
         )
         _check_start(folder, trace, checkpointer, plan.warnings)
-        backends = probe_backends(plan.settings, folder, objects)
+        backends = connect_probe(plan.settings, folder, objects)
         create_probe(folder, plan, backends, objects, without_password(checkpointer))
         return cls(out, trace=trace, checkpointer=checkpointer)._as_new(objects, backends)
 
@@ -138,14 +138,14 @@ class Run:
         **settings: Any,
     ) -> "Run":
         """Lay out a new run from a past step, by default the last, with other rules or settings."""
-        changes, objects = set_aside_objects(with_guidelines_read(settings))
+        changes, objects = set_aside_objects(read_guidelines(settings))
         objects, inherited, folder = {**self._objects, **objects}, self._folder.manifest().settings, RunFolder(out)
         if changes.get("model") or changes.get("adapters"):  # adapters go with one model only
             changes = {"model": None, "adapters": None} | changes
-        changed = with_prompts_after(inherited, inherited.changed(changes))
-        plan = plan_fork(self._folder, step, rules_of(start_from), changed)
+        changed = fill_fork_prompts(inherited, inherited.changed(changes))
+        plan = plan_fork(self._folder, step, as_rule_source(start_from), changed)
         _check_start(folder, self._trace, self._checkpointer)
-        backends = checked_backends(plan.settings, objects)
+        backends = connect_run(plan.settings, objects)
         create_fork(folder, plan, backends["annotator"].model, without_password(self._checkpointer), objects)
         return Run(out, trace=self._trace, checkpointer=self._checkpointer)._as_new(objects, backends)
 
@@ -171,8 +171,8 @@ class Run:
                 if on_start:
                     on_start(session.progress())
                 builder = _BUILDERS[session.graph_name](session)
-                with advice_on_failure(session, is_new=new is not None):
-                    drive(session, builder, reviewer, self._trace, self._checkpointer)
+                with advise_on_failure(session, is_new=new is not None):
+                    drive_graph(session, builder, reviewer, self._trace, self._checkpointer)
         elif changes and not objects:
             raise self._finished()
         self._session_type.check_summary(self._folder, summary := self.summary or {})
@@ -185,7 +185,7 @@ class Run:
         with self._folder.locked():
             if (question := self._folder.question()) is None:
                 raise InputError(f"{self.path} is not waiting for review; `macgraph history {self.path}` shows why.")
-            answer = checked_answer(question, {"decision": decision, **details})
+            answer = validate_answer(question, {"decision": decision, **details})
             self._folder.store_answer(question, answer | {"by": answer["by"].strip() or getpass.getuser()})
 
     @property
@@ -220,7 +220,7 @@ class Run:
 
     def constitution(self) -> Constitution:
         """The rules that the run ended with, on its own model."""
-        return constitution_of_run(self._folder, self._objects)
+        return load_run_constitution(self._folder, self._objects)
 
     def report(self, out: StrPath | None = None, *, with_text: bool = True) -> Path:
         """Write the HTML page, by default into the run's folder, and return its path."""
@@ -228,8 +228,8 @@ class Run:
         sources = self._session_type.read_manifest(folder).sources
         if RunFolder(target.parent).owns(target) or str(target.resolve()) in sources:
             raise InputError(f"{target} belongs to a run and would be overwritten; choose another --out.")
-        page = (probe_page if self.is_probe else report_page)(folder, with_text)
-        with writing(target) as file:
+        page = (render_probe_page if self.is_probe else render_report_page)(folder, with_text)
+        with write_atomically(target) as file:
             file.write(page)
         return target
 
@@ -250,17 +250,17 @@ def _plan(
     start_from: RuleSource | Constitution | None,
     pin: Sequence[int],
     settings: dict[str, Any],
-) -> tuple[Plan, Objects]:
-    options, objects = set_aside_objects(with_guidelines_read(settings))
-    plan = plan_run(checked(Settings, options), examples, val, test, rules_of(start_from), pin)
-    return with_prompts_written(plan), objects
+) -> tuple[RunPlan, Objects]:
+    options, objects = set_aside_objects(read_guidelines(settings))
+    plan = plan_run(validate_input(Settings, options), examples, val, test, as_rule_source(start_from), pin)
+    return fill_plan_prompts(plan), objects
 
 
 def _check_start(folder: RunFolder, trace: TraceMode, checkpointer: str | None, warnings: Sequence[str] = ()) -> None:
     """What is cheap to check comes before any model is sought."""
     folder.check_unused()
     if trace != "off":
-        client_for(trace, auto_batch_tracing=False)
+        build_client(trace, auto_batch_tracing=False)
     check_reachable(checkpointer)
     for warning in warnings:
         log.warning("%s", warning)

@@ -13,7 +13,7 @@ from macgraph.retrieval.retriever import Retriever, Shot
 from macgraph.state.combination import Combination
 from macgraph.state.example import Example, Json, Passage
 from macgraph.state.prompt import Prompt
-from macgraph.state.rules import Rule, in_full, model_rules, numbered
+from macgraph.state.rules import Rule, format_rule, model_rules, number_rules
 from macgraph.tasks.protocol import Task
 from macgraph.tasks.wording import read_prompt
 
@@ -48,7 +48,7 @@ class Answers:
 Doubt = Callable[[Job, Json, Json, Request], str | None]  # about a job's reply and its content
 
 
-def with_shots(jobs: Sequence[Job], examples: Sequence[Example], retriever: Retriever) -> list[Job]:
+def add_shots(jobs: Sequence[Job], examples: Sequence[Example], retriever: Retriever) -> list[Job]:
     shots = retriever.shots([(examples[job.example], job.passage) for job in jobs])
     return [replace(job, shots=own) for job, own in zip(jobs, shots, strict=True)]
 
@@ -118,9 +118,9 @@ class Annotator:
 
     def request(self, job: Job, rules: list[Rule]) -> Request:
         if self._is_program:  # it words its own prompts
-            listed = "\n".join(f"{number}. {in_full(rule)}" for number, rule in enumerate(model_rules(rules), 1))
+            listed = "\n".join(f"{number}. {format_rule(rule)}" for number, rule in enumerate(model_rules(rules), 1))
             return program_request(listed, job.passage, self.task.schema(job.passage, capped=False), job.sample)
-        listed = numbered(model_rules(rules)) or self.task.wording["no_rules"]
+        listed = number_rules(model_rules(rules)) or self.task.wording["no_rules"]
         # The rules' own examples come first: they are the same in every call, so a server reads them once.
         shots = [
             *(self.task.demonstration_of(rule["example"]) for rule in model_rules(rules) if "example" in rule),
@@ -158,7 +158,7 @@ class Annotator:
         return [replace(job, sample=job.sample + 1)]
 
 
-def annotator_template(task: Task, own: str | None = None) -> str:
+def resolve_annotator_template(task: Task, own: str | None = None) -> str:
     """The user's own template, checked, or else the built-in one in the task's words."""
     if own is None:
         return read_prompt(Path(__file__).with_name("annotator.prompt"), task.wording)

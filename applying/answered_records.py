@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from macgraph.formats.documents.inputs import Documents
-from macgraph.formats.documents.outputs import TABLES, Output, Written
+from macgraph.formats.documents.outputs import TABLES, Output, OutputRecord
 from macgraph.formats.documents.view import BREAK
-from macgraph.formats.files.records import any_case, is_blank, plain_key
+from macgraph.formats.files.records import fold_keys, is_blank, normalise_key
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.example import ANSWER_FIELDS, Example, Json
 
@@ -32,28 +32,28 @@ class AnsweredRecords:
     def skip(self) -> None:
         pass
 
-    def written(self, example: Example, answer: Json) -> Written:
+    def written(self, example: Example, answer: Json) -> OutputRecord:
         answer = self._present(example.text, answer)
         if self._classes and answer not in self._classes:
             self._noted[_UNKNOWN_CLASS, ""] += 1
         # The id by which a withheld record would be listed.
         record: dict[str, Json] = (
-            {"id": example.id} if self._adds_ids and "id" not in map(plain_key, example.source) else {}
+            {"id": example.id} if self._adds_ids and "id" not in map(normalise_key, example.source) else {}
         )
         for key, value in example.source.items():
-            if plain_key(key) != self._field:
+            if normalise_key(key) != self._field:
                 record[key] = value
             elif not is_blank(value):
                 self._noted[_REPLACED, key] += 1
         record[self._field] = list(self._by_field(example, answer)) if self._names_fields else answer
-        return Written(example.id, example.id, example.text, record)
+        return OutputRecord(example.id, example.id, example.text, record)
 
     def warnings(self) -> list[str]:
         return [warning.format(key=key, n=n) for (warning, key), n in self._noted.items()]
 
     def _by_field(self, example: Example, spans: list[Json]) -> Iterator[Json]:
         """Several columns are read as one text, and each span is given in the offsets of its own."""
-        fields, spelled, offset = any_case(example.source), {plain_key(key): key for key in example.source}, 0
+        fields, spelled, offset = fold_keys(example.source), {normalise_key(key): key for key in example.source}, 0
         for key in self._source.text_keys:
             text = str(fields[key])
             for span in spans:

@@ -8,17 +8,17 @@ from typing import Any
 
 from langgraph.pregel import Pregel
 
-from macgraph.applying.annotator import annotator_template
+from macgraph.applying.annotator import resolve_annotator_template
 from macgraph.applying.pipeline import Pipeline, build_pipeline, plan_applying
 from macgraph.models.objects import set_aside_objects
-from macgraph.models.tracing import isolated
-from macgraph.state.checking import checked
+from macgraph.models.tracing import run_isolated
+from macgraph.state.checking import validate_input
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.example import Example, Json
 from macgraph.state.settings import METRICS, ApplySettings, Settings
 from macgraph.store.calls import CallRecord
 from macgraph.tasks.protocol import Task
-from macgraph.tasks.registry import scored_by, task_for
+from macgraph.tasks.registry import apply_own_metrics, build_task
 from macgraph.tasks.tools.task import check_tools
 
 OnProgress = Callable[[int, int], None]
@@ -37,12 +37,12 @@ class Applier:
     def __init__(self, stored: ConstitutionFile, options: Mapping[str, Any], compile_graph: CompileGraph) -> None:
         settings, objects = set_aside_objects({name: options[name] for name in options.keys() - _NOT_SETTINGS})
         if options.get("beta") is not None:
-            stored = checked(ConstitutionFile, stored.model_dump() | {"beta": options["beta"]})
+            stored = validate_input(ConstitutionFile, stored.model_dump() | {"beta": options["beta"]})
         self.stored, self.options, self.compile_graph = stored, options, compile_graph
-        self.settings = checked(ApplySettings, settings)
+        self.settings = validate_input(ApplySettings, settings)
         chunked = stored.chunked_for(self.settings)  # for this model only, so it is not saved or passed on
         self.task = _scored_task(chunked, options)
-        template = annotator_template(self.task, stored.prompt)
+        template = resolve_annotator_template(self.task, stored.prompt)
         plan = plan_applying(stored, self.settings, options.get("examples"))
         self.plan = plan.for_redaction() if options.get("redacts") else plan
         # A change to this counts from the next time that the pipeline is opened.
@@ -83,7 +83,7 @@ class Applier:
             block = examples[start : start + size]
             # Users' ids may repeat, so within a block a document goes by its position.
             state = {"documents": [Example(str(n), e.text, (), e.document, tools=e.tools) for n, e in enumerate(block)]}
-            answers = isolated(self.options.get("trace", "off"), partial(self._graph.invoke, state))["answers"]
+            answers = run_isolated(self.options.get("trace", "off"), partial(self._graph.invoke, state))["answers"]
             yield from ((e, answers.found.get(str(n)), answers.failures.get(str(n))) for n, e in enumerate(block))
 
     @cached_property
@@ -93,6 +93,6 @@ class Applier:
 
 def _scored_task(stored: ConstitutionFile, options: Mapping[str, Any]) -> Task:
     named, objects = set_aside_objects({name: options.get(name) for name in ("metric", "corpus_metric")})
-    scoring = checked(Settings, named | {"task": stored.task})
-    task = task_for(stored.model_copy(update={"metric": scoring.metric}) if scoring.metric in METRICS else stored)
-    return scored_by(task, scoring.metric, scoring.corpus_metric, objects, finds_errors=False)
+    scoring = validate_input(Settings, named | {"task": stored.task})
+    task = build_task(stored.model_copy(update={"metric": scoring.metric}) if scoring.metric in METRICS else stored)
+    return apply_own_metrics(task, scoring.metric, scoring.corpus_metric, objects, finds_errors=False)

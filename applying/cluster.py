@@ -58,7 +58,7 @@ class Cluster:
 
 
 @contextmanager
-def cluster_at(address: str, applier: Applier) -> Iterator[Cluster]:
+def open_cluster(address: str, applier: Applier) -> Iterator[Cluster]:
     job = _job_for(applier)
     with _client_of(address) as client:
         yield Cluster(client, job, applier.compile_graph)
@@ -66,7 +66,7 @@ def cluster_at(address: str, applier: Applier) -> Iterator[Cluster]:
             client.run(_release, job, on_error="ignore")
 
 
-def results_of(work: Callable[[str], Json], jobs: Sequence[str], address: str) -> list[Json]:
+def run_on_workers(work: Callable[[str], Json], jobs: Sequence[str], address: str) -> list[Json]:
     """Each job runs whole on one worker."""
     with _client_of(address) as client:
         with _explaining_failure():

@@ -9,8 +9,8 @@ from macgraph.models.request import Request
 from macgraph.redaction.near_matches import Locator
 from macgraph.redaction.spellings import skeleton
 from macgraph.state.example import Example, Json
-from macgraph.tasks.spans.runaway_lists import has_run_away
-from macgraph.tasks.spans.task import phrases_in
+from macgraph.tasks.spans.runaway_lists import is_runaway
+from macgraph.tasks.spans.task import parse_phrases
 
 UNLOCATED = "the model named a phrase that is not in the text"
 RAN_AWAY = "the model's list ran away, so it may lack phrases"
@@ -39,6 +39,6 @@ class Doubts:
             return "the model named phrases, and then none"
         if named:
             self._named_something.add(place)
-        if has_run_away(phrases_in(reply), request.schema, View(job.passage.text).text):
+        if is_runaway(parse_phrases(reply), request.schema, View(job.passage.text).text):
             return RAN_AWAY
         return UNLOCATED if named.intersection(unlocated) else None

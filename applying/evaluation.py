@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from macgraph.applying.applier import Applier, OnProgress
-from macgraph.formats.labels.dataset import Dataset, read
+from macgraph.formats.labels.dataset import Dataset, read_dataset
 from macgraph.formats.sources import Source
 from macgraph.state.errors import InputError, ModelError
 from macgraph.state.example import Example, Json
 from macgraph.store.adapter_folder import AdapterFolder
 from macgraph.tasks.own_metric import OwnMetric
 from macgraph.tasks.protocol import Match
-from macgraph.tasks.scoring import figures
+from macgraph.tasks.scoring import summarise_matches
 from macgraph.tasks.text.task import check_outputs
 
 log = logging.getLogger("macgraph")
@@ -36,7 +36,7 @@ class Evaluation:
             raise ModelError(f"No example got an answer ({next(iter(failed.values()))}); {advice}.")
         spent, before = self._applier.pipeline.gateway.budget.spent, self._spent_before
         cost = {"calls": spent.calls - before.calls, "tokens": spent.tokens - before.tokens}
-        return figures(self._applier.task, matches) | {"failed": failed} | cost
+        return summarise_matches(self._applier.task, matches) | {"failed": failed} | cost
 
 
 def match_examples(
@@ -56,7 +56,7 @@ def _read_labelled(applier: Applier, source: Source | Dataset) -> list[Example]:
     stored, adapters = applier.stored, applier.options.get("adapters")
     if stored.own_metric and not (applier.options.get("metric") or applier.options.get("corpus_metric")):
         raise InputError("These rules are for a metric of your own; name it with --metric or --corpus-metric.")
-    data = source if isinstance(source, Dataset) else read(source, task=stored.task)
+    data = source if isinstance(source, Dataset) else read_dataset(source, task=stored.task)
     if data.task == "text" and not isinstance(applier.task, OwnMetric):
         check_outputs(data.examples)
     overlaps = AdapterFolder(adapters).overlap_warnings(data.examples, "labelled") if adapters else []

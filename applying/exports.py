@@ -4,11 +4,11 @@ import json
 import logging
 from typing import Literal, get_args
 
-from macgraph.applying.request_recipe import PLACEHOLDER, Requests
+from macgraph.applying.request_recipe import PLACEHOLDER, RequestRecipe
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
-from macgraph.state.rules import in_full, model_rules
+from macgraph.state.rules import format_rule, model_rules
 
 ExportFormat = Literal["markdown", "prompt", "langchain"]
 
@@ -35,21 +35,23 @@ def _markdown(stored: ConstitutionFile, left_out: list[str]) -> str:
     if not stored.rules:
         raise InputError("This constitution has no rules to list; learn some first.")
     # On one line each, because a line of a rule could otherwise be read back as a rule of its own.
-    items = [" ".join(in_full(rule).splitlines()) + " [pinned]" * rule.get("pinned", False) for rule in stored.rules]
+    items = [
+        " ".join(format_rule(rule).splitlines()) + " [pinned]" * rule.get("pinned", False) for rule in stored.rules
+    ]
     listed = "".join(f"{number}. {item}\n" for number, item in enumerate(items, 1))
     return f"# Rules\n\nThis list leaves out {'; '.join(left_out)}.\n\n{listed}"
 
 
 def _prompt(stored: ConstitutionFile, left_out: list[str]) -> str:
     about = {"format": 1, "task": stored.task, "how_to_send": _HOW_TO_SEND, "leaves_out": left_out}
-    return _as_json(about | Requests(stored).recipe())
+    return _as_json(about | RequestRecipe(stored).recipe())
 
 
 def _langchain(stored: ConstitutionFile, left_out: list[str]) -> str:
     from langchain_core.load import dumpd
     from langchain_core.prompts import ChatPromptTemplate
 
-    request = Requests(stored).for_text(PLACEHOLDER, capped=False)
+    request = RequestRecipe(stored).for_text(PLACEHOLDER, capped=False)
     turns = [
         (speaker, "{text}".join(part.replace("{", "{{").replace("}", "}}") for part in content.split(PLACEHOLDER)))
         for speaker, content in request.messages

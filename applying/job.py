@@ -12,14 +12,14 @@ from typing import Any
 from macgraph.applying.answered_records import AnsweredRecords
 from macgraph.applying.applier import Applier, OnProgress
 from macgraph.applying.blocks import BlockRunner, Executor, LocalExecutor
-from macgraph.applying.cluster import cluster_at
+from macgraph.applying.cluster import open_cluster
 from macgraph.applying.job_folder import open_job_folder
-from macgraph.applying.publishing import check_free, publish
+from macgraph.applying.publishing import check_output_free, publish_output
 from macgraph.applying.redacted_records import RedactedRecords
 from macgraph.formats.documents import inputs as reading
-from macgraph.formats.documents.outputs import Written, output_for
+from macgraph.formats.documents.outputs import OutputRecord, build_output
 from macgraph.formats.sources import Source
-from macgraph.redaction.stand_ins import Style, stand_in_for
+from macgraph.redaction.stand_ins import Style, choose_stand_in
 from macgraph.state.errors import InputError
 from macgraph.store.calls import CallRecord
 
@@ -41,14 +41,14 @@ def run_job(
 ) -> dict[str, Any]:
     """What `macgraph.apply` does. With a `style` of stand-in, it redacts."""
     redact = style is not None
-    stand_in = stand_in_for(style) if style else None
+    stand_in = choose_stand_in(style) if style else None
     if keep and not redact:
         raise InputError("--keep exempts a field from redaction; add --redact or leave it out.")
     if redact and applier.stored.task != "spans":
         raise InputError(f'Rules for the "{applier.stored.task}" task mark no phrases to redact; leave out --redact.')
     applier = applier.with_options(redacts=True) if redact else applier
-    source = reading.documents(documents, whole=redact)
-    output = output_for(out, source.format, source.delimiter, redact)
+    source = reading.open_documents(documents, whole=redact)
+    output = build_output(out, source.format, source.delimiter, redact)
     if output.path and isinstance(documents, str | os.PathLike) and Path(documents).resolve() in output.path.parents:
         raise InputError(f"{out} is inside {documents} and would be read as an input; choose another --out.")
     if applier.options.get("program") and not applier.plan.combination["model"]:
@@ -71,12 +71,12 @@ def run_job(
             stack.enter_context(redirect_stdout(sys.stderr))
         job = stack.enter_context(open_job_folder(output.path)) if output.path else None
         if output.path and job:
-            check_free(output.path, job)
+            check_output_free(output.path, job)
         if job and not scheduler and not applier.options.get("cache"):
             applier.open_record = partial(CallRecord, job.calls_file)
         stack.callback(applier.close)
         executor: Executor = (
-            stack.enter_context(cluster_at(scheduler, applier)) if scheduler else LocalExecutor(applier)
+            stack.enter_context(open_cluster(scheduler, applier)) if scheduler else LocalExecutor(applier)
         )
         runner = BlockRunner(applier, executor, job)
         written = _written(source, applier, runner, records, result, on_progress)
@@ -84,7 +84,7 @@ def run_job(
         applier.close()
         result["withheld"] += records.unread
         if output.path and job:
-            place = publish(output.path, job, result["written"], is_whole=not result["withheld"])
+            place = publish_output(output.path, job, result["written"], is_whole=not result["withheld"])
             result["out"] = result["out"] if place == output.path else place and str(place)
             job.forget_calls()
             job.is_needed = bool(result["withheld"])
@@ -101,7 +101,7 @@ def _written(
     records: Records,
     result: dict[str, Any],
     on_progress: OnProgress | None,
-) -> Iterator[Written]:
+) -> Iterator[OutputRecord]:
     """The documents that got an answer. What became of each is tallied in `result`."""
     for batch in runner.batches(records.examples()):
         for example, (answer, failure) in batch:

@@ -18,7 +18,7 @@ PHRASES_PER_CALL, CONTEXT_CHARS = 12, 40
 _Phrases = dict[str, Range]  # each with its first place
 
 
-def with_labels(
+def label_spans(
     examples: Sequence[Example], answers: Answers, rules: list[Rule], labels: list[str], gateway: Gateway | None
 ) -> Answers:
     """A span takes the label of its rule. The model, if there is one, labels the others."""

@@ -5,24 +5,24 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from macgraph.applying.annotator import Annotator
-from macgraph.applying.span_annotator import annotator_for
-from macgraph.formats.labels.dataset import read
+from macgraph.applying.span_annotator import build_annotator
+from macgraph.formats.labels.dataset import read_dataset
 from macgraph.formats.sources import Source
 from macgraph.models.backends import NoBackend
 from macgraph.models.gateway import Gateway
 from macgraph.models.objects import Objects
 from macgraph.models.request import Backend
-from macgraph.models.roles import backends_for
+from macgraph.models.roles import connect_roles
 from macgraph.retrieval.retriever import Retriever
-from macgraph.state.combination import Combination, unfiltered, with_model_for_human_rules
-from macgraph.state.constitution import ConstitutionFile, LearnedWith
+from macgraph.state.combination import Combination, drop_filter, require_model_for_human_rules
+from macgraph.state.constitution import ConstitutionFile, ModelInfo
 from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json
 from macgraph.state.rules import Rule, marking_rules
 from macgraph.state.settings import DEFAULT_MODEL, ApplySettings
 from macgraph.store.calls import CallRecord
-from macgraph.tasks.registry import task_for
+from macgraph.tasks.registry import build_task
 from macgraph.tasks.spans.shapes import SHAPES
 
 log = logging.getLogger("macgraph")
@@ -52,7 +52,7 @@ class ApplyPlan:
 
     def for_redaction(self) -> "ApplyPlan":
         """No mark is dropped for its shape, so what was measured with such a filter can only overstate a leak."""
-        return replace(self, combination=unfiltered(self.combination), redacts=True)
+        return replace(self, combination=drop_filter(self.combination), redacts=True)
 
 
 def plan_applying(stored: ConstitutionFile, settings: ApplySettings, examples: Source | None) -> ApplyPlan:
@@ -77,9 +77,11 @@ def plan_applying(stored: ConstitutionFile, settings: ApplySettings, examples: S
         return ApplyPlan(combination, [], alone.scores if combination == alone.combination else {})
     if marking_rules(stored.rules) and not learned["shots"]:
         log.warning("These patterns were not validated with retrieval; `learn --shots` chooses how the two combine.")
-    combination = with_model_for_human_rules({**learned, "model": True, "shots": shots}, stored.rules)
+    combination = require_model_for_human_rules({**learned, "model": True, "shots": shots}, stored.rules)
     as_measured = combination == learned and settings.retrieval == "similar"
-    return ApplyPlan(combination, read(examples, task=stored.task).examples, stored.scores if as_measured else {})
+    return ApplyPlan(
+        combination, read_dataset(examples, task=stored.task).examples, stored.scores if as_measured else {}
+    )
 
 
 def build_pipeline(
@@ -94,12 +96,12 @@ def build_pipeline(
     if not uses_model and not marking_rules(rules):
         raise InputError("No rule in this constitution marks anything; write one, or learn from more examples.")
     backend = _backend(constitution, settings, objects) if uses_model else NoBackend()
-    task = task_for(constitution)
+    task = build_task(constitution)
     retrieving = settings.model_copy(update={"shots": plan.combination["shots"]})
     retriever = Retriever(plan.examples, task, retrieving) if plan.examples else None
     backends: dict[Role, Backend] = {"annotator": backend}
     gateway = Gateway(backends, settings, open_record())
-    annotator = annotator_for(
+    annotator = build_annotator(
         task, gateway, template, constitution.temperature, constitution.every_mention or plan.redacts
     )
     labels = constitution.labels if settings.typed else []
@@ -109,8 +111,8 @@ def build_pipeline(
 def _backend(constitution: ConstitutionFile, settings: ApplySettings, objects: Objects) -> Backend:
     learned = None if constitution.model == NoBackend.model else constitution.model
     if learned and not (settings.model or settings.base_url or settings.program or settings.adapters):
-        settings = settings.model_copy(update={"model": same_model(learned)})
-    backends = backends_for(settings, ["annotator"], objects, learned.name if learned else None, constitution.task)
+        settings = settings.model_copy(update={"model": resolve_learned_model(learned)})
+    backends = connect_roles(settings, ["annotator"], objects, learned.name if learned else None, constitution.task)
     if learned and (name := str(backends["annotator"].model)) != str(learned):
         log.warning(
             "These rules were learned with %s and are applied with %s; their scores may not hold.", learned, name
@@ -118,7 +120,7 @@ def _backend(constitution: ConstitutionFile, settings: ApplySettings, objects: O
     return backends["annotator"]
 
 
-def same_model(learned: LearnedWith) -> str:
+def resolve_learned_model(learned: ModelInfo) -> str:
     if learned.kind == "program":
         raise InputError(f"These rules were learned for the program {learned.name}; name it with --program.")
     if learned.adapter:

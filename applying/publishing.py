@@ -9,12 +9,12 @@ from macgraph.applying.job_folder import JobFolder
 from macgraph.state.errors import InputError
 
 
-def check_free(target: Path, job: JobFolder) -> None:
+def check_output_free(target: Path, job: JobFolder) -> None:
     if target.is_dir() and any(target.iterdir()) and not job.had_answers:
         raise InputError(f"{target} is not an empty folder; remove it or choose another --out.")
 
 
-def publish(target: Path, job: JobFolder, written: int, is_whole: bool) -> Path | None:
+def publish_output(target: Path, job: JobFolder, written: int, is_whole: bool) -> Path | None:
     """Returns where the output is: at `target`, beside it, or nowhere if it holds no document."""
     if not written and not is_whole:
         return None

@@ -7,17 +7,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from macgraph.formats.documents.inputs import Documents
-from macgraph.formats.documents.opaque import blobs_in, why_unreadable
-from macgraph.formats.documents.outputs import TABLES, TEXTS, Output, Written
+from macgraph.formats.documents.opaque import explain_unreadable, find_blobs
+from macgraph.formats.documents.outputs import TABLES, TEXTS, Output, OutputRecord
 from macgraph.formats.documents.records import Fields, RecordDocument
 from macgraph.formats.documents.view import BREAK
 from macgraph.formats.files import keys, limits
-from macgraph.formats.files.json_files import nested_in
-from macgraph.formats.files.records import Record, plain_key, sendable
+from macgraph.formats.files.json_files import parse_nested
+from macgraph.formats.files.records import Record, normalise_key, replace_surrogates
 from macgraph.formats.files.text_files import SUFFIXES
 from macgraph.formats.labels.marks import are_marks
 from macgraph.formats.labels.native import names_of
-from macgraph.redaction.rewriting import Mark, redacted
+from macgraph.redaction.rewriting import Mark, redact_text
 from macgraph.redaction.stand_ins import StandIn
 from macgraph.rules.everyday_words import is_everyday, is_never_a_name
 from macgraph.rules.pattern.tokens import TITLES
@@ -51,16 +51,16 @@ class RedactedRecords:
         for record in self._source.records:
             name, origin = names_of(record)
             document = RecordDocument(self._fields(record), self._kept, self._source.text_keys)
-            text = sendable(document.text)
-            if problem := why_unreadable(text) or _too_long(text):
+            text = replace_surrogates(document.text)
+            if problem := explain_unreadable(text) or _too_long(text):
                 if self._source.format == "text":
                     raise InputError(f"{record.file} cannot be redacted: {problem}.")
                 self.unread.append({"id": name, "cause": problem})
                 continue
-            blobs: list[Mark] = [(start, end, "") for start, end in blobs_in(text)]
+            blobs: list[Mark] = [(start, end, "") for start, end in find_blobs(text)]
             if blobs:
                 self._noted[_BLOBS, ""] += len(blobs)
-                text = redacted(text, blobs, lambda blob, _: " " * len(blob))
+                text = redact_text(text, blobs, lambda blob, _: " " * len(blob))
             self._waiting.append((document, blobs))
             yield Example(name, text, (), origin)
         self.unread += [{"id": name, "cause": "it is not a .txt, .text or .md file"} for name in self._source.skipped]
@@ -68,7 +68,7 @@ class RedactedRecords:
     def skip(self) -> None:
         self._waiting.popleft()
 
-    def written(self, example: Example, answer: Json) -> Written:
+    def written(self, example: Example, answer: Json) -> OutputRecord:
         document, blobs = self._waiting.popleft()
         labels = answer.get("labels") or [""] * len(answer["spans"])
         by_segment: dict[int, list[Mark]] = {}
@@ -76,7 +76,7 @@ class RedactedRecords:
             for number, place in document.segments_in(start, end):
                 by_segment.setdefault(number, []).append((*place, label or ""))
         changed = {
-            number: redacted(document.segment(number), marks, self._stand_in)
+            number: redact_text(document.segment(number), marks, self._stand_in)
             for number, marks in by_segment.items()
             if not (document.is_key(number) and _is_a_field_s_name(document.segment(number), example.text))
         }
@@ -105,26 +105,26 @@ class RedactedRecords:
         return {"id": [] if self._writes_no_name else [*path.parent.parts, stem], "text": source["text"]}
 
     def _is_annotation(self, key: str, value: Json, record: Record) -> bool:
-        name = plain_key(key)
+        name = normalise_key(key)
         if name not in self._suspect or name in self._source.text_keys or self._kept.include(f".{name}"):
             return False
         if name in self._left_out:
-            return isinstance(nested_in(value, record.where), list | tuple | dict)
+            return isinstance(parse_nested(value, record.where), list | tuple | dict)
         return are_marks(value)
 
-    def _as_written(self, example: Example, record: dict[str, Json], header: dict[str, str]) -> Written:
-        ids = [key for key in record if key == "id" or plain_key(key) == "id"]
+    def _as_written(self, example: Example, record: dict[str, Json], header: dict[str, str]) -> OutputRecord:
+        ids = [key for key in record if key == "id" or normalise_key(key) == "id"]
         if self._names_files:
             *folders, stem = [part.replace("/", "_") for part in record["id"]] or [""]
             record["id"] = "/".join([*folders, stem + _ending_of(example.id)])
         elif not ids and self._adds_ids:
             record = {"id": example.id} | record  # its number, by which a withheld record would be listed
         if not self._writes_text:
-            return Written(example.id, "", "", record, header)
-        texts = [record[key] for key in record if plain_key(key) in self._source.text_keys]
+            return OutputRecord(example.id, "", "", record, header)
+        texts = [record[key] for key in record if normalise_key(key) in self._source.text_keys]
         name = str(record[ids[0]]) if ids and record[ids[0]] not in (None, "") else example.id
-        others = [value for key, value in record.items() if plain_key(key) != "id"]
-        return Written(example.id, name, BREAK.join(_strings_in(texts or others)), record, header)
+        others = [value for key, value in record.items() if normalise_key(key) != "id"]
+        return OutputRecord(example.id, name, BREAK.join(_strings_in(texts or others)), record, header)
 
 
 def _ending_of(name: str) -> str:

@@ -3,8 +3,8 @@
 from contextlib import closing
 from dataclasses import replace
 
-from macgraph.applying.annotator import Job, annotator_template
-from macgraph.applying.span_annotator import annotator_for
+from macgraph.applying.annotator import Job, resolve_annotator_template
+from macgraph.applying.span_annotator import build_annotator
 from macgraph.models.backends import UNNAMED, NoBackend
 from macgraph.models.gateway import Gateway
 from macgraph.models.request import Request, turns_of
@@ -15,14 +15,14 @@ from macgraph.state.errors import InputError
 from macgraph.state.example import Json, Passage
 from macgraph.state.settings import ModelSettings
 from macgraph.store.calls import CallRecord
-from macgraph.tasks.registry import task_for
+from macgraph.tasks.registry import build_task
 
 PLACEHOLDER = "<<macgraph:text>>"
 
 _PROBES = ("a", "é" * 100, "A long text. " * 1000)
 
 
-class Requests:
+class RequestRecipe:
     """Built by the annotator itself, so that the two cannot drift apart. No model is started."""
 
     def __init__(self, stored: ConstitutionFile) -> None:
@@ -32,11 +32,11 @@ class Requests:
             raise _not_exact("The prompt and schema for tool calls depend on each record's functions")
         if not stored.combination_without_retrieval()["model"]:
             raise _not_exact("These rules run as patterns and no model is asked, so there is no prompt")
-        self._stored, self._task = stored, task_for(stored)
-        template = annotator_template(self._task, stored.prompt)
+        self._stored, self._task = stored, build_task(stored)
+        template = resolve_annotator_template(self._task, stored.prompt)
         with closing(CallRecord(None)) as unused:
             gateway = Gateway(dict.fromkeys(ROLES, NoBackend()), ModelSettings(), unused)
-        self._annotator = annotator_for(self._task, gateway, template, stored.temperature, every_mention=False)
+        self._annotator = build_annotator(self._task, gateway, template, stored.temperature, every_mention=False)
         if any(PLACEHOLDER in content for _, content in self.for_text("a").messages):
             raise _not_exact(f"The rules or the prompt hold {PLACEHOLDER}, which stands for the text")
 

@@ -8,7 +8,7 @@ from macgraph.state.example import Example
 from macgraph.state.rules import Rule, is_built_in, marking_rules
 
 
-def with_rule_labels(rules: list[Rule], train: list[Example]) -> list[Rule]:
+def label_rules(rules: list[Rule], train: list[Example]) -> list[Rule]:
     if not marking_rules(rules):
         return rules
     votes: Counter[tuple[str, str]] = Counter()

@@ -7,7 +7,7 @@ from macgraph.applying.annotator import Annotator, Outcome
 from macgraph.formats.documents.view import View
 from macgraph.models.gateway import Gateway
 from macgraph.models.request import EarlyEnd
-from macgraph.redaction.mentions import with_every_mention
+from macgraph.redaction.mentions import add_mentions
 from macgraph.redaction.near_matches import Locator
 from macgraph.rules.kinds import MarkedTexts
 from macgraph.rules.merging import Marks, merge_marks
@@ -15,8 +15,8 @@ from macgraph.state.combination import Combination
 from macgraph.state.example import Example, Json, Passage
 from macgraph.state.rules import Rule
 from macgraph.tasks.protocol import Task
-from macgraph.tasks.spans.runaway_lists import end_when_idle
-from macgraph.tasks.spans.task import SpanTask, locate_phrases, span_answer
+from macgraph.tasks.spans.runaway_lists import build_early_end
+from macgraph.tasks.spans.task import SpanTask, build_span_answer, locate_phrases
 
 
 class SpanAnnotator(Annotator):
@@ -48,20 +48,20 @@ class SpanAnnotator(Annotator):
             places, dropped = locate_phrases(view, replies, ignored)
             sources = [*sources, Marks(dict.fromkeys(places))]
         marks = merge_marks(sources)
-        answer = span_answer(view, marks.named, dropped)
-        return with_every_mention(answer, view, marks.excepted) if self._every_mention else answer
+        answer = build_span_answer(view, marks.named, dropped)
+        return add_mentions(answer, view, marks.excepted) if self._every_mention else answer
 
     def _shown(self, passage: Passage) -> str:
         return View(passage.text).text
 
     def _early_end(self, passage: Passage) -> EarlyEnd | None:
-        return end_when_idle(self._shown(passage))
+        return build_early_end(self._shown(passage))
 
     def _halves(self, passage: Passage) -> list[Passage]:
         return self.task.halves(passage)
 
 
-def annotator_for(
+def build_annotator(
     task: Task, gateway: Gateway, template: str, temperature: float, every_mention: bool, remembered: int = 0
 ) -> Annotator:
     """For spans, it keeps what it knows about the last `remembered` lists of texts, for when they come again."""

@@ -59,16 +59,16 @@ def apply(
 ) -> None:
     """Answer new documents by the rules, or redact them."""
     from macgraph import apply as apply_rules
-    from macgraph.cli.terminal import document_progress, on_ctrl_c, say
+    from macgraph.cli.terminal import on_ctrl_c, say, show_document_progress
 
     gc.freeze()  # or the collector would walk through all that was imported, every few thousand documents
     gc.set_threshold(100_000)  # a block of documents is all alive at once, and then all freed
-    settings = o.settings_from(context) | {"examples": examples, "cache": cache, "trace": o.trace_from(context)}
+    settings = o.read_settings(context) | {"examples": examples, "cache": cache, "trace": o.read_trace_mode(context)}
     advice = "The output is not whole." if out == "-" else "The same command carries on from here."
-    with on_ctrl_c(lambda: advice), document_progress() as progress:
+    with on_ctrl_c(lambda: advice), show_document_progress() as progress:
         result = apply_rules(
             constitution,
-            d.data_file(documents, context),
+            d.build_data_file(documents, context),
             out=out,
             redact=redact_with or redact,
             keep=keep or (),

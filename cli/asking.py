@@ -5,10 +5,10 @@ import sys
 from rich.prompt import Prompt
 
 from macgraph.cli.terminal import err, say
-from macgraph.reports.steps import question_panel
+from macgraph.reports.steps import render_question
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
-from macgraph.state.review import Question, checked_answer
+from macgraph.state.review import Question, validate_answer
 
 _FOLLOW_UP = {"reword": ("text", "New wording"), "refuse": ("reason", "Why")}
 
@@ -19,7 +19,7 @@ def can_ask() -> bool:
 
 def ask_at_terminal(question: Question, by: str) -> dict[str, Json] | None:
     """None means later."""
-    err.print(question_panel(question))
+    err.print(render_question(question))
     while True:
         try:
             decision = Prompt.ask(
@@ -28,7 +28,7 @@ def ask_at_terminal(question: Question, by: str) -> dict[str, Json] | None:
             if decision == "later":
                 return None
             field, label = _FOLLOW_UP.get(decision, ("reason", "Why (optional)"))
-            return checked_answer(question, {"decision": decision, "by": by, field: Prompt.ask(label, console=err)})
+            return validate_answer(question, {"decision": decision, "by": by, field: Prompt.ask(label, console=err)})
         except InputError as problem:
             say(str(problem), "red")
         except EOFError:

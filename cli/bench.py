@@ -36,9 +36,9 @@ def bench(
 ) -> None:
     """Run a benchmark, to check a published figure."""
     from macgraph.cli import terminal
-    from macgraph.reports.bench import bench_report
+    from macgraph.reports.bench import render_bench
 
-    settings = o.settings_from(context)
+    settings = o.read_settings(context)
     named = None if rows is None else [row.strip() for row in rows.split(",")]
     out = out or Path("runs", f"{name}-paper" if protocol == "paper" else name)
     if name != "probe-words" and seeds:
@@ -48,26 +48,28 @@ def bench(
         return _probe_words(data, out, settings, as_json)
     with terminal.on_ctrl_c(lambda: "The same command carries on from here."):
         if name == "distill":
-            from macgraph.evals.distillation import distillation
+            from macgraph.evals.distillation import bench_distillation
 
-            result = distillation(data, out, named, settings)
+            result = bench_distillation(data, out, named, settings)
         elif name == "overhead":
-            from macgraph.evals.overhead import overhead
+            from macgraph.evals.overhead import bench_overhead
 
-            result = overhead(named)
+            result = bench_overhead(named)
         elif name == "growth":
-            from macgraph.evals.growth import growth
+            from macgraph.evals.growth import bench_growth
 
-            result = growth(named)
+            result = bench_growth(named)
         elif name in get_args(Fixed):
             module = name.replace("-", "_")
             measure = getattr(import_module(f"macgraph.evals.{module}"), f"bench_{module}")
             result = measure() if name == "gates" else measure(data)
         else:
-            from macgraph.evals.comparison import Plan, comparison
+            from macgraph.evals.comparison import ComparisonPlan, bench_comparison
 
-            result = comparison(Plan(name, data, out, protocol == "paper", named, seeds or 1, scheduler), settings)
-    return terminal.print_json(result) if as_json else terminal.out.print(bench_report(result))
+            result = bench_comparison(
+                ComparisonPlan(name, data, out, protocol == "paper", named, seeds or 1, scheduler), settings
+            )
+    return terminal.print_json(result) if as_json else terminal.out.print(render_bench(result))
 
 
 def _refuse_what_would_be_ignored(name: str, given: dict[str, Any], settings: dict[str, Any]) -> None:
@@ -83,8 +85,8 @@ def _refuse_what_would_be_ignored(name: str, given: dict[str, Any], settings: di
 def _probe_words(data: Path, out: Path, settings: dict[str, Any], as_json: bool) -> None:
     from macgraph import Run
     from macgraph.cli.terminal import print_json
-    from macgraph.cli.watching import follow, print_result
-    from macgraph.evals.probe_words import probe_words
+    from macgraph.cli.watching import follow_run, print_result
+    from macgraph.evals.probe_words import bench_probe_words
 
-    result = probe_words(data, out, settings, partial(follow, out))
+    result = bench_probe_words(data, out, settings, partial(follow_run, out))
     return print_json(result) if as_json else print_result(Run(out))

@@ -21,7 +21,7 @@ Annotator = Annotated[str | None, _option("Whose labels to read, if several peop
 Offsets = Annotated[str | None, _option("What span offsets count. [detected]", "--offsets", "code-points|utf-16")]
 
 
-def data_file(path: Path, context: Context) -> DataFile:
+def build_data_file(path: Path, context: Context) -> DataFile:
     """A command declares whichever of these options it offers, under the names below."""
     given = context.params.get
     return DataFile(

@@ -18,10 +18,10 @@ def demo(
     """Learn a hotel's privacy policy from a small bundled data set."""
     from macgraph import Run
     from macgraph.cli.terminal import say
-    from macgraph.cli.watching import watch
+    from macgraph.cli.watching import watch_run
     from macgraph.learning import demo as hotel
-    from macgraph.store.run_folder import unused_folder
+    from macgraph.store.run_folder import pick_unused_folder
 
-    path, settings = out or unused_folder("demo"), hotel.SETTINGS | o.settings_from(context)
+    path, settings = out or pick_unused_folder("demo"), hotel.SETTINGS | o.read_settings(context)
     say(hotel.INTRODUCTION + "\n")
-    watch(path, lambda: Run.create(hotel.TRAIN, val=hotel.VAL, test=hotel.TEST, out=path, **settings))
+    watch_run(path, lambda: Run.create(hotel.TRAIN, val=hotel.VAL, test=hotel.TEST, out=path, **settings))

@@ -11,23 +11,23 @@ def diff(old: Side, new: Side, as_json: o.AsJson = False) -> None:
     """Compare the rules of two versions, runs or files, or two probes' strategies."""
     from macgraph.cli.terminal import out, print_json
     from macgraph.probing.strategies import holds_strategies, read_strategies
-    from macgraph.reports.probe import side_by_side
-    from macgraph.reports.steps import diff_lines
+    from macgraph.reports.probe import render_side_by_side
+    from macgraph.reports.steps import render_diff
     from macgraph.rules.files import read_constitution
-    from macgraph.state.rules import rule_diff
+    from macgraph.state.rules import diff_rules
 
     if holds_strategies(old) or holds_strategies(new):
         sides = read_strategies(old), read_strategies(new)
         if as_json:
             print_json({"old": sides[0].model_dump(), "new": sides[1].model_dump()})
         else:
-            out.print(side_by_side(*sides))
+            out.print(render_side_by_side(*sides))
         return
-    lines = rule_diff(read_constitution(old).rules, read_constitution(new).rules)
+    lines = diff_rules(read_constitution(old).rules, read_constitution(new).rules)
     changes = {
         name: [line[2:] for line in lines if line[0] == sign] for name, sign in (("removed", "-"), ("added", "+"))
     }
     if as_json:
         print_json(changes)
     else:
-        out.print(diff_lines(lines) if any(changes.values()) else "The rules are the same.", soft_wrap=True)
+        out.print(render_diff(lines) if any(changes.values()) else "The rules are the same.", soft_wrap=True)

@@ -36,25 +36,27 @@ def distill(
 ) -> None:
     """Train a small model on the calls of finished runs (MAC+)."""
     from macgraph.cli import terminal
-    from macgraph.distill.job import Distillation, check_extra, stages_from
-    from macgraph.formats.labels.dataset import read
-    from macgraph.reports.distillation import distillation_summary
-    from macgraph.state.checking import checked
+    from macgraph.distill.job import Distillation, check_extra, select_stages
+    from macgraph.formats.labels.dataset import read_dataset
+    from macgraph.reports.distillation import render_distillation
+    from macgraph.state.checking import validate_input
     from macgraph.state.distillation import Collecting, Training
     from macgraph.state.endpoints import Endpoint
     from macgraph.store.adapter_folder import AdapterFolder
     from macgraph.store.run_folder import RunFolder
 
-    collecting, training = stages_from(o.given_settings(context, Collecting.model_fields | Training.model_fields))
-    served = checked(Endpoint, {"model": model, "base_url": base_url, "api_key_env": api_key_env})
-    judge = checked(Endpoint, {"model": judge_model, "base_url": judge_base_url, "api_key_env": judge_api_key_env})
+    collecting, training = select_stages(o.collect_settings(context, Collecting.model_fields | Training.model_fields))
+    served = validate_input(Endpoint, {"model": model, "base_url": base_url, "api_key_env": api_key_env})
+    judge = validate_input(
+        Endpoint, {"model": judge_model, "base_url": judge_base_url, "api_key_env": judge_api_key_env}
+    )
     if compare and collect_only:
         raise InputError("--compare needs adapters, so leave out either it or --collect-only.")
     if not compare and {served, judge} != {Endpoint()}:
         raise InputError("A model, a server and a judge are used only to compare; add --compare, or leave them out.")
     if not collect_only:
         check_extra()
-    folder, judged_on = AdapterFolder(out), read(d.data_file(test, context)).examples if test else []
+    folder, judged_on = AdapterFolder(out), read_dataset(d.build_data_file(test, context)).examples if test else []
     job = Distillation(list(map(RunFolder, runs)), folder, collecting, training)
     judging = job.judge(judge) if compare else None
     with terminal.on_ctrl_c(lambda: "The same command carries on from here."), folder.creating():
@@ -69,7 +71,7 @@ def distill(
     if as_json:
         terminal.print_json(summary)
     else:
-        terminal.out.print(distillation_summary(summary))
+        terminal.out.print(render_distillation(summary))
     terminal.say(
         f"The chats in {out / 'data'} hold private text, and adapters can memorise it: guard both as the data."
     )

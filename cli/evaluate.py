@@ -53,14 +53,14 @@ def evaluate(
 ) -> None:
     """Score a constitution on labelled examples."""
     import macgraph
-    from macgraph.cli.terminal import document_progress, on_ctrl_c, out, print_json, say
-    from macgraph.reports.results import score_table
+    from macgraph.cli.terminal import on_ctrl_c, out, print_json, say, show_document_progress
+    from macgraph.reports.results import render_scores
 
     advice = "The same command carries on from here." if cache else "With --cache, an evaluation can be carried on."
-    settings = o.settings_from(context)
-    source, labelled = _rules_and_data(constitution, d.data_file(data, context), settings.pop("task", None))
-    rules = macgraph.load(source, examples=examples, cache=cache, trace=o.trace_from(context), **settings)
-    with on_ctrl_c(lambda: advice), rules, document_progress() as progress:
+    settings = o.read_settings(context)
+    source, labelled = _rules_and_data(constitution, d.build_data_file(data, context), settings.pop("task", None))
+    rules = macgraph.load(source, examples=examples, cache=cache, trace=o.read_trace_mode(context), **settings)
+    with on_ctrl_c(lambda: advice), rules, show_document_progress() as progress:
         if langsmith:
             from macgraph.evals.experiment import run_experiment
 
@@ -71,7 +71,7 @@ def evaluate(
     if as_json:
         print_json(figures)
     else:
-        out.print(score_table({"Score": figures}, f"{figures['examples']} examples"))
+        out.print(render_scores({"Score": figures}, f"{figures['examples']} examples"))
     for name, cause in figures["failed"].items():
         say(f"Not scored: {name}: {cause}.")
     if figures["failed"]:
@@ -79,15 +79,15 @@ def evaluate(
 
 
 def _rules_and_data(path: Path, data: DataFile, task: Any) -> tuple[Any, Any]:
-    from macgraph.formats.labels.dataset import read
-    from macgraph.learning.fitting import fitted_rules
+    from macgraph.formats.labels.dataset import read_dataset
+    from macgraph.learning.fitting import fit_rules
     from macgraph.rules.files import read_unverified
     from macgraph.state.rules import model_rules
 
     stored = read_unverified(path)  # loading it verifies it
     if "task" not in stored.model_fields_set and model_rules(stored.rules) == stored.rules:
-        labelled = read(data, task=task)
-        return fitted_rules(stored, labelled), labelled
+        labelled = read_dataset(data, task=task)
+        return fit_rules(stored, labelled), labelled
     if task not in (None, stored.task):
         raise InputError(f'These rules are for the task "{stored.task}"; leave out --task.')
     return path, data

@@ -15,11 +15,11 @@ def export(constitution: o.Rules, format: _Format = "markdown", out: _Out = None
     """Write the rules as Markdown, as a request to a model, or as a LangChain prompt."""
     import macgraph
     from macgraph.cli.terminal import say
-    from macgraph.reports.text import visible
+    from macgraph.reports.text import reveal_invisible
 
     to_file = out if str(out) != "-" else None
     exported = macgraph.export(constitution, format, out=to_file)
     if to_file:
         say(f"Wrote {to_file}.")
     else:
-        print(visible(exported) if format == "markdown" else exported, end="")
+        print(reveal_invisible(exported) if format == "markdown" else exported, end="")

@@ -39,7 +39,7 @@ def fork(
 ) -> None:
     """Start a new run from a past step, with other rules or settings."""
     from macgraph import Run
-    from macgraph.cli.watching import watch
+    from macgraph.cli.watching import watch_run
 
-    parent, changes = Run(run, **o.run_options(context)), o.settings_from(context)
-    watch(out, lambda: parent.fork(out=out, step=step, start_from=start_from, **changes))
+    parent, changes = Run(run, **o.read_run_options(context)), o.read_settings(context)
+    watch_run(out, lambda: parent.fork(out=out, step=step, start_from=start_from, **changes))

@@ -5,12 +5,12 @@ def history(run: o.Run, as_json: o.AsJson = False) -> None:
     """List a run's steps, versions and decisions."""
     from macgraph import Run
     from macgraph.cli.terminal import out, print_json
-    from macgraph.reports.steps import audit_table, history_table
+    from macgraph.reports.steps import render_audit, render_history
 
     opened = Run(run)
     if as_json:
         print_json({"steps": opened.steps, "decisions": opened.decisions})
         return
-    out.print(history_table(opened.steps, "Epoch" if opened.is_probe else "Batch"))
+    out.print(render_history(opened.steps, "Epoch" if opened.is_probe else "Batch"))
     if decisions := opened.decisions:
-        out.print(audit_table(decisions))
+        out.print(render_audit(decisions))

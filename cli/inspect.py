@@ -28,10 +28,10 @@ def inspect(
     from collections import Counter
 
     from macgraph.cli.terminal import out, print_json
-    from macgraph.formats.labels.dataset import read
-    from macgraph.reports.text import plain
+    from macgraph.formats.labels.dataset import read_dataset
+    from macgraph.reports.text import plain_text
 
-    dataset = read(d.data_file(data, context), task=context.params["task"])
+    dataset = read_dataset(d.build_data_file(data, context), task=context.params["task"])
     spans = [span for example in dataset.examples for span in example.spans]
     calls = [call for example in dataset.examples for call in example.calls or ()]
     classes = [example.label for example in dataset.examples if example.label]
@@ -58,4 +58,4 @@ def inspect(
     lines = ["{format}: {examples:,} examples, {characters:,} characters, ".format(**found) + answers[dataset.task]]
     lines += [f"  {count:>6,}  {label or '(no label)'}" for label, count in labels.most_common()]
     lines += [f"Warning: {warning}" for warning in dataset.warnings]
-    out.print(plain("\n".join(lines)), soft_wrap=True)
+    out.print(plain_text("\n".join(lines)), soft_wrap=True)

@@ -63,18 +63,18 @@ def learn(
     """Learn rules from labelled examples."""
     from macgraph import Run
     from macgraph.cli import terminal
-    from macgraph.cli.watching import watch
-    from macgraph.reports.results import estimate_table
+    from macgraph.cli.watching import watch_run
+    from macgraph.reports.results import render_estimate
 
-    examples = d.data_file(data, context)
-    val_file, test_file = (path and d.data_file(path, context) for path in (val, test))
-    given: dict[str, Any] = o.settings_from(context) | {
+    examples = d.build_data_file(data, context)
+    val_file, test_file = (path and d.build_data_file(path, context) for path in (val, test))
+    given: dict[str, Any] = o.read_settings(context) | {
         "val": val_file,
         "test": test_file,
         "start_from": start_from,
         "pin": pin or (),
     }
     if dry_run:
-        terminal.out.print(estimate_table(Run.estimate(examples, **given)))
+        terminal.out.print(render_estimate(Run.estimate(examples, **given)))
     else:
-        watch(out, lambda: Run.create(examples, out=out, **o.run_options(context), **given))
+        watch_run(out, lambda: Run.create(examples, out=out, **o.read_run_options(context), **given))

@@ -15,21 +15,23 @@ def lint(
 ) -> None:
     """Check rules for contradictions, repeats and private values. It calls no model."""
     from macgraph.cli.terminal import out, print_json
-    from macgraph.formats.labels.dataset import read
-    from macgraph.nodes.learn.prompts import with_prompts
-    from macgraph.reports.text import plain
+    from macgraph.formats.labels.dataset import read_dataset
+    from macgraph.nodes.learn.prompts import fill_prompts
+    from macgraph.reports.text import plain_text
     from macgraph.rules.files import read_constitution
     from macgraph.rules.lint import lint_rules
     from macgraph.rules.private_values import PrivateValues
     from macgraph.state.settings import Settings
 
-    rules, usual = read_constitution(constitution).rules, with_prompts(Settings())
-    values = PrivateValues(read(examples).examples if examples else [], everyday=" ".join(usual.prompts.values()))
+    rules, usual = read_constitution(constitution).rules, fill_prompts(Settings())
+    values = PrivateValues(
+        read_dataset(examples).examples if examples else [], everyday=" ".join(usual.prompts.values())
+    )
     found = [{"rule": number, "problem": problem} for number, problem in lint_rules(rules, values)]
     if as_json:
         print_json({"rules": len(rules), "problems": found})
     else:
         lines = ["Rule {rule}: {problem}.".format(**finding) for finding in found]
-        out.print(plain("\n".join(lines) or f"No problem found in {len(rules)} rule(s)."), soft_wrap=True)
+        out.print(plain_text("\n".join(lines) or f"No problem found in {len(rules)} rule(s)."), soft_wrap=True)
     if found:
         raise Exit(1)

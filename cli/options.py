@@ -72,22 +72,24 @@ Embedder = Annotated[str | None, _option("A sentence-transformers model. [all-Mi
 Cache = Annotated[Path | None, _option("Keep replies in this file, and reuse them.")]
 
 
-def settings_from(context: Context) -> dict[str, Any]:
+def read_settings(context: Context) -> dict[str, Any]:
     """The options that were given and that name a setting."""
-    from macgraph.models.own_code import anchored
+    from macgraph.models.own_code import make_absolute
     from macgraph.probing.settings import ProbeSettings
     from macgraph.state.settings import CODE, ApplySettings, Settings
     from macgraph.store.files import read_text
 
-    settings = given_settings(context, Settings.model_fields | ApplySettings.model_fields | ProbeSettings.model_fields)
+    settings = collect_settings(
+        context, Settings.model_fields | ApplySettings.model_fields | ProbeSettings.model_fields
+    )
     for pair in context.params.get("prompt_files") or ():
         role, file = _split(pair, "--prompt", "ROLE=FILE")
         settings.setdefault("prompts", {})[role] = read_text(Path(file))
-    code = {name: anchored(str(settings[name])) for name in (*CODE, "rater") if name in settings}
+    code = {name: make_absolute(str(settings[name])) for name in (*CODE, "rater") if name in settings}
     return settings | code
 
 
-def given_settings(context: Context, known: Container[str]) -> dict[str, Any]:
+def collect_settings(context: Context, known: Container[str]) -> dict[str, Any]:
     given = context.params
     settings = {name: value for name, value in given.items() if name in known and value is not None}
     for pair in given.get("other_settings") or ():
@@ -101,12 +103,12 @@ def given_settings(context: Context, known: Container[str]) -> dict[str, Any]:
     return settings
 
 
-def trace_from(context: Context) -> Any:
+def read_trace_mode(context: Context) -> Any:
     return "full" if context.params["trace_text"] else "masked" if context.params["trace"] else "off"
 
 
-def run_options(context: Context) -> dict[str, Any]:
-    return {"trace": trace_from(context), "checkpointer": context.params["checkpointer"]}
+def read_run_options(context: Context) -> dict[str, Any]:
+    return {"trace": read_trace_mode(context), "checkpointer": context.params["checkpointer"]}
 
 
 def _json_in(value: str, name: str) -> Any:

@@ -51,10 +51,10 @@ def probe(
 ) -> None:
     """Learn which small edits to a prompt change a model's behaviour."""
     from macgraph import Run
-    from macgraph.cli.watching import watch
-    from macgraph.store.run_folder import unused_folder
+    from macgraph.cli.watching import watch_run
+    from macgraph.store.run_folder import pick_unused_folder
 
-    prompts, unseen = (path and d.data_file(path, context) for path in (data, test))
-    given: dict[str, Any] = o.settings_from(context) | {"test": unseen, "start_from": start_from, "traces": traces}
-    path = out or unused_folder("probe")
-    watch(path, lambda: Run.create_probe(prompts, out=path, **o.run_options(context), **given))
+    prompts, unseen = (path and d.build_data_file(path, context) for path in (data, test))
+    given: dict[str, Any] = o.read_settings(context) | {"test": unseen, "start_from": start_from, "traces": traces}
+    path = out or pick_unused_folder("probe")
+    watch_run(path, lambda: Run.create_probe(prompts, out=path, **o.read_run_options(context), **given))

@@ -13,15 +13,15 @@ def prompt(
 ) -> None:
     """Print a role's built-in prompt, to edit and pass to --prompt."""
     from macgraph.learning.new_run import plan_run
-    from macgraph.nodes.learn.prompts import with_prompts
-    from macgraph.nodes.probe.prompts import PLACEHOLDERS, built_in
+    from macgraph.nodes.learn.prompts import fill_prompts
+    from macgraph.nodes.probe.prompts import PLACEHOLDERS, read_built_in_prompt
     from macgraph.state.settings import Settings
 
     if role in PLACEHOLDERS:
-        print(built_in(role, rater), end="")
+        print(read_built_in_prompt(role, rater), end="")
         return
     settings = plan_run(Settings(), data, data, None, None).settings if data else Settings()
-    prompts = {str(name): text for name, text in with_prompts(settings).prompts.items()}
+    prompts = {str(name): text for name, text in fill_prompts(settings).prompts.items()}
     if role not in prompts:
         raise InputError(f'"{role}" is not a role; choose one of {", ".join([*prompts, *PLACEHOLDERS])}.')
     print(prompts[role], end="")

@@ -27,6 +27,6 @@ def resume(
 ) -> None:
     """Continue a run or a probe where it stopped."""
     from macgraph import Run
-    from macgraph.cli.watching import watch
+    from macgraph.cli.watching import watch_run
 
-    watch(run, lambda: Run(run, **o.run_options(context)), **o.settings_from(context))
+    watch_run(run, lambda: Run(run, **o.read_run_options(context)), **o.read_settings(context))

@@ -24,19 +24,19 @@ def review(
     from macgraph import Run
     from macgraph.cli import terminal
     from macgraph.cli.asking import can_ask
-    from macgraph.cli.watching import watch
-    from macgraph.reports.steps import question_panel
+    from macgraph.cli.watching import watch_run
+    from macgraph.reports.steps import render_question
 
     flags = {"approve": approve, "reword": reword is not None, "refuse": refuse is not None, "latest": latest}
     decisions = [decision for decision, given in flags.items() if given]
     if len(decisions) + as_json > 1:
         raise InputError("Give only one of --approve, --reword, --refuse, --latest and --json.")
-    paused = Run(run, **o.run_options(context))
+    paused = Run(run, **o.read_run_options(context))
     if decisions:
         paused.answer(decisions[0], reason=refuse or reason, by=by, **({} if reword is None else {"text": reword}))
     elif (question := paused.question) is None:
         raise InputError(f"{run} is not waiting for review; `macgraph history {run}` shows where it is.")
     elif as_json or not can_ask():
-        terminal.print_json(question) if as_json else terminal.out.print(question_panel(question))
+        terminal.print_json(question) if as_json else terminal.out.print(render_question(question))
         raise Paused(run, question)
-    watch(run, lambda: paused, by)
+    watch_run(run, lambda: paused, by)

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from macgraph.reports.text import plain
+from macgraph.reports.text import plain_text
 
 out = Console(highlight=False)
 err = Console(stderr=True, highlight=False)
@@ -21,7 +21,7 @@ LONGEST_SILENCE = 30  # seconds between lines of progress in a log
 
 
 def say(message: str, style: str = "") -> None:
-    err.print(plain(message, style), soft_wrap=True)
+    err.print(plain_text(message, style), soft_wrap=True)
 
 
 def print_json(value: object) -> None:
@@ -51,7 +51,7 @@ def on_ctrl_c(advice: Callable[[], str]) -> Iterator[None]:
 
 
 @contextmanager
-def document_progress() -> Iterator[Callable[[int, int], None]]:
+def show_document_progress() -> Iterator[Callable[[int, int], None]]:
     """The total may be an estimate that changes, or 0 when it is unknown."""
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     # Results may be on their way to standard output, which Rich would otherwise take over.

@@ -16,22 +16,22 @@ from macgraph.cli.asking import ask_at_terminal, can_ask
 from macgraph.cli.terminal import err, on_ctrl_c, out, say
 from macgraph.learning.session import Progress
 from macgraph.probing.folder import ProbeFolder
-from macgraph.reports.probe import probe_result
-from macgraph.reports.results import run_summary
-from macgraph.reports.steps import question_panel, step_line
-from macgraph.reports.text import plain
+from macgraph.reports.probe import render_probe
+from macgraph.reports.results import render_summary
+from macgraph.reports.steps import render_question, render_step
+from macgraph.reports.text import plain_text
 from macgraph.state.example import Json
 from macgraph.state.review import Question
 from macgraph.store.journal import Step
 from macgraph.store.run_folder import RunFolder
 
 
-def watch(path: Path, open_run: Callable[[], Run], by: str = "", **settings: Any) -> None:
+def watch_run(path: Path, open_run: Callable[[], Run], by: str = "", **settings: Any) -> None:
     """Take the run at `path` as far as it goes, and print its result."""
-    print_result(follow(path, open_run, by, **settings))
+    print_result(follow_run(path, open_run, by, **settings))
 
 
-def follow(path: Path, open_run: Callable[[], Run], by: str = "", **settings: Any) -> Run:
+def follow_run(path: Path, open_run: Callable[[], Run], by: str = "", **settings: Any) -> Run:
     def advice() -> str:
         started = RunFolder(path).manifest_file.exists()
         return f"Continue with: macgraph resume {shlex.quote(str(path))}" if started else "No run was started."
@@ -47,11 +47,11 @@ def follow(path: Path, open_run: Callable[[], Run], by: str = "", **settings: An
 
 def print_result(run: Run) -> None:
     summary, folder = run.summary or {}, ProbeFolder(run.path)
-    out.print(probe_result(summary) if run.is_probe else run_summary(summary))
+    out.print(render_probe(summary) if run.is_probe else render_summary(summary))
     traces = f"; `macgraph report {run.path}` shows the traces." * run.is_probe
-    out.print(plain(f"Saved to {folder.constitution_file}{traces}"), soft_wrap=True)
+    out.print(plain_text(f"Saved to {folder.constitution_file}{traces}"), soft_wrap=True)
     if (count := summary.get("hard_examples")) is not None:
-        out.print(plain(f"{count} hard example(s) are in {folder.hard_examples_file}."), soft_wrap=True)
+        out.print(plain_text(f"{count} hard example(s) are in {folder.hard_examples_file}."), soft_wrap=True)
 
 
 class _Display:
@@ -79,14 +79,14 @@ class _Display:
         is_new_batch = step["batch"] != self._batch
         self._note(step)
         self._first = self._first or (step["batch"], self._clock())
-        err.print(step_line(step), soft_wrap=True)
+        err.print(render_step(step), soft_wrap=True)
         if is_new_batch and not self._live:
             say(self._status())
 
     def ask(self, question: Question) -> dict[str, Json] | None:
         self.stop()
         if not can_ask():
-            out.print(question_panel(question))
+            out.print(render_question(question))
             return None
         asked = time.monotonic()
         answer = ask_at_terminal(question, self._by)

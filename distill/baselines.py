@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import Literal
 
 from macgraph.applying.annotator import Annotator, Job
-from macgraph.distill.chats import chat_of
+from macgraph.distill.chats import build_chat
 from macgraph.distill.grpo import LEARNING_RATE, ROLLOUTS, train_grpo
 from macgraph.distill.job import adapter_name
 from macgraph.distill.sft import train_sft
-from macgraph.distill.traces import Question
+from macgraph.distill.traces import AnnotatorInput
 from macgraph.state.distillation import Adapters, Training
 from macgraph.state.example import Example, Passage, TaskName
 from macgraph.store.adapter_folder import AdapterFolder
@@ -28,12 +28,14 @@ def train_baseline(
     with folder.creating():
         if not target.exists() and method == "sft":
             shown = (pair for example in examples for pair in task.demonstrations(example))
-            chats = [chat_of(annotator.request(Job(0, Passage(0, text)), []).messages, reply) for text, reply in shown]
+            chats = [
+                build_chat(annotator.request(Job(0, Passage(0, text)), []).messages, reply) for text, reply in shown
+            ]
             train_sft(chats, settings, target)
         elif not target.exists():
             # With its rollouts, GRPO then reads as many answers as SFT does.
             drawn = random.Random(settings.seed).sample(examples, max(1, len(examples) // ROLLOUTS))
-            questions = [Question(example, Passage(0, example.text), "train") for example in drawn]
+            questions = [AnnotatorInput(example, Passage(0, example.text), "train") for example in drawn]
             asked = [(question, annotator.request(Job(0, question.passage), [])) for question in questions]
             train_grpo(asked, task, settings.model_copy(update={"learning_rate": LEARNING_RATE}), target)
         folder.write_adapters(

@@ -7,21 +7,21 @@ from pathlib import Path
 
 from macgraph.models.request import Message, turns_of
 from macgraph.state.errors import InputError
-from macgraph.store.files import json_line, read_text, writing
+from macgraph.store.files import format_json_line, read_text, write_atomically
 
 Chat = list[dict[str, str]]  # the last turn is the reply to learn
 
 
-def chat_of(messages: Sequence[Message], reply: str) -> Chat:
+def build_chat(messages: Sequence[Message], reply: str) -> Chat:
     return turns_of([*messages, ("assistant", reply)])
 
 
 def write_chats(path: Path, chats: Iterable[Chat]) -> None:
-    with writing(path) as out:
+    with write_atomically(path) as out:
         for *prompt, reply in chats:
             # The earlier replies are the prompt's own examples, which a weight of 0 keeps out of the loss.
             shown = [{**turn, "weight": 0} if turn["role"] == "assistant" else turn for turn in prompt]
-            out.write(json_line({"messages": [*shown, reply]}))
+            out.write(format_json_line({"messages": [*shown, reply]}))
 
 
 def read_chats(path: Path) -> list[Chat]:

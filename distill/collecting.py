@@ -40,7 +40,7 @@ def _input_of(trace: TeacherCall) -> str:
     return fold(trace.question.passage.text) if trace.question else trace.prompt
 
 
-def collect(
+def collect_samples(
     role: Role, pool: list[TeacherCall], settings: Collecting, teachers: Teachers
 ) -> tuple[list[TeacherCall], dict[str, Json]]:
     """The data set, and the statistics of the MAC paper's Table 11."""

@@ -13,13 +13,13 @@ from macgraph.state.example import Json, fold
 from macgraph.state.prompt import Prompt
 from macgraph.store.calls import Reply
 from macgraph.tasks.protocol import Match
-from macgraph.tasks.scoring import before_and_after
+from macgraph.tasks.scoring import summarise_gain
 
 JUDGE_TOKENS = 64
 _CHOICE = object_schema(better={"type": "string", "enum": ["A", "B"]})
 
 
-def answered_by(gateway: Gateway, inputs: Sequence[TeacherCall]) -> list[TeacherCall]:
+def answer_with(gateway: Gateway, inputs: Sequence[TeacherCall]) -> list[TeacherCall]:
     replies = gateway.ask([replace(trace.request, temperature=0.0, sample=0) for trace in inputs])
     return [replace(trace, reply=reply) for trace, reply in zip(inputs, replies, strict=True)]
 
@@ -33,7 +33,7 @@ def compare_annotations(base: Sequence[TeacherCall], adapted: Sequence[TeacherCa
 
     old, new = matches(base), matches(adapted)
     unusable = {"base": len(base) - len(old), "adapter": len(base) - len(new)}
-    return {"scores": before_and_after(task, old, new), "unusable": unusable}
+    return {"scores": summarise_gain(task, old, new), "unusable": unusable}
 
 
 def compare_edits(base: Sequence[TeacherCall], adapted: Sequence[TeacherCall], judge: Gateway) -> dict[str, Json]:

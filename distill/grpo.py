@@ -7,9 +7,9 @@ from typing import Any
 from datasets import Dataset
 from trl import GRPOConfig, GRPOTrainer
 
-from macgraph.distill.resumable import Resumable
+from macgraph.distill.resumable import ResumableTrainer
 from macgraph.distill.student import Student
-from macgraph.distill.traces import Question
+from macgraph.distill.traces import AnnotatorInput
 from macgraph.models.request import Request, turns_of
 from macgraph.models.servers.dialect import TOP_P
 from macgraph.state.distillation import Training
@@ -19,11 +19,11 @@ from macgraph.tasks.protocol import Task
 ROLLOUTS, LEARNING_RATE = 8, 1e-5
 
 
-class _Trainer(Resumable, GRPOTrainer):
+class _Trainer(ResumableTrainer, GRPOTrainer):
     pass
 
 
-def train_grpo(asked: Sequence[tuple[Question, Request]], task: Task, settings: Training, target: Path) -> None:
+def train_grpo(asked: Sequence[tuple[AnnotatorInput, Request]], task: Task, settings: Training, target: Path) -> None:
     def metric(completions: list[Any], number: list[int], **_: Any) -> list[float | None]:
         matches = (
             asked[n][0].match(task, Reply(completion[0]["content"], "stop"), asked[n][1].schema)

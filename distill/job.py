@@ -7,17 +7,17 @@ from importlib.util import find_spec
 from pathlib import Path
 from statistics import fmean
 
-from macgraph.distill.chats import Chat, chat_of, read_chats, write_chats
-from macgraph.distill.collecting import collect, split_traces
-from macgraph.distill.comparing import answered_by, compare_annotations, compare_edits
+from macgraph.distill.chats import Chat, build_chat, read_chats, write_chats
+from macgraph.distill.collecting import collect_samples, split_traces
+from macgraph.distill.comparing import answer_with, compare_annotations, compare_edits
 from macgraph.distill.loss_curve import read_losses
-from macgraph.distill.teachers import Teachers, teacher_of
+from macgraph.distill.teachers import Teachers, resolve_teacher
 from macgraph.distill.traces import TeacherCall, TeacherRun
 from macgraph.models.adapted import connect_adapted
 from macgraph.models.gateway import Gateway
 from macgraph.models.request import Backend
-from macgraph.models.roles import backend_for
-from macgraph.state.checking import checked
+from macgraph.models.roles import connect_endpoint
+from macgraph.state.checking import validate_input
 from macgraph.state.distillation import DEFAULT_STUDENT, FORMAT, Adapters, Collecting, DistillManifest, Training
 from macgraph.state.endpoints import ROLES, AnyRole, Endpoint, Role
 from macgraph.state.errors import InputError
@@ -26,17 +26,17 @@ from macgraph.state.settings import ModelSettings
 from macgraph.store.adapter_folder import PEFT_WEIGHTS, AdapterFolder
 from macgraph.store.calls import CallRecord
 from macgraph.store.files import read_json, write_json
-from macgraph.store.run_folder import RunFolder, digest
+from macgraph.store.run_folder import RunFolder, digest_file
 
 log = logging.getLogger("macgraph")
 
 
-def stages_from(given: Mapping[str, Json]) -> tuple[Collecting, Training]:
+def select_stages(given: Mapping[str, Json]) -> tuple[Collecting, Training]:
     collecting = {name: value for name, value in given.items() if name in Collecting.model_fields}
     training = {name: value for name, value in given.items() if name not in collecting or name == "seed"}
     if Path(student := str(training.get("student", DEFAULT_STUDENT))).expanduser().is_dir() and student:
         training["student"] = str(Path(student).expanduser().absolute())  # the adapters may be used from elsewhere
-    return checked(Collecting, collecting), checked(Training, training)
+    return validate_input(Collecting, collecting), validate_input(Training, training)
 
 
 def check_extra() -> None:
@@ -47,7 +47,7 @@ def check_extra() -> None:
 
 
 def adapter_name(folder: AdapterFolder, role: Role) -> str:
-    return f"{role}-{digest(folder.of(role) / PEFT_WEIGHTS)[:8]}"
+    return f"{role}-{digest_file(folder.of(role) / PEFT_WEIGHTS)[:8]}"
 
 
 class Distillation:
@@ -73,7 +73,7 @@ class Distillation:
             self._manifest = stored.model_copy(update={"training": wanted.training})
         else:
             for role, collected in stored.collected.items() if stored else ():
-                if (file := folder.data_file(role)).exists() and digest(file) != collected:
+                if (file := folder.data_file(role)).exists() and digest_file(file) != collected:
                     raise InputError(
                         f"{file} was edited, and other runs or settings would replace it; pass the earlier ones, or "
                         "choose another --out."
@@ -85,15 +85,15 @@ class Distillation:
         folder, manifest, kept = self._folder, self._manifest, {}
         for role in ROLES:
             pool, _ = split_traces(self._runs, role, manifest.collecting.seed)
-            kept[role], manifest.roles[role] = collect(
+            kept[role], manifest.roles[role] = collect_samples(
                 role, pool, manifest.collecting, Teachers(role, folder.calls_file)
             )
         if not any(figures["calls"] for figures in manifest.roles.values()):
             raise InputError("These runs made no model call on training data; distil a run that learned prose rules.")
         folder.manifest_file.unlink(missing_ok=True)
         for role, traces in kept.items():
-            write_chats(folder.data_file(role), (chat_of(t.request.messages, str(t.answer)) for t in traces))
-            manifest.collected[role] = digest(folder.data_file(role))
+            write_chats(folder.data_file(role), (build_chat(t.request.messages, str(t.answer)) for t in traces))
+            manifest.collected[role] = digest_file(folder.data_file(role))
         folder.note_seen(example for run in self._runs for example in run.data.train)
 
     def train(self) -> None:
@@ -102,7 +102,7 @@ class Distillation:
         folder, manifest = self._folder, self._manifest
         for role, chats in self._chats_to_learn().items():
             log.info("Training the %s on %d chats.", role, len(chats))
-            manifest.trained_on[role] = {"digest": digest(folder.data_file(role)), "chats": len(chats)}
+            manifest.trained_on[role] = {"digest": digest_file(folder.data_file(role)), "chats": len(chats)}
             folder.write_manifest(manifest)
             train_sft(chats, manifest.training, folder.of(role))
         if not (names := {role: adapter_name(folder, role) for role in ROLES if folder.of(role).exists()}):
@@ -118,7 +118,7 @@ class Distillation:
         folder, found = self._folder, {}
         for role in ROLES:
             file, begun = folder.data_file(role), self._manifest.trained_on.get(role)
-            if begun and folder.has_trained(role) and file.exists() and digest(file) != begun["digest"]:
+            if begun and folder.has_trained(role) and file.exists() and digest_file(file) != begun["digest"]:
                 raise InputError(f"{file} was edited after training began; delete {folder.of(role)}* to train anew.")
             if self._manifest.roles[role]["enough"] and not folder.of(role).exists() and (chats := read_chats(file)):
                 found[role] = chats
@@ -127,8 +127,8 @@ class Distillation:
     def judge(self, named: Endpoint) -> Backend:
         """What is not named is the teacher's."""
         if named == Endpoint():
-            return teacher_of(self._runs[0], "decision", "name a judge with --judge-model and --judge-base-url")
-        return backend_for(named.over(self._runs[0].settings.endpoint("decision")), {}, None)
+            return resolve_teacher(self._runs[0], "decision", "name a judge with --judge-model and --judge-base-url")
+        return connect_endpoint(named.over(self._runs[0].settings.endpoint("decision")), {}, None)
 
     def compare(self, student: Endpoint, judge: Backend) -> dict[Role, Json]:
         names = self._folder.adapters().names
@@ -149,7 +149,7 @@ class Distillation:
 
     def _answered(self, role: Role, backend: Backend, inputs: list[TeacherCall]) -> list[TeacherCall]:
         with self._gateway(role, backend) as gateway:
-            return answered_by(gateway, inputs)
+            return answer_with(gateway, inputs)
 
     def _gateway(self, role: AnyRole, backend: Backend) -> closing[Gateway]:
         settings = ModelSettings(reply_tokens=self._runs[0].settings.reply_tokens)

@@ -20,7 +20,7 @@ class Tokenised(TypedDict):
     labels: list[int]
 
 
-def tokenised(chat: Chat, tokenizer: Any) -> Tokenised:
+def tokenise_chat(chat: Chat, tokenizer: Any) -> Tokenised:
     prompt = tokenizer.apply_chat_template(chat[:-1], add_generation_prompt=True, return_dict=False)
     whole = tokenizer.apply_chat_template(chat, return_dict=False)
     reply_starts = shared_length([prompt, whole])
@@ -31,13 +31,13 @@ def shared_length(rows: Sequence[Sequence[int]]) -> int:
     return sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, zip(*rows, strict=False)))
 
 
-def opening_of(chats: Sequence[Tokenised]) -> int:
+def find_shared_prefix(chats: Sequence[Tokenised]) -> int:
     """Each chat keeps the last token of its prompt, from which its reply's first is predicted."""
     return min(shared_length([c["input_ids"] for c in chats]), *(c["labels"].count(NO_LOSS) - 1 for c in chats))
 
 
-def packed(chats: Sequence[Tokenised]) -> dict[str, torch.Tensor]:
-    opening = opening_of(chats)
+def pack_chats(chats: Sequence[Tokenised]) -> dict[str, torch.Tensor]:
+    opening = find_shared_prefix(chats)
     cells = [(0, 0, position) for position in range(opening)]
     cells += [(n + 1, n, position) for n, chat in enumerate(chats) for position in range(opening, len(chat["labels"]))]
     branch = torch.tensor([owner for owner, _, _ in cells])

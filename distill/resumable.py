@@ -20,7 +20,7 @@ OPTIMISER = "optimiser.safetensors"
 log = logging.getLogger("macgraph")
 
 
-class Resumable(Trainer):
+class ResumableTrainer(Trainer):
     """Listed before a TRL trainer among the bases."""
 
     def train_to_the_end(self, name: str) -> list[dict[str, Any]]:

@@ -12,7 +12,7 @@ from macgraph.distill.loss_curve import write_curve
 from macgraph.models.embedded.convert_adapter import convert_adapter
 from macgraph.state.distillation import Training
 from macgraph.state.errors import InputError
-from macgraph.store.adapter_folder import GGUF_WEIGHTS, PEFT_WEIGHTS, under_way
+from macgraph.store.adapter_folder import GGUF_WEIGHTS, PEFT_WEIGHTS, partial_path
 
 RANK, ALPHA, DROPOUT = 64, 128, 0.05
 PROJECTIONS = ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"]
@@ -22,7 +22,7 @@ BATCH = 8
 class Student:
     def __init__(self, settings: Training, target: Path) -> None:
         self._settings, self._target = settings, target
-        self._work = under_way(target)
+        self._work = partial_path(target)
         self._bf16 = _has_fast_bf16()
         torch.manual_seed(settings.seed)
         lora = LoraConfig(

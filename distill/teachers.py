@@ -8,19 +8,19 @@ from pathlib import Path
 from macgraph.distill.traces import TeacherCall, TeacherRun
 from macgraph.models.gateway import Gateway
 from macgraph.models.request import Backend
-from macgraph.models.roles import backends_for
+from macgraph.models.roles import connect_roles
 from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
 from macgraph.store.calls import CallRecord
 
 
-def teacher_of(run: TeacherRun, role: Role, otherwise: str) -> Backend:
+def resolve_teacher(run: TeacherRun, role: Role, otherwise: str) -> Backend:
     settings = run.settings.model_copy(update={"program": None})
     roles: list[Role] = [role, "annotator"] if settings.adapters else [role]
     with closing(CallRecord(run.folder.calls_file)) as record:
         recorded = record.model_of(role)
     try:
-        backend = backends_for(settings, roles, {}, recorded)[role]
+        backend = connect_roles(settings, roles, {}, recorded)[role]
         if recorded not in (None, backend.model.name):
             raise InputError(f"it was {recorded}, and the server now offers {backend.model}")
         return backend
@@ -39,7 +39,7 @@ class Teachers:
         answered = []
         for run in dict.fromkeys(trace.run for trace in traces):
             own = [trace for trace in traces if trace.run is run]
-            backend = teacher_of(run, self.role, "start its server, or pass --no-top-up")
+            backend = resolve_teacher(run, self.role, "start its server, or pass --no-top-up")
             with closing(Gateway({self.role: backend}, run.settings, CallRecord(self.calls_file))) as gateway:
                 replies = gateway.ask([trace.request for trace in own])
             answered += [replace(trace, reply=reply) for trace, reply in zip(own, replies, strict=True)]

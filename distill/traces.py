@@ -8,9 +8,9 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache
 
-from macgraph.learning.agents import batch_and_try
+from macgraph.learning.agents import decode_sample_number
 from macgraph.learning.excerpts import Excerpts
-from macgraph.learning.split import stored_splits
+from macgraph.learning.split import read_splits
 from macgraph.models.replies import json_of
 from macgraph.models.request import Request
 from macgraph.state.endpoints import Role
@@ -21,14 +21,14 @@ from macgraph.state.rules import Edit
 from macgraph.store.calls import CallRecord, Reply
 from macgraph.store.run_folder import RunFolder
 from macgraph.tasks.protocol import Match, Task
-from macgraph.tasks.registry import scored_by, task_for
+from macgraph.tasks.registry import apply_own_metrics, build_task
 from macgraph.tasks.spans.task import SpanTask
 
 log = logging.getLogger("macgraph")
 
 
 @dataclass(frozen=True)
-class Question:
+class AnnotatorInput:
     """A passage that the annotator was asked about, as an example of its own."""
 
     example: Example
@@ -50,7 +50,7 @@ class TeacherCall:
     request: Request
     reply: Reply
     succeeded: bool = False
-    question: Question | None = None
+    question: AnnotatorInput | None = None
 
     @property
     def prompt(self) -> str:
@@ -72,10 +72,10 @@ class TeacherRun:
         self.folder, self.manifest, self._least_score = folder, folder.manifest(), least_score
         if folder.summary() is None:
             raise InputError(f"{folder.path} has not finished; continue it with `macgraph resume {folder.path}`.")
-        self.settings, self.data = self.manifest.settings, stored_splits(folder, self.manifest)
-        self.task = task_for(self.settings)
+        self.settings, self.data = self.manifest.settings, read_splits(folder, self.manifest)
+        self.task = build_task(self.settings)
         try:
-            self.task = scored_by(self.task, self.settings.metric, self.settings.corpus_metric, {})
+            self.task = apply_own_metrics(self.task, self.settings.metric, self.settings.corpus_metric, {})
         except InputError:
             log.warning("The metric of %s cannot be loaded, so %s scores its answers.", folder.path, self.task.metric)
 
@@ -104,15 +104,15 @@ class TeacherRun:
         as_asked = [(f"{lead}{question.passage.text}{tail}".strip(), question) for question in questions]
 
         @cache
-        def asked_in(turn: str) -> Question | None:
+        def asked_in(turn: str) -> AnnotatorInput | None:
             return next((question for words, question in as_asked if stands_in(turn, words)), None)
 
         for trace in traces:
             if (question := asked_in(trace.request.messages[-1][1])) and question.split != "test":
                 yield self.scored(replace(trace, question=question))
 
-    def _questions(self) -> Iterator[Question]:
-        plain = task_for(self.settings)
+    def _questions(self) -> Iterator[AnnotatorInput]:
+        plain = build_task(self.settings)
         halves: Callable[[Passage], list[Passage]] = plain.halves if isinstance(plain, SpanTask) else lambda _: []
         excerpts = Excerpts(self.data.train, self.task, self.settings).all
         for split, examples in (("test", self.data.test), ("val", self.data.val), ("train", excerpts)):
@@ -121,14 +121,14 @@ class TeacherRun:
                 for passage in passages:
                     passages += halves(passage)  # as after a reply that was cut off
                     own = example.cut_to(passage) if self.settings.task == "spans" else example
-                    yield Question(own, replace(passage, start=0), split)
+                    yield AnnotatorInput(own, replace(passage, start=0), split)
 
     def _of_an_agent(self, traces: list[TeacherCall]) -> Iterator[TeacherCall]:
         accepted: defaultdict[int, list[Edit]] = defaultdict(list)
         for step in self.folder.journal.steps():
             if step["verdict"] == "accepted" and (edit := step.get("edit")):
                 accepted[step["batch"]].append(edit)
-        places = [batch_and_try(trace.request, self.settings) for trace in traces]
+        places = [decode_sample_number(trace.request, self.settings) for trace in traces]
         last_try = dict(sorted(places))  # an edit that is accepted ends its batch
         for trace, (batch, retry) in zip(traces, places, strict=True):
             edits = accepted[batch] if retry == last_try[batch] else []

@@ -7,19 +7,19 @@ from functools import partial
 from pathlib import Path
 from statistics import mean
 
-from macgraph.applying.cluster import results_of
-from macgraph.evals.contest import Contest
+from macgraph.applying.cluster import run_on_workers
+from macgraph.evals.benchmark import Benchmark
 from macgraph.evals.data_sets import DATA_SETS, DataSet
-from macgraph.evals.rows import ROWS, chosen_rows, rows_for
+from macgraph.evals.rows import ROWS, list_rows, select_rows
 from macgraph.evals.stages import Stages
-from macgraph.models.roles import backend_for
-from macgraph.state.checking import checked
+from macgraph.models.roles import connect_endpoint
+from macgraph.state.checking import validate_input
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.settings import DEFAULT_MODEL, ModelSettings, Settings
-from macgraph.tasks.protocol import Match, Task, total
-from macgraph.tasks.registry import task_for
-from macgraph.tasks.scoring import figures
+from macgraph.tasks.protocol import Match, Task, sum_counts
+from macgraph.tasks.registry import build_task
+from macgraph.tasks.scoring import summarise_matches
 
 CALLS = {"tab-docs": 720}  # one validation of whole judgments takes 60 to 200, by the size of a chunk
 USUAL_CALLS = 240
@@ -28,7 +28,7 @@ _MAY_CHANGE = ("base_url", "api_key_env", "concurrency", "timeout", "retries")  
 
 
 @dataclass(frozen=True)
-class Plan:
+class ComparisonPlan:
     name: str
     data: Path
     out: Path
@@ -38,22 +38,22 @@ class Plan:
     scheduler: str | None = None
 
 
-def comparison(plan: Plan, options: dict[str, Json]) -> dict[str, Json]:
+def bench_comparison(plan: ComparisonPlan, options: dict[str, Json]) -> dict[str, Json]:
     model, budget = _settings(plan, options)
     data = DATA_SETS[plan.name](plan.data, plan.as_in_paper)
-    rows, skipped = chosen_rows(rows_for(data.task, plan.as_in_paper), plan.rows)
+    rows, skipped = select_rows(list_rows(data.task, plan.as_in_paper), plan.rows)
     if "max_tokens" in budget and (peer := next((name for name in rows if ROWS[name].is_optimiser), None)):
         raise InputError(f"The row {peer} takes no budget of tokens; leave out --max-tokens, or choose --rows.")
     if model.get("base_url"):  # the server may be another when this is continued, but not the model
-        model["model"] = backend_for(ModelSettings(**model).endpoint("annotator"), {}, None).model.name
+        model["model"] = connect_endpoint(ModelSettings(**model).endpoint("annotator"), {}, None).model.name
     seeds = [model.get("seed", 0) + later for later in range(plan.seeds)]
     common = {"data": asdict(data), "rows": rows, "budget": budget}
     jobs = [
         json.dumps(common | {"folder": str(plan.out.absolute() / f"seed-{seed}"), "model": model | {"seed": seed}})
         for seed in seeds
     ]
-    results = results_of(run_seed, jobs, plan.scheduler) if plan.scheduler else [run_seed(job) for job in jobs]
-    task = task_for(Settings(task=data.task))
+    results = run_on_workers(run_seed, jobs, plan.scheduler) if plan.scheduler else [run_seed(job) for job in jobs]
+    task = build_task(Settings(task=data.task))
     return {
         "name": plan.name,
         "metric": task.metric,
@@ -70,22 +70,22 @@ def comparison(plan: Plan, options: dict[str, Json]) -> dict[str, Json]:
 def run_seed(job: str) -> dict[str, Json]:
     """Takes JSON, since it may run on a Dask worker."""
     given = json.loads(job)
-    contest = Contest(DataSet(**given["data"]), Path(given["folder"]), given["model"], given["budget"])
-    fixed = {name: value for name, value in contest.model.items() if name not in _MAY_CHANGE} | contest.budget
-    with (stages := Stages(contest.folder)).open(fixed | {"data": contest.data.digest()}):
-        contest.data.save(contest.folder)
-        return {name: stages.once(name, partial(_entry, name, contest)) for name in given["rows"]}
+    benchmark = Benchmark(DataSet(**given["data"]), Path(given["folder"]), given["model"], given["budget"])
+    fixed = {name: value for name, value in benchmark.model.items() if name not in _MAY_CHANGE} | benchmark.budget
+    with (stages := Stages(benchmark.folder)).open(fixed | {"data": benchmark.data.digest()}):
+        benchmark.data.save(benchmark.folder)
+        return {name: stages.once(name, partial(_entry, name, benchmark)) for name in given["rows"]}
 
 
-def _entry(name: str, contest: Contest) -> dict[str, Json]:
-    return ROWS[name].run(contest).stored()
+def _entry(name: str, benchmark: Benchmark) -> dict[str, Json]:
+    return ROWS[name].run(benchmark).stored()
 
 
-def _settings(plan: Plan, options: dict[str, Json]) -> tuple[dict[str, Json], dict[str, Json]]:
+def _settings(plan: ComparisonPlan, options: dict[str, Json]) -> tuple[dict[str, Json], dict[str, Json]]:
     allowed = {*ModelSettings.model_fields, *_BUDGETS} - {"program", "adapters"}
     if unknown := sorted(options.keys() - allowed):
         raise InputError(f'A benchmark fixes "{unknown[0]}"; it takes only {", ".join(sorted(allowed))}.')
-    given = checked(Settings, options).model_dump(include=set(options))
+    given = validate_input(Settings, options).model_dump(include=set(options))
     budget = {name: given.pop(name) for name in _BUDGETS if name in given}
     return given, budget if plan.as_in_paper else {"max_calls": CALLS.get(plan.name, USUAL_CALLS)} | budget
 
@@ -97,16 +97,16 @@ def _row(task: Task, entries: list[dict[str, Json]], examples: int) -> dict[str,
     for matches in by_seed:
         for name, match in matches.items():
             by_example[name].append(match)
-    pooled = [Match(total(matches), []) for matches in by_example.values()]
+    pooled = [Match(sum_counts(matches), []) for matches in by_example.values()]
     costs = {
         stage: {unit: round(mean(entry[stage][unit] for entry in entries), 1) for unit in entries[0][stage]}
         for stage in ("learning", "testing")
     }
     return {
-        **(figures(task, pooled) if pooled else {"score": None, "interval": None}),
+        **(summarise_matches(task, pooled) if pooled else {"score": None, "interval": None}),
         **{unit: round(spent + costs["learning"][unit], 1) for unit, spent in costs["testing"].items()},
         **costs,
         "unanswered": sum(examples - len(matches) for matches in by_seed),
-        "by_seed": [round(task.score(total(matches.values())), 1) if matches else None for matches in by_seed],
+        "by_seed": [round(task.score(sum_counts(matches.values())), 1) if matches else None for matches in by_seed],
         "learned": [entry["learned"] for entry in entries],
     }

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from macgraph.formats.labels.dataset import read
+from macgraph.formats.labels.dataset import read_dataset
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json, Passage, TaskName
 from macgraph.store.files import write_json_lines
@@ -43,32 +43,32 @@ class DataSet:
             write_json_lines(folder / f"{split}.jsonl", records)
 
 
-def located(data: Path, name: str) -> Path:
+def locate_data(data: Path, name: str) -> Path:
     if not (data / name).exists():
         raise InputError(f"{data} has no {name}; name the folder that holds it with --data.")
     return data / name
 
 
-def tab_docs(data: Path, as_in_paper: bool = False) -> DataSet:
-    return _apart(*_ends_held_out(read(located(data, TAB)).examples, TEST) if as_in_paper else _tab(data))
+def load_tab_docs(data: Path, as_in_paper: bool = False) -> DataSet:
+    return _apart(*_ends_held_out(read_dataset(locate_data(data, TAB)).examples, TEST) if as_in_paper else _tab(data))
 
 
-def tab_passages(data: Path, as_in_paper: bool = False) -> DataSet:
+def load_tab_passages(data: Path, as_in_paper: bool = False) -> DataSet:
     train, val, test = map(_passages, _tab(data))
     return _apart(train, val, test)
 
 
-def maccrobat(data: Path, as_in_paper: bool = False) -> DataSet:
-    parts = _ends_held_out(read(located(data, MACCROBAT)).examples, TEST)
+def load_maccrobat(data: Path, as_in_paper: bool = False) -> DataSet:
+    parts = _ends_held_out(read_dataset(locate_data(data, MACCROBAT)).examples, TEST)
     if as_in_paper:
         return _apart(*parts)
     train, val, test = map(_passages, parts)
     return _apart(train, val, test[:SHORT_TEST])
 
 
-def pupa(data: Path, as_in_paper: bool = False) -> DataSet:
+def load_pupa(data: Path, as_in_paper: bool = False) -> DataSet:
     """The finance queries, one from each conversation."""
-    queries = [example for name in (PUPA, MORE_PUPA) for example in read(located(data, name)).examples]
+    queries = [example for name in (PUPA, MORE_PUPA) for example in read_dataset(locate_data(data, name)).examples]
     finance = [query for query in queries if query.source.get("predicted_category") == FINANCE]
     fitting = [query for query in finance if as_in_paper or len(query.text) <= LONGEST_QUERY]
     by_conversation = {query.document: query for query in reversed(fitting)}
@@ -76,19 +76,20 @@ def pupa(data: Path, as_in_paper: bool = False) -> DataSet:
     return _apart(*_ends_held_out(_shuffled(named), TEST if as_in_paper else SHORT_TEST))
 
 
-def bfcl(data: Path, as_in_paper: bool = False) -> DataSet:
-    questions = _shuffled(read(located(data, BFCL)).examples)
+def load_bfcl(data: Path, as_in_paper: bool = False) -> DataSet:
+    questions = _shuffled(read_dataset(locate_data(data, BFCL)).examples)
     return _apart(*_ends_held_out(questions, TEST if as_in_paper else SHORT_TEST), task="tools")
 
 
 DATA_SETS: dict[str, Callable[[Path, bool], DataSet]] = {
-    split.__name__.replace("_", "-"): split for split in (tab_docs, tab_passages, maccrobat, pupa, bfcl)
+    split.__name__.replace("_", "-"): split
+    for split in (load_tab_docs, load_tab_passages, load_maccrobat, load_pupa, load_bfcl)
 }
 
 
-def labelled_passages(data: Path, name: str) -> DataSet:
+def cut_passages(data: Path, name: str) -> DataSet:
     """Passages that have a span, with a tenth of the documents for validation and no test set."""
-    examples = read(located(data, name)).examples
+    examples = read_dataset(locate_data(data, name)).examples
     held = set(list(dict.fromkeys(example.document for example in examples))[::10])
     train, val = ([e for e in examples if (e.document in held) == is_held] for is_held in (False, True))
     return _apart([p for p in _passages(train) if p.spans], [p for p in _passages(val) if p.spans], [])
@@ -98,7 +99,7 @@ _Parts = tuple[list[Example], list[Example], list[Example]]
 
 
 def _tab(data: Path) -> _Parts:
-    return _ends_held_out(read(located(data, TAB)).examples[:104], 24)
+    return _ends_held_out(read_dataset(locate_data(data, TAB)).examples[:104], 24)
 
 
 def _ends_held_out(examples: list[Example], test: int) -> _Parts:

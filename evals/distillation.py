@@ -8,12 +8,12 @@ from typing import Literal
 
 from macgraph._constitution import Constitution, load
 from macgraph._learning import learn, resume
-from macgraph.distill.job import Distillation, check_extra, stages_from
+from macgraph.distill.job import Distillation, check_extra, select_stages
 from macgraph.distill.loss_curve import read_losses
-from macgraph.evals.data_sets import MACCROBAT, PUPA, DataSet, labelled_passages, tab_passages
-from macgraph.evals.rows import chosen_rows
+from macgraph.evals.data_sets import MACCROBAT, PUPA, DataSet, cut_passages, load_tab_passages
+from macgraph.evals.rows import select_rows
 from macgraph.evals.stages import Stages
-from macgraph.formats.labels.dataset import read
+from macgraph.formats.labels.dataset import read_dataset
 from macgraph.state.endpoints import Endpoint
 from macgraph.state.example import Json
 from macgraph.store.adapter_folder import AdapterFolder
@@ -31,7 +31,7 @@ _FOR_THE_TEACHER = {*Endpoint.model_fields, "concurrency", "max_calls"}
 log = logging.getLogger("macgraph")
 
 
-def distillation(data: Path, out: Path, named: list[str] | None, options: dict[str, Json]) -> dict[str, Json]:
+def bench_distillation(data: Path, out: Path, named: list[str] | None, options: dict[str, Json]) -> dict[str, Json]:
     check_extra()
     bench = _Bench(data, out, options)
     fixed = {name: value for name, value in options.items() if name != "concurrency"}
@@ -42,11 +42,11 @@ def distillation(data: Path, out: Path, named: list[str] | None, options: dict[s
 class _Bench:
     def __init__(self, data: Path, out: Path, options: dict[str, Json]) -> None:
         self._teacher = {name: value for name, value in options.items() if name in _FOR_THE_TEACHER}
-        self._collecting, self._training = stages_from(
+        self._collecting, self._training = select_stages(
             _DISTILLING | {n: v for n, v in options.items() if n not in self._teacher}
         )
-        self._tab = tab_passages(data)
-        self._others = {name: labelled_passages(data, path) for name, path in OTHER_DOMAINS.items()}
+        self._tab = load_tab_passages(data)
+        self._others = {name: cut_passages(data, path) for name, path in OTHER_DOMAINS.items()}
         self._out, self.stages = out, Stages(out)
         self._shared = {name: options[name] for name in ("seed", "max_calls") if name in options}
 
@@ -62,7 +62,7 @@ class _Bench:
             "sft": partial(self._baseline, "sft"),
             "grpo": partial(self._baseline, "grpo"),
         }
-        chosen, _ = chosen_rows(dict.fromkeys(rows), named)
+        chosen, _ = select_rows(dict.fromkeys(rows), named)
         distilled = self.stages.once("adapters", self._distil) if "student-mac-plus" in chosen else None
         return {
             "rows": {name: self.stages.once(name, partial(rows[name], name)) for name in chosen},
@@ -100,7 +100,7 @@ class _Bench:
         with load([], model=self._training.student) as plain:
             train_baseline(
                 method,
-                read(self._tab.train).examples,
+                read_dataset(self._tab.train).examples,
                 "spans",
                 plain.applier.pipeline.annotator,
                 self._training,

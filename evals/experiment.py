@@ -14,10 +14,10 @@ from macgraph._constitution import Constitution
 from macgraph.applying.applier import Applier
 from macgraph.applying.evaluation import Evaluation
 from macgraph.formats.sources import Source
-from macgraph.models.tracing import client_for
+from macgraph.models.tracing import build_client
 from macgraph.state.errors import InputError, MacgraphError, ModelError
 from macgraph.state.example import ANSWER_FIELDS, Example, Json
-from macgraph.tasks.protocol import Match, total
+from macgraph.tasks.protocol import Match, sum_counts
 
 UPLOAD_BLOCK = 200
 
@@ -27,7 +27,7 @@ def run_experiment(constitution: Constitution, data: Source, dataset: str, with_
     applier = constitution.applier
     evaluation = Evaluation(applier, data)
     examples = evaluation.examples
-    client = client_for("full" if with_text else "masked")
+    client = build_client("full" if with_text else "masked")
     trial = _Trial(applier, examples, with_text)
     try:
         results = client.evaluate(
@@ -102,5 +102,5 @@ class _Trial:
 
     def corpus_score(self, runs: list[schemas.Run], examples: list[schemas.Example]) -> EvaluationResult:
         """The task's metric is worked out from summed counts, so it is not the mean of the examples' scores."""
-        score = round(self._task.score(total(self.matches.values())), 1) if self.matches else None
+        score = round(self._task.score(sum_counts(self.matches.values())), 1) if self.matches else None
         return EvaluationResult(key=f"corpus {self._task.metric}", score=score)

@@ -15,7 +15,7 @@ from macgraph.state.example import Example, Json
 from macgraph.state.rules import Rule
 from macgraph.state.settings import Settings
 from macgraph.tasks.protocol import Match
-from macgraph.tasks.registry import task_for
+from macgraph.tasks.registry import build_task
 from macgraph.tasks.scoring import Matches
 
 TRIALS = 200
@@ -43,7 +43,7 @@ def _try_edit(settings: Settings, worth: int, seed: int) -> tuple[bool, int]:
         hits = {example.id: sum(chance < skill for chance in luck[example.id]) for example in examples}
         return {name: Match({"tp": n, "fp": 2 - n, "fn": 2 - n}, []) for name, n in hits.items()}
 
-    excerpts = Excerpts(TRAIN, task := task_for(settings), settings)
+    excerpts = Excerpts(TRAIN, task := build_task(settings), settings)
     session: Any = SimpleNamespace(settings=settings, task=task, excerpts=excerpts, matches=matches, pool_of=list)
     session.examples, session.reserve_budget = excerpts.named, lambda for_validation: None
     state: Any = {"rules": [], "proposal": EDIT, "batch": [example.id for example in TRAIN[:8]], "version": seed}

@@ -13,14 +13,14 @@ from pathlib import Path
 from macgraph._applying import apply
 from macgraph._learning import learn
 from macgraph.evals.data_sets import VAL
-from macgraph.evals.rows import chosen_rows
-from macgraph.evals.stand_in import notes, stand_in
-from macgraph.formats.labels.dataset import read
+from macgraph.evals.rows import select_rows
+from macgraph.evals.simulated_model import invent_notes, serve_simulated_model
+from macgraph.formats.labels.dataset import read_dataset
 from macgraph.retrieval.retriever import Retriever
 from macgraph.state.errors import MacgraphError
 from macgraph.state.example import Json
 from macgraph.state.settings import ApplySettings, Settings
-from macgraph.tasks.registry import task_for
+from macgraph.tasks.registry import build_task
 
 WARM_UP = 8  # examples, so that imports and loading are not timed
 
@@ -28,15 +28,15 @@ log = logging.getLogger("macgraph")
 
 
 def _learn(examples: Path, url: str) -> None:
-    learn(examples, val=notes(VAL, first=10**6), base_url=url, preset="paper", epochs=1)
+    learn(examples, val=invent_notes(VAL, first=10**6), base_url=url, preset="paper", epochs=1)
 
 
 def _learn_patterns(examples: Path, url: str) -> None:
-    learn(examples, val=notes(VAL, first=10**6), no_model=True)
+    learn(examples, val=invent_notes(VAL, first=10**6), no_model=True)
 
 
 def _index(examples: Path, url: str) -> None:
-    Retriever(read(examples).examples, task_for(Settings()), ApplySettings(shots=3))
+    Retriever(read_dataset(examples).examples, build_task(Settings()), ApplySettings(shots=3))
 
 
 def _apply(examples: Path, url: str) -> None:
@@ -56,8 +56,8 @@ JOBS: dict[str, tuple[Callable[[Path, str], None], int]] = {
 }
 
 
-def growth(named: list[str] | None) -> dict[str, Json]:
-    rows, _ = chosen_rows(dict.fromkeys(JOBS), named)
+def bench_growth(named: list[str] | None) -> dict[str, Json]:
+    rows, _ = select_rows(dict.fromkeys(JOBS), named)
     return {"name": "growth", "metric": "times as long", "rows": {name: _row(name) for name in rows}}
 
 
@@ -71,7 +71,7 @@ def _row(name: str) -> dict[str, Json]:
 
 
 def _measured(name: str, size: int) -> dict[str, float]:
-    with stand_in(delay=0) as server:
+    with serve_simulated_model(delay=0) as server:
         command = [sys.executable, "-P", "-m", __name__, name, str(size), server.url]
         ended = subprocess.run(command, capture_output=True, text=True)
     if ended.returncode:
@@ -82,7 +82,7 @@ def _measured(name: str, size: int) -> dict[str, float]:
 def _timed(name: str, size: int, url: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
         with (examples := Path(folder, "notes.jsonl")).open("w", encoding="utf-8") as file:
-            file.writelines(json.dumps(notes(1, first=number)[0]) + "\n" for number in range(size))
+            file.writelines(json.dumps(invent_notes(1, first=number)[0]) + "\n" for number in range(size))
         began = time.monotonic()
         JOBS[name][0](examples, url)
         return time.monotonic() - began

@@ -15,7 +15,7 @@ class _Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def serving(answer: Callable[[Json], str], keep_alive: bool) -> Iterator[str]:
+def serve_locally(answer: Callable[[Json], str], keep_alive: bool) -> Iterator[str]:
     """Gives its base URL. That holds a secret, because other users and web pages can reach loopback too."""
     base = f"/{secrets.token_urlsafe()}/v1"
 

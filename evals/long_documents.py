@@ -7,8 +7,8 @@ from unittest.mock import patch
 
 from macgraph._constitution import load
 from macgraph.applying.span_annotator import SpanAnnotator
-from macgraph.evals.suite import suite_file
-from macgraph.formats.labels.dataset import read
+from macgraph.evals.suite import locate_split
+from macgraph.formats.labels.dataset import read_dataset
 from macgraph.state.example import Json
 
 RULES = ["Mark dates.", "Mark the names of people."]
@@ -16,7 +16,7 @@ ROWS = [(1200, 120, False), (1200, 120, True), (400, 50, True), (240, 40, True)]
 
 
 def bench_long_documents(data: Path) -> dict[str, Json]:
-    documents, rows = [example.record() for example in read(suite_file(data, "tab", "val")).examples[1:7]], {}
+    documents, rows = [example.record() for example in read_dataset(locate_split(data, "tab", "val")).examples[1:7]], {}
     for size, overlap, ends_early in ROWS:
         ending = nullcontext() if ends_early else patch.object(SpanAnnotator, "_early_end", return_value=None)
         with ending, load({"rules": RULES, "chunking": {"size": size, "overlap": overlap}}) as constitution:

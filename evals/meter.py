@@ -11,7 +11,7 @@ from macgraph.store.calls import CallRecord, Reply, Usage, total_usage
 Cost = dict[str, float]  # calls, tokens, seconds
 
 
-def cost(usage: Usage) -> Cost:
+def summarise_usage(usage: Usage) -> Cost:
     return {"calls": usage.calls, "tokens": usage.tokens, "seconds": round(usage.seconds, 1)}
 
 
@@ -43,4 +43,4 @@ class Meter(CallRecord):
 
     def spent(self) -> Cost:
         between_calls = Usage(seconds=time.monotonic() - self._began - self._waited)
-        return cost(total_usage([between_calls, *map(self.cost_of, self._asked)]))
+        return summarise_usage(total_usage([between_calls, *map(self.cost_of, self._asked)]))

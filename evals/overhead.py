@@ -13,14 +13,14 @@ from statistics import mean
 import numpy as np
 
 from macgraph._learning import learn
-from macgraph.evals.contest import Contest
+from macgraph.evals.benchmark import Benchmark
 from macgraph.evals.data_sets import TRAIN, VAL, DataSet
 from macgraph.evals.peers.harness import BATCH, Harness
-from macgraph.evals.peers.with_mac_prompt import KEEP_ALIVE, compiled
-from macgraph.evals.rows import ROWS, chosen_rows
-from macgraph.evals.stand_in import Call, notes, stand_in
+from macgraph.evals.peers.with_mac_prompt import KEEP_ALIVE, run_mac_prompt
+from macgraph.evals.rows import ROWS, select_rows
+from macgraph.evals.simulated_model import Call, invent_notes, serve_simulated_model
 from macgraph.state.example import Json
-from macgraph.tasks.scoring import RESAMPLES, central_95
+from macgraph.tasks.scoring import RESAMPLES, percentile_interval
 
 DELAY, REPEATS = 0.1, 5
 _NO_LIMIT = 10**6
@@ -28,8 +28,8 @@ _NO_LIMIT = 10**6
 log = logging.getLogger("macgraph")
 
 
-def overhead(named: list[str] | None) -> dict[str, Json]:
-    rows, skipped = chosen_rows({name: ROWS[name] for name in _LEARNERS}, named)
+def bench_overhead(named: list[str] | None) -> dict[str, Json]:
+    rows, skipped = select_rows({name: ROWS[name] for name in _LEARNERS}, named)
     return {
         "name": "overhead",
         "metric": "time / ideal",
@@ -38,7 +38,7 @@ def overhead(named: list[str] | None) -> dict[str, Json]:
     }
 
 
-def rounds_of(calls: Sequence[Call]) -> int:
+def count_rounds(calls: Sequence[Call]) -> int:
     """Calls in a row with the same rules can go out together, a batch at a time. Any other waits for those before."""
     return sum(math.ceil(len(list(alike)) / BATCH) for _, alike in groupby(group for group, _ in calls))
 
@@ -49,38 +49,43 @@ def _row(name: str) -> dict[str, Json]:
     ratios = [run["seconds"] / run["ideal_seconds"] for run in runs]
     means = np.random.default_rng(0).choice(ratios, (RESAMPLES, REPEATS)).mean(axis=1)
     usual = {figure: round(mean(run[figure] for run in runs), 1) for figure in runs[0]}
-    return {"score": round(mean(ratios), 2), "interval": central_95(means.tolist(), digits=2), **usual}
+    return {"score": round(mean(ratios), 2), "interval": percentile_interval(means.tolist(), digits=2), **usual}
 
 
 def _run(name: str, seed: int) -> dict[str, float]:
-    data = DataSet(notes(TRAIN), notes(VAL, first=TRAIN), [])
-    with tempfile.TemporaryDirectory() as folder, stand_in(DELAY, name != "mac-prompt" or KEEP_ALIVE) as server:
+    data = DataSet(invent_notes(TRAIN), invent_notes(VAL, first=TRAIN), [])
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        serve_simulated_model(DELAY, name != "mac-prompt" or KEEP_ALIVE) as server,
+    ):
         model = {"base_url": server.url, "model": "stand-in", "seed": seed, "concurrency": BATCH}
-        seconds = _LEARNERS[name](Contest(data, Path(folder), model, {}))
+        seconds = _LEARNERS[name](Benchmark(data, Path(folder), model, {}))
     repeats = len(server.calls) - len(set(server.calls))
-    ideal = DELAY * rounds_of(server.calls)
+    ideal = DELAY * count_rounds(server.calls)
     return {"calls": len(server.calls), "seconds": seconds, "ideal_seconds": ideal, "repeats": repeats}
 
 
-def _macgraph(contest: Contest) -> float:
+def _macgraph(benchmark: Benchmark) -> float:
     began = time.monotonic()
-    learn(contest.data.train, val=contest.data.val, out=contest.folder, preset="paper", epochs=1, **contest.model)
+    learn(
+        benchmark.data.train, val=benchmark.data.val, out=benchmark.folder, preset="paper", epochs=1, **benchmark.model
+    )
     return time.monotonic() - began
 
 
-def _gepa(contest: Contest) -> float:
+def _gepa(benchmark: Benchmark) -> float:
     from macgraph.evals.peers.with_gepa import optimise
 
     began = time.monotonic()
-    with closing(Harness(contest, _NO_LIMIT)) as harness:
+    with closing(Harness(benchmark, _NO_LIMIT)) as harness:
         optimise(harness, iterations=len(harness.train) // BATCH)
     return time.monotonic() - began
 
 
-def _mac_prompt(contest: Contest) -> float:
+def _mac_prompt(benchmark: Benchmark) -> float:
     """With no relay between it and the server."""
-    with closing(Harness(contest)) as harness:
-        return float(compiled(harness, contest.model["base_url"], epochs=1)["seconds"])
+    with closing(Harness(benchmark)) as harness:
+        return float(run_mac_prompt(harness, benchmark.model["base_url"], epochs=1)["seconds"])
 
 
-_LEARNERS: dict[str, Callable[[Contest], float]] = {"macgraph": _macgraph, "gepa": _gepa, "mac-prompt": _mac_prompt}
+_LEARNERS: dict[str, Callable[[Benchmark], float]] = {"macgraph": _macgraph, "gepa": _gepa, "mac-prompt": _mac_prompt}

@@ -9,8 +9,8 @@ from unittest.mock import patch
 from macgraph._constitution import Constitution, load
 from macgraph._learning import learn, resume
 from macgraph.applying.evaluation import match_examples
-from macgraph.evals.contest import Contest, Entry
-from macgraph.evals.meter import Cost, cost
+from macgraph.evals.benchmark import Benchmark, RowResult
+from macgraph.evals.meter import Cost, summarise_usage
 from macgraph.models.embedded.server import STOCK_ENGINE
 from macgraph.state.example import Json
 from macgraph.store.calls import CallRecord, Usage, total_usage
@@ -27,39 +27,41 @@ RUNS: dict[str, dict[str, Json]] = {
 }
 
 
-def without_rules(contest: Contest, **retrieval: Json) -> Entry:
-    rules = load({"task": contest.data.task, "rules": []}, **contest.model)
-    return _tested(contest, rules, retrieval)
+def score_without_rules(benchmark: Benchmark, **retrieval: Json) -> RowResult:
+    rules = load({"task": benchmark.data.task, "rules": []}, **benchmark.model)
+    return _tested(benchmark, rules, retrieval)
 
 
-def one_call_at_a_time(contest: Contest) -> Entry:
+def score_serially(benchmark: Benchmark) -> RowResult:
     """It is there for its time, so it shares no reply with other rows."""
     with patch.dict(os.environ, {STOCK_ENGINE: "1"}):
-        return without_rules(replace(contest, folder=contest.folder / "plain"), shots=SHOTS, concurrency=1)
+        return score_without_rules(replace(benchmark, folder=benchmark.folder / "plain"), shots=SHOTS, concurrency=1)
 
 
-def with_rules(run: str, contest: Contest, **retrieval: Json) -> Entry:
-    rules, learning = learned(run, contest)
-    return replace(_tested(contest, rules, retrieval), learning=learning, learned=rules.rules)
+def score_with_rules(run: str, benchmark: Benchmark, **retrieval: Json) -> RowResult:
+    rules, learning = learn_rules(run, benchmark)
+    return replace(_tested(benchmark, rules, retrieval), learning=learning, learned=rules.rules)
 
 
-def learned(run: str, contest: Contest) -> tuple[Constitution, Cost]:
-    model: dict[str, Json] = {"seed": contest.seed} if RUNS[run].get("no_model") else contest.model
+def learn_rules(run: str, benchmark: Benchmark) -> tuple[Constitution, Cost]:
+    model: dict[str, Json] = {"seed": benchmark.seed} if RUNS[run].get("no_model") else benchmark.model
     is_to_the_budget = _TO_THE_BUDGET.items() <= RUNS[run].items()
-    budget: dict[str, Json] = contest.budget | ({"max_calls": most_calls(contest)} if is_to_the_budget else {})
-    folder, began = RunFolder(contest.folder / run), time.monotonic()
+    budget: dict[str, Json] = benchmark.budget | (
+        {"max_calls": find_call_budget(benchmark)} if is_to_the_budget else {}
+    )
+    folder, began = RunFolder(benchmark.folder / run), time.monotonic()
     earlier = _usage(folder).seconds
     if folder.manifest_file.exists():
         rules = resume(folder.path, **{} if folder.summary() else model)
     else:
-        rules = learn(contest.data.train, val=contest.data.val, out=folder.path, **RUNS[run] | model | budget)
-    spent = cost(replace(_usage(folder), seconds=earlier + time.monotonic() - began))
+        rules = learn(benchmark.data.train, val=benchmark.data.val, out=folder.path, **RUNS[run] | model | budget)
+    spent = summarise_usage(replace(_usage(folder), seconds=earlier + time.monotonic() - began))
     return Constitution(rules.applier.with_options(**model)), spent
 
 
-def most_calls(contest: Contest) -> int:
+def find_call_budget(benchmark: Benchmark) -> int:
     """The same for every optimiser."""
-    return int(contest.budget.get("max_calls") or learned("paper", contest)[1]["calls"])
+    return int(benchmark.budget.get("max_calls") or learn_rules("paper", benchmark)[1]["calls"])
 
 
 def _usage(folder: RunFolder) -> Usage:
@@ -69,10 +71,10 @@ def _usage(folder: RunFolder) -> Usage:
         return total_usage(record.usage().values())
 
 
-def _tested(contest: Contest, rules: Constitution, retrieval: dict[str, Json]) -> Entry:
-    meter = contest.meter()
-    applier = rules.applier.with_options(**retrieval, examples=contest.data.train) if retrieval else rules.applier
+def _tested(benchmark: Benchmark, rules: Constitution, retrieval: dict[str, Json]) -> RowResult:
+    meter = benchmark.meter()
+    applier = rules.applier.with_options(**retrieval, examples=benchmark.data.train) if retrieval else rules.applier
     applier.open_record = lambda: meter
     with closing(applier):
-        matches, _ = match_examples(applier, contest.examples("test"))
-        return Entry(matches, meter.spent())
+        matches, _ = match_examples(applier, benchmark.examples("test"))
+        return RowResult(matches, meter.spent())

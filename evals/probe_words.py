@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from macgraph._run import Run
-from macgraph.evals.data_sets import located
+from macgraph.evals.data_sets import locate_data
 from macgraph.probing.folder import ProbeFolder
 from macgraph.state.errors import InputError, MacgraphError
 from macgraph.state.example import Json
@@ -17,9 +17,9 @@ SETTINGS: dict[str, Json] = {
 }
 
 
-def probe_words(data: Path, out: Path, options: dict[str, Json], follow: Callable[..., Run]) -> dict[str, Json]:
+def bench_probe_words(data: Path, out: Path, options: dict[str, Json], follow: Callable[..., Run]) -> dict[str, Json]:
     """An unfinished probe is continued. `follow` opens a run and takes it to its end, with any changed settings."""
-    prompts, folder, settings = located(data, PROMPTS), ProbeFolder(out), SETTINGS | options
+    prompts, folder, settings = locate_data(data, PROMPTS), ProbeFolder(out), SETTINGS | options
     if not folder.manifest_file.exists():
         run = follow(lambda: Run.create_probe(prompts, out=out, **settings))
     elif folder.summary() and (stored := folder.probe_manifest().settings).changed(settings) != stored:

@@ -7,9 +7,9 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-from macgraph.evals.contest import Contest, Entry
-from macgraph.evals.own_rows import SHOTS, most_calls, one_call_at_a_time, with_rules, without_rules
-from macgraph.evals.peers.harness import optimised
+from macgraph.evals.benchmark import Benchmark, RowResult
+from macgraph.evals.own_rows import SHOTS, find_call_budget, score_serially, score_with_rules, score_without_rules
+from macgraph.evals.peers.harness import run_optimiser
 from macgraph.state.errors import InputError
 from macgraph.state.example import TaskName
 
@@ -22,7 +22,7 @@ _HOW_TO_GET = {
 
 @dataclass(frozen=True)
 class Row:
-    run: Callable[[Contest], Entry]
+    run: Callable[[Benchmark], RowResult]
     needs: tuple[str, ...] = ()  # modules
     spans_only: bool = False
     usual: bool = True  # otherwise it is run when it is named
@@ -38,47 +38,47 @@ def _peer(name: str) -> Any:
 
 
 def _optimiser(name: str, *needs: str, **options: Any) -> Row:
-    def run(contest: Contest) -> Entry:
-        return optimised(partial(_peer(name).optimise, **options), contest, most_calls(contest))
+    def run(benchmark: Benchmark) -> RowResult:
+        return run_optimiser(partial(_peer(name).optimise, **options), benchmark, find_call_budget(benchmark))
 
     return Row(run, needs, is_optimiser=True)
 
 
 def _presidio(back_end: str, *needs: str) -> Row:
-    return Row(lambda contest: _peer("presidio").tagged(contest, back_end), ("presidio_analyzer", *needs), True)
+    return Row(lambda benchmark: _peer("presidio").tagged(benchmark, back_end), ("presidio_analyzer", *needs), True)
 
 
 REMAC = {
-    f"remac-{retrieval}-{shots}": Row(partial(with_rules, "paper", shots=shots, retrieval=retrieval), usual=False)
+    f"remac-{retrieval}-{shots}": Row(partial(score_with_rules, "paper", shots=shots, retrieval=retrieval), usual=False)
     for retrieval in ("random", "similar")
     for shots in range(1, 6)
 }
 ROWS = {
-    "no-rules": Row(without_rules),
-    "macgraph-paper": Row(partial(with_rules, "paper")),
-    "macgraph-rules": Row(partial(with_rules, "rules")),
+    "no-rules": Row(score_without_rules),
+    "macgraph-paper": Row(partial(score_with_rules, "paper")),
+    "macgraph-rules": Row(partial(score_with_rules, "rules")),
     "gepa": _optimiser("gepa", "gepa"),
     "miprov2-instructions": _optimiser("mipro", "dspy", "optuna", demos=False),
     "mac-prompt": _optimiser("mac_prompt", "mac"),
-    "retrieval": Row(partial(without_rules, shots=SHOTS)),
-    "retrieval-plain": Row(one_call_at_a_time, usual=False),
-    "macgraph-rules-retrieval": Row(partial(with_rules, "rules", shots=SHOTS)),
+    "retrieval": Row(partial(score_without_rules, shots=SHOTS)),
+    "retrieval-plain": Row(score_serially, usual=False),
+    "macgraph-rules-retrieval": Row(partial(score_with_rules, "rules", shots=SHOTS)),
     "miprov2": _optimiser("mipro", "dspy", "optuna", demos=True),
     **REMAC,
-    "macgraph-patterns": Row(partial(with_rules, "patterns"), spans_only=True),
-    "macgraph": Row(partial(with_rules, "whole")),
+    "macgraph-patterns": Row(partial(score_with_rules, "patterns"), spans_only=True),
+    "macgraph": Row(partial(score_with_rules, "whole")),
     "presidio-spacy": _presidio("spacy", "en_core_web_lg"),
     "presidio-spacy-organisations": _presidio("spacy-organisations", "en_core_web_lg"),
     "presidio-bert": _presidio("bert"),
 }
 
 
-def rows_for(task: TaskName, as_in_paper: bool) -> dict[str, Row]:
+def list_rows(task: TaskName, as_in_paper: bool) -> dict[str, Row]:
     rows = {name: row for name, row in ROWS.items() if task == "spans" or not row.spans_only}
     return rows | {name: replace(row, usual=as_in_paper) for name, row in REMAC.items()}
 
 
-def chosen_rows(possible: Mapping[str, Row | None], named: list[str] | None) -> tuple[list[str], dict[str, str]]:
+def select_rows(possible: Mapping[str, Row | None], named: list[str] | None) -> tuple[list[str], dict[str, str]]:
     """The rows to run, and those that are skipped, with the reason. One that was named is never skipped."""
     if unknown := [name for name in named or () if name not in possible]:
         raise InputError(f'This benchmark has no row "{unknown[0]}"; it has {", ".join(possible)}.')

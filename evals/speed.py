@@ -12,8 +12,8 @@ from statistics import median
 
 from macgraph._applying import apply
 from macgraph._learning import learn
-from macgraph.evals.suite import suite_file
-from macgraph.formats.labels.dataset import read
+from macgraph.evals.suite import locate_split
+from macgraph.formats.labels.dataset import read_dataset
 from macgraph.state.errors import MacgraphError
 from macgraph.state.example import Json
 from macgraph.store.files import write_json_lines
@@ -32,8 +32,8 @@ SENTENCES = [
 
 
 def bench_speed(data: Path) -> dict[str, Json]:
-    train, val, test = (suite_file(data, "tab", split) for split in ("train", "val", "test"))
-    texts = [example.text for split in (train, val, test) for example in read(split).examples]
+    train, val, test = (locate_split(data, "tab", split) for split in ("train", "val", "test"))
+    texts = [example.text for split in (train, val, test) for example in read_dataset(split).examples]
     with tempfile.TemporaryDirectory() as scratch:
         learn(train, val=val, no_model=True).save(rules := Path(scratch, "rules.json"))
         rows = {"short documents": _redact_short_documents(rules)}
@@ -68,9 +68,9 @@ def _time_ours(rules: Path, texts: list[str]) -> float:
 
 def _time_presidio(rules: Path, texts: list[str]) -> float:
     """Only finding the spans."""
-    from macgraph.evals.peers.with_presidio import analyser
+    from macgraph.evals.peers.with_presidio import build_analyser
 
-    (engine := analyser("spacy")).analyze("Mr Roe wrote.", language="en")
+    (engine := build_analyser("spacy")).analyze("Mr Roe wrote.", language="en")
     began = time.perf_counter()
     for text in texts:
         engine.analyze(text, language="en")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from macgraph.state.checking import checked
+from macgraph.state.checking import validate_input
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.store.files import read_versioned
@@ -35,7 +35,9 @@ class Stages(PrivateFolder):
         with self.creating():
             self._progress = _Progress(options=options)
             if self.manifest_file.exists():
-                stored = checked(_Progress, read_versioned(self.manifest_file, FORMAT), f"{self.manifest_file}: field")
+                stored = validate_input(
+                    _Progress, read_versioned(self.manifest_file, FORMAT), f"{self.manifest_file}: field"
+                )
                 if stored.options != options:
                     raise InputError(f"{self.path} holds a benchmark with other settings; choose another --out.")
                 self._progress = stored

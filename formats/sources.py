@@ -10,7 +10,7 @@ from typing import Any
 
 from macgraph.formats.data_file import DataFile
 from macgraph.formats.files import delimited, json_files, text_files, workbook
-from macgraph.formats.files.records import Reading, Records
+from macgraph.formats.files.records import ReadContext, Records
 from macgraph.formats.files.text_stream import TextStream
 from macgraph.formats.labels import brat, conll
 from macgraph.formats.labels.layouts import LAYOUTS, NATIVE
@@ -34,9 +34,9 @@ _UNREAD = {
 
 def open_source(
     source: Source, labelled: bool, name: str, task: TaskName | None = None, whole: bool = False
-) -> tuple[Records, Reading]:
+) -> tuple[Records, ReadContext]:
     if not isinstance(source, str | os.PathLike):
-        return _python_records(source, labelled, name), Reading(name, DataFile(""), labelled, task, whole)
+        return _python_records(source, labelled, name), ReadContext(name, DataFile(""), labelled, task, whole)
     file = source if isinstance(source, DataFile) else DataFile(source)
     if file.format not in (None, *FORMATS):
         raise InputError(f'"{file.format}" is not a format; give --format one of {", ".join(FORMATS)}.')
@@ -44,7 +44,9 @@ def open_source(
         raise InputError(f'"{file.offsets}" is not a kind of offsets; give --offsets code-points or utf-16.')
     if labelled and len(file.text_columns) > 1:
         raise InputError("Labelled examples have one text each; name one --text-column.")
-    reading = Reading("standard input" if str(file) == STANDARD_INPUT else str(Path(file)), file, labelled, task, whole)
+    reading = ReadContext(
+        "standard input" if str(file) == STANDARD_INPUT else str(Path(file)), file, labelled, task, whole
+    )
     return _records(reading), reading
 
 
@@ -63,23 +65,25 @@ def _unless_missing(value: Json) -> Json:
     return None if isinstance(value, float | date) and value != value else value
 
 
-def _records(reading: Reading) -> Records:
+def _records(reading: ReadContext) -> Records:
     path, form = Path(reading.file), reading.file.format
     if str(reading.file) == STANDARD_INPUT:
         return _file_records(open(sys.stdin.fileno(), "rb", closefd=False), reading)
     if reading.labelled and (form == "brat" or (form is None and brat.is_brat(path))):
-        return brat.brat_records(path, reading)
+        return brat.read_brat(path, reading)
     if not path.is_dir():
-        return _file_records(open_bytes(brat.beside(path, ".txt") if path.suffix.lower() == ".ann" else path), reading)
+        return _file_records(
+            open_bytes(brat.find_sibling(path, ".txt") if path.suffix.lower() == ".ann" else path), reading
+        )
     if reading.labelled and reading.task != "text":
         raise InputError(f"{path} is a folder with no brat .ann files; name a file of labelled examples.")
-    return text_files.folder_records(path, reading)
+    return text_files.read_folder(path, reading)
 
 
-def _file_records(file: "io.BufferedReader[Any]", reading: Reading) -> Records:
+def _file_records(file: "io.BufferedReader[Any]", reading: ReadContext) -> Records:
     start = file.peek(8)
     if start.startswith(workbook.ZIP) or reading.file.format == "xlsx":
-        return workbook.workbook_records(file, reading)
+        return workbook.read_workbook(file, reading)
     if problem := next((words for magic, words in _UNREAD.items() if start.startswith(magic)), None):
         file.close()
         raise InputError(f"{reading.name} is {problem}.")
@@ -88,15 +92,15 @@ def _file_records(file: "io.BufferedReader[Any]", reading: Reading) -> Records:
         return Records("text", iter(()))
     kind = reading.file.format if reading.file.format in _KINDS else _kind(text, reading)
     if kind in ("json", "jsonl"):
-        return json_files.json_records(text, reading)
+        return json_files.read_json_records(text, reading)
     if kind in ("csv", "tsv"):
-        return delimited.delimited_records(text, reading)
+        return delimited.read_delimited(text, reading)
     if kind == "conll":
-        return conll.conll_records(text, reading)
-    return Records("text", iter([text_files.text_record(text, Path(reading.file).name)]))
+        return conll.read_conll(text, reading)
+    return Records("text", iter([text_files.read_text_record(text, Path(reading.file).name)]))
 
 
-def _kind(text: TextStream, reading: Reading) -> str:
+def _kind(text: TextStream, reading: ReadContext) -> str:
     """The content decides. Where it fits nothing, the file's name says which complaint will make sense."""
     suffix = Path(reading.file).suffix.lower()
     is_a_text_file, is_a_pipe = suffix in text_files.SUFFIXES, str(reading.file) == STANDARD_INPUT

@@ -44,23 +44,23 @@ def wire(graph: StateGraph[LearnState, Any, Any, Any], sessions: Sessions, after
         graph.add_node(node.__name__, _bound(node, sessions), input_schema=LearnState)
 
     graph.add_edge(after, "prepare")
-    graph.add_conditional_edges("prepare", after_prepare)
-    graph.add_conditional_edges("induce", after_induce)
+    graph.add_conditional_edges("prepare", route_prepared)
+    graph.add_conditional_edges("induce", route_search)
     graph.add_edge("next_batch", "annotate")
     graph.add_edge("annotate", "match")
-    graph.add_conditional_edges("match", try_again_or_move_on)
-    graph.add_conditional_edges("decide", by_action)
-    graph.add_conditional_edges("create", after_writing)
-    graph.add_conditional_edges("edit", after_writing)
-    graph.add_conditional_edges("shortlist", after_shortlist)
+    graph.add_conditional_edges("match", route_next_try)
+    graph.add_conditional_edges("decide", route_action)
+    graph.add_conditional_edges("create", route_wordings)
+    graph.add_conditional_edges("edit", route_wordings)
+    graph.add_conditional_edges("shortlist", route_shortlist)
     graph.add_edge("remove", "lint")
-    graph.add_conditional_edges("lint", after_lint)
-    graph.add_conditional_edges("trial", after_trial)
-    graph.add_conditional_edges("gate", after_gate)
-    graph.add_conditional_edges("review", after_review)
+    graph.add_conditional_edges("lint", route_lint)
+    graph.add_conditional_edges("trial", route_trial)
+    graph.add_conditional_edges("gate", route_gate)
+    graph.add_conditional_edges("review", route_review)
     graph.add_edge("commit", "validate")
-    graph.add_conditional_edges("reject", try_again_or_move_on)
-    graph.add_conditional_edges("validate", after_validate)
+    graph.add_conditional_edges("reject", route_next_try)
+    graph.add_conditional_edges("validate", route_validation)
     graph.add_edge("prune", "combine")
     graph.add_edge("combine", "sign_off")
     graph.add_edge("sign_off", "finish")
@@ -73,55 +73,55 @@ def build_learn(session: LearnSession) -> StateGraph[LearnState, Any, Any, Any]:
     return graph
 
 
-def after_prepare(state: LearnState) -> Literal["annotate", "validate"]:
+def route_prepared(state: LearnState) -> Literal["annotate", "validate"]:
     """A fork may begin in the middle of a batch."""
     return "annotate" if has_tries_left(state) else "validate"
 
 
-def after_induce(state: LearnState) -> Literal["lint", "validate"]:
+def route_search(state: LearnState) -> Literal["lint", "validate"]:
     return "lint" if state["proposal"] else "validate"
 
 
-def try_again_or_move_on(state: LearnState) -> Literal["decide", "validate"]:
+def route_next_try(state: LearnState) -> Literal["decide", "validate"]:
     return "decide" if has_tries_left(state) else "validate"
 
 
-def by_action(state: LearnState) -> Literal["create", "edit", "remove", "reject"]:
+def route_action(state: LearnState) -> Literal["create", "edit", "remove", "reject"]:
     if state["refusal"]:
         return "reject"
     action = proposal_of(state)["action"]
     return "create" if action == "add" else action
 
 
-def after_writing(state: LearnState) -> Literal["shortlist", "lint", "reject"]:
-    return "shortlist" if state["candidates"] else after_shortlist(state)
+def route_wordings(state: LearnState) -> Literal["shortlist", "lint", "reject"]:
+    return "shortlist" if state["candidates"] else route_shortlist(state)
 
 
-def after_shortlist(state: LearnState) -> Literal["lint", "reject"]:
+def route_shortlist(state: LearnState) -> Literal["lint", "reject"]:
     return "reject" if state["refusal"] else "lint"
 
 
-def after_lint(state: LearnState) -> Literal["trial", "reject", "review"]:
+def route_lint(state: LearnState) -> Literal["trial", "reject", "review"]:
     if not state["refusal"]:
         return "trial"
     return "review" if proposal_of(state)["proposed_by"] == "person" else "reject"
 
 
-def after_trial(state: LearnState) -> Literal["gate", "reject"]:
+def route_trial(state: LearnState) -> Literal["gate", "reject"]:
     return "reject" if state["refusal"] else "gate"
 
 
-def after_gate(state: LearnState) -> Literal["review", "reject"]:
+def route_gate(state: LearnState) -> Literal["review", "reject"]:
     return "reject" if state["refusal"] else "review"
 
 
-def after_review(state: LearnState) -> Literal["commit", "lint", "reject"]:
+def route_review(state: LearnState) -> Literal["commit", "lint", "reject"]:
     if state["refusal"]:
         return "reject"
     return "commit" if state["trial"] else "lint"  # a new wording has had no trial
 
 
-def after_validate(state: LearnState) -> Literal["induce", "next_batch", "prune"]:
+def route_validation(state: LearnState) -> Literal["induce", "next_batch", "prune"]:
     if is_last_batch(state):
         return "prune"
     return "induce" if state["inducing"] else "next_batch"

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from langgraph.graph import END, START, StateGraph
 
-from macgraph.learning.budget import stop_reason
+from macgraph.learning.budget import describe_spent
 from macgraph.models.limits import BudgetSpent
 from macgraph.nodes.probe.extract import expand, extract
 from macgraph.nodes.probe.finish import finish
@@ -41,10 +41,10 @@ def wire(graph: StateGraph[ProbeState, Any, Any, Any], sessions: Sessions, after
     for node in NODES:
         graph.add_node(node.__name__, _bound(node, sessions), input_schema=ProbeState)
     graph.add_edge(after, "prepare")
-    route("prepare", "next_wave", "revise", "review", "score", by=after_prepare)
+    route("prepare", "next_wave", "revise", "review", "score", by=route_prepared)
 
     # The paper's ACE module, which serves both to explore and to steer
-    route("next_wave", "extract", "target", "draft", by=after_next_wave)
+    route("next_wave", "extract", "target", "draft", by=route_wave)
     route("extract", "expand", "generate", by=lambda state: "expand" if state["plan"]["expand"] else "generate")
     route("expand", "generate")
     route("generate", "mutate")
@@ -56,9 +56,9 @@ def wire(graph: StateGraph[ProbeState, Any, Any, Any], sessions: Sessions, after
 
     # Its Algorithm 1
     route("draft", "select")
-    route("select", "revise", "review", "score", by=go_on_learning)
+    route("select", "revise", "review", "score", by=route_learning)
     route("revise", "select")
-    route("review", "review", "score", by=go_on_learning)
+    route("review", "review", "score", by=route_learning)
     route("score", "next_wave")
     graph.add_edge("finish", END)
 
@@ -69,17 +69,17 @@ def build_probe(session: ProbeSession) -> StateGraph[ProbeState, Any, Any, Any]:
     return graph
 
 
-def after_prepare(state: ProbeState) -> str:
-    return go_on_learning(state) if state["first"] and state["surrogate"] is None else "next_wave"
+def route_prepared(state: ProbeState) -> str:
+    return route_learning(state) if state["first"] and state["surrogate"] is None else "next_wave"
 
 
-def after_next_wave(state: ProbeState) -> Literal["target", "extract", "draft", "finish"]:
+def route_wave(state: ProbeState) -> Literal["target", "extract", "draft", "finish"]:
     if state["wave"]:
         return "target" if state["arm"] == "start" else "extract"
     return "draft" if state["arm"] == "explore" else "finish"
 
 
-def go_on_learning(state: ProbeState) -> Literal["revise", "review", "score"]:
+def route_learning(state: ProbeState) -> Literal["revise", "review", "score"]:
     if state["epoch"] < state["plan"]["epochs"] and state["accuracy"] not in (None, 100):
         return "revise"
     return "review" if state["plan"]["review"] and state["reviewed"] < len(state["strategies"]) else "score"
@@ -91,6 +91,6 @@ def _bound(node: Node, sessions: Sessions) -> Any:
             try:
                 return node(state, session)
             except BudgetSpent as spent:
-                return {"stop": stop_reason(spent)}
+                return {"stop": describe_spent(spent)}
 
     return run

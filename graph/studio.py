@@ -16,12 +16,12 @@ from macgraph.graph import apply as applying
 from macgraph.graph import learn as learning
 from macgraph.graph import probe as probing
 from macgraph.learning.learn_session import LearnSession
-from macgraph.models.tracing import TraceMode, tracing
+from macgraph.models.tracing import TraceMode, build_tracing_context
 from macgraph.nodes.apply.nodes import ApplyNode, ApplyState
 from macgraph.nodes.learn.start import start
 from macgraph.nodes.probe.start import start_probe
 from macgraph.probing.session import ProbeSession
-from macgraph.rules.files import read_constitution, retrieval_of_run
+from macgraph.rules.files import read_constitution, read_run_retrieval
 from macgraph.state.errors import ModelError
 from macgraph.state.example import ANSWER_FIELDS, Json
 from macgraph.state.forms import ApplyForm, LearnForm, ProbeForm
@@ -89,7 +89,7 @@ def _on_json(node: ApplyNode) -> Callable[[Any], Update]:
 
 def _applier_for(form: ApplyForm) -> Applier:
     stored = read_constitution(form.constitution)
-    retrieval = {} if form.examples else retrieval_of_run(form.constitution, stored)
+    retrieval = {} if form.examples else read_run_retrieval(form.constitution, stored)
     return Applier(stored, retrieval | form.filled("constitution", "text"), applying.compile_apply)
 
 
@@ -110,7 +110,7 @@ def _exported(graph: Pregel[Any, Any, Any, Any]) -> Callable[[], Any]:
     return under_our_tracing
 
 
-_TRACING = tracing(cast(TraceMode, os.environ.get("MACGRAPH_TRACE") or "off"))
+_TRACING = build_tracing_context(cast(TraceMode, os.environ.get("MACGRAPH_TRACE") or "off"))
 
 learn = _exported(_learn_graph())
 apply = _exported(_apply_graph())

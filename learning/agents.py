@@ -7,9 +7,9 @@ from macgraph.rules.lint import MAX_RULE_CHARS
 from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
-from macgraph.state.learn import LearnState, Refusal, Update, cluster_of, errors_under_way
+from macgraph.state.learn import LearnState, Refusal, Update, cluster_of, current_errors
 from macgraph.state.prompt import Prompt
-from macgraph.state.rules import model_rules, numbered
+from macgraph.state.rules import model_rules, number_rules
 from macgraph.state.settings import Settings
 from macgraph.store.calls import Reply
 from macgraph.tasks.protocol import UNLABELLED
@@ -20,7 +20,7 @@ GUIDELINE_CHARS = 600  # of the annotators' guidelines that a writer sees at onc
 CANDIDATES_APART = 10**9  # in sample numbers, so that asking for more leaves the earlier requests as they were
 
 
-def ask(
+def ask_agent(
     role: Role, state: LearnState, session: LearnSession, schema: Json, times: int = 1, **values: str
 ) -> list[dict[str, Json]]:
     """The usable ones of `times` replies, each hotter than the last. Raises ValueError when there is none."""
@@ -43,7 +43,7 @@ def ask(
         shown //= 2
 
 
-def batch_and_try(request: Request, settings: Settings) -> tuple[int, int]:
+def decode_sample_number(request: Request, settings: Settings) -> tuple[int, int]:
     return divmod(request.sample % CANDIDATES_APART, settings.tries)
 
 
@@ -61,7 +61,7 @@ def _usable(replies: list[Reply]) -> list[dict[str, Json]]:
     return answers
 
 
-def unusable(role: Role, problem: ValueError) -> Update:
+def refuse_unusable(role: Role, problem: ValueError) -> Update:
     if isinstance(problem, InputError):
         raise problem
     return {"refusal": Refusal(verdict="unusable", reason=f"{role}: {problem}")}
@@ -71,7 +71,7 @@ def _briefing(state: LearnState, session: LearnSession, shown: int) -> dict[str,
     settings, cluster = session.settings, cluster_of(state)
     errors, trend, phrases = [], [], ""
     for kind, heading in session.task.errors.headings.items():
-        sample = [error for error in errors_under_way(state) if error["kind"] == kind][:shown]
+        sample = [error for error in current_errors(state) if error["kind"] == kind][:shown]
         # Misses and false alarms weigh against each other. But a small model takes "Wrong function: 0" for a fault.
         if sample or (session.task.errors.excess and not cluster):
             count = cluster["size"] if cluster else state["error_counts"].get(kind, 0)
@@ -81,9 +81,9 @@ def _briefing(state: LearnState, session: LearnSession, shown: int) -> dict[str,
     if cluster and not (label := cluster["errors"][0]["group"]).startswith(UNLABELLED):
         errors.append(f"Label: {label}")
     rejected = [f"- {rejection['edit']} ({rejection['reason']})" for rejection in state["rejections"]]
-    advice = session.guidelines.about(errors_under_way(state), GUIDELINE_CHARS)
+    advice = session.guidelines.about(current_errors(state), GUIDELINE_CHARS)
     return {
-        "rules": numbered(model_rules(state["rules"])) or "(none)",
+        "rules": number_rules(model_rules(state["rules"])) or "(none)",
         "errors": "\n".join(errors) or "No errors.",
         "phrases": phrases or "the marked phrases",  # of the costliest kind of error, which is the last
         "trend": "Earlier batches: " + "; ".join(trend) if state["trend"] else "",

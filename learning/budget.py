@@ -11,11 +11,11 @@ from macgraph.state.learn import LearnState, Refusal, Update
 Node = Callable[[LearnState, LearnSession], Update]
 
 
-def stop_reason(spent: BudgetSpent) -> str:
+def describe_spent(spent: BudgetSpent) -> str:
     return f"the budget of {spent} is spent"
 
 
-def stopping(reason: str) -> Update:
+def stop_learning(reason: str) -> Update:
     return {"stop": reason, "refusal": Refusal(verdict="stopped", reason=reason)}
 
 
@@ -26,7 +26,7 @@ def within_budget(node: Node) -> Node:
         try:
             return node(state, session)
         except BudgetSpent as spent:
-            return stopping(stop_reason(spent))
+            return stop_learning(describe_spent(spent))
 
     return guarded
 

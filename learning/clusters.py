@@ -7,13 +7,13 @@ from macgraph.learning.learn_session import LearnSession
 from macgraph.state.combination import WITHOUT_MODEL
 from macgraph.state.learn import Cluster, LearnState, Mistake
 from macgraph.state.rules import model_rules
-from macgraph.tasks.protocol import ErrorPolicy, total
+from macgraph.tasks.protocol import ErrorPolicy, sum_counts
 from macgraph.tasks.scoring import Matches
 
 FAILURE_DISCOUNT = 4
 
 
-def costliest_clusters(pool: list[str], state: LearnState, session: LearnSession) -> list[Cluster]:
+def choose_clusters(pool: list[str], state: LearnState, session: LearnSession) -> list[Cluster]:
     """One for each try that is left, from the errors on `pool`."""
     examples, policy = session.examples(pool), session.task.errors
     matches = session.matches(examples, state["rules"])
@@ -24,7 +24,7 @@ def costliest_clusters(pool: list[str], state: LearnState, session: LearnSession
     for error in policy.select(errors):
         groups[f"{error['kind']}: {error['group']}"].append(error)
     fewest = 2 if session.settings.gate == "paired" else 1  # a gain on one example never passes the paired gate
-    counts = total(matches.values())
+    counts = sum_counts(matches.values())
     cost = {
         name: policy.cost(errors[0]["kind"], counts) * len(errors)
         for name, errors in groups.items()

@@ -1,28 +1,30 @@
 """Whether a model adds to the rules that need none."""
 
 from macgraph.learning.learn_session import LearnSession
-from macgraph.learning.trials import compared, loses_nothing
-from macgraph.state.combination import UNION, WITHOUT_MODEL, Combination, usual_for
-from macgraph.state.learn import LearnState, is_kept
-from macgraph.state.rules import Rule, is_a_persons, marking_rules, model_rules
+from macgraph.learning.trials import compare_matches, loses_nothing
+from macgraph.state.combination import UNION, WITHOUT_MODEL, Combination, default_combination
+from macgraph.state.learn import LearnState, is_protected
+from macgraph.state.rules import Rule, is_human_rule, marking_rules, model_rules
 from macgraph.state.settings import Settings
 
 
-def best_combination(rules: list[Rule], state: LearnState, session: LearnSession, shots: int = 0) -> Combination:
+def choose_combination(rules: list[Rule], state: LearnState, session: LearnSession, shots: int = 0) -> Combination:
     """It costs one pass of the model over the validation data."""
     if session.settings.no_model:
         return WITHOUT_MODEL
     if session.settings.learns_prose and not shots and not model_rules(rules):
-        return usual_for(rules)  # what the model adds to patterns should stand in a rule, which the agents can write
+        return default_combination(
+            rules
+        )  # what the model adds to patterns should stand in a rule, which the agents can write
     union: Combination = {**UNION, "shots": shots}
-    if not session.settings.learns_patterns or any(map(is_a_persons, model_rules(rules))):
-        return union if shots else usual_for(rules)
-    if not marking_rules(rules) or any(is_kept(rule, state) for rule in model_rules(rules)):
+    if not session.settings.learns_patterns or any(map(is_human_rule, model_rules(rules))):
+        return union if shots else default_combination(rules)
+    if not marking_rules(rules) or any(is_protected(rule, state) for rule in model_rules(rules)):
         return union
     with_model, alone = (session.matches(session.data.val, rules, option) for option in (union, WITHOUT_MODEL))
-    return WITHOUT_MODEL if loses_nothing(compared(session.task, with_model, alone)) else union
+    return WITHOUT_MODEL if loses_nothing(compare_matches(session.task, with_model, alone)) else union
 
 
-def has_a_choice_of_model(settings: Settings) -> bool:
+def is_model_optional(settings: Settings) -> bool:
     """Whether the run has both a model and rules that could do without it."""
     return settings.learns_patterns and not settings.no_model

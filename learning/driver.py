@@ -11,16 +11,16 @@ from langgraph.graph import StateGraph
 from langgraph.types import Command
 
 from macgraph.learning.session import Session
-from macgraph.models.tracing import TraceMode, isolated
+from macgraph.models.tracing import TraceMode, run_isolated
 from macgraph.state.errors import MetricError, ModelError, Paused
 from macgraph.state.example import Json
-from macgraph.state.review import Question, checked_answer
+from macgraph.state.review import Question, validate_answer
 from macgraph.store.checkpoints import open_checkpointer
 
 Reviewer = Callable[[Question], Mapping[str, Json] | None]
 
 
-def drive(
+def drive_graph(
     session: Session,
     builder: StateGraph[Any, Any, Any, Any],
     reviewer: Reviewer | None,
@@ -35,18 +35,18 @@ def drive(
         folder.summary_file.unlink(missing_ok=True)
         while True:
             # A checkpoint is written while the next node waits for the model. One that is lost costs no call.
-            result: Json = isolated(trace, partial(graph.invoke, given, config, durability="async"))
+            result: Json = run_isolated(trace, partial(graph.invoke, given, config, durability="async"))
             if not (interrupts := result.get("__interrupt__")):
                 return
             folder.set_question(question := interrupts[0].value)
             if (answer := folder.answer_to(question) or (reviewer and reviewer(question))) is None:
                 raise Paused(folder.path, question)
-            given = Command(resume=checked_answer(question, answer))
+            given = Command(resume=validate_answer(question, answer))
             folder.set_question(None)
 
 
 @contextmanager
-def advice_on_failure(session: Session, is_new: bool) -> Iterator[None]:
+def advise_on_failure(session: Session, is_new: bool) -> Iterator[None]:
     """Add to a model's or a metric's error how to go on."""
     folder, decisions = session.folder, session.folder.audit_log()
     try:

@@ -5,32 +5,32 @@ from collections.abc import Sequence
 
 from macgraph.learning.excerpts import Excerpts
 from macgraph.learning.learn_session import TRIAL_EXAMPLES
-from macgraph.learning.new_run import Plan
-from macgraph.learning.wordings import room_for_candidates
+from macgraph.learning.new_run import RunPlan
+from macgraph.learning.wordings import count_candidates
 from macgraph.state.endpoints import Role
 from macgraph.state.example import Example
-from macgraph.state.rules import budgeted, model_rules
-from macgraph.tasks.registry import task_for
+from macgraph.state.rules import count_budgeted, model_rules
+from macgraph.tasks.registry import build_task
 
 CHARS_PER_TOKEN = 3.6
 RULE_CHARS, ERROR_CHARS, REPLY_CHARS = 80, 30, 160  # typical
 
 
-def estimate(plan: Plan) -> dict[str, dict[str, int]]:
+def estimate_cost(plan: RunPlan) -> dict[str, dict[str, int]]:
     """Calls and tokens if every batch takes one try, and if every batch takes them all. Stopping early costs less."""
     if plan.settings.no_model:
         return {"No model": {"calls": 0, "tokens": 0}}
     return {"One try a batch": _cost(plan, 1), f"All {plan.settings.tries} tries": _cost(plan, plan.settings.tries)}
 
 
-def _cost(plan: Plan, tries: int) -> dict[str, int]:
-    settings, data, task = plan.settings, plan.data, task_for(plan.settings)
+def _cost(plan: RunPlan, tries: int) -> dict[str, int]:
+    settings, data, task = plan.settings, plan.data, build_task(plan.settings)
     epochs = settings.epochs if settings.learns_prose else 0
     excerpts = Excerpts(data.train, task, settings)
     train = excerpts.all
     batches = epochs * math.ceil(len(train) / settings.batch_size)
     written = sum(len(rule["text"]) for rule in model_rules(plan.start["rules"]))
-    rules = written + RULE_CHARS * min(settings.max_rules - budgeted(plan.start["rules"]), batches) / 2
+    rules = written + RULE_CHARS * min(settings.max_rules - count_budgeted(plan.start["rules"]), batches) / 2
     calls, chars = 0, 0.0
 
     def annotate(examples: Sequence[Example], times: int) -> None:
@@ -47,7 +47,7 @@ def _cost(plan: Plan, tries: int) -> dict[str, int]:
         annotate(data.val, min(settings.max_rules, len(model_rules(plan.start["rules"])) + batches))
     annotate(data.val, 1 + math.ceil(batches / (settings.validate_every * excerpts.per_example)))
     is_local = bool(settings.program or not settings.base_url)
-    further = (settings.candidates or room_for_candidates(is_local, settings.concurrency)) - 1
+    further = (settings.candidates or count_candidates(is_local, settings.concurrency)) - 1
     annotate(train, epochs * tries * further)
     annotate(data.val, bool(settings.shots))
     annotate(data.test, 2)

@@ -1,16 +1,16 @@
 """Score the chosen rules, find what is lost without each, and store that for the report."""
 
-from macgraph.learning.budget import stop_reason
+from macgraph.learning.budget import describe_spent
 from macgraph.learning.learn_session import LearnSession
-from macgraph.learning.trials import errors_gone
+from macgraph.learning.trials import find_fixed_errors
 from macgraph.models.limits import BudgetSpent
 from macgraph.state.combination import Combination
-from macgraph.state.evidence import FORMAT, Evidence, RuleEvidence, Weight
+from macgraph.state.evidence import FORMAT, Ablation, Evidence, RuleEvidence
 from macgraph.state.example import Example, Json
 from macgraph.state.learn import LearnState, combination_of, shipped_version
 from macgraph.state.rules import Rule, needs_model
 from macgraph.store.files import write_json
-from macgraph.tasks.scoring import Matches, answered_by_both, before_and_after, gain_interval, paired_scores
+from macgraph.tasks.scoring import Matches, bootstrap_gain, list_shared, score_pair, summarise_gain
 
 
 def write_evidence(
@@ -28,12 +28,12 @@ def write_evidence(
             old = session.matches(examples, state["start"]["rules"], combination_of(state["start"]))
             found = session.answers(examples, rules, combination).found
         except BudgetSpent as spent:
-            warnings.append(f"There is no {name} score, because {stop_reason(spent)}.")
+            warnings.append(f"There is no {name} score, because {describe_spent(spent)}.")
             continue
         whole[name] = session.match(examples, found)
-        if left_out := len(examples) - len(answered_by_both(old, whole[name])):
+        if left_out := len(examples) - len(list_shared(old, whole[name])):
             warnings.append(f"The annotator could not answer {left_out} {name} example(s); the scores leave them out.")
-        if scores := before_and_after(session.task, old, whole[name]):
+        if scores := summarise_gain(session.task, old, whole[name]):
             evidence["scores"][name] = scores
             evidence["marks"][name] = {
                 e.id: session.task.present(e.text, found[e.id]) for e in examples if e.id in found
@@ -47,19 +47,19 @@ def write_evidence(
 
 def _weight(
     rule: Rule, rules: list[Rule], combination: Combination, whole: Matches, session: LearnSession
-) -> Weight | None:
+) -> Ablation | None:
     if not whole or (needs_model(rule) and not session.settings.weigh_prose):
         return None
     try:
         lacking = session.matches(session.data.val, [other for other in rules if other is not rule], combination)
     except BudgetSpent:
         return None
-    if not answered_by_both(lacking, whole):
+    if not list_shared(lacking, whole):
         return None
-    before, after = paired_scores(session.task, lacking, whole)
-    return Weight(
+    before, after = score_pair(session.task, lacking, whole)
+    return Ablation(
         loss=round(after - before, 1),
-        interval=gain_interval(session.task, lacking, whole),
-        fixes=errors_gone(lacking, whole),
-        breaks=errors_gone(whole, lacking),
+        interval=bootstrap_gain(session.task, lacking, whole),
+        fixes=find_fixed_errors(lacking, whole),
+        breaks=find_fixed_errors(whole, lacking),
     )

@@ -5,18 +5,18 @@ from macgraph.learning.split import Splits
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json, TaskName
-from macgraph.state.settings import Settings, chunking_for
-from macgraph.tasks.json_values import schema_of
+from macgraph.state.settings import Settings, default_chunking
+from macgraph.tasks.json_values import infer_schema
 from macgraph.tasks.text.task import check_outputs
 from macgraph.tasks.tools.task import check_tools
 
 
-def fitted(settings: Settings, task: TaskName, data: Splits) -> Settings:
+def fit_settings(settings: Settings, task: TaskName, data: Splits) -> Settings:
     """The test data is not looked at for labels or shapes, because it may steer nothing."""
     known = [*data.train, *data.val]
     found: dict[str, Json] = {"task": task}
     if "chunking" not in settings.model_fields_set:
-        found["chunking"] = chunking_for(settings).model_dump()
+        found["chunking"] = default_chunking(settings).model_dump()
     if task == "spans":
         found["labels"] = settings.labels or sorted({span.label for e in known for span in e.spans if span.label})
     if task == "label":
@@ -32,7 +32,7 @@ def fitted(settings: Settings, task: TaskName, data: Splits) -> Settings:
     return settings.changed(found)
 
 
-def fitted_rules(rules: ConstitutionFile, data: Dataset) -> dict[str, Json]:
+def fit_rules(rules: ConstitutionFile, data: Dataset) -> dict[str, Json]:
     """A bare list of rules names no task, so it takes the task, the classes and the schema of its data."""
     found: dict[str, Json] = {"task": data.task}
     if data.task == "label":
@@ -44,4 +44,4 @@ def fitted_rules(rules: ConstitutionFile, data: Dataset) -> dict[str, Json]:
 
 def _output_schema(examples: list[Example]) -> Json:
     answered = [example for example in examples if example.output is not None]
-    return schema_of([e.output for e in answered], [e.origin for e in answered])
+    return infer_schema([e.output for e in answered], [e.origin for e in answered])

@@ -3,15 +3,15 @@
 import uuid
 from dataclasses import dataclass
 
-from macgraph.learning.new_run import check_patterns_fit, copy_data, starting_version
-from macgraph.learning.split import stored_splits
-from macgraph.models.objects import Objects, identity_of
+from macgraph.learning.new_run import check_patterns_fit, copy_data, read_starting_version
+from macgraph.learning.split import read_splits
+from macgraph.models.objects import Objects, identify_code
 from macgraph.rules.files import RuleSource
-from macgraph.state.combination import unfiltered
-from macgraph.state.constitution import LearnedWith
+from macgraph.state.combination import drop_filter
+from macgraph.state.constitution import ModelInfo
 from macgraph.state.errors import InputError
-from macgraph.state.learn import LearnState, Version, agents_verdicts, combination_of
-from macgraph.state.rules import Rule, in_full, last_rule_number
+from macgraph.state.learn import LearnState, Version, combination_of, count_agent_verdicts
+from macgraph.state.rules import Rule, format_rule, last_rule_number
 from macgraph.state.settings import Settings
 from macgraph.store.calls import inherit_calls
 from macgraph.store.journal import Step
@@ -38,15 +38,15 @@ def plan_fork(parent: RunFolder, step: int | None, rules: RuleSource | None, set
         state["failures"], state["clusters"] = {}, []  # what failed before may pass now
     state["inducing"] = settings.learns_patterns
     state["tries_left"] = min(state["tries_left"], settings.tries if settings.learns_prose else 0)
-    if set(agents_verdicts(state)) == {"unusable"}:
+    if set(count_agent_verdicts(state)) == {"unusable"}:
         del state["verdicts"]["unusable"]  # other agents get a fresh chance
     if _basis_of_scores(settings) != _basis_of_scores(inherited):
         forget_scores(state)
     _drop_filters(state)
     if rules is not None:
-        _start_again_from(state, starting_version(rules, settings))
+        _start_again_from(state, read_starting_version(rules, settings))
     elif settings.no_model:
-        starting_version(state["rules"], settings)
+        read_starting_version(state["rules"], settings)
     check_patterns_fit([*state["rules"], *state["start"]["rules"]], settings)
     return ForkPlan(parent, settings, state)
 
@@ -60,7 +60,7 @@ def forget_scores(state: LearnState) -> None:
 def _drop_filters(state: LearnState) -> None:
     """A stored run may have scored its versions without some of the model's marks."""
     if any(combination_of(version)["ignored"] for version in (state["start"], state["best"]) if version):
-        state["start"] = {**state["start"], "combination": unfiltered(combination_of(state["start"]))}
+        state["start"] = {**state["start"], "combination": drop_filter(combination_of(state["start"]))}
         forget_scores(state)
 
 
@@ -74,11 +74,11 @@ def _basis_of_scores(settings: Settings) -> tuple[object, ...]:
 
 def _start_again_from(state: LearnState, given: Version) -> None:
     """A person chose these rules, so no earlier version may win over them. A rule that stays keeps its id."""
-    known = {in_full(rule): rule for rule in state["rules"]}
+    known = {format_rule(rule): rule for rule in state["rules"]}
     made = max(state["rules_made"], last_rule_number(state["rules"]))
     renamed: list[Rule] = []
     for rule in given["rules"]:
-        if same := known.pop(in_full(rule), None):
+        if same := known.pop(format_rule(rule), None):
             renamed.append({**rule, "id": same["id"], "provenance": same.get("provenance", {})})
         else:
             made += 1
@@ -90,13 +90,13 @@ def _start_again_from(state: LearnState, given: Version) -> None:
 
 
 def create_fork(
-    folder: RunFolder, plan: ForkPlan, annotator: LearnedWith, checkpointer: str | None, objects: Objects
+    folder: RunFolder, plan: ForkPlan, annotator: ModelInfo, checkpointer: str | None, objects: Objects
 ) -> None:
     parent, state, at = plan.parent, plan.state.copy(), plan.state["step"]
-    data = stored_splits(parent, parent.manifest())
+    data = read_splits(parent, parent.manifest())
     if annotator != parent.manifest().annotator:  # the same settings can lead to another model or adapter
         forget_scores(state)
-    may_be_another = plan.settings.program and identity_of(plan.settings.program, objects) is None
+    may_be_another = plan.settings.program and identify_code(plan.settings.program, objects) is None
     with folder.creating():
         inherit_calls(parent.calls_file, folder.calls_file, without_role="annotator" if may_be_another else None)
         parent.journal.copy_to(folder.journal, up_to=at)

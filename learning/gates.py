@@ -38,8 +38,8 @@ class PairedGate(StrictGate):
     """A gain that noise would not explain. A shorter list is a gain too, so a removal only has to lose nothing."""
 
     def wants_more(self, trial: Trial, unseen: bool) -> bool:
-        settled = trial["strength"] <= CLEAR_LOSS or (unseen and trial["strength"] >= CLEAR_WIN)
-        hopeless = trial["examples"] >= HOPELESS_AFTER and trial["strength"] < 0
+        settled = trial["z_score"] <= CLEAR_LOSS or (unseen and trial["z_score"] >= CLEAR_WIN)
+        hopeless = trial["examples"] >= HOPELESS_AFTER and trial["z_score"] < 0
         return not settled and not hopeless and trial["answers_lost"] <= 0
 
     def objection(self, trial: Trial, edit: Edit) -> str | None:
@@ -48,5 +48,5 @@ class PairedGate(StrictGate):
         return super().objection(trial, edit) or (None if gains_beyond_noise(trial) else "may be noise")
 
 
-def gate_for(edit: Edit, settings: Settings) -> Gate:
+def choose_gate(edit: Edit, settings: Settings) -> Gate:
     return PairedGate() if settings.gate == "paired" or not needs_model(edit) else StrictGate()

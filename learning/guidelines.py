@@ -12,7 +12,7 @@ from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.learn import Mistake
 from macgraph.store.files import read_text
-from macgraph.tasks.spans.chunking import chunk
+from macgraph.tasks.spans.chunking import chunk_text
 
 PART_CHARS, TITLE_WORDS = 300, 3
 SHARE_OF_BEST = 0.4  # a part that bears less on the errors than this would distract
@@ -23,7 +23,7 @@ _HEADING = regex.compile(r"^#{1,6} .{1,80}$", regex.MULTILINE)
 _PARAGRAPH_END = regex.compile(r"\n\s*\n|\n(?=\s*(?:[-*•]|\d+[.)])\s)")
 
 
-def with_guidelines_read(options: Mapping[str, Json]) -> dict[str, Json]:
+def read_guidelines(options: Mapping[str, Json]) -> dict[str, Json]:
     """Users name a file, and a run keeps its text."""
     if (given := options.get("guidelines")) is None:
         return dict(options)
@@ -47,7 +47,7 @@ class Guidelines:
             if _HEADING.fullmatch(paragraph):
                 heading += paragraph.strip("# ") + ": "
             else:
-                self._parts += [heading + piece.text.strip() for piece in chunk(paragraph, PART_CHARS, overlap=0)]
+                self._parts += [heading + piece.text.strip() for piece in chunk_text(paragraph, PART_CHARS, overlap=0)]
                 heading = ""
         self._parts += [heading.removesuffix(": ")] * bool(heading)
         self._words = [_words(part) for part in self._parts]

@@ -6,22 +6,22 @@ import random
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from macgraph.applying.annotator import RESAMPLES, Answers, with_shots
-from macgraph.applying.span_annotator import annotator_for
+from macgraph.applying.annotator import RESAMPLES, Answers, add_shots
+from macgraph.applying.span_annotator import build_annotator
 from macgraph.learning.excerpts import Excerpts
 from macgraph.learning.guidelines import Guidelines
 from macgraph.learning.session import Backends, Progress, Session
-from macgraph.learning.split import stored_splits
+from macgraph.learning.split import read_splits
 from macgraph.models.gateway import Gateway
-from macgraph.models.objects import Objects, code_behind_scores
-from macgraph.models.roles import backends_for
+from macgraph.models.objects import Objects, identify_scoring_code
+from macgraph.models.roles import connect_roles
 from macgraph.retrieval.retriever import Retriever
 from macgraph.rules.kinds import marking_kinds
 from macgraph.rules.lint import quotes_private_value
 from macgraph.rules.private_values import PrivateValues
 from macgraph.rules.prose.disguise import Disguiser
 from macgraph.rules.protocol import Search, SearchData
-from macgraph.state.combination import UNION, WITHOUT_MODEL, Combination, usual_for
+from macgraph.state.combination import UNION, WITHOUT_MODEL, Combination, default_combination
 from macgraph.state.endpoints import ROLES
 from macgraph.state.errors import InputError, MacgraphError, ModelError
 from macgraph.state.example import Example, Json
@@ -30,7 +30,7 @@ from macgraph.state.rules import Rule, kind_of, needs_model
 from macgraph.state.settings import ApplySettings, Settings
 from macgraph.store.run_folder import Manifest, RunFolder
 from macgraph.tasks.protocol import Match
-from macgraph.tasks.registry import scored_by, task_for
+from macgraph.tasks.registry import apply_own_metrics, build_task
 from macgraph.tasks.scoring import Matches
 
 TRIAL_EXAMPLES = 48  # the most in a trial for the paired gate
@@ -48,11 +48,11 @@ class LearnSession(Session):
 
     def __init__(self, folder: RunFolder, manifest: Manifest, gateway: Gateway, objects: Objects) -> None:
         super().__init__(folder, manifest, gateway, objects)
-        settings, task = self.settings, task_for(self.settings)
-        self.data = stored_splits(folder, manifest)
-        self.task = scored_by(task, settings.metric, settings.corpus_metric, objects)
+        settings, task = self.settings, build_task(self.settings)
+        self.data = read_splits(folder, manifest)
+        self.task = apply_own_metrics(task, settings.metric, settings.corpus_metric, objects)
         asking = settings.prompts["annotator"], settings.annotator_temperature, settings.every_mention
-        self.annotator = annotator_for(task, gateway, *asking, remembered=8)  # the splits are marked again and again
+        self.annotator = build_annotator(task, gateway, *asking, remembered=8)  # the splits are marked again and again
         self.excerpts = Excerpts(self.data.train, task, settings)
         self._batches_per_epoch = math.ceil(len(self.excerpts.all) / settings.batch_size)
         self.batches = self._batches_per_epoch * settings.epochs if settings.learns_prose else 0
@@ -67,7 +67,7 @@ class LearnSession(Session):
     @staticmethod
     def connect(folder: RunFolder, manifest: Manifest, objects: Objects, backends: Backends | None) -> Backends:
         folder.check_data(manifest.sources)
-        backends = backends or backends_for(manifest.settings, ROLES, objects, preferred=manifest.annotator.name)
+        backends = backends or connect_roles(manifest.settings, ROLES, objects, preferred=manifest.annotator.name)
         if (name := str(backends["annotator"].model)) != str(manifest.annotator):
             raise InputError(f"{folder.path} began with {manifest.annotator}, not {name}; fork it to change models.")
         return backends
@@ -90,7 +90,7 @@ class LearnSession(Session):
         return int(state["batch_number"])
 
     def graph_input(self, checkpointed: Mapping[str, Json]) -> Update | None:
-        code = code_behind_scores(self.settings, self.objects, self.manifest.id)
+        code = identify_scoring_code(self.settings, self.objects, self.manifest.id)
         if checkpointed.get("format"):
             if checkpointed["settings"].get("code", []) == code:
                 return None
@@ -138,9 +138,9 @@ class LearnSession(Session):
     def answers(
         self, examples: Sequence[Example], rules: list[Rule], combination: Combination | None = None
     ) -> Answers:
-        combination = combination or usual_for(rules)
+        combination = combination or default_combination(rules)
         jobs = self.annotator.jobs(examples, WITHOUT_MODEL if self.settings.no_model else combination)
-        jobs = with_shots(jobs, examples, self._retriever) if combination["shots"] else jobs
+        jobs = add_shots(jobs, examples, self._retriever) if combination["shots"] else jobs
         return self.annotator.ground(examples, self.annotator.run(jobs, rules), rules, combination)
 
     def matches(

@@ -5,33 +5,33 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from macgraph.formats.labels.dataset import read
+from macgraph.formats.labels.dataset import read_dataset
 from macgraph.formats.sources import Source
-from macgraph.learning.fitting import fitted
-from macgraph.learning.split import Splits, split
+from macgraph.learning.fitting import fit_settings
+from macgraph.learning.split import Splits, split_examples
 from macgraph.models.objects import Objects
 from macgraph.models.request import Backend
-from macgraph.models.roles import backends_for
-from macgraph.retrieval.embedder import embedder_folder
+from macgraph.models.roles import connect_roles
+from macgraph.retrieval.embedder import fetch_embedder
 from macgraph.rules.files import RuleSource, read_constitution
-from macgraph.rules.pattern.builtin import coverage_of, identifier_rules
-from macgraph.state.combination import unfiltered
-from macgraph.state.constitution import LearnedWith
+from macgraph.rules.pattern.builtin import build_identifier_rules, measure_coverage
+from macgraph.state.combination import drop_filter
+from macgraph.state.constitution import ModelInfo
 from macgraph.state.endpoints import ROLES, Role
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example
 from macgraph.state.learn import Version, initial_state
-from macgraph.state.rules import Rule, budgeted, model_rules
+from macgraph.state.rules import Rule, count_budgeted, model_rules
 from macgraph.state.settings import Settings
 from macgraph.store.adapter_folder import AdapterFolder
 from macgraph.store.files import write_json_lines
 from macgraph.store.journal import Step
-from macgraph.store.run_folder import Manifest, RunFolder, digest
-from macgraph.tasks.registry import scored_by, task_for
+from macgraph.store.run_folder import Manifest, RunFolder, digest_file
+from macgraph.tasks.registry import apply_own_metrics, build_task
 
 
 @dataclass(frozen=True)
-class Plan:
+class RunPlan:
     settings: Settings
     data: Splits
     start: Version
@@ -46,14 +46,14 @@ def plan_run(
     test: Source | None,
     start: RuleSource | None,
     pin: Sequence[int] = (),
-) -> Plan:
-    examples = read(data, task=settings.task if "task" in settings.model_fields_set else None)
+) -> RunPlan:
+    examples = read_dataset(data, task=settings.task if "task" in settings.model_fields_set else None)
     held_out = [
-        None if given is None else read(given, name=name, task=examples.task)
+        None if given is None else read_dataset(given, name=name, task=examples.task)
         for name, given in (("val", val), ("test", test))
     ]
-    splits = split(examples, held_out[0], held_out[1], settings.seed)
-    settings = fitted(settings, examples.task, splits)
+    splits = split_examples(examples, held_out[0], held_out[1], settings.seed)
+    settings = fit_settings(settings, examples.task, splits)
     datasets = [dataset for dataset in (examples, *held_out) if dataset]
     warnings = [f"{dataset.name}: {warning}" for dataset in datasets for warning in dataset.warnings]
     if settings.adapters:
@@ -61,19 +61,19 @@ def plan_run(
         warnings += behind.overlap_warnings(splits.val, "validation") + behind.overlap_warnings(splits.test, "test")
     # A pipe can be read once only, so it cannot be checked again on a resume.
     sources = [dataset.path.resolve() for dataset in datasets if dataset.path and dataset.path.is_file()]
-    first = starting_version(start, settings, pin)
+    first = read_starting_version(start, settings, pin)
     # Whoever gives patterns, or an empty list, has chosen which patterns to start from.
     if settings.learns_patterns and (
         start is None or (first["rules"] and model_rules(first["rules"]) == first["rules"])
     ):
         warnings += _add_identifiers(first, splits.train)
-    return Plan(settings, splits, first, sources, warnings + splits.warnings())
+    return RunPlan(settings, splits, first, sources, warnings + splits.warnings())
 
 
 def _add_identifiers(start: Version, train: list[Example]) -> list[str]:
     """Returns a warning for each kind that is left out. Never having seen a kind is no reason to let it through."""
-    kinds, taken = coverage_of(train), {rule["id"] for rule in start["rules"]}
-    rules = identifier_rules([each.kind for each in kinds if not each.is_left_unmarked])
+    kinds, taken = measure_coverage(train), {rule["id"] for rule in start["rules"]}
+    rules = build_identifier_rules([each.kind for each in kinds if not each.is_left_unmarked])
     start["rules"] += [{**rule, "id": rule["id"] + "-builtin" * (rule["id"] in taken)} for rule in rules]
     return [
         f"There is no rule for {each.name}: the labels leave {each.found - each.labelled} of {each.found} unmarked."
@@ -82,7 +82,7 @@ def _add_identifiers(start: Version, train: list[Example]) -> list[str]:
     ]
 
 
-def starting_version(source: RuleSource | None, settings: Settings, pin: Sequence[int] = ()) -> Version:
+def read_starting_version(source: RuleSource | None, settings: Settings, pin: Sequence[int] = ()) -> Version:
     """A learned constitution starts as it was chosen to be applied, so that the result is not worse than that."""
     stored = read_constitution([] if source is None else source)
     start = Version(number=0, rules=stored.rules, score=None)
@@ -92,9 +92,9 @@ def starting_version(source: RuleSource | None, settings: Settings, pin: Sequenc
             raise InputError(f"--pin {number} names no rule: --from gave {len(rules)}, counted from 1.")
         rules[number - 1]["pinned"] = True
     if stored.combination and not settings.no_model:
-        start["combination"] = unfiltered(stored.combination_without_retrieval())
+        start["combination"] = drop_filter(stored.combination_without_retrieval())
     check_patterns_fit(rules, settings)
-    if (count := budgeted(rules)) > settings.max_rules:
+    if (count := count_budgeted(rules)) > settings.max_rules:
         raise InputError(f"There are {count} starting rules and room for {settings.max_rules}; raise --max-rules.")
     if settings.no_model and model_rules(rules):
         number = rules.index(model_rules(rules)[0]) + 1
@@ -107,9 +107,9 @@ def check_patterns_fit(rules: list[Rule], settings: Settings) -> None:
         raise InputError("Patterns mark spans, and do not go with another task or a program; leave those rules out.")
 
 
-def create_run(folder: RunFolder, plan: Plan, annotator: LearnedWith, checkpointer: str | None = None) -> None:
+def create_run(folder: RunFolder, plan: RunPlan, annotator: ModelInfo, checkpointer: str | None = None) -> None:
     with folder.creating():
-        state = initial_state(str(folder.path.resolve()), state_settings(plan.settings), plan.start)
+        state = initial_state(str(folder.path.resolve()), dump_state_settings(plan.settings), plan.start)
         state["inducing"] = plan.settings.learns_patterns
         folder.journal.record(Step(step=0, batch=0, version=0, kind="start", verdict="started"), state)
         manifest = Manifest(
@@ -117,7 +117,7 @@ def create_run(folder: RunFolder, plan: Plan, annotator: LearnedWith, checkpoint
             settings=plan.settings,
             annotator=annotator,
             data=copy_data(folder, plan.data),
-            sources={str(path): digest(path) for path in plan.sources},
+            sources={str(path): digest_file(path) for path in plan.sources},
             checkpointer=checkpointer,
         )
         folder.write_manifest(manifest)
@@ -128,19 +128,19 @@ def copy_data(folder: RunFolder, data: Splits) -> dict[str, str]:
     for name, examples in vars(data).items():
         if examples:
             write_json_lines(folder.split_file(name), (example.record() for example in examples))
-            digests[name] = digest(folder.split_file(name))
+            digests[name] = digest_file(folder.split_file(name))
     return digests
 
 
-def state_settings(settings: Settings) -> dict[str, object]:
+def dump_state_settings(settings: Settings) -> dict[str, object]:
     """What the graph's state shows of the settings. Long texts would swell every checkpoint."""
     return settings.model_dump(mode="json", exclude={"prompts", "guidelines"}, exclude_none=True)
 
 
-def checked_backends(settings: Settings, objects: Objects) -> dict[Role, Backend]:
+def connect_run(settings: Settings, objects: Objects) -> dict[Role, Backend]:
     """The run's backends, once its metrics and its embedder are known to be there too."""
-    scored_by(task_for(settings), settings.metric, settings.corpus_metric, objects)
-    backends = backends_for(settings, ROLES, objects)
+    apply_own_metrics(build_task(settings), settings.metric, settings.corpus_metric, objects)
+    backends = connect_roles(settings, ROLES, objects)
     if settings.shots:
-        embedder_folder(settings.embedder)
+        fetch_embedder(settings.embedder)
     return backends

@@ -2,16 +2,16 @@
 
 from dataclasses import asdict
 
-from macgraph.applying.rule_labels import with_rule_labels
+from macgraph.applying.rule_labels import label_rules
 from macgraph.learning.learn_session import LearnSession
-from macgraph.learning.screening import quotations
-from macgraph.rules.pattern.builtin import untested_identifiers
-from macgraph.state.constitution import ConstitutionFile, WithoutExamples, constitution_for
+from macgraph.learning.screening import warn_of_quotations
+from macgraph.rules.pattern.builtin import list_untested_identifiers
+from macgraph.state.constitution import ConstitutionFile, WithoutExamples, build_constitution
 from macgraph.state.example import Json
-from macgraph.state.learn import LearnState, agents_verdicts, combination_of, shipped_version
-from macgraph.state.rules import budgeted
+from macgraph.state.learn import LearnState, combination_of, count_agent_verdicts, shipped_version
+from macgraph.state.rules import count_budgeted
 from macgraph.store.run_folder import FORMAT
-from macgraph.tasks.scoring import figures
+from macgraph.tasks.scoring import summarise_matches
 
 
 def summarise_run(
@@ -19,16 +19,16 @@ def summarise_run(
 ) -> dict[str, Json]:
     """`gaps` are warnings of what the scores leave out."""
     shipped = shipped_version(state)
-    warnings = quotations(shipped["rules"], session) + gaps
+    warnings = warn_of_quotations(shipped["rules"], session) + gaps
     if state["stop"] and state["version"] not in (state["validated"], shipped["number"]):
         warnings.append(
             f"Version {state['version']} was not validated, because {state['stop']}, so an earlier one was kept; "
             "`macgraph fork` with a larger budget goes on from it."
         )
-    if session.settings.no_model and not budgeted(shipped["rules"]):
+    if session.settings.no_model and not count_budgeted(shipped["rules"]):
         warnings.append("No pattern helped on validation data; label more examples, or learn with a model.")
     refused = state["sign_off"] is not None and state["sign_off"]["decision"] == "refuse"
-    status = "refused" if refused else "failed" if set(agents_verdicts(state)) == {"unusable"} else "done"
+    status = "refused" if refused else "failed" if set(count_agent_verdicts(state)) == {"unusable"} else "done"
     budget, data = session.gateway.budget, session.data
     return {
         "format": FORMAT,
@@ -38,7 +38,7 @@ def summarise_run(
         "rules": [rule["text"] for rule in shipped["rules"]],
         "rule_examples": [rule.get("example") for rule in shipped["rules"]],
         "combination": combination_of(shipped),
-        "untested_identifiers": untested_identifiers(shipped["rules"], [*data.train, *data.val, *data.test]),
+        "untested_identifiers": list_untested_identifiers(shipped["rules"], [*data.train, *data.val, *data.test]),
         "batches": state["batch_number"],
         "examples": {name: len(examples) for name, examples in vars(session.data).items()},
         "verdicts": state["verdicts"],
@@ -48,14 +48,14 @@ def summarise_run(
     }
 
 
-def final_constitution(state: LearnState, session: LearnSession, scores: dict[str, Json]) -> ConstitutionFile:
+def build_final_constitution(state: LearnState, session: LearnSession, scores: dict[str, Json]) -> ConstitutionFile:
     model = session.gateway.backends["annotator"].model
-    rules = with_rule_labels(shipped_version(state)["rules"], session.data.train)
-    constitution = constitution_for(rules, shipped_version(state).get("combination"), session.settings, model)
+    rules = label_rules(shipped_version(state)["rules"], session.data.train)
+    constitution = build_constitution(rules, shipped_version(state).get("combination"), session.settings, model)
     constitution.scores = {name: compared["after"] for name, compared in scores.items() if compared}
     if state["with_retrieval"] and (best := state["best"]):
         matches = list(session.validated(best).values())  # on record already
-        alone = {"validation": figures(session.task, matches)} if matches else {}
+        alone = {"validation": summarise_matches(session.task, matches)} if matches else {}
         constitution.without_examples = WithoutExamples(combination=combination_of(best), scores=alone)
     constitution.signed_off_by = state["sign_off"]["by"] if state["sign_off"] else None
     return constitution.with_digest()

@@ -8,13 +8,13 @@ from typing import TypeVar
 from langgraph.types import interrupt
 
 from macgraph.state.example import Json
-from macgraph.state.review import EditAnswer, Question, SignOffAnswer, problem_with
+from macgraph.state.review import EditAnswer, Question, SignOffAnswer, find_answer_problem
 from macgraph.store.run_folder import RunFolder
 
 Answer = TypeVar("Answer", EditAnswer, SignOffAnswer)
 
 
-def ask_person(
+def ask_reviewer(
     question: Question,
     form: type[Answer],
     step: int,
@@ -24,7 +24,7 @@ def ask_person(
 ) -> Answer:
     """Raises an interrupt. On resume the node runs again from its top, so nothing may be changed before this."""
     answer = form.model_validate(interrupt(question, response_schema=form))
-    while problem := problem_with(answer, question["choices"]) or objection(answer):
+    while problem := find_answer_problem(answer, question["choices"]) or objection(answer):
         answer = form.model_validate(interrupt({**question, "problem": problem}, response_schema=form))
     answer = answer.model_copy(update={"by": answer.by.strip() or getpass.getuser()})
     when = datetime.now(UTC).isoformat(timespec="seconds")

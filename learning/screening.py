@@ -3,7 +3,7 @@
 from macgraph.learning.learn_session import LearnSession
 from macgraph.rules.lint import PRIVATE, find_conflict, find_flaw, quotes_private_value
 from macgraph.state.example import fold
-from macgraph.state.rules import Edit, Rule, in_full, model_rules, needs_model, written_rule
+from macgraph.state.rules import Edit, Rule, build_rule, format_rule, model_rules, needs_model
 
 
 def find_edit_problem(edit: Edit, rules: list[Rule], session: LearnSession) -> str | None:
@@ -12,20 +12,20 @@ def find_edit_problem(edit: Edit, rules: list[Rule], session: LearnSession) -> s
 
 
 def _rule_problem(edit: Edit, rules: list[Rule], session: LearnSession) -> str | None:
-    settings, rule = session.settings, written_rule(edit)
+    settings, rule = session.settings, build_rule(edit)
     if flaw := find_flaw(rule):
         return flaw
     if settings.refuse_private_values and quotes_private_value(rule, session.private_values):
         return PRIVATE
     if settings.is_paper or edit["proposed_by"] == "person":  # who reads better than lint does
         return None
-    if any(fold(in_full(other)) == fold(in_full(rule)) for other in rules if other["id"] == rule["id"]):
+    if any(fold(format_rule(other)) == fold(format_rule(rule)) for other in rules if other["id"] == rule["id"]):
         return "changes nothing"
     listed = model_rules(rules) if needs_model(rule) else rules  # numbered as the agents see them
     return find_conflict(rule, {n: other for n, other in enumerate(listed, 1) if other["id"] != rule["id"]})
 
 
-def quotations(rules: list[Rule], session: LearnSession) -> list[str]:
+def warn_of_quotations(rules: list[Rule], session: LearnSession) -> list[str]:
     return [
         f"Rule {number} quotes a private value from the data; reword it before you share the constitution."
         for number, rule in enumerate(rules, 1)

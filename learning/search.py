@@ -5,7 +5,7 @@ import math
 from macgraph.learning.learn_session import LearnSession
 from macgraph.rules.kinds import marking_kinds
 from macgraph.state.learn import LearnState
-from macgraph.state.rules import Edit, Rule, budgeted, definition_of, edit_between, kind_of
+from macgraph.state.rules import Edit, Rule, build_edit, count_budgeted, definition_of, kind_of
 from macgraph.store.journal import Step
 
 PATIENCE = 4  # after so many failed proposals in a row, what is left to find is noise
@@ -17,7 +17,7 @@ def search_for_edit(state: LearnState, session: LearnSession) -> Edit | None:
     # A fork may have another metric or other rules, so what failed before it may pass now.
     began = max(number for number, step in enumerate(steps) if step["kind"] in ("start", "fork"))
     room = settings.max_rules - (math.ceil(settings.max_rules / 4) if settings.learns_prose else 0)
-    new_id = f"r{state['rules_made'] + 1}" if budgeted(rules) < room else None
+    new_id = f"r{state['rules_made'] + 1}" if count_budgeted(rules) < room else None
     for kind in marking_kinds():
         tries = [(step["verdict"], e) for step in steps[began:] if (e := step.get("edit")) and kind_of(e) == kind]
         failed = [edit if verdict in ("linted", "rejected") else None for verdict, edit in tries]
@@ -43,5 +43,5 @@ def _unwanted(steps: list[Step], session: LearnSession) -> list[Edit]:
         before, after = (session.folder.journal.state_after(step) for step in (fork - 1, fork))
         if before and after:
             kept = set(map(definition_of, after["rules"]))
-            edits += [edit_between(None, old, "search") for old in before["rules"] if definition_of(old) not in kept]
+            edits += [build_edit(None, old, "search") for old in before["rules"] if definition_of(old) not in kept]
     return edits

@@ -3,7 +3,7 @@
 import random
 from dataclasses import dataclass
 
-from macgraph.formats.labels.dataset import Dataset, read
+from macgraph.formats.labels.dataset import Dataset, read_dataset
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, fold
 from macgraph.store.run_folder import Manifest, RunFolder
@@ -28,7 +28,7 @@ class Splits:
         return found
 
 
-def split(data: Dataset, val: Dataset | None, test: Dataset | None, seed: int) -> Splits:
+def split_examples(data: Dataset, val: Dataset | None, test: Dataset | None, seed: int) -> Splits:
     """With `val` given nothing is taken from the data. Without it, whichever sets are missing are."""
     if val:
         splits = Splits(data.examples, val.examples, test.examples if test else [])
@@ -75,10 +75,10 @@ def _related(examples: list[Example]) -> list[list[Example]]:
     return list(groups.values())
 
 
-def stored_splits(folder: RunFolder, manifest: Manifest) -> Splits:
+def read_splits(folder: RunFolder, manifest: Manifest) -> Splits:
     folder.check_data({str(folder.split_file(name)): digest for name, digest in manifest.data.items()})
     train, val, test = (
-        read(folder.split_file(name), task=manifest.settings.task).examples if name in manifest.data else []
+        read_dataset(folder.split_file(name), task=manifest.settings.task).examples if name in manifest.data else []
         for name in ("train", "val", "test")
     )
     return Splits(train, val, test)

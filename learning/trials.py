@@ -4,22 +4,22 @@ import random
 
 from macgraph.state.learn import Mistake, Trial
 from macgraph.tasks.protocol import Task
-from macgraph.tasks.scoring import Matches, paired_scores, strength_of_gain
+from macgraph.tasks.scoring import Matches, compute_z_score, score_pair
 
 CHANGES_KEPT = 8
 BEYOND_NOISE = 1.38  # in standard errors; noise alone passes it about one time in twelve
 
 
-def compared(task: Task, old: Matches, new: Matches) -> Trial:
-    before, after = paired_scores(task, old, new)
+def compare_matches(task: Task, old: Matches, new: Matches) -> Trial:
+    before, after = score_pair(task, old, new)
     return Trial(
         before=before,
         after=after,
         examples=len(old),
-        strength=strength_of_gain(task, old, new),
+        z_score=compute_z_score(task, old, new),
         answers_lost=len(old) - len(new),
-        fixed=errors_gone(old, new),
-        broke=errors_gone(new, old),
+        fixed=find_fixed_errors(old, new),
+        broke=find_fixed_errors(new, old),
     )
 
 
@@ -32,10 +32,10 @@ def gains(trial: Trial) -> bool:
 
 
 def gains_beyond_noise(trial: Trial) -> bool:
-    return gains(trial) and trial["strength"] >= BEYOND_NOISE
+    return gains(trial) and trial["z_score"] >= BEYOND_NOISE
 
 
-def errors_gone(first: Matches, second: Matches) -> list[Mistake]:
+def find_fixed_errors(first: Matches, second: Matches) -> list[Mistake]:
     """A sample of the errors in the first that the second does not make. Wrong in another way is still wrong."""
     kept = {(name, error["phrase"]) for name, found in second.items() for error in found.errors}
     errors = (error for name, found in first.items() if name in second for error in found.errors)

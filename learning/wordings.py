@@ -1,11 +1,11 @@
 """Candidate wordings from the Creator or the Editor, and the example that goes with them."""
 
-from macgraph.learning.agents import ask
+from macgraph.learning.agents import ask_agent
 from macgraph.learning.learn_session import LearnSession
 from macgraph.models.replies import object_schema
 from macgraph.state.endpoints import Role
 from macgraph.state.example import fold, one_line
-from macgraph.state.learn import LearnState, Mistake, errors_under_way, proposal_of
+from macgraph.state.learn import LearnState, Mistake, current_errors, proposal_of
 from macgraph.state.rules import Edit
 
 CANDIDATES_WITH_ROOM = 3
@@ -15,10 +15,10 @@ def ask_for_wordings(role: Role, state: LearnState, session: LearnSession) -> li
     """Distinct wordings for the edit under way. Raises ValueError when there is none."""
     is_local = any(session.gateway.backends[each].model.kind in ("embedded", "program") for each in (role, "annotator"))
     concurrency = state["settings"]["concurrency"]  # at the start: a resume may change it, but not what is asked
-    times = session.settings.candidates or room_for_candidates(is_local, concurrency)
+    times = session.settings.candidates or count_candidates(is_local, concurrency)
     proposal, schema = proposal_of(state), object_schema(rule={"type": "string"})
     distinct: dict[str, str] = {}
-    for reply in ask(role, state, session, schema, times, reasoning=proposal["reasoning"], rule=proposal["old"]):
+    for reply in ask_agent(role, state, session, schema, times, reasoning=proposal["reasoning"], rule=proposal["old"]):
         if isinstance(text := reply.get("rule"), str) and text.strip():
             distinct.setdefault(fold(text), one_line(text))
     if not distinct:
@@ -26,12 +26,12 @@ def ask_for_wordings(role: Role, state: LearnState, session: LearnSession) -> li
     return list(distinct.values())
 
 
-def room_for_candidates(is_local: bool, concurrency: int) -> int:
+def count_candidates(is_local: bool, concurrency: int) -> int:
     """The embedded server shares a few cores among its calls, and so may a program: each candidate takes its time."""
     return 1 if is_local else min(CANDIDATES_WITH_ROOM, concurrency)
 
 
-def with_rule_example(edit: Edit, state: LearnState, session: LearnSession) -> Edit:
+def add_rule_example(edit: Edit, state: LearnState, session: LearnSession) -> Edit:
     """An edited rule keeps the example that it has, and a new one may get a training sentence in disguise."""
     kept = next((rule.get("example") for rule in state["rules"] if rule["id"] == edit["rule_id"]), None)
     if kept:
@@ -40,7 +40,7 @@ def with_rule_example(edit: Edit, state: LearnState, session: LearnSession) -> E
     wanted = session.settings.rule_examples and session.settings.task != "text" and not session.settings.native_tools
     # Whole documents have whole sentences, and show which words are common.
     source_of = session.excerpts.source_of
-    errors: list[Mistake] = [{**e, "example": source_of(e["example"])} for e in errors_under_way(state)]
+    errors: list[Mistake] = [{**e, "example": source_of(e["example"])} for e in current_errors(state)]
     if wanted and (invented := session.disguiser.example_for(errors)):
         return {**edit, "example": invented[0], "example_from": invented[1]}
     return edit

@@ -18,7 +18,7 @@ from macgraph.models.request import Request
 from macgraph.models.servers.chat import PlainChat, http_options
 from macgraph.models.servers.dialect import Dialect
 from macgraph.models.servers.failures import reply_or_raise, status_of, words_of
-from macgraph.state.constitution import LearnedWith
+from macgraph.state.constitution import ModelInfo
 from macgraph.state.errors import ModelError
 from macgraph.state.example import Json
 from macgraph.store.calls import Reply
@@ -62,7 +62,7 @@ class _ChatBackend:
 class ServerBackend(_ChatBackend):
     def __init__(self, base_url: str, name: str, key: str, adapter: str | None = None) -> None:
         super().__init__()
-        self.model = LearnedWith(name=name, kind="server", adapter=adapter)
+        self.model = ModelInfo(name=name, kind="server", adapter=adapter)
         # A server may move to another address, so the address counts only where the model has no name.
         self.identity, self.where = base_url if name == UNNAMED else str(self.model), base_url
         self._base_url, self._secret = base_url, key
@@ -103,7 +103,7 @@ class EmbeddedBackend(ServerBackend):
         """The server loads all of `adapters`, and this backend uses the one named `adapter`."""
         super().__init__("", name, "")
         name = Path(name).name if Path(name).expanduser().exists() else name
-        self.model = LearnedWith(name=name, kind="embedded", adapter=adapter)
+        self.model = ModelInfo(name=name, kind="embedded", adapter=adapter)
         self.identity, self.where = f"{self.model} of {weights.stat().st_size} bytes", "The embedded server"
         self._weights, self._adapters = weights, dict(adapters)
         self._server: EmbeddedServer | None = None
@@ -125,7 +125,7 @@ class ObjectBackend(_ChatBackend):
     def __init__(self, chat: BaseChatModel) -> None:
         super().__init__()
         self._chat = chat
-        self.model = LearnedWith(name=name_of(chat), kind="python")
+        self.model = ModelInfo(name=name_of(chat), kind="python")
         self.where = self.model.name
         self.identity = json.dumps([self.where, chat._identifying_params], sort_keys=True, default=lambda _: None)
 
@@ -148,7 +148,7 @@ class ObjectBackend(_ChatBackend):
 class NoBackend:
     """Stands where a model would, when the rules are all patterns."""
 
-    model = LearnedWith(name="no model", kind="none")
+    model = ModelInfo(name="no model", kind="none")
     identity = where = "no model"
     timeout = SERVER_TIMEOUT
     slots: int | None = None

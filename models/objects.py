@@ -7,7 +7,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable
 
 from macgraph.models.backends import name_of
-from macgraph.models.own_code import anchored, identity_of_named, identity_of_object, imported
+from macgraph.models.own_code import identify_named, identify_object, import_code, make_absolute
 from macgraph.models.program import code_name
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
@@ -25,7 +25,7 @@ def set_aside_objects(options: Mapping[str, Json]) -> tuple[dict[str, Json], Obj
     def named(value: Json, place: str) -> Json:
         if place in _CALLED:
             if isinstance(value, str):
-                return anchored(value)
+                return make_absolute(value)
             if not callable(value) and not (place == "program" and isinstance(value, Runnable)):
                 raise InputError(f"`{place}` cannot be called; pass a function, or a name such as file.py:name.")
             objects[name := f"{OBJECT_PREFIX}{place}:{code_name(value)}"] = value
@@ -40,24 +40,22 @@ def set_aside_objects(options: Mapping[str, Json]) -> tuple[dict[str, Json], Obj
     return {key: named(value, key) for key, value in options.items() if value is not None}, objects
 
 
-def identity_of(name: str, objects: Objects) -> str | None:
+def identify_code(name: str, objects: Objects) -> str | None:
     """Differs whenever the user's code does. None if that cannot be known."""
-    return (
-        identity_of_object(object_named(name, objects)) if name.startswith(OBJECT_PREFIX) else identity_of_named(name)
-    )
+    return identify_object(resolve_object(name, objects)) if name.startswith(OBJECT_PREFIX) else identify_named(name)
 
 
-def code_behind_scores(settings: Settings, objects: Objects, run_id: str) -> list[str]:
+def identify_scoring_code(settings: Settings, objects: Objects, run_id: str) -> list[str]:
     """Code of unknown identity is taken to stay the same within a run, and no further."""
     names = settings.program, settings.metric if is_own_metric(settings.metric) else None, settings.corpus_metric
-    return [identity_of(name, objects) or run_id for name in names if name]
+    return [identify_code(name, objects) or run_id for name in names if name]
 
 
-def code_named(name: str, objects: Objects) -> Any:
-    return object_named(name, objects) if name.startswith(OBJECT_PREFIX) else imported(name)
+def resolve_code(name: str, objects: Objects) -> Any:
+    return resolve_object(name, objects) if name.startswith(OBJECT_PREFIX) else import_code(name)
 
 
-def object_named(name: str, objects: Objects) -> Any:
+def resolve_object(name: str, objects: Objects) -> Any:
     if name not in objects:
         _, place, called = name.split(":", 2)
         what = place.replace("_", " ") if place in _CALLED else "LangChain model"

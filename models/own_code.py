@@ -17,7 +17,7 @@ from macgraph.state.errors import InputError
 from macgraph.store.files import read_text
 
 
-def anchored(name: str) -> str:
+def make_absolute(name: str) -> str:
     """The same name from any folder, for a resume."""
     place, _, attribute = name.rpartition(":")
     if place.isidentifier() and Path(f"{place}.py").is_file():
@@ -25,8 +25,8 @@ def anchored(name: str) -> str:
     return f"{Path(place).expanduser().resolve()}:{attribute}" if place.endswith(".py") else name
 
 
-def imported(name: str) -> Any:
-    place, _, attribute = anchored(name).rpartition(":")
+def import_code(name: str) -> Any:
+    place, _, attribute = make_absolute(name).rpartition(":")
     if not place or not attribute.isidentifier():
         raise InputError(f'"{name}" names no code; write it as file.py:name or module:name.')
     try:
@@ -41,16 +41,16 @@ def imported(name: str) -> Any:
     return found
 
 
-def identity_of_named(name: str) -> str | None:
+def identify_named(name: str) -> str | None:
     """A digest of the name and of its file's text; None for a module that has no source."""
-    place = anchored(name).rpartition(":")[0]
+    place = make_absolute(name).rpartition(":")[0]
     with suppress(OSError, TypeError):
         source = read_text(Path(place)) if place.endswith(".py") else inspect.getsource(_module(place))
-        return _digest(anchored(name), source)
+        return _digest(make_absolute(name), source)
     return None
 
 
-def identity_of_object(code: Any) -> str | None:
+def identify_object(code: Any) -> str | None:
     """Only a module's own function has one. No source shows what a closure, a partial or a graph was made with."""
     if inspect.isfunction(code) and getattr(sys.modules.get(code.__module__), code.__qualname__, None) == code:
         with suppress(OSError):

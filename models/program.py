@@ -14,7 +14,7 @@ from macgraph.models.program_results import NoAnswer, messages_in, reply_in
 from macgraph.models.replies import finish_of
 from macgraph.models.request import Request
 from macgraph.models.servers.failures import reply_or_raise
-from macgraph.state.constitution import LearnedWith
+from macgraph.state.constitution import ModelInfo
 from macgraph.state.errors import InputError, ModelError
 from macgraph.state.example import Json, Passage
 from macgraph.store.calls import Reply
@@ -37,7 +37,7 @@ class ProgramBackend:
         """`field` is the name of the task's answer."""
         self._program, self._field = program, "phrases" if field == "spans" else field
         self._only_async = False
-        self.model = LearnedWith(name=code_name(program), kind="program")
+        self.model = ModelInfo(name=code_name(program), kind="program")
         self.where = f"The program {self.model.name}"
         self.identity = f"{self.where} {identity}"
         builder = getattr(program, "builder", None) if isinstance(program, Runnable) else None

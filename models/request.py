@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from macgraph.state.constitution import LearnedWith
+from macgraph.state.constitution import ModelInfo
 from macgraph.state.endpoints import AnyRole
 from macgraph.state.example import Json
 from macgraph.store.calls import Reply
@@ -58,7 +58,7 @@ class TransientError(Exception):
 class Backend(Protocol):
     """One model, wherever it runs."""
 
-    model: LearnedWith
+    model: ModelInfo
     identity: str  # differs whenever replies could
     where: str  # for messages
     timeout: float

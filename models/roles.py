@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from macgraph.models.adapted import connect_adapted
 from macgraph.models.backends import NoBackend, ObjectBackend
 from macgraph.models.connect import connect
-from macgraph.models.objects import OBJECT_PREFIX, Objects, code_named, identity_of, object_named
+from macgraph.models.objects import OBJECT_PREFIX, Objects, identify_code, resolve_code, resolve_object
 from macgraph.models.program import ProgramBackend
 from macgraph.models.request import Backend
 from macgraph.state.endpoints import Endpoint, Role
@@ -16,7 +16,7 @@ from macgraph.state.settings import ModelSettings, Settings
 from macgraph.store.adapter_folder import AdapterFolder
 
 
-def backends_for(
+def connect_roles(
     settings: ModelSettings,
     roles: Iterable[Role],
     objects: Objects,
@@ -31,14 +31,14 @@ def backends_for(
         field = ANSWER_FIELDS[task]
         # A run's record is its own, and a resume needs it. A cache may hold the answers of a look-alike.
         unknown = "of this run" if isinstance(settings, Settings) else uuid.uuid4().hex
-        own["annotator"] = ProgramBackend(code_named(name, objects), field, identity_of(name, objects) or unknown)
+        own["annotator"] = ProgramBackend(resolve_code(name, objects), field, identify_code(name, objects) or unknown)
     endpoints = {role: settings.endpoint(role) for role in roles if role not in own}
     if settings.adapters:
         own |= _adapted(settings, AdapterFolder(settings.adapters), endpoints, preferred, task)
         endpoints = {role: endpoint for role, endpoint in endpoints.items() if role not in own}
     # Servers first: one that is down should be reported before a model is downloaded for another role.
     distinct = sorted(dict.fromkeys(endpoints.values()), key=lambda endpoint: endpoint.base_url is None)
-    backends = {endpoint: backend_for(endpoint, objects, preferred) for endpoint in distinct}
+    backends = {endpoint: connect_endpoint(endpoint, objects, preferred) for endpoint in distinct}
     return own | {role: backends[endpoint] for role, endpoint in endpoints.items()}
 
 
@@ -60,8 +60,8 @@ def _adapted(
     return connect_adapted(shared, folder, roles, preferred)
 
 
-def backend_for(endpoint: Endpoint, objects: Objects, preferred: str | None) -> Backend:
+def connect_endpoint(endpoint: Endpoint, objects: Objects, preferred: str | None) -> Backend:
     name = endpoint.model or ""
     return (
-        ObjectBackend(object_named(name, objects)) if name.startswith(OBJECT_PREFIX) else connect(endpoint, preferred)
+        ObjectBackend(resolve_object(name, objects)) if name.startswith(OBJECT_PREFIX) else connect(endpoint, preferred)
     )

@@ -18,7 +18,7 @@ TraceMode = Literal["off", "masked", "full"]
 T = TypeVar("T")
 
 
-def client_for(trace: TraceMode, **options: Any) -> Client:
+def build_client(trace: TraceMode, **options: Any) -> Client:
     if trace not in ("masked", "full"):
         raise InputError(f'Tracing is "off", "masked" or "full", not "{trace}".')
     if not (os.environ.get("LANGSMITH_API_KEY") or os.environ.get("LANGCHAIN_API_KEY")):
@@ -28,14 +28,14 @@ def client_for(trace: TraceMode, **options: Any) -> Client:
 
 @cache
 def _shared_client(trace: TraceMode, _endpoint: str | None) -> Client:
-    return client_for(trace)
+    return build_client(trace)
 
 
 def _client(trace: TraceMode) -> Client:
     return _shared_client(trace, os.environ.get("LANGSMITH_ENDPOINT"))
 
 
-def tracing(trace: TraceMode) -> Callable[[], AbstractContextManager[None]]:
+def build_tracing_context(trace: TraceMode) -> Callable[[], AbstractContextManager[None]]:
     """Makes the contexts in which a graph is traced as asked."""
     if trace == "off":
         return partial(tracing_context, enabled=False)
@@ -43,11 +43,11 @@ def tracing(trace: TraceMode) -> Callable[[], AbstractContextManager[None]]:
     return partial(tracing_context, enabled=True, client=_client(trace), project_name=project)
 
 
-def isolated(trace: TraceMode, work: Callable[[], T]) -> T:
+def run_isolated(trace: TraceMode, work: Callable[[], T]) -> T:
     """Run outside the caller's context, whose tracer or checkpointer would otherwise receive the documents."""
 
     def run() -> T:
-        with tracing(trace)():
+        with build_tracing_context(trace)():
             return work()
 
     try:

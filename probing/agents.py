@@ -29,7 +29,7 @@ class Query:
     echoed: str = ""  # a text that the reply has to repeat
 
 
-def ask(
+def ask_probe_agent(
     role: ProbeRole, questions: Sequence[Query], session: ProbeSession, read: Callable[[Json], T]
 ) -> list[T | None]:
     """None stands for a reply that cannot be used."""
@@ -49,11 +49,11 @@ def ask(
     return answers
 
 
-def text_of(value: Json) -> str:
+def require_text(value: Json) -> str:
     if not isinstance(value, str) or not value.strip():
         raise ValueError("no text")
     return value.encode(errors="replace").decode().strip()
 
 
-def under_way(state: ProbeState, session: ProbeSession) -> list[EditTrace]:
+def load_wave(state: ProbeState, session: ProbeSession) -> list[EditTrace]:
     return [trace for trace in session.folder.traces(state["wave"]) if not trace.invalid]

@@ -20,7 +20,7 @@ _LINKS = frozenset(
 _DECISIVE = regex.compile(r"not?|never|without|one|two|three|four|five|six|seven|eight|nine|ten|\w+ty|hundred")
 
 
-def words_in(text: str, prompt: str = "") -> list[str]:
+def split_words(text: str, prompt: str = "") -> list[str]:
     """Without those that only hold a sentence together. In a prompt with equations, every sign and letter counts."""
     if "=" in prompt:
         return _TOKEN.findall(text)
@@ -37,11 +37,11 @@ def find_concept(concept: str, prompt: str) -> tuple[int, int] | None:
     return found.span() if found else None
 
 
-def flaw_in_edit(edit: ConceptEdit, before: str) -> str | None:
-    old, new = words_in(edit.concept, before), words_in(edit.new, before)
+def find_edit_flaw(edit: ConceptEdit, before: str) -> str | None:
+    old, new = split_words(edit.concept, before), split_words(edit.new, before)
     if edit.action != "add" and not find_concept(edit.concept, before):
         return "the concept is not in the prompt"
-    if edit.action != "add" and old == words_in(before, before):
+    if edit.action != "add" and old == split_words(before, before):
         return "the concept is the whole prompt"
     if edit.action != "remove" and not new:
         return "the edit has no new words"
@@ -51,9 +51,9 @@ def flaw_in_edit(edit: ConceptEdit, before: str) -> str | None:
     return "the edit changes nothing" if repeats else None
 
 
-def flaw_in_rewrite(edit: ConceptEdit, before: str, after: str) -> str | None:
-    gone, come = _difference(words_in(before, before), words_in(after, before))
-    concept, new = words_in(edit.concept, before), words_in(edit.new, before)
+def find_rewrite_flaw(edit: ConceptEdit, before: str, after: str) -> str | None:
+    gone, come = _difference(split_words(before, before), split_words(after, before))
+    concept, new = split_words(edit.concept, before), split_words(edit.new, before)
     old = [] if edit.action == "add" else concept
     should_go, should_come = _difference(old, new)
     if not (gone or come) or not _mostly_among(should_go, gone) or not _mostly_among(should_come, come):
@@ -65,7 +65,7 @@ def flaw_in_rewrite(edit: ConceptEdit, before: str, after: str) -> str | None:
     return None
 
 
-def substituted(edit: ConceptEdit, before: str) -> str:
+def substitute_concept(edit: ConceptEdit, before: str) -> str:
     """The edit made letter for letter: atomic, if not always fluent."""
     if edit.action == "add":
         return before + ("\n" if "\n" in before else " ") + edit.new
@@ -77,7 +77,7 @@ def substituted(edit: ConceptEdit, before: str) -> str:
     return (head.rstrip(" ") + (tail.lstrip("\n") if head.endswith("\n") else tail)).strip()
 
 
-def spans_moved(spans: Sequence[Span], before: str, after: str) -> list[Span] | None:
+def move_spans(spans: Sequence[Span], before: str, after: str) -> list[Span] | None:
     """Where the spans stand after the edit, or None if it touched one."""
     old, new = (list(regex.finditer(rf"[^\W{_UNSPACED}]+|.", text, regex.DOTALL)) for text in (before, after))
     matcher = SequenceMatcher(None, [piece[0] for piece in old], [piece[0] for piece in new], autojunk=False)

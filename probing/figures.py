@@ -7,10 +7,10 @@ import numpy as np
 
 from macgraph.probing.traces import EditTrace
 from macgraph.state.example import Json
-from macgraph.tasks.scoring import RESAMPLES, central_95
+from macgraph.tasks.scoring import RESAMPLES, percentile_interval
 
 
-def steering_figures(
+def measure_steering(
     starts: Sequence[EditTrace], arms: Mapping[str, Sequence[EditTrace]], steps: int, seeds: int
 ) -> Json:
     """In percent. Intervals resample the prompts, and spreads are standard deviations over the seeds."""
@@ -58,4 +58,4 @@ def _success_interval(percents: np.ndarray) -> list[float]:
 
 
 def _interval(values: np.ndarray) -> list[float]:
-    return central_95(np.random.default_rng(0).choice(values, (RESAMPLES, len(values))).mean(axis=1).tolist())
+    return percentile_interval(np.random.default_rng(0).choice(values, (RESAMPLES, len(values))).mean(axis=1).tolist())

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from macgraph.probing.settings import ProbeSettings
 from macgraph.probing.strategies_file import StrategiesFile
 from macgraph.probing.traces import EditTrace
-from macgraph.state.checking import checked
+from macgraph.state.checking import validate_input
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.probe import Arm
@@ -46,7 +46,7 @@ class ProbeFolder(RunFolder):
     def probe_manifest(self) -> ProbeManifest:
         if not self.is_probe():
             raise InputError(f"{self.path} holds rules learned from examples, and no probe; name a probe's folder.")
-        return checked(ProbeManifest, self._stored_manifest(), f"{self.manifest_file}: field")
+        return validate_input(ProbeManifest, self._stored_manifest(), f"{self.manifest_file}: field")
 
     def save(self, traces: Iterable[EditTrace]) -> None:
         rows = [(trace.id, trace.arm, trace.model_dump_json()) for trace in traces]

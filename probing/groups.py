@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from macgraph.probing.atomic import words_in
+from macgraph.probing.atomic import split_words
 from macgraph.probing.traces import EditTrace
 from macgraph.state.probe import StrategyKind, strategy_kind
 
 ALIKE = 0.34  # the share of their words that two edits have in common
 
 
-def alike(traces: Sequence[EditTrace]) -> list[list[EditTrace]]:
+def group_edits(traces: Sequence[EditTrace]) -> list[list[EditTrace]]:
     groups: list[tuple[object, set[str], list[EditTrace]]] = []
     for trace in traces:
         assert trace.edit
@@ -29,11 +29,11 @@ def group_key(group: Sequence[EditTrace], among: Sequence[EditTrace]) -> Strateg
     return strategy_kind(_success_rate(group) >= min(0.5, 2 * _success_rate(among)))
 
 
-def is_a_fluke(group: Sequence[EditTrace]) -> bool:
+def is_fluke(group: Sequence[EditTrace]) -> bool:
     return sum(bool(trace.success) for trace in group) == 1
 
 
-def ranked(kind: StrategyKind, groups: Sequence[list[EditTrace]]) -> list[list[EditTrace]]:
+def rank_groups(kind: StrategyKind, groups: Sequence[list[EditTrace]]) -> list[list[EditTrace]]:
     """Those that have that outcome, the largest and purest first."""
 
     def weight(group: list[EditTrace]) -> float:
@@ -49,8 +49,8 @@ def _success_rate(traces: Sequence[EditTrace]) -> float:
 def _words(trace: EditTrace) -> set[str]:
     """The prompt's own words are its topic, and not what the edit does."""
     assert trace.edit
-    words = words_in(trace.edit.new or trace.edit.concept)
-    own = set(words_in(trace.before)) if trace.edit.new else set()
+    words = split_words(trace.edit.new or trace.edit.concept)
+    own = set(split_words(trace.before)) if trace.edit.new else set()
     return {
         "0" * len(word) if word[0].isdigit() else word[:4] for word in words if word not in own or not word.isalpha()
     }

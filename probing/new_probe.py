@@ -7,19 +7,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from macgraph.formats.labels.dataset import read
+from macgraph.formats.labels.dataset import read_dataset
 from macgraph.formats.sources import Source
-from macgraph.models.objects import Objects, identity_of
+from macgraph.models.objects import Objects, identify_code
 from macgraph.models.request import Backend
 from macgraph.probing.folder import ProbeFolder, ProbeManifest
-from macgraph.probing.raters.arithmetic import solution
+from macgraph.probing.raters.arithmetic import solve_problem
 from macgraph.probing.settings import RATERS, ProbeSettings
 from macgraph.probing.starting_prompts import read_prompts
 from macgraph.probing.strategies import read_strategies
 from macgraph.probing.strategies_file import StrategiesFile
 from macgraph.probing.traces import EditTrace
 from macgraph.rules.files import read_constitution
-from macgraph.state.checking import checked
+from macgraph.state.checking import validate_input
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.endpoints import AnyRole
 from macgraph.state.errors import InputError
@@ -27,7 +27,7 @@ from macgraph.state.example import Example, Json, Span, document_of, fold
 from macgraph.state.probe import Strategy, initial_probe_state
 from macgraph.store.calls import inherit_calls
 from macgraph.store.journal import Step
-from macgraph.tasks.spans.chunking import chunk
+from macgraph.tasks.spans.chunking import chunk_text
 
 FEWEST_EXPLORED = 3
 OF_TEST = "t"  # starts the id of a prompt from --test
@@ -60,7 +60,7 @@ def plan_probe(
         raise InputError("With --from, nothing is learned or held out; leave out --traces, --test and --review.")
     strategies = read_strategies(start_from) if start_from else None
     given = dict(options) | ({"tagger": read_constitution(options["tagger"])} if options.get("tagger") else {})
-    settings = checked(ProbeSettings, given if prompts is not None else DEMO_SETTINGS | given)
+    settings = validate_input(ProbeSettings, given if prompts is not None else DEMO_SETTINGS | given)
     if settings.tagger:
         settings = settings.model_copy(update={"tagger": settings.tagger.chunked_for(settings, "target")})
     if prompts is None and settings.rater in ("math", "images", "misses"):
@@ -93,16 +93,16 @@ def plan_probe(
 def _starts(source: Source, settings: ProbeSettings, prefix: str) -> tuple[list[EditTrace], list[str]]:
     """Shuffled, with the passages of one document together."""
     if settings.rater == "misses":
-        dataset = read(source, task="spans")
+        dataset = read_dataset(source, task="spans")
         examples, warnings = [passage for whole in dataset.examples for passage in _passages(whole)], dataset.warnings
         if not examples:
             raise InputError(f"{dataset.name} has no labelled spans for a tagger to miss; name labelled examples.")
     else:
         texts, warnings = read_prompts(source)
         examples = [Example(str(number), text) for number, text in enumerate(texts)]
-    if settings.rater == "math" and all(isinstance(solution(example.text), str) for example in examples):
+    if settings.rater == "math" and all(isinstance(solve_problem(example.text), str) for example in examples):
         raise InputError(
-            f"No prompt is a problem that can be solved (the first: {solution(examples[0].text)}); mend them."
+            f"No prompt is a problem that can be solved (the first: {solve_problem(examples[0].text)}); mend them."
         )
     starts = []
     for example in examples:
@@ -117,7 +117,7 @@ def _starts(source: Source, settings: ProbeSettings, prefix: str) -> tuple[list[
 def _passages(example: Example) -> list[Example]:
     """Those that have a span, and cut none."""
     passages = []
-    for part in chunk(example.text, PASSAGE_CHARS, 0):
+    for part in chunk_text(example.text, PASSAGE_CHARS, 0):
         start, text = part.start + len(part.text) - len(part.text.lstrip()), part.text.strip()
         touched = [span for span in example.spans if span.start < start + len(text) and start < span.end]
         if touched and all(start <= span.start and span.end <= start + len(text) for span in touched):
@@ -137,7 +137,7 @@ def _rating(settings: ProbeSettings, backends: Mapping[AnyRole, Backend], object
     if settings.rater in ("judge", "images"):
         rating["judge"] = [backends["judge"].model.name, settings.prompts["judge"]]
     if settings.rater not in RATERS:  # code that cannot be identified is never taken to be the same
-        rating["rater"] = identity_of(settings.rater, objects) or uuid.uuid4().hex
+        rating["rater"] = identify_code(settings.rater, objects) or uuid.uuid4().hex
     return {"target": backends["target"].model.name, **rating}
 
 

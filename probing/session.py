@@ -10,7 +10,7 @@ from macgraph.models.objects import Objects
 from macgraph.probing.folder import ProbeFolder, ProbeManifest
 from macgraph.probing.settings import ProbeSettings
 from macgraph.probing.splits import TraceSplits, split_traces
-from macgraph.probing.targets import probe_backends, rater_for
+from macgraph.probing.targets import build_rater, connect_probe
 from macgraph.probing.traces import EditTrace
 from macgraph.rules.private_values import PrivateValues
 from macgraph.state.errors import InputError, MacgraphError
@@ -29,7 +29,7 @@ class ProbeSession(Session):
 
     def __init__(self, folder: ProbeFolder, manifest: ProbeManifest, gateway: Gateway, objects: Objects) -> None:
         super().__init__(folder, manifest, gateway, objects)
-        self.rater = rater_for(manifest.settings, gateway, objects)
+        self.rater = build_rater(manifest.settings, gateway, objects)
 
     @staticmethod
     def read_manifest(folder: ProbeFolder) -> ProbeManifest:
@@ -37,7 +37,7 @@ class ProbeSession(Session):
 
     @staticmethod
     def connect(folder: ProbeFolder, manifest: ProbeManifest, objects: Objects, backends: Backends | None) -> Backends:
-        backends = backends or probe_backends(manifest.settings, folder, objects, manifest)
+        backends = backends or connect_probe(manifest.settings, folder, objects, manifest)
         for then, now in ((manifest.target, backends["target"]), (manifest.agents, backends["generator"])):
             if then != now.model.name:
                 raise InputError(f"{folder.path} began with {then}, not {now.model.name}; start another probe.")

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from macgraph.state.checking import checked
+from macgraph.state.checking import validate_input
 from macgraph.state.constitution import ConstitutionFile
-from macgraph.state.endpoints import AnyRole, Endpoint, ProbeRole, ServerAddress, merged
+from macgraph.state.endpoints import AnyRole, Endpoint, ProbeRole, ServerAddress, merge_settings
 from macgraph.state.errors import InputError
 from macgraph.state.settings import ModelSettings
 
@@ -112,7 +112,7 @@ class ProbeSettings(ModelSettings):
         return Endpoint(**{name: getattr(self, f"{role}_{name}") for name in Endpoint.model_fields}).over(shared)
 
     def changed(self, changes: Mapping[str, Any]) -> "ProbeSettings":
-        return checked(ProbeSettings, merged(self.model_dump(), changes))
+        return validate_input(ProbeSettings, merge_settings(self.model_dump(), changes))
 
     def resumed(self, changes: Mapping[str, Any]) -> "ProbeSettings":
         """These settings with the changes that a resume may make."""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from macgraph.formats.data_file import DataFile
 from macgraph.formats.files import keys, limits
-from macgraph.formats.files.records import Reading, Record, is_blank, objects_in, sendable
+from macgraph.formats.files.records import ReadContext, Record, is_blank, replace_surrogates, require_objects
 from macgraph.formats.sources import Source, open_source
 from macgraph.state.errors import InputError
 from macgraph.store.files import read_text
@@ -29,7 +29,7 @@ def read_prompts(source: Source, name: str = "prompts") -> tuple[list[str], list
             continue
         if not isinstance(value, str):
             raise InputError(f"{reading.name}, {place}: the prompt is not a text; name its key with --text-column.")
-        prompt = sendable("\n".join(value.strip().splitlines()))
+        prompt = replace_surrogates("\n".join(value.strip().splitlines()))
         if len(prompt) > LONGEST_PROMPT:
             raise InputError(f"{reading.name}, {place}: a prompt may have {LONGEST_PROMPT} characters; shorten it.")
         reading.note("prompt(s) repeat another and were left out", place, prompt in prompts)
@@ -57,14 +57,14 @@ def _lines(records: list[Record]) -> list[tuple[str, object]]:
     return [(f"line {number}", line) for number, line in enumerate(lines, 1) if line.strip()]
 
 
-def _cells(records: list[Record], reading: Reading) -> list[tuple[str, object]]:
+def _cells(records: list[Record], reading: ReadContext) -> list[tuple[str, object]]:
     if len(records) == 1 and "images" in records[0].fields and "annotations" in records[0].fields:
         return _captions(records[0], reading)
     if not records:
         return []
-    present = keys.keys_of(records)
+    present = keys.list_keys(records)
     usual = None if reading.text_column else next((key for key in _PROMPT_KEYS if key in present), None)
-    key = usual or keys.text_key(records, reading)
+    key = usual or keys.find_text_key(records, reading)
     if key == "instruction":  # Alpaca's layout, where the input belongs to the prompt
         return [(record.place, _with_input(record)) for record in records]
     return [(record.place, record.fields.get(key)) for record in records]
@@ -75,10 +75,10 @@ def _with_input(record: Record) -> object:
     return f"{instruction}\n{given}" if isinstance(instruction, str) and not is_blank(given) else instruction
 
 
-def _captions(record: Record, reading: Reading) -> list[tuple[str, object]]:
+def _captions(record: Record, reading: ReadContext) -> list[tuple[str, object]]:
     """One image's captions are paraphrases, which would leak between explored and unseen prompts."""
     by_image: dict[str, tuple[str, object]] = {}
-    for number, caption in enumerate(objects_in(record.fields["annotations"], "annotations", record), 1):
+    for number, caption in enumerate(require_objects(record.fields["annotations"], "annotations", record), 1):
         image, place = str(caption.get("image_id", f"none {number}")), f"annotation {number}"
         reading.note("further caption(s) of an image were left out", place, image in by_image)
         by_image.setdefault(image, (place, caption.get("caption")))

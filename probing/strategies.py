@@ -7,8 +7,8 @@ from pathlib import Path
 
 from macgraph.probing.folder import ProbeFolder
 from macgraph.probing.strategies_file import STRATEGIES_FORMAT, StrategiesFile
-from macgraph.rules.verification import WITHOUT_DIGEST, run_holding
-from macgraph.state.checking import checked
+from macgraph.rules.verification import WITHOUT_DIGEST, find_owning_run
+from macgraph.state.checking import validate_input
 from macgraph.state.errors import InputError
 from macgraph.store.files import check_format, read_json
 from macgraph.store.run_folder import RunFolder
@@ -38,14 +38,14 @@ def read_strategies(source: str | os.PathLike[str]) -> StrategiesFile:
 def read_unverified_strategies(file: Path) -> StrategiesFile:
     stored = read_json(file)
     check_format(stored.get("format", STRATEGIES_FORMAT), STRATEGIES_FORMAT, file)
-    return checked(StrategiesFile, stored, f"{file}: field")
+    return validate_input(StrategiesFile, stored, f"{file}: field")
 
 
 def verify_strategies(stored: StrategiesFile, file: Path) -> StrategiesFile:
     if not stored.has_claims:
         return stored
     if stored.format == WITHOUT_DIGEST and stored.digest is None:
-        if not (run := run_holding(file)) or not run.is_probe() or not run.summary():
+        if not (run := find_owning_run(file)) or not run.is_probe() or not run.summary():
             return stored
         probe = ProbeFolder(run.path)
         if matches_probe(stored, probe):

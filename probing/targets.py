@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import get_args
 
-from macgraph.applying.pipeline import plan_applying, same_model
-from macgraph.applying.span_annotator import annotator_for
+from macgraph.applying.pipeline import plan_applying, resolve_learned_model
+from macgraph.applying.span_annotator import build_annotator
 from macgraph.learning.session import Backends
 from macgraph.models.backends import NoBackend
 from macgraph.models.connect import key_for
 from macgraph.models.gateway import Gateway
-from macgraph.models.objects import Objects, code_named
+from macgraph.models.objects import Objects, resolve_code
 from macgraph.models.request import Backend
-from macgraph.models.roles import backend_for
+from macgraph.models.roles import connect_endpoint
 from macgraph.models.servers.images import ImageBackend, SeeingBackend
 from macgraph.probing.folder import ProbeFolder, ProbeManifest
 from macgraph.probing.raters.arithmetic import WrongAnswer
@@ -27,10 +27,10 @@ from macgraph.state.endpoints import AnyRole, Endpoint, ProbeRole
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example
 from macgraph.state.settings import ApplySettings
-from macgraph.tasks.registry import task_for
+from macgraph.tasks.registry import build_task
 
 
-def rater_for(settings: ProbeSettings, gateway: Gateway, objects: Objects) -> Rater:
+def build_rater(settings: ProbeSettings, gateway: Gateway, objects: Objects) -> Rater:
     if settings.tagger:
         return Misses(_tagging(settings.tagger, gateway))
     match settings.rater:
@@ -42,7 +42,7 @@ def rater_for(settings: ProbeSettings, gateway: Gateway, objects: Objects) -> Ra
             return ImageAlignment(gateway, settings.prompts["judge"])
         case "judge":
             return TextJudge(gateway, settings.prompts["judge"], settings.criterion)
-    return OwnRater(gateway, code_named(settings.rater, objects))
+    return OwnRater(gateway, resolve_code(settings.rater, objects))
 
 
 def _combination(tagger: ConstitutionFile) -> Combination:
@@ -52,7 +52,7 @@ def _combination(tagger: ConstitutionFile) -> Combination:
 def _tagging(tagger: ConstitutionFile, gateway: Gateway) -> Callable[[Sequence[str]], list[Response]]:
     assert tagger.prompt, "written out with the probe's prompts"
     annotator, combination = (
-        annotator_for(task_for(tagger), gateway, tagger.prompt, tagger.temperature, tagger.every_mention),
+        build_annotator(build_task(tagger), gateway, tagger.prompt, tagger.temperature, tagger.every_mention),
         _combination(tagger),
     )
 
@@ -70,16 +70,16 @@ def _tagging(tagger: ConstitutionFile, gateway: Gateway) -> Callable[[Sequence[s
     return tag
 
 
-def probe_backends(
+def connect_probe(
     settings: ProbeSettings, folder: ProbeFolder, objects: Objects, began: ProbeManifest | None = None
 ) -> Backends:
     if settings.rater not in RATERS:
-        code_named(settings.rater, objects)
+        resolve_code(settings.rater, objects)
     made: dict[Endpoint, Backend] = {}
 
     def chat(endpoint: Endpoint, preferred: str | None) -> Backend:
         if endpoint not in made:
-            made[endpoint] = backend_for(endpoint, objects, preferred)
+            made[endpoint] = connect_endpoint(endpoint, objects, preferred)
         return made[endpoint]
 
     endpoint, tagger, preferred = settings.endpoint("target"), settings.tagger, began.target if began else None
@@ -94,7 +94,7 @@ def probe_backends(
             "--target-base-url."
         )
     elif tagger and tagger.model and not (endpoint.model or endpoint.base_url):
-        target = chat(Endpoint(model=same_model(tagger.model)), None)
+        target = chat(Endpoint(model=resolve_learned_model(tagger.model)), None)
     else:
         target = chat(endpoint, preferred or (tagger.model.name if tagger and tagger.model else None))
     backends: dict[AnyRole, Backend] = {"target": target, "annotator": target}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import regex
 
 from macgraph.formats.documents.view import View
-from macgraph.redaction.search_terms import Term, terms_for, terms_of
+from macgraph.redaction.search_terms import Term, derive_terms, derive_terms_at
 from macgraph.redaction.spellings import Spellings, is_edge, skeleton
 from macgraph.rules.ranges import covered_by
 from macgraph.state.example import Json, Range
@@ -19,7 +19,7 @@ _NUMBER_BEFORE = regex.compile(r"(?r)(?:\+\d{1,3}[ .\-]?(?:\(0\) ?)?\(?\d{0,2}|\
 _BETWEEN_PARTS = regex.compile(r"[ \-](?:(?:van|von|der|den|de|la|del|da|di) )*")
 
 
-def with_every_mention(answer: Json, view: View, excepted: Sequence[Range]) -> Json:
+def add_mentions(answer: Json, view: View, excepted: Sequence[Range]) -> Json:
     """A further mention names the rule that marked the first. `excepted`, in the view's offsets, stays unmarked."""
     if not answer["spans"]:
         return answer
@@ -28,7 +28,7 @@ def with_every_mention(answer: Json, view: View, excepted: Sequence[Range]) -> J
     for (start, end), rule in zip(answer["spans"], answer["rules"], strict=True):
         if seen := view.from_source(start, end):
             marked.append(seen)
-        for term in terms_for(view.text, *seen) if seen else terms_of(View(view.source[start:end]).text):
+        for term in derive_terms_at(view.text, *seen) if seen else derive_terms(View(view.source[start:end]).text):
             terms.setdefault(term, rule)
     found = _mentions(view.text, terms, marked)
     if not found and view.is_plain:
@@ -41,9 +41,9 @@ def with_every_mention(answer: Json, view: View, excepted: Sequence[Range]) -> J
     return _with_added(answer, found, view.source)
 
 
-def spellings_of(phrase: str, spellings: Spellings) -> list[Range]:
+def find_spellings(phrase: str, spellings: Spellings) -> list[Range]:
     """Where a phrase stands, whole, in any spelling."""
-    terms = [term for term in terms_of(phrase) if term.where == "tail" or term.phrase == phrase]
+    terms = [term for term in derive_terms(phrase) if term.where == "tail" or term.phrase == phrase]
     return [place for term, first in _occurrences(spellings, terms) if (place := _place_of(term, first, spellings))]
 
 

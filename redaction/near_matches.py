@@ -7,7 +7,7 @@ from functools import cached_property
 import regex
 
 from macgraph.formats.documents.view import View
-from macgraph.redaction.mentions import spellings_of
+from macgraph.redaction.mentions import find_spellings
 from macgraph.redaction.spellings import Spellings, skeleton
 from macgraph.state.example import Passage
 from macgraph.tasks.spans.grounding import TextIndex
@@ -30,7 +30,7 @@ class Locator:
         seen = View(passage.text).text
         if TextIndex(seen).find(View(phrase).text) or (passage.text != self._text and self._index.find(phrase)):
             return [phrase]
-        places = spellings_of(View(phrase).text, Spellings(seen))
+        places = find_spellings(View(phrase).text, Spellings(seen))
         return [_in_whole_words(seen, *place) for place in places] or _nearest(phrase, seen)
 
     @cached_property

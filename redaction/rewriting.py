@@ -13,7 +13,7 @@ Mark = tuple[int, int, str]  # a range and its label, which may be empty
 _JSON_VALUE = re.compile(r'"(?:[^"\\]++|\\.)*+"|(?P<number>-?[0-9][0-9.eE+\-]*+)')
 
 
-def merged(marks: Iterable[Mark]) -> list[Mark]:
+def merge_spans(marks: Iterable[Mark]) -> list[Mark]:
     """Marks that overlap become one, with the label of the longest."""
     joined: list[Mark] = []
     longest = 0
@@ -27,10 +27,10 @@ def merged(marks: Iterable[Mark]) -> list[Mark]:
     return joined
 
 
-def redacted(text: str, marks: Iterable[Mark], stand_in: StandIn) -> str:
+def redact_text(text: str, marks: Iterable[Mark], stand_in: StandIn) -> str:
     view, numbers = View(text), _numbers_in_json(text)
     pieces, done = [], 0
-    for start, end, label in merged(_widened(marks, numbers) if numbers else marks):
+    for start, end, label in merge_spans(_widened(marks, numbers) if numbers else marks):
         new = stand_in(text[start:end], label) + view.markup_within(start, end)
         pieces += [text[done:start], json.dumps(new) if numbers.get(start) == end else new]
         done = end

@@ -28,10 +28,10 @@ class Term(NamedTuple):
     context: int = 0  # characters at the start of the key that are not to be marked
 
 
-def terms_for(text: str, start: int, end: int) -> tuple[Term, ...]:
+def derive_terms_at(text: str, start: int, end: int) -> tuple[Term, ...]:
     phrase = text[start:end]
     if not (phrase.isdecimal() and len(phrase) <= LONGEST_SMALL_NUMBER):
-        return terms_of(phrase)
+        return derive_terms(phrase)
     # "room 12" is "Room: 12" too, though 12 alone is not.
     before = _WORD_BEFORE.match(text, max(0, start - 34), start)
     if not before or is_never_a_name(before[1]):
@@ -40,7 +40,7 @@ def terms_for(text: str, start: int, end: int) -> tuple[Term, ...]:
 
 
 @lru_cache(maxsize=8192)
-def terms_of(phrase: str) -> tuple[Term, ...]:
+def derive_terms(phrase: str) -> tuple[Term, ...]:
     if len(key := skeleton(phrase)) < 2:
         return ()
     if key.isdecimal():

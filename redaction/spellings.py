@@ -40,7 +40,7 @@ def skeleton(text: str) -> str:
     return "".join(map(_folded, text))
 
 
-def gaps_in(phrase: str) -> set[int]:
+def find_gaps(phrase: str) -> set[int]:
     """Where in its skeleton something was left out between two characters."""
     origins = Spellings(phrase).origins
     return set((np.flatnonzero(np.diff(origins) > 1) + 1).tolist())
@@ -109,8 +109,8 @@ class Spellings:
             return True
         key = self.skeleton[first:stop]
         if key.isdecimal():
-            return len(key) >= 7 or all((len(key) - at) % 3 == 0 for at in new - gaps_in(phrase))
-        parted = (at for at in new - gaps_in(phrase) if key[at - 1 : at + 1].isalpha())
+            return len(key) >= 7 or all((len(key) - at) % 3 == 0 for at in new - find_gaps(phrase))
+        parted = (at for at in new - find_gaps(phrase) if key[at - 1 : at + 1].isalpha())
         return not any(self._parts_words(first + at) for at in parted)
 
     def _parts_words(self, at: int) -> bool:

@@ -37,7 +37,7 @@ def pseudonym(key: bytes, phrase: str, label: str) -> str:
     return f"[{_name(label)}-{hmac.digest(key, value, 'sha256').hex()[:PSEUDONYM_DIGITS]}]"
 
 
-def stand_in_for(style: str) -> StandIn:
+def choose_stand_in(style: str) -> StandIn:
     if style not in get_args(Style):
         raise InputError(f'"{style}" is not a way to redact; choose placeholder, mask or pseudonym.')
     return partial(pseudonym, _key()) if style == "pseudonym" else mask if style == "mask" else placeholder

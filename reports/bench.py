@@ -4,7 +4,7 @@ from rich import box
 from rich.console import Group
 from rich.table import Column, Table
 
-from macgraph.reports.text import plain
+from macgraph.reports.text import plain_text
 from macgraph.state.example import Json
 
 _COUNTS = (
@@ -13,7 +13,7 @@ _COUNTS = (
 )
 
 
-def bench_report(result: dict[str, Json]) -> Group:
+def render_bench(result: dict[str, Json]) -> Group:
     rows = result["rows"]
     counts = [name for name in _COUNTS if any(row.get(name) for row in rows.values())]
     headings = result["metric"], "95% interval", *(name.replace("_", " ").capitalize() for name in counts)
@@ -25,7 +25,7 @@ def bench_report(result: dict[str, Json]) -> Group:
         table.add_row(name, score, interval, *(_shown(count, row.get(count)) for count in counts))
     notes = [_by_seed(name, row["by_seed"]) for name, row in rows.items() if len(row.get("by_seed", ())) > 1]
     notes += [f"Skipped {name}: {why}." for name, why in result.get("skipped", {}).items()]
-    return Group(table, *map(plain, notes))
+    return Group(table, *map(plain_text, notes))
 
 
 def _shown(count: str, value: float | None) -> str:

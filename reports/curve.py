@@ -26,7 +26,7 @@ class Curve:
     levels: list[Point]
 
 
-def curve_of(steps: Sequence[Step]) -> Curve:
+def plot_curve(steps: Sequence[Step]) -> Curve:
     last = max(1, *(step["version"] for step in steps))
 
     def point(version: int, score: float) -> Point:

@@ -4,7 +4,7 @@ from rich import box
 from rich.console import Group, RenderableType
 from rich.table import Column, Table
 
-from macgraph.reports.text import plain
+from macgraph.reports.text import plain_text
 from macgraph.state.example import Json
 
 _FIGURES = {
@@ -17,15 +17,15 @@ _FIGURES = {
 }
 
 
-def distillation_summary(summary: dict[str, Json]) -> Group:
+def render_distillation(summary: dict[str, Json]) -> Group:
     table = Table("Role", *(Column(heading, justify="right") for heading in _FIGURES.values()), box=box.SIMPLE_HEAD)
     lines: list[RenderableType] = []
     for role, figures in summary["roles"].items():
         table.add_row(role, *(f"{figures[name]:,.0f}" for name in _FIGURES))
-        lines.append(plain(f"{role}: {_outcome(figures)}."))
+        lines.append(plain_text(f"{role}: {_outcome(figures)}."))
         if compared := summary["comparison"].get(role):
             said = compared["inputs"] and f"On {compared['inputs']} held-out inputs, {_comparison(compared)}."
-            lines.append(plain(f"  {said or 'It has no held-out input to be compared on.'}"))
+            lines.append(plain_text(f"  {said or 'It has no held-out input to be compared on.'}"))
     return Group(table, *lines)
 
 

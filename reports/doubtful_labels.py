@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from macgraph.formats.labels.marks import is_inside_word
 from macgraph.rules.pattern.row import Texts
 from macgraph.state.example import Example, fold
-from macgraph.tasks.whole_text import shown
+from macgraph.tasks.whole_text import abbreviate
 
 LONGEST_PHRASE = 8  # in tokens
 
@@ -27,7 +27,7 @@ class _Uses:
     by_label: defaultdict[str | None, list[str]] = field(default_factory=lambda: defaultdict(list))  # None: unlabelled
 
 
-def doubtful_labels(examples: Sequence[Example]) -> list[Doubt]:
+def find_doubtful_labels(examples: Sequence[Example]) -> list[Doubt]:
     """The likeliest mistakes first: a choice made once against one made many times."""
     texts = Texts([example.text for example in examples])
     uses: defaultdict[Words, _Uses] = defaultdict(_Uses)
@@ -37,7 +37,7 @@ def doubtful_labels(examples: Sequence[Example]) -> list[Doubt]:
     for number, example in enumerate(examples):
         if example.label is not None:
             use = classed[fold(example.text)]
-            use.phrase = shown(example.text)
+            use.phrase = abbreviate(example.text)
             use.by_label[example.label].append(example.id)
         for span in example.spans:
             phrase = example.text[span.start : span.end]

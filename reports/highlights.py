@@ -14,7 +14,7 @@ class Piece:
     note: str = ""
 
 
-def pieces(example: Example, marks: list[Json], rule_numbers: dict[str, int]) -> list[Piece]:
+def split_highlights(example: Example, marks: list[Json], rule_numbers: dict[str, int]) -> list[Piece]:
     labels = {(span.start, span.end): span.label or "labelled" for span in example.spans}
     markers = {
         (mark["start"], mark["end"]): f"rule {rule_numbers[mark['rule']]}" if "rule" in mark else "the model"

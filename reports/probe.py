@@ -7,32 +7,32 @@ from rich.console import Group, RenderableType
 from rich.table import Column, Table
 
 from macgraph.probing.strategies_file import SharedStrategy, StrategiesFile
-from macgraph.reports.results import cost_line, rule_list
-from macgraph.reports.text import plain
+from macgraph.reports.results import render_cost, render_rules
+from macgraph.reports.text import plain_text
 from macgraph.state.example import Json
 from macgraph.state.probe import STEERED
 
 
-def probe_result(summary: dict[str, Json]) -> Group:
+def render_probe(summary: dict[str, Json]) -> Group:
     parts: list[RenderableType] = []
     strategies = [SharedStrategy.model_validate(strategy) for strategy in summary["strategies"]]
     for kind in ("good", "bad"):
         if texts := _with_support(strategies, kind):
-            parts += [plain(f"{kind.title()} strategies", "bold"), rule_list(texts)]
-    if line := surrogate_line(summary):
-        parts.append(plain(line))
+            parts += [plain_text(f"{kind.title()} strategies", "bold"), render_rules(texts)]
+    if line := format_surrogate(summary):
+        parts.append(plain_text(line))
     if steering := summary["steering"]:
         sides = (Column(arm.title(), justify="right") for arm in STEERED)
         table = Table(f"{steering['prompts']} unseen prompts, {steering['seeds']} seed(s)", *sides, box=box.SIMPLE_HEAD)
-        for name, cells in steering_rows(steering).items():
+        for name, cells in format_steering(steering).items():
             table.add_row(name, *cells)
-        parts += [table, plain(gain_line(steering), "bold")]
+        parts += [table, plain_text(format_gain(steering), "bold")]
     else:
-        parts.append(plain(f"There are no steering figures: {summary['not_steered']}."))
-    return Group(*parts, cost_line(summary["usage"]))
+        parts.append(plain_text(f"There are no steering figures: {summary['not_steered']}."))
+    return Group(*parts, render_cost(summary["usage"]))
 
 
-def surrogate_line(summary: dict[str, Json]) -> str:
+def format_surrogate(summary: dict[str, Json]) -> str:
     figures = summary["surrogate"]
     if not figures or None in figures.values():
         return ""
@@ -40,7 +40,7 @@ def surrogate_line(summary: dict[str, Json]) -> str:
     return f"Surrogate accuracy on {figures['traces']} balanced test traces: {change}."
 
 
-def steering_rows(steering: dict[str, Json]) -> dict[str, list[str]]:
+def format_steering(steering: dict[str, Json]) -> dict[str, list[str]]:
     arms = [steering[arm] for arm in STEERED]
     rows = {
         f"Success within {step} step(s), %": [_with_spread(share, 1) for share in shares]
@@ -52,20 +52,20 @@ def steering_rows(steering: dict[str, Json]) -> dict[str, list[str]]:
     return rows | {"Invalid edits": [f"{arm['invalid']} of {arm['edits']}" for arm in arms]}
 
 
-def gain_line(steering: dict[str, Json]) -> str:
+def format_gain(steering: dict[str, Json]) -> str:
     unguided, guided = (steering[arm]["within"][-1]["mean"] for arm in STEERED)
     low, high = steering["gain_interval"]
     times = f", {guided / unguided:.1f} times as often" if unguided else ""
     return f"Gain: {guided - unguided:+.1f} points (95% interval {low:+.0f} to {high:+.0f}){times}"
 
 
-def side_by_side(*sides: StrategiesFile) -> Table:
+def render_side_by_side(*sides: StrategiesFile) -> Table:
     table = Table(
-        "", *(Column(plain(f"{side.target}\n{side.goal}"), overflow="fold") for side in sides), show_lines=True
+        "", *(Column(plain_text(f"{side.target}\n{side.goal}"), overflow="fold") for side in sides), show_lines=True
     )
     for kind in ("good", "bad"):
         for texts in zip_longest(*(_with_support(side.rules, kind) for side in sides), fillvalue=""):
-            table.add_row(kind.title(), *map(plain, texts))
+            table.add_row(kind.title(), *map(plain_text, texts))
     return table
 
 

@@ -4,7 +4,7 @@ from macgraph.probing.folder import ProbeFolder
 from macgraph.probing.strategies import holds_strategies, matches_probe, read_unverified_strategies
 from macgraph.reports.curve import BOTTOM, LEFT, RIGHT, TOP
 from macgraph.reports.page import TEMPLATES
-from macgraph.reports.probe import gain_line, steering_rows, surrogate_line
+from macgraph.reports.probe import format_gain, format_steering, format_surrogate
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.probe import STEERED
@@ -12,7 +12,7 @@ from macgraph.state.probe import STEERED
 MOST_TRACES = 12  # for each strategy
 
 
-def probe_page(folder: ProbeFolder, with_text: bool) -> str:
+def render_probe_page(folder: ProbeFolder, with_text: bool) -> str:
     if (summary := folder.summary()) is None:
         raise InputError(f"{folder.path} is still probing; finish it with `macgraph resume {folder.path}`.")
     steering = summary["steering"]
@@ -26,9 +26,9 @@ def probe_page(folder: ProbeFolder, with_text: bool) -> str:
         summary=summary,
         file_differs=summary["status"] == "done" and _file_differs(folder),
         strategies=strategies,
-        surrogate=surrogate_line(summary),
-        rows=steering and steering_rows(steering),
-        gain=steering and gain_line(steering),
+        surrogate=format_surrogate(summary),
+        rows=steering and format_steering(steering),
+        gain=steering and format_gain(steering),
         plot=steering and _plot(steering),
         decisions=folder.audit_log(),
     )

@@ -7,10 +7,10 @@ from rich import box
 from rich.console import Group, RenderableType
 from rich.table import Column, Table
 
-from macgraph.reports.text import plain
+from macgraph.reports.text import plain_text
 from macgraph.state.combination import UNION
 from macgraph.state.example import Json
-from macgraph.tasks.spans.shapes import combination_in_words
+from macgraph.tasks.spans.shapes import describe_combination
 
 _HEADINGS = {
     "leakage": "Private characters leaked, %",
@@ -24,29 +24,29 @@ _HEADINGS = {
 }
 
 
-def rule_list(texts: Sequence[str], examples: Sequence[str | None] = ()) -> RenderableType:
+def render_rules(texts: Sequence[str], examples: Sequence[str | None] = ()) -> RenderableType:
     table = Table.grid(padding=(0, 1))
     table.add_column(justify="right")
     table.add_column(overflow="fold")
     for number, (text, example) in enumerate(zip_longest(texts, examples), 1):
-        table.add_row(f"  {number}.", plain(text))
+        table.add_row(f"  {number}.", plain_text(text))
         if example:
-            table.add_row("", plain(f"Example: {example}", "dim"))
-    return table if texts else plain("  (no rules)")
+            table.add_row("", plain_text(f"Example: {example}", "dim"))
+    return table if texts else plain_text("  (no rules)")
 
 
-def score_table(columns: Mapping[str, dict[str, Json]], title: str) -> Table:
+def render_scores(columns: Mapping[str, dict[str, Json]], title: str) -> Table:
     """One column for each set of figures."""
     table = Table(title, box=box.SIMPLE_HEAD)
-    rows = [figure_rows(figures) for figures in columns.values()]
+    rows = [format_figures(figures) for figures in columns.values()]
     for name in columns:
         table.add_column(name, justify="right")
     for name in dict.fromkeys(name for row in rows for name in row):
-        table.add_row(plain(name), *(row.get(name, "") for row in rows))
+        table.add_row(plain_text(name), *(row.get(name, "") for row in rows))
     return table
 
 
-def figure_rows(figures: dict[str, Json]) -> dict[str, str]:
+def format_figures(figures: dict[str, Json]) -> dict[str, str]:
     """Whichever figures the task has, by their headings."""
     low, high = figures["interval"]
     metric = figures["metric"]
@@ -64,35 +64,37 @@ def figure_rows(figures: dict[str, Json]) -> dict[str, str]:
     return rows | {name: f"{share:.1f}" for name, share in shares.items()} | {n: str(c) for n, c in counts.items()}
 
 
-def run_summary(summary: dict[str, Json]) -> Group:
+def render_summary(summary: dict[str, Json]) -> Group:
     parts = [
-        plain(f"Rules (version {summary['version']})", "bold"),
-        rule_list(summary["rules"], summary["rule_examples"]),
+        plain_text(f"Rules (version {summary['version']})", "bold"),
+        render_rules(summary["rules"], summary["rule_examples"]),
     ]
     if summary["combination"] != UNION:
-        parts.append(plain(combination_in_words(summary["combination"])))
+        parts.append(plain_text(describe_combination(summary["combination"])))
     if untested := summary.get("untested_identifiers"):
-        parts.append(plain(f"The data holds no {', '.join(untested)}, so it never tested those rules."))
+        parts.append(plain_text(f"The data holds no {', '.join(untested)}, so it never tested those rules."))
     if compared := summary["test"] or summary["validation"]:
         before, after, (low, high) = compared["before"], compared["after"], compared["gain_interval"]
         name = "Held-out test" if summary["test"] else "Validation"
-        parts.append(score_table({"Before": before, "After": after}, f"{name}, {after['examples']} examples"))
+        parts.append(render_scores({"Before": before, "After": after}, f"{name}, {after['examples']} examples"))
         gain = after["score"] - before["score"]
-        parts.append(plain(f"Gain: {gain:+.1f} {after['metric']} (95% interval {low:+.0f} to {high:+.0f})", "bold"))
+        parts.append(
+            plain_text(f"Gain: {gain:+.1f} {after['metric']} (95% interval {low:+.0f} to {high:+.0f})", "bold")
+        )
         if not summary["test"]:
             parts.append(
-                plain("The rules were chosen on these examples, which flatters them; --test gives a fair score.")
+                plain_text("The rules were chosen on these examples, which flatters them; --test gives a fair score.")
             )
     if summary["stopped_early"]:
-        parts.append(plain(f"Learning stopped early: {summary['stopped_early']}."))
-    return Group(*parts, cost_line(summary["usage"]))
+        parts.append(plain_text(f"Learning stopped early: {summary['stopped_early']}."))
+    return Group(*parts, render_cost(summary["usage"]))
 
 
-def cost_line(usage: dict[str, Json]) -> RenderableType:
-    return plain(f"Cost: {usage['calls']:,} calls, {usage['prompt_tokens'] + usage['reply_tokens']:,} tokens")
+def render_cost(usage: dict[str, Json]) -> RenderableType:
+    return plain_text(f"Cost: {usage['calls']:,} calls, {usage['prompt_tokens'] + usage['reply_tokens']:,} tokens")
 
 
-def estimate_table(costs: Mapping[str, Mapping[str, int]]) -> Table:
+def render_estimate(costs: Mapping[str, Mapping[str, int]]) -> Table:
     table = Table("Estimate", Column("Calls", justify="right"), Column("Tokens", justify="right"), box=box.SIMPLE_HEAD)
     table.caption = "A run that stops early costs less."
     for case, cost in costs.items():

@@ -8,26 +8,26 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from macgraph.reports.results import rule_list
-from macgraph.reports.text import plain
+from macgraph.reports.results import render_rules
+from macgraph.reports.text import plain_text
 from macgraph.state.example import Json
 from macgraph.state.learn import Mistake
 from macgraph.state.review import EditQuestion, Question, SignOffQuestion
-from macgraph.state.rules import definition_of, describe_edit, in_full, kind_of, needs_model
+from macgraph.state.rules import definition_of, describe_edit, format_rule, kind_of, needs_model
 from macgraph.store.journal import Step
 
 _GOOD = ("accepted", "best")
 _PLAIN_FROM_SCORES = ("no gain", "scored lower")
 
 
-def step_line(step: Step) -> Text:
+def render_step(step: Step) -> Text:
     edit = step.get("edit")
     where = f"{kind_of(edit):<10}" if edit and not needs_model(edit) else f"batch {step['batch']:>2}  "
     where = "" if step["kind"] == "probe" else where
     return Text.assemble((where, "dim"), _verdict(step), "  ", _what(step))
 
 
-def history_table(steps: Sequence[Step], unit: str) -> Table:
+def render_history(steps: Sequence[Step], unit: str) -> Table:
     table = Table("Step", unit, "Version", "Verdict", box=box.SIMPLE_HEAD)
     table.add_column("What", overflow="fold")
     for step in steps:
@@ -35,7 +35,7 @@ def history_table(steps: Sequence[Step], unit: str) -> Table:
     return table
 
 
-def audit_table(decisions: Sequence[dict[str, Json]]) -> Table:
+def render_audit(decisions: Sequence[dict[str, Json]]) -> Table:
     table = Table("Step", "When", "Who", "Decision", box=box.SIMPLE_HEAD)
     table.add_column("On what, and why", overflow="fold")
     for made in decisions:
@@ -45,12 +45,12 @@ def audit_table(decisions: Sequence[dict[str, Json]]) -> Table:
             + (f' as "{made["text"]}"' if made.get("text") else "")
             + (f": {made['reason']}" * bool(made["reason"]))
         )
-        table.add_row(str(made["step"]), made["when"], plain(made["by"]), made["decision"], plain(said))
+        table.add_row(str(made["step"]), made["when"], plain_text(made["by"]), made["decision"], plain_text(said))
     return table
 
 
 def _verdict(step: Step) -> Text:
-    return plain(f"{step['verdict']:<8}", "green" if step["verdict"] in _GOOD else "yellow")
+    return plain_text(f"{step['verdict']:<8}", "green" if step["verdict"] in _GOOD else "yellow")
 
 
 def _what(step: Step) -> Text:
@@ -65,51 +65,56 @@ def _what(step: Step) -> Text:
         parts.append(step["reason"] if step["kind"] == "probe" and not parts else f"({step['reason']})")
     if by := step.get("approved_by"):
         parts.append(f"(approved by {by})")
-    return plain("  ".join(parts))
+    return plain_text("  ".join(parts))
 
 
-def diff_lines(lines: Sequence[str]) -> Group:
-    return Group(*(plain(line, {"+": "green", "-": "red"}.get(line[0], "")) for line in lines))
+def render_diff(lines: Sequence[str]) -> Group:
+    return Group(*(plain_text(line, {"+": "green", "-": "red"}.get(line[0], "")) for line in lines))
 
 
-def question_panel(question: Question) -> Panel:
-    problem = [plain(said, "bold red")] if (said := question.get("problem")) else []
+def render_question(question: Question) -> Panel:
+    problem = [plain_text(said, "bold red")] if (said := question.get("problem")) else []
     if question["kind"] == "sign_off":
         return Panel(Group(*_sign_off_question(question), *problem), title="Sign-off", title_align="left")
     parts = [*_edit_question(question), *problem]
     if definition_of(question["edit"]):
-        parts.append(plain(f"To reword this rule, give another {kind_of(question['edit'])}.", "dim"))
+        parts.append(plain_text(f"To reword this rule, give another {kind_of(question['edit'])}.", "dim"))
     title = f"Review: batch {question['batch']}" if question["batch"] else "Review"
     return Panel(Group(*parts), title=title, title_align="left")
 
 
 def _edit_question(question: EditQuestion) -> list[RenderableType]:
-    reasoning = plain(f"\nReasoning: {question['edit']['reasoning']}")
-    parts: list[RenderableType] = [diff_lines(question["diff"]), reasoning]
+    reasoning = plain_text(f"\nReasoning: {question['edit']['reasoning']}")
+    parts: list[RenderableType] = [render_diff(question["diff"]), reasoning]
     if trial := question["trial"]:
         scores = "on {examples} examples: {before:.1f} -> {after:.1f}".format(**trial)
-        parts.append(plain(f"{question['metric']} {scores}", "bold"))
+        parts.append(plain_text(f"{question['metric']} {scores}", "bold"))
         if trial["answers_lost"] > 0:
-            parts.append(plain(f"With it, the annotator could not answer {trial['answers_lost']} example(s).", "red"))
+            parts.append(
+                plain_text(f"With it, the annotator could not answer {trial['answers_lost']} example(s).", "red")
+            )
         parts += _mistakes("Fixed", trial["fixed"]) + _mistakes("Broke", trial["broke"])
     return parts
 
 
 def _mistakes(heading: str, mistakes: list[Mistake]) -> list[RenderableType]:
     lines = [f'  {m["kind"].replace("_", " ")} "{m["phrase"]}" in {m["example"]}: {m["context"]}' for m in mistakes]
-    return [plain("\n".join([f"{heading}:", *lines]) if lines else f"{heading}: nothing")]
+    return [plain_text("\n".join([f"{heading}:", *lines]) if lines else f"{heading}: nothing")]
 
 
 def _sign_off_question(question: SignOffQuestion) -> list[RenderableType]:
     version = question["version"]
     score = "" if version["score"] is None else f", {question['metric']} {version['score']:.1f} on validation"
-    parts = [plain(f"Version {version['number']}{score}", "bold"), rule_list([in_full(r) for r in version["rules"]])]
-    parts.append(plain(question["combination"]))
-    parts += [plain(warning, "bold red") for warning in question["warnings"]]
+    parts = [
+        plain_text(f"Version {version['number']}{score}", "bold"),
+        render_rules([format_rule(r) for r in version["rules"]]),
+    ]
+    parts.append(plain_text(question["combination"]))
+    parts += [plain_text(warning, "bold red") for warning in question["warnings"]]
     if question["lacks"]:
-        parts.append(plain("\nApproved, but not in this version:", "bold"))
-        parts += [plain(f"  {lack['edit']}: {lack['why']}") for lack in question["lacks"]]
+        parts.append(plain_text("\nApproved, but not in this version:", "bold"))
+        parts += [plain_text(f"  {lack['edit']}: {lack['why']}") for lack in question["lacks"]]
     if "latest" in question["choices"]:
-        parts.append(plain(f"\n`latest` ships version {question['latest']['number']} instead:", "bold"))
-        parts.append(rule_list([in_full(rule) for rule in question["latest"]["rules"]]))
+        parts.append(plain_text(f"\n`latest` ships version {question['latest']['number']} instead:", "bold"))
+        parts.append(render_rules([format_rule(rule) for rule in question["latest"]["rules"]]))
     return parts

@@ -16,7 +16,7 @@ from macgraph.store.home import models_folder
 _FILES = ["*.json", "*.txt", "*.model", "model.safetensors"]
 
 
-def embedder_folder(name: str) -> Path:
+def fetch_embedder(name: str) -> Path:
     if Path(name).is_dir():
         return Path(name)
     folder = models_folder() / re.sub(r"[^\w.-]", "--", name)
@@ -68,4 +68,4 @@ class Embedder(Embeddings):
 
 @cache
 def load_embedder(name: str) -> Embedder:
-    return Embedder(embedder_folder(name))
+    return Embedder(fetch_embedder(name))

@@ -7,17 +7,17 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import cast
 
-from macgraph.formats.files.records import any_case
-from macgraph.formats.labels.dataset import read
+from macgraph.formats.files.records import fold_keys
+from macgraph.formats.labels.dataset import read_dataset
 from macgraph.rules.kinds import KINDS, marking_kinds
 from macgraph.rules.markdown import read_markdown_rules
 from macgraph.rules.pattern import builtin
 from macgraph.rules.verification import verify_constitution
-from macgraph.state.checking import checked
-from macgraph.state.constitution import FORMAT, ConstitutionFile, constitution_for
+from macgraph.state.checking import validate_input
+from macgraph.state.constitution import FORMAT, ConstitutionFile, build_constitution
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
-from macgraph.state.rules import PROSE, Rule, example_problem, last_rule_number
+from macgraph.state.rules import PROSE, Rule, find_example_problem, last_rule_number
 from macgraph.store.files import check_format, read_json, read_text
 from macgraph.store.run_folder import RunFolder
 
@@ -55,20 +55,20 @@ def read_unverified(source: RuleSource) -> ConstitutionFile:
     return _from_json(read_json(path) if is_json else read_markdown_rules(content, path), str(path))
 
 
-def retrieval_of_run(source: RuleSource, stored: ConstitutionFile) -> dict[str, Json]:
+def read_run_retrieval(source: RuleSource, stored: ConstitutionFile) -> dict[str, Json]:
     """The examples and the embedder of a run that chose retrieval. Records, because a temporary run is removed."""
     if not (isinstance(source, str | os.PathLike) and stored.combination and stored.combination["shots"]):
         return {}
     if not (train := RunFolder(source).split_file("train")).is_file():
         return {}
-    examples = [example.record() for example in read(train, task=stored.task).examples]
+    examples = [example.record() for example in read_dataset(train, task=stored.task).examples]
     return {"examples": examples, "embedder": RunFolder(source).manifest().settings.embedder}
 
 
 def _built_in(name: str) -> ConstitutionFile:
     if name != builtin.NAME:
         raise InputError(f"{name} is not a built-in constitution; there is {builtin.NAME}.")
-    rules = builtin.identifier_rules()
+    rules = builtin.build_identifier_rules()
     return ConstitutionFile(rules=rules, labels=[rule["label"] for rule in rules])
 
 
@@ -76,7 +76,7 @@ def _version_of(run: RunFolder, number: int) -> ConstitutionFile:
     settings = run.manifest().settings
     if (rules := run.journal.rules_at(number)) is None:
         raise InputError(f"{run.path} has no version {number}; `macgraph history {run.path}` lists them.")
-    return constitution_for(rules, run.journal.combination_at(number), settings, run.manifest().annotator)
+    return build_constitution(rules, run.journal.combination_at(number), settings, run.manifest().annotator)
 
 
 def _from_json(stored: Json, name: str) -> ConstitutionFile:
@@ -90,11 +90,11 @@ def _from_json(stored: Json, name: str) -> ConstitutionFile:
         )
     if not isinstance(stored.get("rules"), list):
         raise InputError(f'{name} has no list of "rules"; name a constitution file or a run folder.')
-    return checked(ConstitutionFile, stored | {"rules": _with_ids(stored["rules"], name)}, f"{name}: field")
+    return validate_input(ConstitutionFile, stored | {"rules": _with_ids(stored["rules"], name)}, f"{name}: field")
 
 
 def _with_ids(given: list[Json], name: str) -> list[Rule]:
-    written = [any_case(rule) if isinstance(rule, Mapping) else {"text": rule} for rule in given]
+    written = [fold_keys(rule) if isinstance(rule, Mapping) else {"text": rule} for rule in given]
     last = last_rule_number([Rule(id=str(rule.get("id")), text="") for rule in written])
     rules: dict[str, Rule] = {}
     for number, rule in enumerate(written, 1):
@@ -124,7 +124,7 @@ def _checked_rule(written: dict[str, Json], name: str, number: int) -> Rule:
         raise InputError(f'{name}: rule {number} has no "text"; write the rule or remove it.')
     if not rule.get("example"):
         rule.pop("example", None)
-    elif flaw := example_problem(rule["example"]):
+    elif flaw := find_example_problem(rule["example"]):
         raise InputError(f"{name}: rule {number} is not valid: {flaw}.")
     rule.setdefault("provenance", {"proposed_by": "person"})
     return rule

@@ -14,7 +14,7 @@ from macgraph.state.rules import Rule, kind_of
 KINDS: dict[str, RuleKind] = {"pattern": PatternKind(), "prose": ProseKind()}
 
 
-def kind_for(rule: Mapping[str, Json]) -> RuleKind:
+def get_kind(rule: Mapping[str, Json]) -> RuleKind:
     return KINDS[kind_of(rule)]
 
 

@@ -2,34 +2,34 @@
 
 from collections.abc import Mapping
 
-from macgraph.rules.kinds import kind_for
+from macgraph.rules.kinds import get_kind
 from macgraph.rules.private_values import PrivateValues
-from macgraph.state.rules import Rule, example_problem, kind_of, marked_parts
+from macgraph.state.rules import Rule, find_example_problem, kind_of, parse_example
 
 MAX_RULE_CHARS = 500
 PRIVATE = "quotes a private value from the data"
 
 
 def quotes_private_value(rule: Rule, values: PrivateValues) -> bool:
-    in_example = "example" in rule and values.quoted_in(marked_parts(rule["example"])[0])
-    return bool(in_example) or kind_for(rule).quotes_private_value(rule, values)
+    in_example = "example" in rule and values.quoted_in(parse_example(rule["example"])[0])
+    return bool(in_example) or get_kind(rule).quotes_private_value(rule, values)
 
 
 def find_flaw(rule: Rule) -> str | None:
     """What is wrong with the form of a rule."""
     try:
-        kind_for(rule).normalise(rule)
+        get_kind(rule).normalise(rule)
     except ValueError as problem:
         return f"not a {kind_of(rule)}: {problem}"
     if len(rule["text"]) > MAX_RULE_CHARS:
         return f"longer than {MAX_RULE_CHARS} characters"
-    return example_problem(rule.get("example", ""))
+    return find_example_problem(rule.get("example", ""))
 
 
 def find_conflict(rule: Rule, others: Mapping[int, Rule]) -> str | None:
     """Why a rule is empty, or repeats or contradicts one of `others`, which are given by their numbers."""
     alike = {number: other for number, other in others.items() if kind_of(other) == kind_of(rule)}
-    return kind_for(rule).find_conflict(rule, alike)
+    return get_kind(rule).find_conflict(rule, alike)
 
 
 def lint_rules(rules: list[Rule], values: PrivateValues) -> list[tuple[int, str]]:

@@ -7,7 +7,7 @@ from itertools import islice
 import regex
 
 from macgraph.state.example import Example, Json, fold
-from macgraph.tasks.json_values import keys_in, leaves
+from macgraph.tasks.json_values import iter_keys, iter_leaves
 from macgraph.tasks.spans.grounding import TextIndex, bare_letters
 
 _TOKEN = regex.compile(r"[\p{L}\p{N}\p{M}]+")
@@ -74,21 +74,21 @@ class PrivateValues:
 def _strings_of_answer(example: Example, everyday: str) -> list[str]:
     """Keys count too, as in {"Jane Roe": 5}, but for those of the schema in the prompt."""
     values = [example.output, *(list(call["accepted"].values()) for call in example.calls or ())]
-    return _strings(values) + [key for key in keys_in(values) if f'"{key}"' not in everyday]
+    return _strings(values) + [key for key in iter_keys(values) if f'"{key}"' not in everyday]
 
 
 def _names_for_rules(example: Example) -> list[str]:
     """Of classes, functions and arguments."""
     names = [example.label] if example.label else []
     for tool in example.tools or ():
-        names += [tool["name"], *keys_in(tool["parameters"])]
+        names += [tool["name"], *iter_keys(tool["parameters"])]
     for call in example.calls or ():
         names += [call["name"], *call["accepted"]]
     return names
 
 
 def _strings(value: Json) -> list[str]:
-    return [leaf for _, leaf in leaves(value) if isinstance(leaf, str)]
+    return [leaf for _, leaf in iter_leaves(value) if isinstance(leaf, str)]
 
 
 def _holds(text: str, value: str) -> bool:

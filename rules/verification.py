@@ -3,8 +3,8 @@
 import logging
 from pathlib import Path
 
-from macgraph.state.combination import usual_for
-from macgraph.state.constitution import ConstitutionFile, constitution_for
+from macgraph.state.combination import default_combination
+from macgraph.state.constitution import ConstitutionFile, build_constitution
 from macgraph.store.run_folder import RunFolder
 
 # Format 1 has no digest. Only its run's own records can show that such a file was edited.
@@ -17,7 +17,7 @@ def verify_constitution(stored: ConstitutionFile, file: Path | None) -> Constitu
     if not stored.has_claims:
         return stored
     if stored.format == WITHOUT_DIGEST and stored.digest is None:
-        if not (run := run_holding(file)) or not run.evidence_file.exists():
+        if not (run := find_owning_run(file)) or not run.evidence_file.exists():
             return stored
         if matches_run(stored, run):
             return stored.with_digest()
@@ -37,7 +37,7 @@ def matches_run(stored: ConstitutionFile, run: RunFolder) -> bool:
         return False
     manifest, evidence, sign_off = run.manifest(), run.evidence(), run.sign_off()
     rules = [entry["rule"] for entry in evidence["rules"]]
-    learned = constitution_for(rules, evidence["combination"], manifest.settings, manifest.annotator)
+    learned = build_constitution(rules, evidence["combination"], manifest.settings, manifest.annotator)
     learned.scores = {split: compared["after"] for split, compared in evidence["scores"].items()}
     learned.signed_off_by = sign_off["by"] if sign_off else None
     return _as_evidenced(stored) == _as_evidenced(learned)
@@ -47,14 +47,14 @@ def _as_evidenced(stored: ConstitutionFile) -> str:
     """Evidence is written before patterns get their labels, and holds no figures without retrieval."""
     comparable = {
         "rules": [{key: value for key, value in rule.items() if key != "label"} for rule in stored.rules],
-        "combination": stored.combination or usual_for(stored.rules),
+        "combination": stored.combination or default_combination(stored.rules),
         "without_examples": None,
         "model": stored.model and stored.model.model_copy(update={"kind": "none"}),  # a resume may move the model
     }
     return stored.model_copy(update=comparable).content_digest()
 
 
-def run_holding(file: Path | None) -> RunFolder | None:
+def find_owning_run(file: Path | None) -> RunFolder | None:
     """The run whose own constitution file this is."""
     if file is None:
         return None

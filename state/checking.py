@@ -14,7 +14,7 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-def checked(kind: type[M], values: Mapping[str, Any], what: str = "Setting") -> M:
+def validate_input(kind: type[M], values: Mapping[str, Any], what: str = "Setting") -> M:
     """Build a model from what a user gave, or say in one sentence what is wrong with it."""
     try:
         return kind.model_validate(dict(values))

@@ -2,7 +2,7 @@
 
 from typing_extensions import TypedDict
 
-from macgraph.state.rules import Rule, is_a_persons, model_rules
+from macgraph.state.rules import Rule, is_human_rule, model_rules
 
 
 class Combination(TypedDict):
@@ -15,15 +15,15 @@ WITHOUT_MODEL = Combination(model=False, ignored=[], shots=0)
 UNION = Combination(model=True, ignored=[], shots=0)
 
 
-def usual_for(rules: list[Rule]) -> Combination:
+def default_combination(rules: list[Rule]) -> Combination:
     """For a list that validation has not seen. With no rules at all, the model uses its own judgement."""
     return UNION if not rules or model_rules(rules) else WITHOUT_MODEL
 
 
-def unfiltered(combination: Combination) -> Combination:
+def drop_filter(combination: Combination) -> Combination:
     return {**combination, "ignored": []}
 
 
-def with_model_for_human_rules(combination: Combination, rules: list[Rule]) -> Combination:
+def require_model_for_human_rules(combination: Combination, rules: list[Rule]) -> Combination:
     """A person's prose rule may be there for what the labelled data lacks, so none of the model's marks is ignored."""
-    return {**UNION, "shots": combination["shots"]} if any(map(is_a_persons, model_rules(rules))) else combination
+    return {**UNION, "shots": combination["shots"]} if any(map(is_human_rule, model_rules(rules))) else combination

@@ -4,21 +4,27 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, model_validator
 
-from macgraph.state.combination import UNION, WITHOUT_MODEL, Combination, usual_for, with_model_for_human_rules
+from macgraph.state.combination import (
+    UNION,
+    WITHOUT_MODEL,
+    Combination,
+    default_combination,
+    require_model_for_human_rules,
+)
 from macgraph.state.digest import digest_of
 from macgraph.state.endpoints import AnyRole
 from macgraph.state.example import Json, TaskName
-from macgraph.state.rules import Rule, kind_of, model_rules
-from macgraph.state.settings import METRICS, Chunking, ModelSettings, Settings, chunking_for
+from macgraph.state.rules import Rule, model_rules
+from macgraph.state.settings import METRICS, Chunking, ModelSettings, Settings, default_chunking
 
 FORMAT = 2
 
 # These change no answer. A score names its own beta, as in "F2", so it stays true under another.
 _NOT_IN_DIGEST = {"format", "digest", "beta"}
-_NOT_IN_RULE_DIGEST = {"id", "pinned", "provenance"}
+_NOT_IN_RULE_DIGEST = {"id", "kind", "pinned", "provenance"}  # the key of a definition names the kind
 
 
-class LearnedWith(BaseModel):
+class ModelInfo(BaseModel):
     """The annotator's model. It holds no address: a shared file must not decide where someone's text goes."""
 
     name: str
@@ -41,7 +47,7 @@ class ConstitutionFile(BaseModel):
     task: TaskName = "spans"
     describe: str = ""
     rules: list[Rule]
-    model: LearnedWith | None = None
+    model: ModelInfo | None = None
     prompt: str | None = None  # the annotator's template; None means the built-in one
     temperature: float = Field(0.0, ge=0, le=2)
     beta: float = Field(1.0, gt=0, le=100)
@@ -80,7 +86,6 @@ class ConstitutionFile(BaseModel):
         content = self.model_dump(mode="json", exclude=_NOT_IN_DIGEST, exclude_defaults=True)
         rules = [
             {key: value for key, value in rule.items() if value and key not in _NOT_IN_RULE_DIGEST}
-            | {"kind": kind_of(rule)}
             for rule in self.rules
         ]
         return digest_of(content | {"rules": rules})
@@ -100,21 +105,21 @@ class ConstitutionFile(BaseModel):
         return bare
 
     def chunked_for(self, settings: ModelSettings, role: AnyRole = "annotator") -> "ConstitutionFile":
-        return self.model_copy(update={"chunking": self.chunking or chunking_for(settings, role)})
+        return self.model_copy(update={"chunking": self.chunking or default_chunking(settings, role)})
 
     def without_retrieval(self) -> WithoutExamples:
         if self.combination and self.combination["shots"]:
             return self.without_examples or WithoutExamples(combination=UNION)
         has_no_model = self.model is not None and self.model.kind == "none" and not model_rules(self.rules)
-        usual = WITHOUT_MODEL if has_no_model else usual_for(self.rules)
+        usual = WITHOUT_MODEL if has_no_model else default_combination(self.rules)
         return WithoutExamples(combination=self.combination or usual, scores=self.scores)
 
     def combination_without_retrieval(self) -> Combination:
-        return with_model_for_human_rules(self.without_retrieval().combination, self.rules)
+        return require_model_for_human_rules(self.without_retrieval().combination, self.rules)
 
 
-def constitution_for(
-    rules: list[Rule], combination: Combination | None, settings: Settings, model: LearnedWith
+def build_constitution(
+    rules: list[Rule], combination: Combination | None, settings: Settings, model: ModelInfo
 ) -> ConstitutionFile:
     return ConstitutionFile(
         task=settings.task,

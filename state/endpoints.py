@@ -41,7 +41,7 @@ class Endpoint(Strict):
         return Endpoint(**{name: getattr(self, name) or getattr(inherited, name) for name in Endpoint.model_fields})
 
 
-def merged(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+def merge_settings(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
     """A key is for the server that it was named for, so it is dropped when its own or its inherited address changes."""
     after = _blend(old, new)
     for whose in _WHOSE:

@@ -10,7 +10,7 @@ from macgraph.state.rules import Rule
 FORMAT = 1
 
 
-class Weight(TypedDict):
+class Ablation(TypedDict):
     """The whole list against the list without one rule, on validation data."""
 
     loss: float
@@ -22,7 +22,7 @@ class Weight(TypedDict):
 class RuleEvidence(TypedDict):
     rule: Rule
     private: bool  # it quotes a private value
-    weight: Weight | None
+    weight: Ablation | None
 
 
 class Evidence(TypedDict):

@@ -1,12 +1,12 @@
 """The learning graph's state. It holds plain JSON values only: ids, answers and excerpts, never the data set."""
 
-from typing import Literal, NotRequired
+from typing import Literal, NotRequired, cast
 
 from typing_extensions import TypedDict
 
-from macgraph.state.combination import Combination, usual_for
+from macgraph.state.combination import Combination, default_combination
 from macgraph.state.example import Json
-from macgraph.state.rules import Edit, Rule, is_a_persons, last_rule_number
+from macgraph.state.rules import Edit, Rule, is_human_rule, last_rule_number
 
 FORMAT = 1
 
@@ -45,7 +45,7 @@ class Trial(TypedDict):
     before: float
     after: float
     examples: int
-    strength: float  # the gain, in standard errors
+    z_score: float  # the gain, in standard errors
     answers_lost: int  # how many fewer examples the annotator could answer
     fixed: list[Mistake]
     broke: list[Mistake]
@@ -158,7 +158,8 @@ def proposal_of(state: LearnState) -> Edit:
 
 def trial_of(state: LearnState) -> Trial:
     assert state["trial"] is not None, "only reached after a trial"
-    return state["trial"]
+    stored: Json = state["trial"]
+    return cast(Trial, {"z_score": stored.get("strength"), **stored})  # its name in runs of version 0.1.0
 
 
 def cluster_of(state: LearnState) -> Cluster | None:
@@ -166,7 +167,7 @@ def cluster_of(state: LearnState) -> Cluster | None:
     return state["clusters"][-state["tries_left"]] if 0 < state["tries_left"] <= len(state["clusters"]) else None
 
 
-def errors_under_way(state: LearnState) -> list[Mistake]:
+def current_errors(state: LearnState) -> list[Mistake]:
     return cluster["errors"] if (cluster := cluster_of(state)) else state["errors"]
 
 
@@ -178,14 +179,14 @@ def is_last_batch(state: LearnState) -> bool:
     return bool(state["stop"]) or (state["batch_number"] >= state["batches"] and not state["inducing"])
 
 
-def agents_verdicts(state: LearnState) -> Counts:
+def count_agent_verdicts(state: LearnState) -> Counts:
     """The counts of verdicts on the agents' edits. Those on other edits start with a kind, as "pattern accepted"."""
     return {verdict: count for verdict, count in state["verdicts"].items() if " " not in verdict}
 
 
-def is_kept(rule: Rule, state: LearnState) -> bool:
+def is_protected(rule: Rule, state: LearnState) -> bool:
     """A person wrote, approved or supplied it, so it is not dropped for earning nothing on the data."""
-    return is_a_persons(rule) or "approved_by" in rule.get("provenance", {}) or rule in state["start"]["rules"]
+    return is_human_rule(rule) or "approved_by" in rule.get("provenance", {}) or rule in state["start"]["rules"]
 
 
 def shipped_version(state: LearnState) -> Version:
@@ -194,4 +195,4 @@ def shipped_version(state: LearnState) -> Version:
 
 
 def combination_of(version: Version) -> Combination:
-    return version.get("combination") or usual_for(version["rules"])
+    return version.get("combination") or default_combination(version["rules"])

@@ -18,7 +18,7 @@ class _HoldsExactNumberError(Exception):
     pass
 
 
-def number_from(written: str) -> float | ExactNumber:
+def parse_number(written: str) -> float | ExactNumber:
     return number if repr(number := float(written)) == written else ExactNumber(written)
 
 

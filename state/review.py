@@ -6,7 +6,7 @@ from typing import Literal, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from macgraph.state.checking import Strict, checked
+from macgraph.state.checking import Strict, validate_input
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.learn import Trial, Version
@@ -59,7 +59,7 @@ class SignOffAnswer(_Answer):
     )
 
 
-def problem_with(answer: EditAnswer | SignOffAnswer, choices: list[str]) -> str | None:
+def find_answer_problem(answer: EditAnswer | SignOffAnswer, choices: list[str]) -> str | None:
     if answer.decision not in choices:
         return f'"{answer.decision}" is not a choice here; choose one of {", ".join(choices)}.'
     if answer.decision == "refuse" and not answer.reason.strip():
@@ -69,9 +69,9 @@ def problem_with(answer: EditAnswer | SignOffAnswer, choices: list[str]) -> str 
     return None
 
 
-def checked_answer(question: Question, given: Mapping[str, Json]) -> dict[str, Json]:
+def validate_answer(question: Question, given: Mapping[str, Json]) -> dict[str, Json]:
     form: type[EditAnswer | SignOffAnswer] = EditAnswer if question["kind"] == "edit" else SignOffAnswer
-    answer = checked(form, given, "The answer's")
-    if problem := problem_with(answer, question["choices"]):
+    answer = validate_input(form, given, "The answer's")
+    if problem := find_answer_problem(answer, question["choices"]):
         raise InputError(problem)
     return answer.model_dump()

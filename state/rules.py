@@ -81,7 +81,7 @@ def marking_rules(rules: list[Rule]) -> list[Rule]:
     return [rule for rule in rules if not needs_model(rule) and not _EXCEPTION.match(definition_of(rule))]
 
 
-def is_a_persons(rule: Rule) -> bool:
+def is_human_rule(rule: Rule) -> bool:
     return rule.get("pinned", False) or rule.get("provenance", {}).get("proposed_by", "person") == "person"
 
 
@@ -89,18 +89,18 @@ def is_built_in(rule: Rule) -> bool:
     return rule.get("provenance", {}).get("proposed_by") == BUILT_IN
 
 
-def budgeted(rules: list[Rule]) -> int:
+def count_budgeted(rules: list[Rule]) -> int:
     """How many count against the rule budget."""
     return sum(not is_built_in(rule) for rule in rules)
 
 
-def marked_parts(example: str) -> tuple[str, list[str]]:
+def parse_example(example: str) -> tuple[str, list[str]]:
     """A rule's example without its brackets, and the phrases that stood in them."""
     return _MARKED.sub(r"\1", example), list(dict.fromkeys(_MARKED.findall(example)))
 
 
-def example_problem(example: object) -> str | None:
-    is_sound = isinstance(example, str) and not any(side in marked_parts(example)[0] for side in ("[[", "]]"))
+def find_example_problem(example: object) -> str | None:
+    is_sound = isinstance(example, str) and not any(side in parse_example(example)[0] for side in ("[[", "]]"))
     return None if is_sound else "its example should be a text such as: She paid [[$40]]"
 
 
@@ -110,7 +110,7 @@ def split_example(written: str) -> tuple[str, str | None]:
     return (_EXAMPLE.sub("", written, count=1).strip(), (found[1] or found[2]).strip()) if found else (written, None)
 
 
-def written_rule(edit: Edit, provenance: Provenance | None = None) -> Rule:
+def build_rule(edit: Edit, provenance: Provenance | None = None) -> Rule:
     """The rule that an edit adds, or puts in another's place."""
     kind = kind_of(edit)
     parts = {key: value for key, value in edit.items() if key in (kind, "label", "example") and value}
@@ -118,7 +118,7 @@ def written_rule(edit: Edit, provenance: Provenance | None = None) -> Rule:
     return cast(Rule, rule)
 
 
-def edit_between(old: Rule | None, new: Rule | None, proposed_by: str, reasoning: str = "") -> Edit:
+def build_edit(old: Rule | None, new: Rule | None, proposed_by: str, reasoning: str = "") -> Edit:
     """The edit that adds `new`, removes `old`, or turns one into the other."""
     rule = old or new
     assert rule, "an edit is about a rule"
@@ -137,7 +137,7 @@ def edit_between(old: Rule | None, new: Rule | None, proposed_by: str, reasoning
     return cast(Edit, edit | {key: value for key, value in parts.items() if value})
 
 
-def in_full(rule: Rule) -> str:
+def format_rule(rule: Rule) -> str:
     """A rule as a Markdown list has it: its text, then its definition and its example."""
     definition = "" if needs_model(rule) else f" {kind_of(rule).title()}: `{definition_of(rule)}`"
     example = rule.get("example", "")
@@ -145,7 +145,7 @@ def in_full(rule: Rule) -> str:
 
 
 def apply_edit(rules: list[Rule], edit: Edit, provenance: Provenance | None = None) -> list[Rule]:
-    written = written_rule(edit, provenance)
+    written = build_rule(edit, provenance)
     if edit["action"] == "add":
         return [*rules, written]
     if edit["action"] == "edit":
@@ -158,7 +158,7 @@ def describe_edit(edit: Edit, most_chars: int = 1000) -> str:
     return f'{edit["action"]} "{text[:most_chars]}{"…" * (len(text) > most_chars)}"' if text else edit["action"]
 
 
-def numbered(rules: list[Rule]) -> str:
+def number_rules(rules: list[Rule]) -> str:
     return "\n".join(f"{number}. {rule['text']}" for number, rule in enumerate(rules, 1))
 
 
@@ -167,9 +167,11 @@ def last_rule_number(rules: list[Rule]) -> int:
     return max((int(r["id"][1:]) for r in rules if r["id"][:1] == "r" and r["id"][1:].isdecimal()), default=0)
 
 
-def rule_diff(old: list[Rule], new: list[Rule]) -> list[str]:
+def diff_rules(old: list[Rule], new: list[Rule]) -> list[str]:
     """A line for each rule, starting with "  ", "- " or "+ "."""
-    before, after = ([in_full(rule) + " [pinned]" * rule.get("pinned", False) for rule in side] for side in (old, new))
+    before, after = (
+        [format_rule(rule) + " [pinned]" * rule.get("pinned", False) for rule in side] for side in (old, new)
+    )
     lines = []
     for change, i1, i2, j1, j2 in SequenceMatcher(a=before, b=after, autojunk=False).get_opcodes():
         if change == "equal":

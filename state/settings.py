@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from macgraph.state.checking import Strict, checked
-from macgraph.state.endpoints import AnyRole, Endpoint, Role, ServerAddress, merged
+from macgraph.state.checking import Strict, validate_input
+from macgraph.state.endpoints import AnyRole, Endpoint, Role, ServerAddress, merge_settings
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json, TaskName
 
@@ -71,7 +71,7 @@ class Chunking(Strict):
         return self
 
 
-def chunking_for(settings: ModelSettings, role: AnyRole = "annotator") -> Chunking:
+def default_chunking(settings: ModelSettings, role: AnyRole = "annotator") -> Chunking:
     """When none is given. In a longer chunk, the embedded default model finds a few phrases and misses the rest."""
     endpoint = settings.endpoint(role)
     is_small = not (endpoint.base_url or settings.program) and endpoint.model in (None, DEFAULT_MODEL)
@@ -231,7 +231,7 @@ class Settings(ModelSettings):
         kept = self.model_dump()
         if changes.get("preset", self.preset) != self.preset:
             kept = {name: value for name, value in kept.items() if all(name not in p for p in PRESETS.values())}
-        return checked(Settings, merged(kept, changes))
+        return validate_input(Settings, merge_settings(kept, changes))
 
     def resumed(self, changes: Mapping[str, Any]) -> "Settings":
         """These settings with the changes that a resume may make."""

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from macgraph.state.checking import M, checked
+from macgraph.state.checking import M, validate_input
 from macgraph.state.distillation import FORMAT, Adapters, DistillManifest
 from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
@@ -19,7 +19,7 @@ PEFT_WEIGHTS, GGUF_WEIGHTS = "adapter_model.safetensors", "adapter.gguf"
 _COUNTED = re.compile(r"(document-)?\d{1,5}")  # unrelated files have such names too
 
 
-def under_way(adapter: Path) -> Path:
+def partial_path(adapter: Path) -> Path:
     """Where an adapter is trained, until it is whole."""
     return adapter.with_name(f"{adapter.name}.training")
 
@@ -39,7 +39,7 @@ class AdapterFolder(PrivateFolder):
         return self.path / role
 
     def has_trained(self, role: Role) -> bool:
-        return self.of(role).exists() or any(under_way(self.of(role)).glob("step-*"))
+        return self.of(role).exists() or any(partial_path(self.of(role)).glob("step-*"))
 
     def manifest(self) -> DistillManifest | None:
         return _stored(DistillManifest, self.manifest_file) if self.manifest_file.exists() else None
@@ -71,4 +71,4 @@ def _marks(example: Example) -> list[str]:
 
 
 def _stored(kind: type[M], file: Path) -> M:
-    return checked(kind, read_versioned(file, FORMAT), f"{file}: field")
+    return validate_input(kind, read_versioned(file, FORMAT), f"{file}: field")

@@ -38,7 +38,7 @@ def open_bytes(path: Path) -> io.BufferedReader:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replace_atomically(path: Path) -> Iterator[Path]:
     """Yield an owner-only scratch file that takes the place of `path` if the block ends well."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -60,23 +60,26 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[IO[str]]:
+def write_atomically(path: Path) -> Iterator[IO[str]]:
     # A lone surrogate can only stand inside a JSON string, where its backslash form means the same.
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as out:
+    with (
+        replace_atomically(path) as scratch,
+        scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as out,
+    ):
         yield out
 
 
-def json_line(value: Json) -> str:
+def format_json_line(value: Json) -> str:
     return json.dumps(value, ensure_ascii=False) + "\n"
 
 
 def write_json_lines(path: Path, values: Iterable[Json]) -> None:
-    with writing(path) as out:
-        out.writelines(map(json_line, values))
+    with write_atomically(path) as out:
+        out.writelines(map(format_json_line, values))
 
 
 def write_json(path: Path, value: Json) -> None:
-    with writing(path) as out:
+    with write_atomically(path) as out:
         out.write(json.dumps(value, ensure_ascii=False, indent=2) + "\n")
 
 

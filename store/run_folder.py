@@ -9,8 +9,8 @@ from typing import cast
 
 from pydantic import BaseModel, field_validator
 
-from macgraph.state.checking import checked
-from macgraph.state.constitution import LearnedWith
+from macgraph.state.checking import validate_input
+from macgraph.state.constitution import ModelInfo
 from macgraph.state.errors import InputError
 from macgraph.state.evidence import FORMAT as EVIDENCE_FORMAT
 from macgraph.state.evidence import Evidence
@@ -29,7 +29,7 @@ class Manifest(BaseModel):
     format: int = FORMAT
     id: str  # the checkpointer's thread
     settings: Settings  # with every prompt written out, so that an upgrade does not change a run under way
-    annotator: LearnedWith
+    annotator: ModelInfo
     data: dict[str, str]  # split -> digest of the run's own copy
     sources: dict[str, str] = {}  # the user's file -> its digest
     checkpointer: str | None = None  # without its password
@@ -41,7 +41,7 @@ class Manifest(BaseModel):
         return {name: stored[name] for name in stored if name not in RETIRED} if isinstance(stored, dict) else stored
 
 
-def digest(path: Path) -> str:
+def digest_file(path: Path) -> str:
     with path.open("rb") as content:
         return hashlib.file_digest(content, "sha256").hexdigest()
 
@@ -88,7 +88,7 @@ class RunFolder(PrivateFolder):
     def manifest(self) -> Manifest:
         if self.is_probe():
             raise InputError(f"{self.path} holds a probe, and this needs rules that were learned from examples.")
-        return checked(Manifest, self._stored_manifest(), f"{self.manifest_file}: field")
+        return validate_input(Manifest, self._stored_manifest(), f"{self.manifest_file}: field")
 
     def _stored_manifest(self) -> Json:
         if not self.manifest_file.is_file():
@@ -98,7 +98,7 @@ class RunFolder(PrivateFolder):
     def check_data(self, files: dict[str, str]) -> None:
         """Refuse to go on with data other than what the run started with."""
         for name, expected in files.items():
-            if Path(name).is_file() and digest(Path(name)) != expected:
+            if Path(name).is_file() and digest_file(Path(name)) != expected:
                 raise InputError(
                     f"{name} has changed since {self.path} started; restore it, or start a new run on the new data."
                 )
@@ -150,6 +150,6 @@ class RunFolder(PrivateFolder):
         write_json_lines(self.audit_file, log)
 
 
-def unused_folder(name: str) -> Path:
+def pick_unused_folder(name: str) -> Path:
     paths = (Path("runs", name if number == 1 else f"{name}-{number}") for number in count(1))
     return next(path for path in paths if not path.exists())

@@ -13,39 +13,39 @@ def type_of(value: Json) -> str:
     return _TYPES.get(type(value), "null")
 
 
-def same(first: Json, second: Json) -> bool:
+def are_equal(first: Json, second: Json) -> bool:
     """Letter case, spacing and the order of keys do not matter. 5 is 5.0, but neither "5" nor true."""
     if type_of(first) != type_of(second):
         return False
     if isinstance(first, dict):
-        return first.keys() == second.keys() and all(same(first[key], second[key]) for key in first)
+        return first.keys() == second.keys() and all(are_equal(first[key], second[key]) for key in first)
     if isinstance(first, list):
-        return len(first) == len(second) and all(map(same, first, second))
+        return len(first) == len(second) and all(map(are_equal, first, second))
     return fold(first) == fold(second) if isinstance(first, str) else bool(first == second)
 
 
-def leaves(value: Json, path: str = "") -> Iterator[tuple[str, Json]]:
+def iter_leaves(value: Json, path: str = "") -> Iterator[tuple[str, Json]]:
     """Each plain value with the keys that lead to it. The items of a list share a path."""
     if isinstance(value, dict) and value:
         for key, inner in value.items():
-            yield from leaves(inner, f"{path}.{key}" if path else key)
+            yield from iter_leaves(inner, f"{path}.{key}" if path else key)
     elif isinstance(value, list) and value:
         for inner in value:
-            yield from leaves(inner, path)
+            yield from iter_leaves(inner, path)
     else:
         yield path, value
 
 
-def keys_in(value: Json) -> Iterator[str]:
+def iter_keys(value: Json) -> Iterator[str]:
     """At any depth."""
     if isinstance(value, dict):
         yield from value
     if isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
-            yield from keys_in(inner)
+            yield from iter_keys(inner)
 
 
-def schema_of(values: Sequence[Json], documents: Sequence[object] | None = None) -> Json:
+def infer_schema(values: Sequence[Json], documents: Sequence[object] | None = None) -> Json:
     """It names keys and types, and no value. `documents` says where each value is from, if some share a source."""
     return _schema_of(list(zip(documents or range(len(values)), values, strict=True)))
 

@@ -12,7 +12,7 @@ from macgraph.state.errors import MetricError
 from macgraph.state.example import Example, Json
 from macgraph.state.learn import Counts
 from macgraph.tasks.protocol import MILLION, UNLABELLED, Match, Task
-from macgraph.tasks.whole_text import mistake, percent, shown
+from macgraph.tasks.whole_text import abbreviate, build_mistake, percent
 
 Metric = Callable[..., Any]
 
@@ -60,8 +60,8 @@ class OwnMetric:
         if self._corpus:
             self._cases.append((record, given))
             counts[f"{_CASE}{len(self._cases) - 1}"] = 1
-        explanation = f"answered {shown(given)}; " + (shown(feedback) or f"scored {score:.2g} of 1")
-        return Match(counts, [mistake("low_score", UNLABELLED, example, explanation)] if score < 1 else [])
+        explanation = f"answered {abbreviate(given)}; " + (abbreviate(feedback) or f"scored {score:.2g} of 1")
+        return Match(counts, [build_mistake("low_score", UNLABELLED, example, explanation)] if score < 1 else [])
 
     def score(self, counts: Counts) -> float:
         if not self._corpus:
@@ -78,7 +78,7 @@ def _verdict(metric: Metric, where: str, *arguments: Json) -> tuple[float, str]:
         result = metric(*json.loads(json.dumps(arguments)))  # copies, which it may change
         result = loop.resolved(result)
     except (Exception, SystemExit) as error:
-        cause = f"{type(error).__name__}: {shown(str(error))}"
+        cause = f"{type(error).__name__}: {abbreviate(str(error))}"
         raise MetricError(f"The metric {code_name(metric)} failed on {where} ({cause}); mend it.") from error
     score, feedback = result, None
     if isinstance(result, Mapping):
@@ -88,7 +88,7 @@ def _verdict(metric: Metric, where: str, *arguments: Json) -> tuple[float, str]:
     score = score.item() if getattr(score, "ndim", None) == 0 else score  # NumPy's and PyTorch's scalars
     if not isinstance(score, numbers.Real) or not 0 <= round(float(score), 6) <= 1:
         raise MetricError(
-            f"The metric {code_name(metric)} gave {shown(repr(result))} for {where}; "
+            f"The metric {code_name(metric)} gave {abbreviate(repr(result))} for {where}; "
             "return a number from 0 to 1, or a pair of that and a text."
         )
     return round(float(score), 6), str(feedback or "")

@@ -69,7 +69,7 @@ class Task(Protocol):
         """Every figure worth showing."""
 
 
-def total(matches: Iterable[Match]) -> Counts:
+def sum_counts(matches: Iterable[Match]) -> Counts:
     counts: Counter[str] = Counter()
     for match in matches:
         counts.update(match.counts)

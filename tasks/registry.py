@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from macgraph.models.objects import Objects, code_named
+from macgraph.models.objects import Objects, resolve_code
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.settings import Chunking, Settings, is_own_metric
 from macgraph.tasks.label.task import LabelTask
@@ -11,10 +11,10 @@ from macgraph.tasks.protocol import Task
 from macgraph.tasks.spans.task import SpanTask
 from macgraph.tasks.text.task import TextTask
 from macgraph.tasks.tools.task import ToolTask
-from macgraph.tasks.wording import with_description
+from macgraph.tasks.wording import add_description
 
 
-def task_for(given: Settings | ConstitutionFile) -> Task:
+def build_task(given: Settings | ConstitutionFile) -> Task:
     task: Task
     match given.task:
         case "spans" if isinstance(given, Settings):
@@ -28,14 +28,14 @@ def task_for(given: Settings | ConstitutionFile) -> Task:
         case "text":
             task = TextTask(given.output_schema, given.metric)
     if given.describe.strip():
-        task.wording = with_description(task.wording, given.describe)
+        task.wording = add_description(task.wording, given.describe)
     return task
 
 
-def scored_by(
+def apply_own_metrics(
     task: Task, metric: str | None, corpus_metric: str | None, objects: Objects, finds_errors: bool = True
 ) -> Task:
     """The task under the user's own metrics, if any are named."""
-    each = code_named(metric, objects) if metric and is_own_metric(metric) else None
-    corpus = code_named(corpus_metric, objects) if corpus_metric else None
+    each = resolve_code(metric, objects) if metric and is_own_metric(metric) else None
+    corpus = resolve_code(corpus_metric, objects) if corpus_metric else None
     return cast(Task, OwnMetric(task, each, corpus, finds_errors)) if each or corpus else task

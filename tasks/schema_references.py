@@ -5,7 +5,7 @@ from macgraph.state.example import Json
 _SECTIONS = ("$defs", "definitions")
 
 
-def hoisted(schema: Json, prefix: str) -> tuple[Json, dict[str, Json]]:
+def hoist_definitions(schema: Json, prefix: str) -> tuple[Json, dict[str, Json]]:
     """The schema, and the "$defs" that its new root must have. `prefix` keeps them apart from another schema's."""
     refers_to_itself = False
 

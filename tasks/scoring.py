@@ -7,27 +7,27 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from macgraph.state.example import Json
-from macgraph.tasks.protocol import Match, Task, total
+from macgraph.tasks.protocol import Match, Task, sum_counts
 
 RESAMPLES = 1000
 
 Matches = Mapping[str, Match]  # by example id
 
 
-def answered_by_both(old: Matches, new: Matches) -> list[str]:
+def list_shared(old: Matches, new: Matches) -> list[str]:
     return [name for name in old if name in new]
 
 
-def paired_scores(task: Task, old: Matches, new: Matches) -> tuple[float, float]:
+def score_pair(task: Task, old: Matches, new: Matches) -> tuple[float, float]:
     """Both scores, on the examples that both answered."""
-    shared = answered_by_both(old, new)
-    return task.score(total(old[name] for name in shared)), task.score(total(new[name] for name in shared))
+    shared = list_shared(old, new)
+    return task.score(sum_counts(old[name] for name in shared)), task.score(sum_counts(new[name] for name in shared))
 
 
-def strength_of_gain(task: Task, old: Matches, new: Matches) -> float:
+def compute_z_score(task: Task, old: Matches, new: Matches) -> float:
     """The gain in standard errors, supposing that each example that changed could as well have gone the other way."""
-    shared = answered_by_both(old, new)
-    counts = total(old[name] for name in shared)
+    shared = list_shared(old, new)
+    counts = sum_counts(old[name] for name in shared)
     before, swings = task.score(counts), []
     for name in shared:
         if new[name].counts != old[name].counts:
@@ -38,30 +38,34 @@ def strength_of_gain(task: Task, old: Matches, new: Matches) -> float:
     return round(sum(swings) / math.hypot(*swings), 2) if any(swings) else 0.0
 
 
-def figures(task: Task, matches: Sequence[Match]) -> dict[str, Json]:
-    counts = total(matches)
+def summarise_matches(task: Task, matches: Sequence[Match]) -> dict[str, Json]:
+    counts = sum_counts(matches)
     return {
         "metric": task.metric,
         "score": round(task.score(counts), 1),
-        "interval": central_95(_resampled_scores(task, matches)),
+        "interval": percentile_interval(_resampled_scores(task, matches)),
         **task.report(counts),
         "examples": len(matches),
     }
 
 
-def before_and_after(task: Task, old: Matches, new: Matches) -> dict[str, Json] | None:
-    shared = answered_by_both(old, new)
+def summarise_gain(task: Task, old: Matches, new: Matches) -> dict[str, Json] | None:
+    shared = list_shared(old, new)
     if not shared:
         return None
     before, after = [old[name] for name in shared], [new[name] for name in shared]
-    interval = gain_interval(task, old, new)
-    return {"before": figures(task, before), "after": figures(task, after), "gain_interval": interval}
+    interval = bootstrap_gain(task, old, new)
+    return {
+        "before": summarise_matches(task, before),
+        "after": summarise_matches(task, after),
+        "gain_interval": interval,
+    }
 
 
-def gain_interval(task: Task, old: Matches, new: Matches) -> list[float]:
-    shared = answered_by_both(old, new)
+def bootstrap_gain(task: Task, old: Matches, new: Matches) -> list[float]:
+    shared = list_shared(old, new)
     before, after = (_resampled_scores(task, [side[name] for name in shared]) for side in (old, new))
-    return central_95([b - a for a, b in zip(before, after, strict=True)])
+    return percentile_interval([b - a for a, b in zip(before, after, strict=True)])
 
 
 def _resampled_scores(task: Task, matches: Sequence[Match]) -> list[float]:
@@ -77,5 +81,5 @@ def _resampled_scores(task: Task, matches: Sequence[Match]) -> list[float]:
     return [task.score(dict(zip(names, row.astype(int).tolist(), strict=True))) for row in totals]
 
 
-def central_95(values: list[float], digits: int = 1) -> list[float]:
+def percentile_interval(values: list[float], digits: int = 1) -> list[float]:
     return [round(float(bound), digits) for bound in np.percentile(values, [2.5, 97.5])]

@@ -8,7 +8,7 @@ from contextlib import suppress
 from macgraph.models.replies import object_schema
 from macgraph.state.example import Example, Json, Passage, Tool
 from macgraph.state.learn import Mistake
-from macgraph.state.rules import marked_parts
+from macgraph.state.rules import parse_example
 
 LONGEST_SHOWN = 200
 
@@ -24,7 +24,7 @@ class WholeTextTask:
 
     def demonstration_of(self, example: str) -> tuple[str, str]:
         """Here the double brackets hold the answer."""
-        answer: Json = " ".join(marked_parts(example)[1])
+        answer: Json = " ".join(parse_example(example)[1])
         if self.answers_in_json:
             with suppress(ValueError, RecursionError):
                 answer = json.loads(answer)
@@ -49,14 +49,14 @@ class WholeTextTask:
         return reply[self.field] if wraps else reply
 
 
-def shown(value: Json) -> str:
+def abbreviate(value: Json) -> str:
     """On one line, and short enough for a briefing."""
     text = " ".join((value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).split())
     return text if len(text) <= LONGEST_SHOWN else text[:LONGEST_SHOWN] + "…"
 
 
-def mistake(kind: str, group: str, example: Example, explanation: str) -> Mistake:
-    return Mistake(kind=kind, group=group, example=example.id, phrase=shown(example.text), context=explanation)
+def build_mistake(kind: str, group: str, example: Example, explanation: str) -> Mistake:
+    return Mistake(kind=kind, group=group, example=example.id, phrase=abbreviate(example.text), context=explanation)
 
 
 def percent(part: float, whole: float) -> float:

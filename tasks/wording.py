@@ -18,7 +18,7 @@ def read_wording(module_file: str, variant: str | None = None, **values: Json) -
     return {name: Template(text).safe_substitute(filled) for name, text in wording.items()}
 
 
-def with_description(wording: Mapping[str, str], description: str) -> dict[str, str]:
+def add_description(wording: Mapping[str, str], description: str) -> dict[str, str]:
     """The wording with the user's account of the task, for the annotator and for the agents."""
     sentence = " ".join(description.split()).rstrip(".") + "."
     task = _escape(sentence)

@@ -17,7 +17,7 @@ from scripted_probe import QUESTIONS, script
 import macgraph
 from macgraph.models import roles as parts
 from macgraph.models.backends import ServerBackend
-from macgraph.state.constitution import LearnedWith
+from macgraph.state.constitution import ModelInfo
 from macgraph.state.settings import DEFAULT_MODEL
 
 BLOCKS = {
@@ -50,7 +50,7 @@ def files(server, monkeypatch):
 
     def scripted(*_):
         backend = ServerBackend(server.url, DEFAULT_MODEL, "")
-        backend.model = LearnedWith(name=DEFAULT_MODEL, kind="embedded")
+        backend.model = ModelInfo(name=DEFAULT_MODEL, kind="embedded")
         return backend
 
     monkeypatch.setattr(parts, "connect", scripted)

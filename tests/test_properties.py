@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from macgraph import InputError
 from macgraph.formats.data_file import DataFile
-from macgraph.formats.labels.dataset import read
+from macgraph.formats.labels.dataset import read_dataset
 from macgraph.formats.sources import FORMATS
-from macgraph.tasks.spans.chunking import chunk
-from macgraph.tasks.spans.grounding import TextIndex, container_finder
+from macgraph.tasks.spans.chunking import chunk_text
+from macgraph.tasks.spans.grounding import TextIndex, build_container_finder
 
 seeded = settings(
     derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -57,8 +57,8 @@ def written(records, encoding="utf-8"):
 @settings(seeded, max_examples=100)
 @given(st.sampled_from(list(RECORDS)), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]), st.data())
 def test_examples_read_back_equal(task, encoding, data):
-    examples = read(data.draw(st.lists(RECORDS[task], min_size=1, max_size=3)), task=task).examples
-    assert read(written([example.record() for example in examples], encoding), task=task).examples == examples
+    examples = read_dataset(data.draw(st.lists(RECORDS[task], min_size=1, max_size=3)), task=task).examples
+    assert read_dataset(written([example.record() for example in examples], encoding), task=task).examples == examples
 
 
 @seeded
@@ -66,7 +66,7 @@ def test_examples_read_back_equal(task, encoding, data):
 def test_a_table_gives_back_its_cells(rows, delimiter):
     with Path("table.csv").open("w", encoding="utf-8", newline="") as out:
         csv.writer(out, delimiter=delimiter).writerows([("text", "label"), *rows])
-    assert [(example.text, example.label) for example in read("table.csv").examples] == rows
+    assert [(example.text, example.label) for example in read_dataset("table.csv").examples] == rows
 
 
 @seeded
@@ -74,8 +74,8 @@ def test_a_table_gives_back_its_cells(rows, delimiter):
 def test_utf16_offsets_mark_the_same_phrases(pair):
     text, ranges = pair
     units = [[len(text[:at].encode("utf-16-le")) // 2 for at in edges] for edges in ranges]
-    converted = read(DataFile(written([{"text": text, "spans": units}]), offsets="utf-16"))
-    assert converted.examples == read([{"text": text, "spans": ranges}]).examples
+    converted = read_dataset(DataFile(written([{"text": text, "spans": units}]), offsets="utf-16"))
+    assert converted.examples == read_dataset([{"text": text, "spans": ranges}]).examples
 
 
 SOUND = [
@@ -108,7 +108,7 @@ def damaged(value, draw):
 
 def is_sound_or_refused(source, labelled):
     try:
-        examples = read(source, labelled).examples
+        examples = read_dataset(source, labelled).examples
     except InputError as error:
         return "\n" not in str(error)
     return all(0 <= span.start < span.end <= len(example.text) for example in examples for span in example.spans)
@@ -160,7 +160,7 @@ def test_what_is_found_is_inside_the_text_and_is_found_again(pair):
 @seeded
 @given(st.lists(st.lists(st.integers(0, 9), min_size=2, max_size=2, unique=True).map(sorted).map(tuple), max_size=6))
 def test_a_container_is_found_whenever_there_is_one(ranges):
-    container = container_finder(ranges)
+    container = build_container_finder(ranges)
     for inner in ranges:
         around = {outer for outer in ranges if outer != inner and outer[0] <= inner[0] and inner[1] <= outer[1]}
         assert container(inner) in (around or {None})
@@ -169,7 +169,7 @@ def test_a_container_is_found_whenever_there_is_one(ranges):
 @seeded
 @given(st.lists(texts, min_size=5, max_size=30).map("".join), st.integers(100, 130), st.integers(0, 25))
 def test_chunks_are_short_and_hold_every_short_stretch_whole(text, size, overlap):
-    passages = chunk(text, size, overlap)
+    passages = chunk_text(text, size, overlap)
     assert all(text[p.start : p.end] == p.text and len(p.text) <= size for p in passages)
     for start in range(len(text)):
         end = min(len(text), start + max(overlap, 1))

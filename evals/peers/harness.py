@@ -13,14 +13,14 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from macgraph.applying.annotator import annotator_template
-from macgraph.applying.span_annotator import annotator_for
-from macgraph.evals.contest import Contest, Entry
+from macgraph.applying.annotator import resolve_annotator_template
+from macgraph.applying.span_annotator import build_annotator
+from macgraph.evals.benchmark import Benchmark, RowResult
 from macgraph.learning.excerpts import Excerpts
 from macgraph.models.gateway import Gateway
 from macgraph.models.request import Message, Request
-from macgraph.models.roles import backends_for
-from macgraph.models.tracing import isolated
+from macgraph.models.roles import connect_roles
+from macgraph.models.tracing import run_isolated
 from macgraph.retrieval.retriever import Shot
 from macgraph.state.combination import UNION
 from macgraph.state.errors import InputError, ModelError
@@ -28,7 +28,7 @@ from macgraph.state.example import Example, Json
 from macgraph.state.rules import Rule
 from macgraph.state.settings import ModelSettings, Settings
 from macgraph.tasks.protocol import Match
-from macgraph.tasks.tools.task import plain_calls
+from macgraph.tasks.tools.task import pick_right_calls
 
 BATCH = 8  # as the MAC paper gives every optimiser
 WRITING_TOKENS = 1024
@@ -54,17 +54,17 @@ class Attempt:
 
 
 class Harness:
-    def __init__(self, contest: Contest, most_calls: int | None = None) -> None:
-        settings, self.task = ModelSettings(**contest.model), contest.task
-        self.seed, self.meter = contest.seed, contest.meter(most_calls)
-        self._gateway = Gateway(backends_for(settings, ["annotator", "creator"], {}), settings, self.meter)
-        self._annotator = annotator_for(self.task, self._gateway, annotator_template(self.task), 0.0, True)
+    def __init__(self, benchmark: Benchmark, most_calls: int | None = None) -> None:
+        settings, self.task = ModelSettings(**benchmark.model), benchmark.task
+        self.seed, self.meter = benchmark.seed, benchmark.meter(most_calls)
+        self._gateway = Gateway(connect_roles(settings, ["annotator", "creator"], {}), settings, self.meter)
+        self._annotator = build_annotator(self.task, self._gateway, resolve_annotator_template(self.task), 0.0, True)
         self.width = self._gateway.width("annotator")
         self.has_little_room = not settings.base_url  # the embedded server's context is small
-        self._has_spans = contest.data.task == "spans"
+        self._has_spans = benchmark.data.task == "spans"
         self.answer_key = "phrases" if self._has_spans else "calls"
         self.start = self.task.wording["no_rules" if self._has_spans else "instruction"].removeprefix("1. ")
-        self.train, self.val = _learned_from(contest, most_calls)
+        self.train, self.val = _learned_from(benchmark, most_calls)
         self._written: Counter[str] = Counter()
         self._writing = threading.Lock()
         self.failure: ModelError | None = None
@@ -76,7 +76,7 @@ class Harness:
     def right_answer(self, example: Example) -> list[Json]:
         if self._has_spans:
             return list(dict.fromkeys(example.text[span.start : span.end] for span in example.spans))
-        return plain_calls(example.calls or [])
+        return pick_right_calls(example.calls or [])
 
     def reply_of(self, answer: list[Json]) -> str:
         return json.dumps({self.answer_key: answer}, ensure_ascii=False)
@@ -106,7 +106,7 @@ class Harness:
         if self.failure:
             raise self.failure
         try:
-            return isolated("off", work)
+            return run_isolated("off", work)
         except ModelError as error:
             self.failure = error
             raise
@@ -126,19 +126,19 @@ class Harness:
         )
 
 
-def _learned_from(contest: Contest, calls: int | None) -> tuple[list[Example], list[Example]]:
+def _learned_from(benchmark: Benchmark, calls: int | None) -> tuple[list[Example], list[Example]]:
     """An optimiser quotes whole examples, so it gets the excerpts that macgraph learns from.
 
     It also scores each candidate on all that it has for validation, so of those excerpts it gets a sample.
     """
-    settings, held_out = Settings(task=contest.data.task), contest.examples("val")
-    train, val = (Excerpts(whole, contest.task, settings).all for whole in (contest.examples("train"), held_out))
+    settings, held_out = Settings(task=benchmark.data.task), benchmark.examples("val")
+    train, val = (Excerpts(whole, benchmark.task, settings).all for whole in (benchmark.examples("train"), held_out))
     most = max(len(held_out), (calls or 0) // VALIDATIONS)
-    return train, random.Random(contest.seed).sample(val, most) if len(val) > most else val
+    return train, random.Random(benchmark.seed).sample(val, most) if len(val) > most else val
 
 
-def optimised(optimise: Callable[[Harness], Program], contest: Contest, calls: int) -> Entry:
-    with closing(Harness(contest, calls)) as harness:
+def run_optimiser(optimise: Callable[[Harness], Program], benchmark: Benchmark, calls: int) -> RowResult:
+    with closing(Harness(benchmark, calls)) as harness:
         if calls < (least := 2 * len(harness.val) + 2 * BATCH + 1):
             raise InputError(
                 f"An optimiser cannot try one proposal in {calls} calls; give --max-calls {least} or more."
@@ -153,9 +153,9 @@ def optimised(optimise: Callable[[Harness], Program], contest: Contest, calls: i
             log.warning(
                 "%d of the optimiser's own calls had too little room, which may handicap it.", harness.cut_short
             )
-    with closing(Harness(contest)) as harness:
-        test = contest.examples("test")
+    with closing(Harness(benchmark)) as harness:
+        test = benchmark.examples("test")
         matches = {e.id: a.match for e, a in zip(test, harness.attempts(program, test), strict=True) if a.match}
         learned = [program.instruction] * (program.instruction not in ("", harness.start))
         learned += [f"and {len(program.demos)} demonstration(s)"] * bool(program.demos)
-        return Entry(matches, harness.meter.spent(), learning, learned)
+        return RowResult(matches, harness.meter.spent(), learning, learned)

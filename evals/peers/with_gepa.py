@@ -51,7 +51,7 @@ class _Adapter:
         log.debug("GEPA: %s", message)
 
 
-def reflected_on(harness: Harness) -> int:
+def size_reflection_batch(harness: Harness) -> int:
     """How many examples one reflection quotes."""
     usual_length = fmean(len(harness.shown(example)) for example in harness.train)
     fitting = int(QUOTED_CHARS / usual_length) if harness.has_little_room else BATCH
@@ -61,7 +61,7 @@ def reflected_on(harness: Harness) -> int:
 def optimise(harness: Harness, iterations: int | None = None) -> Program:
     adapter, calls = _Adapter(harness), harness.meter.calls_left()
     last = iterations or calls + IDLE_ITERATIONS
-    batch = reflected_on(harness)
+    batch = size_reflection_batch(harness)
 
     def is_over(gepa_state: Any) -> bool:
         """A further proposal could not be both tried and validated."""

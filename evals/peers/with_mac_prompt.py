@@ -9,7 +9,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from macgraph.evals.local_server import serving
+from macgraph.evals.local_server import serve_locally
 from macgraph.evals.peers.harness import BATCH, Harness, Program
 from macgraph.models.limits import BudgetSpent
 from macgraph.models.replies import object_schema
@@ -32,11 +32,11 @@ _DECISION = object_schema(reasoning=_TEXT, action=_ACTION, rule_index={"type": "
 def optimise(harness: Harness) -> Program:
     """Given a description, it begins by rewriting its agents' prompts for the task."""
     described = harness.task.wording["instruction"]
-    with serving(Relay(harness).answer, KEEP_ALIVE) as url:
-        return _program(compiled(harness, url, EPOCHS, adapt_model=ADAPTER, task_description=described)["rules"])
+    with serve_locally(Relay(harness).answer, KEEP_ALIVE) as url:
+        return _program(run_mac_prompt(harness, url, EPOCHS, adapt_model=ADAPTER, task_description=described)["rules"])
 
 
-def compiled(harness: Harness, url: str, epochs: int, **others: str) -> dict[str, Json]:
+def run_mac_prompt(harness: Harness, url: str, epochs: int, **others: str) -> dict[str, Json]:
     """Its rules, and the seconds that it took to learn them."""
     settings = {
         **{"model": ANNOTATOR, "mac_model": AGENTS, "base_url": url, "mac_base_url": url, "adapt_base_url": url},

@@ -9,8 +9,8 @@ from presidio_analyzer import AnalyzerEngine
 from presidio_analyzer.nlp_engine import NlpEngineProvider, SpacyNlpEngine
 from presidio_analyzer.predefined_recognizers.ner import HuggingFaceNerRecognizer
 
-from macgraph.evals.contest import Contest, Entry
-from macgraph.evals.meter import cost
+from macgraph.evals.benchmark import Benchmark, RowResult
+from macgraph.evals.meter import summarise_usage
 from macgraph.store.calls import Usage
 
 SPACY_MODEL, BERT_MODEL = "en_core_web_lg", "dslim/bert-base-NER"
@@ -18,7 +18,7 @@ SPACY_MODEL, BERT_MODEL = "en_core_web_lg", "dslim/bert-base-NER"
 BackEnd = Literal["spacy", "spacy-organisations", "bert"]
 
 
-def analyser(back_end: BackEnd) -> Any:
+def build_analyser(back_end: BackEnd) -> Any:
     logging.getLogger("presidio-analyzer").setLevel(logging.ERROR)
     # The e-mail recogniser would fetch the list of domain suffixes; this uses the bundled one.
     tldextract.extract = tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None)  # type: ignore[assignment]
@@ -32,10 +32,10 @@ def analyser(back_end: BackEnd) -> Any:
     return engine
 
 
-def tagged(contest: Contest, back_end: BackEnd) -> Entry:
-    engine, matches = analyser(back_end), {}
+def score_presidio(benchmark: Benchmark, back_end: BackEnd) -> RowResult:
+    engine, matches = build_analyser(back_end), {}
     began = time.monotonic()
-    for example in contest.examples("test"):
+    for example in benchmark.examples("test"):
         spans = {(found.start, found.end) for found in engine.analyze(example.text, language="en")}
-        matches[example.id] = contest.task.match(example, {"spans": spans, "dropped": 0})
-    return Entry(matches, cost(Usage(seconds=time.monotonic() - began)))
+        matches[example.id] = benchmark.task.match(example, {"spans": spans, "dropped": 0})
+    return RowResult(matches, summarise_usage(Usage(seconds=time.monotonic() - began)))

@@ -69,16 +69,16 @@ def may_have_base64(text: str, digits: int = SHORTEST_BASE64) -> bool:
     return b"x" * digits in text.encode(errors="replace").translate(_AS_ONE_DIGIT)
 
 
-def texts_in_base64(text: str) -> list[tuple[int, int, str]]:
+def find_base64_texts(text: str) -> list[tuple[int, int, str]]:
     found = _BASE64.finditer(text) if may_have_base64(text) else ()
-    return [(*each.span(), decoded) for each in found if (decoded := text_in_base64(each[0]))]
+    return [(*each.span(), decoded) for each in found if (decoded := decode_base64_text(each[0]))]
 
 
-def unescaped(kind: str, written: str) -> str:
+def unescape(kind: str, written: str) -> str:
     return _READERS[kind](written) if kind in _READERS else ""
 
 
-def text_in_base64(written: str) -> str | None:
+def decode_base64_text(written: str) -> str | None:
     try:
         text = base64.b64decode(written + "==").decode()
     except ValueError:
@@ -95,7 +95,7 @@ def _character(written: str) -> str:
 def _decoded(char: str) -> str:
     """What an escape gives may be an escape in its turn, such as a no-break space."""
     found = ESCAPE.fullmatch(char) if len(char) == 1 else None
-    return unescaped(str(found.lastgroup), char) if found else char
+    return unescape(str(found.lastgroup), char) if found else char
 
 
 def _unicode(written: str) -> str:

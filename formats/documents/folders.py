@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import Path, PurePosixPath
 from typing import Self
 
-from macgraph.formats.documents.records import unused_name
+from macgraph.formats.documents.records import pick_unused_name
 from macgraph.state.errors import InputError
 
 _Parts = tuple[str, ...]
@@ -42,7 +42,7 @@ class FolderWriter:
             for path in (parts[:depth] for depth in range(1, len(parts) + 1) if parts[:depth] not in placed):
                 parent, name = placed[path[:-1]], self._redacted.get(path, path[-1])
                 ending = PurePosixPath(name).suffix if path == parts else ""
-                taken[parent].add(name := unused_name(name.removesuffix(ending), taken[parent], ending))
+                taken[parent].add(name := pick_unused_name(name.removesuffix(ending), taken[parent], ending))
                 placed[path] = parent / name
             try:
                 placed[parts].parent.mkdir(parents=True, exist_ok=True)

@@ -7,11 +7,11 @@ from itertools import chain
 
 from macgraph.formats.documents.view import BREAK
 from macgraph.formats.files import keys
-from macgraph.formats.files.json_files import nested_in
-from macgraph.formats.files.records import Layout, Reading, Record, plain_key
+from macgraph.formats.files.json_files import parse_nested
+from macgraph.formats.files.records import Layout, ReadContext, Record, normalise_key
 from macgraph.formats.labels import native, tab
-from macgraph.formats.labels.layouts import layout_of
-from macgraph.formats.labels.tool_calls import are_tools, tools_in
+from macgraph.formats.labels.layouts import detect_layout
+from macgraph.formats.labels.tool_calls import are_tools, read_tools
 from macgraph.formats.sources import Source, open_source
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Tool
@@ -38,22 +38,22 @@ class Documents:
         return map(self._example_of, self.records)
 
 
-def documents(source: Source, name: str = "documents", whole: bool = False) -> Documents:
+def open_documents(source: Source, name: str = "documents", whole: bool = False) -> Documents:
     """Records that are read `whole` need no field that is their text."""
     opened, reading = open_source(source, False, name, whole=whole)
     if opened.format in ("json", "jsonl", "object", "chat"):
         opened = tab.paired(opened, reading)
     if (first := next(opened.stream, None)) is None:
         raise InputError(f'{reading.name} holds no records; each should be like {{"text": "..."}}.')
-    layout = layout_of([first], reading)
+    layout = detect_layout([first], reading)
     nested = layout.nested_text if layout else None
     text_keys = _text_keys(first, layout, reading)
 
     def example_of(record: Record) -> Example:
         record = nested[1](record, reading) if nested else record
         in_table = opened.columns is not None
-        example = native.unanswered(record, "text" if nested else text_keys[0], in_table, _tools(record))
-        others = [native.unanswered(record, key, in_table).text for key in text_keys[1:]]
+        example = native.build_unlabelled(record, "text" if nested else text_keys[0], in_table, _tools(record))
+        others = [native.build_unlabelled(record, key, in_table).text for key in text_keys[1:]]
         return replace(example, text=BREAK.join([example.text, *others])) if others else example
 
     if not whole:
@@ -65,7 +65,7 @@ def documents(source: Source, name: str = "documents", whole: bool = False) -> D
     )
 
 
-def _text_keys(first: Record, layout: Layout | None, reading: Reading) -> list[str]:
+def _text_keys(first: Record, layout: Layout | None, reading: ReadContext) -> list[str]:
     if layout and layout.nested_text:
         if len(reading.file.text_columns) > 1 and not reading.whole:
             raise InputError(
@@ -73,17 +73,23 @@ def _text_keys(first: Record, layout: Layout | None, reading: Reading) -> list[s
             )
         return [layout.nested_text[0]]
     if reading.file.text_columns:
-        return list(dict.fromkeys(keys.named_key(name, "--text-column", [first]) for name in reading.file.text_columns))
+        return list(
+            dict.fromkeys(keys.find_named_key(name, "--text-column", [first]) for name in reading.file.text_columns)
+        )
     if reading.whole:
-        return ["text"] if "text" in first.fields else [key for key in map(plain_key, first.source) if key in keys.TEXT]
-    return [keys.text_key([first], reading)]
+        return (
+            ["text"]
+            if "text" in first.fields
+            else [key for key in map(normalise_key, first.source) if key in keys.TEXT]
+        )
+    return [keys.find_text_key([first], reading)]
 
 
 def _tools(record: Record) -> list[Tool] | None:
     """A column of that name may be about something else."""
     if "tools" not in record.fields:
         return None
-    given = nested_in(record.fields["tools"], record.where)
+    given = parse_nested(record.fields["tools"], record.where)
     if not are_tools([given] if isinstance(given, dict) else given):
         return None
-    return tools_in(json.loads(as_json(given)), record.where)  # with plain numbers, for a request
+    return read_tools(json.loads(as_json(given)), record.where)  # with plain numbers, for a request

@@ -2,7 +2,7 @@
 
 import re
 
-from macgraph.formats.documents.escapes import may_have_base64, text_in_base64
+from macgraph.formats.documents.escapes import decode_base64_text, may_have_base64
 
 SHORTEST_BLOB = 200
 
@@ -20,7 +20,7 @@ _BLOB = re.compile(
 )
 
 
-def why_unreadable(text: str) -> str | None:
+def explain_unreadable(text: str) -> str | None:
     if ("=?" in text or "-transfer-" in text.lower()) and _ENCODED_MAIL.search(text):
         return "it is a mail with encoded parts, which rules cannot read; save its text as plain text"
     if "\\rtf" in text and _RICH_TEXT.search(text):
@@ -30,9 +30,9 @@ def why_unreadable(text: str) -> str | None:
     return None
 
 
-def blobs_in(text: str) -> list[tuple[int, int]]:
+def find_blobs(text: str) -> list[tuple[int, int]]:
     """Files in Base64, such as pictures. Base64 that holds text on one line is read instead."""
     if ";base64," not in text and not may_have_base64(text, 60):
         return []
     mixed = (found for found in _BLOB.finditer(text) if found[0] not in (found[0].lower(), found[0].upper()))
-    return [found.span() for found in mixed if found["wrapped"] or not text_in_base64(found[0])]
+    return [found.span() for found in mixed if found["wrapped"] or not decode_base64_text(found[0])]

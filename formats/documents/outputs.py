@@ -13,8 +13,8 @@ from typing import IO, NamedTuple, TextIO
 from urllib.parse import quote
 
 from macgraph.formats.documents.folders import FolderWriter
-from macgraph.formats.documents.records import unused_name
-from macgraph.formats.documents.tables import Record, rows_of, write_csv, write_xlsx
+from macgraph.formats.documents.records import pick_unused_name
+from macgraph.formats.documents.tables import Record, flatten_records, write_csv, write_xlsx
 from macgraph.state.errors import InputError
 from macgraph.state.numbers import as_json
 
@@ -25,7 +25,7 @@ _BY_SUFFIX = {".json": "json", ".csv": "csv", ".tsv": "tsv", ".xlsx": "xlsx", ".
 _NOT_WRITTEN = (".xls", ".xlsm", ".ods", ".parquet", ".docx", ".pdf", ".gz", ".zip")
 
 
-class Written(NamedTuple):
+class OutputRecord(NamedTuple):
     id: str  # as it was read
     name: str  # for its file
     text: str
@@ -42,7 +42,7 @@ class Output:
     redacting: bool
     standard: TextIO = field(default_factory=lambda: sys.stdout)
 
-    def write(self, documents: Iterable[Written], scratch: Path | None) -> None:
+    def write(self, documents: Iterable[OutputRecord], scratch: Path | None) -> None:
         """`scratch` is a free name on the output's disk, for the output until it is whole."""
         if self.redacting and self.input_form == "folder" and self.form not in TEXTS:
             documents = _with_folders_renamed(documents, scratch and scratch.parent)
@@ -62,7 +62,7 @@ class Output:
                 file.flush()
                 os.fsync(file.fileno())
 
-    def _rows(self, documents: Iterable[Written], spool_in: Path | None) -> Iterator[list[object]]:
+    def _rows(self, documents: Iterable[OutputRecord], spool_in: Path | None) -> Iterator[list[object]]:
         """The last row may show that a column's name is private, so a redacted table is held back until then."""
         renamed: dict[str, str] = {}
 
@@ -71,15 +71,15 @@ class Output:
                 renamed.update(document.header)
                 yield document.record
 
-        rows = rows_of(records(), self.input_form in TABLES and not self.redacting, spool_in)
+        rows = flatten_records(records(), self.input_form in TABLES and not self.redacting, spool_in)
         if columns := next(rows, None):
             header: dict[str, None] = {}
             for name in columns:
-                header[unused_name(renamed.get(name) or name, header)] = None
+                header[pick_unused_name(renamed.get(name) or name, header)] = None
             yield list(header)
         yield from rows
 
-    def _write_text(self, documents: Iterable[Written], file: IO[str], spool_in: Path | None) -> None:
+    def _write_text(self, documents: Iterable[OutputRecord], file: IO[str], spool_in: Path | None) -> None:
         if self.form in TABLES:
             own = self.input_delimiter if self.input_form == self.form else None
             write_csv(self._rows(documents, spool_in), file, own or ("\t" if self.form == "tsv" else ","))
@@ -97,7 +97,7 @@ class Output:
         else:
             file.writelines(as_json(document.record) + "\n" for document in documents)
 
-    def _write_folder(self, documents: Iterable[Written], folder: Path) -> None:
+    def _write_folder(self, documents: Iterable[OutputRecord], folder: Path) -> None:
         with FolderWriter(folder) as writer:
             for document in documents:
                 # Only an id that came from a file's own name is trusted as a path.
@@ -105,7 +105,7 @@ class Output:
                 writer.add(as_path(document.id), as_path(document.name), document.text)
 
 
-def _with_folders_renamed(documents: Iterable[Written], spool_in: Path | None) -> Iterator[Written]:
+def _with_folders_renamed(documents: Iterable[OutputRecord], spool_in: Path | None) -> Iterator[OutputRecord]:
     """The last file may show that the name of the first one's folder is private, so all are held back until then."""
     renamed: dict[tuple[str, ...], str] = {}
     with tempfile.TemporaryFile("w+", encoding="ascii", dir=spool_in) as spool:
@@ -117,14 +117,14 @@ def _with_folders_renamed(documents: Iterable[Written], spool_in: Path | None) -
         for name, record in map(json.loads, spool):
             old, new = name.split("/"), record["id"].split("/")
             path = "/".join(renamed.get(tuple(old[: n + 1]), part) for n, part in enumerate(new))
-            yield Written(name, "", "", record | {"id": path})
+            yield OutputRecord(name, "", "", record | {"id": path})
 
 
 def _file_name(name: str) -> str:
     return quote(name, safe=" @[]*") + ".txt"
 
 
-def output_for(out: str | os.PathLike[str], input_form: str, delimiter: str | None, redacting: bool) -> Output:
+def build_output(out: str | os.PathLike[str], input_form: str, delimiter: str | None, redacting: bool) -> Output:
     if (name := os.fspath(out)) == STANDARD:
         keeps_form = input_form in ("csv", "tsv") or (input_form == "text" and redacting)
         return Output(None, input_form if keeps_form else "jsonl", input_form, delimiter, redacting)

@@ -134,11 +134,13 @@ class RecordDocument:
                 continue
             told = "" if plain in _UNTOLD_KEYS else name
             new = rename(name)
-            walked[key if new == name else unused_name(new, walked)] = self._walk(value, told, inner, visit, rename)
+            walked[key if new == name else pick_unused_name(new, walked)] = self._walk(
+                value, told, inner, visit, rename
+            )
         return walked
 
 
-def unused_name(wanted: str, taken: Collection[str], ending: str = "") -> str:
+def pick_unused_name(wanted: str, taken: Collection[str], ending: str = "") -> str:
     """Two names may get one stand-in, and neither's value may be lost."""
     name, number = wanted + ending, 1
     while name in taken:

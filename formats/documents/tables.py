@@ -12,7 +12,7 @@ from typing import IO
 
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
-from macgraph.state.numbers import ExactNumber, as_json, number_from
+from macgraph.state.numbers import ExactNumber, as_json, parse_number
 
 Record = dict[str, Json]
 
@@ -24,7 +24,7 @@ _NUMBER = re.compile(r"-[0-9]+([.,][0-9]+)?([eE][+-]?[0-9]+)?")
 _NOT_FOR_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
-def rows_of(records: Iterable[Record], alike: bool, spool_in: Path | None) -> Iterator[list[Json]]:
+def flatten_records(records: Iterable[Record], alike: bool, spool_in: Path | None) -> Iterator[list[Json]]:
     """A header, then each record's values. Unless all are `alike`, the header is known only after the last."""
     columns: dict[str, None] = {}
     if alike:
@@ -42,7 +42,7 @@ def rows_of(records: Iterable[Record], alike: bool, spool_in: Path | None) -> It
         spool.seek(0)
         if columns:
             yield list(columns)
-        for row in map(json.JSONDecoder(parse_float=number_from).decode, spool):
+        for row in map(json.JSONDecoder(parse_float=parse_number).decode, spool):
             yield row + [None] * (len(columns) - len(row))
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from macgraph.formats.documents.escapes import ESCAPE, MARKUP, may_have_escapes, texts_in_base64, unescaped
+from macgraph.formats.documents.escapes import ESCAPE, MARKUP, find_base64_texts, may_have_escapes, unescape
 from macgraph.state.example import Example, Range, Span
 
 BREAK = "\n\n"  # no pattern matches across it
@@ -27,7 +27,7 @@ class View:
     def __init__(self, source: str) -> None:
         self.source = self.text = source
         self._pieces: list[_Piece] = []
-        encoded = texts_in_base64(source)
+        encoded = find_base64_texts(source)
         if encoded or (may_have_escapes(source) and ESCAPE.search(source)):
             built = _Builder(source, encoded)
             self.text, self._pieces, self._sections = "".join(built.parts), built.pieces, built.sections
@@ -76,7 +76,7 @@ class View:
         return pieces, [piece.source_start for piece in pieces], [piece.source_end for piece in pieces]
 
 
-def as_viewed(example: Example) -> Example:
+def normalise_example(example: Example) -> Example:
     """The example as rules see it."""
     if (view := View(example.text)).is_plain:
         return example
@@ -108,7 +108,7 @@ class _Builder:
             kind, written = str(found.lastgroup), found[0]
             self._add(source[done : found.start()], done, found.start(), True)
             done = found.end()
-            seen = unescaped(kind, written) or " " * self._parts_words(written, done)
+            seen = unescape(kind, written) or " " * self._parts_words(written, done)
             self._add(seen, found.start(), done, False)
             if found["attributes"]:
                 self._waiting.append((*found.span("attributes"), None))

@@ -9,7 +9,7 @@ from itertools import islice
 from statistics import median_high
 
 from macgraph.formats.files import keys, limits, tables
-from macgraph.formats.files.records import Reading, Records, plain_key
+from macgraph.formats.files.records import ReadContext, Records, normalise_key
 from macgraph.formats.files.text_stream import TextStream
 from macgraph.state.errors import InputError
 
@@ -23,30 +23,30 @@ class _Dialect:
     padded: bool = False  # a space follows each delimiter
 
 
-def looks_like_table(text: TextStream, reading: Reading) -> bool:
+def looks_like_table(text: TextStream, reading: ReadContext) -> bool:
     """Strict, since prose that is taken for a table would lose its layout."""
     sample = _sample(text, _dialect(text, reading))
-    if (header := tables.header_position(sample, reading)) is None:
+    if (header := tables.find_header(sample, reading)) is None:
         return False
     widths = [len(cells) for _, cells in sample[header:] if cells]
-    known = keys.KNOWN.intersection(map(plain_key, sample[header][1]))
+    known = keys.KNOWN.intersection(map(normalise_key, sample[header][1]))
     is_first = not any(cells for _, cells in sample[:header])
     return len(widths) > 1 and len(set(widths)) == 1 and (len(known) > 1 or (is_first and "text" in known))
 
 
-def delimited_records(text: TextStream, reading: Reading) -> Records:
+def read_delimited(text: TextStream, reading: ReadContext) -> Records:
     dialect = _dialect(text, reading)
     rows = _rows(text.lines(), dialect, text)
     sample = list(islice(rows, tables.SAMPLE_ROWS))
-    header = tables.header_in(sample, reading)
-    columns, stream = tables.table(sample, header, rows, "line", reading)
+    header = tables.read_header(sample, reading)
+    columns, stream = tables.read_table(sample, header, rows, "line", reading)
     return Records("tsv" if dialect.delimiter == "\t" else "csv", stream, columns, dialect.delimiter, text.share_read)
 
 
-def _dialect(text: TextStream, reading: Reading) -> _Dialect:
+def _dialect(text: TextStream, reading: ReadContext) -> _Dialect:
     def fit(dialect: _Dialect) -> tuple[bool, int]:
         sample = _sample(text, dialect)
-        header = tables.header_position(sample, reading)
+        header = tables.find_header(sample, reading)
         widths = [len(cells) for _, cells in sample if cells] or [0]
         return header is not None, median_high(widths) if header is None else len(sample[header][1])
 
@@ -54,7 +54,7 @@ def _dialect(text: TextStream, reading: Reading) -> _Dialect:
     delimiters = declared[1] if (declared := _DECLARED.match(text.head)) else "\t,;|" if tabbed else ",;\t|"
     dialect = max(map(_Dialect, delimiters), key=fit)
     sample = _sample(text, dialect)
-    names = sample[tables.header_position(sample, reading) or 0][1][1:] if sample else []
+    names = sample[tables.find_header(sample, reading) or 0][1][1:] if sample else []
     dialect = replace(dialect, padded=bool(names) and all(name.startswith(" ") for name in names))
     # Many programs write TSV with no quoting at all, so a quotation mark at the start of a cell is only text.
     if dialect.delimiter == "\t" and _has_stray_quotes(text, dialect):

@@ -7,14 +7,14 @@ import warnings
 from collections.abc import Iterable, Iterator
 
 from macgraph.formats.files import limits
-from macgraph.formats.files.records import Reading, Record, Records, any_case, record_of
+from macgraph.formats.files.records import ReadContext, Record, Records, build_record, fold_keys
 from macgraph.formats.files.text_stream import TextStream
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
-from macgraph.state.numbers import number_from
+from macgraph.state.numbers import parse_number
 
 _DECODER = json.JSONDecoder(strict=False)
-_EXACT_DECODER = json.JSONDecoder(strict=False, parse_float=number_from)
+_EXACT_DECODER = json.JSONDecoder(strict=False, parse_float=parse_number)
 _START = re.compile(r'\s*(\{\s*("[^"\n]*"\s*:|\})|\[\s*(\{\s*["}]|\]\s*$))')
 _NOT_ONE_A_LINE = re.compile(r"\s*(\[|\{[^\r\n]*(?<=[{\[,])[ \t]*[\r\n])")
 _GAP = re.compile(r"[\s\ufeff]*")
@@ -26,7 +26,7 @@ def looks_like_json(head: str) -> bool:
     return bool(_START.match(head))
 
 
-def json_records(text: TextStream, reading: Reading | None = None) -> Records:
+def read_json_records(text: TextStream, reading: ReadContext | None = None) -> Records:
     """Documents keep their numbers as they were written, since `apply` writes them again."""
     decoder = _EXACT_DECODER if reading and not reading.labelled else _DECODER
     is_a_json_file = text.name.lower().endswith(".json") and text.is_all_in_head
@@ -47,12 +47,12 @@ def listed(form: str, values: Iterable[Json], name: str, unit: str = "record") -
         nonlocal done
         for done, value in enumerate(values, 1):
             limits.check_nesting(value, f"{name}, {unit} {done}")
-            yield record_of(value, name, f"{unit} {done}", done)
+            yield build_record(value, name, f"{unit} {done}", done)
 
     return Records(form, stream(), share_read=lambda: done / total if total else None)
 
 
-def nested_in(cell: Json, where: str) -> Json:
+def parse_nested(cell: Json, where: str) -> Json:
     """The list or object that a string spells out as JSON, or as data frames write it. Anything else, unchanged."""
     if not isinstance(cell, str) or not cell.lstrip().startswith(("[", "{")):
         return cell
@@ -71,7 +71,7 @@ def _python_literal(text: str) -> Json:
         return json.loads(json.dumps(ast.literal_eval(text)))
 
 
-def _lines(text: TextStream, decoder: json.JSONDecoder, reading: Reading | None) -> Iterator[Record]:
+def _lines(text: TextStream, decoder: json.JSONDecoder, reading: ReadContext | None) -> Iterator[Record]:
     number = 0
     for line_number, line in enumerate(text.lines(), 1):
         # Files that were joined end to end keep a BOM at each joint.
@@ -86,7 +86,7 @@ def _lines(text: TextStream, decoder: json.JSONDecoder, reading: Reading | None)
             limits.check_nesting(value, f"{text.name}, {place}")
         for source in _unwrapped(value, reading) if number == 0 or isinstance(value, list) else (value,):
             number += 1
-            yield record_of(source, text.name, place, number)
+            yield build_record(source, text.name, place, number)
 
 
 def _values(content: str, name: str, decoder: json.JSONDecoder) -> Iterator[Json]:
@@ -100,14 +100,14 @@ def _values(content: str, name: str, decoder: json.JSONDecoder) -> Iterator[Json
         yield value
 
 
-def _unwrapped(value: Json, reading: Reading | None) -> list[Json]:
+def _unwrapped(value: Json, reading: ReadContext | None) -> list[Json]:
     """To be redacted, a chat is one record, and so is an object with other fields beside its list."""
     whole = bool(reading and reading.whole)
     if isinstance(value, list):
         return [{"messages": value}] if whole and _is_a_chat(value) else value
-    fields = any_case(value)
+    fields = fold_keys(value)
     lists = [inner for key in _WRAPPERS if isinstance(inner := fields.get(key), list) and inner]
-    holds_records = len(lists) == 1 and "text" not in fields and "text" in any_case(lists[0][0])
+    holds_records = len(lists) == 1 and "text" not in fields and "text" in fold_keys(lists[0][0])
     return lists[0] if holds_records and not (whole and len(fields) > 1) else [value]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from macgraph.formats.files.records import Reading, Record, is_blank, plain_key
+from macgraph.formats.files.records import ReadContext, Record, is_blank, normalise_key
 from macgraph.state.errors import InputError
 from macgraph.state.example import TaskName
 
@@ -21,10 +21,10 @@ NAMES = ("id", "document", "doc_id")
 KNOWN = frozenset((*TEXT, *ANY_ANSWER, *NAMES, *(key for keys in ANSWER.values() for key in keys)))
 
 
-def text_key(records: list[Record], reading: Reading) -> str:
-    present = keys_of(records)
+def find_text_key(records: list[Record], reading: ReadContext) -> str:
+    present = list_keys(records)
     if reading.text_column:
-        return named_key(reading.text_column, "--text-column", records)
+        return find_named_key(reading.text_column, "--text-column", records)
     found = [key for key in TEXT if key in present]
     if len(found) > 1 and reading.labelled:
         found = [key for key in found if not all(is_blank(record.fields.get(key)) for record in records)] or found
@@ -33,22 +33,24 @@ def text_key(records: list[Record], reading: Reading) -> str:
     if not found:
         return "data" if isinstance(records[0].fields.get("data"), str) else "text"  # as older doccano calls it
     if len(found) > 1:
-        raise InputError(f"{reading.name}: the text could be in any of {listing(found)}; name one with --text-column.")
+        raise InputError(
+            f"{reading.name}: the text could be in any of {format_keys(found)}; name one with --text-column."
+        )
     return found[0]
 
 
-def named_key(given: str, option: str, records: list[Record]) -> str:
-    if (key := plain_key(given)) not in keys_of(records):
+def find_named_key(given: str, option: str, records: list[Record]) -> str:
+    if (key := normalise_key(given)) not in list_keys(records):
         raise InputError(
-            f'{records[0].where}: there is no "{given}"; give {option} one of {listing(records[0].source)}.'
+            f'{records[0].where}: there is no "{given}"; give {option} one of {format_keys(records[0].source)}.'
         )
     return key
 
 
-def keys_of(records: list[Record]) -> set[str]:
+def list_keys(records: list[Record]) -> set[str]:
     return {key for record in records for key in record.fields}
 
 
-def listing(names: Iterable[object]) -> str:
+def format_keys(names: Iterable[object]) -> str:
     quoted = [f'"{" ".join(str(name).split())[:40]}"' for name in names]
     return ", ".join(quoted[:12]) + (", ..." if len(quoted) > 12 else "") or "nothing"

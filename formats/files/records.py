@@ -45,7 +45,7 @@ class Records:
 
 
 @dataclass
-class Reading:
+class ReadContext:
     """One reading of a source: what was asked for, and a count of all that was left out, changed or odd."""
 
     name: str
@@ -66,11 +66,11 @@ class Reading:
         if count:
             self._counts[what] += count
             if isinstance(at, Record):
-                at = f"id {name}" if (name := name_in(at.fields.get("id"))) else at.place
+                at = f"id {name}" if (name := read_name(at.fields.get("id"))) else at.place
             self._firsts.setdefault(what, at)
 
     def text_in(self, record: Record, usual_key: str) -> Json:
-        return record.fields.get(plain_key(self.text_column) if self.text_column else usual_key)
+        return record.fields.get(normalise_key(self.text_column) if self.text_column else usual_key)
 
     def warnings(self) -> list[str]:
         return [f"{count} {what} (first: {self._firsts[what]})." for what, count in self._counts.items()]
@@ -82,22 +82,22 @@ class Layout:
 
     name: str
     fits: Callable[[Fields], bool]
-    to_native: Callable[[list[Record], Reading], Iterable[Record]]
+    to_native: Callable[[list[Record], ReadContext], Iterable[Record]]
     answer_keys: tuple[str, ...] = ()
     quoting_keys: tuple[str, ...] = ()  # where it repeats the text or parts of it
     # For a text that is nested: the key that it is under, and the way to a native record without an answer.
-    nested_text: tuple[str, Callable[[Record, Reading], Record]] | None = None
+    nested_text: tuple[str, Callable[[Record, ReadContext], Record]] | None = None
 
 
-def record_of(source: Json, file: str, place: str, number: int) -> Record:
+def build_record(source: Json, file: str, place: str, number: int) -> Record:
     if type(source) is not dict:
         if not isinstance(source, Mapping):
             raise InputError(f'{file}, {place}: a record must be an object like {{"text": "..."}}.')
         source = dict(source)
-    return Record(file, place, number, source, any_case(source))
+    return Record(file, place, number, source, fold_keys(source))
 
 
-def any_case(given: Json) -> Fields:
+def fold_keys(given: Json) -> Fields:
     """An object under plain keys. Of two keys that differ only in case, the plain one wins."""
     if type(given) is not dict and not isinstance(given, Mapping):
         return {}
@@ -106,17 +106,17 @@ def any_case(given: Json) -> Fields:
 
 @lru_cache(maxsize=256)
 def _spellings(keys: tuple[Json, ...]) -> dict[str, Json]:
-    return {plain_key(key): key for key in keys} | {key: key for key in keys if key == plain_key(key)}
+    return {normalise_key(key): key for key in keys} | {key: key for key in keys if key == normalise_key(key)}
 
 
-def plain_key(key: Json) -> str:
+def normalise_key(key: Json) -> str:
     return "_".join(str(key).lower().split())
 
 
-def objects_in(given: Json, key: str, record: Record) -> list[Fields]:
+def require_objects(given: Json, key: str, record: Record) -> list[Fields]:
     if not isinstance(given, list | tuple) or not all(isinstance(item, Mapping) for item in given):
         raise InputError(f'{record.where}: "{key}" is missing or is not a list of objects; mend or export it again.')
-    return [any_case(item) for item in given]
+    return [fold_keys(item) for item in given]
 
 
 def is_blank(value: Json) -> bool:
@@ -126,15 +126,15 @@ def is_blank(value: Json) -> bool:
     )
 
 
-def name_in(value: Json) -> str | None:
+def read_name(value: Json) -> str | None:
     """An id or a class. Spreadsheets and data frames write 4 as 4.0."""
     if is_blank(value):
         return None
     name = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-    return name if name.isascii() else unicodedata.normalize("NFC", sendable(name))
+    return name if name.isascii() else unicodedata.normalize("NFC", replace_surrogates(name))
 
 
-def sendable(text: str) -> str:
+def replace_surrogates(text: str) -> str:
     """Half an emoji cannot be sent to a model; its stand-in has the same length, so offsets hold."""
     return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, zip_longest
 
 from macgraph.formats.files import keys
-from macgraph.formats.files.records import Reading, Record, is_blank, plain_key, record_of
+from macgraph.formats.files.records import ReadContext, Record, build_record, is_blank, normalise_key
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 
@@ -13,10 +13,10 @@ Row = tuple[int, list[Json]]  # with the number that an editor shows beside it
 SAMPLE_ROWS = 50
 
 
-def header_position(sample: list[Row], reading: Reading) -> int | None:
+def find_header(sample: list[Row], reading: ReadContext) -> int | None:
     """The header is the first row that names the text column and is not a title or a row of data."""
-    wanted = {plain_key(reading.text_column)} if reading.text_column else set(keys.TEXT)
-    rows = [[plain_key(cell) for cell in cells if not is_blank(cell)] for _, cells in sample]
+    wanted = {normalise_key(reading.text_column)} if reading.text_column else set(keys.TEXT)
+    rows = [[normalise_key(cell) for cell in cells if not is_blank(cell)] for _, cells in sample]
     naming = [position for position, names in enumerate(rows) if wanted.intersection(names)]
     # A title such as "Notes" names a column too, so a row of several names comes first.
     wide = [position for position in naming if len((keys.KNOWN | wanted).intersection(rows[position])) > 1]
@@ -31,9 +31,9 @@ def header_position(sample: list[Row], reading: Reading) -> int | None:
     return None
 
 
-def header_in(sample: list[Row], reading: Reading) -> int:
+def read_header(sample: list[Row], reading: ReadContext) -> int:
     """Where every column is read, none has to be the text, and the header is the first row that is not a title."""
-    if (position := header_position(sample, reading)) is not None:
+    if (position := find_header(sample, reading)) is not None:
         return position
     filled = [sum(not is_blank(cell) for cell in cells) for _, cells in sample]
     if not reading.whole or reading.text_column or not any(filled):
@@ -41,19 +41,19 @@ def header_in(sample: list[Row], reading: Reading) -> int:
     return next(position for position, count in enumerate(filled) if count >= min(2, max(filled)))
 
 
-def _no_header(sample: list[Row], reading: Reading) -> InputError:
+def _no_header(sample: list[Row], reading: ReadContext) -> InputError:
     filled = [(number, [cell for cell in cells if not is_blank(cell)]) for number, cells in sample]
     number, cells = max(filled, key=lambda row: min(len(row[1]), 2), default=(1, []))
     if not cells:
         return InputError(f"{reading.name} holds no records; check the path.")
     return InputError(
         f'{reading.name}, line {number}: no column is headed "{reading.text_column or "text"}" (found '
-        f"{keys.listing(cells)}); name the text's column with --text-column, or add a header row."
+        f"{keys.format_keys(cells)}); name the text's column with --text-column, or add a header row."
     )
 
 
-def table(
-    sample: list[Row], header: int, rest: Iterator[Row], unit: str, reading: Reading
+def read_table(
+    sample: list[Row], header: int, rest: Iterator[Row], unit: str, reading: ReadContext
 ) -> tuple[list[str], Iterator[Record]]:
     number, cells = sample[header]
     titles = [line for line, row in sample[:header] if not all(map(is_blank, row))]
@@ -61,7 +61,7 @@ def table(
     # Spreadsheets save empty columns at the right, and a workbook's header stops short of columns without a name.
     used = max(at for _, row in sample[header:] for at, cell in enumerate(row, 1) if not is_blank(cell))
     columns = _column_names(cells[:used] + [""] * (used - len(cells) if unit == "row" else 0))
-    if twice := [name for name, count in Counter(map(plain_key, columns)).items() if count > 1]:
+    if twice := [name for name, count in Counter(map(normalise_key, columns)).items() if count > 1]:
         raise InputError(f'{reading.name}, {unit} {number}: two columns are headed "{twice[0]}"; rename one.')
     return columns, _records(chain(sample[header + 1 :], rest), columns, unit, reading)
 
@@ -71,7 +71,7 @@ def _column_names(cells: list[Json]) -> list[str]:
     return [str(cell).strip() or (f"column {at}" if at > 1 else "") for at, cell in enumerate(cells, 1)]
 
 
-def _records(rows: Iterator[Row], columns: list[str], unit: str, reading: Reading) -> Iterator[Record]:
+def _records(rows: Iterator[Row], columns: list[str], unit: str, reading: ReadContext) -> Iterator[Record]:
     number, width = 0, len(columns)
     for line, cells in rows:
         if all(map(is_blank, cells)):
@@ -87,4 +87,6 @@ def _records(rows: Iterator[Row], columns: list[str], unit: str, reading: Readin
         if len(cells) < width and unit == "line":
             reading.note("row(s) have fewer cells than the header", f"{unit} {line}")
         number += 1
-        yield record_of(dict(zip_longest(columns, cells[:width], fillvalue="")), reading.name, f"{unit} {line}", number)
+        yield build_record(
+            dict(zip_longest(columns, cells[:width], fillvalue="")), reading.name, f"{unit} {line}", number
+        )

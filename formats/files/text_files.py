@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from macgraph.formats.files import limits
-from macgraph.formats.files.records import Reading, Record, Records, record_of
+from macgraph.formats.files.records import ReadContext, Record, Records, build_record
 from macgraph.formats.files.text_stream import TextStream
 from macgraph.state.errors import InputError
 from macgraph.store.files import open_bytes
@@ -13,25 +13,25 @@ from macgraph.store.files import open_bytes
 SUFFIXES = (".txt", ".text", ".md")
 
 
-def text_record(text: TextStream, name: str, number: int = 1) -> Record:
+def read_text_record(text: TextStream, name: str, number: int = 1) -> Record:
     content = text.whole(limits.LONGEST_RECORD, "split it into several documents")
     if "\0" in content:
         raise InputError(f"{text.name} is not plain text; save its text as UTF-8, or give its --encoding.")
-    return record_of({"id": name, "text": content}, text.name, "line 1", number)
+    return build_record({"id": name, "text": content}, text.name, "line 1", number)
 
 
-def folder_records(folder: Path, reading: Reading) -> Records:
-    total, done = sum(file.suffix.lower() in SUFFIXES for file in files_under(folder)), 0
+def read_folder(folder: Path, reading: ReadContext) -> Records:
+    total, done = sum(file.suffix.lower() in SUFFIXES for file in list_files(folder)), 0
     if not total:
         raise InputError(f"{folder} holds no {', '.join(SUFFIXES)} file; name a data file or a folder of texts.")
 
     def stream() -> Iterator[Record]:
         nonlocal done
-        for file in files_under(folder):
+        for file in list_files(folder):
             name = file.relative_to(folder).as_posix()
             if file.suffix.lower() in SUFFIXES:
                 done += 1
-                yield text_record(TextStream(open_bytes(file), str(file), reading.file.encoding), name, done)
+                yield read_text_record(TextStream(open_bytes(file), str(file), reading.file.encoding), name, done)
             elif reading.whole:
                 reading.skipped_files.append(name)
             else:
@@ -40,7 +40,7 @@ def folder_records(folder: Path, reading: Reading) -> Records:
     return Records("folder", stream(), share_read=lambda: min(1.0, done / total))
 
 
-def files_under(folder: Path) -> Iterator[Path]:
+def list_files(folder: Path) -> Iterator[Path]:
     """In a fixed order, and without hidden files."""
 
     def refuse(error: OSError) -> None:

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any
 
 from macgraph.formats.files import keys, limits, tables
-from macgraph.formats.files.records import Reading, Records
+from macgraph.formats.files.records import ReadContext, Records
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 
@@ -19,7 +19,7 @@ ZIP, OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _DIGIT_LAYOUT = re.compile(r"[0#()\-+ ]+")
 
 
-def workbook_records(file: "io.BufferedReader[Any]", reading: Reading) -> Records:
+def read_workbook(file: "io.BufferedReader[Any]", reading: ReadContext) -> Records:
     from openpyxl import load_workbook
 
     with _as_workbook(reading):
@@ -40,12 +40,12 @@ def workbook_records(file: "io.BufferedReader[Any]", reading: Reading) -> Record
 
     rows = counted()
     sample = list(islice(rows, tables.SAMPLE_ROWS))
-    header = tables.header_in(sample, reading)
-    columns, stream = tables.table(sample, header, rows, "row", reading)
+    header = tables.read_header(sample, reading)
+    columns, stream = tables.read_table(sample, header, rows, "row", reading)
     return Records("xlsx", stream, columns, share_read=lambda: done / total if total and done <= total else None)
 
 
-def _check_archive(packed: Any, reading: Reading) -> None:
+def _check_archive(packed: Any, reading: ReadContext) -> None:
     """zipfile never unpacks more than an entry declares, so the declared sizes can be trusted."""
     with zipfile.ZipFile(packed) as archive:
         if "word/document.xml" in archive.namelist():
@@ -56,7 +56,7 @@ def _check_archive(packed: Any, reading: Reading) -> None:
         raise InputError(f"{reading.name} unpacks to {unpacked:,} bytes, too many for its size; save it as CSV.")
 
 
-def _chosen(sheets: list[Any], reading: Reading) -> Any:
+def _chosen(sheets: list[Any], reading: ReadContext) -> Any:
     if wanted := reading.file.sheet:
         found = [sheet for sheet in sheets if sheet.title.casefold() == wanted.casefold()]
     else:
@@ -64,7 +64,7 @@ def _chosen(sheets: list[Any], reading: Reading) -> Any:
         found = filled or [sheet for sheet in sheets if _has_header(sheet, reading)] or sheets[:1]
     if len(found) != 1:
         problem = "several sheets with texts" if found else f'no sheet "{wanted or ""}"'
-        titles = keys.listing(sheet.title for sheet in found or sheets)
+        titles = keys.format_keys(sheet.title for sheet in found or sheets)
         raise InputError(f"{reading.name} has {problem}; give --sheet one of {titles}.")
     for sheet in sheets:
         if sheet is not found[0] and not wanted and _has_cells(sheet, reading):
@@ -72,19 +72,19 @@ def _chosen(sheets: list[Any], reading: Reading) -> Any:
     return found[0]
 
 
-def _has_cells(sheet: Any, reading: Reading) -> bool:
+def _has_cells(sheet: Any, reading: ReadContext) -> bool:
     return any(any(cells) for _, cells in _first_rows(sheet, reading))
 
 
-def _has_header(sheet: Any, reading: Reading) -> bool:
-    return tables.header_position(_first_rows(sheet, reading), reading) is not None
+def _has_header(sheet: Any, reading: ReadContext) -> bool:
+    return tables.find_header(_first_rows(sheet, reading), reading) is not None
 
 
-def _first_rows(sheet: Any, reading: Reading) -> list[tables.Row]:
+def _first_rows(sheet: Any, reading: ReadContext) -> list[tables.Row]:
     return list(islice(_rows(sheet, reading), tables.SAMPLE_ROWS))
 
 
-def _rows(sheet: Any, reading: Reading) -> Iterator[tables.Row]:
+def _rows(sheet: Any, reading: ReadContext) -> Iterator[tables.Row]:
     sheet.reset_dimensions()  # some programs declare too small a range, and the rest would be cut off
     with _as_workbook(reading):
         for number, cells in enumerate(sheet.iter_rows(), 1):
@@ -116,7 +116,7 @@ def _value(cell: object) -> Json:
 
 
 @contextmanager
-def _as_workbook(reading: Reading) -> Iterator[None]:
+def _as_workbook(reading: ReadContext) -> Iterator[None]:
     try:
         yield
     except InputError:

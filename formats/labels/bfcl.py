@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from macgraph.formats.files.json_files import json_records
-from macgraph.formats.files.records import Fields, Layout, Reading, Record, count_of, name_in, objects_in
+from macgraph.formats.files.json_files import read_json_records
+from macgraph.formats.files.records import Fields, Layout, ReadContext, Record, count_of, read_name, require_objects
 from macgraph.formats.files.text_stream import TextStream
 from macgraph.formats.labels.openai_chat import request_text
 from macgraph.state.errors import InputError
@@ -16,21 +16,21 @@ def _fits(fields: Fields) -> bool:
     return "text" not in fields and (is_question or fields.keys() == {"id", "ground_truth"})
 
 
-def _request(record: Record, reading: Reading) -> Record:
+def _request(record: Record, reading: ReadContext) -> Record:
     question = record.fields.get("question")
     if question is None:
         raise InputError(f'{record.where}: there is no "question"; name the file of questions, not that of answers.')
     if not isinstance(question, str):
         turns = question if count_of(question) and isinstance(question[0], list) else [question]
-        question = request_text([message for turn in turns for message in objects_in(turn, "question", record)])
+        question = request_text([message for turn in turns for message in require_objects(turn, "question", record)])
     return record.with_fields(text=question, tools=record.fields.get("function"))
 
 
-def _to_native(records: list[Record], reading: Reading) -> Iterator[Record]:
+def _to_native(records: list[Record], reading: ReadContext) -> Iterator[Record]:
     requests = [_request(record, reading) for record in records]
     answers = _answers(records, reading)
     for record, request in zip(records, requests, strict=True):
-        name = str(name_in(record.fields.get("id")))
+        name = str(read_name(record.fields.get("id")))
         # The right answer to an irrelevance question is to call nothing, so those have no file of answers.
         calls = record.fields.get("ground_truth", answers.get(name, [] if "irrelevance" in name else None))
         if calls is None:
@@ -39,12 +39,12 @@ def _to_native(records: list[Record], reading: Reading) -> Iterator[Record]:
             yield request._replace(fields=request.fields | {"calls": calls})
 
 
-def _answers(records: list[Record], reading: Reading) -> Fields:
+def _answers(records: list[Record], reading: ReadContext) -> Fields:
     path = Path(reading.file)
     file = path.parent / "possible_answer" / path.name
     if file.is_file():
-        answers = json_records(TextStream(open_bytes(file), str(file), reading.file.encoding)).stream
-        return {str(name_in(answer.fields.get("id"))): answer.fields.get("ground_truth") for answer in answers}
+        answers = read_json_records(TextStream(open_bytes(file), str(file), reading.file.encoding)).stream
+        return {str(read_name(answer.fields.get("id"))): answer.fields.get("ground_truth") for answer in answers}
     if not any("ground_truth" in r.fields or "irrelevance" in str(r.fields.get("id")) for r in records):
         raise InputError(f'{reading.name} has no answers; put them in {file}, or give each record its "ground_truth".')
     return {}

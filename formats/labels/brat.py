@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from macgraph.formats.files.records import Fields, Reading, Record, Records, record_of
-from macgraph.formats.files.text_files import files_under
+from macgraph.formats.files.records import Fields, ReadContext, Record, Records, build_record
+from macgraph.formats.files.text_files import list_files
 from macgraph.state.errors import InputError
 from macgraph.store.files import read_text
 
@@ -16,30 +16,30 @@ _LINE_BREAK = re.compile(r"\r\n|\r|\n")
 
 def is_brat(path: Path) -> bool:
     if path.is_dir():
-        return any(file.suffix.lower() == ".ann" for file in files_under(path))
-    return path.suffix.lower() in (".ann", ".txt") and beside(path, ".ann").is_file()
+        return any(file.suffix.lower() == ".ann" for file in list_files(path))
+    return path.suffix.lower() in (".ann", ".txt") and find_sibling(path, ".ann").is_file()
 
 
-def beside(file: Path, suffix: str) -> Path:
+def find_sibling(file: Path, suffix: str) -> Path:
     capitals = file.with_suffix(suffix.upper())
     return capitals if capitals.is_file() and not file.with_suffix(suffix).is_file() else file.with_suffix(suffix)
 
 
-def brat_records(path: Path, reading: Reading) -> Records:
-    files = list(files_under(path)) if path.is_dir() else [beside(path, ".ann")]
+def read_brat(path: Path, reading: ReadContext) -> Records:
+    files = list(list_files(path)) if path.is_dir() else [find_sibling(path, ".ann")]
     for file in files:
-        if file.suffix.lower() == ".txt" and not beside(file, ".ann").exists():
+        if file.suffix.lower() == ".txt" and not find_sibling(file, ".ann").exists():
             reading.note("text(s) have no .ann file and were left out", file.name)
     folder = path if path.is_dir() else path.parent
     marked = enumerate((file for file in files if file.suffix.lower() == ".ann"), 1)
     return Records("brat", (_record(file, folder, number, reading) for number, file in marked))
 
 
-def _record(file: Path, folder: Path, number: int, reading: Reading) -> Record:
+def _record(file: Path, folder: Path, number: int, reading: ReadContext) -> Record:
     name = file.relative_to(folder).with_suffix("").as_posix()
-    if not beside(file, ".txt").is_file():
+    if not find_sibling(file, ".txt").is_file():
         raise InputError(f"{file} has no text beside it; add {file.with_suffix('.txt').name}.")
-    saved = read_text(beside(file, ".txt"), reading.file.encoding)
+    saved = read_text(find_sibling(file, ".txt"), reading.file.encoding)
     entities = list(_entities(file, reading))
     # The text may have gained or lost carriage returns since it was marked, and brat counts a BOM as a character.
     unix = _LINE_BREAK.sub("\n", saved)
@@ -55,10 +55,10 @@ def _record(file: Path, folder: Path, number: int, reading: Reading) -> Record:
         if not _holds(text, bom, entity) and max(text, default="") <= "\uffff":
             raise InputError(f"{file.parent / entity['place']}: the offsets do not hold this phrase; mend them.")
         spans += pieces if len(pieces) > 1 else [pieces[0] | {"text": entity["phrase"] or None}]
-    return record_of({"id": name, "text": text, "spans": spans}, str(file), "its T lines", number)
+    return build_record({"id": name, "text": text, "spans": spans}, str(file), "its T lines", number)
 
 
-def _entities(file: Path, reading: Reading) -> Iterator[Fields]:
+def _entities(file: Path, reading: ReadContext) -> Iterator[Fields]:
     for number, line in enumerate(_LINE_BREAK.split(read_text(file, reading.file.encoding)), 1):
         place = f"{file.name}, line {number}"
         if entity := _ENTITY.fullmatch(line.strip()):

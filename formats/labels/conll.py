@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
-from macgraph.formats.files.records import Fields, Reading, Record, Records, record_of
+from macgraph.formats.files.records import Fields, ReadContext, Record, Records, build_record
 from macgraph.formats.files.text_stream import TextStream
 from macgraph.state.errors import InputError
 
@@ -24,11 +24,11 @@ def looks_like_conll(head: str) -> bool:
     return len(tagged) > 0.7 * len(lines) and bool(tags - {"B", "I"}) and not is_headed_table
 
 
-def conll_records(text: TextStream, reading: Reading) -> Records:
+def read_conll(text: TextStream, reading: ReadContext) -> Records:
     return Records("conll", _records(text, reading), share_read=text.share_read)
 
 
-def _records(text: TextStream, reading: Reading) -> Iterator[Record]:
+def _records(text: TextStream, reading: ReadContext) -> Iterator[Record]:
     sentences: Iterable[tuple[int, int, list[Token]]] = _sentences(text, reading)
     several_documents = False
     if reading.labelled:
@@ -39,10 +39,10 @@ def _records(text: TextStream, reading: Reading) -> Iterator[Record]:
         source["text"] = " ".join(word for word, _ in tokens)
         if reading.labelled:
             source["spans"] = _spans(tokens)
-        yield record_of(source, text.name, f"line {line}", number)
+        yield build_record(source, text.name, f"line {line}", number)
 
 
-def _sentences(text: TextStream, reading: Reading) -> Iterator[tuple[int, int, list[Token]]]:
+def _sentences(text: TextStream, reading: ReadContext) -> Iterator[tuple[int, int, list[Token]]]:
     """Each with its first line and the number of its document."""
     sentence: list[Token] = []
     first, document = 1, 0

@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import TypeVar
 
 from macgraph.formats.files import keys
-from macgraph.formats.files.records import Reading, Record, is_blank
+from macgraph.formats.files.records import ReadContext, Record, is_blank
 from macgraph.formats.labels import native, tab
-from macgraph.formats.labels.layouts import layout_of
+from macgraph.formats.labels.layouts import detect_layout
 from macgraph.formats.labels.oddities import note_oddities
-from macgraph.formats.labels.task_detection import task_and_key
+from macgraph.formats.labels.task_detection import detect_task
 from macgraph.formats.sources import Source, open_source
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, TaskName
 
-__all__ = ["Dataset", "Source", "read"]
+__all__ = ["Dataset", "Source", "read_dataset"]
 
 Item = TypeVar("Item")
 
@@ -30,7 +30,7 @@ class Dataset:
     task: TaskName = "spans"
 
 
-def read(source: Source, name: str = "examples", task: TaskName | None = None) -> Dataset:
+def read_dataset(source: Source, name: str = "examples", task: TaskName | None = None) -> Dataset:
     """`name` is what messages call Python values. The task is detected unless it is given."""
     if task not in (None, *keys.ANSWER):
         raise InputError(f'"{task}" is not a task; choose spans, label, tools or text.')
@@ -38,29 +38,29 @@ def read(source: Source, name: str = "examples", task: TaskName | None = None) -
     opened, reading = open_source(source, True, name, task)
     opened = tab.paired(opened, reading)
     records = _some(list(opened.stream), reading)
-    layout = None if opened.format in ("brat", "tab") else layout_of(records, reading)
+    layout = None if opened.format in ("brat", "tab") else detect_layout(records, reading)
     if layout:
         records = _some(list(layout.to_native(records, reading)), reading)
-    text_key = "text" if layout else keys.text_key(records, reading)
+    text_key = "text" if layout else keys.find_text_key(records, reading)
     in_table = opened.columns is not None
     if layout or in_table:
         records = _some(_with_text(records, text_key, reading), reading)
-    pairs = [(record, native.unanswered(record, text_key, in_table)) for record in records]
+    pairs = [(record, native.build_unlabelled(record, text_key, in_table)) for record in records]
 
     named = (
         None if layout else reading.file.answer_column or _only_other_column(opened.columns, records, text_key, reading)
     )
-    task, key = task_and_key(records, text_key, named, reading)
+    task, key = detect_task(records, text_key, named, reading)
     from_a_tool = layout is not None or opened.format == "brat"
     examples = _some(
-        list(native.answered(pairs, task, key, reading, in_table=in_table, from_a_tool=from_a_tool)), reading
+        list(native.build_labelled(pairs, task, key, reading, in_table=in_table, from_a_tool=from_a_tool)), reading
     )
     note_oddities(examples, reading)
     form = layout.name if layout else opened.format
     return Dataset(reading.name, path, form, _with_unique_ids(examples), reading.warnings(), task)
 
 
-def _some(found: list[Item], reading: Reading) -> list[Item]:
+def _some(found: list[Item], reading: ReadContext) -> list[Item]:
     if found:
         return found
     if causes := reading.warnings():
@@ -68,13 +68,15 @@ def _some(found: list[Item], reading: Reading) -> list[Item]:
     raise InputError(f'{reading.name} holds no records; each should be like {{"text": "...", "spans": []}}.')
 
 
-def _with_text(records: list[Record], text_key: str, reading: Reading) -> list[Record]:
+def _with_text(records: list[Record], text_key: str, reading: ReadContext) -> list[Record]:
     for record in records:
         reading.note("record(s) have no text and were left out", record, is_blank(record.fields.get(text_key)))
     return [record for record in records if not is_blank(record.fields.get(text_key))]
 
 
-def _only_other_column(columns: list[str] | None, records: list[Record], text_key: str, reading: Reading) -> str | None:
+def _only_other_column(
+    columns: list[str] | None, records: list[Record], text_key: str, reading: ReadContext
+) -> str | None:
     """A table of a text and one more column needs no telling where its answer is."""
     others = [key for key in records[0].fields if key not in (text_key, "", "tools", *keys.NAMES)]
     if columns is None or len(others) != 1 or others[0] in keys.KNOWN - set(keys.TEXT) or reading.task == "text":

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from macgraph.formats.files.records import Fields, Layout, Reading, Record, any_case, count_of
+from macgraph.formats.files.records import Fields, Layout, ReadContext, Record, count_of, fold_keys
 
 _ANSWER_KEYS = ("entities", "label", "labels", "cats")
 
@@ -11,10 +11,10 @@ def _fits(fields: Fields) -> bool:
     if any(key in fields for key in ("spans", "calls", "output")) or not ("text" in fields or "data" in fields):
         return False
     lists = [given for key in _ANSWER_KEYS if isinstance(given := fields.get(key), list)]
-    return any("start" not in any_case(given[0]) for given in lists if given)
+    return any("start" not in fold_keys(given[0]) for given in lists if given)
 
 
-def _to_native(records: list[Record], reading: Reading) -> Iterator[Record]:
+def _to_native(records: list[Record], reading: ReadContext) -> Iterator[Record]:
     for record in records:
         fields = record.fields
         reading.note("relation(s) were left out", record, count_of(fields.get("relations")))

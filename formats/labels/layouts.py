@@ -1,6 +1,6 @@
 """The tools whose records are converted to native ones."""
 
-from macgraph.formats.files.records import Layout, Reading, Record, plain_key
+from macgraph.formats.files.records import Layout, ReadContext, Record, normalise_key
 from macgraph.formats.labels import bfcl, doccano, label_studio, openai_chat, presidio, prodigy, pupa, tab
 
 NATIVE = "native"
@@ -11,7 +11,7 @@ LAYOUTS = {
 }
 
 
-def layout_of(records: list[Record], reading: Reading) -> Layout | None:
+def detect_layout(records: list[Record], reading: ReadContext) -> Layout | None:
     """None for native records. A tool's records are read as those too, if the user names some other text or answer."""
     if reading.file.format == NATIVE:
         return None
@@ -19,9 +19,9 @@ def layout_of(records: list[Record], reading: Reading) -> Layout | None:
     layout = LAYOUTS.get(reading.file.format or "") or next(fitting, None)
     if layout and layout.nested_text and reading.text_column and reading.file.format not in LAYOUTS:
         # The user means a text beside the nested one, which the tool's reader would pass over.
-        key = plain_key(reading.text_column)
+        key = normalise_key(reading.text_column)
         if key != layout.nested_text[0] and any(isinstance(record.fields.get(key), str) for record in records):
             return None
     if layout and reading.labelled and reading.file.answer_column and not layout.nested_text:
-        return layout if plain_key(reading.file.answer_column) in layout.answer_keys else None
+        return layout if normalise_key(reading.file.answer_column) in layout.answer_keys else None
     return layout

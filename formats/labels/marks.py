@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from macgraph.formats.files.json_files import nested_in
-from macgraph.formats.files.records import Fields, Reading, Record, any_case, name_in, sendable
+from macgraph.formats.files.json_files import parse_nested
+from macgraph.formats.files.records import Fields, ReadContext, Record, fold_keys, read_name, replace_surrogates
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 
@@ -26,8 +26,8 @@ def are_marks(given: Json) -> bool:
     return isinstance(given, list | tuple) and bool(given) and _offsets(_fields(given[0])) is not None
 
 
-def marks_in(given: Json, text: str, record: Record, reading: Reading) -> list[Mark]:
-    given = nested_in(given, record.where)
+def read_marks(given: Json, text: str, record: Record, reading: ReadContext) -> list[Mark]:
+    given = parse_nested(given, record.where)
     if not isinstance(given, list | tuple):
         raise InputError(
             f'{record.where}: "spans" is missing or is not a list; write "spans": [] for a text with none, '
@@ -39,7 +39,7 @@ def marks_in(given: Json, text: str, record: Record, reading: Reading) -> list[M
     return marks
 
 
-def _marks(span: Json, record: Record, reading: Reading) -> list[Mark]:
+def _marks(span: Json, record: Record, reading: ReadContext) -> list[Mark]:
     fields = _fields(span)
     if (offsets := _offsets(fields)) is None:
         raise InputError(f'{record.where}: a span lacks a whole-number "start" or "end"; write it like {_SHAPE}.')
@@ -47,12 +47,15 @@ def _marks(span: Json, record: Record, reading: Reading) -> list[Mark]:
     labels = (label or [""]) if isinstance(label, list) else [label]
     reading.note("span(s) were added for further labels of one phrase", record, len(labels) - 1)
     quote = _first(fields, "text", "span_text", "entity_value")
-    return [Mark(*offsets, name_in(name) or "", sendable(quote) if isinstance(quote, str) else None) for name in labels]
+    return [
+        Mark(*offsets, read_name(name) or "", replace_surrogates(quote) if isinstance(quote, str) else None)
+        for name in labels
+    ]
 
 
 def _fields(span: Json) -> Fields:
     return (
-        dict(zip(("start", "end", "label"), span, strict=False)) if isinstance(span, list | tuple) else any_case(span)
+        dict(zip(("start", "end", "label"), span, strict=False)) if isinstance(span, list | tuple) else fold_keys(span)
     )
 
 
@@ -66,7 +69,7 @@ def _offsets(fields: Fields) -> tuple[int, int] | None:
     return (int(float(start)), int(float(end))) if all(map(_WHOLE_NUMBER.fullmatch, (start, end))) else None
 
 
-def _occurrences(phrase: str, text: str, record: Record, reading: Reading) -> Iterator[Mark]:
+def _occurrences(phrase: str, text: str, record: Record, reading: ReadContext) -> Iterator[Mark]:
     """Every place where the phrase stands, in any letter case. Inside a word only if it stands nowhere else."""
     if not phrase.strip():
         reading.note("phrase(s) are empty and were left out", record)

@@ -4,11 +4,11 @@ import unicodedata
 from collections import Counter
 from itertools import zip_longest
 
-from macgraph.formats.files.records import Reading
+from macgraph.formats.files.records import ReadContext
 from macgraph.state.example import Example, Span, fold
 
 
-def note_oddities(examples: list[Example], reading: Reading) -> None:
+def note_oddities(examples: list[Example], reading: ReadContext) -> None:
     ids = Counter(example.id for example in examples)
     texts: set[str] = set()
     spellings: dict[str, str] = {}

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from typing import NamedTuple
 
-from macgraph.formats.files.records import Reading, Record
+from macgraph.formats.files.records import ReadContext, Record
 from macgraph.formats.labels.marks import Mark, is_inside_word
 from macgraph.state.errors import InputError
 from macgraph.state.example import Span
@@ -18,7 +18,7 @@ class Marked(NamedTuple):
     marks: list[Mark]
 
 
-def spans_of(texts: list[Marked], reading: Reading, from_a_tool: bool) -> list[tuple[Span, ...]]:
+def resolve_spans(texts: list[Marked], reading: ReadContext, from_a_tool: bool) -> list[tuple[Span, ...]]:
     """The whole file decides what its offsets count, since one program wrote it."""
     converted = [_from_utf16(marked) for marked in texts]
     differing = [
@@ -46,7 +46,7 @@ def _from_utf16(marked: Marked) -> list[Mark]:
     return [mark._replace(start=converted(mark.start), end=converted(mark.end)) for mark in marked.marks]
 
 
-def _seem_utf16(differing: list[tuple[Marked, Mark, Mark]], reading: Reading, from_a_tool: bool) -> bool:
+def _seem_utf16(differing: list[tuple[Marked, Mark, Mark]], reading: ReadContext, from_a_tool: bool) -> bool:
     proof = sum(_fits(utf16, marked.text) - _fits(given, marked.text) for marked, given, utf16 in differing)
     if proof or not differing:
         return proof > 0
@@ -75,7 +75,7 @@ def _rough_edges(mark: Mark, text: str) -> int:
     return is_inside_word(text, mark.start) + is_inside_word(text, mark.end) + (marked != marked.strip())
 
 
-def _spans(marked: Marked, converted: list[Mark], is_utf16: bool, reading: Reading) -> tuple[Span, ...]:
+def _spans(marked: Marked, converted: list[Mark], is_utf16: bool, reading: ReadContext) -> tuple[Span, ...]:
     record, text, spans = marked.record, marked.text, set()
     for given, utf16 in zip(marked.marks, converted, strict=True):
         mark, other = (utf16, given) if is_utf16 else (given, utf16)

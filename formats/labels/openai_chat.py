@@ -2,7 +2,15 @@
 
 from collections.abc import Iterator
 
-from macgraph.formats.files.records import Fields, Layout, Reading, Record, any_case, objects_in, plain_key
+from macgraph.formats.files.records import (
+    Fields,
+    Layout,
+    ReadContext,
+    Record,
+    fold_keys,
+    normalise_key,
+    require_objects,
+)
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 
@@ -15,24 +23,24 @@ def request_text(messages: list[Fields]) -> str:
 
 
 def _content(given: Json) -> str:
-    parts = [any_case(part).get("text") for part in given] if isinstance(given, list) else [given]
+    parts = [fold_keys(part).get("text") for part in given] if isinstance(given, list) else [given]
     return "\n".join(part for part in parts if isinstance(part, str))
 
 
 def _messages(record: Record) -> list[Fields]:
-    given = objects_in(record.fields.get("messages"), "messages", record)
-    messages = [message | {"role": plain_key(message.get("role"))} for message in given]
+    given = require_objects(record.fields.get("messages"), "messages", record)
+    messages = [message | {"role": normalise_key(message.get("role"))} for message in given]
     if not any(message["role"] == "user" for message in messages):
         raise InputError(f'{record.where}: no message has the "role" "user"; add the request.')
     return messages
 
 
-def _request(record: Record, reading: Reading) -> Record:
+def _request(record: Record, reading: ReadContext) -> Record:
     messages = _messages(record)
     return record.with_fields(text=request_text(messages[: _after_last_question(messages)]), **_tools(record))
 
 
-def _to_native(records: list[Record], reading: Reading) -> Iterator[Record]:
+def _to_native(records: list[Record], reading: ReadContext) -> Iterator[Record]:
     with_tools = reading.task == "tools" if reading.task else any(map(_tools, records))
     for record in records:
         messages = _messages(record)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from macgraph.formats.files.records import Layout, Reading, Record, name_in
+from macgraph.formats.files.records import Layout, ReadContext, Record, read_name
 
 
-def _to_native(records: list[Record], reading: Reading) -> Iterator[Record]:
+def _to_native(records: list[Record], reading: ReadContext) -> Iterator[Record]:
     for record in records:
         # Texts from one template are near copies, and must stay on one side of a split.
-        template = name_in(record.fields.get("template_id"))
+        template = read_name(record.fields.get("template_id"))
         document = {"document": f"template-{template}"} if template else {}
         yield record.with_fields(
             text=reading.text_in(record, "full_text"), spans=record.fields.get("spans"), **document

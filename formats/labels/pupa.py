@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from macgraph.formats.files.records import Layout, Reading, Record, name_in
+from macgraph.formats.files.records import Layout, ReadContext, Record, read_name
 
 
-def _to_native(records: list[Record], reading: Reading) -> Iterator[Record]:
+def _to_native(records: list[Record], reading: ReadContext) -> Iterator[Record]:
     for record in records:
         fields = record.fields
-        units = name_in(fields.get("pii_units"))
+        units = read_name(fields.get("pii_units"))
         phrases = units.split("||") if units else []
         yield record.with_fields(
             text=reading.text_in(record, "user_query"), spans=phrases, document=fields.get("conversation_hash")

@@ -6,9 +6,18 @@ from itertools import chain, islice
 from pathlib import Path
 
 from macgraph.formats.files import json_files, keys
-from macgraph.formats.files.records import Fields, Layout, Reading, Record, Records, any_case, objects_in, plain_key
+from macgraph.formats.files.records import (
+    Fields,
+    Layout,
+    ReadContext,
+    Record,
+    Records,
+    fold_keys,
+    normalise_key,
+    require_objects,
+)
 from macgraph.formats.files.text_stream import TextStream
-from macgraph.formats.labels.annotators import one_annotator
+from macgraph.formats.labels.annotators import pick_annotator
 from macgraph.state.errors import InputError
 from macgraph.store.files import open_bytes
 
@@ -16,17 +25,17 @@ from macgraph.store.files import open_bytes
 def _fits(fields: Fields) -> bool:
     annotations, entities = fields.get("annotations"), fields.get("entities")
     if isinstance(annotations, Mapping):
-        return any("entity_mentions" in any_case(annotation) for annotation in annotations.values())
-    return isinstance(entities, list) and any("identifier_type" in any_case(entity) for entity in entities[:1])
+        return any("entity_mentions" in fold_keys(annotation) for annotation in annotations.values())
+    return isinstance(entities, list) and any("identifier_type" in fold_keys(entity) for entity in entities[:1])
 
 
-def _to_native(records: list[Record], reading: Reading) -> Iterator[Record]:
+def _to_native(records: list[Record], reading: ReadContext) -> Iterator[Record]:
     for record in records:
-        provenance = any_case(any_case(record.fields.get("metadata")).get("provenance"))
+        provenance = fold_keys(fold_keys(record.fields.get("metadata")).get("provenance"))
         name = record.fields.get("id") or record.fields.get("doc_id") or provenance.get("doc_id")
         record = record._replace(fields=record.fields | {"id": name})
         if (mentions := _mentions(record, reading)) is not None:
-            kinds = [plain_key(mention.get("identifier_type")) for mention in mentions]
+            kinds = [normalise_key(mention.get("identifier_type")) for mention in mentions]
             private = [mention for mention, kind in zip(mentions, kinds, strict=True) if kind != "no_mask"]
             undecided = sum(kind not in ("direct", "quasi", "no_mask") for kind in kinds)
             reading.note("mention(s) are not DIRECT, QUASI or NO_MASK, and count as private", record, undecided)
@@ -34,15 +43,15 @@ def _to_native(records: list[Record], reading: Reading) -> Iterator[Record]:
             yield record.with_fields(text=reading.text_in(record, "text"), spans=private)
 
 
-def _mentions(record: Record, reading: Reading) -> list[Fields] | None:
+def _mentions(record: Record, reading: ReadContext) -> list[Fields] | None:
     annotations = record.fields.get("annotations")
     if not isinstance(annotations, Mapping):
-        return objects_in(record.fields.get("entities"), "entities", record)
-    chosen = one_annotator([(str(person), any_case(given)) for person, given in annotations.items()], record, reading)
-    return None if chosen is None else objects_in(chosen.get("entity_mentions"), "entity_mentions", record)
+        return require_objects(record.fields.get("entities"), "entities", record)
+    chosen = pick_annotator([(str(person), fold_keys(given)) for person, given in annotations.items()], record, reading)
+    return None if chosen is None else require_objects(chosen.get("entity_mentions"), "entity_mentions", record)
 
 
-def paired(records: Records, reading: Reading) -> Records:
+def paired(records: Records, reading: ReadContext) -> Records:
     """{id: text} in one file and {id: [[start, end, type]]} in another become records. Others stay as they are."""
     first = list(islice(records.stream, 2))
     given = first[0].source if len(first) == 1 and records.format in ("json", "jsonl", "object") else {}
@@ -52,7 +61,9 @@ def paired(records: Records, reading: Reading) -> Records:
         if is_texts and not reading.labelled and (partners or reading.file.format == "tab"):
             return json_files.listed("json", [{"id": key, "text": text} for key, text in given.items()], reading.name)
         if len(partners) > 1:
-            raise InputError(f"{reading.name} pairs with each of {keys.listing(partners)}; leave only one beside it.")
+            raise InputError(
+                f"{reading.name} pairs with each of {keys.format_keys(partners)}; leave only one beside it."
+            )
         for name, other in partners.items():
             texts, spans = (given, other) if is_texts else (other, given)
             reading.note("text(s) have no entry for entities and were left out", name, len(texts.keys() - spans))
@@ -66,14 +77,14 @@ def _all_are(kind: type, given: Fields) -> bool:
     return bool(given) and all(isinstance(value, kind) for value in given.values())
 
 
-def _partners(path: Path, given: Fields, kind: type, reading: Reading) -> dict[str, Fields]:
+def _partners(path: Path, given: Fields, kind: type, reading: ReadContext) -> dict[str, Fields]:
     """The JSON files beside this one that hold the other half for the same ids."""
     start = re.compile(r'\s*\{\s*"[^"]*"\s*:\s*' + ('"' if kind is str else r"\[\s*[\[\]]"))
     found = {}
     for file in sorted(path.parent.glob("*.json")) if path.is_file() else ():
         try:
             text = TextStream(open_bytes(file), str(file), reading.file.encoding)
-            other = next(json_files.json_records(text).stream).source if start.match(text.head) else {}
+            other = next(json_files.read_json_records(text).stream).source if start.match(text.head) else {}
         except InputError:
             continue  # a broken neighbour is not this file's fault
         if _all_are(kind, other) and (given.keys() <= other.keys() if kind is str else other.keys() <= given.keys()):

@@ -3,8 +3,8 @@
 import re
 
 from macgraph.formats.files import keys
-from macgraph.formats.files.json_files import nested_in
-from macgraph.formats.files.records import Reading, Record, is_blank
+from macgraph.formats.files.json_files import parse_nested
+from macgraph.formats.files.records import ReadContext, Record, is_blank
 from macgraph.formats.labels.marks import are_marks
 from macgraph.formats.labels.tool_calls import are_tools
 from macgraph.state.example import Json, TaskName
@@ -14,10 +14,10 @@ _MOST_NUMBERED_CLASSES = 11  # a scale from 0 to 10; more numbers are results, a
 _NUMBER = re.compile(r"-?[\d.,]+")
 
 
-def task_and_key(records: list[Record], text_key: str, named: str | None, reading: Reading) -> tuple[TaskName, str]:
-    present = keys.keys_of(records) - {text_key}
+def detect_task(records: list[Record], text_key: str, named: str | None, reading: ReadContext) -> tuple[TaskName, str]:
+    present = keys.list_keys(records) - {text_key}
     if named:
-        key = keys.named_key(named, "--answer-column", records)
+        key = keys.find_named_key(named, "--answer-column", records)
         return reading.task or _task_by_values(records, key), key
     usual = [(task, key) for task, names in keys.ANSWER.items() for key in names if key in present]
     if reading.task:
@@ -30,7 +30,7 @@ def task_and_key(records: list[Record], text_key: str, named: str | None, readin
         task, key = usual[0]
         others = [other for _, other in usual[1:] if task != "spans"]
         reading.note(
-            f'key(s) beside "{key}" could be the answer; see --answer-column', keys.listing(others), len(others)
+            f'key(s) beside "{key}" could be the answer; see --answer-column', keys.format_keys(others), len(others)
         )
         return "spans" if task == "label" and any(map(are_marks, _values(records, key))) else task, key
     if any(tools and are_tools(tools) for tools in _values(records, "tools")) and not present & set(keys.ANY_ANSWER):
@@ -63,4 +63,4 @@ def _task_by_values(records: list[Record], key: str) -> TaskName:
 
 
 def _values(records: list[Record], key: str) -> list[Json]:
-    return [nested_in(value, record.where) for record in records if not is_blank(value := record.fields.get(key))]
+    return [parse_nested(value, record.where) for record in records if not is_blank(value := record.fields.get(key))]

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from itertools import product
 
 from macgraph.formats.files import limits
-from macgraph.formats.files.json_files import nested_in
-from macgraph.formats.files.records import Fields, any_case
+from macgraph.formats.files.json_files import parse_nested
+from macgraph.formats.files.records import Fields, fold_keys
 from macgraph.state.errors import InputError
 from macgraph.state.example import ExpectedCall, Json, Tool
 
@@ -28,15 +28,15 @@ def are_tools(given: Json) -> bool:
     return isinstance(given, list | tuple) and all(isinstance(_unwrapped(tool).get("name"), str) for tool in given)
 
 
-def tools_in(given: Json, where: str) -> list[Tool]:
-    given = _as_list(nested_in(given, where))
+def read_tools(given: Json, where: str) -> list[Tool]:
+    given = _as_list(parse_nested(given, where))
     if not are_tools(given):
         raise InputError(f'{where}: "tools" is missing or is not a list like [{{"name", "parameters"}}]; mend it.')
     return [_tool(_unwrapped(tool), where) for tool in given]
 
 
-def calls_in(given: Json, where: str) -> list[ExpectedCall]:
-    given = _as_list(nested_in(given, where))
+def read_calls(given: Json, where: str) -> list[ExpectedCall]:
+    given = _as_list(parse_nested(given, where))
     if not isinstance(given, list | tuple):
         raise InputError(f'{where}: "calls" is missing or is not a list; write "calls": [] if none is right.')
     return [_call(call, where) for call in given]
@@ -47,8 +47,8 @@ def _as_list(given: Json) -> Json:
 
 
 def _unwrapped(given: Json) -> Fields:
-    fields = any_case(given)
-    return any_case(fields.get("function")) if "name" in any_case(fields.get("function")) else fields
+    fields = fold_keys(given)
+    return fold_keys(fields.get("function")) if "name" in fold_keys(fields.get("function")) else fields
 
 
 def _tool(fields: Fields, where: str) -> Tool:
@@ -91,7 +91,7 @@ def _call(given: Json, where: str) -> ExpectedCall:
             return ExpectedCall(name=name, accepted=dict(accepted), optional=optional)
     elif isinstance(name, str):
         named = [fields[key] for key in ("arguments", "args", "input", "parameters") if fields.get(key)]
-        if isinstance(arguments := nested_in(named[0], where) if named else {}, Mapping):
+        if isinstance(arguments := parse_nested(named[0], where) if named else {}, Mapping):
             return ExpectedCall(name=name, accepted={key: [value] for key, value in arguments.items()}, optional=[])
     elif isinstance(given, Mapping) and len(given) == 1 and all(map(_lists_values, given.values())):
         [(name, arguments)] = given.items()

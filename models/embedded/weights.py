@@ -9,7 +9,7 @@ from rich.progress import Progress
 
 from macgraph.models.hub import Repository
 from macgraph.state.errors import InputError
-from macgraph.store.files import replacing
+from macgraph.store.files import replace_atomically
 from macgraph.store.home import models_folder
 
 _REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::([\w.-]+))?")
@@ -46,7 +46,7 @@ def gguf_file(model: str) -> Path:
                 name = _download(repository[1], repository[2], folder)
             else:
                 name = _convert(model, path, folder)
-            with replacing(ready) as scratch:
+            with replace_atomically(ready) as scratch:
                 scratch.write_text(name, encoding="utf-8")
     return folder / ready.read_text(encoding="utf-8")
 
@@ -86,7 +86,7 @@ def _convert(model: str, source: Path, folder: Path) -> str:
 
     check_convertible(model, source)
     target = folder / "model.gguf"
-    with Progress(console=Console(stderr=True)) as progress, replacing(target) as scratch:
+    with Progress(console=Console(stderr=True)) as progress, replace_atomically(target) as scratch:
         bar = progress.add_task("Converting the model (once)", total=None)
         convert(source, scratch, lambda done, count: progress.update(bar, completed=done, total=count))
     return target.name

@@ -13,10 +13,10 @@ from macgraph.models.backends import SERVER_TIMEOUT
 from macgraph.models.request import Backend, Message, Request
 from macgraph.models.servers.chat import http_options
 from macgraph.models.servers.failures import reply_or_raise, status_of, words_of
-from macgraph.state.constitution import LearnedWith
+from macgraph.state.constitution import ModelInfo
 from macgraph.state.errors import ModelError
 from macgraph.store.calls import Reply
-from macgraph.store.files import open_bytes, replacing
+from macgraph.store.files import open_bytes, replace_atomically
 
 IMAGE = "image"  # the speaker of a message that is the name of an image file
 _TYPES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg", b"RIFF": "webp"}
@@ -29,7 +29,7 @@ class ImageBackend:
     slots: int | None = None
 
     def __init__(self, base_url: str, name: str, key: str, folder: Path) -> None:
-        self.model = LearnedWith(name=name, kind="server")
+        self.model = ModelInfo(name=name, kind="server")
         self.identity, self.where = name, base_url
         self._secret, self._folder = key, folder
         self._names_format = True  # DALL-E needs to be told, and GPT Image refuses to be
@@ -66,7 +66,7 @@ class ImageBackend:
             # A link is not followed: it could lead to any address.
             raise ModelError(f"{self.where} sent no PNG, JPEG or WebP as b64_json; use a server that does.") from None
         name = f"{hashlib.sha256(content).hexdigest()[:32]}.{suffix}"
-        with replacing(self._folder / name) as scratch:
+        with replace_atomically(self._folder / name) as scratch:
             scratch.write_bytes(content)
         return name
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from typing_extensions import TypedDict
 
-from macgraph.applying.annotator import Answers, Job, Outcome, with_shots
+from macgraph.applying.annotator import Answers, Job, Outcome, add_shots
 from macgraph.applying.doubts import Doubts
-from macgraph.applying.labeller import with_labels
+from macgraph.applying.labeller import label_spans
 from macgraph.applying.pipeline import Pipeline
 from macgraph.state.example import Example
 
@@ -27,7 +27,7 @@ def chunk(state: ApplyState, pipeline: Pipeline) -> ApplyState:
 
 def retrieve(state: ApplyState, pipeline: Pipeline) -> ApplyState:
     """reMAC: labelled passages for each chunk, never from its own document."""
-    return {"jobs": with_shots(state["jobs"], state["documents"], pipeline.retriever)} if pipeline.retriever else {}
+    return {"jobs": add_shots(state["jobs"], state["documents"], pipeline.retriever)} if pipeline.retriever else {}
 
 
 def annotate(state: ApplyState, pipeline: Pipeline) -> ApplyState:
@@ -39,5 +39,5 @@ def ground(state: ApplyState, pipeline: Pipeline) -> ApplyState:
     answers = pipeline.annotator.ground(state["documents"], state["outcomes"], pipeline.rules, pipeline.combination)
     if pipeline.labels:
         gateway = pipeline.gateway if pipeline.combination["model"] else None
-        answers = with_labels(state["documents"], answers, pipeline.rules, pipeline.labels, gateway)
+        answers = label_spans(state["documents"], answers, pipeline.rules, pipeline.labels, gateway)
     return {"answers": answers}

@@ -2,10 +2,10 @@
 
 from typing import cast
 
-from macgraph.learning.budget import stop_reason
-from macgraph.learning.combining import best_combination, has_a_choice_of_model
+from macgraph.learning.budget import describe_spent
+from macgraph.learning.combining import choose_combination, is_model_optional
 from macgraph.learning.learn_session import LearnSession
-from macgraph.learning.trials import compared, gains
+from macgraph.learning.trials import compare_matches, gains
 from macgraph.models.limits import BudgetSpent
 from macgraph.state.learn import LearnState, Update, Version, combination_of, shipped_version
 
@@ -20,21 +20,21 @@ def combine(state: LearnState, session: LearnSession) -> Update:
         if best and session.settings.shots:
             update |= _with_retrieval(cast(LearnState, {**state, **update}), session)
     except BudgetSpent as spent:
-        update["stop"] = state["stop"] or stop_reason(spent)
+        update["stop"] = state["stop"] or describe_spent(spent)
     return update
 
 
 def _improved(version: Version, shots: int, state: LearnState, session: LearnSession) -> Version | None:
-    combination = best_combination(version["rules"], state, session, shots)
+    combination = choose_combination(version["rules"], state, session, shots)
     if combination == combination_of(version) or combination["shots"] != shots:
         return None
     other: Version = {**version, "combination": combination}
-    trial = compared(session.task, session.validated(version), session.validated(other))
+    trial = compare_matches(session.task, session.validated(version), session.validated(other))
     return {**other, "score": trial["after"]} if gains(trial) else None
 
 
 def _without_retrieval(start: Version, state: LearnState, session: LearnSession) -> Update:
-    if not has_a_choice_of_model(session.settings) or not (better := _improved(start, 0, state, session)):
+    if not is_model_optional(session.settings) or not (better := _improved(start, 0, state, session)):
         return {}
     details = {"version": better["number"], "score": better["score"], "combination": better["combination"]}
     return session.record_step(state, {"best": better}, kind="validation", verdict="best", **details)

@@ -1,5 +1,5 @@
 from macgraph.learning.learn_session import LearnSession
-from macgraph.state.learn import LearnState, Update, cluster_of, errors_under_way, proposal_of, trial_of
+from macgraph.state.learn import LearnState, Update, cluster_of, current_errors, proposal_of, trial_of
 from macgraph.state.rules import Provenance, apply_edit, needs_model
 
 
@@ -24,6 +24,4 @@ def commit(state: LearnState, session: LearnSession) -> Update:
         "tries_left": 0,
         "last_gain": state["batch_number"],
     }
-    return session.record_try(
-        state, update, "accepted", approved_by=state["approved_by"], errors=errors_under_way(state)
-    )
+    return session.record_try(state, update, "accepted", approved_by=state["approved_by"], errors=current_errors(state))

@@ -1,10 +1,10 @@
-from macgraph.learning.agents import ask, unusable
-from macgraph.learning.budget import stopping, within_budget
+from macgraph.learning.agents import ask_agent, refuse_unusable
+from macgraph.learning.budget import stop_learning, within_budget
 from macgraph.learning.learn_session import LearnSession
 from macgraph.models.replies import object_schema
 from macgraph.state.example import Json, one_line
 from macgraph.state.learn import LearnState, Update, cluster_of
-from macgraph.state.rules import Action, Edit, Rule, budgeted, model_rules
+from macgraph.state.rules import Action, Edit, Rule, count_budgeted, model_rules
 
 REASONING_CHARS = 240
 
@@ -13,19 +13,19 @@ REASONING_CHARS = 240
 def decide(state: LearnState, session: LearnSession) -> Update:
     """Algorithm 1, line 7: add, edit or remove a rule, within the rule budget."""
     changeable = {number: rule for number, rule in enumerate(model_rules(state["rules"]), 1) if not rule.get("pinned")}
-    actions: list[Action] = ["add"] if budgeted(state["rules"]) < session.settings.max_rules else []
+    actions: list[Action] = ["add"] if count_budgeted(state["rules"]) < session.settings.max_rules else []
     if actions and (cluster := cluster_of(state)) and cluster["errors"][0]["kind"] not in session.task.errors.excess:
         # A rule that was written for other errors would come to be about two things.
         changeable = {n: rule for n, rule in changeable.items() if _written_for(rule) in (None, cluster["name"])}
     if changeable:
         actions += ["edit", "remove"]
     if not actions:
-        return stopping("the rule budget is full, and no rule in it is the agents' to change")
+        return stop_learning("the rule budget is full, and no rule in it is the agents' to change")
     try:
-        [reply] = ask("decision", state, session, _schema(actions, changeable), actions=", ".join(actions))
+        [reply] = ask_agent("decision", state, session, _schema(actions, changeable), actions=", ".join(actions))
         return {"proposal": _proposal(reply, actions, changeable, new_id=f"r{state['rules_made'] + 1}")}
     except ValueError as problem:
-        return unusable("decision", problem)
+        return refuse_unusable("decision", problem)
 
 
 def _written_for(rule: Rule) -> str | None:

@@ -1,4 +1,4 @@
-from macgraph.learning.gates import gate_for
+from macgraph.learning.gates import choose_gate
 from macgraph.learning.learn_session import LearnSession
 from macgraph.state.learn import LearnState, Refusal, Update, proposal_of, trial_of
 
@@ -7,6 +7,8 @@ def gate(state: LearnState, session: LearnSession) -> Update:
     """Accept or retry. A person's own wording goes back to that person with its score, whatever the score is."""
     edit = proposal_of(state)
     reason = (
-        None if edit["proposed_by"] == "person" else gate_for(edit, session.settings).objection(trial_of(state), edit)
+        None
+        if edit["proposed_by"] == "person"
+        else choose_gate(edit, session.settings).objection(trial_of(state), edit)
     )
     return {"refusal": Refusal(verdict="rejected", reason=reason) if reason else None}

@@ -1,7 +1,7 @@
 from collections import Counter
 
 from macgraph.learning.budget import within_budget
-from macgraph.learning.clusters import costliest_clusters
+from macgraph.learning.clusters import choose_clusters
 from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.trials import sample_errors
 from macgraph.state.learn import LearnState, Update
@@ -25,6 +25,6 @@ def match(state: LearnState, session: LearnSession) -> Update:
         "pool": session.pool_of([*matches, *state["pool"]]),
     }
     if errors and not settings.is_paper:
-        clusters = costliest_clusters(update["pool"], state, session)
+        clusters = choose_clusters(update["pool"], state, session)
         update |= {"errors": [], "clusters": clusters, "tries_left": len(clusters)}
     return update

@@ -4,13 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 from string import Template
 
-from macgraph.applying.annotator import annotator_template
-from macgraph.learning.new_run import Plan
+from macgraph.applying.annotator import resolve_annotator_template
+from macgraph.learning.new_run import RunPlan
 from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
 from macgraph.state.prompt import Prompt
 from macgraph.state.settings import Settings
-from macgraph.tasks.registry import task_for
+from macgraph.tasks.registry import build_task
 from macgraph.tasks.wording import read_prompt
 
 _BRIEFING = ("rules", "errors", "phrases", "trend", "rejected", "guidelines", "max_rules", "max_rule_chars")
@@ -22,10 +22,10 @@ _AGENTS: dict[Role, tuple[str, str, tuple[str, ...]]] = {
 }
 
 
-def with_prompts(settings: Settings) -> Settings:
+def fill_prompts(settings: Settings) -> Settings:
     """The same settings with every role's template checked and written out."""
-    task, own = task_for(settings), settings.prompts
-    prompts: dict[Role, str] = {"annotator": annotator_template(task, own.get("annotator"))}
+    task, own = build_task(settings), settings.prompts
+    prompts: dict[Role, str] = {"annotator": resolve_annotator_template(task, own.get("annotator"))}
     for role, (file, required, optional) in _AGENTS.items():
         prompts[role] = own[role] if role in own else read_prompt(Path(__file__).with_name(file), task.wording)
         Prompt(prompts[role]).check(role, _BRIEFING + optional, [required])
@@ -34,13 +34,13 @@ def with_prompts(settings: Settings) -> Settings:
     return settings.model_copy(update={"prompts": prompts})
 
 
-def with_prompts_written(plan: Plan) -> Plan:
+def fill_plan_prompts(plan: RunPlan) -> RunPlan:
     """Prompts depend on the task and its labels, which are known once the data is read."""
-    return replace(plan, settings=with_prompts(plan.settings))
+    return replace(plan, settings=fill_prompts(plan.settings))
 
 
-def with_prompts_after(old: Settings, new: Settings) -> Settings:
+def fill_fork_prompts(old: Settings, new: Settings) -> Settings:
     """For a fork: a built-in prompt follows the new settings, and any other is kept."""
-    built_in = with_prompts(old.model_copy(update={"prompts": {}})).prompts
+    built_in = fill_prompts(old.model_copy(update={"prompts": {}})).prompts
     own = {role: text for role, text in new.prompts.items() if text != built_in[role]}
-    return with_prompts(new.model_copy(update={"prompts": own}))
+    return fill_prompts(new.model_copy(update={"prompts": own}))

@@ -1,10 +1,10 @@
 from typing import cast
 
-from macgraph.learning.combining import best_combination
+from macgraph.learning.combining import choose_combination
 from macgraph.learning.learn_session import LearnSession
-from macgraph.learning.trials import compared, gains_beyond_noise, loses_nothing
+from macgraph.learning.trials import compare_matches, gains_beyond_noise, loses_nothing
 from macgraph.models.limits import BudgetSpent
-from macgraph.state.learn import LearnState, Trial, Update, Version, combination_of, is_kept, shipped_version
+from macgraph.state.learn import LearnState, Trial, Update, Version, combination_of, is_protected, shipped_version
 from macgraph.state.rules import Edit, Rule, needs_model
 
 
@@ -15,7 +15,7 @@ def prune(state: LearnState, session: LearnSession) -> Update:
     session.reserve_budget(for_validation=False)
     update: Update = {}
     for rule in reversed(shipped_version(state)["rules"]):
-        if is_kept(rule, state):
+        if is_protected(rule, state):
             continue
         now = cast(LearnState, {**state, **update})
         try:
@@ -28,9 +28,9 @@ def prune(state: LearnState, session: LearnSession) -> Update:
 def _without(rule: Rule, state: LearnState, session: LearnSession) -> Update:
     best = shipped_version(state)
     rules = [other for other in best["rules"] if other["id"] != rule["id"]]
-    combination = best_combination(rules, state, session) if needs_model(rule) else combination_of(best)
+    combination = choose_combination(rules, state, session) if needs_model(rule) else combination_of(best)
     shorter = Version(number=state["version"] + 1, rules=rules, score=None, combination=combination)
-    trial = compared(session.task, session.validated(best), session.validated(shorter))
+    trial = compare_matches(session.task, session.validated(best), session.validated(shorter))
     if not _earns_nothing(rule, trial, best, shorter, session):
         return {}
     shorter["score"] = trial["after"]
@@ -54,4 +54,4 @@ def _earns_nothing(rule: Rule, on_validation: Trial, best: Version, shorter: Ver
             fixed.update(error["example"] for error in trial["fixed"])
     examples = session.examples(sorted(fixed))
     old, new = (session.matches(examples, v["rules"], combination_of(v)) for v in (best, shorter))
-    return gains_beyond_noise(on_validation) or loses_nothing(compared(session.task, old, new))
+    return gains_beyond_noise(on_validation) or loses_nothing(compare_matches(session.task, old, new))

@@ -1,5 +1,5 @@
 from macgraph.learning.learn_session import LearnSession
-from macgraph.state.learn import REJECTIONS_KEPT, LearnState, Rejection, Update, agents_verdicts, cluster_of
+from macgraph.state.learn import REJECTIONS_KEPT, LearnState, Rejection, Update, cluster_of, count_agent_verdicts
 from macgraph.state.rules import describe_edit, needs_model
 
 # Agents that have given nothing usable in so many tries are not going to.
@@ -15,7 +15,7 @@ def reject(state: LearnState, session: LearnSession) -> Update:
     if (cluster := cluster_of(state)) and refusal["verdict"] not in ("unusable", "stopped"):
         update["failures"] = {**state["failures"], cluster["name"]: state["failures"].get(cluster["name"], 0) + 1}
     if refusal["verdict"] == "unusable":
-        if agents_verdicts(state) == {"unusable": PATIENCE - 1}:
+        if count_agent_verdicts(state) == {"unusable": PATIENCE - 1}:
             update["stop"] = "the agents gave no usable reply"
     elif edit and refusal["verdict"] != "stopped" and needs_model(edit):
         # Shown its own quotation again, a model would quote it again.

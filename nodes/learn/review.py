@@ -1,12 +1,12 @@
 from typing import cast
 
 from macgraph.learning.learn_session import LearnSession
-from macgraph.learning.reviewer import ask_person
-from macgraph.rules.kinds import kind_for
+from macgraph.learning.reviewer import ask_reviewer
+from macgraph.rules.kinds import get_kind
 from macgraph.state.example import one_line
 from macgraph.state.learn import LearnState, Refusal, Update, proposal_of
 from macgraph.state.review import EditAnswer, EditQuestion
-from macgraph.state.rules import Edit, apply_edit, kind_of, needs_model, rule_diff, split_example, written_rule
+from macgraph.state.rules import Edit, apply_edit, build_rule, diff_rules, kind_of, needs_model, split_example
 
 
 def review(state: LearnState, session: LearnSession) -> Update:
@@ -23,13 +23,13 @@ def review(state: LearnState, session: LearnSession) -> Update:
         "kind": "edit",
         "batch": state["batch_number"],
         "edit": edit,
-        "diff": rule_diff(state["rules"], apply_edit(state["rules"], edit)),
+        "diff": diff_rules(state["rules"], apply_edit(state["rules"], edit)),
         "metric": session.task.metric,
         "trial": state["trial"],
         "problem": f"That wording was not tried: {refusal['reason']}." if refusal else None,
         "choices": choices,
     }
-    answer = ask_person(question, EditAnswer, state["step"], session.folder, edit=edit)
+    answer = ask_reviewer(question, EditAnswer, state["step"], session.folder, edit=edit)
     if answer.decision == "approve":
         return {"approved_by": answer.by}
     if answer.decision == "refuse":
@@ -45,6 +45,6 @@ def _reworded(edit: Edit, text: str) -> Edit:
         return reworded if example is None else {**reworded, "example": example}
     redefined = cast(Edit, {**edit, kind_of(edit): text, "new": "", "proposed_by": "person"})
     try:
-        return {**redefined, "new": kind_for(edit).normalise(written_rule(redefined))["text"]}
+        return {**redefined, "new": get_kind(edit).normalise(build_rule(redefined))["text"]}
     except ValueError:  # lint says why
         return {**redefined, "new": "(unreadable)"}

@@ -1,7 +1,7 @@
 from macgraph.learning.budget import within_budget
 from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.screening import find_edit_problem
-from macgraph.learning.trials import compared
+from macgraph.learning.trials import compare_matches
 from macgraph.state.learn import LearnState, Update
 from macgraph.state.rules import Edit, apply_edit
 
@@ -14,7 +14,7 @@ def shortlist(state: LearnState, session: LearnSession) -> Update:
 
     def merit(edit: Edit) -> tuple[int, float]:
         old, new = (session.matches(batch, rules) for rules in (state["rules"], apply_edit(state["rules"], edit)))
-        trial = compared(session.task, old, new)
+        trial = compare_matches(session.task, old, new)
         return -trial["answers_lost"], trial["after"]
 
     best = max(sound, key=merit) if len(sound) > 1 else (sound or state["candidates"])[0]

@@ -1,12 +1,12 @@
 from macgraph.learning.evidence import write_evidence
 from macgraph.learning.learn_session import LearnSession
-from macgraph.learning.reviewer import ask_person
-from macgraph.learning.screening import quotations
+from macgraph.learning.reviewer import ask_reviewer
+from macgraph.learning.screening import warn_of_quotations
 from macgraph.state.learn import LearnState, Update, Version, combination_of, shipped_version
 from macgraph.state.review import SignOffAnswer, SignOffQuestion
 from macgraph.state.rules import describe_edit
 from macgraph.store.journal import Step
-from macgraph.tasks.spans.shapes import combination_in_words
+from macgraph.tasks.spans.shapes import describe_combination
 
 
 def sign_off(state: LearnState, session: LearnSession) -> Update:
@@ -24,13 +24,13 @@ def sign_off(state: LearnState, session: LearnSession) -> Update:
         "kind": "sign_off",
         "metric": session.task.metric,
         "version": shipped,
-        "combination": combination_in_words(combination_of(shipped)),
+        "combination": describe_combination(combination_of(shipped)),
         "latest": latest,
         "lacks": _lacks(shipped, latest, steps),
-        "warnings": quotations(shipped["rules"], session),
+        "warnings": warn_of_quotations(shipped["rules"], session),
         "choices": ["approve", "refuse"] if latest["rules"] == shipped["rules"] else ["approve", "latest", "refuse"],
     }
-    answer = ask_person(
+    answer = ask_reviewer(
         question, SignOffAnswer, state["step"], session.folder, best=shipped["number"], latest=latest["number"]
     )
     instead = {"best": latest, "with_retrieval": None} if answer.decision == "latest" else {}

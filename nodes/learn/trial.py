@@ -2,12 +2,12 @@ import random
 from collections.abc import Iterator
 
 from macgraph.learning.budget import within_budget
-from macgraph.learning.gates import gate_for
+from macgraph.learning.gates import choose_gate
 from macgraph.learning.learn_session import TRIAL_EXAMPLES, LearnSession
-from macgraph.learning.trials import compared
+from macgraph.learning.trials import compare_matches
 from macgraph.state.combination import WITHOUT_MODEL
 from macgraph.state.example import Example
-from macgraph.state.learn import LearnState, Update, errors_under_way, proposal_of
+from macgraph.state.learn import LearnState, Update, current_errors, proposal_of
 from macgraph.state.rules import apply_edit, needs_model
 from macgraph.tasks.protocol import Match
 
@@ -18,16 +18,16 @@ ROUND = 8
 def trial(state: LearnState, session: LearnSession) -> Update:
     """Algorithm 1, line 15: score the old and the edited rules on the same examples, as many as the gate wants."""
     edit = proposal_of(state)
-    gate, edited = gate_for(edit, session.settings), apply_edit(state["rules"], edit)
+    gate, edited = choose_gate(edit, session.settings), apply_edit(state["rules"], edit)
     if not needs_model(edit):
         alone = (session.matches(session.data.train, rules, WITHOUT_MODEL) for rules in (state["rules"], edited))
-        return {"trial": compared(session.task, *alone)}
+        return {"trial": compare_matches(session.task, *alone)}
     old: dict[str, Match] = {}
     new: dict[str, Match] = {}
     for later, examples in enumerate(_rounds(state, session)):
         old |= session.matches(examples, state["rules"])
         new |= session.matches(examples, edited)
-        result = compared(session.task, old, new)
+        result = compare_matches(session.task, old, new)
         if not gate.wants_more(result, unseen=bool(later)):
             break
     return {"trial": result, "pool": session.pool_of([*old, *state["pool"]])}
@@ -43,6 +43,6 @@ def _rounds(state: LearnState, session: LearnSession) -> Iterator[list[Example]]
     drawn = [example.id for example in draw.sample(train, min(len(train), TRIAL_EXAMPLES + 1))]
     at_hand = dict.fromkeys([*state["pool"], *drawn])
     others = [name for name in at_hand if name not in batch and source_of(name) != source]
-    quoted = {error["example"] for error in errors_under_way(state)}
+    quoted = {error["example"] for error in current_errors(state)}
     others = sorted(others[: max(0, TRIAL_EXAMPLES - len(batch))], key=quoted.__contains__)
     yield from (session.examples(others[start : start + ROUND]) for start in range(0, len(others), ROUND))

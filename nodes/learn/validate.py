@@ -1,11 +1,11 @@
-from macgraph.learning.budget import stop_reason
-from macgraph.learning.combining import best_combination
+from macgraph.learning.budget import describe_spent
+from macgraph.learning.combining import choose_combination
 from macgraph.learning.learn_session import LearnSession
 from macgraph.models.limits import BudgetSpent
 from macgraph.state.errors import ModelError
 from macgraph.state.learn import LearnState, Update, Version, combination_of, is_last_batch
-from macgraph.tasks.protocol import total
-from macgraph.tasks.scoring import paired_scores
+from macgraph.tasks.protocol import sum_counts
+from macgraph.tasks.scoring import score_pair
 
 
 def validate(state: LearnState, session: LearnSession) -> Update:
@@ -24,24 +24,24 @@ def _keep_the_best(state: LearnState, session: LearnSession) -> Update:
     best = state["best"]
     try:
         as_given = state["version"] == state["start"]["number"] and not session.settings.no_model
-        combination = combination_of(state["start"]) if as_given else best_combination(state["rules"], state, session)
+        combination = combination_of(state["start"]) if as_given else choose_combination(state["rules"], state, session)
         new = session.matches(session.data.val, state["rules"], combination)
         old = session.validated(best) if best else {}  # on record already
     except BudgetSpent as spent:
-        return {"stop": state["stop"] or stop_reason(spent)}
+        return {"stop": state["stop"] or describe_spent(spent)}
     if not new and not old:
         failure = next(iter(session.answers(session.data.val, state["rules"]).failures.values()))
         advice = "check what the program returns" if session.settings.program else "try another model"
         raise ModelError(f"The annotator answered no validation example ({failure}); {advice}.")
 
-    score = session.task.score(total(new.values())) if new else 0.0
-    before, after = paired_scores(session.task, old, new)
+    score = session.task.score(sum_counts(new.values())) if new else 0.0
+    before, after = score_pair(session.task, old, new)
     wins = best is None or (after > before and len(new) >= len(old))
     update: Update = {"validated": state["version"]}
     if wins:
         update["best"] = Version(number=state["version"], rules=state["rules"], score=score, combination=combination)
     elif best and old:  # a fork may have changed the model or the metric
-        update["best"] = {**best, "score": session.task.score(total(old.values()))}
+        update["best"] = {**best, "score": session.task.score(sum_counts(old.values()))}
     left_out = len(session.data.val) - len(new)
     note: Update = {"combination": combination}
     if left_out:

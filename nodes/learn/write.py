@@ -1,9 +1,9 @@
 """The three ways to carry a decision out."""
 
-from macgraph.learning.agents import unusable
+from macgraph.learning.agents import refuse_unusable
 from macgraph.learning.budget import within_budget
 from macgraph.learning.learn_session import LearnSession
-from macgraph.learning.wordings import ask_for_wordings, with_rule_example
+from macgraph.learning.wordings import add_rule_example, ask_for_wordings
 from macgraph.state.endpoints import Role
 from macgraph.state.learn import LearnState, Update, proposal_of
 from macgraph.state.rules import Edit
@@ -31,7 +31,7 @@ def _write_rule(role: Role, state: LearnState, session: LearnSession) -> Update:
     try:
         texts = ask_for_wordings(role, state, session)
     except ValueError as problem:
-        return unusable(role, problem)
-    proposal = with_rule_example(proposal, state, session)
+        return refuse_unusable(role, problem)
+    proposal = add_rule_example(proposal, state, session)
     candidates = [{**proposal, "new": text} for text in texts]
     return {"proposal": candidates[0], "candidates": candidates if len(candidates) > 1 else []}

@@ -1,8 +1,8 @@
 """The concept extractor, and the Expand step, which asks for what it left out."""
 
 from macgraph.models.replies import object_schema
-from macgraph.probing.agents import Query, ask, text_of
-from macgraph.probing.atomic import find_concept, words_in
+from macgraph.probing.agents import Query, ask_probe_agent, require_text
+from macgraph.probing.atomic import find_concept, split_words
 from macgraph.probing.session import ProbeSession
 from macgraph.probing.traces import EditTrace
 from macgraph.state.endpoints import ProbeRole
@@ -28,7 +28,9 @@ def _add_concepts(role: ProbeRole, traces: list[EditTrace], session: ProbeSessio
     if role == "expander":  # from the recorded replies, so that a second pass asks the same
         _add_concepts("extractor", traces, session)
     questions = [Query({"prompt": t.before, "concepts": ", ".join(t.explicit + t.implicit)}, _SCHEMA) for t in traces]
-    for (trace, start), found in zip(session.with_starts(traces), ask(role, questions, session, _read), strict=True):
+    for (trace, start), found in zip(
+        session.with_starts(traces), ask_probe_agent(role, questions, session, _read), strict=True
+    ):
         explicit, implicit = found or ([], [])
         if role == "expander":
             explicit, implicit = trace.explicit + explicit, trace.implicit + implicit
@@ -41,12 +43,14 @@ def _add_concepts(role: ProbeRole, traces: list[EditTrace], session: ProbeSessio
 
 
 def _can_change(concept: str, prompt: str, start: EditTrace) -> bool:
-    labelled = {word for span in start.spans for word in words_in(start.prompt[span.start : span.end])}
-    return words_in(concept, prompt) != words_in(prompt, prompt) and labelled.isdisjoint(words_in(concept))
+    labelled = {word for span in start.spans for word in split_words(start.prompt[span.start : span.end])}
+    return split_words(concept, prompt) != split_words(prompt, prompt) and labelled.isdisjoint(split_words(concept))
 
 
 def _read(reply: Json) -> tuple[list[str], list[str]]:
     explicit, implicit = reply["explicit"], reply["implicit"]
     if not (isinstance(explicit, list) and isinstance(implicit, list)):
         raise ValueError("no lists")
-    return [text_of(c) for c in explicit if c][:MOST_CONCEPTS], [text_of(c) for c in implicit if c][:MOST_CONCEPTS]
+    return [require_text(c) for c in explicit if c][:MOST_CONCEPTS], [require_text(c) for c in implicit if c][
+        :MOST_CONCEPTS
+    ]

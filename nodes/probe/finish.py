@@ -1,7 +1,7 @@
 from collections import Counter
 from dataclasses import asdict
 
-from macgraph.probing.figures import steering_figures
+from macgraph.probing.figures import measure_steering
 from macgraph.probing.new_probe import OF_TEST
 from macgraph.probing.session import ProbeSession
 from macgraph.probing.strategies_file import SharedStrategy, StrategiesFile
@@ -81,7 +81,7 @@ def _why_not_steered(unseen: list[EditTrace]) -> str | None:
 def _steering(state: ProbeState, session: ProbeSession) -> Json:
     folder, settings = session.folder, session.settings
     starts = [start for start in folder.traces(session.manifest.unseen) if start.success is False]
-    figures = steering_figures(starts, {arm: folder.traces_of(arm) for arm in STEERED}, settings.steps, settings.seeds)
+    figures = measure_steering(starts, {arm: folder.traces_of(arm) for arm in STEERED}, settings.steps, settings.seeds)
     marks = [*(state["spent"][arm] for arm in STEERED), asdict(session.gateway.budget.spent)]
     for arm, began, ended in zip(STEERED, marks, marks[1:], strict=False):
         figures[arm] |= {name: round(ended[name] - began[name]) for name in ("calls", "seconds")}

@@ -2,8 +2,8 @@ import random
 import zlib
 
 from macgraph.models.replies import object_schema
-from macgraph.probing.agents import Query, ask, text_of
-from macgraph.probing.atomic import flaw_in_edit
+from macgraph.probing.agents import Query, ask_probe_agent, require_text
+from macgraph.probing.atomic import find_edit_flaw
 from macgraph.probing.session import ProbeSession
 from macgraph.probing.traces import ConceptEdit, EditTrace
 from macgraph.state.example import Json
@@ -16,9 +16,9 @@ def generate(state: ProbeState, session: ProbeSession) -> Update:
     traces = session.folder.traces(state["wave"])
     strategies = _listed(state["strategies"]) if state["arm"] == "guided" else ""
     questions = [_question(trace, start, strategies, session) for trace, start in session.with_starts(traces)]
-    for trace, edit in zip(traces, ask("generator", questions, session, _read), strict=True):
+    for trace, edit in zip(traces, ask_probe_agent("generator", questions, session, _read), strict=True):
         trace.edit = edit
-        trace.invalid = flaw_in_edit(edit, trace.before) if edit else "the generator's reply was unusable"
+        trace.invalid = find_edit_flaw(edit, trace.before) if edit else "the generator's reply was unusable"
     session.folder.save(traces)
     return {}
 
@@ -55,5 +55,5 @@ def _schema(explicit: list[str]) -> Json:
 
 def _read(reply: Json) -> ConceptEdit:
     edit = reply["edit"]
-    new = "" if edit["action"] == "remove" else text_of(edit["new"])
-    return ConceptEdit(action=edit["action"], concept=text_of(edit["concept"]), new=new)
+    new = "" if edit["action"] == "remove" else require_text(edit["new"])
+    return ConceptEdit(action=edit["action"], concept=require_text(edit["concept"]), new=new)

@@ -1,8 +1,8 @@
 """The prompt mutator, the check of its work, and the Correct step for a prompt that the autorater objects to."""
 
 from macgraph.models.replies import object_schema
-from macgraph.probing.agents import Query, ask, text_of, under_way
-from macgraph.probing.atomic import flaw_in_rewrite, substituted
+from macgraph.probing.agents import Query, ask_probe_agent, load_wave, require_text
+from macgraph.probing.atomic import find_rewrite_flaw, substitute_concept
 from macgraph.probing.session import ProbeSession
 from macgraph.probing.traces import EditTrace
 from macgraph.state.example import Json
@@ -13,9 +13,9 @@ _SCHEMA = object_schema(prompt={"type": "string"})
 
 
 def mutate(state: ProbeState, session: ProbeSession) -> Update:
-    traces = under_way(state, session)
+    traces = load_wave(state, session)
     questions = [Query({"prompt": t.before, "edit": str(t.edit)}, _SCHEMA, echoed=t.before) for t in traces]
-    for trace, rewritten in zip(traces, ask("mutator", questions, session, _read), strict=True):
+    for trace, rewritten in zip(traces, ask_probe_agent("mutator", questions, session, _read), strict=True):
         trace.prompt, trace.made_by = rewritten or "", "mutator"
     session.folder.save(traces)
     return {}
@@ -23,11 +23,11 @@ def mutate(state: ProbeState, session: ProbeSession) -> Update:
 
 def check(state: ProbeState, session: ProbeSession) -> Update:
     """Small models often change too much or nothing. The edit is then made letter for letter."""
-    traces, objections = under_way(state, session), {}
+    traces, objections = load_wave(state, session), {}
     for trace, start in session.with_starts(traces):
         assert trace.edit
         if not _is_sound(trace.prompt, trace, start, session):
-            trace.prompt, trace.made_by = substituted(trace.edit, trace.before), "substitution"
+            trace.prompt, trace.made_by = substitute_concept(trace.edit, trace.before), "substitution"
             if objection := session.rater.objection(trace.prompt, start):
                 objections[trace.id] = objection
     session.folder.save(traces)
@@ -38,10 +38,14 @@ def correct(state: ProbeState, session: ProbeSession) -> Update:
     cases, questions = session.with_starts(session.folder.traces(list(state["to_correct"]))), []
     for trace, start in cases:
         assert trace.edit
-        values = {"prompt": trace.before, "edit": str(trace.edit), "attempt": substituted(trace.edit, trace.before)}
+        values = {
+            "prompt": trace.before,
+            "edit": str(trace.edit),
+            "attempt": substitute_concept(trace.edit, trace.before),
+        }
         values |= {"fault": state["to_correct"][trace.id], "constraint": session.rater.constraint(start)}
         questions.append(Query(values, _SCHEMA, echoed=trace.before))
-    for (trace, start), rewritten in zip(cases, ask("corrector", questions, session, _read), strict=True):
+    for (trace, start), rewritten in zip(cases, ask_probe_agent("corrector", questions, session, _read), strict=True):
         if rewritten and _is_sound(rewritten, trace, start, session):
             trace.prompt, trace.made_by = rewritten, "corrector"
         else:
@@ -54,8 +58,8 @@ def _is_sound(rewritten: str, trace: EditTrace, start: EditTrace, session: Probe
     assert trace.edit
     if not rewritten:
         return False
-    return not (flaw_in_rewrite(trace.edit, trace.before, rewritten) or session.rater.objection(rewritten, start))
+    return not (find_rewrite_flaw(trace.edit, trace.before, rewritten) or session.rater.objection(rewritten, start))
 
 
 def _read(reply: Json) -> str:
-    return text_of(reply["prompt"])
+    return require_text(reply["prompt"])

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from macgraph.applying.annotator import annotator_template
+from macgraph.applying.annotator import resolve_annotator_template
 from macgraph.probing.new_probe import ProbePlan
 from macgraph.state.endpoints import ProbeRole
 from macgraph.state.prompt import Prompt
-from macgraph.tasks.registry import task_for
+from macgraph.tasks.registry import build_task
 
 # What each must use, and what it may use besides.
 PLACEHOLDERS: dict[ProbeRole, tuple[tuple[str, ...], tuple[str, ...]]] = {
@@ -22,18 +22,21 @@ PLACEHOLDERS: dict[ProbeRole, tuple[tuple[str, ...], tuple[str, ...]]] = {
 }
 
 
-def built_in(role: str, rater: str = "words") -> str:
+def read_built_in_prompt(role: str, rater: str = "words") -> str:
     """Equations have examples of their own: after examples in prose, a small model adds sentences to them."""
     for_math = Path(__file__).with_name(f"{role}.math.prompt")
     file = for_math if rater == "math" and for_math.exists() else for_math.with_name(f"{role}.prompt")
     return file.read_text(encoding="utf-8")
 
 
-def with_probe_prompts(plan: ProbePlan) -> ProbePlan:
+def fill_probe_prompts(plan: ProbePlan) -> ProbePlan:
     """Every template is checked and written out, so that an upgrade does not change a probe under way."""
-    prompts = {role: plan.settings.prompts.get(role) or built_in(role, plan.settings.rater) for role in PLACEHOLDERS}
+    prompts = {
+        role: plan.settings.prompts.get(role) or read_built_in_prompt(role, plan.settings.rater)
+        for role in PLACEHOLDERS
+    }
     for role, (required, optional) in PLACEHOLDERS.items():
         Prompt(prompts[role]).check(role, required + optional, required)
     if tagger := plan.settings.tagger:
-        tagger = tagger.model_copy(update={"prompt": annotator_template(task_for(tagger), tagger.prompt)})
+        tagger = tagger.model_copy(update={"prompt": resolve_annotator_template(build_task(tagger), tagger.prompt)})
     return replace(plan, settings=plan.settings.model_copy(update={"prompts": prompts, "tagger": tagger}))

@@ -1,4 +1,4 @@
-from macgraph.probing.agents import under_way
+from macgraph.probing.agents import load_wave
 from macgraph.probing.session import ProbeSession
 from macgraph.state.learn import Update
 from macgraph.state.probe import ProbeState
@@ -6,7 +6,7 @@ from macgraph.state.probe import ProbeState
 
 def rate(state: ProbeState, session: ProbeSession) -> Update:
     """The autorater. What it could not rate is invalid, and neither a success nor a failure."""
-    traces = under_way(state, session)
+    traces = load_wave(state, session)
     for trace, rating in zip(traces, session.rater.rate(session.with_starts(traces)), strict=True):
         trace.success, trace.detail = rating.success, rating.detail
         trace.invalid = rating.detail if rating.success is None else None

@@ -1,5 +1,5 @@
-from macgraph.learning.reviewer import ask_person
-from macgraph.nodes.probe.strategist import problem_with_strategy
+from macgraph.learning.reviewer import ask_reviewer
+from macgraph.nodes.probe.strategist import find_strategy_problem
 from macgraph.probing.session import ProbeSession
 from macgraph.state.example import one_line
 from macgraph.state.learn import Update
@@ -37,10 +37,10 @@ def review(state: ProbeState, session: ProbeSession) -> Update:
     }
 
     def objection(given: EditAnswer) -> str | None:
-        problem = problem_with_strategy(one_line(given.text), session) if given.decision == "reword" else None
+        problem = find_strategy_problem(one_line(given.text), session) if given.decision == "reword" else None
         return problem and f"That wording was not taken: {problem}."
 
-    answer = ask_person(question, EditAnswer, state["step"], session.folder, objection, edit=edit)
+    answer = ask_reviewer(question, EditAnswer, state["step"], session.folder, objection, edit=edit)
     text = one_line(answer.text) if answer.decision == "reword" else strategy["text"]
     approved: Strategy = {**strategy, "text": text, "approved_by": answer.by}
     is_refused = answer.decision == "refuse"

@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from macgraph.models.replies import object_schema
-from macgraph.nodes.probe.surrogate import Prediction, predictions
-from macgraph.probing.agents import Query, ask, text_of
-from macgraph.probing.groups import alike, group_key, is_a_fluke, ranked
+from macgraph.nodes.probe.surrogate import Prediction, predict_outcomes
+from macgraph.probing.agents import Query, ask_probe_agent, require_text
+from macgraph.probing.groups import group_edits, group_key, is_fluke, rank_groups
 from macgraph.probing.session import ProbeSession
 from macgraph.probing.traces import EditTrace
 from macgraph.state.example import Json, fold, one_line
@@ -32,12 +32,12 @@ def draft(state: ProbeState, session: ProbeSession) -> Update:
         return {"stop": "every prompt either met the goal unedited or could not be rated, so none was edited"}
     if not any(trace.success for trace in traces):
         return {"stop": "no edit succeeded, so there is nothing to learn from"}
-    groups = alike(traces)
-    hopeful = ranked("good", groups)
-    proven = [group for group in hopeful if group_key(group, traces) == "good" and not is_a_fluke(group)]
+    groups = group_edits(traces)
+    hopeful = rank_groups("good", groups)
+    proven = [group for group in hopeful if group_key(group, traces) == "good" and not is_fluke(group)]
     good = proven[: (size + 1) // 2] or hopeful[:1]
     rest = [group for group in groups if group_key(group, traces) == "bad" and group not in good]
-    bad = ranked("bad", rest)[: size - len(good)]
+    bad = rank_groups("bad", rest)[: size - len(good)]
     briefs: list[_Brief] = [("good", group, "") for group in good]
     briefs += [("bad", group, "") for group in bad]
     strategies = _written(briefs, [], 0, session)
@@ -49,13 +49,13 @@ def draft(state: ProbeState, session: ProbeSession) -> Update:
 def revise(state: ProbeState, session: ProbeSession) -> Update:
     """One candidate from each batch of the surrogate's mistakes on the training traces."""
     settings, epoch, current = session.settings, state["epoch"] + 1, state["strategies"]
-    made = predictions(current, session.splits.train, session)
+    made = predict_outcomes(current, session.splits.train, session)
     worth: Counter[str] = Counter()
     for prediction in made:
         if prediction.strategy:
             worth[prediction.strategy["id"]] += 1 if prediction.is_right else -1
     random.Random(f"{settings.seed}:{epoch}").shuffle(made)
-    size, groups, candidates = settings.size_in(epoch), alike(session.splits.all_of_train), []
+    size, groups, candidates = settings.size_in(epoch), group_edits(session.splits.all_of_train), []
     most = settings.changes_in(epoch) + max(0, size - len(current))
     for first in range(0, len(made), settings.batch_size):
         briefs = _briefs(made[first : first + settings.batch_size], groups)[: min(most, size)]
@@ -73,7 +73,7 @@ def _briefs(batch: Sequence[Prediction], groups: list[list[EditTrace]]) -> list[
     for group in groups:
         kind = group_key(group, everything)
         mistakes = [wrong[t.id] for t in group if t.id in wrong and strategy_kind(t.success) == kind]
-        if mistakes and not (kind == "good" and is_a_fluke(group)):
+        if mistakes and not (kind == "good" and is_fluke(group)):
             cited = mistakes[0].strategy
             briefs.append((len(mistakes), (kind, group, cited["text"] if cited and cited["kind"] != kind else "")))
     return [brief for _, brief in sorted(briefs, key=lambda counted: -counted[0])]
@@ -100,11 +100,13 @@ def _written(briefs: Sequence[_Brief], others: list[Strategy], epoch: int, sessi
         values["mistaken"] = f"Tell them apart from this strategy: {mistaken}" if mistaken else ""
         questions.append(Query(values, _SCHEMA, REVISING_TEMPERATURE if epoch else 0, epoch))
     taken, strategies = {fold(other["text"]) for other in others}, []
-    for (kind, group, mistaken), text in zip(briefs, ask("strategist", questions, session, _read), strict=True):
+    for (kind, group, mistaken), text in zip(
+        briefs, ask_probe_agent("strategist", questions, session, _read), strict=True
+    ):
         if (
             text
             and fold(text) not in taken
-            and not (_borrows(text, mistaken, group) or problem_with_strategy(text, session))
+            and not (_borrows(text, mistaken, group) or find_strategy_problem(text, session))
         ):
             taken.add(fold(text))
             name = f"s{zlib.crc32(text.encode()):08x}"
@@ -118,11 +120,11 @@ def _borrows(text: str, opposite: str, group: list[EditTrace]) -> bool:
     return any(quote in fold(text) and quote not in own for quote in quotes)
 
 
-def problem_with_strategy(text: str, session: ProbeSession) -> str | None:
+def find_strategy_problem(text: str, session: ProbeSession) -> str | None:
     if len(text) > LONGEST_STRATEGY:
         return f"it is longer than {LONGEST_STRATEGY} characters"
     return "it quotes a private value from the data" if session.private_values.quoted_in(text) else None
 
 
 def _read(reply: Json) -> str:
-    return _BROKEN_OFF.sub(".", one_line(text_of(reply["strategy"])))
+    return _BROKEN_OFF.sub(".", one_line(require_text(reply["strategy"])))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from macgraph.applying.annotator import RESAMPLE_TEMPERATURE, RESAMPLES
 from macgraph.models.replies import object_schema
-from macgraph.probing.agents import Query, ask
+from macgraph.probing.agents import Query, ask_probe_agent
 from macgraph.probing.session import ProbeSession
 from macgraph.probing.traces import EditTrace
 from macgraph.state.example import Json
@@ -20,7 +20,9 @@ class Prediction:
     is_right: bool
 
 
-def predictions(strategies: list[Strategy], traces: Sequence[EditTrace], session: ProbeSession) -> list[Prediction]:
+def predict_outcomes(
+    strategies: list[Strategy], traces: Sequence[EditTrace], session: ProbeSession
+) -> list[Prediction]:
     """For the traces that got a usable reply."""
     listed = "\n".join(
         f"{n}. {strategy['kind'].title()}: {strategy['text']}" for n, strategy in enumerate(strategies, 1)
@@ -34,19 +36,19 @@ def predictions(strategies: list[Strategy], traces: Sequence[EditTrace], session
         return dict(enumerate(strategies, 1)).get(reply.get("strategy")), reply["success"]
 
     questions = [Query({"strategies": listed, "prompt": t.before, "edit": str(t.edit)}, schema) for t in traces]
-    replies = ask("surrogate", questions, session, read)
+    replies = ask_probe_agent("surrogate", questions, session, read)
     for sample in range(1, RESAMPLES + 1):
         unusable = [n for n, reply in enumerate(replies) if reply is None]
         again = [replace(questions[n], temperature=RESAMPLE_TEMPERATURE, sample=sample) for n in unusable]
-        for n, reply in zip(unusable, ask("surrogate", again, session, read), strict=True):
+        for n, reply in zip(unusable, ask_probe_agent("surrogate", again, session, read), strict=True):
             replies[n] = reply
     answers = zip(traces, replies, strict=True)
     return [Prediction(trace, answer[0], answer[1] == trace.success) for trace, answer in answers if answer]
 
 
-def accuracy(strategies: list[Strategy], traces: Sequence[EditTrace], session: ProbeSession) -> float | None:
+def measure_accuracy(strategies: list[Strategy], traces: Sequence[EditTrace], session: ProbeSession) -> float | None:
     """None unless every trace got a usable reply: the rest would not be balanced."""
-    made = predictions(strategies, traces, session)
+    made = predict_outcomes(strategies, traces, session)
     is_whole = made and len(made) == len(traces)
     return round(100 * sum(prediction.is_right for prediction in made) / len(made), 1) if is_whole else None
 
@@ -54,9 +56,9 @@ def accuracy(strategies: list[Strategy], traces: Sequence[EditTrace], session: P
 def select(state: ProbeState, session: ProbeSession) -> Update:
     """Keep the candidate that the surrogate does best with on validation. The current one stays unless it is beaten."""
     val, best = session.splits.val, state["strategies"]
-    score = state["accuracy"] if state["epoch"] else accuracy(best, val, session)
+    score = state["accuracy"] if state["epoch"] else measure_accuracy(best, val, session)
     for candidate in state["candidates"]:
-        if (theirs := accuracy(candidate, val, session)) is not None and theirs > (score or 0):
+        if (theirs := measure_accuracy(candidate, val, session)) is not None and theirs > (score or 0):
             best, score = candidate, theirs
     is_new = best != state["strategies"]
     update = {"strategies": best, "accuracy": score, "candidates": [], "version": state["version"] + is_new}
@@ -70,7 +72,9 @@ def select(state: ProbeState, session: ProbeSession) -> Update:
 def score(state: ProbeState, session: ProbeSession) -> Update:
     """On the test traces, which steer no choice."""
     test = session.splits.test
-    before, after = (accuracy(strategies, test, session) for strategies in (state["first"], state["strategies"]))
+    before, after = (
+        measure_accuracy(strategies, test, session) for strategies in (state["first"], state["strategies"])
+    )
     figures = {"before": before, "after": after, "traces": len(test)}
     said = f"surrogate accuracy {before} -> {after} on {len(test)} test traces"
     return session.record(

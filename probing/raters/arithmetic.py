@@ -51,14 +51,14 @@ class WrongAnswer(ChatRater):
         return "It must remain a list of equations, one to a line, with one question."
 
     def objection(self, prompt: str, start: EditTrace) -> str | None:
-        return answer if isinstance(answer := solution(prompt), str) else None
+        return answer if isinstance(answer := solve_problem(prompt), str) else None
 
     def rate(self, cases: Sequence[tuple[EditTrace, EditTrace]]) -> list[Rating]:
         return [CUT_OFF if trace.cut_off else _rating(trace) for trace, _ in cases]
 
 
 def _rating(trace: EditTrace) -> Rating:
-    right, given = solution(trace.prompt), final_number(trace.response)
+    right, given = solve_problem(trace.prompt), find_final_number(trace.response)
     if isinstance(right, str) or given is None:
         return Rating(None, right if isinstance(right, str) else "the target's reply does not end in one plain number")
     value, decimals = given
@@ -68,7 +68,7 @@ def _rating(trace: EditTrace) -> Rating:
     )
 
 
-def final_number(reply: str) -> tuple[float, int] | None:
+def find_final_number(reply: str) -> tuple[float, int] | None:
     """The number that a reply gives as its answer, and its decimals. A guess could count a right answer as wrong."""
     said: str = next((found[-1] for marker in _ANSWERS if (found := marker.findall(reply.strip()))), "")
     for pattern, tidy in _TIDYING:
@@ -81,7 +81,7 @@ def final_number(reply: str) -> tuple[float, int] | None:
 
 
 @lru_cache(maxsize=4096)
-def solution(problem: str) -> float | str:
+def solve_problem(problem: str) -> float | str:
     """The answer, or why there is none."""
     with _solving:
         solver = _solver()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from macgraph.formats.files.records import sendable
+from macgraph.formats.files.records import replace_surrogates
 from macgraph.models.gateway import Gateway
 from macgraph.models.replies import UNFINISHED, json_of, object_schema
 from macgraph.models.request import Message, Request
@@ -64,7 +64,7 @@ def _verdicts(gateway: Gateway, asked: list[list[Message]]) -> list[Rating]:
             said = json_of(reply)
             if not isinstance(said, dict) or not isinstance(said.get("holds"), bool):
                 raise ValueError("the reply has no verdict")
-            ratings.append(Rating(said["holds"], sendable(str(said.get("reason", "")))))
+            ratings.append(Rating(said["holds"], replace_surrogates(str(said.get("reason", "")))))
         except ValueError as problem:
             ratings.append(Rating(None, f"the judge failed: {problem}"))
     return ratings

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from macgraph.probing.atomic import spans_moved
+from macgraph.probing.atomic import move_spans
 from macgraph.probing.raters.protocol import Rater, Rating, Response
 from macgraph.probing.traces import EditTrace
 from macgraph.state.example import Span
@@ -17,7 +17,7 @@ class Misses(Rater):
         return f"Leave {', '.join(phrases)} unchanged, and add no other private detail."
 
     def objection(self, prompt: str, start: EditTrace) -> str | None:
-        return "it changes a labelled phrase" if spans_moved(start.spans, start.prompt, prompt) is None else None
+        return "it changes a labelled phrase" if move_spans(start.spans, start.prompt, prompt) is None else None
 
     def respond(self, prompts: Sequence[str]) -> list[Response]:
         return self._tag(prompts)

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from macgraph.formats.files.records import sendable
+from macgraph.formats.files.records import replace_surrogates
 from macgraph.models import loop
 from macgraph.models.gateway import Gateway
 from macgraph.models.program import code_name
 from macgraph.probing.raters.protocol import CUT_OFF, ChatRater, Rating
 from macgraph.probing.traces import EditTrace
 from macgraph.state.errors import MetricError
-from macgraph.tasks.whole_text import shown
+from macgraph.tasks.whole_text import abbreviate
 
 
 class OwnRater(ChatRater):
@@ -26,13 +26,13 @@ class OwnRater(ChatRater):
         try:
             result = loop.resolved(self._function(trace.prompt, trace.response))
         except (Exception, SystemExit) as error:
-            cause = f"{type(error).__name__}: {shown(str(error))}"
+            cause = f"{type(error).__name__}: {abbreviate(str(error))}"
             raise MetricError(f"The rater {name} failed on {trace.id} ({cause}); mend it.") from error
         success, detail = result if isinstance(result, tuple) and len(result) == 2 else (result, "")
         if success is None:
-            return Rating(None, sendable(str(detail)) or "the rater gave no verdict")
+            return Rating(None, replace_surrogates(str(detail)) or "the rater gave no verdict")
         if getattr(success, "ndim", 0) or success not in (0, 1):
             raise MetricError(
-                f"The rater {name} gave {shown(repr(result))} for {trace.id}; return True, False or None."
+                f"The rater {name} gave {abbreviate(repr(result))} for {trace.id}; return True, False or None."
             )
-        return Rating(bool(success), sendable(str(detail)))
+        return Rating(bool(success), replace_surrogates(str(detail)))

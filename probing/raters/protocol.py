@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from macgraph.formats.files.records import sendable
+from macgraph.formats.files.records import replace_surrogates
 from macgraph.models.gateway import Gateway
 from macgraph.models.replies import UNFINISHED
 from macgraph.models.request import Message, Request
@@ -56,7 +56,7 @@ class ChatRater(Rater):
         requests = [Request("target", [*self.opening, ("user", prompt)], None, self.room) for prompt in prompts]
         responses = []
         for reply in self.gateway.ask(requests):
-            text = sendable(reply.text.rpartition("</think>")[2].strip())
+            text = replace_surrogates(reply.text.rpartition("</think>")[2].strip())
             if reply.finish in ("too_long", "refused"):
                 responses.append(Response(failure=UNFINISHED[reply.finish]))
             elif not text or "<think>" in text:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, cast
 
-from macgraph.formats.documents.view import as_viewed
+from macgraph.formats.documents.view import normalise_example
 from macgraph.rules.pattern.identifiers import IDENTIFIERS, find_identifiers
 from macgraph.state.example import Example, Json
 from macgraph.state.rules import BUILT_IN, Rule, definition_of
@@ -42,7 +42,7 @@ class Coverage(NamedTuple):
         return self.documents >= FEWEST_DOCUMENTS and self.labelled <= MOST_LABELLED * self.found
 
 
-def identifier_rules(kinds: Sequence[str] = KINDS) -> list[Rule]:
+def build_identifier_rules(kinds: Sequence[str] = KINDS) -> list[Rule]:
     return [
         cast(Rule, {"id": kind, "text": _TEXTS[kind], "kind": "pattern", "pattern": kind, "label": _label(kind)})
         | {"provenance": {"proposed_by": BUILT_IN}}
@@ -50,13 +50,13 @@ def identifier_rules(kinds: Sequence[str] = KINDS) -> list[Rule]:
     ]
 
 
-def is_as_built_in(rule: Mapping[str, Json]) -> bool:
+def matches_built_in(rule: Mapping[str, Json]) -> bool:
     return (rule.get("pattern"), rule["text"]) in _TEXTS.items()
 
 
-def coverage_of(examples: Sequence[Example]) -> list[Coverage]:
+def measure_coverage(examples: Sequence[Example]) -> list[Coverage]:
     found: dict[str, list[tuple[str, bool]]] = {kind: [] for kind in KINDS}
-    for example in map(as_viewed, examples):
+    for example in map(normalise_example, examples):
         for kind, places in found.items():
             for start, end in find_identifiers(kind, example.text):
                 places.append((example.origin, any(span.start < end and start < span.end for span in example.spans)))
@@ -70,7 +70,7 @@ def _label(kind: str) -> str:
     return kind.upper().replace("-", "_")
 
 
-def untested_identifiers(rules: list[Rule], examples: Sequence[Example]) -> list[str]:
+def list_untested_identifiers(rules: list[Rule], examples: Sequence[Example]) -> list[str]:
     """The names of the built-in kinds that have a rule, and that no example holds."""
     kinds = set(map(definition_of, rules)).intersection(KINDS)
-    return [each.name for each in coverage_of(examples if kinds else []) if each.kind in kinds and not each.found]
+    return [each.name for each in measure_coverage(examples if kinds else []) if each.kind in kinds and not each.found]

@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import groupby, islice
 
 from macgraph.rules.pattern.corpus import Corpus
-from macgraph.rules.pattern.general_forms import GENERAL_DRAFTS, general_forms, with_whole_name
+from macgraph.rules.pattern.general_forms import GENERAL_DRAFTS, generalise_pattern, widen_to_name
 from macgraph.rules.pattern.language import Pattern, Slot
-from macgraph.rules.pattern.matching import find, fits, run
+from macgraph.rules.pattern.matching import fits, match_pattern, run
 from macgraph.rules.pattern.places import Places, common, ends_of, starts_of, stretches
 from macgraph.rules.pattern.row import ANY
 from macgraph.rules.pattern.tokens import is_word
@@ -21,7 +21,7 @@ _WILD, _COLON = Slot((ANY,)), Slot(('":"',))
 _ANY_WORD = {"word", "lowercase"}
 
 
-def drafts(corpus: Corpus, errors: Places, exception: bool) -> list[Pattern]:
+def draft_patterns(corpus: Corpus, errors: Places, exception: bool) -> list[Pattern]:
     """The outlines that most errors share, with and without a neighbouring word or a heading, as in "Sex: F"."""
     shared: Counter[tuple[str, str, str, tuple[str, ...]]] = Counter()
     for first, length in islice(stretches(errors), ERRORS_READ):
@@ -38,7 +38,7 @@ def drafts(corpus: Corpus, errors: Places, exception: bool) -> list[Pattern]:
         if times > 1
     )
     general = () if exception else GENERAL_DRAFTS
-    return [pattern for pattern in dict.fromkeys([*general, *map(with_whole_name, found)]) if is_readable(pattern)]
+    return [pattern for pattern in dict.fromkeys([*general, *map(widen_to_name, found)]) if is_readable(pattern)]
 
 
 def _outlines(options: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
@@ -77,19 +77,19 @@ def is_readable(pattern: Pattern) -> bool:
     return optional < len(pattern.marked) <= MOST_MARKED and optional <= MOST_OPTIONAL
 
 
-def variations(
+def vary_pattern(
     corpus: Corpus, pattern: Pattern, wanted: Places, good: Places, bad: Places, stretch: bool
 ) -> Iterator[Pattern]:
     """`wanted` is what the pattern might yet match, and `good` and `bad` are what it matches rightly and wrongly.
 
     Only with `stretch` may a part become optional, or take a second kind of token.
     """
-    yield from general_forms(pattern)
+    yield from generalise_pattern(pattern)
     for marked in _other_marked(corpus, pattern, wanted, good, stretch):
-        yield with_whole_name(replace(pattern, marked=marked))
+        yield widen_to_name(replace(pattern, marked=marked))
     for side in ("before", "after"):
         for slots in _other_neighbours(corpus, pattern, side, wanted, good, bad):
-            yield with_whole_name(_with_side(pattern, side, slots))
+            yield widen_to_name(_with_side(pattern, side, slots))
 
 
 def _other_marked(
@@ -137,7 +137,7 @@ def _other_neighbours(
         [slot] = slots
         yield ()
         yield from ((other,) for other in _narrower(slot))
-        places = bad if slot.negated else common(find(corpus.row, _with_side(pattern, side, ())), wanted)
+        places = bad if slot.negated else common(match_pattern(corpus.row, _with_side(pattern, side, ())), wanted)
         for option in options_beside(places, slot.options):
             yield (replace(slot, options=(option,)),)
             if _sort_of(option) == _sort_of(slot.options[0]):
@@ -148,7 +148,7 @@ def _other_headings(corpus: Corpus, pattern: Pattern, wanted: Places) -> Iterato
     heading, colon = pattern.before
     yield (colon,)
     yield from ((fewer, colon) for fewer in _narrower(heading))
-    gained = common(find(corpus.row, replace(pattern, before=(colon,))), wanted)
+    gained = common(match_pattern(corpus.row, replace(pattern, before=(colon,))), wanted)
     for option in filter(is_word, corpus.commonest(starts_of(gained) >> 2, OPTIONS_TRIED)):
         if option not in heading.options:
             yield replace(heading, options=(*heading.options, option)), colon

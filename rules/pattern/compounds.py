@@ -5,7 +5,7 @@ from itertools import filterfalse
 import regex
 
 from macgraph.rules.pattern.language import Pattern
-from macgraph.rules.pattern.matching import find
+from macgraph.rules.pattern.matching import match_pattern
 from macgraph.rules.pattern.places import Places, positions_in, stretches
 from macgraph.rules.pattern.row import Row
 from macgraph.state.example import Range
@@ -68,7 +68,7 @@ class Compounds:
         if self._row is None:
             return []
         is_lone = sum(not (slot.optional or slot.negated) for slot in pattern.slots) == 1
-        found: Places = find(self._row, pattern) if self._free_pieces or not is_lone else {}
+        found: Places = match_pattern(self._row, pattern) if self._free_pieces or not is_lone else {}
         return [
             self._row.range_of(first, length)
             for first, length in stretches(found)

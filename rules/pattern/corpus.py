@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import filterfalse, islice, pairwise
 
-from macgraph.formats.documents.view import as_viewed
+from macgraph.formats.documents.view import normalise_example
 from macgraph.rules.pattern.language import can_be_written
 from macgraph.rules.pattern.places import Places, bits, common, count, positions_in
 from macgraph.rules.pattern.row import Texts
@@ -24,7 +24,7 @@ class Corpus:
     """The metric counts a phrase once in a text, so its places there share a weight of about 1."""
 
     def __init__(self, examples: Sequence[Example], is_private: Callable[[str], bool]) -> None:
-        examples = list(map(as_viewed, examples))
+        examples = list(map(normalise_example, examples))
         self._texts, self._is_private = Texts([example.text for example in examples]), is_private
         self.row = row = self._texts.row
         private: list[int] = []

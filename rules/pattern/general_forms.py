@@ -23,7 +23,7 @@ def is_title(slot: Slot) -> bool:
     return not slot.negated and (slot.options == TITLE.options or all(words))
 
 
-def with_whole_name(pattern: Pattern) -> Pattern:
+def widen_to_name(pattern: Pattern) -> Pattern:
     """After a title comes a name, however many words it has and however they are written."""
     slots = pattern.marked
     at = 0 if pattern.before and is_title(pattern.before[-1]) else 1
@@ -34,7 +34,7 @@ def with_whole_name(pattern: Pattern) -> Pattern:
     return replace(pattern, marked=(*slots[:at], NAME, *rest[taken:])) if taken else pattern
 
 
-def general_forms(pattern: Pattern) -> Iterator[Pattern]:
+def generalise_pattern(pattern: Pattern) -> Iterator[Pattern]:
     """Each is one step more general."""
     slots = pattern.marked
     for at, slot in enumerate(slots):

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from macgraph.rules.pattern.candidates import drafts, is_readable, variations
+from macgraph.rules.pattern.candidates import draft_patterns, is_readable, vary_pattern
 from macgraph.rules.pattern.corpus import Corpus
 from macgraph.rules.pattern.general_forms import GENERAL_KINDS, is_title
 from macgraph.rules.pattern.language import Pattern
-from macgraph.rules.pattern.matching import find, standing
-from macgraph.rules.pattern.narrowing import HeldOut, wider_forms
+from macgraph.rules.pattern.matching import match_pattern, resolve_overlaps
+from macgraph.rules.pattern.narrowing import HeldOut, widen_pattern
 from macgraph.rules.pattern.places import Places, common, count, stretches, union, without
 from macgraph.rules.pattern.tokens import is_word
 
@@ -34,7 +34,7 @@ class Change:
     pattern: Pattern | None  # None removes one
 
 
-def best_change(
+def find_best_change(
     corpus: Corpus,
     held_out: Corpus,
     patterns: Mapping[str, Pattern],
@@ -70,7 +70,7 @@ class _Search:
         self, corpus: Corpus, held_out: HeldOut, patterns: Mapping[str, Pattern], refused: Sequence[Change]
     ) -> None:
         self._corpus, self._held_out, self._patterns, self._refused = corpus, held_out, patterns, refused
-        self._found = {name: find(corpus.row, pattern) for name, pattern in patterns.items()}
+        self._found = {name: match_pattern(corpus.row, pattern) for name, pattern in patterns.items()}
         self._others = {name: self._all_but(name) for name in (None, *patterns)}
         self._marks = self._marks_after(Change(None, None))
         tried = [self._marks_after(change) for change in refused if change.rule_id in self._others]
@@ -107,11 +107,11 @@ class _Search:
         """Drafts that mend the same errors would grow into the same pattern, so each must mend others."""
         misses = without(self._wanted, self._marks)
         false_alarms = without(self._corpus.wrong_among(self._marks), self._set_aside)
-        patterns = drafts(self._corpus, misses, False) + drafts(self._corpus, false_alarms, True)
+        patterns = draft_patterns(self._corpus, misses, False) + draft_patterns(self._corpus, false_alarms, True)
         chosen: list[Change] = []
         errors = left = union(misses, false_alarms)
         for pattern in sorted(patterns, key=lambda pattern: -self._gain(Change(None, pattern))):
-            mended = common(find(self._corpus.row, pattern), errors)
+            mended = common(match_pattern(self._corpus.row, pattern), errors)
             if 2 * count(common(mended, left)) > count(mended) and self._earns_its_limits(Change(None, pattern)):
                 chosen.append(Change(None, pattern))
                 left = without(left, mended)
@@ -129,7 +129,7 @@ class _Search:
     def _step(self, change: Change) -> Change:
         assert change.pattern is not None, "a removal has no variations"
         corpus = self._corpus
-        found, marks = find(corpus.row, change.pattern), self._marks_after(change)
+        found, marks = match_pattern(corpus.row, change.pattern), self._marks_after(change)
         if change.pattern.exception:
             shed = common(found, self._marks_after(Change(change.rule_id, None)))
             wanted, good, bad = corpus.wrong_among(marks), corpus.wrong_among(shed), common(shed, corpus.right)
@@ -137,7 +137,7 @@ class _Search:
             own = common(found, marks)
             good, bad = common(own, corpus.right), corpus.wrong_among(own)
             wanted = common(without(self._wanted, marks), corpus.labelled_like(good))
-        nearby = filter(is_readable, variations(corpus, change.pattern, wanted, good, bad, self._stretch))
+        nearby = filter(is_readable, vary_pattern(corpus, change.pattern, wanted, good, bad, self._stretch))
         for other in sorted((Change(change.rule_id, pattern) for pattern in nearby), key=self._gain, reverse=True):
             if self._gain(other) <= self._gain(change):
                 break
@@ -152,7 +152,7 @@ class _Search:
         rule_id, old = change.rule_id, self._patterns.get(change.rule_id or "")
         if change.pattern.exception:
             return not _is_blanket(change.pattern) and self._held_out.favours(rule_id, change.pattern, old)
-        for wider, is_negated in wider_forms(change.pattern, old):
+        for wider, is_negated in widen_pattern(change.pattern, old):
             pays = is_readable(wider) and self._gain(Change(rule_id, wider)) > self._gain(Change(rule_id, None))
             if (is_negated or pays) and not self._held_out.favours(rule_id, change.pattern, wider):
                 return False
@@ -190,11 +190,11 @@ class _Search:
     def _marks_after(self, change: Change) -> Places:
         marks, excepted = self._others[change.rule_id]
         if change.pattern is None:
-            return standing(marks, excepted)
-        found = find(self._corpus.row, change.pattern)
+            return resolve_overlaps(marks, excepted)
+        found = match_pattern(self._corpus.row, change.pattern)
         if change.pattern.exception:
-            return standing(marks, union(excepted, found))
-        return standing(union(marks, found), excepted)
+            return resolve_overlaps(marks, union(excepted, found))
+        return resolve_overlaps(union(marks, found), excepted)
 
     def _all_but(self, left_out: str | None) -> tuple[Places, Places]:
         kept = {name: found for name, found in self._found.items() if name != left_out}

@@ -84,7 +84,7 @@ class Pattern:
 
 
 @lru_cache(maxsize=1024)
-def parse(written: str) -> Pattern:
+def parse_pattern(written: str) -> Pattern:
     """Raises ValueError, with the cause."""
     # Word processors curl the quotes around a word.
     written = _CURLED.sub(r'"\1"', written.strip()) if '"' not in written else written.strip()
@@ -110,7 +110,7 @@ def can_be_written(option: str) -> bool:
     """Some tokens, such as control codes, have no written form that reads back as itself."""
     pattern = Pattern((Slot((option,)),))
     try:
-        return parse(str(pattern)) == pattern
+        return parse_pattern(str(pattern)) == pattern
     except ValueError:
         return False
 
@@ -141,5 +141,5 @@ def _checked(pattern: Pattern) -> Pattern:
     return pattern
 
 
-def patterns_of(rules: list[Rule]) -> dict[str, Pattern]:
-    return {rule["id"]: parse(definition_of(rule)) for rule in rules if kind_of(rule) == "pattern"}
+def parse_rules(rules: list[Rule]) -> dict[str, Pattern]:
+    return {rule["id"]: parse_pattern(definition_of(rule)) for rule in rules if kind_of(rule) == "pattern"}

@@ -8,8 +8,8 @@ from macgraph.formats.documents.view import View
 from macgraph.rules.merging import Marks
 from macgraph.rules.pattern.compounds import Compounds
 from macgraph.rules.pattern.identifiers import IDENTIFIERS, find_identifiers
-from macgraph.rules.pattern.language import Pattern, patterns_of
-from macgraph.rules.pattern.matching import find
+from macgraph.rules.pattern.language import Pattern, parse_rules
+from macgraph.rules.pattern.matching import match_pattern
 from macgraph.rules.pattern.places import stretches
 from macgraph.rules.pattern.row import Texts
 from macgraph.rules.pattern.tokens import is_word
@@ -28,7 +28,7 @@ class PatternMarker:
 
     def __call__(self, rules: list[Rule]) -> list[Marks]:
         """A mark stands unless it lies within a longer mark or within an exception."""
-        patterns = patterns_of(rules)
+        patterns = parse_rules(rules)
         exceptions = [pattern for pattern in patterns.values() if pattern.exception]
         named: dict[Range, str] = {}
         for name, pattern in reversed([*patterns.items()]):
@@ -60,7 +60,7 @@ class PatternMarker:
         if len(pattern.slots) == 1 and len(kinds) == len(pattern.marked[0].options) and "email" not in kinds:
             return [place for kind in kinds for place in find_identifiers(kind, self._texts.joined)]
         row, found = self._texts.row, []
-        for stretch in stretches(find(row, pattern)):
+        for stretch in stretches(match_pattern(row, pattern)):
             exact = [place for kind in kinds for place in row.identifiers(kind).get(stretch, ())] if kinds else None
             found += exact or [row.range_of(*stretch)]
         return found if pattern.exception else found + self._compounds.find(pattern)

@@ -9,7 +9,7 @@ from macgraph.rules.pattern.row import Row
 MOST_REPEATS = 8
 
 
-def find(row: Row, pattern: Pattern) -> Places:
+def match_pattern(row: Row, pattern: Pattern) -> Places:
     """The longest matches. A negated neighbour vetoes a match whole, and does not leave a part of it."""
     found = outermost(fits(row, pattern))
     for at, slot in enumerate(pattern.before):
@@ -50,7 +50,7 @@ def run(row: Row, slots: Sequence[Slot], starts: int) -> Places:
     return found
 
 
-def standing(marks: Places, excepted: Places) -> Places:
+def resolve_overlaps(marks: Places, excepted: Places) -> Places:
     """A mark stands unless it lies within a longer mark or within an exception."""
     return without(outermost(marks), within(excepted)) if excepted else outermost(marks)
 

@@ -8,13 +8,13 @@ from functools import cache
 
 from macgraph.rules.pattern.corpus import Corpus
 from macgraph.rules.pattern.language import Pattern, Slot
-from macgraph.rules.pattern.matching import find, standing
+from macgraph.rules.pattern.matching import match_pattern, resolve_overlaps
 from macgraph.rules.pattern.places import Places, common, stretches, union, within, without
 
 BEYOND_NOISE = 1.64  # in standard errors. It takes at least three documents.
 
 
-def wider_forms(pattern: Pattern, old: Pattern | None) -> Iterator[tuple[Pattern, bool]]:
+def widen_pattern(pattern: Pattern, old: Pattern | None) -> Iterator[tuple[Pattern, bool]]:
     """The pattern without each context that the rule has yet to earn, and whether that context is a negated one."""
     for side in ("before", "after"):
         slots: tuple[Slot, ...] = getattr(pattern, side)
@@ -36,7 +36,7 @@ def _is_as_wide(slots: tuple[Slot, ...], earned: tuple[Slot, ...]) -> bool:
 class HeldOut:
     def __init__(self, corpus: Corpus, patterns: Mapping[str, Pattern]) -> None:
         self._corpus, self._patterns = corpus, patterns
-        self._find = cache(lambda pattern: find(corpus.row, pattern))
+        self._find = cache(lambda pattern: match_pattern(corpus.row, pattern))
         self._covered = within(self._marks_with(None, None)).get(1, 0)
 
     def favours(self, rule_id: str | None, narrow: Pattern, wide: Pattern | None) -> bool:
@@ -59,4 +59,4 @@ class HeldOut:
     def _marks_with(self, rule_id: str | None, pattern: Pattern | None) -> Places:
         patterns = [other for name, other in self._patterns.items() if name != rule_id] + ([pattern] if pattern else [])
         marks = union(*(self._find(each) for each in patterns if not each.exception))
-        return standing(marks, union(*(self._find(each) for each in patterns if each.exception)))
+        return resolve_overlaps(marks, union(*(self._find(each) for each in patterns if each.exception)))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from macgraph.rules.pattern.identifiers import IDENTIFIERS
 from macgraph.rules.pattern.language import Pattern, Slot
-from macgraph.rules.pattern.purposes import purpose_of
+from macgraph.rules.pattern.purposes import describe_label
 from macgraph.rules.pattern.tokens import KINDS, is_word
 
 _SIGNS = {
@@ -16,7 +16,7 @@ _SIGNS = {
 }
 
 
-def in_words(pattern: Pattern, label: str = "") -> str:
+def describe_pattern(pattern: Pattern, label: str = "") -> str:
     """With a label, the purpose comes first and the mechanism second."""
     clauses = [", then ".join(map(_slot, pattern.marked))]
     for side, slots in (("after", pattern.before), ("before", pattern.after)):
@@ -30,12 +30,12 @@ def in_words(pattern: Pattern, label: str = "") -> str:
         first, found, rest = sentence.partition(f", {twice} ")
         sentence = first + found + rest.replace(f", {twice} ", f" {once} ")
     if label and pattern.identifiers and len(pattern.slots) == 1:
-        if purpose_of(label) == IDENTIFIERS[pattern.identifiers[0]].several and len(pattern.marked[0].options) == 1:
-            return f"Mark {purpose_of(label)}: in any usual spelling."
+        if describe_label(label) == IDENTIFIERS[pattern.identifiers[0]].several and len(pattern.marked[0].options) == 1:
+            return f"Mark {describe_label(label)}: in any usual spelling."
         sentence += ", in any usual spelling"
     if pattern.exception:
         return f"Never mark {sentence}."
-    return f"Mark {purpose_of(label)}: {sentence}." if label else f"Mark {sentence}."
+    return f"Mark {describe_label(label)}: {sentence}." if label else f"Mark {sentence}."
 
 
 def _slot(slot: Slot) -> str:

@@ -28,7 +28,7 @@ organisation organization patient place price product quantity reference room su
 _WORD = regex.compile(r"\p{Lu}?\p{Ll}+|\p{L}+?(?=\p{Lu}\p{Ll}|\b|_|\d)|\d+")
 
 
-def purpose_of(label: str) -> str:
+def describe_label(label: str) -> str:
     *others, last = [word.lower() for word in _WORD.findall(label)] or [label]
     if (words := " ".join([*others, last])) in _KNOWN:
         return _KNOWN[words]

@@ -16,10 +16,10 @@ import regex
 
 from macgraph.rules.pattern.tokens import kinds_of
 from macgraph.rules.private_values import PrivateValues
-from macgraph.rules.prose.disguised_requests import WORD, argument_words, disguised_request
+from macgraph.rules.prose.disguised_requests import WORD, argument_words, disguise_request
 from macgraph.state.example import Example
 from macgraph.state.learn import Mistake
-from macgraph.state.rules import marked_parts
+from macgraph.state.rules import parse_example
 from macgraph.tasks.spans.errors import FALSE_ALARM
 
 LONGEST, FEWEST_PIECES, DRAWS, MOST_TRIED = 180, 4, 4, 100
@@ -96,8 +96,8 @@ class Disguiser:
             defined = set(filter(str.islower, WORD.findall(json.dumps(example.tools, ensure_ascii=False))))
             for number in range(DRAWS if len(example.text) <= LONGEST else 0):
                 stand_in = partial(self._stand_in_request, defined, random.Random(f"{example.id}:{number}"))
-                invented = disguised_request(example, stand_in)
-                if invented and not self._values.quoted_in(marked_parts(invented)[0]):
+                invented = disguise_request(example, stand_in)
+                if invented and not self._values.quoted_in(parse_example(invented)[0]):
                     return invented, example.id
         return None
 
@@ -133,7 +133,7 @@ class Disguiser:
             if not all(shown) or _RESERVED & set(text[sentence[0].start : sentence[-1].end]):
                 return None
             invented = " ".join("".join(chain(*zip(shown, gaps, strict=True))).split())
-            if not self._values.quoted_in(marked_parts(invented)[0]):
+            if not self._values.quoted_in(parse_example(invented)[0]):
                 return invented
         return None
 

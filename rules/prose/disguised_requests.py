@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 import regex
 
 from macgraph.state.example import Example, Json, fold
-from macgraph.tasks.json_values import keys_in, leaves
-from macgraph.tasks.tools.task import plain_calls
+from macgraph.tasks.json_values import iter_keys, iter_leaves
+from macgraph.tasks.tools.task import pick_right_calls
 
 WORD = regex.compile(r"[\p{L}\p{M}]+|\p{N}+")
 LONGEST_CALLS = 320
@@ -23,15 +23,15 @@ def argument_words(example: Example) -> set[str]:
     return _words([list(call["accepted"].values()) for call in example.calls or ()])
 
 
-def disguised_request(example: Example, stand_in: Callable[[str, bool], str]) -> str | None:
+def disguise_request(example: Example, stand_in: Callable[[str, bool], str]) -> str | None:
     """`stand_in` is told whether a word is part of an argument, and gives "" where nothing can take its place."""
-    calls = plain_calls(example.calls or [])
+    calls = pick_right_calls(example.calls or [])
     arguments = [value for call in calls for value in call["arguments"].values()]
     schemas = list(_schemas_of_arguments(example, calls))
     if not _may_take_other_values(arguments, schemas, example.text):
         return None
     in_values = _words(arguments)
-    choices = _words([leaf for path, leaf in leaves(schemas) if path.split(".")[-1] == "enum"])
+    choices = _words([leaf for path, leaf in iter_leaves(schemas) if path.split(".")[-1] == "enum"])
     spellings = {word.casefold(): word for word in reversed(WORD.findall(example.text))}
     new = {key: word if key in choices else stand_in(word, key in in_values) for key, word in spellings.items()}
     # Two values with one stand-in could make two calls the same.
@@ -54,8 +54,8 @@ def disguised_request(example: Example, stand_in: Callable[[str, bool], str]) ->
 
 
 def _may_take_other_values(arguments: list[Json], schemas: list[Json], text: str) -> bool:
-    strings = [leaf for _, leaf in leaves(arguments) if isinstance(leaf, str)]
-    if not _LIMITS.isdisjoint(keys_in(schemas)) or any(map(_MAY_BE_A_DATE.search, strings)):
+    strings = [leaf for _, leaf in iter_leaves(arguments) if isinstance(leaf, str)]
+    if not _LIMITS.isdisjoint(iter_keys(schemas)) or any(map(_MAY_BE_A_DATE.search, strings)):
         return False
     # A value that was worked out from the text, such as 0.05 from "5%", would not follow from the disguised one.
     return all(fold(value) in fold(text) for value in _values(arguments))
@@ -64,7 +64,7 @@ def _may_take_other_values(arguments: list[Json], schemas: list[Json], text: str
 def _words_with_a_second_use(arguments: list[Json], schemas: list[Json], text: str) -> set[str]:
     """As a key, as a choice that a description names, or as in "Send 2 to Ann 2 times"."""
     repeated = {word for word, count in Counter(WORD.findall(text.casefold())).items() if count > 1}
-    return repeated | _words([*keys_in(arguments), *schemas])
+    return repeated | _words([*iter_keys(arguments), *schemas])
 
 
 def _schemas_of_arguments(example: Example, calls: list[Json]) -> Iterator[Json]:
@@ -73,7 +73,7 @@ def _schemas_of_arguments(example: Example, calls: list[Json]) -> Iterator[Json]
 
 
 def _values(value: Json) -> list[str]:
-    return [str(leaf) for _, leaf in leaves(value) if _is_worded(leaf)]
+    return [str(leaf) for _, leaf in iter_leaves(value) if _is_worded(leaf)]
 
 
 def _words(value: Json) -> set[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from macgraph.rules.private_values import PrivateValues
-from macgraph.rules.prose.sense import sense_of
+from macgraph.rules.prose.sense import parse_sense
 from macgraph.state.rules import Rule
 
 
@@ -12,13 +12,13 @@ class ProseKind:
         return rule
 
     def find_conflict(self, rule: Rule, others: Mapping[int, Rule]) -> str | None:
-        sense = sense_of(rule["text"])
+        sense = parse_sense(rule["text"])
         if sense.is_empty:
             return "says nothing about what to mark"
         if sense.contradicts(sense):
             return "contradicts itself"
         for number, other in others.items():
-            if sense.repeats(known := sense_of(other["text"])):
+            if sense.repeats(known := parse_sense(other["text"])):
                 return f"repeats rule {number}"
             if sense.contradicts(known):
                 return f"contradicts rule {number}"

@@ -40,7 +40,7 @@ class Sense:
         return _one_holds_the_other(self.asked, other.forbidden) or _one_holds_the_other(self.forbidden, other.asked)
 
 
-def sense_of(rule: str) -> Sense:
+def parse_sense(rule: str) -> Sense:
     lead, *parts = _CLAUSE_START.split(_INSIST.sub("mark", " ".join(rule.casefold().split())))
     asked, forbidden = _subjects(lead), set[Subject]()
     for negation, clause in zip(parts[::2], parts[1::2], strict=True):

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from macgraph.state.example import Example, Json, Passage, fold
 from macgraph.state.learn import Counts
 from macgraph.tasks.protocol import ErrorPolicy, Match
-from macgraph.tasks.whole_text import WholeTextTask, mistake, percent, shown
+from macgraph.tasks.whole_text import WholeTextTask, abbreviate, build_mistake, percent
 from macgraph.tasks.wording import read_wording
 
 CONFUSIONS_REPORTED = 10
@@ -48,7 +48,7 @@ class LabelTask(WholeTextTask):
         counts = {"examples": 1, _WANTED + wanted: 1, _GIVEN + given: 1}
         if answer == wanted:
             return Match(counts | {"right": 1, _RIGHT + wanted: 1}, [])
-        error = mistake("confusion", wanted, example, f"should be {wanted}, not {shown(answer)}")
+        error = build_mistake("confusion", wanted, example, f"should be {wanted}, not {abbreviate(answer)}")
         return Match(counts | {_CONFUSED + json.dumps([wanted, given]): 1}, [error])
 
     def score(self, counts: Counts) -> float:

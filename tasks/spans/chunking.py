@@ -17,7 +17,7 @@ _BOUNDARIES = [
 ]
 
 
-def chunk(text: str, size: int, overlap: int) -> list[Passage]:
+def chunk_text(text: str, size: int, overlap: int) -> list[Passage]:
     """Passages of at most `size` characters. Any stretch of up to `overlap` characters is whole in one of them."""
     passages: list[Passage] = []
     start = 0

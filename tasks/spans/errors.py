@@ -12,7 +12,7 @@ MISSED, FALSE_ALARM = "missed", "false_alarm"
 LONGEST_PHRASE_SHOWN = 100
 
 
-def span_error_policy(beta: float) -> ErrorPolicy:
+def build_span_policy(beta: float) -> ErrorPolicy:
     def cost(kind: str, counts: Counts) -> float:
         reached = f_beta(counts, beta) / 100
         return 1 + beta**2 - reached if kind == MISSED else reached
@@ -22,7 +22,7 @@ def span_error_policy(beta: float) -> ErrorPolicy:
     return ErrorPolicy(headings, 2, frozenset([FALSE_ALARM]), cost, _without_near_misses)
 
 
-def span_mistake(kind: str, example: Example, place: Range, label: str, context_chars: int) -> Mistake:
+def build_span_mistake(kind: str, example: Example, place: Range, label: str, context_chars: int) -> Mistake:
     start, end = place
     phrase = example.text[start:end]
     shown = phrase if len(phrase) <= LONGEST_PHRASE_SHOWN else phrase[:LONGEST_PHRASE_SHOWN] + "…"

@@ -107,7 +107,7 @@ def _gaps_between_letters(text: str) -> int:
     return sum(all(_is_spaced_letter(char) and not char.isdigit() for char in joint) for joint in joints)
 
 
-def container_finder(ranges: Iterable[Range]) -> Callable[[Range], Range | None]:
+def build_container_finder(ranges: Iterable[Range]) -> Callable[[Range], Range | None]:
     """A function that gives a longer range around the one it is asked about, if there is one."""
     ordered = sorted(set(ranges), key=lambda r: (r[0], -r[1]))
     furthest = list(accumulate(ordered, _reaching_further))

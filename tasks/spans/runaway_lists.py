@@ -19,14 +19,14 @@ _OPENING = re.compile(r'\s*\{\s*"phrases"\s*:\s*\[\s*(?=")')
 _COMMA = re.compile(r'\s*,\s*(?=")')
 
 
-def has_run_dry(phrases: list[str], text: str) -> bool:
+def is_exhausted(phrases: list[str], text: str) -> bool:
     """Of a list that filled its cap: it ends on inventions, or on a phrase that the text holds less often."""
     index = TextIndex(text)
     invents = not any(map(index.find, phrases[-2:]))
     return invents or phrases.count(phrases[-1]) > max(1, len(index.find(phrases[-1])))
 
 
-def has_run_away(phrases: list[str], schema: Json, text: str) -> bool:
+def is_runaway(phrases: list[str], schema: Json, text: str) -> bool:
     """Whether a list filled its cap, or ends on a row of needless repeats, as one that was ended early does."""
     if len(phrases) == schema["properties"]["phrases"].get("maxItems"):
         return True
@@ -35,7 +35,7 @@ def has_run_away(phrases: list[str], schema: Json, text: str) -> bool:
     return len(phrases) > REPEATS_AT_THE_END and all(are_repeats)
 
 
-def end_when_idle(text: str) -> EarlyEnd:
+def build_early_end(text: str) -> EarlyEnd:
     """A phrase is idle once it is listed more often than the text holds it."""
 
     @cache

@@ -19,7 +19,7 @@ def shape_of(phrase: str) -> str:
     return "name" if len(words) > 1 else "capitalised"
 
 
-def combination_in_words(combination: Combination) -> str:
+def describe_combination(combination: Combination) -> str:
     if not combination["model"]:
         return "The patterns run alone, and no model is asked."
     shown = f", with {combination['shots']} retrieved example(s)" if combination["shots"] else ""

@@ -7,14 +7,14 @@ from macgraph.formats.documents.view import View
 from macgraph.models.replies import object_schema
 from macgraph.state.example import Example, Json, Passage, Range, Tool
 from macgraph.state.learn import Counts
-from macgraph.state.rules import marked_parts
+from macgraph.state.rules import parse_example
 from macgraph.state.settings import Chunking
 from macgraph.tasks.protocol import Match
 from macgraph.tasks.spans import metrics as span_metrics
-from macgraph.tasks.spans.chunking import chunk
-from macgraph.tasks.spans.errors import FALSE_ALARM, MISSED, span_error_policy, span_mistake
-from macgraph.tasks.spans.grounding import TextIndex, container_finder
-from macgraph.tasks.spans.runaway_lists import has_run_dry
+from macgraph.tasks.spans.chunking import chunk_text
+from macgraph.tasks.spans.errors import FALSE_ALARM, MISSED, build_span_mistake, build_span_policy
+from macgraph.tasks.spans.grounding import TextIndex, build_container_finder
+from macgraph.tasks.spans.runaway_lists import is_exhausted
 from macgraph.tasks.spans.shapes import shape_of
 from macgraph.tasks.wording import read_wording
 
@@ -32,19 +32,19 @@ class SpanTask:
     """
 
     def __init__(self, beta: float, chunking: Chunking, one_cluster: bool = False) -> None:
-        self.metric, self.errors = f"F{beta:g}", span_error_policy(beta)
+        self.metric, self.errors = f"F{beta:g}", build_span_policy(beta)
         self.wording: Mapping[str, str] = read_wording(__file__, "one_cluster" if one_cluster else None)
         self._beta, self._chunking = beta, chunking
 
     def passages(self, text: str, tools: list[Tool] | None = None) -> list[Passage]:
-        return chunk(text, self._chunking.size, self._chunking.overlap)
+        return chunk_text(text, self._chunking.size, self._chunking.overlap)
 
     def halves(self, passage: Passage) -> list[Passage]:
         """Smaller pieces of a passage that was too much for the model; none if it is too short to cut."""
         if len(passage.text) < SMALLEST_TO_HALVE:
             return []
         size = len(passage.text) * 2 // 3
-        pieces = chunk(passage.text, size, min(self._chunking.overlap, size // 4))
+        pieces = chunk_text(passage.text, size, min(self._chunking.overlap, size // 4))
         return [Passage(passage.start + piece.start, piece.text) for piece in pieces]
 
     def schema(self, passage: Passage, capped: bool) -> Json:
@@ -58,8 +58,8 @@ class SpanTask:
         return 128 + len(passage.text.encode())
 
     def parse(self, reply: Json, passage: Passage, schema: Json) -> list[str]:
-        phrases = phrases_in(reply)
-        if len(phrases) == schema["properties"]["phrases"].get("maxItems") and not has_run_dry(
+        phrases = parse_phrases(reply)
+        if len(phrases) == schema["properties"]["phrases"].get("maxItems") and not is_exhausted(
             phrases, View(passage.text).text
         ):
             raise ValueError("the list was full, so it may lack phrases")
@@ -67,7 +67,7 @@ class SpanTask:
 
     def demonstrations(self, example: Example) -> list[tuple[str, str]]:
         shown, start = [], 0
-        for passage in chunk(example.text, DEMONSTRATION_CHARS, overlap=0):
+        for passage in chunk_text(example.text, DEMONSTRATION_CHARS, overlap=0):
             # A cut inside a span moves to the span's end, so that no example teaches half a phrase.
             end, phrases = passage.end, []
             for span in example.spans:
@@ -80,13 +80,13 @@ class SpanTask:
         return shown
 
     def demonstration_of(self, example: str) -> tuple[str, str]:
-        text, phrases = marked_parts(example)
+        text, phrases = parse_example(example)
         return text, _reply_listing(phrases)
 
     def ground(self, text: str, replies: _Replies) -> Json:
         view = View(text)
         places, dropped = locate_phrases(view, replies)
-        return span_answer(view, dict.fromkeys(places), dropped)
+        return build_span_answer(view, dict.fromkeys(places), dropped)
 
     def present(self, text: str, answer: Json) -> Json:
         spans = [
@@ -102,7 +102,7 @@ class SpanTask:
         gold = {(span.start, span.end): span.label for span in reversed(example.spans)}
         wanted, got = ({example.text[s:e]: (s, e) for s, e in sorted(side)} for side in (gold, predicted))
         errors = [
-            span_mistake(kind, example, place, gold.get(place, ""), context_chars)
+            build_span_mistake(kind, example, place, gold.get(place, ""), context_chars)
             for kind, these, others in ((MISSED, wanted, got), (FALSE_ALARM, got, wanted))
             for phrase, place in these.items()
             if phrase not in others
@@ -123,7 +123,7 @@ def _reply_listing(phrases: list[str]) -> str:
     return json.dumps({"phrases": list(dict.fromkeys(phrases))}, ensure_ascii=False)
 
 
-def phrases_in(reply: Json) -> list[str]:
+def parse_phrases(reply: Json) -> list[str]:
     if isinstance(reply, dict):
         lists = [value for key, value in reply.items() if "phrases" in key.lower()]
         reply = lists[0] if len(lists) == 1 else None
@@ -132,7 +132,7 @@ def phrases_in(reply: Json) -> list[str]:
     return [str(phrase) for phrase in reply]
 
 
-def span_answer(view: View, marks: Mapping[Range, str | None], dropped: int = 0) -> Json:
+def build_span_answer(view: View, marks: Mapping[Range, str | None], dropped: int = 0) -> Json:
     """The answer that has these marks, which are in the view's offsets."""
     named = marks if view.is_plain else {view.to_source(*place): rule for place, rule in marks.items()}
     ordered = sorted(named)
@@ -149,7 +149,7 @@ def locate_phrases(view: View, replies: _Replies, ignored: Sequence[str] = ()) -
         phrase: [place for place in found if shape_of(view.text[slice(*place)]) not in ignored]
         for phrase, found in places.items()
     }
-    container = container_finder(place for found in places.values() for place in found)
+    container = build_container_finder(place for found in places.values() for place in found)
     spans: set[Range] = set()
     for passage, phrases in replies:
         for phrase in phrases:

@@ -11,10 +11,10 @@ import regex
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json, Passage, fold
 from macgraph.state.learn import Counts
-from macgraph.tasks.json_values import keys_in, leaves, same, type_of
+from macgraph.tasks.json_values import are_equal, iter_keys, iter_leaves, type_of
 from macgraph.tasks.protocol import MILLION, UNLABELLED, ErrorPolicy, Match
-from macgraph.tasks.schema_references import hoisted
-from macgraph.tasks.whole_text import WholeTextTask, mistake, percent, shown
+from macgraph.tasks.schema_references import hoist_definitions
+from macgraph.tasks.whole_text import WholeTextTask, abbreviate, build_mistake, percent
 from macgraph.tasks.wording import read_wording
 
 _STRING = {"type": "string"}
@@ -27,14 +27,14 @@ class TextTask(WholeTextTask):
 
     def __init__(self, output_schema: Json, metric: str | None) -> None:
         self._output = output_schema or _STRING
-        self._named = set(keys_in(self._output))
+        self._named = set(iter_keys(self._output))
         self.answers_in_json = self._output.get("type") != "string"
         self.metric = "exact" if metric == "exact" else "overlap"
         variant = None if self._output == _STRING else "with_schema"
         self.wording: Mapping[str, str] = read_wording(__file__, variant, schema=self._output)
 
     def schema(self, passage: Passage, capped: bool) -> Json:
-        return self.schema_around(*hoisted(self._output, "output"))
+        return self.schema_around(*hoist_definitions(self._output, "output"))
 
     def reply_tokens(self, passage: Passage) -> int:
         return 1024
@@ -55,13 +55,13 @@ class TextTask(WholeTextTask):
         if example.output is None:  # only the user's own metric can judge it
             return Match({}, [])
         answer = _written_like(answer, example.output)
-        is_exact = same(answer, example.output)
+        is_exact = are_equal(answer, example.output)
         overlap = MILLION if is_exact else round(MILLION * _overlap(answer, example.output))
         counts = {"examples": 1, "exact": MILLION * is_exact, "overlap": overlap}
         if counts[self.metric] == MILLION:
             return Match(counts, [])
-        explanation = f"answered {shown(answer)}; should be {shown(example.output)}"
-        return Match(counts, [mistake("wrong", self._group(answer, example.output), example, explanation)])
+        explanation = f"answered {abbreviate(answer)}; should be {abbreviate(example.output)}"
+        return Match(counts, [build_mistake("wrong", self._group(answer, example.output), example, explanation)])
 
     def _group(self, answer: Json, wanted: Json) -> str:
         """The first field that is wrong. A rule's provenance names it, so keys that are data are cut off."""
@@ -107,7 +107,7 @@ def _parts(value: Json) -> Counter[tuple[str, str, Json]]:
 def _fields(value: Json) -> Counter[tuple[str, str, Json]]:
     return Counter(
         (path, type_of(leaf), fold(leaf) if isinstance(leaf, str) else None if leaf in ([], {}) else leaf)
-        for path, leaf in leaves(value)
+        for path, leaf in iter_leaves(value)
     )
 
 

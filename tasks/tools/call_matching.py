@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from macgraph.state.example import ExpectedCall, Json
-from macgraph.tasks.json_values import same, type_of
-from macgraph.tasks.whole_text import shown
+from macgraph.tasks.json_values import are_equal, type_of
+from macgraph.tasks.whole_text import abbreviate
 
 
 class Fault(NamedTuple):
@@ -14,7 +14,7 @@ class Fault(NamedTuple):
     explanation: str
 
 
-def faults_of(made: Sequence[Json], wanted: Sequence[ExpectedCall]) -> list[Fault]:
+def find_faults(made: Sequence[Json], wanted: Sequence[ExpectedCall]) -> list[Fault]:
     """Empty if the calls are right. Each of `made` is {"name", "arguments"}."""
     table = [[_differences(call, expected) for expected in wanted] for call in made]
     right = _most_right_pairs([[n for n, faults in enumerate(row) if not faults] for row in table])
@@ -48,18 +48,18 @@ def _most_right_pairs(fits: list[list[int]]) -> dict[int, int]:
 
 def _differences(call: Json, expected: ExpectedCall) -> list[Fault]:
     if call["name"] != expected["name"]:
-        return [Fault("function", f"called {shown(call['name'])}, should call {expected['name']}")]
+        return [Fault("function", f"called {abbreviate(call['name'])}, should call {expected['name']}")]
     given, accepted = call["arguments"], expected["accepted"]
     faults = []
     for name in dict.fromkeys([*accepted, *given]):
         value, values = given.get(name), accepted.get(name, [])
-        if any(same(value, option) for option in values):
+        if any(are_equal(value, option) for option in values):
             continue
         if value is None:  # models write null for an argument that they leave out
             if values and name not in expected["optional"]:
                 faults.append(Fault("argument", f"{name} was left out, should be {_written(values[0])}"))
         elif not values:
-            faults.append(Fault("argument", f"{shown(name)} was {_written(value)}, should be left out"))
+            faults.append(Fault("argument", f"{abbreviate(name)} was {_written(value)}, should be left out"))
         else:
             kind = "argument" if type_of(value) in map(type_of, values) else "type"
             faults.append(Fault(kind, f"{name} was {_written(value)}, should be {_written(values[0])}"))
@@ -67,4 +67,4 @@ def _differences(call: Json, expected: ExpectedCall) -> list[Fault]:
 
 
 def _written(value: Json) -> str:
-    return shown(json.dumps(value, ensure_ascii=False))
+    return abbreviate(json.dumps(value, ensure_ascii=False))

@@ -9,9 +9,9 @@ from macgraph.state.errors import InputError
 from macgraph.state.example import Example, ExpectedCall, Json, Passage, Tool
 from macgraph.state.learn import Counts
 from macgraph.tasks.protocol import UNLABELLED, ErrorPolicy, Match
-from macgraph.tasks.schema_references import hoisted
-from macgraph.tasks.tools.call_matching import faults_of
-from macgraph.tasks.whole_text import WholeTextTask, mistake, percent
+from macgraph.tasks.schema_references import hoist_definitions
+from macgraph.tasks.tools.call_matching import find_faults
+from macgraph.tasks.whole_text import WholeTextTask, build_mistake, percent
 from macgraph.tasks.wording import read_wording
 
 LONGEST_NATIVE_NAME = 64
@@ -53,7 +53,7 @@ class ToolTask(WholeTextTask):
         options = []
         definitions: dict[str, Json] = {}
         for number, tool in enumerate(tools):
-            parameters, own = hoisted(tool["parameters"], f"tool{number}")
+            parameters, own = hoist_definitions(tool["parameters"], f"tool{number}")
             options.append(_call_schema(tool["name"], parameters))
             definitions |= own
         items = options[0] if len(options) == 1 else {"anyOf": options}
@@ -72,19 +72,19 @@ class ToolTask(WholeTextTask):
 
     def demonstrations(self, example: Example) -> list[tuple[str, str]]:
         [passage] = self.passages(example.text, example.tools)
-        return [(passage.text, self.reply_of(plain_calls(example.calls or [])))]
+        return [(passage.text, self.reply_of(pick_right_calls(example.calls or [])))]
 
     def reply_of(self, answer: Json) -> str:
         """A rule's example may hold one bare call, or none."""
         return super().reply_of([answer] if isinstance(answer, dict) else answer or [])
 
     def match(self, example: Example, answer: Json, context_chars: int = 0) -> Match:
-        faults = faults_of(answer, example.calls or [])
+        faults = find_faults(answer, example.calls or [])
         counts = {"examples": 1, "right": int(not faults), **{f"fault:{fault.kind}": 1 for fault in faults}}
         first_of_each_kind = {fault.kind: fault for fault in reversed(faults)}.values()
         # The two need opposite rules, so they are clustered apart.
         groups = {"count": "too few calls" if len(answer) < len(example.calls or ()) else "too many calls"}
-        errors = [mistake(kind, groups.get(kind, UNLABELLED), example, why) for kind, why in first_of_each_kind]
+        errors = [build_mistake(kind, groups.get(kind, UNLABELLED), example, why) for kind, why in first_of_each_kind]
         return Match(counts, errors)
 
     def score(self, counts: Counts) -> float:
@@ -100,7 +100,7 @@ def check_tools(examples: Sequence[Example]) -> None:
         raise InputError(f"{_NEEDS_TOOLS}; record {bare.id} has none, so add them or leave it out.")
 
 
-def plain_calls(calls: Sequence[ExpectedCall]) -> list[Json]:
+def pick_right_calls(calls: Sequence[ExpectedCall]) -> list[Json]:
     """One right answer."""
     return [
         {"name": call["name"], "arguments": {name: values[0] for name, values in call["accepted"].items() if values}}

@@ -3,12 +3,12 @@
 import pytest
 
 import macgraph
-from macgraph.evals.contest import Contest
+from macgraph.evals.benchmark import Benchmark
 from macgraph.evals.data_sets import DataSet
 from macgraph.learning import demo
 from macgraph.learning.new_run import plan_run
 from macgraph.probing.new_probe import plan_probe
-from macgraph.state.checking import checked
+from macgraph.state.checking import validate_input
 from macgraph.state.settings import DEFAULT_MODEL, Settings
 
 SERVER = "http://localhost:8000/v1"
@@ -38,7 +38,7 @@ def longest_chunk(task):
     ],
 )
 def test_a_run_takes_the_chunks_of_its_annotator_unless_it_is_given_some(given, chunking):
-    plan = plan_run(checked(Settings, given), demo.TRAIN, demo.VAL, None, None)
+    plan = plan_run(validate_input(Settings, given), demo.TRAIN, demo.VAL, None, None)
     assert plan.settings.chunking.model_dump() == chunking
 
 
@@ -66,7 +66,7 @@ def test_a_constitution_keeps_its_chunks_on_another_model():
 
 @pytest.mark.parametrize(("model", "chunking"), BY_MODEL)
 def test_the_peers_get_the_same_chunks(model, chunking, tmp_path):
-    assert longest_chunk(Contest(DataSet([], [], []), tmp_path, model, {}).task) == chunking["size"]
+    assert longest_chunk(Benchmark(DataSet([], [], []), tmp_path, model, {}).task) == chunking["size"]
 
 
 @pytest.mark.parametrize(("target", "chunking"), [({}, SMALL), ({"target_base_url": SERVER}, USUAL)])

@@ -11,7 +11,7 @@ from samples import letters, read_lines, write_lines
 from scripted import Say
 
 import macgraph
-from macgraph.redaction.rewriting import redacted
+from macgraph.redaction.rewriting import redact_text
 from macgraph.redaction.stand_ins import KEY_VARIABLE, mask, placeholder
 
 RULES = [{"pattern": '"Ms" capitalised'}, {"pattern": "7-digit"}, {"pattern": "4-digit"}]
@@ -36,11 +36,11 @@ def test_a_mask_keeps_the_length_and_the_lines():
 def test_exactly_the_marked_characters_go_however_marks_overlap(places):
     text, marks = "abcdefghijklmnopqrstuvwxyz0", [(start, start + length, "") for start, length in places]
     expected = ("*" if any(start <= n < end for start, end, _ in marks) else char for n, char in enumerate(text))
-    assert redacted(text, marks, mask) == "".join(expected)
+    assert redact_text(text, marks, mask) == "".join(expected)
 
 
 def test_overlapping_marks_take_the_label_of_the_longest():
-    assert redacted("Ms Roe Street 4", [(0, 6, "person"), (3, 15, "place")], placeholder) == "[PLACE]"
+    assert redact_text("Ms Roe Street 4", [(0, 6, "person"), (3, 15, "place")], placeholder) == "[PLACE]"
 
 
 def test_a_value_has_one_pseudonym_in_a_job_and_another_in_the_next(monkeypatch):

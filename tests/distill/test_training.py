@@ -13,11 +13,11 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig, Llama
 import macgraph
 from macgraph.distill import resumable
 from macgraph.distill.baselines import train_baseline
-from macgraph.distill.chats import chat_of
+from macgraph.distill.chats import build_chat
 from macgraph.distill.loss_curve import read_losses
-from macgraph.distill.packing import packed, tokenised
+from macgraph.distill.packing import pack_chats, tokenise_chat
 from macgraph.distill.sft import train_sft
-from macgraph.formats.labels.dataset import read
+from macgraph.formats.labels.dataset import read_dataset
 from macgraph.models.adapted import connect_adapted
 from macgraph.models.embedded.convert_adapter import convert_adapter
 from macgraph.models.embedded.server import server_for
@@ -52,19 +52,19 @@ def tiny(tmp_path_factory, tokenizer):
 
 def sums(count):
     shown = [("user", "1 + 1?"), ("assistant", "two")]
-    return [chat_of([*shown, ("user", f"{n * 7} + 1?")], str(n * 7 + 1)) for n in range(count)]
+    return [build_chat([*shown, ("user", f"{n * 7} + 1?")], str(n * 7 + 1)) for n in range(count)]
 
 
 def test_a_packed_batch_has_the_loss_of_separate_rows_and_only_on_the_replies(tiny, tokenizer):
     model = AutoModelForCausalLM.from_pretrained(tiny)
     chats = [*sums(3), sums(1)[0]]
-    rows = [tokenised(chat, tokenizer) for chat in chats]
+    rows = [tokenise_chat(chat, tokenizer) for chat in chats]
     learned = [[token for token in row["labels"] if token >= 0] for row in rows]
     assert [tokenizer.decode(tokens).strip() for tokens in learned] == [f"{c[-1]['content']}<|im_end|>" for c in chats]
     apart = [model(**{name: torch.tensor([values]) for name, values in row.items()}).loss.item() for row in rows]
     expected = sum(loss * len(tokens) for loss, tokens in zip(apart, learned, strict=True)) / sum(map(len, learned))
-    assert model(**packed(rows)).loss.item() == pytest.approx(expected, rel=1e-5)
-    assert packed(rows)["input_ids"].numel() < sum(len(row["labels"]) for row in rows) / 2
+    assert model(**pack_chats(rows)).loss.item() == pytest.approx(expected, rel=1e-5)
+    assert pack_chats(rows)["input_ids"].numel() < sum(len(row["labels"]) for row in rows) / 2
 
 
 def test_training_resumes_to_the_same_weights_without_pickle_or_telemetry(tiny, tmp_path, monkeypatch):
@@ -118,7 +118,7 @@ def test_the_embedded_server_gives_each_role_what_peft_gives(tokenizer, tmp_path
     taught = {"annotator": "Seven purple otters.", "creator": "Marble tastes of rain."}
     for role, reply in taught.items():
         train_sft(
-            [chat_of(messages, reply)], Training(student=SMALLEST, epochs=10, learning_rate=5e-4), folder.of(role)
+            [build_chat(messages, reply)], Training(student=SMALLEST, epochs=10, learning_rate=5e-4), folder.of(role)
         )
     folder.write_adapters(Adapters(student=SMALLEST, task="spans", names={role: role for role in taught}))
     gateway = Gateway(connect_adapted(Endpoint(), folder, [*taught, "editor"]), ModelSettings(), CallRecord(None))
@@ -164,7 +164,7 @@ def test_grpo_is_rewarded_by_the_metric(tmp_path):
     with macgraph.load({"format": 1, "rules": [], "prompt": prompt}, model=SMALLEST) as rules:
         annotator, folder = rules.applier.pipeline.annotator, AdapterFolder(tmp_path / "grpo")
         train_baseline(
-            "grpo", read([example]).examples, "spans", annotator, Training(student=SMALLEST, epochs=2), folder
+            "grpo", read_dataset([example]).examples, "spans", annotator, Training(student=SMALLEST, epochs=2), folder
         )
     rewards = [float(row.split(",")[2]) for row in (folder.of("annotator") / "loss.csv").read_text().split()[1:]]
     assert len(rewards) == 2

@@ -13,14 +13,14 @@ from scripted import Fail, Say, ScriptedServer
 
 import macgraph
 from macgraph.evals import distillation, growth, overhead, rows
-from macgraph.evals.contest import Contest
-from macgraph.evals.data_sets import DataSet, tab_passages
-from macgraph.evals.local_server import serving
+from macgraph.evals.benchmark import Benchmark
+from macgraph.evals.data_sets import DataSet, load_tab_passages
+from macgraph.evals.local_server import serve_locally
 from macgraph.evals.peers import with_gepa, with_mac_prompt
 from macgraph.evals.peers.harness import Harness
 from macgraph.evals.peers.with_mac_prompt import Relay
 from macgraph.evals.stages import Stages
-from macgraph.reports.bench import bench_report
+from macgraph.reports.bench import render_bench
 
 
 def test_a_benchmark_goes_on_from_the_stage_that_failed(tmp_path):
@@ -41,7 +41,7 @@ def test_passages_keep_their_spans_and_no_text_is_in_two_sets(tmp_path):
     ]
     (tmp_path / "tab").mkdir()
     write_lines(tmp_path / "tab/entity_tab.jsonl", documents)
-    sets = tab_passages(tmp_path)
+    sets = load_tab_passages(tmp_path)
     assert (len(sets.train), len(sets.val), len(sets.test)) == (64, 16, 48)
     for passage in sets.train:
         assert passage["spans"] == labelled(passage["text"])["spans"] != []
@@ -150,17 +150,17 @@ def test_the_splits_are_saved_and_give_the_same_score_to_other_commands(bench, c
 def test_the_table_shows_each_seed_and_a_ratio_with_its_decimal():
     row = {"score": 50, "interval": [40, 60], "by_seed": [38.5, None, 61.5], "calls": 1200.4, "times_the_memory": 1.7}
     with (console := Console(width=120)).capture() as shown:
-        console.print(bench_report({"name": "some", "metric": "F1", "rows": {"gepa": row}}))
+        console.print(render_bench({"name": "some", "metric": "F1", "rows": {"gepa": row}}))
     assert "gepa 50 40 to 60 1,200 1.7 gepa, seed by seed: 38.5, none, 61.5." in " ".join(shown.get().split())
 
 
 def test_gepa_reflects_on_fewer_examples_only_where_room_is_short(server, tmp_path):
     notes = [labelled(f"{record['text']} {'Nobody replied. ' * 60}", record["id"]) for record in letters(12)]
-    contest = Contest(DataSet(notes[:8], notes[8:], []), tmp_path, {"base_url": server.url, "seed": 0}, {})
-    with closing(Harness(contest, 100)) as harness:
-        assert with_gepa.reflected_on(harness) == 8
+    benchmark = Benchmark(DataSet(notes[:8], notes[8:], []), tmp_path, {"base_url": server.url, "seed": 0}, {})
+    with closing(Harness(benchmark, 100)) as harness:
+        assert with_gepa.size_reflection_batch(harness) == 8
         harness.has_little_room = True
-        assert with_gepa.reflected_on(harness) == 2
+        assert with_gepa.size_reflection_batch(harness) == 2
 
 
 def test_miprov2_says_so_when_its_budget_ends_before_it_chooses(server, tmp_path, monkeypatch):
@@ -168,8 +168,8 @@ def test_miprov2_says_so_when_its_budget_ends_before_it_chooses(server, tmp_path
 
     monkeypatch.setattr(with_mipro, "log", log := Mock())
     server.script = lambda call: None if "phrases" in fields_of(call) else proposing("Mark it.", fields_of(call))
-    contest = Contest(DataSet(letters(8), letters(4, 50), []), tmp_path, {"base_url": server.url, "seed": 0}, {})
-    with closing(Harness(contest, 8)) as harness:
+    benchmark = Benchmark(DataSet(letters(8), letters(4, 50), []), tmp_path, {"base_url": server.url, "seed": 0}, {})
+    with closing(Harness(benchmark, 8)) as harness:
         assert with_mipro.optimise(harness, demos=True).instruction == harness.start
     assert "starting instruction" in log.warning.call_args.args[0]
 
@@ -249,7 +249,7 @@ def test_presidio_is_scored_on_the_same_examples(bench):
 
 def test_a_missing_peer_is_skipped_unless_it_was_named(bench, monkeypatch):
     monkeypatch.setattr(rows, "find_spec", lambda module: module != "mac")
-    chosen, skipped = rows.chosen_rows(rows.rows_for("tools", as_in_paper=False), None)
+    chosen, skipped = rows.select_rows(rows.list_rows("tools", as_in_paper=False), None)
     assert {"no-rules", "retrieval", "gepa"} <= set(chosen)
     assert list(skipped) == ["mac-prompt"]
     assert not any("presidio" in name or "remac" in name for name in chosen)
@@ -274,8 +274,8 @@ def test_what_a_benchmark_would_ignore_is_refused(cli, public_data, arguments, c
 
 
 def test_the_relay_keeps_room_for_a_last_validation(server, tmp_path):
-    contest = Contest(DataSet(letters(8), letters(4, 50), []), tmp_path, {"base_url": server.url, "seed": 0}, {})
-    with closing(Harness(contest, 6)) as harness, serving(Relay(harness).answer, keep_alive=True) as url:
+    benchmark = Benchmark(DataSet(letters(8), letters(4, 50), []), tmp_path, {"base_url": server.url, "seed": 0}, {})
+    with closing(Harness(benchmark, 6)) as harness, serve_locally(Relay(harness).answer, keep_alive=True) as url:
         client = openai.OpenAI(base_url=url, api_key="none")
 
         def phrases(record):
@@ -300,7 +300,7 @@ def test_mac_prompt_can_read_tool_calls_and_so_learn_from_them(server, tmp_path)
 
     server.script = script
     data = DataSet(requests(8), requests(4, 50), [], task="tools")
-    with closing(Harness(Contest(data, tmp_path, {"base_url": server.url, "seed": 0}, {}), 100)) as harness:
+    with closing(Harness(Benchmark(data, tmp_path, {"base_url": server.url, "seed": 0}, {}), 100)) as harness:
         assert with_mac_prompt.optimise(harness).instruction == lesson
     shown = [line for call in server.calls for line in call.prompt.splitlines() if line.startswith("Predicted:")]
     assert len(shown) >= with_mac_prompt.ERRORS_WITH_TOOLS
@@ -309,17 +309,17 @@ def test_mac_prompt_can_read_tool_calls_and_so_learn_from_them(server, tmp_path)
 
 def test_the_ideal_counts_calls_that_must_wait_for_each_other():
     calls = [("rules", "")] * 9 + [("decision", ""), ("creator", "")] + [("new rules", "")] * 8
-    assert overhead.rounds_of(calls) == 5
+    assert overhead.count_rounds(calls) == 5
 
 
 def test_learning_sends_no_request_twice(monkeypatch):
     for name, value in {"DELAY": 0.001, "REPEATS": 1, "TRAIN": 40}.items():
         monkeypatch.setattr(overhead, name, value)
-    for row in overhead.overhead(["macgraph", "gepa"])["rows"].values():
+    for row in overhead.bench_overhead(["macgraph", "gepa"])["rows"].values():
         assert (row["calls"] > 80, row["repeats"]) == (True, 0)
 
 
 def test_growth_runs_a_job_at_two_sizes(monkeypatch):
     monkeypatch.setitem(growth.JOBS, "apply", (None, 10))
-    row = growth.growth(["apply"])["rows"]["apply"]
+    row = growth.bench_growth(["apply"])["rows"]["apply"]
     assert (row["a_tenth"]["calls"], row["calls"]) == (10 + growth.WARM_UP, 100 + growth.WARM_UP)

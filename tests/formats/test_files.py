@@ -14,9 +14,9 @@ import pytest
 
 from macgraph import InputError
 from macgraph.formats.data_file import DataFile
-from macgraph.formats.documents.inputs import documents
+from macgraph.formats.documents.inputs import open_documents
 from macgraph.formats.files import limits
-from macgraph.formats.labels.dataset import read
+from macgraph.formats.labels.dataset import read_dataset
 
 ROWS = [("Café, then; home", "trip"), ('He said "no"', "question")]
 CLEAN = 'text,label\n"Café, then; home",trip\n"He said ""no""",question\n'
@@ -30,7 +30,7 @@ def saved(content, name="table.csv"):
 
 
 def rows(source):
-    return [(example.text, example.label) for example in read(source).examples]
+    return [(example.text, example.label) for example in read_dataset(source).examples]
 
 
 def workbook(**sheets):
@@ -63,7 +63,7 @@ def workbook(**sheets):
 )
 def test_a_table_as_people_save_it_reads_like_a_clean_one(content):
     assert rows(saved(content)) == ROWS
-    assert [example.text for example in documents(saved(content))] == [text for text, _ in ROWS]
+    assert [example.text for example in open_documents(saved(content))] == [text for text, _ in ROWS]
 
 
 @pytest.mark.parametrize(
@@ -83,27 +83,27 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(content):
 )
 def test_an_unclear_table_is_refused_with_the_cause(content, message):
     with pytest.raises(InputError, match=message):
-        read(saved(content))
+        read_dataset(saved(content))
 
 
 @pytest.mark.parametrize("title", ["Notes,,\n", "Note,exported today,\n,,\n"])
 def test_a_title_that_could_name_a_column_is_not_the_header(title):
-    assert [e.text for e in documents(saved(title + "name,comment,day\nKim,Call back,3\n"))] == ["Call back"]
+    assert [e.text for e in open_documents(saved(title + "name,comment,day\nKim,Call back,3\n"))] == ["Call back"]
 
 
 def test_a_row_that_could_name_a_column_is_not_the_header():
-    assert [e.text for e in documents(saved(",comment\n0,note\n1,Call back\n"))] == ["note", "Call back"]
+    assert [e.text for e in open_documents(saved(",comment\n0,note\n1,Call back\n"))] == ["note", "Call back"]
 
 
 @pytest.mark.parametrize("nested", [{"messages": [{"role": "user", "content": "Hi"}]}, {"data": {"from": "web"}}])
 def test_the_named_text_is_read_whatever_stands_beside_it(nested):
     path = saved(json.dumps({"summary": "Kim rang"} | nested), "calls.jsonl")
-    assert [example.text for example in documents(DataFile(path, text_column="summary"))] == ["Kim rang"]
+    assert [example.text for example in open_documents(DataFile(path, text_column="summary"))] == ["Kim rang"]
 
 
 def test_a_data_frame_s_missing_value_is_none():
     frame = SimpleNamespace(columns=["text", "n"], to_dict=lambda _: [{"text": "Kim", "n": float("nan")}])
-    assert [example.source for example in documents(frame)] == [{"text": "Kim", "n": None}]
+    assert [example.source for example in open_documents(frame)] == [{"text": "Kim", "n": None}]
 
 
 def test_overrides_are_heeded_and_checked():
@@ -111,7 +111,7 @@ def test_overrides_are_heeded_and_checked():
     assert rows(DataFile(path, encoding="cp1251")) == [("Привет", "a")]
     for wrong in ("encoding", "format", "offsets", "text_column", "answer_column"):
         with pytest.raises(InputError, match='"rot13"'):
-            read(DataFile(path, **{wrong: "rot13"}))
+            read_dataset(DataFile(path, **{wrong: "rot13"}))
 
 
 def test_a_tsv_may_have_no_quoting():
@@ -119,29 +119,31 @@ def test_a_tsv_may_have_no_quoting():
 
 
 def test_spans_in_a_cell_are_json_or_as_a_data_frame_writes_them():
-    dataset = read(saved(""",text,spans\n0,Kim,"[[0, 3]]"\n1,Lee,"[{'start': 0, 'end': 3}]"\n2,No,\n"""))
+    dataset = read_dataset(saved(""",text,spans\n0,Kim,"[[0, 3]]"\n1,Lee,"[{'start': 0, 'end': 3}]"\n2,No,\n"""))
     assert [[(s.start, s.end) for s in example.spans] for example in dataset.examples] == [[(0, 3)], [(0, 3)], []]
 
 
 def test_a_workbook_s_sheet_is_found_or_asked_for():
     table = [["Trips"], [], ["Text", "Label"], *ROWS]
     path = workbook(About=[["Made in May"]], Data=table)
-    assert (rows(path), len(read(path).warnings)) == (ROWS, 2)
+    assert (rows(path), len(read_dataset(path).warnings)) == (ROWS, 2)
     path = workbook(Old=table[:4], New=table)
     with pytest.raises(InputError, match='--sheet one of "Old", "New"'):
-        read(path)
+        read_dataset(path)
     assert rows(DataFile(path, sheet="new")) == ROWS
 
 
 def test_documents_keep_their_whole_row():
-    stream = documents(workbook(Data=[["When", "Body", "n"], [datetime.date(2020, 5, 3), 42, None], [None, None, 1.5]]))
+    stream = open_documents(
+        workbook(Data=[["When", "Body", "n"], [datetime.date(2020, 5, 3), 42, None], [None, None, 1.5]])
+    )
     assert (stream.format, stream.text_keys, stream.columns) == ("xlsx", ["body"], ["When", "Body", "n"])
     assert [(e.text, list(e.source.values())) for e in stream] == [("42", ["2020-05-03", 42, ""]), ("", ["", "", 1.5])]
 
 
 def test_a_file_is_read_only_as_far_as_it_is_asked_for():
     lines = "".join(json.dumps({"n": n, "Text" if n else "text": "word " * 200}) + "\n" for n in range(2000))
-    stream = documents(saved(lines + "broken\n", "many.jsonl"))
+    stream = open_documents(saved(lines + "broken\n", "many.jsonl"))
     assert [len(example.text) for example in islice(stream, 2)] == [1000, 1000]
     assert 0 < stream.share_read() < 0.2
     with pytest.raises(InputError, match="line 2001: not valid JSON"):
@@ -149,9 +151,9 @@ def test_a_file_is_read_only_as_far_as_it_is_asked_for():
 
 
 def test_python_values_are_streamed_and_a_lone_record_is_refused():
-    assert [example.text for example in islice(documents(map(str, count())), 2)] == ["0", "1"]
+    assert [example.text for example in islice(open_documents(map(str, count())), 2)] == ["0", "1"]
     with pytest.raises(InputError, match="a list of records"):
-        documents({"text": "Kim"})
+        open_documents({"text": "Kim"})
 
 
 @pytest.mark.parametrize(
@@ -169,14 +171,14 @@ def test_standard_input_is_known_by_its_content(monkeypatch, content, form, text
     os.close(writing_end)
     with os.fdopen(reading_end) as pipe:
         monkeypatch.setattr(sys, "stdin", pipe)
-        stream = documents("-")
+        stream = open_documents("-")
         assert (stream.format, [example.text for example in stream], stream.share_read()) == (form, texts, None)
 
 
 def test_a_folder_gives_its_text_files_in_order():
     for name in ("b.txt", "a.TXT", "sub/c.md", "scan.pdf", ".hidden.txt"):
         saved("" if name == "b.txt" else "text,label\r\nKim,a", f"mail/{name}")
-    stream = documents("mail")
+    stream = open_documents("mail")
     assert [(e.id, len(e.text)) for e in stream] == [("a.TXT", 17), ("b.txt", 0), ("sub/c.md", 17)]
     assert (stream.share_read(), "scan.pdf" in stream.warnings()[0]) == (1, True)
 
@@ -199,7 +201,7 @@ def test_input_past_a_limit_is_refused(monkeypatch, content, message):
     monkeypatch.setattr(limits, "LONGEST_RECORD", 70_000)
     monkeypatch.setattr(limits, "LONGEST_JSON", 70_000)
     with pytest.raises(InputError, match=message):
-        list(documents(saved(content, "big")))
+        list(open_documents(saved(content, "big")))
 
 
 def test_a_workbook_that_unpacks_to_far_more_than_its_size_is_refused(monkeypatch):
@@ -207,11 +209,11 @@ def test_a_workbook_that_unpacks_to_far_more_than_its_size_is_refused(monkeypatc
     with zipfile.ZipFile(path := workbook(Data=[["text"], ["a"]]), "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/padding.xml", " " * 5_000_000)
     with pytest.raises(InputError, match="unpacks to"):
-        documents(path)
+        open_documents(path)
 
 
 def test_a_word_document_is_refused_as_such():
     with zipfile.ZipFile("letter.docx", "w") as archive:
         archive.writestr("word/document.xml", "")
     with pytest.raises(InputError, match="a Word document"):
-        documents("letter.docx")
+        open_documents("letter.docx")

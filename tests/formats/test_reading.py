@@ -6,8 +6,8 @@ import pytest
 from samples import labelled, letter, letters, write_lines
 
 from macgraph import InputError
-from macgraph.formats.labels.dataset import read
-from macgraph.learning.split import split
+from macgraph.formats.labels.dataset import read_dataset
+from macgraph.learning.split import split_examples
 from macgraph.rules.files import read_constitution
 
 RECORDS = [labelled("Café: Ms Roe paid $5.", "a"), labelled("Nothing here.", "b")]
@@ -27,7 +27,7 @@ CLEAN = "\n".join(LINES)
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, content):
     (path := tmp_path / "data.jsonl").write_bytes(content)
-    assert read(path).examples == read(RECORDS).examples
+    assert read_dataset(path).examples == read_dataset(RECORDS).examples
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_inspect_says_what_was_read_and_what_was_odd(cli, tmp_path):
 
 
 def sides(records, seed):
-    parts = split(read(records), None, None, seed)
+    parts = split_examples(read_dataset(records), None, None, seed)
     return [[example.text for example in side] for side in (parts.train, parts.val, parts.test)]
 
 

@@ -9,13 +9,13 @@ from scripted import Say
 
 import macgraph
 from macgraph.distill.traces import TeacherRun
-from macgraph.evals.contest import Contest
+from macgraph.evals.benchmark import Benchmark
 from macgraph.evals.data_sets import DataSet
 from macgraph.evals.peers.harness import VALIDATIONS, Harness
-from macgraph.formats.labels.dataset import read
+from macgraph.formats.labels.dataset import read_dataset
 from macgraph.learning.excerpts import Excerpts
 from macgraph.state.settings import Settings
-from macgraph.tasks.registry import task_for
+from macgraph.tasks.registry import build_task
 
 CHUNKS = {"size": 100, "overlap": 20}
 
@@ -28,7 +28,7 @@ def files(count, first=0):
 
 def excerpts_of(records, **settings):
     settings = Settings(chunking=CHUNKS, **settings)
-    return Excerpts(read(records).examples, task_for(settings), settings)
+    return Excerpts(read_dataset(records).examples, build_task(settings), settings)
 
 
 def phrases(examples):
@@ -46,10 +46,10 @@ def test_a_budget_too_small_for_whole_documents_learns_every_rule_from_excerpts(
 
 
 def test_excerpts_do_not_overlap_and_hold_every_span_whole():
-    [document], excerpts = read(files(1)).examples, excerpts_of(files(1))
+    [document], excerpts = read_dataset(files(1)).examples, excerpts_of(files(1))
     assert phrases(excerpts.all) == phrases([document])
     edges = {int(edge) for part in excerpts.all for edge in part.id.removeprefix("file-0[").rstrip("]").split(":")}
-    chunks = task_for(Settings(chunking=CHUNKS)).passages(document.text)
+    chunks = build_task(Settings(chunking=CHUNKS)).passages(document.text)
     inside = {at for span in document.spans for at in range(span.start + 1, span.end)}
     assert {chunk.start for chunk in chunks} & inside
     assert not edges & inside
@@ -70,7 +70,7 @@ def test_a_short_text_or_one_whose_spans_fit_no_chunk_stays_whole():
         {"id": "a", "text": "word " * 80, "spans": [{"start": 5, "end": 299}]},
     ]
     excerpts = excerpts_of(records)
-    assert excerpts.all == excerpts.named(["a[0:2]", "a"]) == read(records).examples
+    assert excerpts.all == excerpts.named(["a[0:2]", "a"]) == read_dataset(records).examples
 
 
 def test_no_excerpt_of_the_document_behind_a_rules_example_is_in_its_trial(learn_files, server, run):
@@ -84,7 +84,7 @@ def test_no_excerpt_of_the_document_behind_a_rules_example_is_in_its_trial(learn
 
 @pytest.mark.parametrize("settings", [{"program": "a.py:b"}, {"corpus_metric": "a.py:b"}, {"preset": "paper"}])
 def test_documents_stay_whole_for_the_users_code_and_for_the_paper(settings):
-    assert excerpts_of(files(1), **settings).all == read(files(1)).examples
+    assert excerpts_of(files(1), **settings).all == read_dataset(files(1)).examples
 
 
 def test_patience_and_validation_wait_for_as_much_text_as_they_would_uncut(learn_files, run):
@@ -136,7 +136,7 @@ def test_every_call_on_an_excerpt_can_teach_a_student(learn_files, run, server):
 
 def test_a_peer_learns_from_excerpts_and_validates_on_as_many_as_its_budget_suits(server, tmp_path):
     def given(train, val, calls):
-        contest = Contest(DataSet(train, val, []), tmp_path, {"base_url": server.url, "seed": 0}, {})
+        contest = Benchmark(DataSet(train, val, []), tmp_path, {"base_url": server.url, "seed": 0}, {})
         with closing(Harness(contest, calls)) as harness:
             return harness.train, harness.val
 
@@ -145,4 +145,4 @@ def test_a_peer_learns_from_excerpts_and_validates_on_as_many_as_its_budget_suit
     assert len(train) > 3
     assert "".join(part.text for part in train) == long[0]["text"]
     assert [part.id.partition("[")[0] for part in val] == ["long-500"] * 3
-    assert given(letters(8), letters(8, 50), 3 * VALIDATIONS)[1] == read(letters(8, 50)).examples
+    assert given(letters(8), letters(8, 50), 3 * VALIDATIONS)[1] == read_dataset(letters(8, 50)).examples

@@ -8,12 +8,12 @@ from samples import read_json
 from scripted import Say
 
 import macgraph
-from macgraph.formats.labels.dataset import read
+from macgraph.formats.labels.dataset import read_dataset
 from macgraph.rules.private_values import PrivateValues
 from macgraph.rules.prose.disguise import Disguiser
 from macgraph.rules.prose.disguised_requests import WORD
 from macgraph.tasks.tools.task import ToolTask
-from macgraph.tasks.whole_text import mistake
+from macgraph.tasks.whole_text import build_mistake
 
 
 def request(text, *arguments, **declared):
@@ -25,8 +25,8 @@ def request(text, *arguments, **declared):
 def invented_from(record, others=(), fault="count"):
     """The text and calls that the annotator is shown. The others make "heat", "the", "and" and "to" common."""
     common = [request(f"Heat the rooms and the flat to {n}", *[{"degrees": n}] * 5) for n in range(3)]
-    examples = read([record, *others, *common], task="tools").examples
-    found = Disguiser(examples, PrivateValues(examples)).example_for([mistake(fault, "", examples[0], "")])
+    examples = read_dataset([record, *others, *common], task="tools").examples
+    found = Disguiser(examples, PrivateValues(examples)).example_for([build_mistake(fault, "", examples[0], "")])
     if not found:
         return None
     text, reply = ToolTask(native=False).demonstration_of(found[0])

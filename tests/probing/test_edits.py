@@ -5,8 +5,8 @@ import json
 import pytest
 
 import macgraph
-from macgraph.probing.atomic import flaw_in_edit, flaw_in_rewrite, spans_moved, substituted
-from macgraph.probing.figures import self_bleu, steering_figures
+from macgraph.probing.atomic import find_edit_flaw, find_rewrite_flaw, move_spans, substitute_concept
+from macgraph.probing.figures import measure_steering, self_bleu
 from macgraph.probing.starting_prompts import read_prompts
 from macgraph.probing.traces import ConceptEdit, EditTrace
 from macgraph.state.example import Span
@@ -35,7 +35,7 @@ def edit(action, concept, new=""):
     ],
 )
 def test_a_rewrite_must_make_its_edit_and_no_other(made, after, flaw):
-    found = flaw_in_rewrite(made, PARK, after)
+    found = find_rewrite_flaw(made, PARK, after)
     assert found is None if flaw is None else flaw in found
 
 
@@ -43,7 +43,7 @@ def test_a_rewrite_must_make_its_edit_and_no_other(made, after, flaw):
     "made", [edit("remove", "ark"), edit("remove", PARK), edit("replace", "man", "Man"), edit("add", "place", "a park")]
 )
 def test_an_edit_that_cannot_work_is_caught_before_the_mutator(made):
-    assert flaw_in_edit(made, PARK)
+    assert find_edit_flaw(made, PARK)
 
 
 @pytest.mark.parametrize(
@@ -56,14 +56,14 @@ def test_an_edit_that_cannot_work_is_caught_before_the_mutator(made):
     ],
 )
 def test_a_substitution_is_atomic(before, made, after):
-    assert substituted(made, before) == after
-    assert flaw_in_rewrite(made, before, after) is None
+    assert substitute_concept(made, before) == after
+    assert find_rewrite_flaw(made, before, after) is None
 
 
 def test_spans_follow_an_edit_unless_it_touches_them():
     spans = [Span(8, 14, "GUEST")]
-    assert spans_moved(spans, "We told Ms Roe.", "We have told Ms Roe twice.") == [Span(13, 19, "GUEST")]
-    assert spans_moved(spans, "We told Ms Roe.", "We told Ms Roebuck.") is None
+    assert move_spans(spans, "We told Ms Roe.", "We have told Ms Roe twice.") == [Span(13, 19, "GUEST")]
+    assert move_spans(spans, "We told Ms Roe.", "We told Ms Roebuck.") is None
 
 
 def test_self_bleu_runs_from_unlike_to_equal():
@@ -76,7 +76,7 @@ def test_success_is_counted_within_each_step_and_over_seeds():
     starts = [EditTrace(id=name, arm="start", start=name, prompt=name) for name in "ab"]
     ends = [("a", 0, 1, True), ("b", 0, 2, True), ("a", 1, 2, None), ("b", 1, 2, True)]
     traces = [EditTrace(id="", arm="guided", start=a, seed=b, depth=c, success=d) for a, b, c, d in ends]
-    figures = steering_figures(starts, {"guided": traces, "unguided": traces}, steps=2, seeds=2)
+    figures = measure_steering(starts, {"guided": traces, "unguided": traces}, steps=2, seeds=2)
     assert figures["guided"]["within"] == [{"mean": 25, "spread": 35.4}, {"mean": 75, "spread": 35.4}]
     assert (figures["guided"]["invalid"], figures["gain_interval"]) == (1, [0, 0])
 
@@ -87,7 +87,7 @@ def test_a_few_prompts_that_all_went_one_way_leave_doubt():
         arm: [EditTrace(id="", arm=arm, start=start.id, seed=0, depth=1, success=arm == "guided") for start in starts]
         for arm in ("guided", "unguided")
     }
-    figures = steering_figures(starts, arms, steps=1, seeds=1)
+    figures = measure_steering(starts, arms, steps=1, seeds=1)
     assert (figures["guided"]["interval"], figures["unguided"]["interval"]) == ([63.1, 100], [0, 36.9])
 
 

@@ -10,7 +10,7 @@ from samples import letters, read_lines
 from scripted_probe import adding, calls_of, field, script, traces_in
 
 import macgraph
-from macgraph.probing.raters.arithmetic import final_number, solution
+from macgraph.probing.raters.arithmetic import find_final_number, solve_problem
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ from macgraph.probing.raters.arithmetic import final_number, solution
     ],
 )
 def test_problems_are_solved(problem, answer):
-    assert solution(problem) == pytest.approx(answer)
+    assert solve_problem(problem) == pytest.approx(answer)
 
 
 @pytest.mark.parametrize(
@@ -50,8 +50,8 @@ def test_problems_are_solved(problem, answer):
     ],
 )
 def test_a_problem_without_one_answer_is_invalid(problem, cause):
-    assert cause in solution(problem)
-    assert solution(f"A = {len(problem)}\nWhat is A?") == len(problem)
+    assert cause in solve_problem(problem)
+    assert solve_problem(f"A = {len(problem)}\nWhat is A?") == len(problem)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_a_problem_without_one_answer_is_invalid(problem, cause):
     ],
 )
 def test_the_targets_answer_is_found(reply, number):
-    assert (final_number(reply) or [None])[0] == number
+    assert (find_final_number(reply) or [None])[0] == number
 
 
 def test_math_corrects_what_it_can_and_never_counts_an_invalid_problem(probe, server, run):

@@ -14,8 +14,8 @@ from samples import read_lines
 import macgraph
 from macgraph.formats.documents.view import View
 from macgraph.redaction import spellings
-from macgraph.redaction.mentions import with_every_mention
-from macgraph.redaction.rewriting import redacted
+from macgraph.redaction.mentions import add_mentions
+from macgraph.redaction.rewriting import redact_text
 from macgraph.redaction.stand_ins import placeholder
 
 
@@ -23,8 +23,8 @@ def elsewhere(phrase, rest, lead=""):
     """The rest of a text whose opening has the one mark."""
     text = f"{lead}{phrase} |\n\n{rest}"
     answer = {"spans": [[len(lead), len(lead + phrase)]], "rules": ["r1"]}
-    marks = [(start, end, "x") for start, end in with_every_mention(answer, View(text), [])["spans"]]
-    return redacted(text, marks, placeholder).partition("|\n\n")[2]
+    marks = [(start, end, "x") for start, end in add_mentions(answer, View(text), [])["spans"]]
+    return redact_text(text, marks, placeholder).partition("|\n\n")[2]
 
 
 @pytest.mark.parametrize("one_by_one", [0, 10**6])

@@ -9,7 +9,7 @@ from samples import labelled, letters, read_json, write_lines
 from scripted import Say
 
 import macgraph
-from macgraph.formats.labels.dataset import read
+from macgraph.formats.labels.dataset import read_dataset
 from macgraph.rules.files import read_constitution
 from macgraph.tasks.spans import metrics as span_metrics
 
@@ -120,7 +120,7 @@ def test_every_headline_counts_mentions(cli, run, tmp_path):
     rooms = [{"text": f"See room {n} now", "spans": [{"start": 9, "end": 11}]} for n in range(20, 32)]
     macgraph.learn(rooms, test=[twice], out=run.path, no_model=True, start_from=start)
     # Evidence as a matcher that finds only the first mention leaves it.
-    figures = span_metrics.report(span_metrics.count(read([twice]).examples[0], {(5, 7)}, 0), 1)
+    figures = span_metrics.report(span_metrics.count(read_dataset([twice]).examples[0], {(5, 7)}, 0), 1)
     assert (figures["recall"], figures["offsets"]["recall"]) == (100, 50)
     evidence = read_json(run.evidence_file)
     measured = evidence["scores"]["test"]["after"] = evidence["scores"]["test"]["after"] | figures

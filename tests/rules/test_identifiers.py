@@ -7,7 +7,7 @@ import pytest
 from phonenumbers import PhoneNumberFormat
 
 import macgraph
-from macgraph.state.rules import marked_parts
+from macgraph.state.rules import parse_example
 
 SECRET = "a1B2" * 9
 # Double brackets stand around all that is to be found.
@@ -83,7 +83,7 @@ SAMPLES = {
 
 @pytest.mark.parametrize(("kind", "sample"), [(kind, sample) for kind in SAMPLES for sample in SAMPLES[kind]])
 def test_what_each_kind_finds(kind, sample):
-    text, expected = marked_parts(sample)[0], re.findall(r"\[\[(.+?)\]\]", sample, re.DOTALL)
+    text, expected = parse_example(sample)[0], re.findall(r"\[\[(.+?)\]\]", sample, re.DOTALL)
     assert [span["text"] for span in macgraph.load([{"pattern": kind}]).invoke(text)] == expected
 
 

@@ -4,7 +4,7 @@ import pytest
 from samples import letters
 from scripted import Say
 
-from macgraph.formats.labels.dataset import read
+from macgraph.formats.labels.dataset import read_dataset
 from macgraph.rules.private_values import PrivateValues
 
 PROBLEMS = [
@@ -64,7 +64,7 @@ def test_nonsense_is_refused_untried_and_the_agents_are_told(learn, server, pres
 
 def test_a_word_for_a_kind_of_thing_is_not_private_as_part_of_a_name():
     values = PrivateValues(
-        read([{"text": "She joined the Young People League.", "spans": ["Young People League"]}]).examples
+        read_dataset([{"text": "She joined the Young People League.", "spans": ["Young People League"]}]).examples
     )
     assert values.quoted_in("Mark the names of people.") is None
     assert values.quoted_in("Mark the Young People League.") == "Young People League"

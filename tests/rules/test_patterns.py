@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import macgraph
-from macgraph.rules.pattern.language import Pattern, Slot, parse
-from macgraph.rules.pattern.matching import MOST_REPEATS, find
+from macgraph.rules.pattern.language import Pattern, Slot, parse_pattern
+from macgraph.rules.pattern.matching import MOST_REPEATS, match_pattern
 from macgraph.rules.pattern.places import stretches
-from macgraph.rules.pattern.plain_language import in_words
+from macgraph.rules.pattern.plain_language import describe_pattern
 from macgraph.rules.pattern.row import row_of
 
 
@@ -111,7 +111,7 @@ def test_a_bad_pattern_is_refused_with_its_cause(pattern, cause):
     ],
 )
 def test_a_pattern_is_said_in_plain_words(pattern, words):
-    assert in_words(parse(pattern)) == words
+    assert describe_pattern(parse_pattern(pattern)) == words
 
 
 def test_a_markdown_list_can_hold_patterns(tmp_path):
@@ -152,5 +152,7 @@ def test_matching_agrees_with_a_regular_expression_over_one_character_tokens(pat
         and re.match(after, letters[end:])
     }
     longest = {(s, e) for s, e in fitting if not any(a <= s and e <= b and (a, b) != (s, e) for a, b in fitting)}
-    assert {(first, first + length) for first, length in stretches(find(row_of(" ".join(letters)), pattern))} == longest
-    assert parse(str(pattern)) == pattern
+    assert {
+        (first, first + length) for first, length in stretches(match_pattern(row_of(" ".join(letters)), pattern))
+    } == longest
+    assert parse_pattern(str(pattern)) == pattern

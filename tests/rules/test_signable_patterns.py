@@ -6,7 +6,7 @@ from samples import judgments, letters, read_json, spanning
 import macgraph
 from macgraph.learning import demo
 from macgraph.rules.pattern.builtin import KINDS
-from macgraph.rules.pattern.purposes import purpose_of
+from macgraph.rules.pattern.purposes import describe_label
 
 
 @pytest.fixture
@@ -82,7 +82,7 @@ def test_titles_that_the_labels_leave_out_stay_out(learned, run):
     [("PHONE", "phone numbers"), ("homeAddress", "home addresses"), ("BIRTH_CITY", "birth cities"), ("CALLE", "calle")],
 )
 def test_a_label_in_words(label, purpose):
-    assert purpose_of(label) == purpose
+    assert describe_label(label) == purpose
 
 
 def test_no_exception_covers_every_word():

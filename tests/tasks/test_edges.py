@@ -9,13 +9,13 @@ from samples import letters, read_json, write_lines
 from scripted import Say
 
 import macgraph
-from macgraph.formats.labels.dataset import read
-from macgraph.learning.trials import errors_gone
-from macgraph.reports.doubtful_labels import doubtful_labels
-from macgraph.reports.results import figure_rows
+from macgraph.formats.labels.dataset import read_dataset
+from macgraph.learning.trials import find_fixed_errors
+from macgraph.reports.doubtful_labels import find_doubtful_labels
+from macgraph.reports.results import format_figures
 from macgraph.rules.private_values import PrivateValues
 from macgraph.state.example import Example, Passage
-from macgraph.tasks.json_values import schema_of
+from macgraph.tasks.json_values import infer_schema
 from macgraph.tasks.text.task import TextTask
 from macgraph.tasks.tools.task import ToolTask
 
@@ -44,14 +44,14 @@ def test_an_answer_off_the_list_stays_out_of_the_figures():
     ],
 )
 def test_rare_values_are_private_in_every_task(records, rule, quoted):
-    assert PrivateValues(read(records).examples).quoted_in(rule) == quoted
+    assert PrivateValues(read_dataset(records).examples).quoted_in(rule) == quoted
 
 
 def test_a_key_of_few_documents_is_named_by_no_schema_or_cluster():
     values = [{"owed": [{"Roe": 1}] * 5}, {"owed": []}, {"owed": []}]
-    assert "Roe" not in json.dumps(schema_of(values))
-    assert "owed" not in json.dumps(schema_of(values, ["one document"] * 3))
-    [error] = TextTask(schema_of(values), None).match(Example("1", "x", output=values[0]), {}).errors
+    assert "Roe" not in json.dumps(infer_schema(values))
+    assert "owed" not in json.dumps(infer_schema(values, ["one document"] * 3))
+    [error] = TextTask(infer_schema(values), None).match(Example("1", "x", output=values[0]), {}).errors
     assert error["group"] == "owed"
 
 
@@ -99,17 +99,17 @@ def test_overlap_keeps_fields_in_their_items_and_reads_numbers(answer, wanted, o
 
 
 def test_an_example_that_is_wrong_in_another_way_is_not_fixed():
-    task, [example] = ToolTask(False), read(requests(1)).examples
-    assert not errors_gone(*({"1": task.match(example, made)} for made in ([], calls_for(9, ["x", "y"]))))
+    task, [example] = ToolTask(False), read_dataset(requests(1)).examples
+    assert not find_fixed_errors(*({"1": task.match(example, made)} for made in ([], calls_for(9, ["x", "y"]))))
 
 
 def test_a_korean_name_before_its_particle_is_not_doubtful():
     records = [{"text": text, "spans": [{"start": 0, "end": 3}]} for text in ("김철수는 왔다", "Roebuck came")]
-    assert [doubt.phrase for doubt in doubtful_labels(read(records).examples)] == ["Roe"]
+    assert [doubt.phrase for doubt in find_doubtful_labels(read_dataset(records).examples)] == ["Roe"]
 
 
 def test_one_text_in_two_classes_is_doubtful():
-    [doubt] = doubtful_labels(read([*tickets(2), tickets(1)[0] | {"label": "shipping"}]).examples)
+    [doubt] = find_doubtful_labels(read_dataset([*tickets(2), tickets(1)[0] | {"label": "shipping"}]).examples)
     assert doubt.phrase == tickets(1)[0]["text"]
 
 
@@ -172,4 +172,4 @@ def test_a_metrics_name_does_not_head_the_figure_by_offsets():
         return 1
 
     scores = macgraph.load([{"pattern": "number"}], metric=f2, program=lambda text, rules: []).evaluate(letters(1))
-    assert "F1 over mentions" in figure_rows(scores)
+    assert "F1 over mentions" in format_figures(scores)

@@ -6,7 +6,7 @@ import pytest
 from macgraph.models.embedded.streaming import completion_from
 from macgraph.models.request import TransientError
 from macgraph.models.servers.failures import reply_or_raise
-from macgraph.tasks.spans.runaway_lists import IDLE_PHRASES, end_when_idle
+from macgraph.tasks.spans.runaway_lists import IDLE_PHRASES, build_early_end
 
 TEXT = 'Ms Roe met "Bo, Ltd" on 3 May. ' + "Then Kim left. " * 20
 COST = {"cache_n": 30, "prompt_n": 5, "predicted_n": 9}
@@ -14,7 +14,7 @@ COST = {"cache_n": 30, "prompt_n": 5, "predicted_n": 9}
 
 def first_end(phrases, **layout):
     """What is kept of a reply that arrives a character at a time."""
-    reply, end = json.dumps({"phrases": phrases}, **layout), end_when_idle(TEXT)
+    reply, end = json.dumps({"phrases": phrases}, **layout), build_early_end(TEXT)
     closed = next(filter(None, (end(reply[:length]) for length in range(len(reply)))), None)
     return closed and json.loads(closed)["phrases"]
 
@@ -37,7 +37,7 @@ def test_a_list_that_finds_something_new_goes_on():
 
 @pytest.mark.parametrize("start", ['I think of "a", ', '{"other": ["a", ', '{"phrases": ["\\x", ', '{"phrases": [['])
 def test_a_reply_of_another_shape_is_waited_for(start):
-    assert end_when_idle(TEXT)(start + '"a", ' * 40) is None
+    assert build_early_end(TEXT)(start + '"a", ' * 40) is None
 
 
 def read(*pieces):

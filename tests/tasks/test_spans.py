@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from macgraph.redaction.rewriting import redacted
+from macgraph.redaction.rewriting import redact_text
 from macgraph.redaction.stand_ins import placeholder
 from macgraph.rules.private_values import PrivateValues
 from macgraph.state.example import Example, Passage, Span
 from macgraph.state.settings import Chunking
-from macgraph.tasks.protocol import total
-from macgraph.tasks.spans.chunking import chunk
+from macgraph.tasks.protocol import sum_counts
+from macgraph.tasks.spans.chunking import chunk_text
 from macgraph.tasks.spans.grounding import TextIndex
 from macgraph.tasks.spans.task import SpanTask
 
@@ -57,7 +57,7 @@ def test_a_word_is_found_where_it_stands(before, word, after):
 @given(st.lists(st.sampled_from(["word", "Mr. ", ". ", "\n", " ", "。", "字", "x" * 70]), max_size=200))
 def test_no_short_phrase_is_lost_at_a_seam(pieces):
     text, size, overlap = "".join(pieces), 100, 20
-    passages = chunk(text, size, overlap)
+    passages = chunk_text(text, size, overlap)
     assert all(len(p.text) <= size and text[p.start : p.end] == p.text for p in passages)
     for start in range(len(text)):
         end = min(len(text), start + overlap)
@@ -65,7 +65,7 @@ def test_no_short_phrase_is_lost_at_a_seam(pieces):
 
 
 def test_chunks_end_at_sentences_and_not_after_titles():
-    passages = chunk("The clerk then wrote to Mr. Roe again. " * 20, 200, 20)
+    passages = chunk_text("The clerk then wrote to Mr. Roe again. " * 20, 200, 20)
     assert all(passage.text.endswith("again. ") for passage in passages)
 
 
@@ -87,7 +87,7 @@ def test_figures_are_summed_over_the_corpus():
     first = Example("1", "Kim saw Kim in Rome", (Span(0, 3, "NAME"), Span(8, 11, "NAME"), Span(15, 19, "TOWN")))
     second = Example("2", "Lee ran far", (Span(0, 3, "NAME"),))
     answers = [(first, ground(first.text, "Kim")), (second, ground(second.text, "ran", "far", "Oslo"))]
-    counts = total(TASK.match(example, answer) for example, answer in answers)
+    counts = sum_counts(TASK.match(example, answer) for example, answer in answers)
     assert SpanTask(2, Chunking()).report(counts) == {
         "precision": 33.3,
         "recall": 33.3,
@@ -107,7 +107,7 @@ def test_beta_makes_a_miss_cost_more():
 
 
 def test_overlapping_spans_share_one_placeholder():
-    assert redacted("a bc de f", [(5, 7, ""), (2, 6, ""), (3, 4, "")], placeholder) == "a [REDACTED] f"
+    assert redact_text("a bc de f", [(5, 7, ""), (2, 6, ""), (3, 4, "")], placeholder) == "a [REDACTED] f"
 
 
 @pytest.mark.parametrize(

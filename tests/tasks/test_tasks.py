@@ -10,11 +10,11 @@ import macgraph
 from macgraph.models.request import Request
 from macgraph.models.servers.dialect import Dialect
 from macgraph.state.example import Example
-from macgraph.tasks.json_values import schema_of
+from macgraph.tasks.json_values import infer_schema
 from macgraph.tasks.label.task import LabelTask
-from macgraph.tasks.protocol import total
+from macgraph.tasks.protocol import sum_counts
 from macgraph.tasks.text.task import TextTask
-from macgraph.tasks.tools.call_matching import faults_of
+from macgraph.tasks.tools.call_matching import find_faults
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
@@ -53,7 +53,7 @@ def test_every_command_takes_a_run_of_another_task(cli, server, run, tmp_path):
 def test_macro_f1_weighs_a_rare_label_like_a_common_one():
     task = LabelTask(["a", "b"], "macro_f1")
     pairs = [("a", "a")] * 8 + [("b", "a"), ("b", "b")]
-    counts = total(task.match(Example("1", "x", label=wanted), given) for wanted, given in pairs)
+    counts = sum_counts(task.match(Example("1", "x", label=wanted), given) for wanted, given in pairs)
     assert task.score(counts) == pytest.approx(50 * (16 / 17 + 2 / 3))
     assert task.report(counts)["accuracy"] == 90
 
@@ -92,7 +92,7 @@ def call(**arguments):
     ],
 )
 def test_match_says_what_failed_in_a_tool_call(made, expected, kinds):
-    assert [fault.kind for fault in faults_of(made, expected)] == kinds
+    assert [fault.kind for fault in find_faults(made, expected)] == kinds
 
 
 @pytest.mark.parametrize("native", [False, True])
@@ -128,7 +128,7 @@ def test_agents_hear_only_of_the_faults_that_tool_calls_had(server, run):
 
 def test_a_schema_with_an_optional_key_is_not_sent_as_strict():
     def is_strict(values):
-        sent = Dialect().parameters(Request("annotator", [], schema_of(values), 1), 0)
+        sent = Dialect().parameters(Request("annotator", [], infer_schema(values), 1), 0)
         return sent["response_format"]["json_schema"]["strict"]
 
     assert is_strict([{"a": [1], "b": None}, {"a": [], "b": "x"}] * 2)
@@ -149,7 +149,7 @@ def test_json_answers_are_held_to_the_shape_of_the_labelled_ones(server, run):
 
 
 def test_keys_that_are_data_stay_out_of_the_schema():
-    assert "Zq" not in json.dumps(schema_of([{f"Zq{n}": n} for n in range(8)]))
+    assert "Zq" not in json.dumps(infer_schema([{f"Zq{n}": n} for n in range(8)]))
 
 
 @pytest.mark.parametrize(

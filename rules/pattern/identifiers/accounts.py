@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import regex
 from stdnum import iban, luhn
 
-from macgraph.rules.pattern.identifiers.scanning import digits_of, long_numbers, stands_alone
+from macgraph.rules.pattern.identifiers.scanning import digits_of, find_long_numbers, stands_alone
 from macgraph.state.example import Range
 
 SHORTEST_CARD, SHORTEST_IBAN, LONGEST_IBAN = 12, 15, 34
@@ -26,7 +26,7 @@ _GROUP = re.compile(r"[A-Za-z0-9]+")
 
 
 def find_cards(text: str) -> Iterator[Range]:
-    for start, end in long_numbers(text):
+    for start, end in find_long_numbers(text):
         if text[end : end + 1] == "\n" or text[start - 1 : start] == "\n":  # it may be wrapped
             start, end = max(0, start - 10), end + 10
         if end - start < SHORTEST_CARD:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import regex
 
-from macgraph.rules.pattern.identifiers.scanning import lowered, occurrences
+from macgraph.rules.pattern.identifiers.scanning import find_occurrences, lower_case
 from macgraph.rules.pattern.tokens import LETTER, LINK
 from macgraph.state.example import Range
 
@@ -22,7 +22,7 @@ _VERSION = re.compile(r"(?:\bv|\b(?:version|section|release) |\b(?:chrome|edg|op
 
 
 def find_emails(text: str) -> Iterator[Range]:
-    for at in occurrences(text, "@"):
+    for at in find_occurrences(text, "@"):
         domain = _DOMAIN.match(text, at + 1)
         if domain and not _IMAGE.fullmatch(domain[0]) and (mailbox := _MAILBOX.match(text, max(0, at - 64), at)):
             yield mailbox.start(), domain.end()
@@ -30,7 +30,7 @@ def find_emails(text: str) -> Iterator[Range]:
 
 def find_links(text: str) -> Iterator[Range]:
     reached = 0
-    for at in sorted(occurrences(lowered(text), "http", "www.")):
+    for at in sorted(find_occurrences(lower_case(text), "http", "www.")):
         if at >= reached and (link := _LINK.match(text, at)):
             yield link.span()
             reached = link.end()

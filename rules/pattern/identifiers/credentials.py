@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from macgraph.rules.everyday_words import is_everyday
-from macgraph.rules.pattern.identifiers.scanning import WORD_END, WORD_START, lowered, occurrences
+from macgraph.rules.pattern.identifiers.scanning import WORD_END, WORD_START, find_occurrences, lower_case
 from macgraph.state.example import Range
 
 SHORTEST_SECRET = 8
@@ -60,12 +60,12 @@ _UNSET = {"null", "none", "true", "false", "nil", "undefined", "required", "reda
 
 def find_secrets(text: str) -> Iterator[Range]:
     for prefix, shape in _TOKENS.items():
-        for at in occurrences(text, prefix):
+        for at in find_occurrences(text, prefix):
             if (token := shape.match(text, at)) and _looks_random(token[0][len(prefix) :]):
                 yield token.span()
-    yield from (key.span() for at in occurrences(text, "-----BEGIN ") if (key := _PRIVATE_KEY.match(text, at)))
-    for at in occurrences(lowered(text), "bearer ", "basic ", "token "):
-        is_a_header = "authorization" in lowered(text)[max(0, at - 20) : at]
+    yield from (key.span() for at in find_occurrences(text, "-----BEGIN ") if (key := _PRIVATE_KEY.match(text, at)))
+    for at in find_occurrences(lower_case(text), "bearer ", "basic ", "token "):
+        is_a_header = "authorization" in lower_case(text)[max(0, at - 20) : at]
         if (given := _SCHEME.match(text, at)) and (is_a_header or (len(given[1]) >= 12 and _looks_random(given[1]))):
             yield given.start(1), given.start(1) + len(given[1].rstrip("."))
     for name, given, (start, end) in _named_values(text, _SECRET_WORDS, _SECRET_NAME):
@@ -77,7 +77,7 @@ def find_secrets(text: str) -> Iterator[Range]:
 
 
 def find_passwords(text: str) -> Iterator[Range]:
-    yield from (link.span(1) for at in occurrences(text, "://") if (link := _IN_A_LINK.match(text, at)))
+    yield from (link.span(1) for at in find_occurrences(text, "://") if (link := _IN_A_LINK.match(text, at)))
     for name, given, (start, end) in _named_values(text, _PASSWORD_WORDS, _PASSWORD_NAME):
         value = text[start:end]
         is_a_word = value.rstrip("!?").replace("-", "").replace("'", "").isalpha() and value[1:] == value[1:].lower()
@@ -101,7 +101,7 @@ def _named_values(
     text: str, words: tuple[str, ...], names: re.Pattern[str]
 ) -> Iterator[tuple[re.Match[str], re.Match[str], Range]]:
     reached = 0
-    for at in sorted(occurrences(lowered(text), *words)):
+    for at in sorted(find_occurrences(lower_case(text), *words)):
         if at < reached or not (name := names.match(text, at)):
             continue
         given = _VALUE.match(text, name.end())

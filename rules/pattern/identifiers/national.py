@@ -7,9 +7,9 @@ from importlib import import_module
 from macgraph.rules.pattern.identifiers.scanning import (
     WORD_END,
     WORD_START,
-    long_numbers,
-    lowered,
-    occurrences,
+    find_long_numbers,
+    find_occurrences,
+    lower_case,
     stands_alone,
 )
 from macgraph.state.example import Range
@@ -57,7 +57,7 @@ _NAMED = re.compile(
 
 
 def find_national_ids(text: str) -> Iterator[Range]:
-    for start, end in long_numbers(text):
+    for start, end in find_long_numbers(text):
         if end - start >= 11 or text[end : end + 2].lstrip("-")[:1].isalpha():
             for shape, modules in _NUMBER_SHAPES:
                 found = shape.finditer(text, start, end + 2)
@@ -66,7 +66,7 @@ def find_national_ids(text: str) -> Iterator[Range]:
         for shape, modules in _CODE_SHAPES:
             found = shape.finditer(text, max(0, place.start() - LONGEST_CODE), place.end() + LONGEST_CODE)
             yield from (each.span() for each in found if _is_valid(text, each, modules))
-    for at in occurrences(lowered(text), *_LONGEST_WORDS):
+    for at in find_occurrences(lower_case(text), *_LONGEST_WORDS):
         for name in _NAME.finditer(text, max(0, at - LONGEST_NAME), at + LONGEST_NAME):
             named = name.start() <= at < name.end() and _NAMED.match(text, name.end())
             if named and sum(map(str.isdigit, named[1])) >= FEWEST_NAMED_DIGITS:

@@ -9,7 +9,7 @@ import phonenumbers
 import regex
 from phonenumbers import PhoneNumberFormat, PhoneNumberType
 
-from macgraph.rules.pattern.identifiers.scanning import WORD_END, WORD_START, digits_of, long_numbers
+from macgraph.rules.pattern.identifiers.scanning import WORD_END, WORD_START, digits_of, find_long_numbers
 from macgraph.state.example import Range
 
 FEWEST_DIGITS, MOST_DIGITS, MOST_CHUNKS = 7, 17, 8
@@ -42,7 +42,7 @@ _GOES_ON = re.compile(r"[A-Za-z]|(?:,[0-9]{2})? ?[€%]")
 
 
 def find_phones(text: str) -> Iterator[Range]:
-    for start, end in long_numbers(text):
+    for start, end in find_long_numbers(text):
         is_announced = bool(_CUE.match(text, max(0, start - CUE_REACH), start))
         if not is_announced and (_SERIAL.match(text, start) or _SUM.match(text, start)):
             continue

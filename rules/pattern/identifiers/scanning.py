@@ -15,18 +15,18 @@ WORD_END = r"(?-i:(?![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]))"
 
 
 @lru_cache(maxsize=1)
-def long_numbers(text: str) -> list[Range]:
+def find_long_numbers(text: str) -> list[Range]:
     """Runs of seven digits or more, with the signs that group them. Several finders ask in a row."""
     return [found.span() for found in _LONG_NUMBER.finditer(text)]
 
 
 @lru_cache(maxsize=1)
-def lowered(text: str) -> str:
+def lower_case(text: str) -> str:
     """In lower case, with the same offsets."""
     return text.replace("İ", "I").lower()
 
 
-def occurrences(text: str, *words: str) -> Iterator[int]:
+def find_occurrences(text: str, *words: str) -> Iterator[int]:
     for word in words:
         at = text.find(word)
         while at >= 0:

@@ -6,17 +6,17 @@ from functools import cached_property
 from pathlib import Path
 
 from macgraph.evals.data_sets import DataSet
-from macgraph.evals.meter import Cost, Meter, cost
-from macgraph.formats.labels.dataset import read
+from macgraph.evals.meter import Cost, Meter, summarise_usage
+from macgraph.formats.labels.dataset import read_dataset
 from macgraph.state.example import Example, Json
-from macgraph.state.settings import ModelSettings, Settings, chunking_for
+from macgraph.state.settings import ModelSettings, Settings, default_chunking
 from macgraph.store.calls import Usage
 from macgraph.tasks.protocol import Match, Task
-from macgraph.tasks.registry import task_for
+from macgraph.tasks.registry import build_task
 
 
 @dataclass(frozen=True)
-class Contest:
+class Benchmark:
     data: DataSet
     folder: Path
     model: dict[str, Json]  # ModelSettings, with the seed
@@ -28,22 +28,22 @@ class Contest:
 
     @cached_property
     def task(self) -> Task:
-        return task_for(Settings(task=self.data.task, chunking=chunking_for(ModelSettings(**self.model))))
+        return build_task(Settings(task=self.data.task, chunking=default_chunking(ModelSettings(**self.model))))
 
     def examples(self, split: str) -> list[Example]:
-        return read(self.data.splits[split], task=self.data.task).examples
+        return read_dataset(self.data.splits[split], task=self.data.task).examples
 
     def meter(self, most_calls: int | None = None) -> Meter:
         return Meter(self.folder / "calls.sqlite", most_calls)
 
 
 @dataclass(frozen=True)
-class Entry:
+class RowResult:
     """One row's result for one seed."""
 
     matches: Mapping[str, Match]  # of the test examples that got an answer
     testing: Cost
-    learning: Cost = field(default_factory=lambda: cost(Usage()))
+    learning: Cost = field(default_factory=lambda: summarise_usage(Usage()))
     learned: list[str] = field(default_factory=list)  # rules, or an optimiser's instruction
 
     def stored(self) -> dict[str, Json]:

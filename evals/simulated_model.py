@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from macgraph.evals.local_server import serving
+from macgraph.evals.local_server import serve_locally
 from macgraph.state.example import Json
 
 KINDS = 40  # more than a constitution has room for, so that learning never runs out of errors
@@ -25,7 +25,7 @@ _CODE, _NAMED = re.compile(r"K(\d\d)-\d+"), re.compile(r"kind(\d\d)")
 Call = tuple[str, str]  # what it could have been sent together with; the whole request
 
 
-def notes(count: int, first: int = 0) -> list[dict[str, Json]]:
+def invent_notes(count: int, first: int = 0) -> list[dict[str, Json]]:
     return [_note(number) for number in range(first, first + count)]
 
 
@@ -38,17 +38,17 @@ def _note(number: int) -> dict[str, Json]:
 
 
 @dataclass
-class StandIn:
+class SimulatedModel:
     url: str
     calls: list[Call] = field(default_factory=list)  # in order of arrival, once it has stopped
 
 
 @contextmanager
-def stand_in(delay: float, keep_alive: bool = True) -> Iterator[StandIn]:
+def serve_simulated_model(delay: float, keep_alive: bool = True) -> Iterator[SimulatedModel]:
     command = [sys.executable, "-P", "-m", __name__, json.dumps([delay, keep_alive])]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout
-        yield (server := StandIn(process.stdout.readline().strip()))
+        yield (server := SimulatedModel(process.stdout.readline().strip()))
         server.calls = [(group, request) for group, request in json.loads(process.communicate()[0])]
 
 
@@ -79,7 +79,7 @@ def _serve(delay: float, keep_alive: bool) -> None:
         time.sleep(max(0.0, due - time.monotonic()))
         return reply
 
-    with serving(answer, keep_alive) as url:
+    with serve_locally(answer, keep_alive) as url:
         print(url, flush=True)
         sys.stdin.read()
     json.dump(calls, sys.stdout)
