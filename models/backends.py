@@ -5,17 +5,15 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-import openai
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_openai.chat_models.base import BaseChatOpenAI
-from pydantic import SecretStr
 
 from macgraph.models.embedded.server import SLOTS, EmbeddedServer, server_for
 from macgraph.models.replies import finish_of
 from macgraph.models.request import Request
-from macgraph.models.servers.chat import PlainChat, http_options
+from macgraph.models.servers.chat import make_chat_model
 from macgraph.models.servers.dialect import Dialect
 from macgraph.models.servers.failures import reply_or_raise, status_of, words_of
 from macgraph.state.constitution import LearnedWith
@@ -66,26 +64,14 @@ class ServerBackend(_ChatBackend):
         # A server may move to another address, so the address counts only where the model has no name.
         self.identity, self.where = base_url if name == UNNAMED else str(self.model), base_url
         self._base_url, self._secret = base_url, key
-        self._chat: PlainChat | None = None
+        self._chat: BaseChatOpenAI | None = None
 
     async def _invoke(self, request: Request, parameters: dict[str, Json]) -> AIMessage:
         return await self._connected().ainvoke(request.messages, _config(request), parameters=parameters)
 
-    def _connected(self) -> PlainChat:
+    def _connected(self) -> BaseChatOpenAI:
         if self._chat is None:
-            self._chat = PlainChat(
-                model=self.model.adapter or self.model.name,
-                base_url=self._base_url,
-                api_key=SecretStr(self._secret or "none"),
-                max_retries=0,  # retries and the deadline are the gateway's
-                use_responses_api=False,
-                disable_streaming=True,
-                cache=False,
-                openai_proxy=None,
-                http_async_client=openai.DefaultAsyncHttpxClient(**http_options(self._base_url), timeout=None),
-                # Unused, but LangChain would otherwise build one that reads proxies and certificates.
-                http_client=openai.DefaultHttpxClient(**http_options(self._base_url)),
-            )
+            self._chat = make_chat_model(self._base_url, self.model.adapter or self.model.name, self._secret)
         return self._chat
 
     async def close(self) -> None:
@@ -127,7 +113,8 @@ class ObjectBackend(_ChatBackend):
         self._chat = chat
         self.model = LearnedWith(name=name_of(chat), kind="python")
         self.where = self.model.name
-        self.identity = json.dumps([self.where, chat._identifying_params], sort_keys=True, default=lambda _: None)
+        settings = {name: value for name, value in chat.asdict().items() if name != "_type"}  # not in cache keys
+        self.identity = json.dumps([self.where, settings], sort_keys=True, default=lambda _: None)
 
     async def _invoke(self, request: Request, parameters: dict[str, Json]) -> AIMessage:
         chat = self._chat

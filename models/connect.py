@@ -8,8 +8,8 @@ import openai
 from macgraph.models.backends import UNNAMED, EmbeddedBackend, ServerBackend
 from macgraph.models.embedded.weights import gguf_file
 from macgraph.models.request import Backend
-from macgraph.models.servers.chat import http_options
 from macgraph.models.servers.failures import refusal, words_of
+from macgraph.models.servers.http_client import make_http_client
 from macgraph.state.endpoints import Endpoint
 from macgraph.state.errors import InputError
 from macgraph.state.settings import DEFAULT_MODEL
@@ -41,11 +41,10 @@ def key_for(endpoint: Endpoint) -> str:
 
 
 def offered_models(base_url: str, key: str) -> list[str]:
-    http = openai.DefaultHttpxClient(**http_options(base_url))
-    options = {"timeout": PROBE_SECONDS, "max_retries": 0, "http_client": http}
+    http = make_http_client(base_url)
     try:
-        with openai.OpenAI(base_url=base_url, api_key=key or "none", **options) as client:  # type: ignore[arg-type]
-            return [model.id for model in client.models.list().data or []]
+        with openai.OpenAI(base_url=base_url, api_key=key or "none", max_retries=0, http_client=http) as client:
+            return [model.id for model in client.models.list(timeout=PROBE_SECONDS).data or []]
     except openai.APIConnectionError:
         raise InputError(f"Nothing answers at {base_url}; start the server or correct --base-url.") from None
     except openai.AuthenticationError as error:

@@ -1,69 +1,81 @@
-"""LangChain's OpenAI model with less work for each call, and the HTTP options for reaching a server."""
+"""LangChain's OpenAI chat model, set up for any OpenAI-compatible server."""
 
 import json
-import ssl
-from contextlib import suppress
-from functools import cached_property
-from ipaddress import ip_address
-from typing import Any, cast
-from urllib.parse import urlsplit
+from types import SimpleNamespace
 
 import openai
-from langchain_core.messages import BaseMessage
-from langchain_core.outputs import ChatResult
-from langchain_openai import ChatOpenAI
+from langchain_openai.chat_models.base import BaseChatOpenAI
+from openai.types.chat import ChatCompletion
+from pydantic import SecretStr
 
-from macgraph.models.embedded.streaming import STREAMED, completion_from
+from macgraph.models.request import EarlyEnd
+from macgraph.models.servers.http_client import make_async_http_client, make_http_client
+from macgraph.state.example import Json
 
-_SPEAKERS = {"human": "user", "ai": "assistant"}
-
-
-class PlainChat(ChatOpenAI):
-    """It posts plain JSON with the HTTP client alone. OpenAI's layers on top cost as much time again.
-
-    Parameters go out unchanged, and a cut-off reply comes back rather than raising.
-    """
-
-    @cached_property
-    def _headers(self) -> dict[str, str]:
-        """Those that OpenAI's client would send, but for its description of this machine."""
-        usual = self.root_async_client.auth_headers | self.root_async_client.default_headers
-        return {name: value for name, value in usual.items() if value and not name.startswith("X-Stainless")}
-
-    async def _agenerate(
-        self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **kwargs: Any
-    ) -> ChatResult:
-        turns = [{"role": _SPEAKERS.get(turn.type, turn.type), "content": turn.content} for turn in messages]
-        body = {"model": self.model_name, "messages": turns, "stream": False, **kwargs["parameters"]}
-        url = f"{self.openai_api_base}/chat/completions"
-        http = cast(openai.DefaultAsyncHttpxClient, self.http_async_client)
-        early_end = kwargs.get("early_end")
-        content = json.dumps(body | STREAMED if early_end else body)
-        async with http.stream("POST", url, content=content, headers=self._headers) as response:
-            if early_end and response.is_success:
-                return self._create_chat_result(await completion_from(response.aiter_bytes(), early_end))
-            await response.aread()
-        reply: Any = response.text
-        with suppress(ValueError):
-            reply = json.loads(reply)
-        if not response.is_success:
-            said = reply.get("error", reply) if isinstance(reply, dict) else reply
-            raise openai.APIStatusError(response.text or response.reason_phrase, response=response, body=said)
-        return self._create_chat_result(reply)
+_PATH = "/chat/completions"
 
 
-def http_options(base_url: str) -> dict[str, Any]:
-    """Text for this machine takes no detour through a proxy that the environment names, and needs no certificates."""
-    address = urlsplit(base_url)
-    if not _is_local(address.hostname or ""):
-        return {}
-    return {"trust_env": False} | (
-        {"verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)} if address.scheme == "http" else {}
+def make_chat_model(base_url: str, model: str, key: str) -> BaseChatOpenAI:
+    """Build a model whose `ainvoke` takes `parameters`, which are sent unchanged, and optionally `early_end`."""
+    chat = BaseChatOpenAI(  # ChatOpenAI would rename the system role for some models
+        model=model,
+        base_url=base_url,
+        api_key=SecretStr(key or "none"),
+        max_retries=0,  # retries and the deadline are the gateway's
+        use_responses_api=False,
+        disable_streaming=True,
+        cache=False,
+        openai_proxy=None,
+        http_async_client=make_async_http_client(base_url),
+        http_client=make_http_client(base_url),  # unused, but the default one reads proxies and certificates
     )
+    chat.async_client = SimpleNamespace(with_raw_response=_Completions(chat.root_async_client))
+    return chat
 
 
-def _is_local(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback or ip_address(host).is_unspecified
-    except ValueError:
-        return host == "localhost"
+class _Completions:
+    """Replaces OpenAI's chat resource, which needs an X-Stainless header and cannot stop a reply early."""
+
+    def __init__(self, client: openai.AsyncOpenAI) -> None:
+        self._client = client
+
+    async def create(
+        self, model: str, messages: Json, parameters: dict[str, Json], early_end: EarlyEnd | None = None, **_: object
+    ) -> SimpleNamespace:
+        body = {"model": model, "messages": messages, "stream": False, **parameters}
+        try:
+            completion = await (self._stream(body, early_end) if early_end else self._post(body))
+        except openai.BadRequestError as error:
+            # For this class, LangChain warns about schemas that the backend recovers from by itself.
+            raise openai.APIStatusError(error.message, response=error.response, body=error.body) from None
+        return SimpleNamespace(parse=lambda: completion)
+
+    async def _post(self, body: dict[str, Json]) -> ChatCompletion:
+        return await self._client.post(_PATH, content=_encode(body), cast_to=ChatCompletion)
+
+    async def _stream(self, body: dict[str, Json], early_end: EarlyEnd) -> dict[str, Json]:
+        """Stream a completion from llama.cpp, and hang up once `early_end` returns a reply."""
+        content = _encode(body | {"stream": True, "timings_per_token": True})  # so each chunk has token counts
+        chunks = await self._client.post(
+            _PATH, content=content, cast_to=object, stream=True, stream_cls=openai.AsyncStream[Json]
+        )
+        text = ""
+        async with chunks:
+            async for chunk in chunks:
+                [choice] = chunk["choices"]
+                text += choice["delta"].get("content") or ""
+                if choice["finish_reason"]:
+                    return _make_completion(text, choice["finish_reason"], chunk["timings"])
+                if "timings" in chunk and (reply := early_end(text)):
+                    return _make_completion(reply, "stop", chunk["timings"])
+        raise ConnectionError("the stream ended before the reply did")
+
+
+def _encode(body: dict[str, Json]) -> bytes:
+    return json.dumps(body).encode()  # OpenAI's encoder fails on a lone surrogate
+
+
+def _make_completion(text: str, finish_reason: str, timings: dict[str, int]) -> dict[str, Json]:
+    usage = {"prompt_tokens": timings["cache_n"] + timings["prompt_n"], "completion_tokens": timings["predicted_n"]}
+    choice = {"message": {"role": "assistant", "content": text}, "finish_reason": finish_reason}
+    return {"choices": [choice], "usage": usage}

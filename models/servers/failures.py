@@ -4,6 +4,8 @@ import re
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
+import openai
+
 from macgraph.models.request import TransientError
 from macgraph.state.errors import ModelError
 from macgraph.store.calls import Reply
@@ -24,6 +26,8 @@ _REMEDIES = {
 
 def status_of(error: BaseException) -> int | None:
     status = getattr(error, "status_code", None) or getattr(getattr(error, "response", None), "status_code", None)
+    if status is None and isinstance(error, openai.APIError) and isinstance(error.body, dict):
+        status = error.body.get("code")  # an error in the middle of a stream
     return status if isinstance(status, int) else None
 
 

@@ -11,8 +11,8 @@ import openai
 
 from macgraph.models.backends import SERVER_TIMEOUT
 from macgraph.models.request import Backend, Message, Request
-from macgraph.models.servers.chat import http_options
 from macgraph.models.servers.failures import reply_or_raise, status_of, words_of
+from macgraph.models.servers.http_client import make_async_http_client
 from macgraph.state.constitution import LearnedWith
 from macgraph.state.errors import ModelError
 from macgraph.store.calls import Reply
@@ -42,7 +42,7 @@ class ImageBackend:
 
     async def send(self, request: Request, seed: int) -> Reply:
         options: dict[str, Any] = {"response_format": "b64_json"} if self._names_format else {}
-        http = openai.DefaultAsyncHttpxClient(**http_options(self.where), timeout=None)
+        http = make_async_http_client(self.where)
         client = openai.AsyncOpenAI(
             base_url=self.where, api_key=self._secret or "none", max_retries=0, http_client=http
         )

@@ -9,6 +9,7 @@ from samples import ALL_RULES, letters
 from scripted import Fail, Say
 
 import macgraph
+from macgraph.models.backends import ObjectBackend
 from macgraph.models.embedded.weights import pick_gguf
 
 TEXT = "Ms Roe came on 3 May 2001."
@@ -73,6 +74,24 @@ def test_a_parameter_that_the_server_refuses_is_given_up(learn, server, paramete
     server.script = lambda call: Fail(400, complaint) if parameter in call.body else None
     assert set(learn(concurrency=1).rules) == ALL_RULES
     assert sum(parameter in call.body for call in server.calls) <= 2
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_rejected_schema_is_dropped_without_a_warning(server, dates):
+    rejection = Fail(400, "'response_format' of type 'json_schema' is not supported with this model")
+    server.script = lambda call: rejection if call.number == 1 else None
+    assert dates.invoke(TEXT) == DATE
+
+
+@pytest.mark.parametrize("model", ["o1", "gpt-5-pro"])
+def test_a_models_name_changes_nothing_else_in_a_request(server, model):
+    for name in ("scripted", model):
+        macgraph.load(["Mark dates."], base_url=server.url, model=name).invoke(TEXT)
+    assert server.calls[1].body == server.calls[0].body | {"model": model}
+
+
+def test_a_langchain_model_keeps_its_cache_identity():
+    assert ObjectBackend(FakeListChatModel(responses=["a"])).identity == '["FakeListChatModel", {"responses": ["a"]}]'
 
 
 def test_calls_run_side_by_side_up_to_the_limit(server, dates):
