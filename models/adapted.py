@@ -1,4 +1,4 @@
-"""One base model, with an adapter for each role that has one."""
+"""Connect each role to one base model, with the role's LoRA adapter if it has one."""
 
 import logging
 from collections.abc import Collection
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from macgraph.models.backends import EmbeddedBackend, ServerBackend
-from macgraph.models.connect import choose_model, key_for, offered_models
+from macgraph.models.connect import choose_model, key_for, list_models
 from macgraph.models.embedded.weights import gguf_file
 from macgraph.models.request import Backend
 from macgraph.state.distillation import Adapters
@@ -22,7 +22,7 @@ log = logging.getLogger("macgraph")
 def connect_adapted(
     endpoint: Endpoint, folder: AdapterFolder, roles: Collection[R], preferred: str | None = None
 ) -> dict[R, Backend]:
-    """The role None gets the base model, as does any role without an adapter."""
+    """Return a backend for each role. None, and roles without an adapter, get the base model."""
     stored = folder.adapters()
     if endpoint.model not in (None, stored.student):
         log.warning(
@@ -33,11 +33,13 @@ def connect_adapted(
             "%s has no adapter for the %s, so the base model answers.", folder.path, " or ".join(map(str, roles))
         )
     if endpoint.base_url:
-        return _on_a_server(endpoint, folder, stored, roles, preferred)
-    return _embedded(endpoint, folder, stored, roles)
+        return _connect_to_server(endpoint, folder, stored, roles, preferred)
+    return _connect_local(endpoint, folder, stored, roles)
 
 
-def _embedded(endpoint: Endpoint, folder: AdapterFolder, stored: Adapters, roles: Collection[R]) -> dict[R, Backend]:
+def _connect_local(
+    endpoint: Endpoint, folder: AdapterFolder, stored: Adapters, roles: Collection[R]
+) -> dict[R, Backend]:
     model = endpoint.model or stored.student
     # All are loaded whatever the roles, so that learning and applying share one server.
     files: dict[str, Path] = {name: folder.of(role) / GGUF_WEIGHTS for role, name in stored.names.items()}
@@ -50,11 +52,11 @@ def _embedded(endpoint: Endpoint, folder: AdapterFolder, stored: Adapters, roles
     return {role: EmbeddedBackend(model, weights, files, role and stored.names.get(role)) for role in roles}
 
 
-def _on_a_server(
+def _connect_to_server(
     endpoint: Endpoint, folder: AdapterFolder, stored: Adapters, roles: Collection[R], preferred: str | None
 ) -> dict[R, Backend]:
     base_url, key = str(endpoint.base_url).rstrip("/"), key_for(endpoint)
-    offered = offered_models(base_url, key)
+    offered = list_models(base_url, key)
     # Some servers answer to any name, and would do so without the adapter.
     if missing := [role for role, name in stored.names.items() if role in roles and name not in offered]:
         modules = " ".join(f"{stored.names[role]}={folder.of(role)}" for role in missing)

@@ -1,4 +1,4 @@
-"""Where a model can run: a server, the embedded server, or a LangChain object."""
+"""Chat backends: an OpenAI-compatible server, the embedded server, or a LangChain model."""
 
 import asyncio
 import json
@@ -11,11 +11,11 @@ from langchain_core.runnables import RunnableConfig
 from langchain_openai.chat_models.base import BaseChatOpenAI
 
 from macgraph.models.embedded.server import SLOTS, EmbeddedServer, server_for
-from macgraph.models.replies import finish_of
+from macgraph.models.replies import get_finish_reason
 from macgraph.models.request import Request
 from macgraph.models.servers.chat import make_chat_model
 from macgraph.models.servers.dialect import Dialect
-from macgraph.models.servers.failures import reply_or_raise, status_of, words_of
+from macgraph.models.servers.failures import get_status, handle_error, words_of
 from macgraph.state.constitution import LearnedWith
 from macgraph.state.errors import ModelError
 from macgraph.state.example import Json
@@ -23,11 +23,11 @@ from macgraph.store.calls import Reply
 
 SERVER_TIMEOUT, EMBEDDED_TIMEOUT = 120.0, 900.0
 UNNAMED = "default"
-_REPLY_LIMITS = ("max_tokens", "max_output_tokens", "num_predict")
+_MAX_TOKENS_FIELDS = ("max_tokens", "max_output_tokens", "num_predict")
 
 
 class _ChatBackend:
-    """The call itself, the same for all three."""
+    """Sends a request, and sends it again without any parameter that the server rejects."""
 
     where: str
     timeout = SERVER_TIMEOUT
@@ -50,11 +50,11 @@ class _ChatBackend:
         while True:
             parameters = self._dialect.parameters(request, seed)
             try:
-                return _reply(await self._invoke(request, parameters), request)
+                return _make_reply(await self._invoke(request, parameters), request)
             except Exception as error:
-                refused = status_of(error) in (400, 422, 501)
-                if not (refused and self._dialect.give_way(parameters, words_of(error))):
-                    return reply_or_raise(error, self.where, self._secret)
+                is_rejected = get_status(error) in (400, 422, 501)
+                if not (is_rejected and self._dialect.drop_rejected_parameter(parameters, words_of(error))):
+                    return handle_error(error, self.where, self._secret)
 
 
 class ServerBackend(_ChatBackend):
@@ -67,9 +67,9 @@ class ServerBackend(_ChatBackend):
         self._chat: BaseChatOpenAI | None = None
 
     async def _invoke(self, request: Request, parameters: dict[str, Json]) -> AIMessage:
-        return await self._connected().ainvoke(request.messages, _config(request), parameters=parameters)
+        return await self._get_chat().ainvoke(request.messages, _make_config(request), parameters=parameters)
 
-    def _connected(self) -> BaseChatOpenAI:
+    def _get_chat(self) -> BaseChatOpenAI:
         if self._chat is None:
             self._chat = make_chat_model(self._base_url, self.model.adapter or self.model.name, self._secret)
         return self._chat
@@ -101,10 +101,10 @@ class EmbeddedBackend(ServerBackend):
     async def _invoke(self, request: Request, parameters: dict[str, Json]) -> AIMessage:
         scales = [{"id": n, "scale": float(name == self.model.adapter)} for n, name in enumerate(self._adapters)]
         parameters = parameters | ({"lora": scales} if scales else {})
-        # Only here can a reply be ended early: other servers tell its cost at its end.
+        # Only llama.cpp reports usage mid-stream, so only its replies can be stopped early.
         early_end = request.early_end if self._server and self._server.tuned else None
-        chat = self._connected()
-        return await chat.ainvoke(request.messages, _config(request), parameters=parameters, early_end=early_end)
+        chat = self._get_chat()
+        return await chat.ainvoke(request.messages, _make_config(request), parameters=parameters, early_end=early_end)
 
 
 class ObjectBackend(_ChatBackend):
@@ -122,18 +122,18 @@ class ObjectBackend(_ChatBackend):
         if isinstance(chat, BaseChatOpenAI) and not chat.use_responses_api:
             options = {"extra_body": parameters | dict(chat.extra_body or {})}
         else:
-            wanted = {"temperature": request.temperature, **dict.fromkeys(_REPLY_LIMITS, request.max_tokens)}
+            wanted = {"temperature": request.temperature, **dict.fromkeys(_MAX_TOKENS_FIELDS, request.max_tokens)}
             chat = chat.model_copy(update={name: wanted[name] for name in wanted.keys() & type(chat).model_fields})
             if request.tools:
                 return await asyncio.to_thread(
-                    chat.bind_tools(request.tools).invoke, request.messages, _config(request)
+                    chat.bind_tools(request.tools).invoke, request.messages, _make_config(request)
                 )
         # In a thread, because the object's async client may belong to the caller's event loop.
-        return await asyncio.to_thread(chat.invoke, request.messages, _config(request), **options)
+        return await asyncio.to_thread(chat.invoke, request.messages, _make_config(request), **options)
 
 
 class NoBackend:
-    """Stands where a model would, when the rules are all patterns."""
+    """A placeholder for constitutions that need no model."""
 
     model = LearnedWith(name="no model", kind="none")
     identity = where = "no model"
@@ -154,20 +154,20 @@ def name_of(chat: BaseChatModel) -> str:
     return str(getattr(chat, "model_name", None) or getattr(chat, "model", None) or type(chat).__name__)
 
 
-def _config(request: Request) -> RunnableConfig:
+def _make_config(request: Request) -> RunnableConfig:
     return {"run_name": request.role, "metadata": {"role": request.role}}
 
 
-def _reply(message: AIMessage, request: Request) -> Reply:
-    finish = finish_of(message)
-    text = _calls_in(message) if request.tools else str(message.text)
+def _make_reply(message: AIMessage, request: Request) -> Reply:
+    finish = get_finish_reason(message)
+    text = _dump_tool_calls(message) if request.tools else str(message.text)
     if usage := message.usage_metadata:
         return Reply(text, finish, usage["input_tokens"], usage["output_tokens"])
     # A model that reports no usage still counts against a budget of tokens.
     return Reply(text, finish, sum(len(content) for _, content in request.messages) // 4, len(text) // 4)
 
 
-def _calls_in(message: AIMessage) -> str:
-    """Arguments that are not JSON stay as they came, so that the task finds the reply unusable."""
+def _dump_tool_calls(message: AIMessage) -> str:
+    """Serialise tool calls. Malformed arguments stay as they are, so that the task rejects the reply."""
     calls = [*message.tool_calls, *message.invalid_tool_calls]
     return json.dumps({"calls": [{"name": call["name"], "arguments": call["args"]} for call in calls]})

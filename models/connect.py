@@ -1,4 +1,4 @@
-"""From what the user named to a model that is known to be there, before any call is spent."""
+"""Turn an endpoint into a backend, after checking that its server or weights exist."""
 
 import os
 from urllib.parse import urlsplit
@@ -8,23 +8,23 @@ import openai
 from macgraph.models.backends import UNNAMED, EmbeddedBackend, ServerBackend
 from macgraph.models.embedded.weights import gguf_file
 from macgraph.models.request import Backend
-from macgraph.models.servers.failures import refusal, words_of
+from macgraph.models.servers.failures import describe_http_error, words_of
 from macgraph.models.servers.http_client import make_http_client
 from macgraph.state.endpoints import Endpoint
 from macgraph.state.errors import InputError
 from macgraph.state.settings import DEFAULT_MODEL
 
-PROBE_SECONDS = 10
+LIST_TIMEOUT = 10
 
 
 def connect(endpoint: Endpoint, preferred: str | None = None) -> Backend:
-    """`preferred` is the model to use when none is named and the server offers it."""
+    """Return the endpoint's backend. `preferred` is used if no model is named and the server offers it."""
     if not endpoint.base_url:
         name = endpoint.model or DEFAULT_MODEL
         return EmbeddedBackend(name, gguf_file(name))
     base_url = endpoint.base_url.rstrip("/")
     key = key_for(endpoint)
-    offered = offered_models(base_url, key)
+    offered = list_models(base_url, key)
     return ServerBackend(base_url, endpoint.model or choose_model(offered, preferred, base_url), key)
 
 
@@ -40,16 +40,16 @@ def key_for(endpoint: Endpoint) -> str:
     return key
 
 
-def offered_models(base_url: str, key: str) -> list[str]:
+def list_models(base_url: str, key: str) -> list[str]:
     http = make_http_client(base_url)
     try:
         with openai.OpenAI(base_url=base_url, api_key=key or "none", max_retries=0, http_client=http) as client:
-            return [model.id for model in client.models.list(timeout=PROBE_SECONDS).data or []]
+            return [model.id for model in client.models.list(timeout=LIST_TIMEOUT).data or []]
     except openai.APIConnectionError:
         raise InputError(f"Nothing answers at {base_url}; start the server or correct --base-url.") from None
     except openai.AuthenticationError as error:
         if "scope" not in words_of(error):  # a restricted key may chat without being allowed to list
-            raise InputError(refusal(401, words_of(error, key), base_url)) from None
+            raise InputError(describe_http_error(401, words_of(error, key), base_url)) from None
     except (openai.APIError, AttributeError, TypeError, ValueError):
         pass  # it is up, and not every server lists its models
     return []

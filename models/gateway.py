@@ -1,4 +1,4 @@
-"""The one door to any model: every call is limited, retried, recorded and counted here."""
+"""The gateway for all model calls: it caches, budgets, rate-limits, retries and records them."""
 
 import asyncio
 import logging
@@ -18,7 +18,7 @@ from macgraph.state.errors import ModelError
 from macgraph.state.settings import ModelSettings
 from macgraph.store.calls import CallRecord, Reply
 
-LONGEST_BACKOFF, LONGEST_RETRY_AFTER = 30.0, 300.0
+LONGEST_BACKOFF, MAX_RETRY_AFTER = 30.0, 300.0
 
 Roles = TypeVar("Roles", bound=AnyRole)
 
@@ -35,15 +35,15 @@ class Gateway:
     ) -> None:
         self.backends = cast(Mapping[AnyRole, Backend], backends)
         self.budget = Budget(limits, record.usage())
-        self.keep_back = 0  # annotator calls that the budget must still allow afterwards
+        self.keep_back = 0  # annotator calls to reserve in the budget
         self._settings = settings
         self._record = record
         self._throttles = {b.where: Throttle(self.width(role)) for role, b in self.backends.items()}
 
     def ask(self, requests: Sequence[Request], afresh: Sequence[bool] = ()) -> list[Reply]:
-        """Replies in the order of the requests. Equal requests are sent once, and recorded ones only if `afresh`."""
-        if room := self._settings.reply_tokens:
-            requests = [replace(request, max_tokens=room) for request in requests]
+        """Return replies in request order. Duplicates are sent once; `afresh` marks those that bypass the cache."""
+        if max_tokens := self._settings.reply_tokens:
+            requests = [replace(request, max_tokens=max_tokens) for request in requests]
         keys = [request.key(self.backends[request.role].identity, self._settings.seed) for request in requests]
         stale = set(compress(keys, afresh))
         replies = {key: reply for key in keys if key not in stale and (reply := self._record.get(key))}
@@ -54,7 +54,7 @@ class Gateway:
         return [replies[key] for key in keys]
 
     def width(self, role: AnyRole) -> int:
-        """How many of a role's calls can run at once."""
+        """Return how many of a role's calls can run at once."""
         return min(self._settings.concurrency, self.backends[role].slots or self._settings.concurrency)
 
     def close(self) -> None:
@@ -65,11 +65,11 @@ class Gateway:
     async def _send_all(self, requests: dict[str, Request]) -> dict[str, Reply]:
         replies: dict[str, Reply] = {}
         failures: list[Exception] = []
-        waiting = iter(requests.items())
+        pending = iter(requests.items())
 
         # After a failure no new call starts, but those in flight finish and are recorded: they are paid for.
-        async def work() -> None:
-            for key, request in waiting:
+        async def run_worker() -> None:
+            for key, request in pending:
                 try:
                     replies[key] = await self._send(key, request, failures)
                 except Exception as failure:
@@ -78,7 +78,7 @@ class Gateway:
                     return
 
         width = min(len(requests), max(self.width(request.role) for request in requests.values()))
-        await asyncio.gather(*(work() for _ in range(width)))
+        await asyncio.gather(*(run_worker() for _ in range(width)))
         if failures:
             raise failures[0]
         return replies
@@ -89,18 +89,18 @@ class Gateway:
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(TransientError),
             stop=stop_after_attempt(attempts),
-            wait=_pause,
-            before_sleep=_report_retry,
+            wait=_compute_backoff,
+            before_sleep=_log_retry,
             reraise=True,
         )
         try:
-            async with self.budget.room_for(request, self.keep_back):
+            async with self.budget.reserve(request, self.keep_back):
                 # The key differs for each sample and is the same after a crash, as a seed should be.
                 reply: Reply = await retrying(self._attempt, backend, request, int(key[:7], 16), failures)
-                if reply.finish == "too_long":  # nothing was paid, and the server may be given more room
+                if reply.finish == "too_long":  # nothing was paid, and the server may restart with a larger context
                     return reply
                 usage = self.budget.charge(request.role, reply)
-                row = key, request.role, backend.model.name, request.recorded(), reply, usage.seconds
+                row = key, request.role, backend.model.name, request.to_record(), reply, usage.seconds
                 await asyncio.to_thread(self._record.put, *row)
                 return reply
         except TransientError as error:
@@ -110,7 +110,7 @@ class Gateway:
 
     async def _attempt(self, backend: Backend, request: Request, seed: int, failures: list[Exception]) -> Reply:
         throttle, seconds = self._throttles[backend.where], self._settings.timeout or backend.timeout
-        async with throttle.slot():
+        async with throttle.acquire():
             if failures and isinstance(failures[0], ModelError):
                 raise failures[0]
             try:
@@ -119,23 +119,23 @@ class Gateway:
             except TimeoutError:
                 raise TransientError(f"no reply within {seconds:g} seconds") from None
             except TransientError as error:
-                if error.overloaded:
-                    throttle.overloaded()
+                if error.is_rate_limit:
+                    throttle.back_off()
                 raise
-            throttle.succeeded()
+            throttle.record_success()
             return reply
 
 
-def _failure(state: RetryCallState) -> TransientError:
+def _get_error(state: RetryCallState) -> TransientError:
     error = state.outcome.exception() if state.outcome else None
     assert isinstance(error, TransientError)
     return error
 
 
-def _pause(state: RetryCallState) -> float:
+def _compute_backoff(state: RetryCallState) -> float:
     backoff: float = min(LONGEST_BACKOFF, 0.25 * 2**state.attempt_number) * random.uniform(0.5, 1)
-    return max(backoff, min(_failure(state).retry_after or 0, LONGEST_RETRY_AFTER))
+    return max(backoff, min(_get_error(state).retry_after or 0, MAX_RETRY_AFTER))
 
 
-def _report_retry(state: RetryCallState) -> None:
-    log.info("A call failed (%s); trying again in %.1f s.", _failure(state), state.upcoming_sleep)
+def _log_retry(state: RetryCallState) -> None:
+    log.info("A call failed (%s); trying again in %.1f s.", _get_error(state), state.upcoming_sleep)

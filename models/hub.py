@@ -1,4 +1,4 @@
-"""Download a repository's files one by one. A snapshot would ask for a listing by commit, which a mirror may lack."""
+"""Download from the Hugging Face Hub file by file: a snapshot needs a listing by commit, which a mirror may lack."""
 
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -14,7 +14,7 @@ class Repository:
         self.files = HfApi().list_repo_files(name)
 
     def download(self, patterns: list[str], folder: Path | None = None) -> Path:
-        """Into `folder`, or else the hub's cache. Gives the folder in which the repository's paths start."""
+        """Download matching files into `folder` or the hub's cache, and return the repository's local root."""
         from huggingface_hub import hf_hub_download
 
         wanted = [file for file in self.files if file in patterns or any(fnmatchcase(file, p) for p in patterns)]

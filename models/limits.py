@@ -1,4 +1,4 @@
-"""Hard budgets, and a limit on calls in flight that gives way when a server is overloaded."""
+"""Hard budgets, and a concurrency limit that backs off when a server rate-limits."""
 
 import asyncio
 import math
@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from macgraph.models.request import Request
 from macgraph.store.calls import Reply, Usage, total_usage
 
-# What is kept back for later calls is an estimate from earlier ones, so it gets a margin.
-MARGIN = 1.5
+# The reserve for later calls is estimated from earlier ones, so it gets a margin.
+RESERVE_MARGIN = 1.5
 
 
 class BudgetSpent(Exception):
-    """The message names the budget."""
+    """A budget has run out. The message is "calls", "tokens" or "time"."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Limits:
 
 
 class Budget:
-    """Calls in flight count at their worst case, so a limit is never passed."""
+    """Tracks usage against limits. Calls in flight count at their worst case, so no limit is exceeded."""
 
     def __init__(self, limits: Limits, usage: dict[str, Usage]) -> None:
         self._limits = limits
@@ -35,30 +35,30 @@ class Budget:
         self.spent = total_usage(usage.values())
         self._calls_in_flight = self._tokens_in_flight = 0
         self._clock = time.monotonic()
-        self._settled = asyncio.Event()
+        self._call_finished = asyncio.Event()
 
     @asynccontextmanager
-    async def room_for(self, request: Request, keep: int) -> AsyncIterator[None]:
-        """Hold room for a call, leaving enough for `keep` annotator calls. Its time running out ends the call."""
-        while shortage := self._shortage(request, keep):
+    async def reserve(self, request: Request, reserved_calls: int) -> AsyncIterator[None]:
+        """Reserve one call's cost, leaving enough for `reserved_calls` annotator calls. Cancel it if time runs out."""
+        while exceeded := self._find_exceeded_limit(request, reserved_calls):
             if not self._calls_in_flight:
-                raise BudgetSpent(shortage)
-            self._settled.clear()
-            await self._settled.wait()
+                raise BudgetSpent(exceeded)
+            self._call_finished.clear()
+            await self._call_finished.wait()
         if not self._calls_in_flight:
             self._clock = time.monotonic()
         self._calls_in_flight += 1
-        self._tokens_in_flight += request.most_tokens
+        self._tokens_in_flight += request.max_total_tokens
         try:
-            async with asyncio.timeout(self._seconds_left(keep)):
+            async with asyncio.timeout(self._get_seconds_left(reserved_calls)):
                 yield
         except TimeoutError:
             self.spent.seconds += self._tick()
             raise BudgetSpent("time") from None
         finally:
             self._calls_in_flight -= 1
-            self._tokens_in_flight -= request.most_tokens
-            self._settled.set()
+            self._tokens_in_flight -= request.max_total_tokens
+            self._call_finished.set()
 
     def charge(self, role: str, reply: Reply) -> Usage:
         usage = Usage(1, reply.prompt_tokens, reply.reply_tokens, self._tick())
@@ -67,71 +67,72 @@ class Budget:
         return usage
 
     def share_for(self, calls: int) -> float:
-        """The share of the tightest limit that so many annotator calls would take."""
-        limits, need = self._limits, self._estimate(calls)
+        """Estimate the fraction of the tightest limit that `calls` annotator calls would use."""
+        limits, need = self._limits, self._estimate_usage(calls)
         pairs = ((need.calls, limits.calls), (need.tokens, limits.tokens), (need.seconds, limits.seconds))
         return max((needed / limit for needed, limit in pairs if limit), default=0.0)
 
-    def _estimate(self, calls: int) -> Usage:
+    def _estimate_usage(self, calls: int) -> Usage:
         so_far = self.by_role.get("annotator", Usage())
-        scale = MARGIN * calls / max(1, so_far.calls)
+        scale = RESERVE_MARGIN * calls / max(1, so_far.calls)
         return Usage(
             calls, round(scale * so_far.prompt_tokens), round(scale * so_far.reply_tokens), scale * so_far.seconds
         )
 
     def _tick(self) -> float:
+        """Restart the clock, and return the seconds since it last started."""
         before, self._clock = self._clock, time.monotonic()
         return self._clock - before
 
-    def _shortage(self, request: Request, keep: int) -> str | None:
+    def _find_exceeded_limit(self, request: Request, reserved_calls: int) -> str | None:
         limits = self._limits
-        if limits.calls and self.spent.calls + self._calls_in_flight + 1 + keep > limits.calls:
+        if limits.calls and self.spent.calls + self._calls_in_flight + 1 + reserved_calls > limits.calls:
             return "calls"
-        kept_tokens = self._estimate(keep).tokens + request.most_tokens if keep else 0
-        tokens = self.spent.tokens + self._tokens_in_flight + request.most_tokens + kept_tokens
+        reserve = self._estimate_usage(reserved_calls).tokens + request.max_total_tokens if reserved_calls else 0
+        tokens = self.spent.tokens + self._tokens_in_flight + request.max_total_tokens + reserve
         if tokens > (limits.tokens or math.inf):
             return "tokens"
-        left = self._seconds_left(keep)
+        left = self._get_seconds_left(reserved_calls)
         return "time" if left is not None and left <= 0 else None
 
-    def _seconds_left(self, keep: int) -> float | None:
+    def _get_seconds_left(self, reserved_calls: int) -> float | None:
         if self._limits.seconds is None:
             return None
         running = time.monotonic() - self._clock if self._calls_in_flight else 0
-        return self._limits.seconds - self.spent.seconds - running - self._estimate(keep).seconds
+        return self._limits.seconds - self.spent.seconds - running - self._estimate_usage(reserved_calls).seconds
 
 
 class Throttle:
-    """A 429 halves the calls allowed in flight, and each run of successes lets one more back in."""
+    """An adaptive concurrency limit: a 429 halves it, and each run of successes raises it by one."""
 
-    def __init__(self, most: int) -> None:
-        self._most = self.allowed = most
+    def __init__(self, max_allowed: int) -> None:
+        self._max_allowed = self.allowed = max_allowed
         self._in_flight = self._successes = 0
-        self._waiting: deque[asyncio.Future[None]] = deque()
+        self._waiters: deque[asyncio.Future[None]] = deque()
 
     @asynccontextmanager
-    async def slot(self) -> AsyncIterator[None]:
-        turn = asyncio.get_running_loop().create_future()
-        self._waiting.append(turn)
+    async def acquire(self) -> AsyncIterator[None]:
+        waiter = asyncio.get_running_loop().create_future()
+        self._waiters.append(waiter)
         self._admit()
         try:
-            await turn
+            await waiter
             yield
         finally:
-            if not turn.cancelled():
+            if not waiter.cancelled():
                 self._in_flight -= 1
             self._admit()
 
-    def overloaded(self) -> None:
+    def back_off(self) -> None:
         self.allowed, self._successes = max(1, min(self.allowed, self._in_flight // 2)), 0
 
-    def succeeded(self) -> None:
+    def record_success(self) -> None:
         self._successes += 1
-        if self.allowed < self._most and self._successes >= 10 * self.allowed:
+        if self.allowed < self._max_allowed and self._successes >= 10 * self.allowed:
             self.allowed, self._successes = self.allowed + 1, 0
 
     def _admit(self) -> None:
-        while self._waiting and self._in_flight < self.allowed:
-            if not (turn := self._waiting.popleft()).cancelled():
+        while self._waiters and self._in_flight < self.allowed:
+            if not (waiter := self._waiters.popleft()).cancelled():
                 self._in_flight += 1
-                turn.set_result(None)
+                waiter.set_result(None)

@@ -1,4 +1,4 @@
-"""One background event loop carries every model call, so callers may be plain code or inside a loop of their own."""
+"""A background event loop for all model calls, usable from sync code and from inside another loop."""
 
 import asyncio
 import inspect
@@ -12,28 +12,28 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-_starting = threading.Lock()
+_start_lock = threading.Lock()
 
 
 @cache
-def _loop(_process: int) -> asyncio.AbstractEventLoop:
-    """Keyed by process, because a forked child does not inherit the thread."""
+def _get_loop(_process: int) -> asyncio.AbstractEventLoop:
+    """Start one loop per process, since a forked child does not inherit the thread."""
     loop = asyncio.new_event_loop()
     loop.set_default_executor(ThreadPoolExecutor(max_workers=256))
-    threading.Thread(target=_keep_running, args=[loop], name="macgraph-models", daemon=True).start()
+    threading.Thread(target=_run_forever, args=[loop], name="macgraph-models", daemon=True).start()
     return loop
 
 
-def _keep_running(loop: asyncio.AbstractEventLoop) -> None:
-    """sys.exit() in a user's coroutine stops the loop as well as its task, and every caller would wait for ever."""
+def _run_forever(loop: asyncio.AbstractEventLoop) -> None:
+    """Restart the loop if a user's coroutine stops it with sys.exit(), or every caller would hang."""
     while True:
         with suppress(SystemExit, KeyboardInterrupt):
             loop.run_forever()
 
 
 def run(work: Coroutine[Any, Any, T]) -> T:
-    with _starting:
-        loop = _loop(os.getpid())
+    with _start_lock:
+        loop = _get_loop(os.getpid())
     future = asyncio.run_coroutine_threadsafe(work, loop)
     try:
         return future.result()
@@ -42,9 +42,9 @@ def run(work: Coroutine[Any, Any, T]) -> T:
 
 
 def resolved(result: Any) -> Any:
-    """What a user's function gave, whether it is async or not."""
-    return run(_awaited(result)) if inspect.isawaitable(result) else result
+    """Return `result`, awaiting it first if it is awaitable."""
+    return run(_await(result)) if inspect.isawaitable(result) else result
 
 
-async def _awaited(result: Awaitable[T]) -> T:
+async def _await(result: Awaitable[T]) -> T:
     return await result

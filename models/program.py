@@ -1,4 +1,4 @@
-"""The user's own program, in the annotator's place. Its runs are limited, recorded and counted like model calls."""
+"""A backend that runs the user's function, Runnable or graph as the annotator."""
 
 import asyncio
 import inspect
@@ -10,10 +10,10 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 
-from macgraph.models.program_results import NoAnswer, messages_in, reply_in
-from macgraph.models.replies import finish_of
+from macgraph.models.program_results import NoAnswer, extract_reply, get_messages
+from macgraph.models.replies import get_finish_reason
 from macgraph.models.request import Request
-from macgraph.models.servers.failures import reply_or_raise
+from macgraph.models.servers.failures import handle_error
 from macgraph.state.constitution import LearnedWith
 from macgraph.state.errors import InputError, ModelError
 from macgraph.state.example import Json, Passage
@@ -25,8 +25,8 @@ _ANY_INPUT = "__root__"  # the one channel of a graph whose state is a plain dic
 
 
 def program_request(rules: str, passage: Passage, schema: Json, sample: int) -> Request:
-    given = {"text": passage.text, "rules": rules} | ({"tools": passage.tools} if passage.tools else {})
-    return Request("annotator", [("input", json.dumps(given))], schema, 0, sample=sample)
+    inputs = {"text": passage.text, "rules": rules} | ({"tools": passage.tools} if passage.tools else {})
+    return Request("annotator", [("input", json.dumps(inputs))], schema, 0, sample=sample)
 
 
 class ProgramBackend:
@@ -36,7 +36,7 @@ class ProgramBackend:
     def __init__(self, program: Any, field: str, identity: str) -> None:
         """`field` is the name of the task's answer."""
         self._program, self._field = program, "phrases" if field == "spans" else field
-        self._only_async = False
+        self._is_async_only = False
         self.model = LearnedWith(name=code_name(program), kind="program")
         self.where = f"The program {self.model.name}"
         self.identity = f"{self.where} {identity}"
@@ -44,10 +44,10 @@ class ProgramBackend:
         self._is_graph = hasattr(builder, "schemas")
         inputs = set(builder.schemas[builder.input_schema]) if builder and self._is_graph else {_ANY_INPUT}
         self._inputs = {"text", "rules"} if _ANY_INPUT in inputs else inputs
-        if "messages" not in self._inputs and (lacking := {"text", "rules"} - self._inputs):
+        if "messages" not in self._inputs and (missing := {"text", "rules"} - self._inputs):
             raise InputError(
-                f'{self.where} has neither "{min(lacking)}" nor "messages" in its input, so it would never get the '
-                f"{min(lacking)}; add one of them to its state."
+                f'{self.where} has neither "{min(missing)}" nor "messages" in its input, so it would never get the '
+                f"{min(missing)}; add one of them to its state."
             )
 
     def start(self) -> None:
@@ -61,39 +61,39 @@ class ProgramBackend:
         var_child_runnable_config.set(None)
         try:
             result = await self._run(json.loads(request.messages[0][1]))
-            answer = reply_in(result, self._field, request.schema, self._is_graph)
+            answer = extract_reply(result, self._field, request.schema, self._is_graph)
         except NoAnswer as problem:
             raise ModelError(f"{self.where} {problem}.") from None
         except SystemExit as ending:
             raise ModelError(f"{self.where} called sys.exit({ending.code!r}); mend it.") from None
         except Exception as error:
             try:
-                return reply_or_raise(error, self.where, remedy="mend it")
+                return handle_error(error, self.where, remedy="mend it")
             except ModelError as failure:
                 raise failure from error
-        finish = finish_of(messages_in(result)[-1]) if messages_in(result) else "stop"
-        usage = [m.usage_metadata for m in messages_in(result) if isinstance(m, AIMessage) and m.usage_metadata]
+        finish = get_finish_reason(get_messages(result)[-1]) if get_messages(result) else "stop"
+        usage = [m.usage_metadata for m in get_messages(result) if isinstance(m, AIMessage) and m.usage_metadata]
         tokens = sum(used["input_tokens"] for used in usage), sum(used["output_tokens"] for used in usage)
         return Reply(answer, finish, *tokens)
 
-    async def _run(self, given: dict[str, Json]) -> Any:
+    async def _run(self, inputs: dict[str, Json]) -> Any:
         program = self._program
         if not isinstance(program, Runnable):
-            extra = {"tools": given["tools"]} if "tools" in given and _takes(program, "tools") else {}
-            result = await asyncio.to_thread(program, given["text"], given["rules"], **extra)
+            extra = {"tools": inputs["tools"]} if "tools" in inputs and _has_parameter(program, "tools") else {}
+            result = await asyncio.to_thread(program, inputs["text"], inputs["rules"], **extra)
             return await result if inspect.isawaitable(result) else result
         if not {"text", "rules"} <= self._inputs:
-            system = [("system", given["rules"])] if given["rules"] and "rules" not in self._inputs else []
-            given = given | {"messages": [*system, ("user", given["text"])]}
-        if not self._only_async:
+            system = [("system", inputs["rules"])] if inputs["rules"] and "rules" not in self._inputs else []
+            inputs = inputs | {"messages": [*system, ("user", inputs["text"])]}
+        if not self._is_async_only:
             try:
                 # In a thread, because its async clients may belong to the caller's event loop.
-                return await asyncio.to_thread(program.invoke, given, _fresh_thread())
+                return await asyncio.to_thread(program.invoke, inputs, _make_thread_config())
             except TypeError as error:
                 if "ainvoke" not in str(error):
                     raise
-                self._only_async = True
-        return await program.ainvoke(given, _fresh_thread())
+                self._is_async_only = True
+        return await program.ainvoke(inputs, _make_thread_config())
 
 
 def code_name(program: Any) -> str:
@@ -102,11 +102,11 @@ def code_name(program: Any) -> str:
     return getattr(program, "__name__", type(program).__name__).strip("<>")
 
 
-def _takes(function: Any, name: str) -> bool:
+def _has_parameter(function: Any, name: str) -> bool:
     parameters = inspect.signature(function).parameters
     return name in parameters or any(each.kind is each.VAR_KEYWORD for each in parameters.values())
 
 
-def _fresh_thread() -> RunnableConfig:
-    """A graph with its own checkpointer needs a thread, and must not remember the example before."""
+def _make_thread_config() -> RunnableConfig:
+    """Name a new thread, so that a graph with a checkpointer remembers no earlier example."""
     return {"configurable": {"thread_id": str(uuid.uuid4())}}

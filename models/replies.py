@@ -1,4 +1,4 @@
-"""Read the JSON out of a reply, from a server that held it to the schema or from one that could not."""
+"""Parse model replies: their finish reason, and their JSON even when it is fenced or among prose."""
 
 import json
 import re
@@ -20,8 +20,8 @@ UNFINISHED = {
     "refused": "the model refused to answer",
     "aborted": "the server ended the reply for an unknown reason",
 }
-# An allow-list of servers' words for it. Some models, and most programs, give no reason at all.
-_FINISHES = {
+# An allow-list of providers' finish reasons. Some models, and most programs, give no reason at all.
+_FINISH_REASONS = {
     **dict.fromkeys(("stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete", "completed", ""), "stop"),
     **dict.fromkeys(("tool_calls", "tool_call", "tool_use", "function_call"), "stop"),
     **dict.fromkeys(("length", "max_tokens", "max_output_tokens", "model_length"), "length"),
@@ -29,25 +29,25 @@ _FINISHES = {
 }
 
 
-def finish_of(message: BaseMessage) -> str:
+def get_finish_reason(message: BaseMessage) -> str:
     given = map(message.response_metadata.get, ("finish_reason", "stop_reason", "stopReason", "done_reason", "status"))
-    ending = str(next(filter(None, given), "")).lower()
-    return "refused" if message.additional_kwargs.get("refusal") else _FINISHES.get(ending, "aborted")
+    reason = str(next(filter(None, given), "")).lower()
+    return "refused" if message.additional_kwargs.get("refusal") else _FINISH_REASONS.get(reason, "aborted")
 
 
 def object_schema(**properties: Json) -> Json:
-    """Of an object that has these keys and no others."""
+    """Build the JSON schema of an object with exactly these keys."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def json_of(reply: Reply) -> Json:
-    """Raises ValueError. Nothing unfinished is completed by guesswork: half a list would pass for a whole one."""
+    """Parse a reply's JSON, or raise ValueError. Truncated JSON is never repaired: half a list would look whole."""
     if reply.finish in UNFINISHED:
         raise ValueError(UNFINISHED[reply.finish])
-    thought_out = _THINKING.sub("", reply.text)
-    answers = _whole([reply.text]) or _whole([thought_out])
-    if not answers and "<think>" not in thought_out:
-        answers = _objects_among_prose(thought_out) or _whole(_FENCED.findall(thought_out))
+    visible = _THINKING.sub("", reply.text)
+    answers = _parse_all([reply.text]) or _parse_all([visible])
+    if not answers and "<think>" not in visible:
+        answers = _find_objects(visible) or _parse_all(_FENCED.findall(visible))
     if not answers:
         raise ValueError("the reply is not JSON")
     if any(answer != answers[0] for answer in answers):
@@ -55,15 +55,15 @@ def json_of(reply: Reply) -> Json:
     return answers[0]
 
 
-def _whole(texts: list[str]) -> list[Json]:
+def _parse_all(texts: list[str]) -> list[Json]:
     try:
         return [_DECODER.decode(text.strip()) for text in texts]
     except (ValueError, RecursionError):
         return []
 
 
-def _objects_among_prose(text: str) -> list[Json]:
-    """Only objects count: "[sic]" or "[1]" is no answer. One that is broken may be the real one, so none is taken."""
+def _find_objects(text: str) -> list[Json]:
+    """Find the JSON objects in prose, or none if any is malformed. Arrays are skipped: "[1]" is no answer."""
     for attempt in (text, _TRAILING_COMMA.sub(r"\1", text)):
         found, end = [], 0
         with suppress(ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""What the gateway is asked, and the ways in which one call can go wrong."""
+"""A model request, and the Backend protocol that serves it."""
 
 import hashlib
 import json
@@ -11,12 +11,12 @@ from macgraph.state.endpoints import AnyRole
 from macgraph.state.example import Json
 from macgraph.store.calls import Reply
 
-Message = tuple[str, str]  # speaker, content
-EarlyEnd = Callable[[str], str | None]  # from the start of a reply to a whole one, once the rest is not worth the wait
+Message = tuple[str, str]  # role, content
+EarlyEnd = Callable[[str], str | None]  # partial reply -> a complete one to stop with, or None to go on
 
 
 def turns_of(messages: Iterable[Message]) -> list[dict[str, str]]:
-    return [{"role": speaker, "content": content} for speaker, content in messages]
+    return [{"role": role, "content": content} for role, content in messages]
 
 
 @dataclass(frozen=True)
@@ -29,38 +29,38 @@ class Request:
     sample: int = 0  # a deliberate second sample is a new call
     early_end: EarlyEnd | None = field(default=None, compare=False)
 
-    def recorded(self) -> dict[str, Json]:
+    def to_record(self) -> dict[str, Json]:
         return {name: value for name, value in vars(self).items() if name != "early_end"}
 
     def key(self, model: str, seed: int) -> str:
-        return hashlib.sha256(json.dumps([model, seed, self.recorded()], sort_keys=True).encode()).hexdigest()
+        return hashlib.sha256(json.dumps([model, seed, self.to_record()], sort_keys=True).encode()).hexdigest()
 
     @property
     def tools(self) -> list[Json] | None:
         return self.schema if isinstance(self.schema, list) else None
 
     @property
-    def most_tokens(self) -> int:
-        """A bound on what the call can cost: no token is shorter than a byte."""
+    def max_total_tokens(self) -> int:
+        """An upper bound on prompt plus reply tokens: no token is shorter than a byte."""
         prompt = sum(len(content.encode(errors="replace")) + 8 for _, content in self.messages)
         return prompt + len(json.dumps(self.schema)) + self.max_tokens
 
 
 class TransientError(Exception):
-    """A failure that may pass: a 429, a 5xx, a timeout or a lost connection."""
+    """A retryable failure: a 429, a 5xx, a timeout or a lost connection."""
 
-    def __init__(self, cause: str, retry_after: float | None = None, overloaded: bool = False) -> None:
+    def __init__(self, cause: str, retry_after: float | None = None, is_rate_limit: bool = False) -> None:
         super().__init__(cause)
         self.retry_after = retry_after
-        self.overloaded = overloaded
+        self.is_rate_limit = is_rate_limit
 
 
 class Backend(Protocol):
     """One model, wherever it runs."""
 
     model: LearnedWith
-    identity: str  # differs whenever replies could
-    where: str  # for messages
+    identity: str  # part of the cache key, so it differs whenever replies could
+    where: str  # its name in error messages
     timeout: float
     slots: int | None  # calls that it can take at once, where that is known
 

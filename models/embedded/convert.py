@@ -17,8 +17,8 @@ MIN_WIDTH_FOR_4_BITS = 2048
 
 
 def check_convertible(name: str, source: Path) -> None:
-    """Refuse what this converter would get wrong: it knows the SmolLM family's layout and tokenizer."""
-    config, tokenizer = _read_if_there(source / "config.json"), _read_if_there(source / "tokenizer.json")
+    """Raise InputError unless the checkpoint has the SmolLM family's architecture and tokenizer."""
+    config, tokenizer = _read_optional_json(source / "config.json"), _read_optional_json(source / "tokenizer.json")
     steps = [step.get("type") for step in (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", [])]
     if config.get("model_type") != "llama" or config.get("rope_scaling") or steps != ["Digits", "ByteLevel"]:
         raise InputError(
@@ -27,15 +27,15 @@ def check_convertible(name: str, source: Path) -> None:
         )
 
 
-def _read_if_there(file: Path) -> Any:
+def _read_optional_json(file: Path) -> Any:
     return read_json(file) if file.exists() else {}
 
 
 def convert(source: Path, target: Path, on_tensor: Callable[[int, int], None]) -> None:
     config = read_json(source / "config.json")
     writer = gguf.GGUFWriter(target, "llama")
-    _describe_model(writer, config)
-    _describe_tokenizer(writer, source, config)
+    _add_hyperparameters(writer, config)
+    _add_tokenizer(writer, source, config)
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     shards = [safe_open(path, framework="pt") for path in sorted(source.glob("*.safetensors"))]
@@ -46,17 +46,17 @@ def convert(source: Path, target: Path, on_tensor: Callable[[int, int], None]) -
             raise InputError(f"{source} holds a tensor that macgraph cannot convert ({key}); pass a GGUF file.")
         _add_tensor(writer, name, shard.get_tensor(key).float().numpy(), config)
         on_tensor(done, len(tensors))
-    write_out(writer)
+    write_gguf(writer)
 
 
-def write_out(writer: gguf.GGUFWriter) -> None:
+def write_gguf(writer: gguf.GGUFWriter) -> None:
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
 
 
-def _describe_model(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
+def _add_hyperparameters(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
     writer.add_feed_forward_length(config["intermediate_size"])
@@ -68,7 +68,7 @@ def _describe_model(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
 
 
-def _describe_tokenizer(writer: gguf.GGUFWriter, source: Path, config: dict[str, Any]) -> None:
+def _add_tokenizer(writer: gguf.GGUFWriter, source: Path, config: dict[str, Any]) -> None:
     tokenizer = read_json(source / "tokenizer.json")
     added = {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
     ids = tokenizer["model"]["vocab"] | added
@@ -92,14 +92,14 @@ def _add_tensor(writer: gguf.GGUFWriter, name: str, weights: NDArray[np.float32]
     if weights.ndim == 1:
         writer.add_tensor(name, weights)
         return
-    weights = in_rotary_order(name, weights, config)
+    weights = permute_for_rope(name, weights, config)
     four_bits = name.startswith("blk.") and config["hidden_size"] >= MIN_WIDTH_FOR_4_BITS
     kind = gguf.GGMLQuantizationType.Q4_0 if four_bits else gguf.GGMLQuantizationType.Q8_0
     writer.add_tensor(name, gguf.quants.quantize(weights, kind), raw_dtype=kind)
 
 
-def in_rotary_order(name: str, weights: NDArray[np.float32], config: dict[str, Any]) -> NDArray[np.float32]:
-    """Transformers rotates a head's two halves against each other; llama.cpp rotates neighbouring rows."""
+def permute_for_rope(name: str, weights: NDArray[np.float32], config: dict[str, Any]) -> NDArray[np.float32]:
+    """Reorder query and key rows: Transformers' RoPE pairs a head's two halves, llama.cpp's adjacent rows."""
     if ".attn_q." not in name and ".attn_k." not in name:
         return weights
     heads = config["num_attention_heads" if ".attn_q." in name else "num_key_value_heads"]

@@ -7,11 +7,11 @@ import gguf
 import numpy as np
 from safetensors import safe_open
 
-from macgraph.models.embedded.convert import in_rotary_order, write_out
+from macgraph.models.embedded.convert import permute_for_rope, write_gguf
 
 
 def convert_adapter(source: Path, target: Path, alpha: float, base_config: dict[str, Any]) -> None:
-    """For a Llama-style base model."""
+    """Write the adapter at `source` to `target`. Its base model must be Llama-style."""
     writer = gguf.GGUFWriter(target, "llama")
     writer.add_type(gguf.GGUFType.ADAPTER)
     writer.add_string(gguf.Keys.Adapter.TYPE, "lora")
@@ -22,6 +22,6 @@ def convert_adapter(source: Path, target: Path, alpha: float, base_config: dict[
             layer, half = key.removeprefix("base_model.model.").removesuffix(".weight").rsplit(".", 1)
             name, weights = f"{names.get_name(layer)}.weight.{half.lower()}", tensors.get_tensor(key).float().numpy()
             if half == "lora_B":  # its rows are those of the layer
-                weights = in_rotary_order(name, weights, base_config)
+                weights = permute_for_rope(name, weights, base_config)
             writer.add_tensor(name, weights.astype(np.float16))
-    write_out(writer)
+    write_gguf(writer)

@@ -8,13 +8,13 @@ from typing import Any
 
 CONTEXT_TOKENS = 4096  # for each slot
 PROMPT_CACHE_MIB = 1024
-MATCHED_TOKENS, GUESSED_TOKENS = 16, 23
+NGRAM_TOKENS, DRAFT_TOKENS = 16, 23
 
 
 def main() -> None:
     request = json.loads(sys.stdin.readline())
     if request["library"]:
-        ctypes.CDLL(request["library"], ctypes.RTLD_GLOBAL)  # what is loaded first wins the routine's name
+        ctypes.CDLL(request["library"], ctypes.RTLD_GLOBAL)  # loaded first, so its symbols override llama.cpp's
     import xllamacpp
 
     params = xllamacpp.CommonParams()
@@ -46,12 +46,12 @@ def main() -> None:
 def _tune(params: Any) -> None:
     from xllamacpp import common_speculative_type, get_device_info, llama_flash_attn_type
 
-    # On a CPU, flash attention waits for memory at every cached token, which halves the speed of writing.
+    # On a CPU, flash attention waits for memory at every cached token, which halves the generation speed.
     if not any(device["type"].name.endswith("GPU") for device in get_device_info()):
         params.flash_attn_type = llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
-    # When a reply repeats earlier text, what followed then is checked in one pass. A shorter match is too often wrong.
+    # N-gram speculative decoding speeds up repeated text. Drafts from shorter n-grams are too often rejected.
     params.speculative.types = [common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
-    params.speculative.ngram_simple.size_n, params.speculative.ngram_simple.size_m = MATCHED_TOKENS, GUESSED_TOKENS
+    params.speculative.ngram_simple.size_n, params.speculative.ngram_simple.size_m = NGRAM_TOKENS, DRAFT_TOKENS
 
 
 if __name__ == "__main__":

@@ -10,10 +10,10 @@ import tempfile
 import threading
 from pathlib import Path
 
-from macgraph.models.embedded.matrix_product import usable_library
+from macgraph.models.embedded.matrix_product import find_usable_library
 from macgraph.state.errors import ModelError
 
-# On a CPU, writing a token takes one pass over the weights, and replies that are written together share the pass.
+# On a CPU, generating a token takes one pass over the weights, which replies in one batch share.
 SLOTS = 4
 STOCK_ENGINE = "MACGRAPH_STOCK_ENGINE"  # 1 leaves llama.cpp's routines and options as they come, and waits for replies
 _TUNING = {
@@ -24,7 +24,7 @@ _TUNING = {
 
 class EmbeddedServer:
     def __init__(self, weights: Path, *adapters: Path, tuned: bool) -> None:
-        tuning = {"tuned": tuned, "library": usable_library() if tuned else None}
+        tuning = {"tuned": tuned, "library": find_usable_library() if tuned else None}
         self.tuned = tuned
         self.key = secrets.token_urlsafe()
         with tempfile.TemporaryFile() as log:
@@ -45,13 +45,13 @@ class EmbeddedServer:
             ready = next((line for line in self._process.stdout if line.startswith("ready ")), None)
             if ready is None:
                 log.seek(0)
-                said = log.read().decode(errors="replace").strip().splitlines() or ["no message"]
+                lines = log.read().decode(errors="replace").strip().splitlines() or ["no message"]
                 what = f"{weights} with its adapters" if adapters else weights
-                raise ModelError(f"The embedded server could not load {what} ({said[0]}); try another GGUF file.")
+                raise ModelError(f"The embedded server could not load {what} ({lines[0]}); try another GGUF file.")
         self.base_url = ready.split()[1] + "/v1"
 
     @property
-    def running(self) -> bool:
+    def is_running(self) -> bool:
         return self._process.poll() is None
 
     def stop(self) -> None:
@@ -61,14 +61,14 @@ class EmbeddedServer:
 
 
 _servers: dict[tuple[object, ...], EmbeddedServer] = {}
-_starting = threading.Lock()
+_start_lock = threading.Lock()
 
 
 def server_for(weights: Path, *adapters: Path) -> EmbeddedServer:
     tuned = os.environ.get(STOCK_ENGINE) != "1"
     # An adapter may be trained again in its place.
     key = weights, tuned, *((file, file.stat().st_mtime_ns) for file in adapters)
-    with _starting:
-        if key not in _servers or not _servers[key].running:
+    with _start_lock:
+        if key not in _servers or not _servers[key].is_running:
             _servers[key] = EmbeddedServer(weights, *adapters, tuned=tuned)
         return _servers[key]

@@ -1,4 +1,4 @@
-"""From a model's name to a GGUF file on this machine, downloading and converting it once."""
+"""Resolve a model's name to a local GGUF file, downloading and converting it once."""
 
 import re
 from pathlib import Path
@@ -14,12 +14,12 @@ from macgraph.store.home import models_folder
 
 _REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::([\w.-]+))?")
 _PREFERRED_QUANTISATIONS = ("q4_k_m", "q4_0", "q8_0")
-_DESCRIPTION = ["config.json", "tokenizer*.json", "*.jinja"]
+_CONFIG_FILES = ["config.json", "tokenizer*.json", "*.jinja"]
 _SHARD = re.compile(r"-\d{5}-of-\d{5}")
 
 
 def gguf_file(model: str) -> Path:
-    """`model` is a GGUF file, a folder of safetensors, or a hub repository with an optional `:quantisation`."""
+    """Return the GGUF file for a path, a folder of safetensors, or a hub repository with optional `:quantisation`."""
     path = Path(model).expanduser()
     if path.is_file():
         with path.open("rb") as file:
@@ -59,8 +59,8 @@ def _download(repository: str, quantisation: str | None, folder: Path) -> str:
         if wanted := pick_gguf(repository, hub.files, quantisation):
             hub.download(wanted, folder)
             return wanted[0]
-        check_convertible(repository, hub.download(_DESCRIPTION))
-        source = hub.download([*_DESCRIPTION, "model*.safetensors"])
+        check_convertible(repository, hub.download(_CONFIG_FILES))
+        source = hub.download([*_CONFIG_FILES, "model*.safetensors"])
     except InputError:
         raise
     except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's
@@ -72,7 +72,7 @@ def _download(repository: str, quantisation: str | None, folder: Path) -> str:
 
 
 def pick_gguf(repository: str, names: list[str], quantisation: str | None) -> list[str]:
-    """The file to use, or all of its shards. Empty when the repository holds no GGUF."""
+    """Pick a GGUF file and its other shards from `names`. Empty if there is none."""
     files = sorted(name for name in names if name.lower().endswith(".gguf") and "mmproj" not in name.lower())
     choices = [quantisation.lower()] if quantisation else [*_PREFERRED_QUANTISATIONS, ""]
     chosen = next((name for choice in choices for name in files if choice in name.lower()), None)

@@ -1,4 +1,4 @@
-"""Sort a provider's exception: worth retrying, the fault of this one request, or the end of the run."""
+"""Classify a provider's exception as retryable, specific to one request, or fatal."""
 
 import re
 from datetime import UTC, datetime
@@ -24,7 +24,7 @@ _REMEDIES = {
 }
 
 
-def status_of(error: BaseException) -> int | None:
+def get_status(error: BaseException) -> int | None:
     status = getattr(error, "status_code", None) or getattr(getattr(error, "response", None), "status_code", None)
     if status is None and isinstance(error, openai.APIError) and isinstance(error.body, dict):
         status = error.body.get("code")  # an error in the middle of a stream
@@ -32,39 +32,40 @@ def status_of(error: BaseException) -> int | None:
 
 
 def words_of(error: BaseException, secret: str = "") -> str:
-    """What the server said, on one line. Servers sometimes echo the key."""
+    """Return the server's error message on one line, with any echoed key masked."""
     body = getattr(error, "body", None)
-    said = str(body["message"] if isinstance(body, dict) and "message" in body else error)
-    return " ".join((said.replace(secret, "[key]") if secret else said).split())[:300].rstrip(".")
+    message = str(body["message"] if isinstance(body, dict) and "message" in body else error)
+    return " ".join((message.replace(secret, "[key]") if secret else message).split())[:300].rstrip(".")
 
 
-def refusal(status: int, said: str, where: str) -> str:
-    return f"{where} answered {status} ({said}); {_REMEDIES.get(status, 'check the model and the server')}."
+def describe_http_error(status: int, message: str, where: str) -> str:
+    return f"{where} answered {status} ({message}); {_REMEDIES.get(status, 'check the model and the server')}."
 
 
-def reply_or_raise(
+def handle_error(
     error: Exception, where: str, secret: str = "", remedy: str = "check that it is a chat model"
 ) -> Reply:
-    status, said = status_of(error), words_of(error, secret)
-    in_full = f"{error} {getattr(error, 'body', '')}"  # an error's code is in its body, and not in its message
-    if status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(said)):
+    """Return an empty reply for a prompt that is too long or filtered; else raise TransientError or ModelError."""
+    status, message = get_status(error), words_of(error, secret)
+    details = f"{error} {getattr(error, 'body', '')}"  # an error's code is in its body, and not in its message
+    if status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(message)):
         return Reply("", "too_long")
-    if status == 400 and _FILTERED.search(in_full):
+    if status == 400 and _FILTERED.search(details):
         return Reply("", "refused")
     if status is not None:
-        if status >= 500 or (status in (408, 409, 429) and "insufficient_quota" not in in_full):
-            raise TransientError(f"{status}: {said}", _retry_after(error), overloaded=status == 429) from None
-        raise ModelError(refusal(status, said, where)) from None
+        if status >= 500 or (status in (408, 409, 429) and "insufficient_quota" not in details):
+            raise TransientError(f"{status}: {message}", _parse_retry_after(error), status == 429) from None
+        raise ModelError(describe_http_error(status, message, where)) from None
     if _CONNECTION_ERRORS & {kind.__name__ for kind in type(error).__mro__}:
         raise TransientError("the connection failed") from None
-    raise ModelError(f"{where} failed with {type(error).__name__} ({said}); {remedy}.") from None
+    raise ModelError(f"{where} failed with {type(error).__name__} ({message}); {remedy}.") from None
 
 
-def _retry_after(error: Exception) -> float | None:
-    given = getattr(getattr(error, "response", None), "headers", {}).get("retry-after", "")
-    if re.fullmatch(r"\d+(\.\d+)?", given):
-        return float(given)
+def _parse_retry_after(error: Exception) -> float | None:
+    header = getattr(getattr(error, "response", None), "headers", {}).get("retry-after", "")
+    if re.fullmatch(r"\d+(\.\d+)?", header):
+        return float(header)
     try:
-        return max(0.0, (parsedate_to_datetime(given) - datetime.now(UTC)).total_seconds())
+        return max(0.0, (parsedate_to_datetime(header) - datetime.now(UTC)).total_seconds())
     except (TypeError, ValueError):
         return None

@@ -1,4 +1,4 @@
-"""Image models, and chat models that look at images. A call's record holds a file's name in place of its bytes."""
+"""Backends for image generation and vision. The call record holds an image's file name, not its bytes."""
 
 import base64
 import binascii
@@ -11,19 +11,19 @@ import openai
 
 from macgraph.models.backends import SERVER_TIMEOUT
 from macgraph.models.request import Backend, Message, Request
-from macgraph.models.servers.failures import reply_or_raise, status_of, words_of
+from macgraph.models.servers.failures import get_status, handle_error, words_of
 from macgraph.models.servers.http_client import make_async_http_client
 from macgraph.state.constitution import LearnedWith
 from macgraph.state.errors import ModelError
 from macgraph.store.calls import Reply
 from macgraph.store.files import open_bytes, replacing
 
-IMAGE = "image"  # the speaker of a message that is the name of an image file
-_TYPES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg", b"RIFF": "webp"}
+IMAGE = "image"  # the role of a message that is the name of an image file
+_MAGIC_NUMBERS = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg", b"RIFF": "webp"}
 
 
 class ImageBackend:
-    """An OpenAI-compatible /images/generations."""
+    """Calls an OpenAI-compatible /images/generations, and replies with the saved file's name."""
 
     timeout = 3 * SERVER_TIMEOUT
     slots: int | None = None
@@ -32,7 +32,7 @@ class ImageBackend:
         self.model = LearnedWith(name=name, kind="server")
         self.identity, self.where = name, base_url
         self._secret, self._folder = key, folder
-        self._names_format = True  # DALL-E needs to be told, and GPT Image refuses to be
+        self._sends_response_format = True  # DALL-E needs it, and GPT Image rejects it
 
     def start(self) -> None:
         pass
@@ -41,27 +41,27 @@ class ImageBackend:
         pass
 
     async def send(self, request: Request, seed: int) -> Reply:
-        options: dict[str, Any] = {"response_format": "b64_json"} if self._names_format else {}
+        options: dict[str, Any] = {"response_format": "b64_json"} if self._sends_response_format else {}
         http = make_async_http_client(self.where)
         client = openai.AsyncOpenAI(
             base_url=self.where, api_key=self._secret or "none", max_retries=0, http_client=http
         )
         try:
             async with client:
-                made = await client.images.generate(model=self.model.name, prompt=request.messages[-1][1], **options)
+                result = await client.images.generate(model=self.model.name, prompt=request.messages[-1][1], **options)
         except Exception as error:
-            if options and status_of(error) in (400, 422) and "response_format" in words_of(error):
-                self._names_format = False
+            if options and get_status(error) in (400, 422) and "response_format" in words_of(error):
+                self._sends_response_format = False
                 return await self.send(request, seed)
             if getattr(error, "code", None) in ("moderation_blocked", "content_policy_violation"):
                 return Reply("", "refused")
-            return reply_or_raise(error, self.where, self._secret, "check that it is an image model")
-        return Reply(self._saved(getattr(made, "data", None)), "stop")
+            return handle_error(error, self.where, self._secret, "check that it is an image model")
+        return Reply(self._save_image(getattr(result, "data", None)), "stop")
 
-    def _saved(self, images: Any) -> str:
+    def _save_image(self, images: Any) -> str:
         try:
             content = base64.b64decode(images[0].b64_json)
-            suffix = next(kind for magic, kind in _TYPES.items() if content.startswith(magic))
+            suffix = next(kind for magic, kind in _MAGIC_NUMBERS.items() if content.startswith(magic))
         except (TypeError, IndexError, AttributeError, StopIteration, binascii.Error):
             # A link is not followed: it could lead to any address.
             raise ModelError(f"{self.where} sent no PNG, JPEG or WebP as b64_json; use a server that does.") from None
@@ -72,7 +72,7 @@ class ImageBackend:
 
 
 class SeeingBackend:
-    """A chat model that is sent the image which a request's last message names."""
+    """Wraps a vision model, attaching the image file that a request's last message names."""
 
     def __init__(self, chat: Backend, folder: Path) -> None:
         self._chat, self._folder = chat, folder
@@ -86,8 +86,8 @@ class SeeingBackend:
         await self._chat.close()
 
     async def send(self, request: Request, seed: int) -> Reply:
-        *earlier, (speaker, text), (_, name) = request.messages
+        *earlier, (role, text), (_, name) = request.messages
         with open_bytes(self._folder / name) as file:
             url = f"data:image/{Path(name).suffix[1:]};base64,{base64.b64encode(file.read()).decode()}"
         parts = [{"type": "text", "text": text}, {"type": "image_url", "image_url": {"url": url}}]
-        return await self._chat.send(replace(request, messages=[*earlier, cast(Message, (speaker, parts))]), seed)
+        return await self._chat.send(replace(request, messages=[*earlier, cast(Message, (role, parts))]), seed)

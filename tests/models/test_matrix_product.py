@@ -11,11 +11,18 @@ from samples import ROOT
 
 from macgraph.models.embedded import convert, matrix_product
 from macgraph.models.embedded import server as embedded
-from macgraph.models.embedded.matrix_product import DIFFERS, FAILS, SLOWER, built_library, can_be_built, objection_to
+from macgraph.models.embedded.matrix_product import (
+    DIFFERS,
+    FAILS,
+    SLOWER,
+    check_library,
+    find_built_library,
+    is_supported_platform,
+)
 from macgraph.models.embedded.weights import gguf_file
 
 pytestmark = pytest.mark.skipif(
-    not can_be_built() or not (shutil.which("cc") or os.environ.get("MACGRAPH_TESTS_SKIP_NOTHING")),
+    not is_supported_platform() or not (shutil.which("cc") or os.environ.get("MACGRAPH_TESTS_SKIP_NOTHING")),
     reason="it needs x86-64 Linux and a C compiler",
 )
 SOURCE = (ROOT / "models/embedded/matrix_product.c").read_text()
@@ -32,7 +39,7 @@ def built(old, new):
 
 
 @pytest.mark.parametrize(
-    ("change", "objections"),
+    ("change", "reasons"),
     [
         (("READ_AHEAD = 2048", "READ_AHEAD = 1024"), ("", SLOWER)),
         (ROUNDING, (DIFFERS,)),
@@ -42,22 +49,24 @@ def built(old, new):
     ],
     ids=["harmless", "rounds differently", "is wrong for one row", "dies", "lacks a routine"],
 )
-def test_a_library_is_compared_with_llama_cpp(change, objections):
-    assert objection_to(built(*change)) in objections
+def test_a_library_is_compared_with_llama_cpp(change, reasons):
+    assert check_library(built(*change)) in reasons
 
 
 @pytest.mark.parametrize(("seconds", "is_slower"), [([3, 1], False), ([3] * matrix_product.ROUNDS, True)])
 def test_one_slow_round_does_not_refuse_it(seconds, is_slower, monkeypatch):
     ours = iter(seconds)
-    monkeypatch.setattr(matrix_product, "_product", lambda library, *_: (b"", next(ours) if library == "ours" else 2))
-    assert matrix_product._is_slower("ours", "stock", matrix_product.TIMED[0]) == is_slower
+    monkeypatch.setattr(
+        matrix_product, "_run_kernel", lambda library, *_: (b"", next(ours) if library == "ours" else 2)
+    )
+    assert matrix_product._is_slower("ours", "stock", matrix_product.TIMED_SHAPES[0]) == is_slower
 
 
 def test_an_install_without_it_says_so(monkeypatch, caplog):
-    monkeypatch.setattr(matrix_product, "built_library", lambda: None)
+    monkeypatch.setattr(matrix_product, "find_built_library", lambda: None)
     monkeypatch.setattr(matrix_product, "log", logging.getLogger("under test"))
     with caplog.at_level(logging.INFO):
-        assert matrix_product.usable_library.__wrapped__() is None
+        assert matrix_product.find_usable_library.__wrapped__() is None
     assert "needs a C compiler" in caplog.text
 
 
@@ -80,18 +89,18 @@ def probabilities(server):
 
 def test_the_model_runs_on_it_and_gives_the_same_probabilities(four_bit_model, monkeypatch):
     def with_library(library):
-        monkeypatch.setattr(embedded, "usable_library", lambda: library)
+        monkeypatch.setattr(embedded, "find_usable_library", lambda: library)
         return probabilities(embedded.server_for(four_bit_model))
 
     monkeypatch.delenv(embedded.STOCK_ENGINE, raising=False)
-    assert built_library()
+    assert find_built_library()
     expected = with_library(None)
-    assert with_library(built_library()) == expected
+    assert with_library(find_built_library()) == expected
     assert with_library(built(*LONE_ROW)) != expected
     assert with_library(built("sum, scale, totals", "sum, scale * 1.01f, totals")) != expected
 
 
 def test_the_stock_engine_leaves_it_out(four_bit_model, monkeypatch):
-    monkeypatch.setattr(embedded, "usable_library", lambda: pytest.fail("it was looked for"))
+    monkeypatch.setattr(embedded, "find_usable_library", lambda: pytest.fail("it was looked for"))
     monkeypatch.setenv(embedded.STOCK_ENGINE, "1")
     assert len(probabilities(embedded.server_for(four_bit_model))) == 8

@@ -8,7 +8,7 @@ from samples import wait_for
 from macgraph.models import loop
 from macgraph.models.request import TransientError
 from macgraph.models.servers.chat import make_chat_model
-from macgraph.models.servers.failures import reply_or_raise
+from macgraph.models.servers.failures import handle_error
 from macgraph.tasks.spans.runaway_lists import IDLE_PHRASES, end_when_idle
 
 TEXT = 'Ms Roe met "Bo, Ltd" on 3 May. ' + "Then Kim left. " * 20
@@ -61,7 +61,7 @@ def read(*chunks, early_end=lambda _: None, hung_up=None):
         try:
             return loop.run(chat.ainvoke("Hello.", parameters={}, early_end=early_end))
         except Exception as error:
-            return reply_or_raise(error, "The server")
+            return handle_error(error, "The server")
 
 
 STARTED = {"choices": [{"delta": {"content": '{"phrases": ['}, "finish_reason": None}], "timings": COST}
