@@ -20,7 +20,8 @@ def build_unlabelled(record: Record, text_key: str, in_table: bool, tools: list[
     if not isinstance(text, str):
         if not in_table:
             raise InputError(
-                f'{record.where}: "{text_key}" is missing or is not a string (found {keys.format_keys(record.source)}); '
+                f'{record.where}: "{text_key}" is missing or is not a string '
+                f"(found {keys.format_keys(record.source)}); "
                 "give each record its text, or name the text's key with --text-column."
             )
         text = str(text)  # a workbook's cell can hold a number
