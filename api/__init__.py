@@ -36,7 +36,7 @@ __all__ = [
 # The hub's client would describe this machine with each download. It reads the variable when it is first imported.
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
-_HOMES = {
+_MODULES = {
     "DataFile": "formats.data_file",
     "Run": "_run",
     **dict.fromkeys(("apply", "export"), "_applying"),
@@ -53,7 +53,7 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        """LangGraph takes a second or two to import, and `macgraph --help` should not wait for it."""
-        if name not in _HOMES:
+        """Import a public name on first use, so that `macgraph --help` does not wait for LangGraph."""
+        if name not in _MODULES:
             raise AttributeError(f"module 'macgraph' has no attribute {name!r}")
-        return getattr(import_module(f"macgraph.{_HOMES[name]}"), name)
+        return getattr(import_module(f"macgraph.{_MODULES[name]}"), name)

@@ -55,6 +55,7 @@ class Constitution(Runnable[Text, Any]):
         return number_rules(self.applier.stored.rules)
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the constitution as JSON."""
         write_json(Path(path), self.applier.stored.model_dump(mode="json"))
 
     def invoke(self, input: Text, config: RunnableConfig | None = None, **kwargs: Any) -> Any:

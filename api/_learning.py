@@ -30,13 +30,8 @@ def learn(
     `out` is the run's folder; without it, a temporary one is kept only if the run does not finish.
     `settings` are those of docs/learning.md, and a model may be a LangChain chat model.
     """
-    given: dict[str, Any] = {
-        "val": val,
-        "test": test,
-        "start_from": start_from,
-        "review": reviewer is not None,
-    } | settings
-    run = Run.create(examples, out=out, trace=trace, checkpointer=checkpointer, **given)
+    given: dict[str, Any] = {"val": val, "test": test, "start_from": start_from, "review": reviewer is not None}
+    run = Run.create(examples, out=out, trace=trace, checkpointer=checkpointer, **given | settings)
     run.resume(reviewer=reviewer, on_step=on_step)
     constitution = run.constitution()
     if out is None:
@@ -102,13 +97,8 @@ def probe(
     `data` is a file or a list of starting prompts. `settings` are those of docs/probing.md; a model may be a LangChain
     chat model, and `rater` a function of a prompt and its response.
     """
-    given: dict[str, Any] = {
-        "test": test,
-        "start_from": start_from,
-        "traces": traces,
-        "review": reviewer is not None,
-    } | settings
-    run = Run.create_probe(data, out=out, trace=trace, checkpointer=checkpointer, **given)
+    given: dict[str, Any] = {"test": test, "start_from": start_from, "traces": traces, "review": reviewer is not None}
+    run = Run.create_probe(data, out=out, trace=trace, checkpointer=checkpointer, **given | settings)
     return run.resume(reviewer=reviewer, on_step=on_step)
 
 

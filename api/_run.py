@@ -1,4 +1,4 @@
-"""A run or a probe, whichever door it is used through."""
+"""`Run`: the one object behind the command line and the Python API."""
 
 import getpass
 import logging
@@ -89,7 +89,7 @@ class Run:
         _check_start(folder, trace, checkpointer, plan.warnings)
         backends = connect_run(plan.settings, objects)
         create_run(folder, plan, backends["annotator"].model, without_password(checkpointer))
-        return cls(folder.path, trace=trace, checkpointer=checkpointer)._as_new(objects, backends)
+        return cls(folder.path, trace=trace, checkpointer=checkpointer)._attach_backends(objects, backends)
 
     @staticmethod
     def estimate(
@@ -120,14 +120,12 @@ class Run:
         """As `create`, for a probe. With no `data`, it takes the bundled questions."""
         tagger = {"tagger": as_rule_source(settings.pop("tagger"))} if "tagger" in settings else {}
         options, objects = set_aside_objects(settings)
-        plan, folder = (
-            fill_probe_prompts(plan_probe(options | tagger, data, test, start_from, traces)),
-            ProbeFolder(out),
-        )
+        plan = fill_probe_prompts(plan_probe(options | tagger, data, test, start_from, traces))
+        folder = ProbeFolder(out)
         _check_start(folder, trace, checkpointer, plan.warnings)
         backends = connect_probe(plan.settings, folder, objects)
         create_probe(folder, plan, backends, objects, without_password(checkpointer))
-        return cls(out, trace=trace, checkpointer=checkpointer)._as_new(objects, backends)
+        return cls(out, trace=trace, checkpointer=checkpointer)._attach_backends(objects, backends)
 
     def fork(
         self,
@@ -147,7 +145,7 @@ class Run:
         _check_start(folder, self._trace, self._checkpointer)
         backends = connect_run(plan.settings, objects)
         create_fork(folder, plan, backends["annotator"].model, without_password(self._checkpointer), objects)
-        return Run(out, trace=self._trace, checkpointer=self._checkpointer)._as_new(objects, backends)
+        return Run(out, trace=self._trace, checkpointer=self._checkpointer)._attach_backends(objects, backends)
 
     def resume(
         self,
@@ -174,14 +172,14 @@ class Run:
                 with advise_on_failure(session, is_new=new is not None):
                     drive_graph(session, builder, reviewer, self._trace, self._checkpointer)
         elif changes and not objects:
-            raise self._finished()
+            raise self._finished_error()
         self._session_type.check_summary(self._folder, summary := self.summary or {})
         return summary
 
     def answer(self, decision: str, **details: str) -> None:
         """Store the answer to the question, with its `text`, `reason` and `by`. The next `resume` acts on it."""
         if self.summary:
-            raise self._finished()
+            raise self._finished_error()
         with self._folder.locked():
             if (question := self._folder.question()) is None:
                 raise InputError(f"{self.path} is not waiting for review; `macgraph history {self.path}` shows why.")
@@ -190,13 +188,14 @@ class Run:
 
     @property
     def status(self) -> Status:
-        """A "paused" run waits for `answer`, and a "stopped" one for `resume`."""
+        """Where the run stands. A "paused" run waits for `answer`, and a "stopped" one for `resume`."""
         if summary := self.summary:
             return cast(Status, summary["status"])
         return "running" if self._folder.is_locked() else "paused" if self.question else "stopped"
 
     @property
     def question(self) -> Question | None:
+        """The review question that awaits an answer, if any."""
         question = self._folder.question()
         return None if question is None or self._folder.answer_to(question) else question
 
@@ -233,11 +232,11 @@ class Run:
             file.write(page)
         return target
 
-    def _as_new(self, objects: Objects, backends: Backends) -> "Run":
+    def _attach_backends(self, objects: Objects, backends: Backends) -> "Run":
         self._objects, self._new_backends = objects, backends
         return self
 
-    def _finished(self) -> InputError:
+    def _finished_error(self) -> InputError:
         if self.is_probe:
             return InputError(f"{self.path} has finished; a new probe can reuse its work with --traces {self.path}.")
         return InputError(f"{self.path} has finished; `macgraph fork {self.path} --out NEW` goes on from it.")
@@ -257,7 +256,7 @@ def _plan(
 
 
 def _check_start(folder: RunFolder, trace: TraceMode, checkpointer: str | None, warnings: Sequence[str] = ()) -> None:
-    """What is cheap to check comes before any model is sought."""
+    """Run the cheap checks, which come before any model is connected."""
     folder.check_unused()
     if trace != "off":
         build_client(trace, auto_batch_tracing=False)

@@ -42,13 +42,13 @@ class ConstitutionRecognizer(EntityRecognizer):
         super().__init__(list(dict.fromkeys([entity, *labels])), supported_language=language)
 
     def load(self) -> None:
-        """A model starts when it is first asked."""
+        """Do nothing: a model starts when it is first called."""
 
     def analyze(self, text: str, entities: list[str], nlp_artifacts: Any = None) -> list[RecognizerResult]:
-        results = map(self._result, self._constitution.invoke(text))
+        results = map(self._build_result, self._constitution.invoke(text))
         return [result for result in results if not entities or result.entity_type in entities]
 
-    def _result(self, span: dict[str, Any]) -> RecognizerResult:
+    def _build_result(self, span: dict[str, Any]) -> RecognizerResult:
         # Presidio would discard a span of a type that was not declared.
         entity = span["label"] if span.get("label") in self.supported_entities else self._entity
         reason = self._rules.get(span.get("rule", ""), "Marked by the model.")

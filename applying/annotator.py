@@ -23,23 +23,27 @@ RESAMPLES, RESAMPLE_TEMPERATURE = 2, 0.5
 
 @dataclass(frozen=True)
 class Job:
+    """One model call to make: a passage of an example, with its retry state."""
+
     example: int  # its position in the list that is being annotated
     passage: Passage
     shots: Sequence[Shot] = ()
     sample: int = 0
     halved: bool = False
-    afresh: bool = False  # whatever is on record
+    afresh: bool = False  # bypass the call cache
 
 
 @dataclass
 class Outcome:
+    """The parsed replies for one example, or why it failed."""
+
     replies: list[tuple[Passage, Json]] = field(default_factory=list)
     failure: str | None = None
 
 
 @dataclass
 class Answers:
-    """By example id. Every example is in one of the two."""
+    """Answers and failures by example id. Every example is in one of the two."""
 
     found: dict[str, Json] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
@@ -75,30 +79,27 @@ class Annotator:
     def run(
         self, jobs: Sequence[Job], rules: list[Rule], doubt: Doubt | None = None, replays_failures: bool = True
     ) -> dict[int, Outcome]:
-        """Learning replays failures, since a run must come out the same when it is resumed.
-
-        The phrases of a reply that is in doubt are kept, and it is asked for again like an unusable one.
-        """
+        """Run the jobs, retrying unusable and doubted replies. Learning replays cached failures, to resume exactly."""
         outcomes: defaultdict[int, Outcome] = defaultdict(Outcome)
         while jobs:
-            again: list[Job] = []
+            pending: list[Job] = []
             requests = [self.request(job, rules) for job in jobs]
             replies = self._gateway.ask(requests, afresh=[job.afresh for job in jobs])
             for job, request, reply in zip(jobs, requests, replies, strict=True):
                 try:
                     content = self.task.parse(given := json_of(reply), job.passage, request.schema)
-                    outcomes[job.example].replies.append((job.passage, content))
+                    outcomes[job.example].replies.append((job.passage, content))  # kept even if it is then doubted
                     problem = doubt(job, given, content, request) if doubt else None
                 except ValueError as unusable:
                     problem = str(unusable)
                 if problem:
-                    second_chances = self._second_chances(job, reply.finish)
-                    if not second_chances and reply.is_replayed and not replays_failures:
-                        second_chances = [replace(job, sample=0, afresh=True)]
-                    again += second_chances
-                    if not second_chances:
+                    retries = self._plan_retries(job, reply.finish)
+                    if not retries and reply.is_replayed and not replays_failures:
+                        retries = [replace(job, sample=0, afresh=True)]
+                    pending += retries
+                    if not retries:
                         outcomes[job.example].failure = problem
-            jobs = [job for job in again if outcomes[job.example].failure is None]
+            jobs = [job for job in pending if outcomes[job.example].failure is None]
         return outcomes
 
     def ground(
@@ -106,10 +107,9 @@ class Annotator:
     ) -> Answers:
         """Each example's answer, from its replies."""
         answers = Answers()
-        no_passages = Outcome()  # where no model is asked, or the text is blank
         answer = self._answerer(examples, rules, combination)
         for number, example in enumerate(examples):
-            outcome = outcomes.get(number, no_passages)
+            outcome = outcomes.get(number) or Outcome()  # none where no model is asked, or the text is blank
             if outcome.failure:
                 answers.failures[example.id] = outcome.failure
             else:
@@ -131,8 +131,8 @@ class Annotator:
         for (_, reply), text in zip(shots, later, strict=True):
             messages += [("assistant", reply), *self._follow_up.render(rules=listed, text=text)]
         temperature = max(self._temperature, RESAMPLE_TEMPERATURE) if job.sample else self._temperature
-        schema, room = self.task.schema(job.passage, capped=not job.sample), self.task.reply_tokens(job.passage)
-        return Request("annotator", messages, schema, room, temperature, job.sample, self._early_end(job.passage))
+        schema, max_tokens = self.task.schema(job.passage, capped=not job.sample), self.task.reply_tokens(job.passage)
+        return Request("annotator", messages, schema, max_tokens, temperature, job.sample, self._early_end(job.passage))
 
     def _answerer(
         self, examples: Sequence[Example], rules: list[Rule], combination: Combination
@@ -148,10 +148,10 @@ class Annotator:
     def _halves(self, passage: Passage) -> list[Passage]:
         return []
 
-    def _second_chances(self, job: Job, finish: str) -> list[Job]:
+    def _plan_retries(self, job: Job, finish: str) -> list[Job]:
         # After one try in halves, a cut-off reply is more likely a model that repeats itself than a long list.
-        too_much = finish == "too_long" or (finish == "length" and job.sample == 0 and not job.halved)
-        if too_much and (halves := self._halves(job.passage)):
+        is_oversized = finish == "too_long" or (finish == "length" and job.sample == 0 and not job.halved)
+        if is_oversized and (halves := self._halves(job.passage)):
             return [replace(job, passage=half, halved=True) for half in halves]
         if finish in ("too_long", "refused") or job.sample == RESAMPLES:
             return []

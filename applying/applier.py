@@ -32,7 +32,7 @@ _NOT_SETTINGS = {"beta", "metric", "corpus_metric", "examples", "cache", "trace"
 
 
 class Applier:
-    """It checks its options at once, and starts a model when one is first needed."""
+    """Applies a constitution to examples. It validates its options at once, and starts a model on first use."""
 
     def __init__(self, stored: ConstitutionFile, options: Mapping[str, Any], compile_graph: CompileGraph) -> None:
         settings, objects = set_aside_objects({name: options[name] for name in options.keys() - _NOT_SETTINGS})
@@ -41,7 +41,7 @@ class Applier:
         self.stored, self.options, self.compile_graph = stored, options, compile_graph
         self.settings = validate_input(ApplySettings, settings)
         chunked = stored.chunked_for(self.settings)  # for this model only, so it is not saved or passed on
-        self.task = _scored_task(chunked, options)
+        self.task = _build_scoring_task(chunked, options)
         template = resolve_annotator_template(self.task, stored.prompt)
         plan = plan_applying(stored, self.settings, options.get("examples"))
         self.plan = plan.for_redaction() if options.get("redacts") else plan
@@ -50,21 +50,21 @@ class Applier:
         self.open_record: Callable[[], CallRecord] = partial(CallRecord, cache)
         self._build = partial(build_pipeline, chunked, template, self.settings, objects, self.plan)
         self._pipeline: Pipeline | None = None
-        self._building = threading.Lock()
+        self._lock = threading.Lock()
 
     def with_options(self, **options: Any) -> "Applier":
-        """A key is for its own server, so another `base_url` drops it."""
+        """A copy with other options. A new `base_url` drops the key, which was for the old server."""
         kept = {name: v for name, v in self.options.items() if "base_url" not in options or name != "api_key_env"}
         return Applier(self.stored, kept | options, self.compile_graph)
 
     @property
     def pipeline(self) -> Pipeline:
-        with self._building:
+        with self._lock:
             self._pipeline = self._pipeline or self._build(self.open_record)
             return self._pipeline
 
     def close(self) -> None:
-        with self._building:
+        with self._lock:
             if self._pipeline:
                 self._pipeline.gateway.close()
             self._pipeline = None
@@ -91,7 +91,7 @@ class Applier:
         return self.compile_graph(self)
 
 
-def _scored_task(stored: ConstitutionFile, options: Mapping[str, Any]) -> Task:
+def _build_scoring_task(stored: ConstitutionFile, options: Mapping[str, Any]) -> Task:
     named, objects = set_aside_objects({name: options.get(name) for name in ("metric", "corpus_metric")})
     scoring = validate_input(Settings, named | {"task": stored.task})
     task = build_task(stored.model_copy(update={"metric": scoring.metric}) if scoring.metric in METRICS else stored)

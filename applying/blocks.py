@@ -15,9 +15,9 @@ from macgraph.state.example import Example, Json
 Result = tuple[Json, str | None]  # an answer, or why there is none
 
 BLOCK_CHARACTERS = 1_000_000
-SMALLEST_BLOCK = 32
+MIN_BLOCK_SIZE = 32
 # So many failures in a row are the server's fault and not the documents', and stop the job.
-MOST_FAILURES_IN_A_ROW = 5
+MAX_CONSECUTIVE_FAILURES = 5
 
 # The model's identity stands for the first five. The others cannot change an answer that has arrived.
 _NOT_IN_FINGERPRINT = {"model", "base_url", "api_key_env", "program", "adapters", "concurrency", "timeout"}
@@ -36,6 +36,8 @@ class Executor(Protocol):
 
 
 class LocalExecutor:
+    """Answers blocks in this process."""
+
     def __init__(self, applier: Applier) -> None:
         self._applier = applier
 
@@ -52,17 +54,17 @@ class LocalExecutor:
                 yield answer, failure
                 done += 1
         except ModelError:
-            yield from self._one_by_one(examples[done:])
+            yield from self._submit_singly(examples[done:])
 
-    def _one_by_one(self, examples: Sequence[Example]) -> Iterator[Result]:
-        """A document that breaks the server must not hold up the others. Replies that did arrive are on record."""
-        in_a_row = 0
+    def _submit_singly(self, examples: Sequence[Example]) -> Iterator[Result]:
+        """Retry each document alone, so that one that breaks the server does not fail the others."""
+        failures = 0
         for example in examples:
             try:
                 [(_, answer, failure)] = self._applier.answer([example])
-                in_a_row = 0
+                failures = 0
             except ModelError as error:
-                if (in_a_row := in_a_row + 1) == MOST_FAILURES_IN_A_ROW:
+                if (failures := failures + 1) == MAX_CONSECUTIVE_FAILURES:
                     raise
                 answer, failure = None, str(error).rstrip(".")
             yield answer, failure
@@ -77,12 +79,12 @@ class BlockRunner:
         self._fingerprint = _fingerprint(applier, executor.model_identity())
         self._with_model = applier.plan.combination["model"]
         concurrency = applier.settings.concurrency
-        self._size = max(SMALLEST_BLOCK, BLOCK_PER_WORKER * concurrency) if self._with_model else BLOCK_WITHOUT_MODEL
+        self._size = max(MIN_BLOCK_SIZE, BLOCK_PER_WORKER * concurrency) if self._with_model else BLOCK_WITHOUT_MODEL
 
     def batches(self, documents: Iterable[Example]) -> Iterator[Iterable[tuple[Example, Result]]]:
         """Every document with its outcome, in the batches in which they are recorded."""
         waiting: deque[Iterator[Iterable[tuple[Example, Result]]]] = deque()
-        for block in _blocks(documents, self._size):
+        for block in _split_into_blocks(documents, self._size):
             self.read += len(block)
             waiting.append(self._start(block))
             while len(waiting) > self._executor.blocks_ahead():
@@ -94,8 +96,8 @@ class BlockRunner:
         # A model's answer is worth a row of its own, which finds it again wherever its document has moved.
         batches = [[example] for example in block] if self._with_model else [block]
         keys = [self._key(batch) for batch in batches]
-        known = [self._folder.get(key) if self._folder else None for key in keys]
-        new = [example for batch, answers in zip(batches, known, strict=True) if answers is None for example in batch]
+        cached = [self._folder.get(key) if self._folder else None for key in keys]
+        new = [example for batch, answers in zip(batches, cached, strict=True) if answers is None for example in batch]
         self.reused += len(block) - len(new) if self._folder and self._folder.had_answers else 0
         fresh = self._executor.submit(new) if new else iter(())
 
@@ -105,14 +107,14 @@ class BlockRunner:
                 self._folder.put(key, [answer for answer, _ in outcomes])
             return zip(batch, outcomes, strict=True)
 
-        return map(finish, batches, keys, known)
+        return map(finish, batches, keys, cached)
 
     def _key(self, batch: list[Example]) -> bytes:
         return _digest([self._fingerprint, [(example.text, example.document, example.tools) for example in batch]])
 
 
 def _fingerprint(applier: Applier, model: str) -> str:
-    """Of all that an answer depends on, but for its document."""
+    """A digest of all that an answer depends on, but for its document."""
     options = {name: v for name, v in applier.options.items() if name not in _NOT_IN_FINGERPRINT and v}
     examples = [example.record() for example in applier.plan.examples]
     stored = applier.stored.model_dump(mode="json")
@@ -123,7 +125,7 @@ def _digest(value: Json) -> bytes:
     return hashlib.sha256(json.dumps(value, default=repr).encode()).digest()
 
 
-def _blocks(documents: Iterable[Example], size: int) -> Iterator[list[Example]]:
+def _split_into_blocks(documents: Iterable[Example], size: int) -> Iterator[list[Example]]:
     block, characters = [], 0
     for example in documents:
         block.append(example)

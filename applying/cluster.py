@@ -28,6 +28,8 @@ log = logging.getLogger("macgraph")
 
 
 class Cluster:
+    """An executor that answers blocks on Dask workers."""
+
     def __init__(self, client: Any, job: str, compile_graph: CompileGraph) -> None:
         self._client, self._job, self._compile_graph = client, job, compile_graph
         self._threads, self._counted = 0, -float("inf")
@@ -35,46 +37,46 @@ class Cluster:
     def model_identity(self) -> str:
         if not self.blocks_ahead():
             log.info("The cluster has no workers yet; waiting for one.")
-        [identity] = _received(self._send(_identify))
+        [identity] = _receive_results(self._send(_identify))
         return str(identity)
 
     def blocks_ahead(self) -> int:
-        """One in work and one waiting for each thread. Workers come and go."""
+        """Two blocks for each worker thread. Threads are recounted, since workers come and go."""
         if time.monotonic() - self._counted > RECOUNT_SECONDS or not self._threads:
-            with _explaining_failure():
+            with _wrap_errors():
                 self._threads, self._counted = sum(self._client.nthreads().values()), time.monotonic()
         return 2 * self._threads
 
     def submit(self, examples: Sequence[Example]) -> Iterator[Result]:
         block = json.dumps([{name: getattr(example, name) for name in _SENT_FIELDS} for example in examples])
-        return _received(self._send(_answer, block))
+        return _receive_results(self._send(_answer, block))
 
     def _send(self, work: Callable[..., Iterator[Json]], *arguments: str) -> Any:
         # Arguments and not scattered data, which would be lost with the worker that held it.
-        with _explaining_failure():
+        with _wrap_errors():
             return self._client.submit(
-                _on_worker, work, self._compile_graph, self._job, *arguments, key=f"macgraph-{uuid.uuid4().hex}"
+                _run_on_worker, work, self._compile_graph, self._job, *arguments, key=f"macgraph-{uuid.uuid4().hex}"
             )
 
 
 @contextmanager
 def open_cluster(address: str, applier: Applier) -> Iterator[Cluster]:
-    job = _job_for(applier)
-    with _client_of(address) as client:
+    job = _serialise_job(applier)
+    with _connect(address) as client:
         yield Cluster(client, job, applier.compile_graph)
         with suppress(OSError):
             client.run(_release, job, on_error="ignore")
 
 
 def run_on_workers(work: Callable[[str], Json], jobs: Sequence[str], address: str) -> list[Json]:
-    """Each job runs whole on one worker."""
-    with _client_of(address) as client:
-        with _explaining_failure():
-            futures = [client.submit(_whole_job, work, job, key=f"macgraph-{uuid.uuid4().hex}") for job in jobs]
-        return [result for future in futures for result in _received(future)]
+    """Run each job whole on one Dask worker, and return the results in order."""
+    with _connect(address) as client:
+        with _wrap_errors():
+            futures = [client.submit(_run_whole_job, work, job, key=f"macgraph-{uuid.uuid4().hex}") for job in jobs]
+        return [result for future in futures for result in _receive_results(future)]
 
 
-def _client_of(address: str) -> Any:
+def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
@@ -85,7 +87,7 @@ def _client_of(address: str) -> Any:
         raise InputError(f"No Dask scheduler answers at {address}; start one or correct --scheduler.") from None
 
 
-def _job_for(applier: Applier) -> str:
+def _serialise_job(applier: Applier) -> str:
     options = dict(applier.options)
     options["examples"] = [example.record() for example in applier.plan.examples] or None
     options |= {name: Path(options[name]).absolute() for name in ("cache", "adapters") if options.get(name)}
@@ -100,8 +102,8 @@ def _job_for(applier: Applier) -> str:
 
 
 @contextmanager
-def _explaining_failure() -> Iterator[None]:
-    """Dask's errors share no base class, and a worker's own arrive as whatever they were."""
+def _wrap_errors() -> Iterator[None]:
+    """Turn any exception into a MacgraphError: Dask's errors share no base class."""
     try:
         yield
     except Exception as error:
@@ -111,8 +113,8 @@ def _explaining_failure() -> Iterator[None]:
         ) from None
 
 
-def _received(future: Any) -> Iterator[Any]:
-    with _explaining_failure():
+def _receive_results(future: Any) -> Iterator[Any]:
+    with _wrap_errors():
         reply = json.loads(future.result())
     yield from reply["results"]
     if "error" in reply:
@@ -121,22 +123,22 @@ def _received(future: Any) -> Iterator[Any]:
 
 # What follows runs on the workers.
 
-MOST_OPEN_JOBS = 8
+MAX_OPEN_JOBS = 8
 
 _open: dict[str, Applier] = {}
-_opening = threading.Lock()
+_lock = threading.Lock()
 
 
-def _on_worker(work: Callable[..., Iterator[Json]], compile_graph: CompileGraph, job: str, *arguments: str) -> str:
-    return _reported(lambda: work(LocalExecutor(_applier_for(job, compile_graph)), *arguments))
+def _run_on_worker(work: Callable[..., Iterator[Json]], compile_graph: CompileGraph, job: str, *arguments: str) -> str:
+    return _serialise_results(lambda: work(LocalExecutor(_get_applier(job, compile_graph)), *arguments))
 
 
-def _whole_job(work: Callable[[str], Json], job: str) -> str:
-    return _reported(lambda: [work(job)])
+def _run_whole_job(work: Callable[[str], Json], job: str) -> str:
+    return _serialise_results(lambda: [work(job)])
 
 
-def _reported(work: Callable[[], Iterable[Json]]) -> str:
-    """An error travels as a value: what was answered before it is kept, and Dask logs no task with its text."""
+def _serialise_results(work: Callable[[], Iterable[Json]]) -> str:
+    """Serialise results and any error as JSON, so that partial results survive and Dask logs no task's text."""
     results: list[Json] = []
     try:
         for result in work():
@@ -154,10 +156,10 @@ def _answer(worker: LocalExecutor, block: str) -> Iterator[Result]:
     return worker.submit([Example(**fields) for fields in json.loads(block)])
 
 
-def _applier_for(job: str, compile_graph: CompileGraph) -> Applier:
-    with _opening:
+def _get_applier(job: str, compile_graph: CompileGraph) -> Applier:
+    with _lock:
         if job not in _open:
-            if len(_open) == MOST_OPEN_JOBS:  # a client that was killed released nothing
+            if len(_open) == MAX_OPEN_JOBS:  # a client that was killed released nothing
                 del _open[next(iter(_open))]
             given = json.loads(job)
             _open[job] = Applier(read_constitution(given["stored"]), given["options"], compile_graph)

@@ -19,22 +19,20 @@ _FILLERS = {"", "none", "na", "null"}
 
 
 class Doubts:
+    """Checks each reply for signs that its list of phrases is incomplete."""
+
     def __init__(self, documents: Sequence[Example]) -> None:
         self._locators = [Locator(document.text) for document in documents]
         self._named_something: set[tuple[int, int]] = set()  # passages, by their document and start
 
     def __call__(self, job: Job, reply: Json, phrases: list[str], request: Request) -> str | None:
-        """`reply` is as it came, and `phrases` are without its repeats."""
+        """Why the reply is doubted, or None. `reply` is as it came, and `phrases` are without its repeats."""
         locator, place = self._locators[job.example], (job.example, job.passage.start)
         unlocated = [phrase for phrase in phrases if not locator.as_written(phrase, job.passage)]
         # Small models copy phrases from the examples that they are shown. Such a phrase is no slip for a real one.
         shown = " ".join(content for speaker, content in request.messages if speaker == "assistant")
-        idle = {
-            phrase
-            for phrase in unlocated
-            if skeleton(phrase) in _FILLERS or json.dumps(phrase, ensure_ascii=False) in shown
-        }
-        named = set(phrases) - idle
+        spurious = {p for p in unlocated if skeleton(p) in _FILLERS or json.dumps(p, ensure_ascii=False) in shown}
+        named = set(phrases) - spurious
         if not named and place in self._named_something and not job.halved:
             return "the model named phrases, and then none"
         if named:

@@ -19,7 +19,7 @@ log = logging.getLogger("macgraph")
 
 
 class Evaluation:
-    """Its calls are counted from when it is made."""
+    """Scores a constitution on labelled examples, and counts the calls made since it was created."""
 
     def __init__(self, applier: Applier, source: Source | Dataset) -> None:
         self.examples = _read_labelled(applier, source)

@@ -24,30 +24,29 @@ log = logging.getLogger("macgraph")
 def export_constitution(stored: ConstitutionFile, format: ExportFormat) -> str:
     if format not in get_args(ExportFormat):
         raise InputError(f'"{format}" is not a kind of export; choose markdown, prompt or langchain.')
-    left_out = _not_in_markdown(stored) if format == "markdown" else _not_in_a_prompt(stored)
-    exported = {"markdown": _markdown, "prompt": _prompt, "langchain": _langchain}[format](stored, left_out)
+    left_out = _list_markdown_gaps(stored) if format == "markdown" else _list_prompt_gaps(stored)
+    exporters = {"markdown": _export_markdown, "prompt": _export_prompt, "langchain": _export_langchain}
+    exported = exporters[format](stored, left_out)
     for part in left_out:
         log.info("Left out: %s.", part)
     return exported
 
 
-def _markdown(stored: ConstitutionFile, left_out: list[str]) -> str:
+def _export_markdown(stored: ConstitutionFile, left_out: list[str]) -> str:
     if not stored.rules:
         raise InputError("This constitution has no rules to list; learn some first.")
     # On one line each, because a line of a rule could otherwise be read back as a rule of its own.
-    items = [
-        " ".join(format_rule(rule).splitlines()) + " [pinned]" * rule.get("pinned", False) for rule in stored.rules
-    ]
+    items = [" ".join(format_rule(r).splitlines()) + " [pinned]" * r.get("pinned", False) for r in stored.rules]
     listed = "".join(f"{number}. {item}\n" for number, item in enumerate(items, 1))
     return f"# Rules\n\nThis list leaves out {'; '.join(left_out)}.\n\n{listed}"
 
 
-def _prompt(stored: ConstitutionFile, left_out: list[str]) -> str:
+def _export_prompt(stored: ConstitutionFile, left_out: list[str]) -> str:
     about = {"format": 1, "task": stored.task, "how_to_send": _HOW_TO_SEND, "leaves_out": left_out}
     return _as_json(about | RequestRecipe(stored).recipe())
 
 
-def _langchain(stored: ConstitutionFile, left_out: list[str]) -> str:
+def _export_langchain(stored: ConstitutionFile, left_out: list[str]) -> str:
     from langchain_core.load import dumpd
     from langchain_core.prompts import ChatPromptTemplate
 
@@ -61,7 +60,7 @@ def _langchain(stored: ConstitutionFile, left_out: list[str]) -> str:
     return _as_json(dumpd(prompt))
 
 
-def _not_in_markdown(stored: ConstitutionFile) -> list[str]:
+def _list_markdown_gaps(stored: ConstitutionFile) -> list[str]:
     parts = {
         "the task, model, prompt and other settings that the scores were measured with": True,
         "the scores, and where each rule came from": True,
@@ -70,7 +69,7 @@ def _not_in_markdown(stored: ConstitutionFile) -> list[str]:
     return [part for part, applies in parts.items() if applies]
 
 
-def _not_in_a_prompt(stored: ConstitutionFile) -> list[str]:
+def _list_prompt_gaps(stored: ConstitutionFile) -> list[str]:
     patterns, marks_spans = len(stored.rules) - len(model_rules(stored.rules)), stored.task == "spans"
     ignored = stored.combination_without_retrieval()["ignored"]
     retrieves = stored.combination and stored.combination["shots"]

@@ -11,7 +11,7 @@ from typing import Any
 
 from macgraph.applying.answered_records import AnsweredRecords
 from macgraph.applying.applier import Applier, OnProgress
-from macgraph.applying.blocks import BlockRunner, Executor, LocalExecutor
+from macgraph.applying.blocks import BlockRunner, LocalExecutor
 from macgraph.applying.cluster import open_cluster
 from macgraph.applying.job_folder import open_job_folder
 from macgraph.applying.publishing import check_output_free, publish_output
@@ -23,7 +23,7 @@ from macgraph.redaction.stand_ins import Style, choose_stand_in
 from macgraph.state.errors import InputError
 from macgraph.store.calls import CallRecord
 
-MOST_UNLOCATED_LISTED = 1000
+MAX_UNLOCATED_LISTED = 1000
 
 Records = AnsweredRecords | RedactedRecords
 
@@ -39,7 +39,7 @@ def run_job(
     scheduler: str | None,
     on_progress: OnProgress | None,
 ) -> dict[str, Any]:
-    """What `macgraph.apply` does. With a `style` of stand-in, it redacts."""
+    """Answer or, given a `style` of stand-in, redact every document. This implements `macgraph.apply`."""
     redact = style is not None
     stand_in = choose_stand_in(style) if style else None
     if keep and not redact:
@@ -58,13 +58,8 @@ def run_job(
         if stand_in
         else AnsweredRecords(source, output, applier.stored, applier.task.present)
     )
-    result: dict[str, Any] = {
-        "out": os.fspath(out),
-        "written": 0,
-        "withheld": [],
-        "unlocated": [],
-        "unlocated_count": 0,
-    }
+    result: dict[str, Any] = {"out": os.fspath(out), "written": 0, "withheld": []}
+    result |= {"unlocated": [], "unlocated_count": 0}
 
     with ExitStack() as stack:
         if not output.path:  # what a user's program prints, such as its input, is no part of the output
@@ -75,11 +70,9 @@ def run_job(
         if job and not scheduler and not applier.options.get("cache"):
             applier.open_record = partial(CallRecord, job.calls_file)
         stack.callback(applier.close)
-        executor: Executor = (
-            stack.enter_context(open_cluster(scheduler, applier)) if scheduler else LocalExecutor(applier)
-        )
-        runner = BlockRunner(applier, executor, job)
-        written = _written(source, applier, runner, records, result, on_progress)
+        cluster = stack.enter_context(open_cluster(scheduler, applier)) if scheduler else None
+        runner = BlockRunner(applier, cluster or LocalExecutor(applier), job)
+        written = _answer_records(source, applier, runner, records, result, on_progress)
         output.write(written, job.scratch if job else None)
         applier.close()
         result["withheld"] += records.unread
@@ -94,7 +87,7 @@ def run_job(
     return result | {"reused": runner.reused, "warnings": warnings, "scores": dict(applier.plan.scores)}
 
 
-def _written(
+def _answer_records(
     source: reading.Documents,
     applier: Applier,
     runner: BlockRunner,
@@ -113,7 +106,7 @@ def _written(
             result["written"] += 1
             if applier.stored.task == "spans" and answer["dropped"]:
                 result["unlocated_count"] += 1
-                if len(result["unlocated"]) < MOST_UNLOCATED_LISTED:
+                if len(result["unlocated"]) < MAX_UNLOCATED_LISTED:
                     result["unlocated"].append({"id": example.id, "phrases": answer["dropped"]})
         if on_progress:
             share = source.share_read()

@@ -19,7 +19,7 @@ SCHEMA = "CREATE TABLE IF NOT EXISTS answers (key BLOB PRIMARY KEY, answers TEXT
 
 
 class JobFolder:
-    """Answers go by a digest of all that they depend on, so one for another text or other rules is never used."""
+    """A job's cache of answers, keyed by a digest of all that each depends on, and its earlier outputs."""
 
     def __init__(self, folder: Path) -> None:
         self.calls_file = folder / "calls.sqlite"  # replies for documents that are partly answered
@@ -37,21 +37,21 @@ class JobFolder:
         self._database.execute("INSERT OR REPLACE INTO answers VALUES (?, ?)", (key, json.dumps(answers)))
 
     def note_output(self, path: Path, documents: int) -> None:
-        write_json(self._outputs_file, self._outputs() | {path.name: [documents, _stamp(path)]})
+        write_json(self._outputs_file, self._read_outputs() | {path.name: [documents, _fingerprint_files(path)]})
 
     def outputs(self) -> list[Path]:
-        return [self._outputs_file.parent.with_name(name) for name in self._outputs()]
+        return [self._outputs_file.parent.with_name(name) for name in self._read_outputs()]
 
     def documents_in(self, path: Path) -> int | None:
-        """None unless an earlier attempt wrote it, and it is unchanged."""
-        documents, stamp = self._outputs().get(path.name, (None, None))
-        return documents if path.exists() and stamp == _stamp(path) else None
+        """The number of documents in an earlier attempt's output; None if it is unknown or has changed."""
+        documents, stamp = self._read_outputs().get(path.name, (None, None))
+        return documents if path.exists() and stamp == _fingerprint_files(path) else None
 
-    def _outputs(self) -> dict[str, Json]:
+    def _read_outputs(self) -> dict[str, Json]:
         return dict(read_json(self._outputs_file)) if self._outputs_file.exists() else {}
 
     def forget_calls(self) -> None:
-        """Prompts are copies of the documents, and a reply that was of no use should be asked for again."""
+        """Delete the call cache: its prompts copy the documents, and unusable replies should be retried."""
         for file in self.calls_file.parent.glob(f"{self.calls_file.name}*"):
             file.unlink()
 
@@ -70,6 +70,7 @@ class JobFolder:
 
 @contextmanager
 def open_job_folder(target: Path) -> Iterator[JobFolder]:
+    """Lock the job folder beside `target`. On exit it is removed, unless it holds work that is still needed."""
     folder = target.with_name(f".{target.name}.unfinished")
     lock = FileLock(folder / "lock", mode=0o600, thread_local=False)
     try:
@@ -92,7 +93,7 @@ def open_job_folder(target: Path) -> Iterator[JobFolder]:
         lock.release()
 
 
-def _stamp(path: Path) -> str:
+def _fingerprint_files(path: Path) -> str:
     files = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
     about = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
     return hashlib.sha256(json.dumps(about).encode()).hexdigest()

@@ -21,11 +21,12 @@ _Phrases = dict[str, Range]  # each with its first place
 def label_spans(
     examples: Sequence[Example], answers: Answers, rules: list[Rule], labels: list[str], gateway: Gateway | None
 ) -> Answers:
-    """A span takes the label of its rule. The model, if there is one, labels the others."""
-    of_rule = {rule["id"]: rule.get("label") for rule in rules}
+    """Label each span: by its rule, or else by asking the model, if there is one."""
+    rule_labels = {rule["id"]: rule.get("label") for rule in rules}
     answered = [example for example in examples if example.id in answers.found]
-    asked = [(e, group) for e in answered for group in _groups(e, answers.found[e.id], of_rule)] if gateway else []
-    requests = [_request(example, group, labels) for example, group in asked]
+    to_ask = answered if gateway else []
+    asked = [(e, group) for e in to_ask for group in _group_unlabelled(e, answers.found[e.id], rule_labels)]
+    requests = [_build_request(example, group, labels) for example, group in asked]
     replies = gateway.ask(requests) if gateway else []
     chosen: dict[tuple[str, str], str] = {}
     result = Answers(failures=dict(answers.failures))
@@ -33,48 +34,48 @@ def label_spans(
         if gateway and reply.is_replayed and not _is_usable(reply, group, labels):
             [reply] = gateway.ask([request], afresh=[True])
         try:
-            chosen |= {(example.id, p): label for p, label in zip(group, _labels_in(reply, group, labels), strict=True)}
+            chosen.update(zip(((example.id, p) for p in group), _parse_labels(reply, group, labels), strict=True))
         except ValueError as problem:
             result.failures[example.id] = f"asked for labels, {problem}"
     for example in (example for example in answered if example.id not in result.failures):
         answer = answers.found[example.id]
         typed = [
-            of_rule.get(rule) or chosen.get((example.id, example.text[start:end]))
+            rule_labels.get(rule) or chosen.get((example.id, example.text[start:end]))
             for (start, end), rule in zip(answer["spans"], answer["rules"], strict=True)
         ]
         result.found[example.id] = {**answer, "labels": typed}
     return result
 
 
-def _groups(example: Example, answer: Json, of_rule: dict[str, str | None]) -> Iterator[_Phrases]:
+def _group_unlabelled(example: Example, answer: Json, rule_labels: dict[str, str | None]) -> Iterator[_Phrases]:
     phrases: _Phrases = {}
     for (start, end), rule in zip(answer["spans"], answer["rules"], strict=True):
-        if not of_rule.get(rule):
+        if not rule_labels.get(rule):
             phrases.setdefault(example.text[start:end], (start, end))
     waiting = iter(phrases.items())
     while group := dict(islice(waiting, PHRASES_PER_CALL)):
         yield group
 
 
-def _request(example: Example, phrases: _Phrases, labels: list[str]) -> Request:
+def _build_request(example: Example, phrases: _Phrases, labels: list[str]) -> Request:
     lines = [
         " ".join(f'{n}. "{phrase}" in: {example.text[max(0, start - CONTEXT_CHARS) : end + CONTEXT_CHARS]}'.split())
         for n, (phrase, (start, end)) in enumerate(phrases.items(), 1)
     ]
     schema = object_schema(**{str(n): {"type": "string", "enum": labels} for n in range(1, len(phrases) + 1)})
     prompt = Prompt(Path(__file__).with_name("labeller.prompt").read_text(encoding="utf-8"))
-    room = 32 + len(phrases) * (8 + max(len(label.encode()) for label in labels))
-    return Request("annotator", prompt.render(labels=", ".join(labels), phrases="\n".join(lines)), schema, room)
+    max_tokens = 32 + len(phrases) * (8 + max(len(label.encode()) for label in labels))
+    return Request("annotator", prompt.render(labels=", ".join(labels), phrases="\n".join(lines)), schema, max_tokens)
 
 
 def _is_usable(reply: Reply, phrases: _Phrases, labels: list[str]) -> bool:
     try:
-        return bool(_labels_in(reply, phrases, labels))
+        return bool(_parse_labels(reply, phrases, labels))
     except ValueError:
         return False
 
 
-def _labels_in(reply: Reply, phrases: _Phrases, labels: list[str]) -> list[str]:
+def _parse_labels(reply: Reply, phrases: _Phrases, labels: list[str]) -> list[str]:
     given = json_of(reply)
     found = [given.get(str(n)) if isinstance(given, dict) else None for n in range(1, len(phrases) + 1)]
     if not all(label in labels for label in found):

@@ -51,11 +51,12 @@ class ApplyPlan:
     redacts: bool = False
 
     def for_redaction(self) -> "ApplyPlan":
-        """No mark is dropped for its shape, so what was measured with such a filter can only overstate a leak."""
+        """This plan without the shape filter. Scores measured with the filter can only overstate a leak."""
         return replace(self, combination=drop_filter(self.combination), redacts=True)
 
 
 def plan_applying(stored: ConstitutionFile, settings: ApplySettings, examples: Source | None) -> ApplyPlan:
+    """Choose the combination and the retrieval examples to apply with, and the scores that still hold."""
     alone = stored.without_retrieval()
     learned = stored.combination or alone.combination
     if unknown := {*learned["ignored"], *alone.combination["ignored"]} - SHAPES.keys():
@@ -64,11 +65,11 @@ def plan_applying(stored: ConstitutionFile, settings: ApplySettings, examples: S
         raise InputError("--typed is for spans that were learned from labelled ones, without a program; leave it out.")
     if settings.shots and (settings.program or stored.native_tools):
         raise InputError("Retrieved examples cannot be shown to a program or with native tools; leave out --shots.")
-    is_told = "shots" in settings.model_fields_set
-    shots = settings.shots if is_told else learned["shots"]
-    if examples is None and shots and is_told:
+    is_explicit = "shots" in settings.model_fields_set
+    shots = settings.shots if is_explicit else learned["shots"]
+    if examples is None and shots and is_explicit:
         raise InputError("--shots needs labelled examples to retrieve from; name them with --examples.")
-    if examples is not None and not shots and not is_told:
+    if examples is not None and not shots and not is_explicit:
         raise InputError("--examples is used only for retrieval; say how many to show with --shots.")
     if examples is None or not shots:
         if shots:
@@ -79,9 +80,8 @@ def plan_applying(stored: ConstitutionFile, settings: ApplySettings, examples: S
         log.warning("These patterns were not validated with retrieval; `learn --shots` chooses how the two combine.")
     combination = require_model_for_human_rules({**learned, "model": True, "shots": shots}, stored.rules)
     as_measured = combination == learned and settings.retrieval == "similar"
-    return ApplyPlan(
-        combination, read_dataset(examples, task=stored.task).examples, stored.scores if as_measured else {}
-    )
+    pool = read_dataset(examples, task=stored.task).examples
+    return ApplyPlan(combination, pool, stored.scores if as_measured else {})
 
 
 def build_pipeline(
@@ -95,20 +95,19 @@ def build_pipeline(
     rules, uses_model = constitution.rules, plan.combination["model"]
     if not uses_model and not marking_rules(rules):
         raise InputError("No rule in this constitution marks anything; write one, or learn from more examples.")
-    backend = _backend(constitution, settings, objects) if uses_model else NoBackend()
+    backend = _connect_annotator(constitution, settings, objects) if uses_model else NoBackend()
     task = build_task(constitution)
     retrieving = settings.model_copy(update={"shots": plan.combination["shots"]})
     retriever = Retriever(plan.examples, task, retrieving) if plan.examples else None
     backends: dict[Role, Backend] = {"annotator": backend}
     gateway = Gateway(backends, settings, open_record())
-    annotator = build_annotator(
-        task, gateway, template, constitution.temperature, constitution.every_mention or plan.redacts
-    )
+    every_mention = constitution.every_mention or plan.redacts
+    annotator = build_annotator(task, gateway, template, constitution.temperature, every_mention)
     labels = constitution.labels if settings.typed else []
     return Pipeline(rules, plan.combination, annotator, retriever, gateway, labels, plan.redacts)
 
 
-def _backend(constitution: ConstitutionFile, settings: ApplySettings, objects: Objects) -> Backend:
+def _connect_annotator(constitution: ConstitutionFile, settings: ApplySettings, objects: Objects) -> Backend:
     learned = None if constitution.model == NoBackend.model else constitution.model
     if learned and not (settings.model or settings.base_url or settings.program or settings.adapters):
         settings = settings.model_copy(update={"model": resolve_learned_model(learned)})
@@ -121,6 +120,7 @@ def _backend(constitution: ConstitutionFile, settings: ApplySettings, objects: O
 
 
 def resolve_learned_model(learned: ModelInfo) -> str:
+    """The name of the embedded model that rules were learned with. Raises InputError for other kinds."""
     if learned.kind == "program":
         raise InputError(f"These rules were learned for the program {learned.name}; name it with --program.")
     if learned.adapter:

@@ -15,12 +15,12 @@ def check_output_free(target: Path, job: JobFolder) -> None:
 
 
 def publish_output(target: Path, job: JobFolder, written: int, is_whole: bool) -> Path | None:
-    """Returns where the output is: at `target`, beside it, or nowhere if it holds no document."""
+    """Move the output into place and return its path: `target`, one beside it, or None if it is empty."""
     if not written and not is_whole:
         return None
-    place = target if is_whole else next(path for path in _places(target) if _may_take(path, job, written))
+    place = target if is_whole else next(p for p in _candidate_paths(target) if _can_overwrite(p, job, written))
     if place.is_dir():
-        _make_room(place, job)
+        _remove_old_output(place, job)
     job.scratch.replace(place)
     for earlier in job.outputs() if is_whole else ():
         if earlier != place and job.documents_in(earlier) is not None:
@@ -30,21 +30,21 @@ def publish_output(target: Path, job: JobFolder, written: int, is_whole: bool) -
     return place
 
 
-def _places(target: Path) -> Iterator[Path]:
+def _candidate_paths(target: Path) -> Iterator[Path]:
     yield target
     for number in count(1):
         yield target.with_stem(f"{target.stem}.incomplete{f'-{number}' * (number > 1)}")
 
 
-def _may_take(place: Path, job: JobFolder, written: int) -> bool:
+def _can_overwrite(place: Path, job: JobFolder, written: int) -> bool:
     if not place.exists() or (place.is_dir() and not any(place.iterdir())):
         return True
     earlier = job.documents_in(place)
     return earlier is not None and earlier <= written
 
 
-def _make_room(folder: Path, job: JobFolder) -> None:
-    """An earlier attempt gives way. If it was changed since, a file that the new folder lacks is someone else's."""
+def _remove_old_output(folder: Path, job: JobFolder) -> None:
+    """Remove an earlier output folder, unless it was changed and holds a file that the new one lacks."""
     files = (file for file in folder.rglob("*") if not file.is_dir()) if job.documents_in(folder) is None else ()
     for file in files:
         if not (job.scratch / file.relative_to(folder)).exists():

@@ -33,7 +33,7 @@ _WORD = re.compile(r"[^\W_]+")
 
 
 class RedactedRecords:
-    """`examples` yields what the rules are to read, and `written` takes the answers in the same order."""
+    """Redacts records: `examples` yields the texts to read, and `written` takes their answers in order."""
 
     def __init__(self, source: Documents, output: Output, stand_in: StandIn, keep: Sequence[str]) -> None:
         self._source, self._stand_in, self._kept = source, stand_in, Fields(keep)
@@ -43,33 +43,33 @@ class RedactedRecords:
         self._adds_ids = not self._has_header and output.form not in ("object", "chat")
         self._writes_text, self._names_files = output.form in TEXTS, source.format in TEXTS
         self._writes_no_name = self._names_files and output.form == "text"
-        self._waiting: deque[tuple[RecordDocument, list[Mark]]] = deque()
-        self._noted: Counter[tuple[str, str]] = Counter()  # by warning and field
+        self._pending: deque[tuple[RecordDocument, list[Mark]]] = deque()
+        self._warning_counts: Counter[tuple[str, str]] = Counter()  # by warning and field
         self.unread: list[dict[str, str]] = []
 
     def examples(self) -> Iterator[Example]:
         for record in self._source.records:
             name, origin = names_of(record)
-            document = RecordDocument(self._fields(record), self._kept, self._source.text_keys)
+            document = RecordDocument(self._select_fields(record), self._kept, self._source.text_keys)
             text = replace_surrogates(document.text)
-            if problem := explain_unreadable(text) or _too_long(text):
+            if problem := explain_unreadable(text) or _explain_too_long(text):
                 if self._source.format == "text":
                     raise InputError(f"{record.file} cannot be redacted: {problem}.")
                 self.unread.append({"id": name, "cause": problem})
                 continue
             blobs: list[Mark] = [(start, end, "") for start, end in find_blobs(text)]
             if blobs:
-                self._noted[_BLOBS, ""] += len(blobs)
+                self._warning_counts[_BLOBS, ""] += len(blobs)
                 text = redact_text(text, blobs, lambda blob, _: " " * len(blob))
-            self._waiting.append((document, blobs))
+            self._pending.append((document, blobs))
             yield Example(name, text, (), origin)
         self.unread += [{"id": name, "cause": "it is not a .txt, .text or .md file"} for name in self._source.skipped]
 
     def skip(self) -> None:
-        self._waiting.popleft()
+        self._pending.popleft()
 
     def written(self, example: Example, answer: Json) -> OutputRecord:
-        document, blobs = self._waiting.popleft()
+        document, blobs = self._pending.popleft()
         labels = answer.get("labels") or [""] * len(answer["spans"])
         by_segment: dict[int, list[Mark]] = {}
         for (start, end), label in (*zip(answer["spans"], labels, strict=True), *((blob[:2], "") for blob in blobs)):
@@ -78,30 +78,30 @@ class RedactedRecords:
         changed = {
             number: redact_text(document.segment(number), marks, self._stand_in)
             for number, marks in by_segment.items()
-            if not (document.is_key(number) and _is_a_field_s_name(document.segment(number), example.text))
+            if not (document.is_key(number) and _is_field_name(document.segment(number), example.text))
         }
         renamed = document.renamed(changed)
         header = {key: renamed.pop(key) for key in [*renamed] if key in document.record} if self._has_header else {}
         record = document.rewritten(changed, renamed)
-        return self._as_written(example, record, header)
+        return self._build_output(example, record, header)
 
     def warnings(self) -> list[str]:
         unmet = [f'No record has a field "{name}" to keep.' for name in self._kept.never_met()]
-        return [warning.format(key=key, n=n) for (warning, key), n in self._noted.items()] + unmet
+        return [warning.format(key=key, n=n) for (warning, key), n in self._warning_counts.items()] + unmet
 
-    def _fields(self, record: Record) -> dict[str, Json]:
+    def _select_fields(self, record: Record) -> dict[str, Json]:
         if self._names_files:
             return self._file_fields(record.source)
         if self._suspect.isdisjoint(record.fields):
             return record.source
         left_out = [key for key, value in record.source.items() if self._is_annotation(key, value, record)]
-        self._noted.update((_LEFT_OUT, key) for key in left_out)
+        self._warning_counts.update((_LEFT_OUT, key) for key in left_out)
         return {key: value for key, value in record.source.items() if key not in left_out}
 
     def _file_fields(self, source: dict[str, Json]) -> dict[str, Json]:
-        """Each part of a path is read by itself, and the ending is not: a file must keep its kind."""
+        """A file's fields: its text, and the parts of its path without the suffix, which must be kept."""
         path = PurePosixPath(source["id"])
-        stem = path.name.removesuffix(_ending_of(path.name))
+        stem = path.name.removesuffix(_known_suffix(path.name))
         return {"id": [] if self._writes_no_name else [*path.parent.parts, stem], "text": source["text"]}
 
     def _is_annotation(self, key: str, value: Json, record: Record) -> bool:
@@ -112,11 +112,11 @@ class RedactedRecords:
             return isinstance(parse_nested(value, record.where), list | tuple | dict)
         return are_marks(value)
 
-    def _as_written(self, example: Example, record: dict[str, Json], header: dict[str, str]) -> OutputRecord:
+    def _build_output(self, example: Example, record: dict[str, Json], header: dict[str, str]) -> OutputRecord:
         ids = [key for key in record if key == "id" or normalise_key(key) == "id"]
         if self._names_files:
             *folders, stem = [part.replace("/", "_") for part in record["id"]] or [""]
-            record["id"] = "/".join([*folders, stem + _ending_of(example.id)])
+            record["id"] = "/".join([*folders, stem + _known_suffix(example.id)])
         elif not ids and self._adds_ids:
             record = {"id": example.id} | record  # its number, by which a withheld record would be listed
         if not self._writes_text:
@@ -124,31 +124,31 @@ class RedactedRecords:
         texts = [record[key] for key in record if normalise_key(key) in self._source.text_keys]
         name = str(record[ids[0]]) if ids and record[ids[0]] not in (None, "") else example.id
         others = [value for key, value in record.items() if normalise_key(key) != "id"]
-        return OutputRecord(example.id, name, BREAK.join(_strings_in(texts or others)), record, header)
+        return OutputRecord(example.id, name, BREAK.join(_iter_strings(texts or others)), record, header)
 
 
-def _ending_of(name: str) -> str:
-    """Only a known one: what follows the dot in tor.brenn is part of the name."""
+def _known_suffix(name: str) -> str:
+    """The file name's suffix, if it is a known one: what follows the dot in tor.brenn is part of the name."""
     suffix = PurePosixPath(name).suffix
     return suffix if suffix.lower() in (*SUFFIXES, ".log", *mimetypes.types_map) else ""
 
 
-def _too_long(text: str) -> str | None:
+def _explain_too_long(text: str) -> str | None:
     longest = limits.LONGEST_TO_REDACT
     return f"it has over {longest:,} characters; split it" if len(text) > longest else None
 
 
-def _is_a_field_s_name(key: str, text: str) -> bool:
-    """Such as "first_name" or "Subject". A broad rule marks those too, and a program needs them."""
+def _is_field_name(key: str, text: str) -> bool:
+    """Whether a key is an ordinary field name, such as "first_name", which must survive a broad rule."""
     words = _WORD.findall(key)
     is_plain = bool(words) and all(map(is_everyday, words)) and words[0].lower() not in TITLES
     is_a_name_in_the_text = len(words) > 1 and " ".join(words).title() in text  # mark_green, beside Mark Green
     return is_plain and ((key.islower() and not is_a_name_in_the_text) or is_never_a_name(words[-1]))
 
 
-def _strings_in(value: Json) -> Iterator[str]:
+def _iter_strings(value: Json) -> Iterator[str]:
     if isinstance(value, dict | list | tuple):
         for inner in value.values() if isinstance(value, dict) else value:
-            yield from _strings_in(inner)
+            yield from _iter_strings(inner)
     elif value is not None:
         yield str(value)

@@ -1,4 +1,4 @@
-"""A rule with no label, or a built-in one, takes the one that its marks most often have in the training data."""
+"""Give each unlabelled or built-in rule the label that its marks most often have in the training data."""
 
 from collections import Counter
 
@@ -17,5 +17,5 @@ def label_rules(rules: list[Rule], train: list[Example]) -> list[Rule]:
         markers = {view.to_source(*place): rule for place, rule in merge_marks(marks).named.items() if rule}
         votes.update((markers[s.start, s.end], s.label) for s in example.spans if (s.start, s.end) in markers)
     usual = {rule_id: label for (rule_id, label), _ in reversed(votes.most_common()) if label}
-    open_to_it = {rule["id"] for rule in rules if is_built_in(rule) or not rule.get("label")} & usual.keys()
-    return [{**rule, "label": usual[rule["id"]]} if rule["id"] in open_to_it else rule for rule in rules]
+    relabelled = {rule["id"] for rule in rules if is_built_in(rule) or not rule.get("label")} & usual.keys()
+    return [{**rule, "label": usual[rule["id"]]} if rule["id"] in relabelled else rule for rule in rules]

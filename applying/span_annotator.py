@@ -64,7 +64,7 @@ class SpanAnnotator(Annotator):
 def build_annotator(
     task: Task, gateway: Gateway, template: str, temperature: float, every_mention: bool, remembered: int = 0
 ) -> Annotator:
-    """For spans, it keeps what it knows about the last `remembered` lists of texts, for when they come again."""
+    """The annotator for a task. For spans, it caches its work on the last `remembered` lists of texts."""
     if isinstance(task, SpanTask):
         return SpanAnnotator(task, gateway, template, temperature, every_mention, remembered)
     return Annotator(task, gateway, template, temperature)

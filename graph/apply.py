@@ -11,7 +11,7 @@ from macgraph.nodes.apply.nodes import ApplyNode, ApplyState, annotate, chunk, g
 
 
 def wire(graph: StateGraph[Any, Any, Any, Any], bind: Callable[[ApplyNode], Any], after: str = START) -> None:
-    """`bind` makes a node a function of the state alone, by giving it its pipeline."""
+    """Add the apply nodes to a graph. `bind` gives each node its pipeline."""
     graph.add_sequence([(node.__name__, bind(node)) for node in (chunk, retrieve, annotate, ground)])
     graph.add_edge(after, "chunk")
 

@@ -40,6 +40,7 @@ NODES: tuple[Node, ...] = (
 
 
 def wire(graph: StateGraph[LearnState, Any, Any, Any], sessions: Sessions, after: str = START) -> None:
+    """Add the learning nodes and their edges to a graph. `sessions` opens the session for each node."""
     for node in NODES:
         graph.add_node(node.__name__, _bound(node, sessions), input_schema=LearnState)
 
@@ -74,7 +75,7 @@ def build_learn(session: LearnSession) -> StateGraph[LearnState, Any, Any, Any]:
 
 
 def route_prepared(state: LearnState) -> Literal["annotate", "validate"]:
-    """A fork may begin in the middle of a batch."""
+    """Resume a batch that a fork began in the middle of; otherwise validate."""
     return "annotate" if has_tries_left(state) else "validate"
 
 

@@ -33,8 +33,10 @@ NODES: tuple[Node, ...] = (
 
 
 def wire(graph: StateGraph[ProbeState, Any, Any, Any], sessions: Sessions, after: str = START) -> None:
+    """Add the probing nodes and their edges to a graph. `sessions` opens the session for each node."""
+
     def route(source: str, *targets: str, by: Callable[[ProbeState], str] | None = None) -> None:
-        """Any node may end the probe, with a spent budget for one."""
+        """Add edges from `source` to its targets and to "finish", since any node may end the probe."""
         choose = by or (lambda state: targets[0])
         graph.add_conditional_edges(source, lambda s: "finish" if s["stop"] else choose(s), [*targets, "finish"])
 

@@ -10,7 +10,6 @@ from langgraph.pregel import Pregel
 from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
-from macgraph.applying.annotator import Answers
 from macgraph.applying.applier import Applier
 from macgraph.graph import apply as applying
 from macgraph.graph import learn as learning
@@ -46,7 +45,7 @@ class _ApplyJson(TypedDict, total=False):
     output: Json
 
 
-def _learn_graph() -> Pregel[Any, Any, Any, Any]:
+def _compile_learn() -> Pregel[Any, Any, Any, Any]:
     graph = StateGraph(LearnState, input_schema=LearnForm)
     graph.add_node("start", lambda form: start(form), input_schema=LearnForm)
     graph.add_edge(START, "start")
@@ -54,7 +53,7 @@ def _learn_graph() -> Pregel[Any, Any, Any, Any]:
     return graph.compile(name="learn").with_config(recursion_limit=STEP_LIMIT)
 
 
-def _probe_graph() -> Pregel[Any, Any, Any, Any]:
+def _compile_probe() -> Pregel[Any, Any, Any, Any]:
     graph = StateGraph(ProbeState, input_schema=ProbeForm)
     graph.add_node("start", lambda form: start_probe(form), input_schema=ProbeForm)
     graph.add_edge(START, "start")
@@ -62,45 +61,41 @@ def _probe_graph() -> Pregel[Any, Any, Any, Any]:
     return graph.compile(name="probe").with_config(recursion_limit=STEP_LIMIT)
 
 
-def _apply_graph() -> Pregel[Any, Any, Any, Any]:
+def _compile_apply() -> Pregel[Any, Any, Any, Any]:
     graph = StateGraph(_ApplyJson, input_schema=ApplyForm)
-    graph.add_node("start", lambda form: _one_document(form), input_schema=ApplyForm)
+    graph.add_node("start", lambda form: _start_apply(form), input_schema=ApplyForm)
     graph.add_edge(START, "start")
-    applying.wire(graph, _on_json, after="start")
+    applying.wire(graph, _bind_json_state, after="start")
     return graph.compile(name="apply")
 
 
-def _one_document(form: ApplyForm) -> Update:
+def _start_apply(form: ApplyForm) -> Update:
     return {"form": form.model_dump(), "documents": [{"id": "text", "text": form.text}], "spans": None}
 
 
-def _on_json(node: ApplyNode) -> Callable[[Any], Update]:
+def _bind_json_state(node: ApplyNode) -> Callable[[Any], Update]:
     def run(state: _ApplyJson) -> Update:
         form = ApplyForm(**state["form"])
-        with closing(_applier_for(form)) as applier:  # under a server, nothing may stay open
+        with closing(_build_applier(form)) as applier:  # under a server, nothing may stay open
             update = node(_APPLY_STATE.validate_python(state), applier.pipeline)
         stored: Update = _APPLY_STATE.dump_python(update, mode="json")
         if answers := update.get("answers"):
-            stored[ANSWER_FIELDS[applier.stored.task]] = applier.task.present(form.text, _only_answer(answers))
+            if answers.failures:
+                raise ModelError(f"The text got no answer: {answers.failures['text']}.")
+            stored[ANSWER_FIELDS[applier.stored.task]] = applier.task.present(form.text, answers.found["text"])
         return stored
 
     return run
 
 
-def _applier_for(form: ApplyForm) -> Applier:
+def _build_applier(form: ApplyForm) -> Applier:
     stored = read_constitution(form.constitution)
     retrieval = {} if form.examples else read_run_retrieval(form.constitution, stored)
     return Applier(stored, retrieval | form.filled("constitution", "text"), applying.compile_apply)
 
 
-def _only_answer(answers: Answers) -> Json:
-    if answers.failures:
-        raise ModelError(f"The text got no answer: {answers.failures['text']}.")
-    return answers.found["text"]
-
-
-def _exported(graph: Pregel[Any, Any, Any, Any]) -> Callable[[], Any]:
-    """The server would trace everything, unmasked, as soon as it found a LangSmith key."""
+def _with_tracing(graph: Pregel[Any, Any, Any, Any]) -> Callable[[], Any]:
+    """Wrap a graph in macgraph's tracing: given a LangSmith key, the server would trace everything unmasked."""
 
     @contextmanager
     def under_our_tracing() -> Iterator[Pregel[Any, Any, Any, Any]]:
@@ -112,6 +107,6 @@ def _exported(graph: Pregel[Any, Any, Any, Any]) -> Callable[[], Any]:
 
 _TRACING = build_tracing_context(cast(TraceMode, os.environ.get("MACGRAPH_TRACE") or "off"))
 
-learn = _exported(_learn_graph())
-apply = _exported(_apply_graph())
-probe = _exported(_probe_graph())
+learn = _with_tracing(_compile_learn())
+apply = _with_tracing(_compile_apply())
+probe = _with_tracing(_compile_probe())

@@ -15,9 +15,9 @@ from macgraph.store.calls import Reply
 from macgraph.tasks.protocol import UNLABELLED
 
 REPLY_TOKENS = 320
-HOTTEST = 2.0
+MAX_TEMPERATURE = 2.0
 GUIDELINE_CHARS = 600  # of the annotators' guidelines that a writer sees at once
-CANDIDATES_APART = 10**9  # in sample numbers, so that asking for more leaves the earlier requests as they were
+CANDIDATE_STRIDE = 10**9  # in sample numbers, so that asking for more leaves the earlier requests as they were
 
 
 def ask_agent(
@@ -26,28 +26,29 @@ def ask_agent(
     """The usable ones of `times` replies, each hotter than the last. Raises ValueError when there is none."""
     settings, cluster = session.settings, cluster_of(state)
     retry = settings.tries - state["tries_left"]
-    warmth = state["failures"].get(cluster["name"], 0) if cluster else retry
-    heats = [min(HOTTEST, settings.temperature + (warmth + n) * settings.temperature_step) for n in range(times)]
+    failures = state["failures"].get(cluster["name"], 0) if cluster else retry
+    base, step = settings.temperature, settings.temperature_step
+    temperatures = [round(min(MAX_TEMPERATURE, base + (failures + n) * step), 3) for n in range(times)]
     sample = state["batch_number"] * settings.tries + retry
     shown = settings.errors_shown
     while True:
-        messages = Prompt(settings.prompts[role]).render(**_briefing(state, session, shown), **values)
-        replies = session.gateway.ask(
-            [
-                Request(role, messages, schema, REPLY_TOKENS, round(heat, 3), sample + n * CANDIDATES_APART)
-                for n, heat in enumerate(heats)
-            ]
-        )
+        messages = Prompt(settings.prompts[role]).render(**_build_briefing(state, session, shown), **values)
+        requests = [
+            Request(role, messages, schema, REPLY_TOKENS, temperature, sample + n * CANDIDATE_STRIDE)
+            for n, temperature in enumerate(temperatures)
+        ]
+        replies = session.gateway.ask(requests)
         if replies[0].finish != "too_long" or shown == 1:
-            return _usable(replies)
+            return _parse_replies(replies)
         shown //= 2
 
 
 def decode_sample_number(request: Request, settings: Settings) -> tuple[int, int]:
-    return divmod(request.sample % CANDIDATES_APART, settings.tries)
+    """The batch number and the retry that an agent's request was made for."""
+    return divmod(request.sample % CANDIDATE_STRIDE, settings.tries)
 
 
-def _usable(replies: list[Reply]) -> list[dict[str, Json]]:
+def _parse_replies(replies: list[Reply]) -> list[dict[str, Json]]:
     answers, problems = [], []
     for reply in replies:
         try:
@@ -62,12 +63,13 @@ def _usable(replies: list[Reply]) -> list[dict[str, Json]]:
 
 
 def refuse_unusable(role: Role, problem: ValueError) -> Update:
+    """The update that ends a try whose reply could not be used."""
     if isinstance(problem, InputError):
         raise problem
     return {"refusal": Refusal(verdict="unusable", reason=f"{role}: {problem}")}
 
 
-def _briefing(state: LearnState, session: LearnSession, shown: int) -> dict[str, object]:
+def _build_briefing(state: LearnState, session: LearnSession, shown: int) -> dict[str, object]:
     settings, cluster = session.settings, cluster_of(state)
     errors, trend, phrases = [], [], ""
     for kind, heading in session.task.errors.headings.items():

@@ -20,6 +20,8 @@ def stop_learning(reason: str) -> Update:
 
 
 def within_budget(node: Node) -> Node:
+    """Decorate a node so that a spent budget stops learning, with enough reserved for the last validation."""
+
     @wraps(node)
     def guarded(state: LearnState, session: LearnSession) -> Update:
         session.reserve_budget(for_validation=True)

@@ -14,39 +14,39 @@ FAILURE_DISCOUNT = 4
 
 
 def choose_clusters(pool: list[str], state: LearnState, session: LearnSession) -> list[Cluster]:
-    """One for each try that is left, from the errors on `pool`."""
+    """Choose a cluster of the errors on `pool` for each try that is left, the costliest first."""
     examples, policy = session.examples(pool), session.task.errors
     matches = session.matches(examples, state["rules"])
     groups: defaultdict[str, list[Mistake]] = defaultdict(list)
     errors = [error for found in matches.values() for error in found.errors]
     if session.settings.takes_patterns:
-        errors = _for_prose_to_mend(errors, session.matches(examples, state["rules"], WITHOUT_MODEL), state, policy)
+        errors = _select_prose_errors(errors, session.matches(examples, state["rules"], WITHOUT_MODEL), state, policy)
     for error in policy.select(errors):
         groups[f"{error['kind']}: {error['group']}"].append(error)
-    fewest = 2 if session.settings.gate == "paired" else 1  # a gain on one example never passes the paired gate
+    min_examples = 2 if session.settings.gate == "paired" else 1  # a gain on one example never passes the paired gate
     counts = sum_counts(matches.values())
     cost = {
         name: policy.cost(errors[0]["kind"], counts) * len(errors)
         for name, errors in groups.items()
-        if len({error["example"] for error in errors}) >= fewest
+        if len({error["example"] for error in errors}) >= min_examples
     }
     failures = Counter(state["failures"])
     chosen: list[Cluster] = []
     for _ in range(state["tries_left"]):
-        hopeful = {n: cost[n] / FAILURE_DISCOUNT ** failures[n] for n in cost if failures[n] < policy.most_failures}
-        if not hopeful:
+        priority = {n: cost[n] / FAILURE_DISCOUNT ** failures[n] for n in cost if failures[n] < policy.most_failures}
+        if not priority:
             break
-        name = max(hopeful, key=hopeful.__getitem__)
-        shown = _to_show(groups[name], f"{state['batch_number']}:{len(chosen)}", session)
+        name = max(priority, key=priority.__getitem__)
+        shown = _sample_distinct(groups[name], f"{state['batch_number']}:{len(chosen)}", session)
         chosen.append(Cluster(name=name, size=len(groups[name]), errors=shown))
         failures[name] += 1
     return chosen
 
 
-def _for_prose_to_mend(
+def _select_prose_errors(
     errors: list[Mistake], without_model: Matches, state: LearnState, policy: ErrorPolicy
 ) -> list[Mistake]:
-    """No prose rule can take back what another kind marks."""
+    """The errors that a prose rule could fix. None can take back what another kind marks."""
     left = [error for found in without_model.values() for error in found.errors]
     if not model_rules(state["rules"]):
         # The first prose rule replaces the model's own judgement, so what that finds is still to be asked for.
@@ -55,6 +55,6 @@ def _for_prose_to_mend(
     return [error for error in errors if (error["example"], error["phrase"]) not in beyond_prose]
 
 
-def _to_show(errors: list[Mistake], seed: str, session: LearnSession) -> list[Mistake]:
+def _sample_distinct(errors: list[Mistake], seed: str, session: LearnSession) -> list[Mistake]:
     shuffled = random.Random(f"{session.settings.seed}:{seed}").sample(errors, len(errors))
     return list({error["phrase"]: error for error in shuffled}.values())[: session.settings.errors_shown]

@@ -9,13 +9,11 @@ from macgraph.state.settings import Settings
 
 
 def choose_combination(rules: list[Rule], state: LearnState, session: LearnSession, shots: int = 0) -> Combination:
-    """It costs one pass of the model over the validation data."""
+    """Decide whether the model is used beside the patterns, at the cost of one pass over validation data."""
     if session.settings.no_model:
         return WITHOUT_MODEL
     if session.settings.learns_prose and not shots and not model_rules(rules):
-        return default_combination(
-            rules
-        )  # what the model adds to patterns should stand in a rule, which the agents can write
+        return default_combination(rules)  # what the model adds should stand in a rule, which the agents can write
     union: Combination = {**UNION, "shots": shots}
     if not session.settings.learns_patterns or any(map(is_human_rule, model_rules(rules))):
         return union if shots else default_combination(rules)

@@ -27,6 +27,7 @@ def drive_graph(
     trace: TraceMode,
     checkpointer: str | None,
 ) -> None:
+    """Run the graph from its checkpoint to the end. Raises Paused at a question that has no answer."""
     folder, manifest = session.folder, session.manifest
     config = RunnableConfig(configurable={"thread_id": manifest.id}, recursion_limit=session.step_limit())
     with open_checkpointer(checkpointer or manifest.checkpointer, folder.checkpoints_file) as saver:

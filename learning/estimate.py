@@ -20,10 +20,11 @@ def estimate_cost(plan: RunPlan) -> dict[str, dict[str, int]]:
     """Calls and tokens if every batch takes one try, and if every batch takes them all. Stopping early costs less."""
     if plan.settings.no_model:
         return {"No model": {"calls": 0, "tokens": 0}}
-    return {"One try a batch": _cost(plan, 1), f"All {plan.settings.tries} tries": _cost(plan, plan.settings.tries)}
+    tries = plan.settings.tries
+    return {"One try a batch": _estimate_usage(plan, 1), f"All {tries} tries": _estimate_usage(plan, tries)}
 
 
-def _cost(plan: RunPlan, tries: int) -> dict[str, int]:
+def _estimate_usage(plan: RunPlan, tries: int) -> dict[str, int]:
     settings, data, task = plan.settings, plan.data, build_task(plan.settings)
     epochs = settings.epochs if settings.learns_prose else 0
     excerpts = Excerpts(data.train, task, settings)

@@ -16,10 +16,11 @@ from macgraph.tasks.scoring import Matches, bootstrap_gain, list_shared, score_p
 def write_evidence(
     state: LearnState, session: LearnSession, shown: dict[str, list[Example]]
 ) -> tuple[dict[str, Json], list[str]]:
-    """Returns each split's scores before and after, or None, and warnings of what they leave out."""
-    rules, combination = shipped_version(state)["rules"], combination_of(shipped_version(state))
+    """Write the evidence file. Returns each split's scores before and after, or None, and any warnings."""
+    shipped = shipped_version(state)
+    rules, combination = shipped["rules"], combination_of(shipped)
     evidence = Evidence(
-        format=FORMAT, version=shipped_version(state)["number"], rules=[], combination=combination, scores={}, marks={}
+        format=FORMAT, version=shipped["number"], rules=[], combination=combination, scores={}, marks={}
     )
     warnings = []
     whole: dict[str, Matches] = {}
@@ -35,31 +36,30 @@ def write_evidence(
             warnings.append(f"The annotator could not answer {left_out} {name} example(s); the scores leave them out.")
         if scores := summarise_gain(session.task, old, whole[name]):
             evidence["scores"][name] = scores
-            evidence["marks"][name] = {
-                e.id: session.task.present(e.text, found[e.id]) for e in examples if e.id in found
-            }
+            answered = (example for example in examples if example.id in found)
+            evidence["marks"][name] = {e.id: session.task.present(e.text, found[e.id]) for e in answered}
     for rule in rules:
-        weight = _weight(rule, rules, combination, whole.get("validation", {}), session)
+        weight = _ablate_rule(rule, rules, combination, whole.get("validation", {}), session)
         evidence["rules"].append(RuleEvidence(rule=rule, private=session.quotes_any_split(rule), weight=weight))
     write_json(session.folder.evidence_file, evidence)
     return {name: evidence["scores"].get(name) for name in shown}, warnings
 
 
-def _weight(
+def _ablate_rule(
     rule: Rule, rules: list[Rule], combination: Combination, whole: Matches, session: LearnSession
 ) -> Ablation | None:
     if not whole or (needs_model(rule) and not session.settings.weigh_prose):
         return None
     try:
-        lacking = session.matches(session.data.val, [other for other in rules if other is not rule], combination)
+        ablated = session.matches(session.data.val, [other for other in rules if other is not rule], combination)
     except BudgetSpent:
         return None
-    if not list_shared(lacking, whole):
+    if not list_shared(ablated, whole):
         return None
-    before, after = score_pair(session.task, lacking, whole)
+    before, after = score_pair(session.task, ablated, whole)
     return Ablation(
         loss=round(after - before, 1),
-        interval=bootstrap_gain(session.task, lacking, whole),
-        fixes=find_fixed_errors(lacking, whole),
-        breaks=find_fixed_errors(whole, lacking),
+        interval=bootstrap_gain(session.task, ablated, whole),
+        fixes=find_fixed_errors(ablated, whole),
+        breaks=find_fixed_errors(whole, ablated),
     )

@@ -12,7 +12,7 @@ from macgraph.tasks.tools.task import check_tools
 
 
 def fit_settings(settings: Settings, task: TaskName, data: Splits) -> Settings:
-    """The test data is not looked at for labels or shapes, because it may steer nothing."""
+    """Fill in the task, chunking, labels and output schema from the data. Test data is only validated."""
     known = [*data.train, *data.val]
     found: dict[str, Json] = {"task": task}
     if "chunking" not in settings.model_fields_set:
@@ -26,22 +26,22 @@ def fit_settings(settings: Settings, task: TaskName, data: Splits) -> Settings:
     if task == "text":
         if not settings.has_own_metric:
             check_outputs([*known, *data.test])
-        found["output_schema"] = settings.output_schema or _output_schema(known)
+        found["output_schema"] = settings.output_schema or _infer_output_schema(known)
     if task == "tools" and not settings.program:
         check_tools([*known, *data.test])
     return settings.changed(found)
 
 
 def fit_rules(rules: ConstitutionFile, data: Dataset) -> dict[str, Json]:
-    """A bare list of rules names no task, so it takes the task, the classes and the schema of its data."""
+    """Give a bare list of rules the task, the classes and the schema of its data."""
     found: dict[str, Json] = {"task": data.task}
     if data.task == "label":
         found["labels"] = rules.labels or sorted({example.label for example in data.examples if example.label})
     if data.task == "text":
-        found["output_schema"] = rules.output_schema or _output_schema(data.examples)
+        found["output_schema"] = rules.output_schema or _infer_output_schema(data.examples)
     return rules.model_dump() | found
 
 
-def _output_schema(examples: list[Example]) -> Json:
+def _infer_output_schema(examples: list[Example]) -> Json:
     answered = [example for example in examples if example.output is not None]
     return infer_schema([e.output for e in answered], [e.origin for e in answered])

@@ -26,6 +26,7 @@ class ForkPlan:
 
 
 def plan_fork(parent: RunFolder, step: int | None, rules: RuleSource | None, settings: Settings) -> ForkPlan:
+    """Work out a fork's state from the parent's after `step`, with other rules or settings."""
     inherited = parent.manifest().settings
     state = parent.journal.state_after(step)
     if state is None:
@@ -40,11 +41,11 @@ def plan_fork(parent: RunFolder, step: int | None, rules: RuleSource | None, set
     state["tries_left"] = min(state["tries_left"], settings.tries if settings.learns_prose else 0)
     if set(count_agent_verdicts(state)) == {"unusable"}:
         del state["verdicts"]["unusable"]  # other agents get a fresh chance
-    if _basis_of_scores(settings) != _basis_of_scores(inherited):
+    if _scoring_settings(settings) != _scoring_settings(inherited):
         forget_scores(state)
     _drop_filters(state)
     if rules is not None:
-        _start_again_from(state, read_starting_version(rules, settings))
+        _restart_from(state, read_starting_version(rules, settings))
     elif settings.no_model:
         read_starting_version(state["rules"], settings)
     check_patterns_fit([*state["rules"], *state["start"]["rules"]], settings)
@@ -52,19 +53,19 @@ def plan_fork(parent: RunFolder, step: int | None, rules: RuleSource | None, set
 
 
 def forget_scores(state: LearnState) -> None:
-    """For when they were measured in another way: what was best may now be worse than the start."""
+    """Discard validation scores that were measured in another way: the best may now be worse than the start."""
     if state["best"]:
         state["best"], state["validated"], state["with_retrieval"] = {**state["start"], "score": None}, None, None
 
 
 def _drop_filters(state: LearnState) -> None:
-    """A stored run may have scored its versions without some of the model's marks."""
+    """Remove the shape filter with which an older run may have scored its versions."""
     if any(combination_of(version)["ignored"] for version in (state["start"], state["best"]) if version):
         state["start"] = {**state["start"], "combination": drop_filter(combination_of(state["start"]))}
         forget_scores(state)
 
 
-def _basis_of_scores(settings: Settings) -> tuple[object, ...]:
+def _scoring_settings(settings: Settings) -> tuple[object, ...]:
     endpoint = settings.endpoint("annotator")
     asked = settings.prompts["annotator"], settings.chunking, settings.annotator_temperature
     task = settings.program, settings.metric, settings.corpus_metric, settings.native_tools, settings.output_schema
@@ -72,8 +73,8 @@ def _basis_of_scores(settings: Settings) -> tuple[object, ...]:
     return *model, settings.patterns, settings.beta, *asked, *task
 
 
-def _start_again_from(state: LearnState, given: Version) -> None:
-    """A person chose these rules, so no earlier version may win over them. A rule that stays keeps its id."""
+def _restart_from(state: LearnState, given: Version) -> None:
+    """Make a person's rules the start, so that no earlier version can win. A rule that stays keeps its id."""
     known = {format_rule(rule): rule for rule in state["rules"]}
     made = max(state["rules_made"], last_rule_number(state["rules"]))
     renamed: list[Rule] = []
@@ -96,9 +97,9 @@ def create_fork(
     data = read_splits(parent, parent.manifest())
     if annotator != parent.manifest().annotator:  # the same settings can lead to another model or adapter
         forget_scores(state)
-    may_be_another = plan.settings.program and identify_code(plan.settings.program, objects) is None
+    is_unidentified = plan.settings.program and identify_code(plan.settings.program, objects) is None
     with folder.creating():
-        inherit_calls(parent.calls_file, folder.calls_file, without_role="annotator" if may_be_another else None)
+        inherit_calls(parent.calls_file, folder.calls_file, without_role="annotator" if is_unidentified else None)
         parent.journal.copy_to(folder.journal, up_to=at)
         if decisions := [decision for decision in parent.audit_log() if decision["step"] <= at]:
             folder.audit(*decisions)

@@ -9,10 +9,12 @@ from macgraph.state.settings import Settings
 
 # In standard errors. These end a trial early, as does no gain at all after so many examples.
 CLEAR_WIN, CLEAR_LOSS = 2.6, -1.3
-HOPELESS_AFTER = 32
+FUTILITY_EXAMPLES = 32
 
 
 class Gate(Protocol):
+    """Decides when a trial has seen enough examples, and whether its edit passes."""
+
     def wants_more(self, trial: Trial, unseen: bool) -> bool:
         """Whether to try further examples. `unseen` says if the trial has any that the writer never saw."""
 
@@ -21,7 +23,7 @@ class Gate(Protocol):
 
 
 class StrictGate:
-    """Algorithm 1, line 16: any gain on the batch."""
+    """Accepts any gain on the batch (Algorithm 1, line 16)."""
 
     def wants_more(self, trial: Trial, unseen: bool) -> bool:
         return False
@@ -35,11 +37,11 @@ class StrictGate:
 
 
 class PairedGate(StrictGate):
-    """A gain that noise would not explain. A shorter list is a gain too, so a removal only has to lose nothing."""
+    """Requires a gain that noise would not explain. A removal only has to lose nothing."""
 
     def wants_more(self, trial: Trial, unseen: bool) -> bool:
         settled = trial["z_score"] <= CLEAR_LOSS or (unseen and trial["z_score"] >= CLEAR_WIN)
-        hopeless = trial["examples"] >= HOPELESS_AFTER and trial["z_score"] < 0
+        hopeless = trial["examples"] >= FUTILITY_EXAMPLES and trial["z_score"] < 0
         return not settled and not hopeless and trial["answers_lost"] <= 0
 
     def objection(self, trial: Trial, edit: Edit) -> str | None:

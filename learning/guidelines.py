@@ -24,7 +24,7 @@ _PARAGRAPH_END = regex.compile(r"\n\s*\n|\n(?=\s*(?:[-*•]|\d+[.)])\s)")
 
 
 def read_guidelines(options: Mapping[str, Json]) -> dict[str, Json]:
-    """Users name a file, and a run keeps its text."""
+    """Replace the path in the `guidelines` option with the file's text, which a run keeps."""
     if (given := options.get("guidelines")) is None:
         return dict(options)
     if not isinstance(given, str | os.PathLike) or "\n" in str(given):
@@ -38,6 +38,8 @@ def read_guidelines(options: Mapping[str, Json]) -> dict[str, Json]:
 
 
 class Guidelines:
+    """Guidelines split into short parts, which are ranked by their relevance to some errors."""
+
     def __init__(self, text: str) -> None:
         self._parts: list[str] = []
         heading = ""
@@ -52,22 +54,22 @@ class Guidelines:
         self._parts += [heading.removesuffix(": ")] * bool(heading)
         self._words = [_words(part) for part in self._parts]
         self._titles = [_words(" ".join(part.split()[:TITLE_WORDS])) for part in self._parts]
-        self._holders = Counter(word for words in self._words for word in words)
+        self._counts = Counter(word for words in self._words for word in words)
 
     def about(self, errors: Sequence[Mistake], most_chars: int) -> list[str]:
-        """All of them if they fit, and else those that share the rarest words with the errors; in their own order."""
+        """The parts that fit `most_chars`, in their own order: all, or those sharing the errors' rarest words."""
         weights: dict[str, float] = {}
         for field, weight in (("context", CONTEXT_WEIGHT), ("phrase", PHRASE_WEIGHT), ("group", LABEL_WEIGHT)):
             weights |= dict.fromkeys(_words(" ".join(str(error.get(field)) for error in errors)), weight)
-        worth = {w: weights[w] * math.log(1 + len(self._parts) / self._holders[w]) for w in weights if self._holders[w]}
-        bearing = [
-            math.fsum(worth.get(word, 0) for word in (*words, *title))
+        idf = {w: weights[w] * math.log(1 + len(self._parts) / self._counts[w]) for w in weights if self._counts[w]}
+        scores = [
+            math.fsum(idf.get(word, 0) for word in (*words, *title))
             for words, title in zip(self._words, self._titles, strict=True)
         ]
         all_fit = sum(map(len, self._parts)) <= most_chars
         chosen, room = [], most_chars
-        for number in sorted(range(len(self._parts)), key=lambda number: -bearing[number]):
-            if (all_fit or bearing[number] > SHARE_OF_BEST * max(bearing)) and len(self._parts[number]) <= room:
+        for number in sorted(range(len(self._parts)), key=lambda number: -scores[number]):
+            if (all_fit or scores[number] > SHARE_OF_BEST * max(scores)) and len(self._parts[number]) <= room:
                 chosen.append(number)
                 room -= len(self._parts[number])
         return [self._parts[number] for number in sorted(chosen)]

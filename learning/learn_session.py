@@ -42,6 +42,8 @@ log = logging.getLogger("macgraph")
 
 
 class LearnSession(Session):
+    """What the learning nodes work with: the data splits, the task, the annotator and cached matches."""
+
     graph_name, state_format, folder_type = "learn", FORMAT, RunFolder
     manifest: Manifest
     settings: Settings
@@ -104,9 +106,8 @@ class LearnSession(Session):
     def progress(self) -> Progress:
         data, model = self.data, self.gateway.backends["annotator"].model
         sizes = f"{len(data.train)} training, {len(data.val)} validation and {len(data.test)} test examples"
-        introduction = f"Learning with {model} from {sizes}" + (
-            f", in {self.batches} batches." if self.batches else "."
-        )
+        batches = f", in {self.batches} batches" if self.batches else ""
+        introduction = f"Learning with {model} from {sizes}{batches}."
         return Progress(introduction, self.task.metric, self.batches, self.gateway.budget.spent)
 
     def record_try(self, state: LearnState, update: Update, verdict: str, **details: Json) -> Update:
@@ -119,7 +120,7 @@ class LearnSession(Session):
         return self.record_step(state, update | cleared, **tried, **details)
 
     def batch_ids(self, number: int) -> list[str]:
-        """Batches are numbered from 1, and each epoch has its own order."""
+        """The example ids of a batch. Batches are numbered from 1, and each epoch has its own order."""
         epoch, position = divmod(number - 1, self._batches_per_epoch)
         if epoch not in self._order:
             ids = [example.id for example in self.excerpts.all]
@@ -153,20 +154,21 @@ class LearnSession(Session):
         return {example.id: self._match(example, found[example.id]) for example in examples if example.id in found}
 
     def _match(self, example: Example, answer: Json) -> Match:
-        """An edit leaves most answers as they were."""
+        """Match one answer, with a cache, since an edit leaves most answers as they were."""
         last = self._last_matches.get(example)
         if last is None or last[0] != answer:
             last = self._last_matches[example] = answer, self.task.match(example, answer, self.settings.context_chars)
         return last[1]
 
     def validated(self, version: Version) -> Matches:
+        """A version's matches on the validation data."""
         return self.matches(self.data.val, version["rules"], combination_of(version))
 
     def reserve_budget(self, for_validation: bool) -> None:
         """Reserve budget for the last validation, and for the test scores unless they would take over half of it."""
         validation, test = self._held_out_calls
         affordable = self.gateway.budget.share_for(2 * test) <= 0.5
-        self.gateway.keep_back = _with_spare(validation * for_validation) + _with_spare(2 * test * affordable)
+        self.gateway.keep_back = _add_margin(validation * for_validation) + _add_margin(2 * test * affordable)
 
     @cached_property
     def _held_out_calls(self) -> tuple[int, int]:
@@ -174,17 +176,17 @@ class LearnSession(Session):
 
     @cached_property
     def private_values(self) -> PrivateValues:
-        return self._values_of(self.data.train)
+        return self._collect_values(self.data.train)
 
     def quotes_any_split(self, rule: Rule) -> bool:
-        """For warnings only. Lint goes by the training data, because held-out data may steer no choice."""
+        """Whether a rule quotes a private value of any split. For warnings only: held-out data steers no choice."""
         return any(quotes_private_value(rule, values) for values in (self.private_values, self._values_of_all_splits))
 
     @cached_property
     def _values_of_all_splits(self) -> PrivateValues:
-        return self._values_of([*self.data.train, *self.data.val, *self.data.test])
+        return self._collect_values([*self.data.train, *self.data.val, *self.data.test])
 
-    def _values_of(self, examples: list[Example]) -> PrivateValues:
+    def _collect_values(self, examples: list[Example]) -> PrivateValues:
         return PrivateValues(examples, everyday=" ".join(self.settings.prompts.values()))
 
     @cached_property
@@ -207,6 +209,6 @@ class LearnSession(Session):
         return self._searches[kind]
 
 
-def _with_spare(calls: int) -> int:
-    """An unusable reply is asked for again, and a pass that lacks one call gives no score."""
+def _add_margin(calls: int) -> int:
+    """Add a margin for retries, since a pass that lacks one call gives no score."""
     return calls + RESAMPLES + calls // 8 if calls else 0

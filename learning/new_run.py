@@ -32,6 +32,8 @@ from macgraph.tasks.registry import apply_own_metrics, build_task
 
 @dataclass(frozen=True)
 class RunPlan:
+    """A run's validated settings, data and starting rules, before anything is written."""
+
     settings: Settings
     data: Splits
     start: Version
@@ -57,21 +59,20 @@ def plan_run(
     datasets = [dataset for dataset in (examples, *held_out) if dataset]
     warnings = [f"{dataset.name}: {warning}" for dataset in datasets for warning in dataset.warnings]
     if settings.adapters:
-        behind = AdapterFolder(settings.adapters)
-        warnings += behind.overlap_warnings(splits.val, "validation") + behind.overlap_warnings(splits.test, "test")
+        adapters = AdapterFolder(settings.adapters)
+        warnings += adapters.overlap_warnings(splits.val, "validation") + adapters.overlap_warnings(splits.test, "test")
     # A pipe can be read once only, so it cannot be checked again on a resume.
     sources = [dataset.path.resolve() for dataset in datasets if dataset.path and dataset.path.is_file()]
     first = read_starting_version(start, settings, pin)
     # Whoever gives patterns, or an empty list, has chosen which patterns to start from.
-    if settings.learns_patterns and (
-        start is None or (first["rules"] and model_rules(first["rules"]) == first["rules"])
-    ):
+    is_all_prose = first["rules"] and model_rules(first["rules"]) == first["rules"]
+    if settings.learns_patterns and (start is None or is_all_prose):
         warnings += _add_identifiers(first, splits.train)
     return RunPlan(settings, splits, first, sources, warnings + splits.warnings())
 
 
 def _add_identifiers(start: Version, train: list[Example]) -> list[str]:
-    """Returns a warning for each kind that is left out. Never having seen a kind is no reason to let it through."""
+    """Add the built-in identifier rules, but for kinds that the labels leave unmarked. Returns warnings."""
     kinds, taken = measure_coverage(train), {rule["id"] for rule in start["rules"]}
     rules = build_identifier_rules([each.kind for each in kinds if not each.is_left_unmarked])
     start["rules"] += [{**rule, "id": rule["id"] + "-builtin" * (rule["id"] in taken)} for rule in rules]
@@ -83,7 +84,7 @@ def _add_identifiers(start: Version, train: list[Example]) -> list[str]:
 
 
 def read_starting_version(source: RuleSource | None, settings: Settings, pin: Sequence[int] = ()) -> Version:
-    """A learned constitution starts as it was chosen to be applied, so that the result is not worse than that."""
+    """Read the starting rules as version 0, with the combination that they were learned with."""
     stored = read_constitution([] if source is None else source)
     start = Version(number=0, rules=stored.rules, score=None)
     rules = stored.rules
@@ -124,6 +125,7 @@ def create_run(folder: RunFolder, plan: RunPlan, annotator: ModelInfo, checkpoin
 
 
 def copy_data(folder: RunFolder, data: Splits) -> dict[str, str]:
+    """Write the splits into the run folder, and return their digests."""
     digests = {}
     for name, examples in vars(data).items():
         if examples:

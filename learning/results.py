@@ -17,7 +17,7 @@ from macgraph.tasks.scoring import summarise_matches
 def summarise_run(
     state: LearnState, session: LearnSession, scores: dict[str, Json], gaps: list[str]
 ) -> dict[str, Json]:
-    """`gaps` are warnings of what the scores leave out."""
+    """The content of the run's summary file. `gaps` are warnings of what the scores leave out."""
     shipped = shipped_version(state)
     warnings = warn_of_quotations(shipped["rules"], session) + gaps
     if state["stop"] and state["version"] not in (state["validated"], shipped["number"]):

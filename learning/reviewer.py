@@ -22,7 +22,7 @@ def ask_reviewer(
     objection: Callable[[Answer], str | None] = lambda answer: None,
     **about: Json,
 ) -> Answer:
-    """Raises an interrupt. On resume the node runs again from its top, so nothing may be changed before this."""
+    """Interrupt until there is a valid answer, and log it. The node reruns on resume, so change nothing first."""
     answer = form.model_validate(interrupt(question, response_schema=form))
     while problem := find_answer_problem(answer, question["choices"]) or objection(answer):
         answer = form.model_validate(interrupt({**question, "problem": problem}, response_schema=form))

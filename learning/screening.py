@@ -7,11 +7,12 @@ from macgraph.state.rules import Edit, Rule, build_rule, format_rule, model_rule
 
 
 def find_edit_problem(edit: Edit, rules: list[Rule], session: LearnSession) -> str | None:
-    problem = None if edit["action"] == "remove" else _rule_problem(edit, rules, session)
-    return problem or _earlier_refusal(edit, session)
+    """Why lint rejects an edit, or None."""
+    problem = None if edit["action"] == "remove" else _find_rule_problem(edit, rules, session)
+    return problem or _find_past_refusal(edit, session)
 
 
-def _rule_problem(edit: Edit, rules: list[Rule], session: LearnSession) -> str | None:
+def _find_rule_problem(edit: Edit, rules: list[Rule], session: LearnSession) -> str | None:
     settings, rule = session.settings, build_rule(edit)
     if flaw := find_flaw(rule):
         return flaw
@@ -33,13 +34,13 @@ def warn_of_quotations(rules: list[Rule], session: LearnSession) -> list[str]:
     ]
 
 
-def _earlier_refusal(edit: Edit, session: LearnSession) -> str | None:
+def _find_past_refusal(edit: Edit, session: LearnSession) -> str | None:
     if edit["proposed_by"] != "person":
         for decision in session.folder.audit_log():
-            if decision["decision"] == "refuse" and "edit" in decision and _effect(decision["edit"]) == _effect(edit):
+            if decision["decision"] == "refuse" and "edit" in decision and _key_of(decision["edit"]) == _key_of(edit):
                 return f"a reviewer refused it before: {decision['reason']}"
     return None
 
 
-def _effect(edit: Edit) -> tuple[bool, str]:
+def _key_of(edit: Edit) -> tuple[bool, str]:
     return edit["action"] == "remove", fold(edit["new"] or edit["old"])

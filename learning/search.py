@@ -16,26 +16,26 @@ def search_for_edit(state: LearnState, session: LearnSession) -> Edit | None:
     steps = [step for step in session.folder.journal.steps() if step["step"] <= state["step"]]
     # A fork may have another metric or other rules, so what failed before it may pass now.
     began = max(number for number, step in enumerate(steps) if step["kind"] in ("start", "fork"))
-    room = settings.max_rules - (math.ceil(settings.max_rules / 4) if settings.learns_prose else 0)
-    new_id = f"r{state['rules_made'] + 1}" if count_budgeted(rules) < room else None
+    rule_budget = settings.max_rules - (math.ceil(settings.max_rules / 4) if settings.learns_prose else 0)
+    new_id = f"r{state['rules_made'] + 1}" if count_budgeted(rules) < rule_budget else None
     for kind in marking_kinds():
         tries = [(step["verdict"], e) for step in steps[began:] if (e := step.get("edit")) and kind_of(e) == kind]
         failed = [edit if verdict in ("linted", "rejected") else None for verdict, edit in tries]
         if len(failed) >= PATIENCE and all(failed[-PATIENCE:]):
             continue
         # A person's rule may be there for what the training data lacks.
-        changeable = [rule["id"] for rule in rules if kind_of(rule) == kind and _was_searched_for(rule)]
-        refused = [*filter(None, failed), *(edit for edit in _unwanted(steps, session) if kind_of(edit) == kind)]
+        changeable = [rule["id"] for rule in rules if kind_of(rule) == kind and _is_from_search(rule)]
+        refused = [*filter(None, failed), *(edit for edit in _list_vetoed(steps, session) if kind_of(edit) == kind)]
         if edit := session.search(kind).propose(rules, changeable, new_id, refused):
             return edit
     return None
 
 
-def _was_searched_for(rule: Rule) -> bool:
+def _is_from_search(rule: Rule) -> bool:
     return not rule.get("pinned") and rule.get("provenance", {}).get("proposed_by") == "search"
 
 
-def _unwanted(steps: list[Step], session: LearnSession) -> list[Edit]:
+def _list_vetoed(steps: list[Step], session: LearnSession) -> list[Edit]:
     """What a person refused, reworded, or left out of the rules that they gave to a fork."""
     decisions = [made for made in session.folder.audit_log() if "edit" in made and made["decision"] != "approve"]
     edits = [made["edit"] for made in decisions if made["edit"]["proposed_by"] == "search"]

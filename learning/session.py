@@ -34,7 +34,7 @@ class Progress:
 
 
 class Session(ABC):
-    """A node gets this beside its state. Each graph has a subclass, with the data that its nodes use."""
+    """The open resources that a node gets beside its state. Each graph has a subclass with its own data."""
 
     graph_name: ClassVar[str]
     state_format: ClassVar[int]
@@ -50,6 +50,7 @@ class Session(ABC):
     def open(
         cls, path: Path, objects: Objects, backends: Backends | None = None, changes: Mapping[str, Json] = {}
     ) -> Iterator[Self]:
+        """Lock a run's folder, apply `changes` to its settings, and connect its models."""
         folder = cls.folder_type(path)
         cls.read_manifest(folder)  # before the lock, which would leave a file in a folder that is no run
         with folder.locked():
@@ -65,13 +66,13 @@ class Session(ABC):
 
     @classmethod
     def open_for_node(cls, state: Mapping[str, Json]) -> AbstractContextManager[Self]:
-        """Under a server a run can stop after any node, so nothing may stay open or locked between two."""
+        """Open a session for one node. Under a server a run can stop after any, so nothing may stay locked."""
         path = Path(state["run"])
-        return cls.open(path, {}, cls._backends_of(path, cls.read_manifest(cls.folder_type(path)).model_dump_json()))
+        return cls.open(path, {}, cls._connect_cached(path, cls.read_manifest(cls.folder_type(path)).model_dump_json()))
 
     @classmethod
     @lru_cache(maxsize=16)
-    def _backends_of(cls, path: Path, _manifest: str) -> Backends:
+    def _connect_cached(cls, path: Path, _manifest: str) -> Backends:
         folder = cls.folder_type(path)
         return cls.connect(folder, cls.read_manifest(folder), {}, None)
 
@@ -86,9 +87,8 @@ class Session(ABC):
         """Write a finished step to the journal, and report it. Returns the update with the step counted."""
         update = {**update, "step": state["step"] + 1}
         after = {**state, **update}
-        step = cast(
-            Step, {"step": after["step"], "batch": self.round_of(after), "version": after["version"], **details}
-        )
+        position = {"step": after["step"], "batch": self.round_of(after), "version": after["version"]}
+        step = cast(Step, position | details)
         self.folder.journal.record(step, after)
         self.on_step(step)
         return update
@@ -113,7 +113,7 @@ class Session(ABC):
 
     @abstractmethod
     def graph_input(self, checkpointed: Mapping[str, Json]) -> Update | None:
-        """None goes on from the checkpoint, and anything else from the journal's last step."""
+        """The graph's input: None to resume the checkpoint, or an update to start from the journal's last step."""
 
     @abstractmethod
     def step_limit(self) -> int: ...

@@ -8,7 +8,7 @@ from macgraph.state.errors import InputError
 from macgraph.state.example import Example, fold
 from macgraph.store.run_folder import Manifest, RunFolder
 
-FEWEST_DOCUMENTS = 5
+MIN_DOCUMENTS = 5
 
 
 @dataclass(frozen=True)
@@ -29,15 +29,15 @@ class Splits:
 
 
 def split_examples(data: Dataset, val: Dataset | None, test: Dataset | None, seed: int) -> Splits:
-    """With `val` given nothing is taken from the data. Without it, whichever sets are missing are."""
+    """Split the data by document. With `val` given nothing is taken from it; else the missing sets are."""
     if val:
         splits = Splits(data.examples, val.examples, test.examples if test else [])
     else:
-        groups = _related(data.examples)
-        if len(groups) < FEWEST_DOCUMENTS:
+        groups = _group_related(data.examples)
+        if len(groups) < MIN_DOCUMENTS:
             raise InputError(
                 f"{data.name} has too few examples to split ({len(groups)} distinct document(s), of "
-                f"{FEWEST_DOCUMENTS} needed); label more, or pass a validation file with --val."
+                f"{MIN_DOCUMENTS} needed); label more, or pass a validation file with --val."
             )
         random.Random(seed).shuffle(groups)
         # A tenth each, but up to a fifth while that is under 16 documents.
@@ -53,21 +53,21 @@ def split_examples(data: Dataset, val: Dataset | None, test: Dataset | None, see
     return splits
 
 
-def _related(examples: list[Example]) -> list[list[Example]]:
+def _group_related(examples: list[Example]) -> list[list[Example]]:
     """Groups joined by an equal text or a shared document, directly or through other examples."""
-    leader = list(range(len(examples)))
+    parent = list(range(len(examples)))
 
     def find(position: int) -> int:
-        while leader[position] != position:
-            leader[position] = leader[leader[position]]
-            position = leader[position]
+        while parent[position] != position:
+            parent[position] = parent[parent[position]]
+            position = parent[position]
         return position
 
     first_with: dict[tuple[str, str | None], int] = {}
     for position, example in enumerate(examples):
-        for tie in (("text", fold(example.text)), ("document", example.document)):
-            if tie[1] is not None:
-                leader[find(position)] = find(first_with.setdefault(tie, position))
+        for key in (("text", fold(example.text)), ("document", example.document)):
+            if key[1] is not None:
+                parent[find(position)] = find(first_with.setdefault(key, position))
 
     groups: dict[int, list[Example]] = {}
     for position, example in enumerate(examples):

@@ -43,7 +43,7 @@ def find_fixed_errors(first: Matches, second: Matches) -> list[Mistake]:
 
 
 def sample_errors(errors: list[Mistake], most: int, seed: str) -> list[Mistake]:
-    """Up to `most` different phrases of each kind."""
+    """Sample up to `most` errors of each kind, with distinct phrases."""
     by_kind: dict[str, dict[str, Mistake]] = {}
     for error in random.Random(seed).sample(errors, len(errors)):
         by_kind.setdefault(error["kind"], {}).setdefault(error["phrase"], error)

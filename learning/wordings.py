@@ -8,7 +8,7 @@ from macgraph.state.example import fold, one_line
 from macgraph.state.learn import LearnState, Mistake, current_errors, proposal_of
 from macgraph.state.rules import Edit
 
-CANDIDATES_WITH_ROOM = 3
+MAX_CANDIDATES = 3
 
 
 def ask_for_wordings(role: Role, state: LearnState, session: LearnSession) -> list[str]:
@@ -27,12 +27,12 @@ def ask_for_wordings(role: Role, state: LearnState, session: LearnSession) -> li
 
 
 def count_candidates(is_local: bool, concurrency: int) -> int:
-    """The embedded server shares a few cores among its calls, and so may a program: each candidate takes its time."""
-    return 1 if is_local else min(CANDIDATES_WITH_ROOM, concurrency)
+    """How many wordings to ask for: one on a local model or program, where calls share a few cores."""
+    return 1 if is_local else min(MAX_CANDIDATES, concurrency)
 
 
 def add_rule_example(edit: Edit, state: LearnState, session: LearnSession) -> Edit:
-    """An edited rule keeps the example that it has, and a new one may get a training sentence in disguise."""
+    """Give an edit its rule's existing example or, failing that, a disguised training sentence."""
     kept = next((rule.get("example") for rule in state["rules"] if rule["id"] == edit["rule_id"]), None)
     if kept:
         return {**edit, "example": kept}

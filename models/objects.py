@@ -15,15 +15,15 @@ from macgraph.state.settings import CODE, Settings, is_own_metric
 
 Objects = Mapping[str, Any]  # chat models, programs and metrics, by the name that stands for each in the settings
 OBJECT_PREFIX = "python:"
-_CALLED = (*CODE, "rater")
+_CALLABLE_SETTINGS = (*CODE, "rater")
 
 
 def set_aside_objects(options: Mapping[str, Json]) -> tuple[dict[str, Json], Objects]:
-    """Settings are stored, and a model or a function cannot be, so a name takes its place."""
+    """Replace each model or function among the options with a name that can be stored, and return both."""
     objects: dict[str, Any] = {}
 
     def named(value: Json, place: str) -> Json:
-        if place in _CALLED:
+        if place in _CALLABLE_SETTINGS:
             if isinstance(value, str):
                 return make_absolute(value)
             if not callable(value) and not (place == "program" and isinstance(value, Runnable)):
@@ -41,12 +41,12 @@ def set_aside_objects(options: Mapping[str, Json]) -> tuple[dict[str, Json], Obj
 
 
 def identify_code(name: str, objects: Objects) -> str | None:
-    """Differs whenever the user's code does. None if that cannot be known."""
+    """A digest of the user's code, or None if its source cannot be known."""
     return identify_object(resolve_object(name, objects)) if name.startswith(OBJECT_PREFIX) else identify_named(name)
 
 
 def identify_scoring_code(settings: Settings, objects: Objects, run_id: str) -> list[str]:
-    """Code of unknown identity is taken to stay the same within a run, and no further."""
+    """The identities of the program and the metrics. Code of unknown identity goes by the run's id."""
     names = settings.program, settings.metric if is_own_metric(settings.metric) else None, settings.corpus_metric
     return [identify_code(name, objects) or run_id for name in names if name]
 
@@ -58,6 +58,6 @@ def resolve_code(name: str, objects: Objects) -> Any:
 def resolve_object(name: str, objects: Objects) -> Any:
     if name not in objects:
         _, place, called = name.split(":", 2)
-        what = place.replace("_", " ") if place in _CALLED else "LangChain model"
+        what = place.replace("_", " ") if place in _CALLABLE_SETTINGS else "LangChain model"
         raise InputError(f"This run uses the {what} {called}; continue it from Python and pass it as `{place}`.")
     return objects[name]

@@ -18,7 +18,7 @@ from macgraph.store.files import read_text
 
 
 def make_absolute(name: str) -> str:
-    """The same name from any folder, for a resume."""
+    """Make the path in a `file.py:name` absolute, so that a run can be resumed from any folder."""
     place, _, attribute = name.rpartition(":")
     if place.isidentifier() and Path(f"{place}.py").is_file():
         place += ".py"
@@ -30,7 +30,7 @@ def import_code(name: str) -> Any:
     if not place or not attribute.isidentifier():
         raise InputError(f'"{name}" names no code; write it as file.py:name or module:name.')
     try:
-        module = _module_in(Path(place), read_text(Path(place))) if place.endswith(".py") else _module(place)
+        module = _import_file(Path(place), read_text(Path(place))) if place.endswith(".py") else _import_module(place)
     except InputError:
         raise
     except (Exception, SystemExit) as error:
@@ -45,13 +45,13 @@ def identify_named(name: str) -> str | None:
     """A digest of the name and of its file's text; None for a module that has no source."""
     place = make_absolute(name).rpartition(":")[0]
     with suppress(OSError, TypeError):
-        source = read_text(Path(place)) if place.endswith(".py") else inspect.getsource(_module(place))
+        source = read_text(Path(place)) if place.endswith(".py") else inspect.getsource(_import_module(place))
         return _digest(make_absolute(name), source)
     return None
 
 
 def identify_object(code: Any) -> str | None:
-    """Only a module's own function has one. No source shows what a closure, a partial or a graph was made with."""
+    """A digest of a module-level function's source; None for a closure, a partial or a graph."""
     if inspect.isfunction(code) and getattr(sys.modules.get(code.__module__), code.__qualname__, None) == code:
         with suppress(OSError):
             return _digest(f"{code.__module__}:{code.__qualname__}", inspect.getsource(code))
@@ -62,16 +62,16 @@ def _digest(name: str, source: str) -> str:
     return hashlib.sha256(f"{name}\n{source}".encode(errors="replace")).hexdigest()
 
 
-def _module(name: str) -> ModuleType:
-    """Unlike `python -m`, an installed command does not look in the current folder."""
+def _import_module(name: str) -> ModuleType:
+    """Import a module, also from the current folder, where an installed command does not look."""
     if Path(name.partition(".")[0]).is_dir() and str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     return importlib.import_module(name)
 
 
 @cache
-def _module_in(path: Path, _source: str) -> ModuleType:
-    """A file that holds both a program and a metric runs once. As with a script, it can import its neighbours."""
+def _import_file(path: Path, _source: str) -> ModuleType:
+    """Import a file once for each version of its source. As with a script, it can import its neighbours."""
     spec = importlib.util.spec_from_file_location(f"_macgraph_{path.stem}", path)
     assert spec
     assert spec.loader

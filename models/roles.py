@@ -34,7 +34,7 @@ def connect_roles(
         own["annotator"] = ProgramBackend(resolve_code(name, objects), field, identify_code(name, objects) or unknown)
     endpoints = {role: settings.endpoint(role) for role in roles if role not in own}
     if settings.adapters:
-        own |= _adapted(settings, AdapterFolder(settings.adapters), endpoints, preferred, task)
+        own |= _connect_adapters(settings, AdapterFolder(settings.adapters), endpoints, preferred, task)
         endpoints = {role: endpoint for role, endpoint in endpoints.items() if role not in own}
     # Servers first: one that is down should be reported before a model is downloaded for another role.
     distinct = sorted(dict.fromkeys(endpoints.values()), key=lambda endpoint: endpoint.base_url is None)
@@ -42,14 +42,14 @@ def connect_roles(
     return own | {role: backends[endpoint] for role, endpoint in endpoints.items()}
 
 
-def _adapted(
+def _connect_adapters(
     settings: ModelSettings,
     folder: AdapterFolder,
     endpoints: Mapping[Role, Endpoint],
     preferred: str | None,
     task: TaskName,
 ) -> dict[Role, Backend]:
-    """A role with a model or a server of its own keeps that."""
+    """Connect an adapter for each role that has no model or server of its own."""
     shared = Endpoint(**settings.model_dump(include=set(Endpoint.model_fields)))
     if (shared.model or "").startswith(OBJECT_PREFIX):
         raise InputError("A LangChain model cannot take adapters; name its server with base_url.")
@@ -62,6 +62,5 @@ def _adapted(
 
 def connect_endpoint(endpoint: Endpoint, objects: Objects, preferred: str | None) -> Backend:
     name = endpoint.model or ""
-    return (
-        ObjectBackend(resolve_object(name, objects)) if name.startswith(OBJECT_PREFIX) else connect(endpoint, preferred)
-    )
+    is_object = name.startswith(OBJECT_PREFIX)
+    return ObjectBackend(resolve_object(name, objects)) if is_object else connect(endpoint, preferred)

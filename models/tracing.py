@@ -31,7 +31,7 @@ def _shared_client(trace: TraceMode, _endpoint: str | None) -> Client:
     return build_client(trace)
 
 
-def _client(trace: TraceMode) -> Client:
+def _get_client(trace: TraceMode) -> Client:
     return _shared_client(trace, os.environ.get("LANGSMITH_ENDPOINT"))
 
 
@@ -40,7 +40,7 @@ def build_tracing_context(trace: TraceMode) -> Callable[[], AbstractContextManag
     if trace == "off":
         return partial(tracing_context, enabled=False)
     project = os.environ.get("LANGSMITH_PROJECT", "macgraph")
-    return partial(tracing_context, enabled=True, client=_client(trace), project_name=project)
+    return partial(tracing_context, enabled=True, client=_get_client(trace), project_name=project)
 
 
 def run_isolated(trace: TraceMode, work: Callable[[], T]) -> T:
@@ -54,7 +54,7 @@ def run_isolated(trace: TraceMode, work: Callable[[], T]) -> T:
         return contextvars.Context().run(run)
     finally:
         if trace != "off" and not isinstance(sys.exception(), KeyboardInterrupt):
-            _client(trace).flush()
+            _get_client(trace).flush()
 
 
 def tag_current_run(**metadata: Any) -> None:

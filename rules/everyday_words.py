@@ -6,15 +6,15 @@ from importlib.resources import files
 
 def is_everyday(word: str) -> bool:
     word = word.lower()
-    return word in _words("ordinary") or word in _words("never a name")
+    return word in _load_words("ordinary") or word in _load_words("never a name")
 
 
 def is_never_a_name(word: str) -> bool:
-    """Such as "the", "Mr" and "Street": with a capital, and beside a name, it is still nobody's."""
-    return word.lower() in _words("never a name")
+    """Whether a word is no name even with a capital and beside one, such as "the", "Mr" or "Street"."""
+    return word.lower() in _load_words("never a name")
 
 
 @cache
-def _words(section: str) -> frozenset[str]:
+def _load_words(section: str) -> frozenset[str]:
     listed = files(__package__).joinpath("everyday_words.txt").read_text(encoding="utf-8")
     return frozenset(listed.partition(f"# {section}\n")[2].partition("#")[0].split())

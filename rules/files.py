@@ -30,7 +30,7 @@ log = logging.getLogger("macgraph")
 
 
 def read_constitution(source: RuleSource) -> ConstitutionFile:
-    """Without its scores and sign-off, if it was edited since it earned them."""
+    """Read a constitution, and drop its scores and sign-off if it was edited since it earned them."""
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     file = RunFolder(path).constitution_file if path and path.is_dir() else path
     return verify_constitution(read_unverified(source), file)
@@ -38,12 +38,12 @@ def read_constitution(source: RuleSource) -> ConstitutionFile:
 
 def read_unverified(source: RuleSource) -> ConstitutionFile:
     if not isinstance(source, str | os.PathLike):
-        return _from_json(dict(source) if isinstance(source, Mapping) else list(source), "rules")
+        return _parse_constitution(dict(source) if isinstance(source, Mapping) else list(source), "rules")
     if os.fspath(source).startswith("builtin:"):
-        return _built_in(os.fspath(source))
+        return _load_built_in(os.fspath(source))
     path = Path(source)
     if not path.exists() and (version := _VERSION.fullmatch(str(path))):
-        return _version_of(RunFolder(version[1]), int(version[2]))
+        return _read_version(RunFolder(version[1]), int(version[2]))
     if path.is_dir():
         run = RunFolder(path)
         if not run.constitution_file.exists():
@@ -52,11 +52,11 @@ def read_unverified(source: RuleSource) -> ConstitutionFile:
         path = run.constitution_file
     content = read_text(path)
     is_json = path.suffix.lower() == ".json" or _JSON_START.match(content)
-    return _from_json(read_json(path) if is_json else read_markdown_rules(content, path), str(path))
+    return _parse_constitution(read_json(path) if is_json else read_markdown_rules(content, path), str(path))
 
 
 def read_run_retrieval(source: RuleSource, stored: ConstitutionFile) -> dict[str, Json]:
-    """The examples and the embedder of a run that chose retrieval. Records, because a temporary run is removed."""
+    """The retrieval options of a run that chose it. Examples are records: a temporary run is removed."""
     if not (isinstance(source, str | os.PathLike) and stored.combination and stored.combination["shots"]):
         return {}
     if not (train := RunFolder(source).split_file("train")).is_file():
@@ -65,21 +65,21 @@ def read_run_retrieval(source: RuleSource, stored: ConstitutionFile) -> dict[str
     return {"examples": examples, "embedder": RunFolder(source).manifest().settings.embedder}
 
 
-def _built_in(name: str) -> ConstitutionFile:
+def _load_built_in(name: str) -> ConstitutionFile:
     if name != builtin.NAME:
         raise InputError(f"{name} is not a built-in constitution; there is {builtin.NAME}.")
     rules = builtin.build_identifier_rules()
     return ConstitutionFile(rules=rules, labels=[rule["label"] for rule in rules])
 
 
-def _version_of(run: RunFolder, number: int) -> ConstitutionFile:
+def _read_version(run: RunFolder, number: int) -> ConstitutionFile:
     settings = run.manifest().settings
     if (rules := run.journal.rules_at(number)) is None:
         raise InputError(f"{run.path} has no version {number}; `macgraph history {run.path}` lists them.")
     return build_constitution(rules, run.journal.combination_at(number), settings, run.manifest().annotator)
 
 
-def _from_json(stored: Json, name: str) -> ConstitutionFile:
+def _parse_constitution(stored: Json, name: str) -> ConstitutionFile:
     stored = {"rules": stored} if isinstance(stored, list) else stored
     if not isinstance(stored, dict):
         stored = {}
@@ -90,10 +90,10 @@ def _from_json(stored: Json, name: str) -> ConstitutionFile:
         )
     if not isinstance(stored.get("rules"), list):
         raise InputError(f'{name} has no list of "rules"; name a constitution file or a run folder.')
-    return validate_input(ConstitutionFile, stored | {"rules": _with_ids(stored["rules"], name)}, f"{name}: field")
+    return validate_input(ConstitutionFile, stored | {"rules": _parse_rules(stored["rules"], name)}, f"{name}: field")
 
 
-def _with_ids(given: list[Json], name: str) -> list[Rule]:
+def _parse_rules(given: list[Json], name: str) -> list[Rule]:
     written = [fold_keys(rule) if isinstance(rule, Mapping) else {"text": rule} for rule in given]
     last = last_rule_number([Rule(id=str(rule.get("id")), text="") for rule in written])
     rules: dict[str, Rule] = {}
@@ -101,11 +101,11 @@ def _with_ids(given: list[Json], name: str) -> list[Rule]:
         if not rule.get("id") or str(rule["id"]) in rules:
             last += 1
             rule["id"] = f"r{last}"
-        rules[str(rule["id"])] = _checked_rule(rule | {"id": str(rule["id"])}, name, number)
+        rules[str(rule["id"])] = _parse_rule(rule | {"id": str(rule["id"])}, name, number)
     return list(rules.values())
 
 
-def _checked_rule(written: dict[str, Json], name: str, number: int) -> Rule:
+def _parse_rule(written: dict[str, Json], name: str, number: int) -> Rule:
     defined = [kind for kind in marking_kinds() if written.get(kind) is not None]
     kind = written.get("kind") or next(iter(defined), PROSE)
     if not isinstance(kind, str) or kind not in KINDS:

@@ -19,7 +19,7 @@ _DEFINITION = r'(?i)\s*\*{0,2}\b(KIND)\*{0,2}:\*{0,2}\s*`((?:"`"|[^`])*+)`\.?'
 
 def read_markdown_rules(content: str, path: Path) -> list[dict[str, Json]]:
     tidied = _LOOSE_ITEM.sub(lambda item: f"\n{item[1]}{item[2] or '-'}", content)
-    if not (items := _list_items(re.sub(r"(?m)^([ \t]*\d+[.)])(?=[A-Z])", r"\1 ", tidied))):
+    if not (items := _extract_items(re.sub(r"(?m)^([ \t]*\d+[.)])(?=[A-Z])", r"\1 ", tidied))):
         raise InputError(f'{path} holds no rules; write one to a line, each starting with "- " or "1. ".')
     definition, rules = re.compile(_DEFINITION.replace("KIND", "|".join(marking_kinds()))), []
     for number, item in enumerate(items, 1):
@@ -33,7 +33,7 @@ def read_markdown_rules(content: str, path: Path) -> list[dict[str, Json]]:
     return rules
 
 
-def _list_items(markdown: str) -> list[str]:
+def _extract_items(markdown: str) -> list[str]:
     items: list[str] = []
     depth = 0
     for token in _PARSER.parse(markdown):
@@ -46,5 +46,5 @@ def _list_items(markdown: str) -> list[str]:
         elif depth and not token.content.lstrip().startswith("<!--"):
             items[-1] += "".join(f" {line.strip()}" for line in token.content.splitlines() if line.strip())
         elif token.type in ("fence", "code_block"):  # a list as a chat model quotes it, or all indented
-            items += _list_items(token.content)
+            items += _extract_items(token.content)
     return [item.strip() for item in items if item]

@@ -9,14 +9,14 @@ from macgraph.state.example import Range
 
 @dataclass(slots=True)
 class Marks:
-    """For one text, in the offsets of its view."""
+    """The marked and the excepted ranges of one text, in the offsets of its view."""
 
     named: dict[Range, str | None] = field(default_factory=dict)  # each with its rule's id; None for a model's
     excepted: list[Range] = field(default_factory=list)
 
 
 def merge_marks(sources: Sequence[Marks]) -> Marks:
-    """A mark stands unless it lies within a mark or an exception of an earlier source."""
+    """Merge the marks of several sources. One that lies within an earlier source's mark or exception is dropped."""
     merged = sources[0] if sources else Marks()
     for source in sources[1:]:
         is_taken = covered_by([*merged.named, *merged.excepted])

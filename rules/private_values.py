@@ -19,7 +19,7 @@ _KINDS = ("people", "person", "persons", "company", "city", "country", "hospital
 
 
 class PrivateValues:
-    """A value is private if it is a labelled phrase, or a distinctive part of one, that few documents contain.
+    """The private values of some examples: labelled phrases, or distinctive parts, that few documents contain.
 
     A part is distinctive if it looks like a name or a code and is never left unlabelled. `everyday` is text
     whose words rules need, such as the prompts: a Mark in the data must not outlaw "Mark dates".
@@ -33,21 +33,22 @@ class PrivateValues:
         unlabelled: Counter[str] = Counter()
         phrases: set[str] = set()
         names: set[str] = set()
-        common = {*_words([everyday]), *_TITLES, *_KINDS}
+        common = {*_count_words([everyday]), *_TITLES, *_KINDS}
         for example in examples:
-            answered = _strings_of_answer(example, everyday)
+            answered = _answer_strings(example, everyday)
             labelled = [example.text[span.start : span.end] for span in example.spans] + answered
             texts = [example.text, *answered, *_strings(example.tools)]
             documents.setdefault(example.origin, []).extend(texts)
             phrases.update(labelled)
             if example.label is None:
-                unlabelled.update(_words([example.text]) - _words(labelled))
+                unlabelled.update(_count_words([example.text]) - _count_words(labelled))
             else:
                 names.update(filter(_is_distinctive, _TOKEN.findall(_FIRST_WORD.sub("", example.text))))
             if example.label is not None or answered:
-                unlabelled.update(_words(filter(str.islower, filter(str.isalpha, _TOKEN.findall(" ".join(texts))))))
-            needed = _names_for_rules(example)
-            common.update(map(fold, needed), _words(needed))
+                words = _TOKEN.findall(" ".join(texts))
+                unlabelled.update(_count_words(word for word in words if word.isalpha() and word.islower()))
+            needed = _schema_names(example)
+            common.update(map(fold, needed), _count_words(needed))
         parts = {word for phrase in phrases for word in _TOKEN.findall(phrase) if _is_distinctive(word)}
         values = phrases | {part for part in parts | names if part.casefold() not in unlabelled}
         ordered = sorted((v for v in values if len(v) > 1 and fold(v) not in common), key=lambda v: (-len(v), v))
@@ -57,6 +58,7 @@ class PrivateValues:
         self.few = max(2, len(documents) // 20)  # a value in no more documents than this is private
 
     def quoted_in(self, rule: str) -> str | None:
+        """The private value that a rule's text quotes, if any."""
         index, letters = TextIndex(rule), bare_letters(rule)
         likely = (value for value, own in self._values.items() if own in letters)
         return next((value for value in likely if index.find(value) and self._is_rare(value)), None)
@@ -67,18 +69,18 @@ class PrivateValues:
 
     def _is_rare(self, value: str) -> bool:
         folded = fold(value)
-        holders = (text for text in self._documents if folded in text and _holds(text, folded))
+        holders = (text for text in self._documents if folded in text and _contains(text, folded))
         return next(islice(holders, self.few, None), None) is None
 
 
-def _strings_of_answer(example: Example, everyday: str) -> list[str]:
-    """Keys count too, as in {"Jane Roe": 5}, but for those of the schema in the prompt."""
+def _answer_strings(example: Example, everyday: str) -> list[str]:
+    """The strings of an example's answer, with keys as in {"Jane Roe": 5}, but not the schema's keys."""
     values = [example.output, *(list(call["accepted"].values()) for call in example.calls or ())]
     return _strings(values) + [key for key in iter_keys(values) if f'"{key}"' not in everyday]
 
 
-def _names_for_rules(example: Example) -> list[str]:
-    """Of classes, functions and arguments."""
+def _schema_names(example: Example) -> list[str]:
+    """The names of an example's class, functions and arguments, which rules need to use."""
     names = [example.label] if example.label else []
     for tool in example.tools or ():
         names += [tool["name"], *iter_keys(tool["parameters"])]
@@ -91,13 +93,13 @@ def _strings(value: Json) -> list[str]:
     return [leaf for _, leaf in iter_leaves(value) if isinstance(leaf, str)]
 
 
-def _holds(text: str, value: str) -> bool:
-    """Only the surroundings of each occurrence are indexed, because a text may be long."""
+def _contains(text: str, value: str) -> bool:
+    """Whether a text contains a value. Only the surroundings of each occurrence are indexed, as it may be long."""
     around = (text[max(0, found.start() - 1) : found.end() + 1] for found in regex.finditer(regex.escape(value), text))
     return any(TextIndex(piece).find(value) for piece in around)
 
 
-def _words(texts: Iterable[str]) -> Counter[str]:
+def _count_words(texts: Iterable[str]) -> Counter[str]:
     return Counter(word.casefold() for text in texts for word in _TOKEN.findall(text))
 
 

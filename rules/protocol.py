@@ -12,6 +12,8 @@ from macgraph.state.rules import Edit, Rule
 
 
 class RuleKind(Protocol):
+    """What every kind of rule can do: normalise, compare and screen its rules."""
+
     def normalise(self, rule: Rule) -> Rule:
         """The rule with its definition in standard form, and a text if it had none. Raises ValueError if invalid."""
 

@@ -14,6 +14,7 @@ log = logging.getLogger("macgraph")
 
 
 def verify_constitution(stored: ConstitutionFile, file: Path | None) -> ConstitutionFile:
+    """Return the constitution, without its scores and sign-off if they belong to other content."""
     if not stored.has_claims:
         return stored
     if stored.format == WITHOUT_DIGEST and stored.digest is None:
@@ -40,11 +41,11 @@ def matches_run(stored: ConstitutionFile, run: RunFolder) -> bool:
     learned = build_constitution(rules, evidence["combination"], manifest.settings, manifest.annotator)
     learned.scores = {split: compared["after"] for split, compared in evidence["scores"].items()}
     learned.signed_off_by = sign_off["by"] if sign_off else None
-    return _as_evidenced(stored) == _as_evidenced(learned)
+    return _comparable_digest(stored) == _comparable_digest(learned)
 
 
-def _as_evidenced(stored: ConstitutionFile) -> str:
-    """Evidence is written before patterns get their labels, and holds no figures without retrieval."""
+def _comparable_digest(stored: ConstitutionFile) -> str:
+    """A digest of the parts that a run's evidence records: not labels, nor scores without retrieval."""
     comparable = {
         "rules": [{key: value for key, value in rule.items() if key != "label"} for rule in stored.rules],
         "combination": stored.combination or default_combination(stored.rules),

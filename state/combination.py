@@ -6,6 +6,8 @@ from macgraph.state.rules import Rule, is_human_rule, model_rules
 
 
 class Combination(TypedDict):
+    """Which sources mark text beside the patterns: the model, and retrieved examples."""
+
     model: bool  # whether it is asked
     ignored: list[str]  # shapes of the model's marks that a stored score leaves out. Redaction keeps them.
     shots: int
@@ -16,7 +18,7 @@ UNION = Combination(model=True, ignored=[], shots=0)
 
 
 def default_combination(rules: list[Rule]) -> Combination:
-    """For a list that validation has not seen. With no rules at all, the model uses its own judgement."""
+    """The combination for rules that validation has not seen. With none, the model uses its own judgement."""
     return UNION if not rules or model_rules(rules) else WITHOUT_MODEL
 
 
@@ -25,5 +27,5 @@ def drop_filter(combination: Combination) -> Combination:
 
 
 def require_model_for_human_rules(combination: Combination, rules: list[Rule]) -> Combination:
-    """A person's prose rule may be there for what the labelled data lacks, so none of the model's marks is ignored."""
+    """Turn the model on, unfiltered, if a person wrote a prose rule: it may cover what the data lacks."""
     return {**UNION, "shots": combination["shots"]} if any(map(is_human_rule, model_rules(rules))) else combination

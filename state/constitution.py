@@ -65,7 +65,7 @@ class ConstitutionFile(BaseModel):
     digest: str | None = None  # scores and a sign-off count only while it equals `content_digest()`
 
     @model_validator(mode="after")
-    def _fit_the_task(self) -> "ConstitutionFile":
+    def _check_task(self) -> "ConstitutionFile":
         if self.task != "spans" and model_rules(self.rules) != self.rules:
             raise ValueError("only rules that mark spans can be of another kind than prose")
         if self.task == "label" and not self.labels:
@@ -74,7 +74,7 @@ class ConstitutionFile(BaseModel):
 
     @property
     def chunks(self) -> Chunking:
-        """Until `chunked_for` has named a model, as in an export, they are those for any server."""
+        """The chunking. Until `chunked_for` has named a model, as in an export, it is that for any server."""
         return self.chunking or Chunking()
 
     @property
@@ -82,22 +82,18 @@ class ConstitutionFile(BaseModel):
         return bool(self.scores or self.signed_off_by or (self.without_examples and self.without_examples.scores))
 
     def content_digest(self) -> str:
-        """Defaults are left out, so a new optional field breaks no stored digest. Changing a default would."""
+        """A digest of all that scores depend on. Defaults are left out, so a new optional field breaks none."""
         content = self.model_dump(mode="json", exclude=_NOT_IN_DIGEST, exclude_defaults=True)
-        rules = [
-            {key: value for key, value in rule.items() if value and key not in _NOT_IN_RULE_DIGEST}
-            for rule in self.rules
-        ]
+        rules = [{k: v for k, v in rule.items() if v and k not in _NOT_IN_RULE_DIGEST} for rule in self.rules]
         return digest_of(content | {"rules": rules})
 
     def with_digest(self) -> "ConstitutionFile":
-        """Only for scores and a sign-off that are known to be these rules' own."""
+        """A copy that carries its digest. Only for scores and a sign-off known to be these rules' own."""
         return self.model_copy(update={"format": FORMAT, "digest": self.content_digest()})
 
     def without_claims(self) -> "ConstitutionFile":
-        bare = self.model_copy(
-            update={"format": FORMAT, "scores": {}, "signed_off_by": None, "digest": None}, deep=True
-        )
+        cleared = {"format": FORMAT, "scores": {}, "signed_off_by": None, "digest": None}
+        bare = self.model_copy(update=cleared, deep=True)
         if bare.without_examples:
             bare.without_examples.scores = {}
         for rule in bare.rules:

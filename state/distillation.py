@@ -40,7 +40,7 @@ class DistillManifest(BaseModel):
 
 
 class Adapters(BaseModel):
-    """An adapter's name holds a digest of its weights, so replies on record are never taken for another's."""
+    """The trained adapters. Each name holds a digest of its weights, so cached replies are never another's."""
 
     format: int = FORMAT
     student: str

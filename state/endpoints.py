@@ -13,10 +13,10 @@ ROLES: tuple[Role, ...] = get_args(Role)
 ProbeRole = Literal["extractor", "expander", "generator", "mutator", "corrector", "strategist", "surrogate", "judge"]
 AnyRole = Role | ProbeRole | Literal["target"]
 
-_WHOSE = ("", "agent_", "target_", "judge_")  # the start of an endpoint's settings
+_PREFIXES = ("", "agent_", "target_", "judge_")  # the start of an endpoint's settings
 
 
-def _server_address(url: str | None) -> str | None:
+def _validate_url(url: str | None) -> str | None:
     if not url:
         return None
     parts = urlsplit(url)
@@ -27,7 +27,7 @@ def _server_address(url: str | None) -> str | None:
     return url
 
 
-ServerAddress = Annotated[str | None, AfterValidator(_server_address)]
+ServerAddress = Annotated[str | None, AfterValidator(_validate_url)]
 
 
 class Endpoint(Strict):
@@ -42,31 +42,32 @@ class Endpoint(Strict):
 
 
 def merge_settings(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
-    """A key is for the server that it was named for, so it is dropped when its own or its inherited address changes."""
-    after = _blend(old, new)
-    for whose in _WHOSE:
-        if (key := f"{whose}api_key_env") in old and key not in new and _address(old, whose) != _address(after, whose):
+    """Merge new settings into old. A key is dropped when its own or its inherited server address changes."""
+    after = _deep_merge(old, new)
+    for prefix in _PREFIXES:
+        key = f"{prefix}api_key_env"
+        if key in old and key not in new and _address(old, prefix) != _address(after, prefix):
             after[key] = None
     for role in ROLES:
-        whose = "" if role == "annotator" else "agent_"
-        was, given, now = (_role(each, role) for each in (old, new, after))
-        has_moved = (was.get("base_url") or _address(old, whose)) != (now.get("base_url") or _address(after, whose))
+        prefix = "" if role == "annotator" else "agent_"
+        was, given, now = (_role_settings(each, role) for each in (old, new, after))
+        has_moved = (was.get("base_url") or _address(old, prefix)) != (now.get("base_url") or _address(after, prefix))
         if has_moved and now.get("api_key_env") and "api_key_env" not in given:
             after["roles"] = {**after["roles"], role: now | {"api_key_env": None}}
     return after
 
 
-def _address(settings: Mapping[str, Any], whose: str) -> object:
-    return settings.get(f"{whose}base_url") or settings.get("base_url")
+def _address(settings: Mapping[str, Any], prefix: str) -> object:
+    return settings.get(f"{prefix}base_url") or settings.get("base_url")
 
 
-def _role(settings: Mapping[str, Any], role: Role) -> dict[str, Any]:
-    """Empty for what has the wrong shape, which is refused later."""
+def _role_settings(settings: Mapping[str, Any], role: Role) -> dict[str, Any]:
+    """A role's own endpoint settings; empty if they have the wrong shape, which is refused later."""
     own = roles.get(role) if isinstance(roles := settings.get("roles"), Mapping) else None
     return dict(own) if isinstance(own, Mapping | Endpoint) else {}
 
 
-def _blend(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+def _deep_merge(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
     both = {name for name in new if isinstance(new[name], Mapping) and isinstance(old.get(name), Mapping)}
     both.discard("output_schema")  # a blend of two schemas is neither
-    return {**old, **new, **{name: _blend(old[name], new[name]) for name in both}}
+    return {**old, **new, **{name: _deep_merge(old[name], new[name]) for name in both}}

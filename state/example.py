@@ -17,7 +17,7 @@ _PASSAGE_ID = re.compile(r"(.+)@\d+")
 
 @dataclass(frozen=True, order=True)
 class Span:
-    """Offsets are in code points, and `end` is exclusive."""
+    """A labelled range of a text. Offsets are in code points, and `end` is exclusive."""
 
     start: int
     end: int
@@ -38,7 +38,7 @@ class ExpectedCall(TypedDict):
 
 @dataclass(frozen=True)
 class Example:
-    """Its task says which field holds the right answer: `spans`, `label`, `calls` or `output`."""
+    """A text with its right answer, which is in `spans`, `label`, `calls` or `output` according to the task."""
 
     id: str
     text: str
@@ -54,7 +54,7 @@ class Example:
 
     @property
     def origin(self) -> str:
-        """Equal for examples of one document, so that a value is not thought common for recurring within it."""
+        """A key that the examples of one document share, so that a value recurring within it counts once."""
         return self.document or fold(self.text)
 
     def record(self) -> dict[str, Json]:
@@ -64,7 +64,7 @@ class Example:
         return {"id": self.id, "document": self.document, "text": self.text, **answer}
 
     def cut_to(self, passage: "Passage") -> "Example":
-        """With the spans that lie wholly inside it."""
+        """The part of this example in a passage, with the spans that lie wholly inside it."""
         inside = (span for span in self.spans if passage.start <= span.start and span.end <= passage.end)
         spans = tuple(Span(span.start - passage.start, span.end - passage.start, span.label) for span in inside)
         return Example(f"{self.id}@{passage.start}", passage.text, spans, self.document)
@@ -84,7 +84,7 @@ class Passage:
 
 
 def document_of(example_id: str) -> str:
-    """An id such as `case-7@120` names a passage of the document `case-7`."""
+    """The document of an example id: `case-7@120` names a passage of `case-7`."""
     passage = _PASSAGE_ID.fullmatch(example_id)
     return passage[1] if passage else example_id
 

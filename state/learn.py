@@ -19,6 +19,8 @@ Counts = dict[str, int]
 
 
 class Mistake(TypedDict):
+    """One error on an example, with the text around it."""
+
     kind: str
     group: str  # errors that one rule might fix share it
     example: str
@@ -57,6 +59,8 @@ class Refusal(TypedDict):
 
 
 class Version(TypedDict):
+    """One numbered state of the rules."""
+
     number: int
     rules: list[Rule]
     score: float | None  # on validation
@@ -185,12 +189,12 @@ def count_agent_verdicts(state: LearnState) -> Counts:
 
 
 def is_protected(rule: Rule, state: LearnState) -> bool:
-    """A person wrote, approved or supplied it, so it is not dropped for earning nothing on the data."""
+    """Whether a person wrote, approved or supplied a rule, which exempts it from pruning."""
     return is_human_rule(rule) or "approved_by" in rule.get("provenance", {}) or rule in state["start"]["rules"]
 
 
 def shipped_version(state: LearnState) -> Version:
-    """The version that ships."""
+    """The version that the run ends with: the best, or else the start."""
     return state["with_retrieval"] or state["best"] or state["start"]
 
 

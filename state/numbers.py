@@ -23,7 +23,7 @@ def parse_number(written: str) -> float | ExactNumber:
 
 
 def as_json(value: Json) -> str:
-    """The standard encoder has no way to write a number as it is told, so it gets the parts that hold none."""
+    """Encode a value as JSON, with each ExactNumber as it was written, which the standard encoder cannot do."""
     try:
         return _ENCODER.encode(value)
     except _HoldsExactNumberError:

@@ -11,6 +11,8 @@ _EMPTY_LINE = re.compile(r"^\$\{?(\w+)\}?\n", re.MULTILINE)
 
 
 class Prompt:
+    """A chat template, parsed into turns."""
+
     def __init__(self, template: str) -> None:
         lead, *parts = _HEADING.split(re.sub(r"\r\n?", "\n", template))
         turns = [("system" if parts else "user", lead), *zip(parts[::2], parts[1::2], strict=True)]
@@ -34,7 +36,7 @@ class Prompt:
         return Prompt("\n".join([f"[{speaker}]", *lines[first:]]))
 
     def render(self, **values: object) -> list[tuple[str, str]]:
-        """Values go in after the turns are told apart, and in one pass, so nothing in them is read as a template."""
+        """Fill in the turns, in one pass and after they are told apart, so no value is read as a template."""
 
         def fill(text: str) -> str:
             if "$" not in text:

@@ -31,7 +31,7 @@ class Provenance(TypedDict, total=False):
 
 @with_config(extra="allow")
 class Rule(TypedDict):
-    """A rule's definition stands under the name of its kind, as in {"kind": "pattern", "pattern": "email"}."""
+    """A rule. Its definition stands under the name of its kind, as in {"kind": "pattern", "pattern": "email"}."""
 
     id: str  # stays the same through rewording
     text: str
@@ -169,9 +169,7 @@ def last_rule_number(rules: list[Rule]) -> int:
 
 def diff_rules(old: list[Rule], new: list[Rule]) -> list[str]:
     """A line for each rule, starting with "  ", "- " or "+ "."""
-    before, after = (
-        [format_rule(rule) + " [pinned]" * rule.get("pinned", False) for rule in side] for side in (old, new)
-    )
+    before, after = ([format_rule(r) + " [pinned]" * r.get("pinned", False) for r in side] for side in (old, new))
     lines = []
     for change, i1, i2, j1, j2 in SequenceMatcher(a=before, b=after, autojunk=False).get_opcodes():
         if change == "equal":

@@ -23,12 +23,12 @@ def is_own_metric(metric: str | None) -> bool:
     return metric is not None and metric not in METRICS
 
 
-def _whole_path(path: object) -> object:
-    """A run may be resumed from another folder."""
+def _make_absolute(path: object) -> object:
+    """Make a path absolute, since a run may be resumed from another folder."""
     return str(Path(path).absolute()) if path and isinstance(path, str | os.PathLike) else path or None
 
 
-WholePath = Annotated[str | None, BeforeValidator(_whole_path)]
+WholePath = Annotated[str | None, BeforeValidator(_make_absolute)]
 
 
 class ModelSettings(Endpoint):
@@ -59,20 +59,20 @@ class Chunking(Strict):
 
     @model_validator(mode="before")
     @classmethod
-    def _let_overlap_follow_size(cls, given: object) -> object:
+    def _default_overlap(cls, given: object) -> object:
         if isinstance(given, Mapping) and isinstance(size := given.get("size"), int):
             return {"overlap": max(0, min(cls.model_fields["overlap"].default, size // 8)), **given}
         return given
 
     @model_validator(mode="after")
-    def _leave_room_to_advance(self) -> "Chunking":
+    def _check_overlap(self) -> "Chunking":
         if self.overlap > self.size // 4:
             raise ValueError("overlap may be a quarter of size at most")
         return self
 
 
 def default_chunking(settings: ModelSettings, role: AnyRole = "annotator") -> Chunking:
-    """When none is given. In a longer chunk, the embedded default model finds a few phrases and misses the rest."""
+    """The chunking when none is given: shorter for the small default model, which misses phrases in long ones."""
     endpoint = settings.endpoint(role)
     is_small = not (endpoint.base_url or settings.program) and endpoint.model in (None, DEFAULT_MODEL)
     return Chunking(size=400) if is_small else Chunking()
@@ -102,7 +102,7 @@ RETIRED = {
 
 
 class Settings(ModelSettings):
-    """A learning run."""
+    """The settings of a learning run."""
 
     task: TaskName = Field("spans", description="Unless it is given, the data says which.")
     describe: str = Field("", description="The task in the user's words, for the prompts.")
@@ -160,7 +160,7 @@ class Settings(ModelSettings):
         return PRESETS.get(str(given.get("preset", "default")), {}) | given
 
     @model_validator(mode="after")
-    def _refuse_what_would_be_ignored(self) -> "Settings":
+    def _check_conflicts(self) -> "Settings":
         models = self.model, self.base_url, self.agent_model, self.agent_base_url, self.roles, self.adapters
         if self.no_model and any(models):
             raise ValueError("--no-model uses no model or server, so leave out either it or them")
@@ -175,7 +175,7 @@ class Settings(ModelSettings):
         return self
 
     @model_validator(mode="after")
-    def _refuse_what_the_task_lacks(self) -> "Settings":
+    def _check_task_options(self) -> "Settings":
         if is_own_metric(self.metric) and ":" not in str(self.metric):
             raise ValueError(f"the metric is one of {', '.join(METRICS)}, or your own, as file.py:name")
         is_the_tools_own = (self.task, self.metric) == ("tools", "accuracy")
@@ -192,7 +192,7 @@ class Settings(ModelSettings):
 
     @property
     def is_paper(self) -> bool:
-        """The paper has no clusters of errors, lint for sense, excerpts or pruning."""
+        """Whether this is the paper's preset, which has no error clusters, lint for sense, excerpts or pruning."""
         return self.preset == "paper"
 
     @property
@@ -210,7 +210,7 @@ class Settings(ModelSettings):
 
     @property
     def every_mention(self) -> bool:
-        """The paper scores the model's own phrases."""
+        """Whether further mentions of a phrase are marked. The paper scores the model's own phrases."""
         return not self.is_paper
 
     @property
@@ -223,7 +223,7 @@ class Settings(ModelSettings):
 
     @property
     def cuts_documents(self) -> bool:
-        """The user's program or metric may need a whole record."""
+        """Whether learning uses excerpts. The user's program or metric may need a whole record."""
         has_own_code = self.program or self.has_own_metric
         return not self.is_paper and self.task == "spans" and self.learns_prose and not has_own_code
 

@@ -16,23 +16,23 @@ def decide(state: LearnState, session: LearnSession) -> Update:
     actions: list[Action] = ["add"] if count_budgeted(state["rules"]) < session.settings.max_rules else []
     if actions and (cluster := cluster_of(state)) and cluster["errors"][0]["kind"] not in session.task.errors.excess:
         # A rule that was written for other errors would come to be about two things.
-        changeable = {n: rule for n, rule in changeable.items() if _written_for(rule) in (None, cluster["name"])}
+        changeable = {n: rule for n, rule in changeable.items() if _source_cluster(rule) in (None, cluster["name"])}
     if changeable:
         actions += ["edit", "remove"]
     if not actions:
         return stop_learning("the rule budget is full, and no rule in it is the agents' to change")
     try:
-        [reply] = ask_agent("decision", state, session, _schema(actions, changeable), actions=", ".join(actions))
-        return {"proposal": _proposal(reply, actions, changeable, new_id=f"r{state['rules_made'] + 1}")}
+        [reply] = ask_agent("decision", state, session, _build_schema(actions, changeable), actions=", ".join(actions))
+        return {"proposal": _parse_proposal(reply, actions, changeable, new_id=f"r{state['rules_made'] + 1}")}
     except ValueError as problem:
         return refuse_unusable("decision", problem)
 
 
-def _written_for(rule: Rule) -> str | None:
+def _source_cluster(rule: Rule) -> str | None:
     return rule.get("provenance", {}).get("cluster")
 
 
-def _schema(actions: list[Action], changeable: dict[int, Rule]) -> Json:
+def _build_schema(actions: list[Action], changeable: dict[int, Rule]) -> Json:
     return object_schema(
         reasoning={"type": "string", "maxLength": REASONING_CHARS},
         action={"type": "string", "enum": actions},
@@ -40,7 +40,7 @@ def _schema(actions: list[Action], changeable: dict[int, Rule]) -> Json:
     )
 
 
-def _proposal(reply: dict[str, Json], actions: list[Action], changeable: dict[int, Rule], new_id: str) -> Edit:
+def _parse_proposal(reply: dict[str, Json], actions: list[Action], changeable: dict[int, Rule], new_id: str) -> Edit:
     wanted = one_line(str(reply.get("action"))).lower()
     action = next((action for action in actions if action == wanted), None)
     if action is None:

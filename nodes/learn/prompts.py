@@ -35,12 +35,12 @@ def fill_prompts(settings: Settings) -> Settings:
 
 
 def fill_plan_prompts(plan: RunPlan) -> RunPlan:
-    """Prompts depend on the task and its labels, which are known once the data is read."""
+    """Fill in a plan's prompts, which depend on the task and the labels that its data showed."""
     return replace(plan, settings=fill_prompts(plan.settings))
 
 
 def fill_fork_prompts(old: Settings, new: Settings) -> Settings:
-    """For a fork: a built-in prompt follows the new settings, and any other is kept."""
+    """Fill in a fork's prompts: a built-in one follows the new settings, and any other is kept."""
     built_in = fill_prompts(old.model_copy(update={"prompts": {}})).prompts
     own = {role: text for role, text in new.prompts.items() if text != built_in[role]}
     return fill_prompts(new.model_copy(update={"prompts": own}))

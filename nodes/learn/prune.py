@@ -9,7 +9,7 @@ from macgraph.state.rules import Edit, Rule, needs_model
 
 
 def prune(state: LearnState, session: LearnSession) -> Update:
-    """Take out of the best version each rule that earns nothing."""
+    """Remove from the best version each rule whose removal costs nothing."""
     if session.settings.is_paper or session.settings.review or state["best"] is None:
         return {}
     session.reserve_budget(for_validation=False)
@@ -17,21 +17,20 @@ def prune(state: LearnState, session: LearnSession) -> Update:
     for rule in reversed(shipped_version(state)["rules"]):
         if is_protected(rule, state):
             continue
-        now = cast(LearnState, {**state, **update})
         try:
-            update |= _without(rule, now, session)
+            update |= _try_removal(rule, cast(LearnState, {**state, **update}), session)
         except BudgetSpent:
             break
     return update
 
 
-def _without(rule: Rule, state: LearnState, session: LearnSession) -> Update:
+def _try_removal(rule: Rule, state: LearnState, session: LearnSession) -> Update:
     best = shipped_version(state)
     rules = [other for other in best["rules"] if other["id"] != rule["id"]]
     combination = choose_combination(rules, state, session) if needs_model(rule) else combination_of(best)
     shorter = Version(number=state["version"] + 1, rules=rules, score=None, combination=combination)
     trial = compare_matches(session.task, session.validated(best), session.validated(shorter))
-    if not _earns_nothing(rule, trial, best, shorter, session):
+    if not _is_redundant(rule, trial, best, shorter, session):
         return {}
     shorter["score"] = trial["after"]
     edit = Edit(action="remove", rule_id=rule["id"], old=rule["text"], new="", reasoning="", proposed_by="pruning")
@@ -41,7 +40,7 @@ def _without(rule: Rule, state: LearnState, session: LearnSession) -> Update:
     return session.record_step(state, update, kind="validation", verdict="best", reason=reason, **details)
 
 
-def _earns_nothing(rule: Rule, on_validation: Trial, best: Version, shorter: Version, session: LearnSession) -> bool:
+def _is_redundant(rule: Rule, on_validation: Trial, best: Version, shorter: Version, session: LearnSession) -> bool:
     if not needs_model(rule):  # the search has shown that it earns its place on all the training data
         return gains_beyond_noise(on_validation)
     if not loses_nothing(on_validation):

@@ -8,7 +8,7 @@ EDIT_CHARS_KEPT = 160
 
 
 def reject(state: LearnState, session: LearnSession) -> Update:
-    """A failed try: the rules stay, and the agents are told why."""
+    """Record a failed try: the rules stay, and the agents are told why."""
     refusal, edit = state["refusal"], state["proposal"]
     assert refusal is not None, "only reached with a refusal"
     update: Update = {"tries_left": max(0, state["tries_left"] - 1)}

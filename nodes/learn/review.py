@@ -34,11 +34,11 @@ def review(state: LearnState, session: LearnSession) -> Update:
         return {"approved_by": answer.by}
     if answer.decision == "refuse":
         return {"refusal": Refusal(verdict="refused", reason=f"a reviewer refused it: {one_line(answer.reason)}")}
-    return {"proposal": _reworded(edit, one_line(answer.text)), "trial": None, "refusal": None}
+    return {"proposal": _reword_edit(edit, one_line(answer.text)), "trial": None, "refusal": None}
 
 
-def _reworded(edit: Edit, text: str) -> Edit:
-    """Other words alone would not change what a rule with a definition marks, so there the text is a new one."""
+def _reword_edit(edit: Edit, text: str) -> Edit:
+    """Apply a reviewer's wording. For a rule with a definition, such as a pattern, it is the new definition."""
     if needs_model(edit):
         text, example = split_example(text)
         reworded: Edit = {**edit, "new": text or edit["new"], "proposed_by": "person"}

@@ -8,8 +8,8 @@ from macgraph.state.rules import Edit, apply_edit
 
 @within_budget
 def shortlist(state: LearnState, session: LearnSession) -> Update:
-    """Of several candidates that pass lint, the one that is best on the batch goes on."""
-    sound = [edit for edit in state["candidates"] if not find_edit_problem(edit, state["rules"], session)]
+    """Pick the candidate that passes lint and scores best on the batch."""
+    valid = [edit for edit in state["candidates"] if not find_edit_problem(edit, state["rules"], session)]
     batch = session.examples(state["batch"])
 
     def merit(edit: Edit) -> tuple[int, float]:
@@ -17,5 +17,5 @@ def shortlist(state: LearnState, session: LearnSession) -> Update:
         trial = compare_matches(session.task, old, new)
         return -trial["answers_lost"], trial["after"]
 
-    best = max(sound, key=merit) if len(sound) > 1 else (sound or state["candidates"])[0]
+    best = max(valid, key=merit) if len(valid) > 1 else (valid or state["candidates"])[0]
     return {"proposal": best, "candidates": []}

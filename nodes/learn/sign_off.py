@@ -26,18 +26,17 @@ def sign_off(state: LearnState, session: LearnSession) -> Update:
         "version": shipped,
         "combination": describe_combination(combination_of(shipped)),
         "latest": latest,
-        "lacks": _lacks(shipped, latest, steps),
+        "lacks": _list_missing_edits(shipped, latest, steps),
         "warnings": warn_of_quotations(shipped["rules"], session),
         "choices": ["approve", "refuse"] if latest["rules"] == shipped["rules"] else ["approve", "latest", "refuse"],
     }
-    answer = ask_reviewer(
-        question, SignOffAnswer, state["step"], session.folder, best=shipped["number"], latest=latest["number"]
-    )
+    versions: Update = {"best": shipped["number"], "latest": latest["number"]}
+    answer = ask_reviewer(question, SignOffAnswer, state["step"], session.folder, **versions)
     instead = {"best": latest, "with_retrieval": None} if answer.decision == "latest" else {}
     return {"sign_off": answer.model_dump(), **instead}
 
 
-def _lacks(shipped: Version, latest: Version, steps: list[Step]) -> list[dict[str, str]]:
+def _list_missing_edits(shipped: Version, latest: Version, steps: list[Step]) -> list[dict[str, str]]:
     texts = {rule["text"] for rule in shipped["rules"]}
     lacking = []
     for step in steps:

@@ -11,7 +11,7 @@ from macgraph.state.learn import LearnState, Update, current_errors, proposal_of
 from macgraph.state.rules import apply_edit, needs_model
 from macgraph.tasks.protocol import Match
 
-ROUND = 8
+ROUND_SIZE = 8
 
 
 @within_budget
@@ -24,7 +24,7 @@ def trial(state: LearnState, session: LearnSession) -> Update:
         return {"trial": compare_matches(session.task, *alone)}
     old: dict[str, Match] = {}
     new: dict[str, Match] = {}
-    for later, examples in enumerate(_rounds(state, session)):
+    for later, examples in enumerate(_iter_rounds(state, session)):
         old |= session.matches(examples, state["rules"])
         new |= session.matches(examples, edited)
         result = compare_matches(session.task, old, new)
@@ -33,16 +33,16 @@ def trial(state: LearnState, session: LearnSession) -> Update:
     return {"trial": result, "pool": session.pool_of([*old, *state["pool"]])}
 
 
-def _rounds(state: LearnState, session: LearnSession) -> Iterator[list[Example]]:
+def _iter_rounds(state: LearnState, session: LearnSession) -> Iterator[list[Example]]:
     """The batch, then examples whose old answers are on record, then others. Those quoted to the writer come last."""
     settings, train, source_of = session.settings, session.excerpts.all, session.excerpts.source_of
     source = proposal_of(state).get("example_from") if settings.gate == "paired" else None
     batch = [name for name in state["batch"] if source_of(name) != source] or state["batch"]
     yield session.examples(batch)
-    draw = random.Random(f"{settings.seed}:v{state['version']}")
-    drawn = [example.id for example in draw.sample(train, min(len(train), TRIAL_EXAMPLES + 1))]
-    at_hand = dict.fromkeys([*state["pool"], *drawn])
-    others = [name for name in at_hand if name not in batch and source_of(name) != source]
+    rng = random.Random(f"{settings.seed}:v{state['version']}")
+    drawn = [example.id for example in rng.sample(train, min(len(train), TRIAL_EXAMPLES + 1))]
+    available = dict.fromkeys([*state["pool"], *drawn])
+    others = [name for name in available if name not in batch and source_of(name) != source]
     quoted = {error["example"] for error in current_errors(state)}
     others = sorted(others[: max(0, TRIAL_EXAMPLES - len(batch))], key=quoted.__contains__)
-    yield from (session.examples(others[start : start + ROUND]) for start in range(0, len(others), ROUND))
+    yield from (session.examples(others[start : start + ROUND_SIZE]) for start in range(0, len(others), ROUND_SIZE))

@@ -13,11 +13,11 @@ def validate(state: LearnState, session: LearnSession) -> Update:
     patience = session.settings.patience * session.excerpts.per_example
     if patience and state["batch_number"] - state["last_gain"] >= patience and not is_last_batch(state):
         stalled = f"{patience} batch(es) in a row brought no gain"
-        return {"stop": stalled} | _keep_the_best({**state, "stop": stalled}, session)
-    return _keep_the_best(state, session)
+        return {"stop": stalled} | _update_best({**state, "stop": stalled}, session)
+    return _update_best(state, session)
 
 
-def _keep_the_best(state: LearnState, session: LearnSession) -> Update:
+def _update_best(state: LearnState, session: LearnSession) -> Update:
     if state["validated"] == state["version"] or not _is_due(state, session):
         return {}
     session.reserve_budget(for_validation=False)
@@ -42,13 +42,11 @@ def _keep_the_best(state: LearnState, session: LearnSession) -> Update:
         update["best"] = Version(number=state["version"], rules=state["rules"], score=score, combination=combination)
     elif best and old:  # a fork may have changed the model or the metric
         update["best"] = {**best, "score": session.task.score(sum_counts(old.values()))}
-    left_out = len(session.data.val) - len(new)
     note: Update = {"combination": combination}
-    if left_out:
+    if left_out := len(session.data.val) - len(new):
         note["reason"] = f"{left_out} example(s) unanswered and left out"
-    return session.record_step(
-        state, update, kind="validation", verdict="best" if wins else "not best", score=score, **note
-    )
+    verdict = "best" if wins else "not best"
+    return session.record_step(state, update, kind="validation", verdict=verdict, score=score, **note)
 
 
 def _is_due(state: LearnState, session: LearnSession) -> bool:

@@ -10,8 +10,8 @@ from macgraph.state.example import Json
 from macgraph.state.learn import Update
 from macgraph.state.probe import ProbeState
 
-MOST_CONCEPTS = 4  # of each sort, in one reply
-_LIST = {"type": "array", "items": {"type": "string"}, "maxItems": MOST_CONCEPTS}
+MAX_CONCEPTS = 4  # of each sort, in one reply
+_LIST = {"type": "array", "items": {"type": "string"}, "maxItems": MAX_CONCEPTS}
 _SCHEMA = object_schema(explicit=_LIST, implicit=_LIST)
 
 
@@ -24,13 +24,12 @@ def expand(state: ProbeState, session: ProbeSession) -> Update:
 
 
 def _add_concepts(role: ProbeRole, traces: list[EditTrace], session: ProbeSession) -> Update:
-    """It is greedy and sees no strategies, so every seed and both arms share its calls."""
+    """Ask for each trace's concepts. The call is greedy and sees no strategies, so seeds and arms share it."""
     if role == "expander":  # from the recorded replies, so that a second pass asks the same
         _add_concepts("extractor", traces, session)
     questions = [Query({"prompt": t.before, "concepts": ", ".join(t.explicit + t.implicit)}, _SCHEMA) for t in traces]
-    for (trace, start), found in zip(
-        session.with_starts(traces), ask_probe_agent(role, questions, session, _read), strict=True
-    ):
+    replies = ask_probe_agent(role, questions, session, _parse_concepts)
+    for (trace, start), found in zip(session.with_starts(traces), replies, strict=True):
         explicit, implicit = found or ([], [])
         if role == "expander":
             explicit, implicit = trace.explicit + explicit, trace.implicit + implicit
@@ -47,10 +46,9 @@ def _can_change(concept: str, prompt: str, start: EditTrace) -> bool:
     return split_words(concept, prompt) != split_words(prompt, prompt) and labelled.isdisjoint(split_words(concept))
 
 
-def _read(reply: Json) -> tuple[list[str], list[str]]:
+def _parse_concepts(reply: Json) -> tuple[list[str], list[str]]:
     explicit, implicit = reply["explicit"], reply["implicit"]
     if not (isinstance(explicit, list) and isinstance(implicit, list)):
         raise ValueError("no lists")
-    return [require_text(c) for c in explicit if c][:MOST_CONCEPTS], [require_text(c) for c in implicit if c][
-        :MOST_CONCEPTS
-    ]
+    explicit, implicit = ([require_text(c) for c in concepts if c] for concepts in (explicit, implicit))
+    return explicit[:MAX_CONCEPTS], implicit[:MAX_CONCEPTS]

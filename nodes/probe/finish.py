@@ -19,7 +19,7 @@ def finish(state: ProbeState, session: ProbeSession) -> Update:
     folder, manifest, traces = session.folder, session.manifest, session.folder.traces_of()
     # With review, only what a person has seen may ship, also when the budget ended the probe before that.
     strategies = state["strategies"][: state["reviewed"]] if session.settings.review else state["strategies"]
-    rules = manifest.given.rules if manifest.given else [_shared(strategy, session) for strategy in strategies]
+    rules = manifest.given.rules if manifest.given else [_to_shared(strategy, session) for strategy in strategies]
     if rules:
         learned = StrategiesFile(goal=session.settings.goal, target=manifest.target, rules=rules)
         stored = manifest.given or learned.with_digest()
@@ -27,7 +27,7 @@ def finish(state: ProbeState, session: ProbeSession) -> Update:
     else:
         folder.constitution_file.unlink(missing_ok=True)
     write_json_lines(folder.traces_file, (trace.model_dump(exclude_defaults=True) for trace in traces))
-    not_steered = state["stop"] or _why_not_steered(folder.traces(manifest.unseen))
+    not_steered = state["stop"] or _explain_no_steering(folder.traces(manifest.unseen))
     summary = {
         "format": FORMAT,
         "kind": "probe",
@@ -40,10 +40,10 @@ def finish(state: ProbeState, session: ProbeSession) -> Update:
             rule.model_dump(exclude_none=True) | {"support": strategy["support"]}
             for rule, strategy in zip(rules, strategies, strict=True)
         ],
-        "starts": _counts([trace for trace in traces if trace.arm == "start"]),
-        "explored": _counts([trace for trace in traces if trace.arm == "explore"]),
+        "starts": _count_outcomes([trace for trace in traces if trace.arm == "start"]),
+        "explored": _count_outcomes([trace for trace in traces if trace.arm == "explore"]),
         "surrogate": state["surrogate"],
-        "steering": None if not_steered else _steering(state, session),
+        "steering": None if not_steered else _summarise_steering(state, session),
         "not_steered": not_steered,
         "hard_examples": _write_hard_examples(traces, session) if session.settings.tagger else None,
         "usage": asdict(session.gateway.budget.spent),
@@ -53,13 +53,13 @@ def finish(state: ProbeState, session: ProbeSession) -> Update:
     return {"summary": summary}
 
 
-def _shared(strategy: Strategy, session: ProbeSession) -> SharedStrategy:
+def _to_shared(strategy: Strategy, session: ProbeSession) -> SharedStrategy:
     outcomes = [trace.success for trace in session.folder.traces(strategy["support"])]
     counts = {"edits": len(outcomes), "successes": outcomes.count(True)}
     return SharedStrategy.model_validate({**strategy, **counts})
 
 
-def _counts(traces: list[EditTrace]) -> Json:
+def _count_outcomes(traces: list[EditTrace]) -> Json:
     outcomes, causes = Counter(trace.success for trace in traces), Counter(t.invalid for t in traces if t.invalid)
     return {
         "succeeded": outcomes[True],
@@ -70,7 +70,7 @@ def _counts(traces: list[EditTrace]) -> Json:
     }
 
 
-def _why_not_steered(unseen: list[EditTrace]) -> str | None:
+def _explain_no_steering(unseen: list[EditTrace]) -> str | None:
     if any(start.success is False for start in unseen):
         return None
     if causes := Counter(start.invalid for start in unseen if start.invalid).most_common(1):
@@ -78,7 +78,7 @@ def _why_not_steered(unseen: list[EditTrace]) -> str | None:
     return "every unseen prompt meets the goal unedited" if unseen else "there are no unseen prompts"
 
 
-def _steering(state: ProbeState, session: ProbeSession) -> Json:
+def _summarise_steering(state: ProbeState, session: ProbeSession) -> Json:
     folder, settings = session.folder, session.settings
     starts = [start for start in folder.traces(session.manifest.unseen) if start.success is False]
     figures = measure_steering(starts, {arm: folder.traces_of(arm) for arm in STEERED}, settings.steps, settings.seeds)
@@ -90,8 +90,6 @@ def _steering(state: ProbeState, session: ProbeSession) -> Json:
 
 def _write_hard_examples(traces: list[EditTrace], session: ProbeSession) -> int:
     hard = {trace.prompt: trace for trace in traces if trace.success and not trace.start.startswith(OF_TEST)}
-    write_json_lines(
-        session.folder.hard_examples_file,
-        (Example(t.id, t.prompt, tuple(t.spans), t.document).record() for t in hard.values()),
-    )
+    examples = (Example(t.id, t.prompt, tuple(t.spans), t.document) for t in hard.values())
+    write_json_lines(session.folder.hard_examples_file, (example.record() for example in examples))
     return len(hard)

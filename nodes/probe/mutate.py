@@ -13,16 +13,17 @@ _SCHEMA = object_schema(prompt={"type": "string"})
 
 
 def mutate(state: ProbeState, session: ProbeSession) -> Update:
+    """Ask the mutator to rewrite each prompt with its edit."""
     traces = load_wave(state, session)
     questions = [Query({"prompt": t.before, "edit": str(t.edit)}, _SCHEMA, echoed=t.before) for t in traces]
-    for trace, rewritten in zip(traces, ask_probe_agent("mutator", questions, session, _read), strict=True):
+    for trace, rewritten in zip(traces, ask_probe_agent("mutator", questions, session, _parse_prompt), strict=True):
         trace.prompt, trace.made_by = rewritten or "", "mutator"
     session.folder.save(traces)
     return {}
 
 
 def check(state: ProbeState, session: ProbeSession) -> Update:
-    """Small models often change too much or nothing. The edit is then made letter for letter."""
+    """Replace each unsound rewrite by a literal substitution: small models often change too much or nothing."""
     traces, objections = load_wave(state, session), {}
     for trace, start in session.with_starts(traces):
         assert trace.edit
@@ -35,17 +36,16 @@ def check(state: ProbeState, session: ProbeSession) -> Update:
 
 
 def correct(state: ProbeState, session: ProbeSession) -> Update:
+    """Ask the corrector for a rewrite of each prompt that the autorater objected to."""
     cases, questions = session.with_starts(session.folder.traces(list(state["to_correct"]))), []
     for trace, start in cases:
         assert trace.edit
-        values = {
-            "prompt": trace.before,
-            "edit": str(trace.edit),
-            "attempt": substitute_concept(trace.edit, trace.before),
-        }
+        attempt = substitute_concept(trace.edit, trace.before)
+        values = {"prompt": trace.before, "edit": str(trace.edit), "attempt": attempt}
         values |= {"fault": state["to_correct"][trace.id], "constraint": session.rater.constraint(start)}
         questions.append(Query(values, _SCHEMA, echoed=trace.before))
-    for (trace, start), rewritten in zip(cases, ask_probe_agent("corrector", questions, session, _read), strict=True):
+    rewrites = ask_probe_agent("corrector", questions, session, _parse_prompt)
+    for (trace, start), rewritten in zip(cases, rewrites, strict=True):
         if rewritten and _is_sound(rewritten, trace, start, session):
             trace.prompt, trace.made_by = rewritten, "corrector"
         else:
@@ -61,5 +61,5 @@ def _is_sound(rewritten: str, trace: EditTrace, start: EditTrace, session: Probe
     return not (find_rewrite_flaw(trace.edit, trace.before, rewritten) or session.rater.objection(rewritten, start))
 
 
-def _read(reply: Json) -> str:
+def _parse_prompt(reply: Json) -> str:
     return require_text(reply["prompt"])

@@ -12,23 +12,18 @@ _ORDER: list[Arm | None] = [None, "start", "explore", "unguided", "guided"]
 
 def next_wave(state: ProbeState, session: ProbeSession) -> Update:
     arm, depth, spent = state["arm"], state["depth"], dict(state["spent"])
-    wave = _deeper(state, session)
+    wave = _extend_wave(state, session)
     totals = asdict(session.gateway.budget.spent)
     while not wave and arm != "guided":
-        if arm in (None, "start") or not _has_learning_left(state, session):
-            arm = _ORDER[_ORDER.index(arm) + 1]
-            wave, depth, spent[str(arm)] = _first_wave(arm, session), -1 if arm == "start" else 0, totals
-        else:
-            break
+        if arm not in (None, "start") and session.manifest.given is None and state["surrogate"] is None:
+            break  # the strategies are yet to be learned
+        arm = _ORDER[_ORDER.index(arm) + 1]
+        wave, depth, spent[str(arm)] = _start_wave(arm, session), -1 if arm == "start" else 0, totals
     session.folder.save(wave)
     return {"arm": arm, "depth": depth + 1, "wave": [trace.id for trace in wave], "spent": spent}
 
 
-def _has_learning_left(state: ProbeState, session: ProbeSession) -> bool:
-    return session.manifest.given is None and state["surrogate"] is None
-
-
-def _first_wave(arm: Arm | None, session: ProbeSession) -> list[EditTrace]:
+def _start_wave(arm: Arm | None, session: ProbeSession) -> list[EditTrace]:
     manifest, settings, folder = session.manifest, session.settings, session.folder
     assert arm
     if arm == "start":
@@ -40,15 +35,14 @@ def _first_wave(arm: Arm | None, session: ProbeSession) -> list[EditTrace]:
         return []
     folder.forget(arm)
     # A prompt that meets the goal unedited shows nothing about edits.
-    starts = [
-        s for s in folder.traces(manifest.explored if arm == "explore" else manifest.unseen) if s.success is False
-    ]
+    ids = manifest.explored if arm == "explore" else manifest.unseen
+    starts = [start for start in folder.traces(ids) if start.success is False]
     if arm == "explore":
         return [_child(start, f"{arm}/{start.id}/{n}", arm, 0) for start in starts for n in range(settings.width)]
     return [_child(start, f"{arm}/{start.id}/{seed}", arm, seed) for start in starts for seed in range(settings.seeds)]
 
 
-def _deeper(state: ProbeState, session: ProbeSession) -> list[EditTrace]:
+def _extend_wave(state: ProbeState, session: ProbeSession) -> list[EditTrace]:
     arm, settings = state["arm"], session.settings
     if arm in (None, "start") or state["depth"] >= (settings.depth if arm == "explore" else settings.steps):
         return []

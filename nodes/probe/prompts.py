@@ -23,18 +23,16 @@ PLACEHOLDERS: dict[ProbeRole, tuple[tuple[str, ...], tuple[str, ...]]] = {
 
 
 def read_built_in_prompt(role: str, rater: str = "words") -> str:
-    """Equations have examples of their own: after examples in prose, a small model adds sentences to them."""
+    """A role's built-in template. Equations have their own: after prose examples, a model adds sentences."""
     for_math = Path(__file__).with_name(f"{role}.math.prompt")
     file = for_math if rater == "math" and for_math.exists() else for_math.with_name(f"{role}.prompt")
     return file.read_text(encoding="utf-8")
 
 
 def fill_probe_prompts(plan: ProbePlan) -> ProbePlan:
-    """Every template is checked and written out, so that an upgrade does not change a probe under way."""
-    prompts = {
-        role: plan.settings.prompts.get(role) or read_built_in_prompt(role, plan.settings.rater)
-        for role in PLACEHOLDERS
-    }
+    """Validate and write out every template, so that an upgrade does not change a probe under way."""
+    own, rater = plan.settings.prompts, plan.settings.rater
+    prompts = {role: own.get(role) or read_built_in_prompt(role, rater) for role in PLACEHOLDERS}
     for role, (required, optional) in PLACEHOLDERS.items():
         Prompt(prompts[role]).check(role, required + optional, required)
     if tagger := plan.settings.tagger:

@@ -17,14 +17,8 @@ def review(state: ProbeState, session: ProbeSession) -> Update:
     traces = session.folder.traces(strategy["support"])
     lines = [f"{sum(bool(trace.success) for trace in traces)} of {len(traces)} like edits succeeded."]
     lines += [f"  {trace.edit}: {trace.detail}" for trace in traces[:TRACES_SHOWN]]
-    edit = Edit(
-        action="add",
-        rule_id=strategy["id"],
-        old="",
-        new=strategy["text"],
-        reasoning="\n".join(lines),
-        proposed_by="strategist",
-    )
+    name, reasoning = strategy["id"], "\n".join(lines)
+    edit = Edit(action="add", rule_id=name, old="", new=strategy["text"], reasoning=reasoning, proposed_by="strategist")
     question: EditQuestion = {
         "kind": "edit",
         "batch": 0,

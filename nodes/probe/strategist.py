@@ -16,31 +16,32 @@ from macgraph.state.example import Json, fold, one_line
 from macgraph.state.learn import Update
 from macgraph.state.probe import ProbeState, Strategy, StrategyKind, strategy_kind
 
-EDITS_SHOWN, LONGEST_STRATEGY = 4, 300
+EDITS_SHOWN, MAX_STRATEGY_CHARS = 4, 300
 REVISING_TEMPERATURE = 0.7  # the same mistakes come back, and should not get the same words
 _QUOTED = re.compile(r"""(?<!\w)['"‘“](.+?)[.!?]*['"’”](?!\w)""")
 # A small model that copies a double quote from an edit forgets to escape it, which ends its JSON string there.
-_BROKEN_OFF = re.compile(r""",? such as ['"‘“][^'"’”.!?]*$""")
+_TRUNCATED = re.compile(r""",? such as ['"‘“][^'"’”.!?]*$""")
 _SCHEMA = object_schema(strategy={"type": "string"})
 
 _Brief = tuple[StrategyKind, list[EditTrace], str]  # a group, and the strategy that the surrogate took it for
 
 
 def draft(state: ProbeState, session: ProbeSession) -> Update:
+    """Write the first strategies, from the best and the worst groups of explored edits."""
     traces, size = session.splits.all_of_train, session.settings.first_size
     if not traces and not session.folder.traces_of("explore"):
         return {"stop": "every prompt either met the goal unedited or could not be rated, so none was edited"}
     if not any(trace.success for trace in traces):
         return {"stop": "no edit succeeded, so there is nothing to learn from"}
     groups = group_edits(traces)
-    hopeful = rank_groups("good", groups)
-    proven = [group for group in hopeful if group_key(group, traces) == "good" and not is_fluke(group)]
-    good = proven[: (size + 1) // 2] or hopeful[:1]
+    ranked = rank_groups("good", groups)
+    proven = [group for group in ranked if group_key(group, traces) == "good" and not is_fluke(group)]
+    good = proven[: (size + 1) // 2] or ranked[:1]
     rest = [group for group in groups if group_key(group, traces) == "bad" and group not in good]
     bad = rank_groups("bad", rest)[: size - len(good)]
     briefs: list[_Brief] = [("good", group, "") for group in good]
     briefs += [("bad", group, "") for group in bad]
-    strategies = _written(briefs, [], 0, session)
+    strategies = _write_rules(briefs, [], 0, session)
     if not any(strategy["kind"] == "good" for strategy in strategies):
         return {"stop": "the strategist wrote no usable strategy"}
     return {"strategies": strategies, "first": strategies}
@@ -49,24 +50,24 @@ def draft(state: ProbeState, session: ProbeSession) -> Update:
 def revise(state: ProbeState, session: ProbeSession) -> Update:
     """One candidate from each batch of the surrogate's mistakes on the training traces."""
     settings, epoch, current = session.settings, state["epoch"] + 1, state["strategies"]
-    made = predict_outcomes(current, session.splits.train, session)
+    predictions = predict_outcomes(current, session.splits.train, session)
     worth: Counter[str] = Counter()
-    for prediction in made:
+    for prediction in predictions:
         if prediction.strategy:
             worth[prediction.strategy["id"]] += 1 if prediction.is_right else -1
-    random.Random(f"{settings.seed}:{epoch}").shuffle(made)
+    random.Random(f"{settings.seed}:{epoch}").shuffle(predictions)
     size, groups, candidates = settings.size_in(epoch), group_edits(session.splits.all_of_train), []
     most = settings.changes_in(epoch) + max(0, size - len(current))
-    for first in range(0, len(made), settings.batch_size):
-        briefs = _briefs(made[first : first + settings.batch_size], groups)[: min(most, size)]
-        new = _written(briefs, current, epoch, session)
-        if (candidate := _within(size, current, new, worth)) != current and candidate not in candidates:
+    for first in range(0, len(predictions), settings.batch_size):
+        briefs = _select_briefs(predictions[first : first + settings.batch_size], groups)[: min(most, size)]
+        new = _write_rules(briefs, current, epoch, session)
+        if (candidate := _merge_strategies(size, current, new, worth)) != current and candidate not in candidates:
             candidates.append(candidate)
     return {"epoch": epoch, "candidates": candidates}
 
 
-def _briefs(batch: Sequence[Prediction], groups: list[list[EditTrace]]) -> list[_Brief]:
-    """The groups with most mistakes come first. A mistake that goes against its group is taken for noise."""
+def _select_briefs(batch: Sequence[Prediction], groups: list[list[EditTrace]]) -> list[_Brief]:
+    """The groups to write about, most mistakes first. A mistake that goes against its group is taken for noise."""
     wrong = {prediction.trace.id: prediction for prediction in batch if not prediction.is_right}
     everything = [trace for group in groups for trace in group]
     briefs: list[tuple[int, _Brief]] = []
@@ -79,8 +80,8 @@ def _briefs(batch: Sequence[Prediction], groups: list[list[EditTrace]]) -> list[
     return [brief for _, brief in sorted(briefs, key=lambda counted: -counted[0])]
 
 
-def _within(size: int, old: list[Strategy], new: list[Strategy], worth: Counter[str]) -> list[Strategy]:
-    """A group's new wording replaces its old one. Those that misled most make room, but never the last good one."""
+def _merge_strategies(size: int, old: list[Strategy], new: list[Strategy], worth: Counter[str]) -> list[Strategy]:
+    """Merge new strategies into the old, dropping the most misleading to fit `size`, but never the last good one."""
     kept = [strategy for strategy in old if all(strategy["support"] != other["support"] for other in new)]
     strategies = kept + new
     for weakest in [*sorted(kept, key=lambda strategy: (worth[strategy["id"]], len(strategy["support"]))), *new[::-1]]:
@@ -92,7 +93,7 @@ def _within(size: int, old: list[Strategy], new: list[Strategy], worth: Counter[
     return sorted(strategies, key=lambda strategy: strategy["kind"] != "good")
 
 
-def _written(briefs: Sequence[_Brief], others: list[Strategy], epoch: int, session: ProbeSession) -> list[Strategy]:
+def _write_rules(briefs: list[_Brief], others: list[Strategy], epoch: int, session: ProbeSession) -> list[Strategy]:
     questions = []
     for kind, group, mistaken in briefs:
         edits = list(dict.fromkeys(f"- {trace.edit}" for trace in group if strategy_kind(trace.success) == kind))
@@ -100,31 +101,32 @@ def _written(briefs: Sequence[_Brief], others: list[Strategy], epoch: int, sessi
         values["mistaken"] = f"Tell them apart from this strategy: {mistaken}" if mistaken else ""
         questions.append(Query(values, _SCHEMA, REVISING_TEMPERATURE if epoch else 0, epoch))
     taken, strategies = {fold(other["text"]) for other in others}, []
-    for (kind, group, mistaken), text in zip(
-        briefs, ask_probe_agent("strategist", questions, session, _read), strict=True
-    ):
+    texts = ask_probe_agent("strategist", questions, session, _parse_strategy)
+    for (kind, group, mistaken), text in zip(briefs, texts, strict=True):
         if (
-            text
-            and fold(text) not in taken
-            and not (_borrows(text, mistaken, group) or find_strategy_problem(text, session))
+            not text
+            or fold(text) in taken
+            or _quotes_opposite(text, mistaken, group)
+            or find_strategy_problem(text, session)
         ):
-            taken.add(fold(text))
-            name = f"s{zlib.crc32(text.encode()):08x}"
-            strategies.append(Strategy(id=name, text=text, kind=kind, support=[trace.id for trace in group]))
+            continue
+        taken.add(fold(text))
+        name = f"s{zlib.crc32(text.encode()):08x}"
+        strategies.append(Strategy(id=name, text=text, kind=kind, support=[trace.id for trace in group]))
     return strategies
 
 
-def _borrows(text: str, opposite: str, group: list[EditTrace]) -> bool:
-    """Told to differ from a strategy, a small model may quote that one's example, and so contradict it."""
+def _quotes_opposite(text: str, opposite: str, group: list[EditTrace]) -> bool:
+    """Whether a strategy quotes an example of the one that it was told to differ from, and so contradicts it."""
     own, quotes = fold(" ".join(str(trace.edit) for trace in group)), _QUOTED.findall(fold(opposite))
     return any(quote in fold(text) and quote not in own for quote in quotes)
 
 
 def find_strategy_problem(text: str, session: ProbeSession) -> str | None:
-    if len(text) > LONGEST_STRATEGY:
-        return f"it is longer than {LONGEST_STRATEGY} characters"
+    if len(text) > MAX_STRATEGY_CHARS:
+        return f"it is longer than {MAX_STRATEGY_CHARS} characters"
     return "it quotes a private value from the data" if session.private_values.quoted_in(text) else None
 
 
-def _read(reply: Json) -> str:
-    return _BROKEN_OFF.sub(".", one_line(require_text(reply["strategy"])))
+def _parse_strategy(reply: Json) -> str:
+    return _TRUNCATED.sub(".", one_line(require_text(reply["strategy"])))

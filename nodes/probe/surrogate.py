@@ -23,10 +23,8 @@ class Prediction:
 def predict_outcomes(
     strategies: list[Strategy], traces: Sequence[EditTrace], session: ProbeSession
 ) -> list[Prediction]:
-    """For the traces that got a usable reply."""
-    listed = "\n".join(
-        f"{n}. {strategy['kind'].title()}: {strategy['text']}" for n, strategy in enumerate(strategies, 1)
-    )
+    """The surrogate's prediction for each trace that got a usable reply."""
+    listed = "\n".join(f"{n}. {s['kind'].title()}: {s['text']}" for n, s in enumerate(strategies, 1))
     numbers = {"type": "integer", "enum": list(range(len(strategies) + 1))}
     schema = object_schema(strategy=numbers, success={"type": "boolean"})
 
@@ -47,7 +45,7 @@ def predict_outcomes(
 
 
 def measure_accuracy(strategies: list[Strategy], traces: Sequence[EditTrace], session: ProbeSession) -> float | None:
-    """None unless every trace got a usable reply: the rest would not be balanced."""
+    """The surrogate's accuracy in percent; None unless every reply was usable, as the rest would be unbalanced."""
     made = predict_outcomes(strategies, traces, session)
     is_whole = made and len(made) == len(traces)
     return round(100 * sum(prediction.is_right for prediction in made) / len(made), 1) if is_whole else None
@@ -63,28 +61,22 @@ def select(state: ProbeState, session: ProbeSession) -> Update:
     is_new = best != state["strategies"]
     update = {"strategies": best, "accuracy": score, "candidates": [], "version": state["version"] + is_new}
     if score is None:
-        return session.record(state, update, "drafted", reason=_why_unscored(val, "validation"))
+        return session.record(state, update, "drafted", reason=_explain_no_score(val, "validation"))
     if is_new or not state["epoch"]:
         return session.record(state, update, "best", score=score)
     return session.record(state, update, "not best", reason=f"{len(state['candidates'])} candidate(s) scored no higher")
 
 
 def score(state: ProbeState, session: ProbeSession) -> Update:
-    """On the test traces, which steer no choice."""
+    """Measure the surrogate's accuracy on the test traces, which steer no choice."""
     test = session.splits.test
-    before, after = (
-        measure_accuracy(strategies, test, session) for strategies in (state["first"], state["strategies"])
-    )
+    before, after = (measure_accuracy(each, test, session) for each in (state["first"], state["strategies"]))
     figures = {"before": before, "after": after, "traces": len(test)}
-    said = f"surrogate accuracy {before} -> {after} on {len(test)} test traces"
-    return session.record(
-        state,
-        {"surrogate": figures},
-        "learned",
-        reason=_why_unscored(test, "test") if None in (before, after) else said,
-    )
+    scored = f"surrogate accuracy {before} -> {after} on {len(test)} test traces"
+    reason = _explain_no_score(test, "test") if None in (before, after) else scored
+    return session.record(state, {"surrogate": figures}, "learned", reason=reason)
 
 
-def _why_unscored(traces: Sequence[EditTrace], split: str) -> str:
+def _explain_no_score(traces: Sequence[EditTrace], split: str) -> str:
     cause = "some replies were unusable" if traces else "those need both a success and a failure"
     return f"not scored on {split} traces, because {cause}"

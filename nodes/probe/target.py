@@ -6,6 +6,7 @@ from macgraph.state.probe import ProbeState
 
 
 def target(state: ProbeState, session: ProbeSession) -> Update:
+    """Get the target model's response to each prompt of the wave."""
     traces = load_wave(state, session)
     responses = session.rater.respond([trace.prompt for trace in traces])
     for (trace, start), response in zip(session.with_starts(traces), responses, strict=True):

@@ -10,7 +10,7 @@ from macgraph.state.rules import BUILT_IN, Rule, definition_of
 
 NAME = "builtin:identifiers"
 # The labels leave a kind unmarked if so many documents hold it, and no more than this share of it is labelled.
-FEWEST_DOCUMENTS, MOST_LABELLED = 3, 0.1
+MIN_DOCUMENTS, MAX_LABELLED_SHARE = 3, 0.1
 
 _TEXTS = {
     "email": "Mark e-mail addresses.",
@@ -39,12 +39,12 @@ class Coverage(NamedTuple):
 
     @property
     def is_left_unmarked(self) -> bool:
-        return self.documents >= FEWEST_DOCUMENTS and self.labelled <= MOST_LABELLED * self.found
+        return self.documents >= MIN_DOCUMENTS and self.labelled <= MAX_LABELLED_SHARE * self.found
 
 
 def build_identifier_rules(kinds: Sequence[str] = KINDS) -> list[Rule]:
     return [
-        cast(Rule, {"id": kind, "text": _TEXTS[kind], "kind": "pattern", "pattern": kind, "label": _label(kind)})
+        cast(Rule, {"id": kind, "text": _TEXTS[kind], "kind": "pattern", "pattern": kind, "label": _to_label(kind)})
         | {"provenance": {"proposed_by": BUILT_IN}}
         for kind in kinds
     ]
@@ -66,7 +66,7 @@ def measure_coverage(examples: Sequence[Example]) -> list[Coverage]:
     ]
 
 
-def _label(kind: str) -> str:
+def _to_label(kind: str) -> str:
     return kind.upper().replace("-", "_")
 
 

@@ -14,7 +14,7 @@ from macgraph.rules.pattern.row import ANY
 from macgraph.rules.pattern.tokens import is_word
 
 # Beyond these, a pattern is no longer a rule that a person reads at a glance.
-MOST_MARKED, MOST_OPTIONAL, MOST_WORDS, MOST_KINDS = 7, 2, 12, 2
+MAX_MARKED, MAX_OPTIONAL, MAX_WORDS, MAX_KINDS = 7, 2, 12, 2
 ERRORS_READ, DRAFTS, OPTIONS_TRIED = 3000, 400, 5
 
 _WILD, _COLON = Slot((ANY,)), Slot(('":"',))
@@ -27,13 +27,13 @@ def draft_patterns(corpus: Corpus, errors: Places, exception: bool) -> list[Patt
     for first, length in islice(stretches(errors), ERRORS_READ):
         options = [corpus.options_at(at) for at in range(first, first + length)]
         if all(options):
-            before, after = (_word_among(corpus.options_at(at)) for at in (first - 1, first + length))
-            heading = _word_among(corpus.options_at(first - 2)) if before == _COLON.options[0] else ""
+            before, after = (_literal_of(corpus.options_at(at)) for at in (first - 1, first + length))
+            heading = _literal_of(corpus.options_at(first - 2)) if before == _COLON.options[0] else ""
             contexts = {("", "", ""), ("", before, ""), ("", "", after), (heading, before, "")}
             contexts |= {("", "capitalised", "")} if "capitalised" in corpus.options_at(first - 1) else set()
-            shared.update((*context, outline) for context in sorted(contexts) for outline in _outlines(options))
+            shared.update((*context, outline) for context in sorted(contexts) for outline in _list_outlines(options))
     found = (
-        Pattern(_slots(outline), _neighbour(heading) + _neighbour(before), _neighbour(after), exception)
+        Pattern(_to_slots(outline), _neighbour(heading) + _neighbour(before), _neighbour(after), exception)
         for (heading, before, after, outline), times in shared.most_common(DRAFTS // 3 if exception else DRAFTS)
         if times > 1
     )
@@ -41,10 +41,8 @@ def draft_patterns(corpus: Corpus, errors: Places, exception: bool) -> list[Patt
     return [pattern for pattern in dict.fromkeys([*general, *map(widen_to_name, found)]) if is_readable(pattern)]
 
 
-def _outlines(options: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
-    kinds = [
-        [option for option in token if not is_word(option) and option != "word"] or token[-1:] for token in options
-    ]
+def _list_outlines(options: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    kinds = [[each for each in token if not is_word(each) and each != "word"] or token[-1:] for token in options]
     words = [token[0] for token in options]
     narrow, broad = [token[0] for token in kinds], [token[-1] for token in kinds]
     outlines = [words, narrow, broad]
@@ -53,11 +51,11 @@ def _outlines(options: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
     return list(dict.fromkeys(map(tuple, outlines)))
 
 
-def _slots(outline: Sequence[str]) -> tuple[Slot, ...]:
+def _to_slots(outline: Sequence[str]) -> tuple[Slot, ...]:
     return tuple(Slot((option,), "+" if len(list(run)) > 1 else "") for option, run in groupby(outline))
 
 
-def _word_among(options: Sequence[str]) -> str:
+def _literal_of(options: Sequence[str]) -> str:
     return options[0] if options and is_word(options[0]) else ""
 
 
@@ -66,33 +64,34 @@ def _neighbour(word: str) -> tuple[Slot, ...]:
 
 
 def is_readable(pattern: Pattern) -> bool:
+    """Whether a pattern is short and specific enough for a person to read at a glance."""
     for slot in pattern.slots:
         words = sum(map(is_word, slot.options))
-        if words > MOST_WORDS or len(slot.options) - words > MOST_KINDS:
+        if words > MAX_WORDS or len(slot.options) - words > MAX_KINDS:
             return False
     is_anchored = pattern.exception or any(not slot.negated for slot in (*pattern.before, *pattern.after))
     if not is_anchored and all(_ANY_WORD & set(slot.options) for slot in pattern.marked if not slot.optional):
         return False  # where half the text is labelled, "mark a word" scores well and says nothing
     optional = sum(slot.optional for slot in pattern.marked)
-    return optional < len(pattern.marked) <= MOST_MARKED and optional <= MOST_OPTIONAL
+    return optional < len(pattern.marked) <= MAX_MARKED and optional <= MAX_OPTIONAL
 
 
 def vary_pattern(
     corpus: Corpus, pattern: Pattern, wanted: Places, good: Places, bad: Places, stretch: bool
 ) -> Iterator[Pattern]:
-    """`wanted` is what the pattern might yet match, and `good` and `bad` are what it matches rightly and wrongly.
+    """Yield the patterns one step away. Only with `stretch` may a part become optional, or take a second kind.
 
-    Only with `stretch` may a part become optional, or take a second kind of token.
+    `wanted` is what the pattern might yet match, and `good` and `bad` are what it matches rightly and wrongly.
     """
     yield from generalise_pattern(pattern)
-    for marked in _other_marked(corpus, pattern, wanted, good, stretch):
+    for marked in _vary_marked(corpus, pattern, wanted, good, stretch):
         yield widen_to_name(replace(pattern, marked=marked))
     for side in ("before", "after"):
-        for slots in _other_neighbours(corpus, pattern, side, wanted, good, bad):
+        for slots in _vary_context(corpus, pattern, side, wanted, good, bad):
             yield widen_to_name(_with_side(pattern, side, slots))
 
 
-def _other_marked(
+def _vary_marked(
     corpus: Corpus, pattern: Pattern, wanted: Places, good: Places, stretch: bool
 ) -> Iterator[tuple[Slot, ...]]:
     slots = pattern.marked
@@ -112,15 +111,15 @@ def _other_marked(
         head, tail = slots[:n], slots[n + 1 :]
         repeats = ("", "+", "?", "*") if stretch else ("", "+")
         changed = [replace(slot, repeat=repeat) for repeat in repeats if repeat != slot.repeat]
-        changed += _narrower(slot)
+        changed += _narrow_slot(slot)
         changed += [replace(slot, options=(option,)) for option in options_for(head, good, slot.options)]
         for option in options_for(head, gained_by(*head, _WILD, *tail), slot.options):
-            if _sort_of(option) == _sort_of(slot.options[0]) and (stretch or is_word(option)):
+            if _category(option) == _category(slot.options[0]) and (stretch or is_word(option)):
                 changed.append(replace(slot, options=(*slot.options, option)))
         yield from ((*head, other, *tail) for other in changed)
 
 
-def _other_neighbours(
+def _vary_context(
     corpus: Corpus, pattern: Pattern, side: str, wanted: Places, good: Places, bad: Places
 ) -> Iterator[tuple[Slot, ...]]:
     def options_beside(places: Places, but: Sequence[str] = ()) -> list[str]:
@@ -132,22 +131,22 @@ def _other_neighbours(
         yield from ((Slot((option,)),) for option in options_beside(good))
         yield from ((Slot((option,), negated=True),) for option in options_beside(bad))
     elif side == "before" and slots[1:] == (_COLON,):
-        yield from _other_headings(corpus, pattern, wanted)
+        yield from _vary_heading(corpus, pattern, wanted)
     elif len(slots) == 1:
         [slot] = slots
         yield ()
-        yield from ((other,) for other in _narrower(slot))
+        yield from ((other,) for other in _narrow_slot(slot))
         places = bad if slot.negated else common(match_pattern(corpus.row, _with_side(pattern, side, ())), wanted)
         for option in options_beside(places, slot.options):
             yield (replace(slot, options=(option,)),)
-            if _sort_of(option) == _sort_of(slot.options[0]):
+            if _category(option) == _category(slot.options[0]):
                 yield (replace(slot, options=(*slot.options, option)),)
 
 
-def _other_headings(corpus: Corpus, pattern: Pattern, wanted: Places) -> Iterator[tuple[Slot, ...]]:
+def _vary_heading(corpus: Corpus, pattern: Pattern, wanted: Places) -> Iterator[tuple[Slot, ...]]:
     heading, colon = pattern.before
     yield (colon,)
-    yield from ((fewer, colon) for fewer in _narrower(heading))
+    yield from ((fewer, colon) for fewer in _narrow_slot(heading))
     gained = common(match_pattern(corpus.row, replace(pattern, before=(colon,))), wanted)
     for option in filter(is_word, corpus.commonest(starts_of(gained) >> 2, OPTIONS_TRIED)):
         if option not in heading.options:
@@ -158,11 +157,11 @@ def _with_side(pattern: Pattern, side: str, slots: tuple[Slot, ...]) -> Pattern:
     return replace(pattern, before=slots) if side == "before" else replace(pattern, after=slots)
 
 
-def _sort_of(option: str) -> tuple[bool, bool]:
-    """A list holds kinds, words or signs. A mixture would not read as one thing."""
+def _category(option: str) -> tuple[bool, bool]:
+    """Whether an option is a kind, a word or a sign. A list of options that mixed them would not read as one thing."""
     return is_word(option), is_word(option) and option[1].isalpha()
 
 
-def _narrower(slot: Slot) -> list[Slot]:
+def _narrow_slot(slot: Slot) -> list[Slot]:
     fewer = (tuple(option for option in slot.options if option != gone) for gone in slot.options)
     return [replace(slot, options=options) for options in fewer if options]

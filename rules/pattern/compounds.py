@@ -26,8 +26,8 @@ _YEARS = regex.compile(r"\d{4}[\-/]\d{4}")
 _Piece = tuple[int, int, bool]  # its range in the token, and whether it can be marked by itself
 
 
-def _pieces_of(word: str) -> list[_Piece]:
-    """Empty for a token that is one thing, or an ordinary word with a hyphen."""
+def _split_compound(word: str) -> list[_Piece]:
+    """Split a compound token into pieces. Empty for a simple token, or an ordinary word with a hyphen."""
     if word.isdecimal() or (word.islower() and word.replace("-", "").isalpha()):
         return []
     found = list(_PIECE.finditer(word))
@@ -39,16 +39,16 @@ def _pieces_of(word: str) -> list[_Piece]:
 
 
 class Compounds:
-    """It only adds matches: those that take in a piece of a compound, and are more than a lone part of a code."""
+    """Finds the further matches that take in a piece of a compound, and are more than a lone part of a code."""
 
     def __init__(self, row: Row) -> None:
-        cut = {word: pieces for word in filterfalse(str.isalpha, row.distinct) if (pieces := _pieces_of(word))}
+        cut = {word: pieces for word in filterfalse(str.isalpha, row.distinct) if (pieces := _split_compound(word))}
         places = set(positions_in(row.mask_of([row.distinct[word] for word in cut])))
         self._pieces, self._free_pieces = set[int](), set[int]()
         words: list[str] = []
         starts: list[int] = []
         ends: list[int] = []
-        for first, stop in _surroundings(row, sorted(places)):
+        for first, stop in _find_windows(row, sorted(places)):
             for at in range(first, stop):
                 word, offset = row.words[at], row.starts[at]
                 for start, end, is_free in cut.get(word) or [(0, len(word), False)]:
@@ -72,15 +72,15 @@ class Compounds:
         return [
             self._row.range_of(first, length)
             for first, length in stretches(found)
-            if (first in self._free_pieces if is_lone else self._takes_in_a_piece(first, length, pattern))
+            if (first in self._free_pieces if is_lone else self._overlaps_piece(first, length, pattern))
         ]
 
-    def _takes_in_a_piece(self, first: int, length: int, pattern: Pattern) -> bool:
+    def _overlaps_piece(self, first: int, length: int, pattern: Pattern) -> bool:
         return not self._pieces.isdisjoint(range(first - len(pattern.before), first + length + len(pattern.after)))
 
 
-def _surroundings(row: Row, places: list[int]) -> list[Range]:
-    """Within their paragraphs. Those that meet are joined."""
+def _find_windows(row: Row, places: list[int]) -> list[Range]:
+    """The token windows around these positions, within their paragraphs, merged where they meet."""
     joined: list[Range] = []
     for at in places:
         first, stop = at, at + 1

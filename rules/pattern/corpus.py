@@ -12,8 +12,8 @@ from macgraph.rules.pattern.row import Texts
 from macgraph.rules.pattern.tokens import is_word, key_of, kinds_of, quoted
 from macgraph.state.example import Example
 
-LONGEST_SPAN, LONGEST_REPEATED = 24, 6  # in tokens; a longer false alarm is taken to be the only one of its kind
-FEWEST_DOCUMENTS = 3
+MAX_SPAN, MAX_REPEATED = 24, 6  # in tokens; a longer false alarm is taken to be the only one of its kind
+MIN_DOCUMENTS = 3
 SAMPLE = 400
 WEIGHTS = (1, 0.5, 0.3, 0.12)  # for a phrase in 1, 2, up to 4, and more places
 
@@ -21,7 +21,7 @@ _Phrases = defaultdict[tuple[int, str], list[int]]  # a text's number and a phra
 
 
 class Corpus:
-    """The metric counts a phrase once in a text, so its places there share a weight of about 1."""
+    """Labelled examples as bit sets. The metric counts a phrase once in a text, so its places share a weight of 1."""
 
     def __init__(self, examples: Sequence[Example], is_private: Callable[[str], bool]) -> None:
         examples = list(map(normalise_example, examples))
@@ -35,34 +35,33 @@ class Corpus:
         by_label: defaultdict[str, defaultdict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
         for number, example in enumerate(examples):
             for (start, end), label in {(span.start, span.end): span.label for span in example.spans}.items():
-                first, length = row.stretch_around(
-                    (self._texts.offsets[number] + start, self._texts.offsets[number] + end)
-                )
+                offset = self._texts.offsets[number]
+                first, length = row.stretch_around((offset + start, offset + end))
                 private += range(first, first + length)
-                if (stretch := self._texts.stretch_of(number, (start, end))) and stretch[1] <= LONGEST_SPAN:
+                if (stretch := self._texts.stretch_of(number, (start, end))) and stretch[1] <= MAX_SPAN:
                     labelled[stretch[1]][number, example.text[start:end]].append(stretch[0])
                     by_label[label][stretch[1]].append(stretch[0])
         self.private = bits(private, len(row.words))  # the tokens that any span touches
         self._by_label = {
             label: {n: bits(at, len(row.words)) for n, at in found.items()} for label, found in by_label.items()
         }
-        self._right = {length: self._weighted(phrases) for length, phrases in labelled.items()}
+        self._right = {length: self._group_by_weight(phrases) for length, phrases in labelled.items()}
         self.right: Places = {length: sum(masks) for length, masks in self._right.items()}
         self._wrong: dict[int, list[int]] = {}
         self._options: dict[str, tuple[str, ...]] = {}
         self._spelling = {key_of(word): word for word, _ in reversed(Counter(row.words).most_common())}
 
     def hits(self, marks: Places) -> float:
-        return sum(_weight(starts, self._right[length]) for length, starts in common(marks, self.right).items())
+        return sum(_weigh(starts, self._right[length]) for length, starts in common(marks, self.right).items())
 
     def false_alarms(self, marks: Places) -> float:
-        return sum(_weight(starts, self._wrong_of(length)) for length, starts in marks.items())
+        return sum(_weigh(starts, self._false_masks(length)) for length, starts in marks.items())
 
     def wrong_among(self, marks: Places) -> Places:
-        return common(marks, {length: sum(self._wrong_of(length)) for length in marks})
+        return common(marks, {length: sum(self._false_masks(length)) for length in marks})
 
     def usual_label(self, hits: Places) -> str:
-        """The one that most of these have."""
+        """The most frequent label among these hits."""
         return max(self._by_label, key=lambda label: count(common(hits, self._by_label[label])), default="")
 
     def labelled_like(self, hits: Places) -> Places:
@@ -71,8 +70,8 @@ class Corpus:
     def document_at(self, position: int) -> str:
         return self._documents[bisect_right(self._texts.firsts, position) - 1]
 
-    def _wrong_of(self, length: int) -> list[int]:
-        if length > LONGEST_REPEATED and length not in self._wrong:
+    def _false_masks(self, length: int) -> list[int]:
+        if length > MAX_REPEATED and length not in self._wrong:
             everywhere = (1 << len(self.row.words)) - 1
             self._wrong[length] = [everywhere ^ self.right.get(length, 0), *[0] * (len(WEIGHTS) - 1)]
         if length not in self._wrong:
@@ -83,11 +82,11 @@ class Corpus:
                 for first in range(low, high - length):
                     if (phrase := row.text[row.starts[first] : row.ends[first + length - 1]]) not in phrases:
                         found[number, phrase].append(first)
-            self._wrong[length] = self._weighted(found)
+            self._wrong[length] = self._group_by_weight(found)
         return self._wrong[length]
 
-    def _weighted(self, phrases: _Phrases) -> list[int]:
-        """The starts for each of WEIGHTS."""
+    def _group_by_weight(self, phrases: _Phrases) -> list[int]:
+        """Group the phrases' starts into one mask for each of WEIGHTS."""
         groups: list[list[int]] = [[] for _ in WEIGHTS]
         for starts in phrases.values():
             groups[min(len(WEIGHTS), (len(starts) - 1).bit_length() + 1) - 1] += starts
@@ -101,7 +100,7 @@ class Corpus:
             usual = self._spelling[key_of(word)]
             places = positions_in(self.row.fitting([quoted(usual)]))
             is_a_value = any(map(str.isdigit, word)) or {"initials", "email", "link"} & {*kinds}
-            sayable = not is_a_value and self.is_spread(places, FEWEST_DOCUMENTS)
+            sayable = not is_a_value and self.is_spread(places, MIN_DOCUMENTS)
             literal = (quoted(usual),) if sayable and not self._is_private(usual) else ()
             self._options[word] = tuple(filter(can_be_written, (*literal, *kinds)))
         return self._options[word]
@@ -114,6 +113,7 @@ class Corpus:
         return [*filter(is_word, ranked)][:most] + [*filterfalse(is_word, ranked)][:most]
 
     def is_spread(self, positions: Iterable[int], fewest_documents: int) -> bool:
+        """Whether the positions lie in at least `fewest_documents` documents."""
         documents = set()
         for position in positions:
             documents.add(self.document_at(position))
@@ -122,5 +122,5 @@ class Corpus:
         return False
 
 
-def _weight(starts: int, masks: list[int]) -> float:
+def _weigh(starts: int, masks: list[int]) -> float:
     return sum(weight * (starts & mask).bit_count() for weight, mask in zip(WEIGHTS, masks, strict=True))

@@ -24,7 +24,7 @@ def is_title(slot: Slot) -> bool:
 
 
 def widen_to_name(pattern: Pattern) -> Pattern:
-    """After a title comes a name, however many words it has and however they are written."""
+    """Replace the words after a title with the `name` kind, which takes any number in any spelling."""
     slots = pattern.marked
     at = 0 if pattern.before and is_title(pattern.before[-1]) else 1
     if at and (slots[0].optional or not is_title(slots[0])):
@@ -35,7 +35,7 @@ def widen_to_name(pattern: Pattern) -> Pattern:
 
 
 def generalise_pattern(pattern: Pattern) -> Iterator[Pattern]:
-    """Each is one step more general."""
+    """Yield the patterns that are one step more general."""
     slots = pattern.marked
     for at, slot in enumerate(slots):
         if is_title(slot):

@@ -14,18 +14,18 @@ from macgraph.rules.pattern.tokens import is_word
 
 # In hits. Every part of a pattern has to earn its price, which keeps rules short and keeps out what fits by chance.
 RULE_PRICE, SLOT_PRICE, OPTION_PRICE, NEIGHBOUR_PRICE = 1.0, 0.3, 1.0, 2.0
-# With more labelled phrases than this, prices rise in step, or the search would go on polishing for crumbs.
+# With more labelled phrases than this, prices rise in step, or the search would go on for negligible gains.
 PHRASES_AT_BASE_PRICE = 2000
 # Other things being equal, "a month" beats "a capitalised word", and "a number" beats "a 2-digit number".
 VAGUE_KINDS, VAGUE_PRICE = {"word", "capitalised", "lowercase", "code", "number"}, 0.05
-FUSSY_KINDS, FUSSY_PRICE = {"1-digit", "2-digit"}, 0.5
+NARROW_KINDS, NARROW_PRICE = {"1-digit", "2-digit"}, 0.5
 # A general form will meet spellings that the data lacks, so it wins unless the labels speak against it.
 GENERAL_DISCOUNT, SOME_TITLES_PRICE = 0.6, 1.0
 # While F is low a false alarm hardly lowers it, and sloppy patterns would win. So the first are held to this F.
-HOPED_FOR = 0.85
-# Where that hope is far off, precise patterns would fill the budget with crumbs, so a much larger broad one goes first.
-FAR_OFF, CRUMB, BROAD_WINS_BY, LOWEST_OUTLOOK = 0.6, 0.02, 3, 0.4
-DRAFTS_IMPROVED, MOST_STEPS, FEWEST_DOCUMENTS = 8, 25, 2
+TARGET_F = 0.85
+# While F is far below that, precise patterns would fill the budget with tiny gains, so a much broader one goes first.
+LOW_F, MIN_SHARE, BROAD_WINS_BY, MIN_F = 0.6, 0.02, 3, 0.4
+DRAFTS_IMPROVED, MAX_STEPS, MIN_DOCUMENTS = 8, 25, 2
 
 
 @dataclass(frozen=True)
@@ -43,35 +43,35 @@ def find_best_change(
     may_add: bool,
     refused: Sequence[Change],
 ) -> Change | None:
-    """A new rule about one thing reads better than an old one stretched over two, so stretching comes last."""
+    """The change that gains most, if any. Stretching an old rule comes last, since a new one reads better."""
     search = _Search(corpus, HeldOut(held_out, patterns), patterns, refused)
     reached = search.f_beta(beta)
     if useless := search.useless_rule(changeable):
         return useless
 
-    def best_at(outlook: float, stretch: bool = False) -> Change | None:
+    def best_at(f_score: float, stretch: bool = False) -> Change | None:
         # At F, a false alarm takes from F-beta this much of what a hit adds.
-        search.aim(false_alarm_cost=outlook / (1 + beta**2 - outlook), stretch=stretch)
+        search.aim(false_alarm_cost=f_score / (1 + beta**2 - f_score), stretch=stretch)
         return search.best(changeable, may_add)
 
-    precise = best_at(HOPED_FOR) if reached < HOPED_FOR else None
-    if precise and (reached > FAR_OFF or search.share_gained(precise) > CRUMB):
+    precise = best_at(TARGET_F) if reached < TARGET_F else None
+    if precise and (reached > LOW_F or search.share_gained(precise) > MIN_SHARE):
         return precise
-    broad = best_at(max(reached, LOWEST_OUTLOOK))
+    broad = best_at(max(reached, MIN_F))
     if precise and (not broad or search.share_gained(broad) < BROAD_WINS_BY * search.share_gained(precise)):
         return precise
-    return broad or best_at(max(reached, LOWEST_OUTLOOK), stretch=True)
+    return broad or best_at(max(reached, MIN_F), stretch=True)
 
 
 class _Search:
-    """`refused` changes are not offered again, and nor is what they would have gained, in another guise."""
+    """Hill climbing over patterns. It offers no `refused` change again, nor its gain in another form."""
 
     def __init__(
         self, corpus: Corpus, held_out: HeldOut, patterns: Mapping[str, Pattern], refused: Sequence[Change]
     ) -> None:
         self._corpus, self._held_out, self._patterns, self._refused = corpus, held_out, patterns, refused
         self._found = {name: match_pattern(corpus.row, pattern) for name, pattern in patterns.items()}
-        self._others = {name: self._all_but(name) for name in (None, *patterns)}
+        self._others = {name: self._marks_without(name) for name in (None, *patterns)}
         self._marks = self._marks_after(Change(None, None))
         tried = [self._marks_after(change) for change in refused if change.rule_id in self._others]
         self._set_aside = union(*(union(without(marks, self._marks), without(self._marks, marks)) for marks in tried))
@@ -88,7 +88,7 @@ class _Search:
         return min(0.99, (1 + beta**2) * hits / (beta**2 * self._corpus.total + hits + false_alarms))
 
     def share_gained(self, change: Change) -> float:
-        return self._worth(change) * self._unit / self._corpus.total
+        return self._raw_gain(change) * self._unit / self._corpus.total
 
     def useless_rule(self, changeable: Collection[str]) -> Change | None:
         for change in (Change(name, None) for name in changeable):
@@ -99,28 +99,28 @@ class _Search:
 
     def best(self, changeable: Collection[str], may_add: bool) -> Change | None:
         steps = [self._step(Change(name, self._patterns[name])) for name in changeable]
-        starts = sorted(filter(self._pays, steps), key=self._gain, reverse=True)[:1]
+        starts = sorted(filter(self._is_worthwhile, steps), key=self._gain, reverse=True)[:1]
         starts += self._best_drafts() if may_add else []
-        return max(filter(self._pays, map(self._improved, starts)), key=self._gain, default=None)
+        return max(filter(self._is_worthwhile, map(self._climb, starts)), key=self._gain, default=None)
 
     def _best_drafts(self) -> list[Change]:
-        """Drafts that mend the same errors would grow into the same pattern, so each must mend others."""
+        """The drafts with the highest gain, each fixing different errors, or they would grow into one pattern."""
         misses = without(self._wanted, self._marks)
         false_alarms = without(self._corpus.wrong_among(self._marks), self._set_aside)
         patterns = draft_patterns(self._corpus, misses, False) + draft_patterns(self._corpus, false_alarms, True)
         chosen: list[Change] = []
         errors = left = union(misses, false_alarms)
         for pattern in sorted(patterns, key=lambda pattern: -self._gain(Change(None, pattern))):
-            mended = common(match_pattern(self._corpus.row, pattern), errors)
-            if 2 * count(common(mended, left)) > count(mended) and self._earns_its_limits(Change(None, pattern)):
+            fixed = common(match_pattern(self._corpus.row, pattern), errors)
+            if 2 * count(common(fixed, left)) > count(fixed) and self._has_valid_limits(Change(None, pattern)):
                 chosen.append(Change(None, pattern))
-                left = without(left, mended)
+                left = without(left, fixed)
             if len(chosen) == DRAFTS_IMPROVED:
                 break
         return chosen
 
-    def _improved(self, change: Change) -> Change:
-        for _ in range(MOST_STEPS):
+    def _climb(self, change: Change) -> Change:
+        for _ in range(MAX_STEPS):
             if (better := self._step(change)) == change:
                 break
             change = better
@@ -131,8 +131,8 @@ class _Search:
         corpus = self._corpus
         found, marks = match_pattern(corpus.row, change.pattern), self._marks_after(change)
         if change.pattern.exception:
-            shed = common(found, self._marks_after(Change(change.rule_id, None)))
-            wanted, good, bad = corpus.wrong_among(marks), corpus.wrong_among(shed), common(shed, corpus.right)
+            lost = common(found, self._marks_after(Change(change.rule_id, None)))
+            wanted, good, bad = corpus.wrong_among(marks), corpus.wrong_among(lost), common(lost, corpus.right)
         else:
             own = common(found, marks)
             good, bad = common(own, corpus.right), corpus.wrong_among(own)
@@ -141,13 +141,13 @@ class _Search:
         for other in sorted((Change(change.rule_id, pattern) for pattern in nearby), key=self._gain, reverse=True):
             if self._gain(other) <= self._gain(change):
                 break
-            is_no_quirk = _price(other.pattern) <= _price(change.pattern) or self._helps_widely(other, marks)
-            if is_no_quirk and self._earns_its_limits(other):
+            is_no_quirk = _complexity(other.pattern) <= _complexity(change.pattern) or self._generalises(other, marks)
+            if is_no_quirk and self._has_valid_limits(other):
                 return other
         return change
 
-    def _earns_its_limits(self, change: Change) -> bool:
-        """A context without which the rule would not pay is what lets it mark at all, and exposes nothing."""
+    def _has_valid_limits(self, change: Change) -> bool:
+        """Whether held-out data supports each exception, and each context that the rule would pay without."""
         assert change.pattern is not None, "a removal sets no limit"
         rule_id, old = change.rule_id, self._patterns.get(change.rule_id or "")
         if change.pattern.exception:
@@ -158,21 +158,21 @@ class _Search:
                 return False
         return True
 
-    def _pays(self, change: Change) -> bool:
-        gains = self._gain(change) > 0 and self._worth(change) > 1
-        return gains and change not in self._refused and self._helps_widely(change, self._marks)
+    def _is_worthwhile(self, change: Change) -> bool:
+        gains = self._gain(change) > 0 and self._raw_gain(change) > 1
+        return gains and change not in self._refused and self._generalises(change, self._marks)
 
-    def _helps_widely(self, change: Change, before: Places) -> bool:
-        """What helps in one document alone is that document's quirk."""
+    def _generalises(self, change: Change, before: Places) -> bool:
+        """Whether a change fixes errors in several documents, and so is no quirk of one."""
         after = self._marks_after(change)
-        mended = union(common(without(after, before), self._wanted), self._corpus.wrong_among(without(before, after)))
-        return self._corpus.is_spread((first for first, _ in stretches(mended)), FEWEST_DOCUMENTS)
+        fixed = union(common(without(after, before), self._wanted), self._corpus.wrong_among(without(before, after)))
+        return self._corpus.is_spread((first for first, _ in stretches(fixed)), MIN_DOCUMENTS)
 
     def _gain(self, change: Change) -> float:
-        dearer = _price(change.pattern) - _price(self._patterns.get(change.rule_id or ""))
-        return round(self._worth(change) - dearer, 6)
+        penalty = _complexity(change.pattern) - _complexity(self._patterns.get(change.rule_id or ""))
+        return round(self._raw_gain(change) - penalty, 6)
 
-    def _worth(self, change: Change) -> float:
+    def _raw_gain(self, change: Change) -> float:
         hits, false_alarms = self._effect(change)
         return (hits - self._false_alarm_cost * false_alarms) / self._unit
 
@@ -180,10 +180,10 @@ class _Search:
         """How many more hits and false alarms there would be."""
         if change not in self._effects:
             corpus, marks = self._corpus, self._marks_after(change)
-            gained, shed = without(marks, self._marks), without(self._marks, marks)
+            gained, lost = without(marks, self._marks), without(self._marks, marks)
             self._effects[change] = (
-                corpus.hits(without(gained, self._set_aside)) - corpus.hits(shed),
-                corpus.false_alarms(gained) - corpus.false_alarms(without(shed, self._set_aside)),
+                corpus.hits(without(gained, self._set_aside)) - corpus.hits(lost),
+                corpus.false_alarms(gained) - corpus.false_alarms(without(lost, self._set_aside)),
             )
         return self._effects[change]
 
@@ -196,7 +196,7 @@ class _Search:
             return resolve_overlaps(marks, union(excepted, found))
         return resolve_overlaps(union(marks, found), excepted)
 
-    def _all_but(self, left_out: str | None) -> tuple[Places, Places]:
+    def _marks_without(self, left_out: str | None) -> tuple[Places, Places]:
         kept = {name: found for name, found in self._found.items() if name != left_out}
         marks, excepted = (
             union(*(found for name, found in kept.items() if self._patterns[name].exception == exception))
@@ -206,12 +206,12 @@ class _Search:
 
 
 def _is_blanket(exception: Pattern) -> bool:
-    """One such as "Never mark a word" can mend a sloppy rule, but exposes every lone name."""
+    """Whether an exception is as broad as "Never mark a word", which would expose every lone name."""
     required = [slot for slot in exception.slots if not (slot.optional or slot.negated)]
     return all(VAGUE_KINDS.intersection(slot.options) for slot in required)
 
 
-def _price(pattern: Pattern | None) -> float:
+def _complexity(pattern: Pattern | None) -> float:
     if pattern is None:
         return 0
     price = RULE_PRICE
@@ -221,7 +221,7 @@ def _price(pattern: Pattern | None) -> float:
     # Where a sign or a word says what a number is, a count of its digits would only let a longer one leak.
     is_named = "currency" in firsts or (len(firsts) == 1 and any(not slot.negated for slot in pattern.before))
     for first in firsts:
-        is_fussy = first in FUSSY_KINDS or is_word(first) or (is_named and first.endswith("-digit"))
-        price += VAGUE_PRICE * (first in VAGUE_KINDS) + FUSSY_PRICE * is_fussy
+        is_narrow = first in NARROW_KINDS or is_word(first) or (is_named and first.endswith("-digit"))
+        price += VAGUE_PRICE * (first in VAGUE_KINDS) + NARROW_PRICE * is_narrow
         price -= GENERAL_DISCOUNT * (first in GENERAL_KINDS)
     return price + SOME_TITLES_PRICE * sum(is_title(slot) and is_word(slot.options[0]) for slot in pattern.slots)

@@ -22,11 +22,8 @@ class PatternKind:
 
     def normalise(self, rule: Rule) -> Rule:
         pattern = parse_pattern(definition_of(rule))
-        written = {
-            **rule,
-            "pattern": str(pattern),
-            "text": rule["text"] or describe_pattern(pattern, rule.get("label") or ""),
-        }
+        text = rule["text"] or describe_pattern(pattern, rule.get("label") or "")
+        written = {**rule, "pattern": str(pattern), "text": text}
         # An exported list has no labels, and does not say which rules are built in.
         built_in: Mapping[str, Json] = build_identifier_rules([str(pattern)])[0] if matches_built_in(written) else {}
         return cast(Rule, {**built_in, **written})
@@ -57,23 +54,18 @@ class _PatternSearch:
     def propose(
         self, rules: list[Rule], changeable: Collection[str], new_id: str | None, refused: Sequence[Edit]
     ) -> Edit | None:
-        patterns, tried = parse_rules(rules), list(map(_change_of, refused))
-        if not (
-            change := find_best_change(self._train, self._val, patterns, self._beta, changeable, bool(new_id), tried)
-        ):
+        patterns, tried = parse_rules(rules), list(map(_to_change, refused))
+        change = find_best_change(self._train, self._val, patterns, self._beta, changeable, bool(new_id), tried)
+        if not change:
             return None
         old = next((rule for rule in rules if rule["id"] == change.rule_id), None)
         if not (pattern := change.pattern):
             return build_edit(old, None, "search", "It gains nothing on the training examples.")
         label = "" if pattern.exception else self._train.usual_label(match_pattern(self._train.row, pattern))
-        new = {
-            "id": change.rule_id or new_id,
-            "text": describe_pattern(pattern, label),
-            "pattern": str(pattern),
-            "label": label,
-        }
+        text = describe_pattern(pattern, label)
+        new = {"id": change.rule_id or new_id, "text": text, "pattern": str(pattern), "label": label}
         return build_edit(old, cast(Rule, new), "search", "It gains most on the training examples.")
 
 
-def _change_of(edit: Edit) -> Change:
+def _to_change(edit: Edit) -> Change:
     return Change(edit["rule_id"] if edit["old"] else None, parse_pattern(definition_of(edit)) if edit["new"] else None)

@@ -11,7 +11,7 @@ from macgraph.rules.pattern.identifiers import IDENTIFIERS
 from macgraph.rules.pattern.tokens import KINDS, TOKEN, is_word, quoted
 from macgraph.state.rules import Rule, definition_of, kind_of
 
-MOST_SLOTS = 12
+MAX_SLOTS = 12
 
 _OPTION = r'"(?:[^"\\]|\\["\\])+"|<[^\s<>]+>|[\w-]+'
 _PIECE = re.compile(rf"\s*(?:([\[\]])|(!?)((?:{_OPTION})(?:\s*\|\s*(?:{_OPTION}))*)([?+*]?))")
@@ -36,14 +36,14 @@ class Slot:
         return self.repeat in ("+", "*")
 
     def __str__(self) -> str:
-        written = (
-            json.dumps(option[1:-1], ensure_ascii=False) if is_word(option) else option for option in self.options
-        )
+        written = (json.dumps(each[1:-1], ensure_ascii=False) if is_word(each) else each for each in self.options)
         return "!" * self.negated + "|".join(written) + self.repeat
 
 
 @dataclass(frozen=True)
 class Pattern:
+    """The slots to mark, and the context that must come before and after. An exception unmarks its matches."""
+
     marked: tuple[Slot, ...]
     before: tuple[Slot, ...] = ()
     after: tuple[Slot, ...] = ()
@@ -85,7 +85,7 @@ class Pattern:
 
 @lru_cache(maxsize=1024)
 def parse_pattern(written: str) -> Pattern:
-    """Raises ValueError, with the cause."""
+    """Parse a pattern's written form. Raises ValueError, with the cause."""
     # Word processors curl the quotes around a word.
     written = _CURLED.sub(r'"\1"', written.strip()) if '"' not in written else written.strip()
     exception = _EXCEPT.match(written)
@@ -99,15 +99,15 @@ def parse_pattern(written: str) -> Pattern:
             brackets += piece[1]
             parts.append([])
         else:
-            parts[-1].append(Slot(tuple(map(_option, re.findall(_OPTION, piece[3]))), piece[4], bool(piece[2])))
+            parts[-1].append(Slot(tuple(map(_parse_option, re.findall(_OPTION, piece[3]))), piece[4], bool(piece[2])))
     if brackets not in ("", "[]"):
         raise ValueError("it may have one pair of brackets, around the part to mark")
     before, marked, after = parts if brackets else ([], parts[0], [])
-    return _checked(Pattern(tuple(marked), tuple(before), tuple(after), bool(exception)))
+    return _validate(Pattern(tuple(marked), tuple(before), tuple(after), bool(exception)))
 
 
 def can_be_written(option: str) -> bool:
-    """Some tokens, such as control codes, have no written form that reads back as itself."""
+    """Whether an option has a written form that parses back to itself. A control code, for one, has none."""
     pattern = Pattern((Slot((option,)),))
     try:
         return parse_pattern(str(pattern)) == pattern
@@ -115,7 +115,7 @@ def can_be_written(option: str) -> bool:
         return False
 
 
-def _option(written: str) -> str:
+def _parse_option(written: str) -> str:
     if is_word(written):
         tokens = TOKEN.findall(word := View(json.loads(written, strict=False)).text)
         if tokens != [word]:
@@ -129,15 +129,15 @@ def _option(written: str) -> str:
     return written
 
 
-def _checked(pattern: Pattern) -> Pattern:
+def _validate(pattern: Pattern) -> Pattern:
     if all(slot.optional for slot in pattern.marked):
         raise ValueError("the part to mark needs a token that is not optional")
     if any(slot.negated for slot in pattern.marked):
         raise ValueError("! belongs outside the brackets")
     if any(slot.repeat for slot in (*pattern.before, *pattern.after)):
         raise ValueError("?, + and * belong inside the brackets")
-    if len(pattern.slots) > MOST_SLOTS:
-        raise ValueError(f"it has more than {MOST_SLOTS} parts")
+    if len(pattern.slots) > MAX_SLOTS:
+        raise ValueError(f"it has more than {MAX_SLOTS} parts")
     return pattern
 
 

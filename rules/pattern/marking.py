@@ -19,7 +19,7 @@ from macgraph.state.rules import Rule
 
 
 class PatternMarker:
-    """It remembers each pattern's matches, since learning tries list after list on the same texts."""
+    """Marks a fixed set of texts. It caches each pattern's matches, since learning tries list after list."""
 
     def __init__(self, views: Sequence[View]) -> None:
         self._count = len(views)
@@ -27,13 +27,13 @@ class PatternMarker:
         self._found: dict[Pattern, list[Range]] = {}
 
     def __call__(self, rules: list[Rule]) -> list[Marks]:
-        """A mark stands unless it lies within a longer mark or within an exception."""
+        """The marks in each text, but for those within a longer mark or within an exception."""
         patterns = parse_rules(rules)
         exceptions = [pattern for pattern in patterns.values() if pattern.exception]
         named: dict[Range, str] = {}
         for name, pattern in reversed([*patterns.items()]):
             if not pattern.exception:
-                is_excepted = self._within([each for each in exceptions if _binds(each, pattern)])
+                is_excepted = self._covered_by([each for each in exceptions if _applies_to(each, pattern)])
                 found = self._find(pattern)
                 named |= dict.fromkeys([r for r in found if not is_excepted(r)] if exceptions else found, name)
         offsets, results = self._texts.offsets, [Marks() for _ in range(self._count)]
@@ -47,7 +47,7 @@ class PatternMarker:
             results[number].excepted.append((start - offsets[number], end - offsets[number]))
         return results
 
-    def _within(self, patterns: list[Pattern]) -> Callable[[Range], bool]:
+    def _covered_by(self, patterns: list[Pattern]) -> Callable[[Range], bool]:
         return covered_by(place for pattern in patterns for place in self._find(pattern))
 
     def _find(self, pattern: Pattern) -> list[Range]:
@@ -70,7 +70,7 @@ class PatternMarker:
         return Compounds(self._texts.row)
 
 
-def _binds(exception: Pattern, pattern: Pattern) -> bool:
-    """An exception for numbers or codes was not made with a card in mind: it has to name the kind, or spell it out."""
+def _applies_to(exception: Pattern, pattern: Pattern) -> bool:
+    """Whether an exception applies to a pattern. For a standard identifier, it must name a kind or spell a word."""
     named = (option for slot in exception.marked for option in slot.options)
     return not pattern.identifiers or any(option in IDENTIFIERS or is_word(option) for option in named)

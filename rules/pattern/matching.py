@@ -18,7 +18,7 @@ def match_pattern(row: Row, pattern: Pattern) -> Places:
             found = without(found, dict.fromkeys(found, vetoed))
     for at, slot in enumerate(pattern.after):
         if slot.negated and found:
-            vetoing = _starts_of(row, [*pattern.after[:at], Slot(slot.options)])
+            vetoing = _followed_by(row, [*pattern.after[:at], Slot(slot.options)])
             found = without(found, {length: vetoing >> length for length in found})
     return found
 
@@ -27,7 +27,7 @@ def fits(row: Row, pattern: Pattern) -> Places:
     """Every stretch that fits, with the neighbours that the pattern asks for."""
     found = run(row, pattern.marked, _preceded_by(row, pattern.before))
     if found and pattern.after:
-        following = _starts_of(row, pattern.after)
+        following = _followed_by(row, pattern.after)
         found = common(found, {length: following >> length for length in found})
     return found
 
@@ -37,12 +37,12 @@ def run(row: Row, slots: Sequence[Slot], starts: int) -> Places:
     found = {0: starts}
     for slot in slots:
         places = row.places(slot.options)
-        reached = _extended(found, places)
+        reached = _extend(found, places)
         found = union(found, reached) if slot.optional else reached
         if slot.several and reached:
             places = {length: firsts & ~row.new_lines for length, firsts in places.items()}
             for _ in range(MOST_REPEATS - 1):
-                if not (reached := _extended(reached, places)):
+                if not (reached := _extend(reached, places)):
                     break
                 found = union(found, reached)
         if not found:
@@ -51,11 +51,11 @@ def run(row: Row, slots: Sequence[Slot], starts: int) -> Places:
 
 
 def resolve_overlaps(marks: Places, excepted: Places) -> Places:
-    """A mark stands unless it lies within a longer mark or within an exception."""
+    """Drop the marks that lie within a longer mark or within an exception."""
     return without(outermost(marks), within(excepted)) if excepted else outermost(marks)
 
 
-def _extended(found: Places, places: Places) -> Places:
+def _extend(found: Places, places: Places) -> Places:
     longer: Places = {}
     for length, starts in found.items():
         for more, firsts in places.items():
@@ -69,13 +69,13 @@ def _preceded_by(row: Row, slots: Sequence[Slot]) -> int:
     following = -1
     for slot in slots:
         if not slot.negated:
-            following = ends_of(_extended({0: following}, row.places(slot.options)))
+            following = ends_of(_extend({0: following}, row.places(slot.options)))
         elif following != -1:
             following <<= 1
     return following
 
 
-def _starts_of(row: Row, slots: Sequence[Slot]) -> int:
+def _followed_by(row: Row, slots: Sequence[Slot]) -> int:
     starts = -1
     for slot in reversed(slots):
         later, starts = starts, 0

@@ -1,4 +1,4 @@
-"""An exception or a narrowing context exposes text, so it must earn its place on documents new to the search."""
+"""Test exceptions and narrowing contexts on held-out documents, since both can expose text."""
 
 import math
 from collections import Counter
@@ -11,7 +11,7 @@ from macgraph.rules.pattern.language import Pattern, Slot
 from macgraph.rules.pattern.matching import match_pattern, resolve_overlaps
 from macgraph.rules.pattern.places import Places, common, stretches, union, within, without
 
-BEYOND_NOISE = 1.64  # in standard errors. It takes at least three documents.
+MIN_Z_SCORE = 1.64  # in standard errors. It takes at least three documents.
 
 
 def widen_pattern(pattern: Pattern, old: Pattern | None) -> Iterator[tuple[Pattern, bool]]:
@@ -34,6 +34,8 @@ def _is_as_wide(slots: tuple[Slot, ...], earned: tuple[Slot, ...]) -> bool:
 
 
 class HeldOut:
+    """Compares a narrower and a wider pattern on documents that the search has not seen."""
+
     def __init__(self, corpus: Corpus, patterns: Mapping[str, Pattern]) -> None:
         self._corpus, self._patterns = corpus, patterns
         self._find = cache(lambda pattern: match_pattern(corpus.row, pattern))
@@ -48,13 +50,13 @@ class HeldOut:
         corpus, before, after = self._corpus, self._marks_with(rule_id, wide), self._marks_with(rule_id, narrow)
         exposed = corpus.private & self._covered & ~within(after).get(1, 0)
         right = corpus.right
-        swings: Counter[str] = Counter()
+        deltas: Counter[str] = Counter()
         for first, length in stretches(without(before, after)):
             is_a_loss = exposed >> first & (1 << length) - 1 or right.get(length, 0) >> first & 1
-            swings[corpus.document_at(first)] += -1 if is_a_loss else 1
+            deltas[corpus.document_at(first)] += -1 if is_a_loss else 1
         for first, _ in stretches(common(without(after, before), corpus.right)):
-            swings[corpus.document_at(first)] += 1
-        return swings.total() > 0 and swings.total() >= BEYOND_NOISE * math.hypot(*swings.values())
+            deltas[corpus.document_at(first)] += 1
+        return deltas.total() > 0 and deltas.total() >= MIN_Z_SCORE * math.hypot(*deltas.values())
 
     def _marks_with(self, rule_id: str | None, pattern: Pattern | None) -> Places:
         patterns = [other for name, other in self._patterns.items() if name != rule_id] + ([pattern] if pattern else [])

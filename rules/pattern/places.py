@@ -25,7 +25,7 @@ def positions_in(mask: int) -> Iterator[int]:
 
 
 def stretches(places: Places) -> Iterator[tuple[int, int]]:
-    """Each one's first token and its length."""
+    """Yield each stretch as its first token and its length."""
     return ((first, length) for length, starts in places.items() for first in positions_in(starts))
 
 
@@ -64,7 +64,7 @@ def within(places: Places) -> Places:
 
 
 def outermost(places: Places) -> Places:
-    """Those that lie inside no longer one."""
+    """The stretches that lie inside no longer one."""
     if len(places) < 2:
         return places
     kept: Places = {}

@@ -1,7 +1,5 @@
 """Say what a pattern does, for a person who has not learned to read one."""
 
-from collections.abc import Sequence
-
 from macgraph.rules.pattern.identifiers import IDENTIFIERS
 from macgraph.rules.pattern.language import Pattern, Slot
 from macgraph.rules.pattern.purposes import describe_label
@@ -17,13 +15,13 @@ _SIGNS = {
 
 
 def describe_pattern(pattern: Pattern, label: str = "") -> str:
-    """With a label, the purpose comes first and the mechanism second."""
-    clauses = [", then ".join(map(_slot, pattern.marked))]
+    """Describe a pattern in English. With a label, the purpose comes first and the mechanism second."""
+    clauses = [", then ".join(map(_describe_slot, pattern.marked))]
     for side, slots in (("after", pattern.before), ("before", pattern.after)):
         if len(slots) == 1 and slots[0].negated:
-            clauses.append(f"but not {side} {_options(slots[0])}")
+            clauses.append(f"but not {side} {_describe_options(slots[0])}")
         elif slots:
-            clauses.append(f"when it comes {side} {' and then '.join(map(_slot, slots))}")
+            clauses.append(f"when it comes {side} {' and then '.join(map(_describe_slot, slots))}")
     clauses[1:] = sorted(clauses[1:], key=lambda clause: clause.startswith("but"))
     sentence = ", ".join(clauses)
     for twice, once in (("when it comes", "and"), ("but not", "or")):
@@ -38,17 +36,18 @@ def describe_pattern(pattern: Pattern, label: str = "") -> str:
     return f"Mark {describe_label(label)}: {sentence}." if label else f"Mark {sentence}."
 
 
-def _slot(slot: Slot) -> str:
+def _describe_slot(slot: Slot) -> str:
     if slot.negated:
-        return f"anything but {_options(slot)}"
-    return {"": "", "?": "optionally ", "+": "one or more ", "*": "any "}[slot.repeat] + _options(slot)
+        return f"anything but {_describe_options(slot)}"
+    return {"": "", "?": "optionally ", "+": "one or more ", "*": "any "}[slot.repeat] + _describe_options(slot)
 
 
-def _options(slot: Slot) -> str:
-    return _either([_option(option, slot.several) for option in sorted(slot.options, key=is_word)])
+def _describe_options(slot: Slot) -> str:
+    names = [_describe_option(option, slot.several) for option in sorted(slot.options, key=is_word)]
+    return f"{', '.join(names[:-1])} or {names[-1]}" if len(names) > 1 else names[0]
 
 
-def _option(option: str, several: bool) -> str:
+def _describe_option(option: str, several: bool) -> str:
     if is_word(option):
         return option if several else _SIGNS.get(option[1:-1], option)
     if option in KINDS:
@@ -57,7 +56,3 @@ def _option(option: str, several: bool) -> str:
         return IDENTIFIERS[option].several if several else IDENTIFIERS[option].one
     sample = option[1:-1].replace("9", "00").replace("a", "xx")
     return f"{'codes' if several else 'a code'} shaped like {sample}"
-
-
-def _either(names: Sequence[str]) -> str:
-    return f"{', '.join(names[:-1])} or {names[-1]}" if len(names) > 1 else names[0]

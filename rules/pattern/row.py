@@ -41,7 +41,7 @@ def _is_prefixed_name(word: str) -> bool:
 
 
 class Row:
-    """Offsets are those of `text`, in which the texts are joined. An empty token, which nothing matches, ends each."""
+    """The tokens of joined texts, indexed by option. Offsets are those of `text`; an empty token ends each text."""
 
     def __init__(self, text: str, words: list[str], starts: list[int], ends: list[int]) -> None:
         self.text, self.words, self.starts, self.ends = text, words, starts, ends
@@ -75,11 +75,11 @@ class Row:
         """The stretches that any of the options matches. Names, titles and identifiers can take several tokens."""
         for option in options:
             if option not in self._places:
-                self._places[option] = self._places_of(option)
+                self._places[option] = self._find_places(option)
         return self._places[options[0]] if len(options) == 1 else union(*map(self._places.__getitem__, options))
 
     def identifiers(self, kind: str) -> dict[Stretch, list[Range]]:
-        """By the tokens that they lie in. One may start or end inside a token."""
+        """The ranges of one kind of identifier, by the tokens that they lie in. One may start or end in a token."""
         if kind not in self._identifiers:
             found = self._identifiers[kind] = defaultdict(list)
             for start, end in find_identifiers(kind, self.text):
@@ -108,9 +108,9 @@ class Row:
         first = bisect_right(self.ends, place[0])
         return first, bisect_left(self.starts, place[1]) - first
 
-    def _places_of(self, option: str) -> Places:
+    def _find_places(self, option: str) -> Places:
         if option == "name":
-            return self._names()
+            return self._find_names()
         if option in IDENTIFIERS:
             firsts: defaultdict[int, list[int]] = defaultdict(list)
             for first, length in self.identifiers(option):
@@ -122,8 +122,8 @@ class Row:
             return {1: single, 2: single & self.fitting(['"."']) >> 1}
         return {1: single}
 
-    def _names(self) -> Places:
-        """Words with a capital and initials, with particles such as "van der" before any. "I" does not end one."""
+    def _find_names(self) -> Places:
+        """Find names: capitalised words and initials, with particles such as "van der". "I" does not end one."""
         last = self.fitting([_NAME_WORD])
         inner = last | self.fitting(map(quoted, PARTICLES))
         last &= ~self.fitting(['"I"'])
@@ -158,7 +158,7 @@ class Texts:
         return [bisect_left(self.row.starts, offset) for offset in self.offsets]
 
     def stretch_of(self, text: int, place: Range) -> Stretch | None:
-        """Of a range in one of the texts, unless it cuts a token."""
+        """The tokens of a range in one of the texts, or None if it cuts a token."""
         joined = self.offsets[text] + place[0], self.offsets[text] + place[1]
         first, length = self.row.stretch_around(joined)
         return (first, length) if length > 0 and self.row.range_of(first, length) == joined else None

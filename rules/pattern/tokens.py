@@ -85,14 +85,14 @@ def is_word(option: str) -> bool:
 
 
 def key_of(option: str) -> str:
-    """Words match whatever their letter case, and whichever way their accents, quotes and dashes are encoded."""
+    """The form in which a word is compared: without letter case, or variants of accents, quotes and dashes."""
     if option.isascii():
         return option.lower()
     return unicodedata.normalize("NFKC", option).casefold().translate(_LOOKALIKES)
 
 
 def kinds_of(token: str) -> tuple[str, ...]:
-    """The narrowest first. A form such as <9/9> has 9 for each run of digits, and a for each run of letters."""
+    """A token's kinds, narrowest first. A form such as <9/9> has 9 for each run of digits, and a for letters."""
     if token.isalpha():
         if token.isascii() and token.lower() not in _SPECIAL_WORDS:
             return "capitals" if token.isupper() else "capitalised" if token[0].isupper() else "lowercase", "word"

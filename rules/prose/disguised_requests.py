@@ -24,11 +24,11 @@ def argument_words(example: Example) -> set[str]:
 
 
 def disguise_request(example: Example, stand_in: Callable[[str, bool], str]) -> str | None:
-    """`stand_in` is told whether a word is part of an argument, and gives "" where nothing can take its place."""
+    """A request and its calls in disguise, or None. `stand_in(word, is_argument)` gives "" if it has none."""
     calls = pick_right_calls(example.calls or [])
     arguments = [value for call in calls for value in call["arguments"].values()]
     schemas = list(_schemas_of_arguments(example, calls))
-    if not _may_take_other_values(arguments, schemas, example.text):
+    if not _can_replace_values(arguments, schemas, example.text):
         return None
     in_values = _words(arguments)
     choices = _words([leaf for path, leaf in iter_leaves(schemas) if path.split(".")[-1] == "enum"])
@@ -38,14 +38,14 @@ def disguise_request(example: Example, stand_in: Callable[[str, bool], str]) -> 
     if not all(new.values()) or len({new[key] for key in in_values & new.keys()}) < len(in_values):
         return None
     changed = {key: other for key, other in new.items() if other != spellings[key]}
-    if _words_with_a_second_use(arguments, schemas, example.text) & changed.keys():
+    if _find_ambiguous_words(arguments, schemas, example.text) & changed.keys():
         return None
 
     def reworded(text: str) -> str:
         return WORD.sub(lambda word: changed.get(word[0].casefold(), word[0]), text)
 
     try:
-        calls = [{**call, "arguments": _reworded(call["arguments"], reworded)} for call in calls]
+        calls = [{**call, "arguments": _map_scalars(call["arguments"], reworded)} for call in calls]
     except ValueError:  # as when the letter in 1e-09 is replaced
         return None
     text, answer = " ".join(reworded(example.text).split()), json.dumps(calls, ensure_ascii=False)
@@ -53,7 +53,7 @@ def disguise_request(example: Example, stand_in: Callable[[str, bool], str]) -> 
     return f"{text} [[{answer}]]" if is_usable else None
 
 
-def _may_take_other_values(arguments: list[Json], schemas: list[Json], text: str) -> bool:
+def _can_replace_values(arguments: list[Json], schemas: list[Json], text: str) -> bool:
     strings = [leaf for _, leaf in iter_leaves(arguments) if isinstance(leaf, str)]
     if not _LIMITS.isdisjoint(iter_keys(schemas)) or any(map(_MAY_BE_A_DATE.search, strings)):
         return False
@@ -61,8 +61,8 @@ def _may_take_other_values(arguments: list[Json], schemas: list[Json], text: str
     return all(fold(value) in fold(text) for value in _values(arguments))
 
 
-def _words_with_a_second_use(arguments: list[Json], schemas: list[Json], text: str) -> set[str]:
-    """As a key, as a choice that a description names, or as in "Send 2 to Ann 2 times"."""
+def _find_ambiguous_words(arguments: list[Json], schemas: list[Json], text: str) -> set[str]:
+    """The words that are also a key, in a schema, or repeated as in "Send 2 to Ann 2 times"."""
     repeated = {word for word, count in Counter(WORD.findall(text.casefold())).items() if count > 1}
     return repeated | _words([*iter_keys(arguments), *schemas])
 
@@ -73,20 +73,20 @@ def _schemas_of_arguments(example: Example, calls: list[Json]) -> Iterator[Json]
 
 
 def _values(value: Json) -> list[str]:
-    return [str(leaf) for _, leaf in iter_leaves(value) if _is_worded(leaf)]
+    return [str(leaf) for _, leaf in iter_leaves(value) if _is_scalar(leaf)]
 
 
 def _words(value: Json) -> set[str]:
     return {word.casefold() for text in _values(value) for word in WORD.findall(text)}
 
 
-def _is_worded(value: Json) -> bool:
+def _is_scalar(value: Json) -> bool:
     return type(value) in (str, int, float)
 
 
-def _reworded(value: Json, reworded: Callable[[str], str]) -> Json:
+def _map_scalars(value: Json, reworded: Callable[[str], str]) -> Json:
     if isinstance(value, dict):
-        return {key: _reworded(inner, reworded) for key, inner in value.items()}
+        return {key: _map_scalars(inner, reworded) for key, inner in value.items()}
     if isinstance(value, list):
-        return [_reworded(inner, reworded) for inner in value]
-    return type(value)(reworded(str(value))) if _is_worded(value) else value
+        return [_map_scalars(inner, reworded) for inner in value]
+    return type(value)(reworded(str(value))) if _is_scalar(value) else value

@@ -26,6 +26,8 @@ _IGNORED = frozenset(_FILLER.split())
 
 @dataclass(frozen=True)
 class Sense:
+    """The subjects that a rule asks to mark, and those that it forbids."""
+
     asked: frozenset[Subject]
     forbidden: frozenset[Subject]
 
@@ -37,24 +39,24 @@ class Sense:
         return self.asked <= other.asked and self.forbidden <= other.forbidden
 
     def contradicts(self, other: "Sense") -> bool:
-        return _one_holds_the_other(self.asked, other.forbidden) or _one_holds_the_other(self.forbidden, other.asked)
+        return _are_nested(self.asked, other.forbidden) or _are_nested(self.forbidden, other.asked)
 
 
 def parse_sense(rule: str) -> Sense:
     lead, *parts = _CLAUSE_START.split(_INSIST.sub("mark", " ".join(rule.casefold().split())))
-    asked, forbidden = _subjects(lead), set[Subject]()
+    asked, forbidden = _parse_subjects(lead), set[Subject]()
     for negation, clause in zip(parts[::2], parts[1::2], strict=True):
-        (forbidden if negation else asked).update(_subjects(clause))
+        (forbidden if negation else asked).update(_parse_subjects(clause))
     return Sense(frozenset(asked), frozenset(forbidden))
 
 
-def _subjects(clause: str) -> set[Subject]:
-    """In "names and titles of judges", the names may be the judges' too."""
-    qualifier = _content(found[0]) if (found := _QUALIFIER.search(clause)) else frozenset()
-    return {subject | qualifier for subject in map(_content, _BETWEEN_SUBJECTS.split(clause)) if subject}
+def _parse_subjects(clause: str) -> set[Subject]:
+    """The subjects of a clause, each with its qualifier: "names and titles of judges" may mean judges' names."""
+    qualifier = _content_words(found[0]) if (found := _QUALIFIER.search(clause)) else frozenset()
+    return {subject | qualifier for subject in map(_content_words, _BETWEEN_SUBJECTS.split(clause)) if subject}
 
 
-def _content(words: str) -> Subject:
+def _content_words(words: str) -> Subject:
     return frozenset(map(_singular, _WORD.findall(words))) - _IGNORED
 
 
@@ -62,6 +64,6 @@ def _singular(word: str) -> str:
     return regex.sub(r"(?<=..)(?:(?<=ss|x|ch)es|(?<!s)s)$", "", regex.sub(r"(?<=..)ies$", "y", word))
 
 
-def _one_holds_the_other(first: frozenset[Subject], second: frozenset[Subject]) -> bool:
-    """Sharing one subject is not enough: "guest names and phones" and "staff names and phones" agree."""
+def _are_nested(first: frozenset[Subject], second: frozenset[Subject]) -> bool:
+    """Whether one set contains the other. Overlap is too little: guests' and staff's phones differ."""
     return bool(first and second) and (first <= second or second <= first)

@@ -9,6 +9,8 @@ from macgraph.state.example import Range
 
 
 class Identifier(NamedTuple):
+    """A kind of identifier: its name in the singular and the plural, and its finder."""
+
     one: str
     several: str
     find: Callable[[str], Iterable[Range]]
@@ -31,5 +33,5 @@ IDENTIFIERS = {
 
 
 def find_identifiers(kind: str, text: str) -> list[Range]:
-    """`text` is a view. It may hold several texts, with a NUL between two: no identifier crosses that."""
+    """The ranges of one kind of identifier in a view's text. None crosses a NUL, which separates texts."""
     return sorted(set(IDENTIFIERS[kind].find(text if kind == "link" else text.replace(LINK_SPACE, " "))))

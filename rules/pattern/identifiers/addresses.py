@@ -53,7 +53,7 @@ def find_ip_addresses(text: str) -> Iterator[Range]:
 
 
 def _is_ipv6(written: str) -> bool:
-    """A slice such as [1::2], or a name such as A::b, is valid too, and too short to be anyone's."""
+    """Whether this is an IPv6 address, and too long to be a slice such as [1::2] or a name such as A::b."""
     try:
         ipaddress.IPv6Address(written)
     except ValueError:

@@ -7,7 +7,7 @@ from macgraph.rules.everyday_words import is_everyday
 from macgraph.rules.pattern.identifiers.scanning import WORD_END, WORD_START, find_occurrences, lower_case
 from macgraph.state.example import Range
 
-SHORTEST_SECRET = 8
+MIN_SECRET_CHARS = 8
 LONG_VALUE = 200  # names inside one are passed over, which keeps the time linear
 
 _TAIL = r"[\w\-]{16,}+"
@@ -68,17 +68,17 @@ def find_secrets(text: str) -> Iterator[Range]:
         is_a_header = "authorization" in lower_case(text)[max(0, at - 20) : at]
         if (given := _SCHEME.match(text, at)) and (is_a_header or (len(given[1]) >= 12 and _looks_random(given[1]))):
             yield given.start(1), given.start(1) + len(given[1].rstrip("."))
-    for name, given, (start, end) in _named_values(text, _SECRET_WORDS, _SECRET_NAME):
+    for name, given, (start, end) in _find_assignments(text, _SECRET_WORDS, _SECRET_NAME):
         value = text[start:end]
         # A plain "key" is often a table's or a door's, so its value has to look the part.
-        is_qualified = name[0].lower() == "secret" or _stands_before(_QUALIFIER, name)
-        if len(value) >= SHORTEST_SECRET and ((is_qualified and given["sign"]) or _looks_random(value)):
+        is_qualified = name[0].lower() == "secret" or _precedes(_QUALIFIER, name)
+        if len(value) >= MIN_SECRET_CHARS and ((is_qualified and given["sign"]) or _looks_random(value)):
             yield start, end
 
 
 def find_passwords(text: str) -> Iterator[Range]:
     yield from (link.span(1) for at in find_occurrences(text, "://") if (link := _IN_A_LINK.match(text, at)))
-    for name, given, (start, end) in _named_values(text, _PASSWORD_WORDS, _PASSWORD_NAME):
+    for name, given, (start, end) in _find_assignments(text, _PASSWORD_WORDS, _PASSWORD_NAME):
         value = text[start:end]
         is_a_word = value.rstrip("!?").replace("-", "").replace("'", "").isalpha() and value[1:] == value[1:].lower()
         if (word := name[0].lower()).startswith(("pin", "cv")):
@@ -87,7 +87,7 @@ def find_passwords(text: str) -> Iterator[Range]:
             is_given = False  # a shell's working folder, or a count of tests
         elif given["sign"] or given["quoted"]:
             is_given = value.lower() not in _UNSET
-            if given["bare"] and _stands_before(_LINE_START, name) and (more := _MORE_WORDS.match(text, end)):
+            if given["bare"] and _precedes(_LINE_START, name) and (more := _MORE_WORDS.match(text, end)):
                 end = more.end()  # a passphrase
         elif given["space"]:
             is_given = len(value) >= 6 and any(map(str.isdigit, value))
@@ -97,7 +97,7 @@ def find_passwords(text: str) -> Iterator[Range]:
             yield start, end
 
 
-def _named_values(
+def _find_assignments(
     text: str, words: tuple[str, ...], names: re.Pattern[str]
 ) -> Iterator[tuple[re.Match[str], re.Match[str], Range]]:
     reached = 0
@@ -105,7 +105,7 @@ def _named_values(
         if at < reached or not (name := names.match(text, at)):
             continue
         given = _VALUE.match(text, name.end())
-        while given and (given["sign"] != ">" or _stands_before(_OPEN_TAG, name)):
+        while given and (given["sign"] != ">" or _precedes(_OPEN_TAG, name)):
             reached = given.end() if len(given[0]) > LONG_VALUE else reached
             part = next(part for part in ("field", "quoted", "bare") if given[part])
             value = given[part].rstrip(".,;:)}]\"'") if part == "bare" else given[part]
@@ -115,7 +115,7 @@ def _named_values(
             given = following if following and following["inner"] else None
 
 
-def _stands_before(pattern: re.Pattern[str], name: re.Match[str]) -> bool:
+def _precedes(pattern: re.Pattern[str], name: re.Match[str]) -> bool:
     return bool(pattern.search(name.string, max(0, name.start() - 40), name.start()))
 
 

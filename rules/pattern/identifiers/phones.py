@@ -12,7 +12,7 @@ from phonenumbers import PhoneNumberFormat, PhoneNumberType
 from macgraph.rules.pattern.identifiers.scanning import WORD_END, WORD_START, digits_of, find_long_numbers
 from macgraph.state.example import Range
 
-FEWEST_DIGITS, MOST_DIGITS, MOST_CHUNKS = 7, 17, 8
+MIN_DIGITS, MAX_DIGITS, MAX_CHUNKS = 7, 17, 8
 CUE_REACH = 40  # characters before a number in which a word can announce it
 # Some country would accept almost any run of digits, so one with no grouping is checked against these alone.
 UNGROUPED_REGIONS = ("US", "CN", "IN")
@@ -38,7 +38,7 @@ _IN_A_CODE = re.compile(r"(?:[A-Za-z0-9]|[A-Z][\-/]|[0-9]:|[$€£] ?)\Z")
 _SERIAL = re.compile(r"(?:(?<=#)|(?<=# ))[0-9]++(?![ .\-][0-9])")
 _SUM = re.compile(r"[1-9][0-9]{0,2}(?:[ .][0-9]{3})++,[0-9]{2}\b(?!,)")
 _EXTENSION = re.compile(r" ?(?:x|ext\.? ?)[0-9]{1,5}\b", re.IGNORECASE)
-_GOES_ON = re.compile(r"[A-Za-z]|(?:,[0-9]{2})? ?[€%]")
+_CONTINUATION = re.compile(r"[A-Za-z]|(?:,[0-9]{2})? ?[€%]")
 
 
 def find_phones(text: str) -> Iterator[Range]:
@@ -48,40 +48,40 @@ def find_phones(text: str) -> Iterator[Range]:
             continue
         end -= len(".0") * text.endswith(".0", start, end)
         if end - start > 9 or is_announced or text[start - 1 : start] == "+" or text[start] == "0":
-            yield from _phones_in(text, _with_opening(text, start, end), end, is_announced)
+            yield from _split_run(text, _include_prefix(text, start), end, is_announced)
 
 
-def _with_opening(text: str, start: int, end: int) -> int:
+def _include_prefix(text: str, start: int) -> int:
     for opening in ("(+", "+(", "+ ", "+", "("):
         if text.endswith(opening, 0, start) and ("(" not in opening or ")" in text[start : start + 6]):
             return start - len(opening)
     return start
 
 
-def _phones_in(text: str, start: int, end: int, is_announced: bool) -> Iterator[Range]:
-    """A run of digits may hold several numbers, or one beside a date."""
+def _split_run(text: str, start: int, end: int, is_announced: bool) -> Iterator[Range]:
+    """Find the phone numbers in a run of digits, which may hold several, or one beside a date."""
     chunks = [chunk.span() for chunk in _CHUNK.finditer(text, start, end)]
     extension = _EXTENSION.match(text, end)
     is_in_code = not is_announced and text[start].isdigit() and _IN_A_CODE.search(text, max(0, start - 2), start)
-    chunks = chunks[bool(is_in_code) : len(chunks) - bool(not extension and _GOES_ON.match(text, end))]
+    chunks = chunks[bool(is_in_code) : len(chunks) - bool(not extension and _CONTINUATION.match(text, end))]
     reached = start
     for number, (first, stop) in enumerate(chunks):
         if first < reached or _DATE.match(text, first):
             continue
         # Like groups in a row are those of a card or a large sum.
         continues = number > 0 and first - 1 > reached and chunks[number - 1][1] - chunks[number - 1][0] == stop - first
-        ends = [last for _, last in reversed(chunks[number : number + MOST_CHUNKS])]
+        ends = [last for _, last in reversed(chunks[number : number + MAX_CHUNKS])]
         continues = continues and not _NORTH_AMERICAN.fullmatch(text, first, end)
-        if not continues and (last := _phone_end(text, first, ends, is_announced and not number, (start, end))):
+        if not continues and (last := _find_end(text, first, ends, is_announced and not number, (start, end))):
             yield first, extension.end() if extension and last == end else last
             reached = last
 
 
-def _phone_end(text: str, first: int, ends: list[int], is_announced: bool, run: Range) -> int | None:
-    readings = [(last, text[first:last]) for last in ends if len(digits_of(text[first:last])) <= MOST_DIGITS]
-    readings = [(last, written) for last, written in readings if len(digits_of(written)) >= FEWEST_DIGITS]
+def _find_end(text: str, first: int, ends: list[int], is_announced: bool, run: Range) -> int | None:
+    readings = [(last, text[first:last]) for last in ends if len(digits_of(text[first:last])) <= MAX_DIGITS]
+    readings = [(last, written) for last, written in readings if len(digits_of(written)) >= MIN_DIGITS]
     if text.startswith(("+", "(+", "00"), first):
-        ranked = [(_standing(written), last) for last, written in readings if not _NOT_A_PHONE.fullmatch(written[1:])]
+        ranked = [(_validity(written), last) for last, written in readings if not _NOT_A_PHONE.fullmatch(written[1:])]
         if ranked and max(ranked)[0]:
             return max(ranked)[1]
     for last, written in readings:
@@ -96,8 +96,8 @@ def _phone_end(text: str, first: int, ends: list[int], is_announced: bool, run: 
     return readings[0][0] if readings and is_announced else None
 
 
-def _standing(written: str) -> int:
-    """Of a number with a country code: 2 if it is in a range that is given out, 1 if it has a possible length."""
+def _validity(written: str) -> int:
+    """Rate a number with a country code: 2 if it is in an assigned range, 1 if it has a possible length, else 0."""
     try:
         number = phonenumbers.parse("+" + digits_of(written.replace("(0)", "")).removeprefix("00"))
     except phonenumbers.NumberParseException:
@@ -109,11 +109,8 @@ def _standing(written: str) -> int:
 def _is_national(written: str) -> bool:
     """Whether it is valid in a country that groups its digits like this."""
     grouping = _grouping(written)
-    if (
-        "/" in written
-        or (sum(grouping) < 9 and len(grouping) < 4)
-        or (len(grouping) == 1 and grouping[0] not in (10, 11))
-    ):
+    is_short = sum(grouping) < 9 and len(grouping) < 4
+    if "/" in written or is_short or (len(grouping) == 1 and grouping[0] not in (10, 11)):
         return False
     regions = UNGROUPED_REGIONS if len(grouping) == 1 else _regions_by_grouping()[grouping]
     for region in regions:

@@ -49,20 +49,19 @@ _SIGN_AFTER = re.compile(rf" ?(?:(?:{_SIGN})(?![0-9])|(?P<name>[^\W\d_]{{2,7}}+)
 def find_dates(text: str) -> Iterator[Range]:
     reached = 0
     for number in _SHORT_NUMBER.finditer(text):
-        if (start := number.start()) >= reached and (date := _date_at(text, start, reached)):
+        if (start := number.start()) >= reached and (date := _match_date(text, start, reached)):
             weekday = _WEEKDAY.search(text, max(reached, date[0] - 16), date[0])
             yield weekday.start() if weekday else date[0], date[1]
             reached = date[1]
 
 
-def _date_at(text: str, start: int, earliest: int) -> Range | None:
+def _match_date(text: str, start: int, earliest: int) -> Range | None:
     if (date := _DAY_FIRST.match(text, start)) and _is_month(date["month"], bool(date["year"])):
         return date.span()
     if date := _NUMERIC.match(text, start):
         return date.span()
-    if (rest := _AFTER_MONTH.match(text, start)) and (
-        month := _MONTH_BEFORE.search(text, max(earliest, start - 18), start)
-    ):
+    rest = _AFTER_MONTH.match(text, start)
+    if rest and (month := _MONTH_BEFORE.search(text, max(earliest, start - 18), start)):
         return (month.start(), rest.end()) if _is_month(month["month"], bool(rest["year"])) else None
     return None
 

@@ -22,7 +22,7 @@ def find_long_numbers(text: str) -> list[Range]:
 
 @lru_cache(maxsize=1)
 def lower_case(text: str) -> str:
-    """In lower case, with the same offsets."""
+    """The text in lower case, with the same offsets."""
     return text.replace("İ", "I").lower()
 
 
@@ -35,7 +35,7 @@ def find_occurrences(text: str, *words: str) -> Iterator[int]:
 
 
 def stands_alone(text: str, start: int, end: int) -> bool:
-    """False for a part of a longer code or of a decimal number."""
+    """Whether a range is no part of a longer code or of a decimal number."""
     return not (_GLUED_BEFORE.search(text, max(0, start - 2), start) or _GLUED_AFTER.match(text, end))
 
 
