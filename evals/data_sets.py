@@ -82,8 +82,11 @@ def load_bfcl(data: Path, as_in_paper: bool = False) -> DataSet:
 
 
 DATA_SETS: dict[str, Callable[[Path, bool], DataSet]] = {
-    split.__name__.replace("_", "-"): split
-    for split in (load_tab_docs, load_tab_passages, load_maccrobat, load_pupa, load_bfcl)
+    "tab-docs": load_tab_docs,
+    "tab-passages": load_tab_passages,
+    "maccrobat": load_maccrobat,
+    "pupa": load_pupa,
+    "bfcl": load_bfcl,
 }
 
 
