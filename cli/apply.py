@@ -8,7 +8,7 @@ from macgraph.cli import data_options as d
 from macgraph.cli import options as o
 from macgraph.state.errors import ModelError
 
-MOST_IDS_NAMED = 10
+MAX_IDS_SHOWN = 10
 
 _Input = Annotated[Path, Argument(metavar="INPUT", help="JSON Lines, CSV, TSV, xlsx, a text file, a folder, or -.")]
 _Out = Annotated[str, Option(help="A .jsonl, .json, .csv, .tsv, .xlsx or .txt file, a folder/, or -.", metavar="FILE")]
@@ -83,11 +83,10 @@ def apply(
     say(f"Wrote {result['written']} document(s) to {place}{reused}." if place else "Wrote nothing.")
     if result["out"] not in (out, None):
         say(f"{out} may hold more, and was left as it is.", "yellow")
-    say(_measured(result["scores"], redacting=bool(redact_with or redact)))
+    say(_describe_scores(result["scores"], redacting=bool(redact_with or redact)))
     if count := result["unlocated_count"]:
-        named = ", ".join(each["id"] for each in result["unlocated"][:MOST_IDS_NAMED]) + ", …" * (
-            count > MOST_IDS_NAMED
-        )
+        ids = [each["id"] for each in result["unlocated"][:MAX_IDS_SHOWN]]
+        named = ", ".join(ids) + ", …" * (count > MAX_IDS_SHOWN)
         say(f"In {count} document(s) the model named phrases that are not in the text; check {named}.")
     for withheld in result["withheld"]:
         say(f"Withheld {withheld['id']}: {withheld['cause']}.")
@@ -96,7 +95,7 @@ def apply(
         raise ModelError(f"{len(result['withheld'])} document(s) were withheld; {remedy}.")
 
 
-def _measured(scores: dict[str, Any], redacting: bool) -> str:
+def _describe_scores(scores: dict[str, Any], redacting: bool) -> str:
     split = "test" if scores.get("test") else "validation"
     if not (figures := scores.get(split)):
         unknown = "recall or leakage" if redacting else "score"

@@ -18,13 +18,12 @@ def can_ask() -> bool:
 
 
 def ask_at_terminal(question: Question, by: str) -> dict[str, Json] | None:
-    """None means later."""
+    """Prompt until there is a valid answer. Returns None if the reviewer puts it off."""
     err.print(render_question(question))
+    choices = [*question["choices"], "later"]
     while True:
         try:
-            decision = Prompt.ask(
-                "Decision", choices=[*question["choices"], "later"], case_sensitive=False, console=err
-            )
+            decision = Prompt.ask("Decision", choices=choices, case_sensitive=False, console=err)
             if decision == "later":
                 return None
             field, label = _FOLLOW_UP.get(decision, ("reason", "Why (optional)"))

@@ -43,9 +43,9 @@ def bench(
     out = out or Path("runs", f"{name}-paper" if protocol == "paper" else name)
     if name != "probe-words" and seeds:
         del settings["seeds"]
-    _refuse_what_would_be_ignored(name, context.params, settings)
+    _reject_unused_options(name, context.params, settings)
     if name == "probe-words":
-        return _probe_words(data, out, settings, as_json)
+        return _run_probe_words(data, out, settings, as_json)
     with terminal.on_ctrl_c(lambda: "The same command carries on from here."):
         if name == "distill":
             from macgraph.evals.distillation import bench_distillation
@@ -66,13 +66,12 @@ def bench(
         else:
             from macgraph.evals.comparison import ComparisonPlan, bench_comparison
 
-            result = bench_comparison(
-                ComparisonPlan(name, data, out, protocol == "paper", named, seeds or 1, scheduler), settings
-            )
+            plan = ComparisonPlan(name, data, out, protocol == "paper", named, seeds or 1, scheduler)
+            result = bench_comparison(plan, settings)
     return terminal.print_json(result) if as_json else terminal.out.print(render_bench(result))
 
 
-def _refuse_what_would_be_ignored(name: str, given: dict[str, Any], settings: dict[str, Any]) -> None:
+def _reject_unused_options(name: str, given: dict[str, Any], settings: dict[str, Any]) -> None:
     if name in get_args(Compared):
         return
     takes_no_settings = name in ("overhead", "growth", *get_args(Fixed))
@@ -82,7 +81,7 @@ def _refuse_what_would_be_ignored(name: str, given: dict[str, Any], settings: di
         raise InputError(f"The benchmark {name} takes no --{unused[0].replace('_', '-')}; leave it out.")
 
 
-def _probe_words(data: Path, out: Path, settings: dict[str, Any], as_json: bool) -> None:
+def _run_probe_words(data: Path, out: Path, settings: dict[str, Any], as_json: bool) -> None:
     from macgraph import Run
     from macgraph.cli.terminal import print_json
     from macgraph.cli.watching import follow_run, print_result

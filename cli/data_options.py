@@ -22,7 +22,7 @@ Offsets = Annotated[str | None, _option("What span offsets count. [detected]", "
 
 
 def build_data_file(path: Path, context: Context) -> DataFile:
-    """A command declares whichever of these options it offers, under the names below."""
+    """The path with whichever of the options above the command declares, under the names below."""
     given = context.params.get
     return DataFile(
         path,

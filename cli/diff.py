@@ -24,9 +24,8 @@ def diff(old: Side, new: Side, as_json: o.AsJson = False) -> None:
             out.print(render_side_by_side(*sides))
         return
     lines = diff_rules(read_constitution(old).rules, read_constitution(new).rules)
-    changes = {
-        name: [line[2:] for line in lines if line[0] == sign] for name, sign in (("removed", "-"), ("added", "+"))
-    }
+    signs = {"removed": "-", "added": "+"}
+    changes = {name: [line[2:] for line in lines if line[0] == sign] for name, sign in signs.items()}
     if as_json:
         print_json(changes)
     else:

@@ -47,9 +47,7 @@ def distill(
 
     collecting, training = select_stages(o.collect_settings(context, Collecting.model_fields | Training.model_fields))
     served = validate_input(Endpoint, {"model": model, "base_url": base_url, "api_key_env": api_key_env})
-    judge = validate_input(
-        Endpoint, {"model": judge_model, "base_url": judge_base_url, "api_key_env": judge_api_key_env}
-    )
+    judge = validate_input(Endpoint, {name: context.params[f"judge_{name}"] for name in Endpoint.model_fields})
     if compare and collect_only:
         raise InputError("--compare needs adapters, so leave out either it or --collect-only.")
     if not compare and {served, judge} != {Endpoint()}:
@@ -72,8 +70,7 @@ def distill(
         terminal.print_json(summary)
     else:
         terminal.out.print(render_distillation(summary))
-    terminal.say(
-        f"The chats in {out / 'data'} hold private text, and adapters can memorise it: guard both as the data."
-    )
+    chats = out / "data"
+    terminal.say(f"The chats in {chats} hold private text, and adapters can memorise it: guard both as the data.")
     if not collect_only:
         terminal.say(f"To use the adapters, pass --adapters {out} to learn, apply or eval.")

@@ -58,7 +58,7 @@ def evaluate(
 
     advice = "The same command carries on from here." if cache else "With --cache, an evaluation can be carried on."
     settings = o.read_settings(context)
-    source, labelled = _rules_and_data(constitution, d.build_data_file(data, context), settings.pop("task", None))
+    source, labelled = _fit_rules_to_data(constitution, d.build_data_file(data, context), settings.pop("task", None))
     rules = macgraph.load(source, examples=examples, cache=cache, trace=o.read_trace_mode(context), **settings)
     with on_ctrl_c(lambda: advice), rules, show_document_progress() as progress:
         if langsmith:
@@ -78,7 +78,7 @@ def evaluate(
         raise ModelError(f"{len(figures['failed'])} example(s) got no answer, so the scores leave them out.")
 
 
-def _rules_and_data(path: Path, data: DataFile, task: Any) -> tuple[Any, Any]:
+def _fit_rules_to_data(path: Path, data: DataFile, task: Any) -> tuple[Any, Any]:
     from macgraph.formats.labels.dataset import read_dataset
     from macgraph.learning.fitting import fit_rules
     from macgraph.rules.files import read_unverified

@@ -68,12 +68,8 @@ def learn(
 
     examples = d.build_data_file(data, context)
     val_file, test_file = (path and d.build_data_file(path, context) for path in (val, test))
-    given: dict[str, Any] = o.read_settings(context) | {
-        "val": val_file,
-        "test": test_file,
-        "start_from": start_from,
-        "pin": pin or (),
-    }
+    given: dict[str, Any] = o.read_settings(context)
+    given |= {"val": val_file, "test": test_file, "start_from": start_from, "pin": pin or ()}
     if dry_run:
         terminal.out.print(render_estimate(Run.estimate(examples, **given)))
     else:

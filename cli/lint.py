@@ -24,9 +24,8 @@ def lint(
     from macgraph.state.settings import Settings
 
     rules, usual = read_constitution(constitution).rules, fill_prompts(Settings())
-    values = PrivateValues(
-        read_dataset(examples).examples if examples else [], everyday=" ".join(usual.prompts.values())
-    )
+    labelled = read_dataset(examples).examples if examples else []
+    values = PrivateValues(labelled, everyday=" ".join(usual.prompts.values()))
     found = [{"rule": number, "problem": problem} for number, problem in lint_rules(rules, values)]
     if as_json:
         print_json({"rules": len(rules), "problems": found})

@@ -1,7 +1,6 @@
 """The `macgraph` command. Commands import the library inside their bodies, so that --help is quick."""
 
 import sys
-from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -36,28 +35,12 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # they would print local variables: documents and keys
 )
-_COMMANDS: dict[str, Callable[..., None]] = {
-    "demo": demo.demo,
-    "learn": learn.learn,
-    "resume": resume.resume,
-    "apply": apply.apply,
-    "eval": evaluate.evaluate,
-    "inspect": inspect.inspect,
-    "review": review.review,
-    "report": report.report,
-    "export": export.export,
-    "lint": lint.lint,
-    "history": history.history,
-    "diff": diff.diff,
-    "fork": fork.fork,
-    "probe": probe.probe,
-    "distill": distill.distill,
-    "bench": bench.bench,
-    "fetch": fetch.fetch,
-    "prompt": prompt.prompt,
-}
-for name, command in _COMMANDS.items():
-    app.command(name)(command)
+for command in (
+    *(demo.demo, learn.learn, resume.resume, apply.apply, evaluate.evaluate, inspect.inspect, review.review),
+    *(report.report, export.export, lint.lint, history.history, diff.diff, fork.fork, probe.probe),
+    *(distill.distill, bench.bench, fetch.fetch, prompt.prompt),
+):
+    app.command("eval" if command is evaluate.evaluate else command.__name__)(command)
 
 
 def _show_version(wanted: bool) -> None:
@@ -76,6 +59,7 @@ def _before_any_command(
 
 
 def main() -> None:
+    """Run the command, and turn an expected error into one sentence and its exit status."""
     try:
         app()
     except Exception as error:

@@ -79,27 +79,27 @@ def read_settings(context: Context) -> dict[str, Any]:
     from macgraph.state.settings import CODE, ApplySettings, Settings
     from macgraph.store.files import read_text
 
-    settings = collect_settings(
-        context, Settings.model_fields | ApplySettings.model_fields | ProbeSettings.model_fields
-    )
+    known = Settings.model_fields | ApplySettings.model_fields | ProbeSettings.model_fields
+    settings = collect_settings(context, known)
     for pair in context.params.get("prompt_files") or ():
-        role, file = _split(pair, "--prompt", "ROLE=FILE")
+        role, file = _split_pair(pair, "--prompt", "ROLE=FILE")
         settings.setdefault("prompts", {})[role] = read_text(Path(file))
     code = {name: make_absolute(str(settings[name])) for name in (*CODE, "rater") if name in settings}
     return settings | code
 
 
 def collect_settings(context: Context, known: Container[str]) -> dict[str, Any]:
+    """The given options whose names are `known`, and every --set pair."""
     given = context.params
     settings = {name: value for name, value in given.items() if name in known and value is not None}
     for pair in given.get("other_settings") or ():
-        name, value = _split(pair, "--set", "NAME=VALUE")
+        name, value = _split_pair(pair, "--set", "NAME=VALUE")
         *groups, last = name.replace("-", "_").split(".")
         place = settings
         for group in groups:
             if not isinstance(place := place.setdefault(group, {}), dict):
                 raise InputError(f'--set {pair}: "{group}" has no parts; set it as a whole.')
-        place[last] = _json_in(value, last) if last in _WRITTEN_AS_JSON else value
+        place[last] = _parse_json(value, last) if last in _WRITTEN_AS_JSON else value
     return settings
 
 
@@ -111,14 +111,14 @@ def read_run_options(context: Context) -> dict[str, Any]:
     return {"trace": read_trace_mode(context), "checkpointer": context.params["checkpointer"]}
 
 
-def _json_in(value: str, name: str) -> Any:
+def _parse_json(value: str, name: str) -> Any:
     try:
         return json.loads(value)
     except ValueError as problem:
         raise InputError(f"--set {name} takes JSON ({problem}); put it in single quotes.") from None
 
 
-def _split(pair: str, option: str, form: str) -> tuple[str, str]:
+def _split_pair(pair: str, option: str, form: str) -> tuple[str, str]:
     name, equals, value = pair.partition("=")
     if not equals:
         raise InputError(f'{option} takes {form}, not "{pair}".')

@@ -21,6 +21,7 @@ _BY_WORDS = {
 
 
 def explain_shortage(error: BaseException) -> str | None:
+    """The message for a full disk or a lack of memory anywhere in an error's chain, or None."""
     waiting, seen = [error], set()
     while waiting:
         if id(error := waiting.pop()) in seen:

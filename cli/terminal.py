@@ -17,7 +17,7 @@ out = Console(highlight=False)
 err = Console(stderr=True, highlight=False)
 
 INTERRUPTED = 130
-LONGEST_SILENCE = 30  # seconds between lines of progress in a log
+LOG_INTERVAL = 30  # seconds between lines of progress in a log
 
 
 def say(message: str, style: str = "") -> None:
@@ -28,19 +28,20 @@ def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
 
 
-class _Notices(logging.Handler):
+class _LogHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         is_warning = record.levelno >= logging.WARNING
         say("Warning: " * is_warning + record.getMessage(), "yellow" if is_warning else "dim")
 
 
 _log = logging.getLogger("macgraph")
-_log.addHandler(_Notices())
+_log.addHandler(_LogHandler())
 _log.setLevel(logging.INFO)
 
 
 @contextmanager
 def on_ctrl_c(advice: Callable[[], str]) -> Iterator[None]:
+    """On Ctrl-C, print the advice and exit at once."""
     try:
         yield
     except KeyboardInterrupt:
@@ -52,12 +53,11 @@ def on_ctrl_c(advice: Callable[[], str]) -> Iterator[None]:
 
 @contextmanager
 def show_document_progress() -> Iterator[Callable[[int, int], None]]:
-    """The total may be an estimate that changes, or 0 when it is unknown."""
+    """Yield a callback that shows documents done out of a total, which may change or be 0 for unknown."""
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     # Results may be on their way to standard output, which Rich would otherwise take over.
-    with Progress(
-        *columns, console=err, transient=True, disable=not err.is_terminal, redirect_stdout=False
-    ) as progress:
+    progress = Progress(*columns, console=err, transient=True, disable=not err.is_terminal, redirect_stdout=False)
+    with progress:
         bar = progress.add_task("Documents", total=None, visible=False)
         shown, said_at = 0, time.monotonic()
 
@@ -65,7 +65,7 @@ def show_document_progress() -> Iterator[Callable[[int, int], None]]:
             nonlocal shown, said_at
             progress.update(bar, completed=done, total=total or None, visible=True)
             tenths = 10 * done // total if done < total else 0
-            if not err.is_terminal and (tenths > shown or time.monotonic() - said_at > LONGEST_SILENCE):
+            if not err.is_terminal and (tenths > shown or time.monotonic() - said_at > LOG_INTERVAL):
                 shown, said_at = max(shown, tenths), time.monotonic()
                 say(f"{done} of {total} documents" if total else f"{done} documents")
 

@@ -32,6 +32,8 @@ def watch_run(path: Path, open_run: Callable[[], Run], by: str = "", **settings:
 
 
 def follow_run(path: Path, open_run: Callable[[], Run], by: str = "", **settings: Any) -> Run:
+    """Take a run as far as it goes, showing its progress and asking its questions."""
+
     def advice() -> str:
         started = RunFolder(path).manifest_file.exists()
         return f"Continue with: macgraph resume {shlex.quote(str(path))}" if started else "No run was started."
@@ -69,15 +71,15 @@ class _Display:
     def start(self, progress: Progress) -> None:
         self._progress = progress
         for step in self._run.steps:
-            self._note(step)
+            self._track(step)
         say(progress.introduction)
         if err.is_terminal:
-            self._live = Live(console=err, get_renderable=self._live_line, transient=True, refresh_per_second=2)
+            self._live = Live(console=err, get_renderable=self._render_status, transient=True, refresh_per_second=2)
             self._live.start()
 
     def show(self, step: Step) -> None:
         is_new_batch = step["batch"] != self._batch
-        self._note(step)
+        self._track(step)
         self._first = self._first or (step["batch"], self._clock())
         err.print(render_step(step), soft_wrap=True)
         if is_new_batch and not self._live:
@@ -99,7 +101,7 @@ class _Display:
         if self._live:
             self._live.stop()
 
-    def _note(self, step: Step) -> None:
+    def _track(self, step: Step) -> None:
         self._batch = step["batch"]
         if step["verdict"] == "best" and "score" in step:
             self._best = step["score"]
@@ -118,7 +120,7 @@ class _Display:
             parts.append(f"about {seconds / 60:.0f} min left" if seconds > 90 else f"about {seconds:.0f} s left")
         return " | ".join(parts)
 
-    def _live_line(self) -> Table:
+    def _render_status(self) -> Table:
         row, batches = Table.grid(padding=(0, 1)), self._progress.batches
         row.add_row(self._spinner, ProgressBar(batches, self._batch, width=12) if batches else "", self._status())
         return row

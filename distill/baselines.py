@@ -11,6 +11,7 @@ from macgraph.distill.job import adapter_name
 from macgraph.distill.sft import train_sft
 from macgraph.distill.traces import AnnotatorInput
 from macgraph.state.distillation import Adapters, Training
+from macgraph.state.endpoints import Role
 from macgraph.state.example import Example, Passage, TaskName
 from macgraph.store.adapter_folder import AdapterFolder
 
@@ -23,14 +24,12 @@ def train_baseline(
     settings: Training,
     folder: AdapterFolder,
 ) -> None:
-    """The examples are short enough for one call each."""
+    """Train an annotator's adapter on examples that are short enough for one call each."""
     task, target = annotator.task, folder.of("annotator")
     with folder.creating():
         if not target.exists() and method == "sft":
             shown = (pair for example in examples for pair in task.demonstrations(example))
-            chats = [
-                build_chat(annotator.request(Job(0, Passage(0, text)), []).messages, reply) for text, reply in shown
-            ]
+            chats = [build_chat(annotator.request(Job(0, Passage(0, t)), []).messages, reply) for t, reply in shown]
             train_sft(chats, settings, target)
         elif not target.exists():
             # With its rollouts, GRPO then reads as many answers as SFT does.
@@ -38,6 +37,5 @@ def train_baseline(
             questions = [AnnotatorInput(example, Passage(0, example.text), "train") for example in drawn]
             asked = [(question, annotator.request(Job(0, question.passage), [])) for question in questions]
             train_grpo(asked, task, settings.model_copy(update={"learning_rate": LEARNING_RATE}), target)
-        folder.write_adapters(
-            Adapters(student=settings.student, task=task_name, names={"annotator": adapter_name(folder, "annotator")})
-        )
+        names: dict[Role, str] = {"annotator": adapter_name(folder, "annotator")}
+        folder.write_adapters(Adapters(student=settings.student, task=task_name, names=names))

@@ -29,7 +29,7 @@ def read_chats(path: Path) -> list[Chat]:
     for number, line in enumerate(re.split(r"\r\n?|\n", read_text(path)), 1):
         if line.strip():
             try:
-                chats.append(_chat_in(line))
+                chats.append(_parse_chat(line))
             except (ValueError, LookupError, TypeError):
                 raise InputError(
                     f'{path}, line {number}: not a JSON object whose "messages" each have a role (system, user or '
@@ -38,11 +38,9 @@ def read_chats(path: Path) -> list[Chat]:
     return chats
 
 
-def _chat_in(line: str) -> Chat:
+def _parse_chat(line: str) -> Chat:
     chat = turns_of([(turn["role"], turn["content"]) for turn in json.loads(line)["messages"]])
-    is_sound = all(
-        turn["role"] in ("system", "user", "assistant") and isinstance(turn["content"], str) for turn in chat
-    )
+    is_sound = all(t["role"] in ("system", "user", "assistant") and isinstance(t["content"], str) for t in chat)
     if not is_sound or len(chat) < 2 or chat[-1]["role"] != "assistant":
         raise ValueError
     return chat

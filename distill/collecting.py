@@ -12,8 +12,8 @@ from macgraph.state.distillation import Collecting
 from macgraph.state.endpoints import Role
 from macgraph.state.example import Json, fold
 
-MOST_HELD_OUT = 100  # as in the paper
-MOST_SAMPLES = 4  # for each trace that is lacking, and for each input
+MAX_HELD_OUT = 100  # as in the paper
+MAX_SAMPLES = 4  # for each trace that is lacking, and for each input
 TOP_UP_TEMPERATURE = 1.0
 
 log = logging.getLogger("macgraph")
@@ -32,11 +32,11 @@ def split_traces(runs: Sequence[TeacherRun], role: Role, seed: int) -> tuple[lis
     else:
         won = {trace.prompt for trace in traces if trace.succeeded}
         held = dict(list({trace.prompt: trace for trace in traces if trace.prompt not in won}.items())[::5])
-    return [trace for trace in traces if _input_of(trace) not in held], list(held.values())[:MOST_HELD_OUT]
+    return [trace for trace in traces if _input_of(trace) not in held], list(held.values())[:MAX_HELD_OUT]
 
 
 def _input_of(trace: TeacherCall) -> str:
-    """A passage is one input under whatever rules, and in whichever run."""
+    """The key of a call's input. A passage is one input under whatever rules, and in whichever run."""
     return fold(trace.question.passage.text) if trace.question else trace.prompt
 
 
@@ -44,11 +44,11 @@ def collect_samples(
     role: Role, pool: list[TeacherCall], settings: Collecting, teachers: Teachers
 ) -> tuple[list[TeacherCall], dict[str, Json]]:
     """The data set, and the statistics of the MAC paper's Table 11."""
-    kept = _distinct(trace for trace in pool if trace.succeeded or settings.all_traces)[: settings.most_traces]
+    kept = _deduplicate(trace for trace in pool if trace.succeeded or settings.all_traces)[: settings.most_traces]
     recorded, fewest = len(kept), min(settings.fewest_traces, settings.most_traces)
     if settings.top_up and pool and recorded < fewest:
         log.info("The %s has %d of %d traces, so the teacher is asked again.", role, recorded, fewest)
-        kept = _topped_up(kept, pool, fewest, settings, teachers)
+        kept = _top_up(kept, pool, fewest, settings, teachers)
     prompts, replies = sum(t.reply.prompt_tokens for t in kept), sum(t.reply.reply_tokens for t in kept)
     return kept, {
         "calls": len(pool),
@@ -62,21 +62,19 @@ def collect_samples(
     }
 
 
-def _distinct(traces: Iterable[TeacherCall]) -> list[TeacherCall]:
+def _deduplicate(traces: Iterable[TeacherCall]) -> list[TeacherCall]:
     return list({(trace.prompt, fold(answer)): trace for trace in traces if (answer := trace.answer)}.values())
 
 
-def _topped_up(
+def _top_up(
     kept: list[TeacherCall], pool: list[TeacherCall], fewest: int, settings: Collecting, teachers: Teachers
 ) -> list[TeacherCall]:
-    """A new annotation is scored as the others were. A new edit is not tried, so inputs that led to one come first."""
+    """Sample the teacher until there are `fewest` traces. New edits go untried, so successful inputs come first."""
     inputs = list({trace.prompt: trace for trace in sorted(pool, key=lambda trace: not trace.succeeded)}.values())
-    turns = enumerate(islice(cycle(inputs), MOST_SAMPLES * min(len(inputs), fewest - len(kept))))
-    while asked := list(islice(turns, fewest - len(kept))):
+    turns = enumerate(islice(cycle(inputs), MAX_SAMPLES * min(len(inputs), fewest - len(kept))))
+    while due := list(islice(turns, fewest - len(kept))):
         # Runs count their samples upwards, so these are new calls.
-        again = [
-            replace(t, request=replace(t.request, temperature=TOP_UP_TEMPERATURE, sample=-1 - n)) for n, t in asked
-        ]
+        again = [replace(t, request=replace(t.request, temperature=TOP_UP_TEMPERATURE, sample=-1 - n)) for n, t in due]
         new = [trace.run.scored(trace) for trace in teachers.answer(again)]
-        kept = _distinct([*kept, *(t for t in new if t.succeeded or settings.all_traces or not t.question)])
+        kept = _deduplicate([*kept, *(t for t in new if t.succeeded or settings.all_traces or not t.question)])
     return kept

@@ -37,7 +37,7 @@ def compare_annotations(base: Sequence[TeacherCall], adapted: Sequence[TeacherCa
 
 
 def compare_edits(base: Sequence[TeacherCall], adapted: Sequence[TeacherCall], judge: Gateway) -> dict[str, Json]:
-    """A reply wins only if the judge prefers it in both places, or if the other is unusable."""
+    """Count the judge's verdicts. A reply wins if it is preferred in both orders, or if the other is unusable."""
     prompt = Prompt(Path(__file__).with_name("judge.prompt").read_text(encoding="utf-8"))
     verdicts, requests = Counter(dict.fromkeys(("base", "adapter", "tie", "no_verdict"), 0)), []
     for old, new in zip(base, adapted, strict=True):
@@ -51,13 +51,13 @@ def compare_edits(base: Sequence[TeacherCall], adapted: Sequence[TeacherCall], j
             for first, second in ((old, new), (new, old)):
                 messages = prompt.render(request=asked, first=first.answer, second=second.answer)
                 requests.append(Request("judge", messages, _CHOICE, JUDGE_TOKENS))
-    choices = [_choice(reply) for reply in judge.ask(requests)]
+    choices = [_parse_choice(reply) for reply in judge.ask(requests)]
     for both in zip(choices[::2], choices[1::2], strict=True):
         verdicts[{"AB": "base", "BA": "adapter", "AA": "tie", "BB": "tie"}.get("".join(both), "no_verdict")] += 1
     return {"wins": dict(verdicts), "judge": str(judge.backends["judge"].model)}
 
 
-def _choice(reply: Reply) -> str:
+def _parse_choice(reply: Reply) -> str:
     try:
         choice = str(json_of(reply)["better"]).strip().upper()
     except (ValueError, LookupError, TypeError):

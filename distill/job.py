@@ -32,6 +32,7 @@ log = logging.getLogger("macgraph")
 
 
 def select_stages(given: Mapping[str, Json]) -> tuple[Collecting, Training]:
+    """Divide the options between the settings for collecting and those for training."""
     collecting = {name: value for name, value in given.items() if name in Collecting.model_fields}
     training = {name: value for name, value in given.items() if name not in collecting or name == "seed"}
     if Path(student := str(training.get("student", DEFAULT_STUDENT))).expanduser().is_dir() and student:
@@ -51,7 +52,7 @@ def adapter_name(folder: AdapterFolder, role: Role) -> str:
 
 
 class Distillation:
-    """Its stages run inside `folder.creating()`, and `collect` comes first."""
+    """One MAC+ job. Its stages run inside `folder.creating()`, and `collect` comes first."""
 
     def __init__(
         self, runs: Sequence[RunFolder], folder: AdapterFolder, collecting: Collecting, training: Training
@@ -78,16 +79,15 @@ class Distillation:
                         f"{file} was edited, and other runs or settings would replace it; pass the earlier ones, or "
                         "choose another --out."
                     )
-            self._collect_anew()
+            self._collect_traces()
         folder.write_manifest(self._manifest)
 
-    def _collect_anew(self) -> None:
+    def _collect_traces(self) -> None:
         folder, manifest, kept = self._folder, self._manifest, {}
         for role in ROLES:
             pool, _ = split_traces(self._runs, role, manifest.collecting.seed)
-            kept[role], manifest.roles[role] = collect_samples(
-                role, pool, manifest.collecting, Teachers(role, folder.calls_file)
-            )
+            teachers = Teachers(role, folder.calls_file)
+            kept[role], manifest.roles[role] = collect_samples(role, pool, manifest.collecting, teachers)
         if not any(figures["calls"] for figures in manifest.roles.values()):
             raise InputError("These runs made no model call on training data; distil a run that learned prose rules.")
         folder.manifest_file.unlink(missing_ok=True)
@@ -100,7 +100,7 @@ class Distillation:
         from macgraph.distill.sft import train_sft
 
         folder, manifest = self._folder, self._manifest
-        for role, chats in self._chats_to_learn().items():
+        for role, chats in self._read_pending_chats().items():
             log.info("Training the %s on %d chats.", role, len(chats))
             manifest.trained_on[role] = {"digest": digest_file(folder.data_file(role)), "chats": len(chats)}
             folder.write_manifest(manifest)
@@ -110,11 +110,10 @@ class Distillation:
                 f"No role has {manifest.collecting.fewest_traces} traces; add runs, or pass --all-traces or a lower "
                 "--set fewest_traces."
             )
-        folder.write_adapters(
-            Adapters(student=manifest.training.student, task=self._runs[0].settings.task, names=names)
-        )
+        task = self._runs[0].settings.task
+        folder.write_adapters(Adapters(student=manifest.training.student, task=task, names=names))
 
-    def _chats_to_learn(self) -> dict[Role, list[Chat]]:
+    def _read_pending_chats(self) -> dict[Role, list[Chat]]:
         folder, found = self._folder, {}
         for role in ROLES:
             file, begun = folder.data_file(role), self._manifest.trained_on.get(role)
@@ -125,7 +124,7 @@ class Distillation:
         return found
 
     def judge(self, named: Endpoint) -> Backend:
-        """What is not named is the teacher's."""
+        """Connect the judge. Whatever `named` leaves out is the teacher's."""
         if named == Endpoint():
             return resolve_teacher(self._runs[0], "decision", "name a judge with --judge-model and --judge-base-url")
         return connect_endpoint(named.over(self._runs[0].settings.endpoint("decision")), {}, None)
@@ -139,24 +138,24 @@ class Distillation:
             results[role] = {"adapter": name, "inputs": len(inputs)}
             if inputs:
                 log.info("Comparing the %s on %d held-out inputs.", role, len(inputs))
-                base, adapted = (self._answered(role, backends[which], inputs) for which in (None, role))
+                base, adapted = (self._answer(role, backends[which], inputs) for which in (None, role))
                 if role == "annotator":
                     results[role] |= compare_annotations(base, adapted)
                 else:
-                    with self._gateway("judge", judge) as judging:
+                    with self._open_gateway("judge", judge) as judging:
                         results[role] |= compare_edits(base, adapted, judging)
         return results
 
-    def _answered(self, role: Role, backend: Backend, inputs: list[TeacherCall]) -> list[TeacherCall]:
-        with self._gateway(role, backend) as gateway:
+    def _answer(self, role: Role, backend: Backend, inputs: list[TeacherCall]) -> list[TeacherCall]:
+        with self._open_gateway(role, backend) as gateway:
             return answer_with(gateway, inputs)
 
-    def _gateway(self, role: AnyRole, backend: Backend) -> closing[Gateway]:
+    def _open_gateway(self, role: AnyRole, backend: Backend) -> closing[Gateway]:
         settings = ModelSettings(reply_tokens=self._runs[0].settings.reply_tokens)
         return closing(Gateway({role: backend}, settings, CallRecord(self._folder.calls_file)))
 
     def summarise(self, comparison: dict[Role, Json] | None = None) -> dict[str, Json]:
-        """An earlier comparison stays for as long as its adapter does."""
+        """Write and return the summary. An earlier comparison stays for as long as its adapter does."""
         folder, manifest = self._folder, self._manifest
         names = {role: adapter_name(folder, role) for role in manifest.trained_on if folder.of(role).exists()}
         roles = {role: figures | {"adapter": names.get(role)} for role, figures in manifest.roles.items()}
@@ -165,10 +164,9 @@ class Distillation:
             tenth = max(1, len(losses) // 10)
             ends = {"first_loss": round(fmean(losses[:tenth]), 3), "last_loss": round(fmean(losses[-tenth:]), 3)}
             roles[role] |= {"chats": manifest.trained_on[role]["chats"], "steps": len(losses), **ends}
-        comparison = comparison or (
-            read_json(folder.summary_file)["comparison"] if folder.summary_file.exists() else {}
-        )
-        current = {role: result for role, result in comparison.items() if result["adapter"] == names.get(role)}
+        if not comparison and folder.summary_file.exists():
+            comparison = read_json(folder.summary_file)["comparison"]
+        current = {role: result for role, result in (comparison or {}).items() if result["adapter"] == names.get(role)}
         summary = {"format": FORMAT, "student": manifest.training.student, "roles": roles, "comparison": current}
         write_json(folder.summary_file, summary)
         return summary

@@ -11,7 +11,7 @@ def write_curve(folder: Path, steps: list[dict[str, Any]]) -> None:
     columns = [name for name in ("step", "loss", "reward") if name in steps[0]]
     with (folder / "loss.csv").open("w", newline="") as out:
         csv.writer(out).writerows([columns, *([step[name] for name in columns] for step in steps)])
-    (folder / "loss.svg").write_text(_chart(columns[-1], [step[columns[-1]] for step in steps]))
+    (folder / "loss.svg").write_text(_draw_chart(columns[-1], [step[columns[-1]] for step in steps]))
 
 
 def read_losses(folder: Path) -> list[float]:
@@ -19,7 +19,7 @@ def read_losses(folder: Path) -> list[float]:
         return [float(row["loss"]) for row in csv.DictReader(table)]
 
 
-def _chart(name: str, values: list[float]) -> str:
+def _draw_chart(name: str, values: list[float]) -> str:
     highest, across = max(values) or 1, (RIGHT - LEFT) / max(1, len(values) - 1)
     points = (f"{LEFT + across * n:.1f},{BOTTOM - (BOTTOM - TOP) * v / highest:.1f}" for n, v in enumerate(values))
     return f"""\

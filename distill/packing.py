@@ -32,7 +32,7 @@ def shared_length(rows: Sequence[Sequence[int]]) -> int:
 
 
 def find_shared_prefix(chats: Sequence[Tokenised]) -> int:
-    """Each chat keeps the last token of its prompt, from which its reply's first is predicted."""
+    """The length of the chats' common prefix, short of each prompt's last token, which predicts the reply."""
     return min(shared_length([c["input_ids"] for c in chats]), *(c["labels"].count(NO_LOSS) - 1 for c in chats))
 
 

@@ -21,10 +21,10 @@ log = logging.getLogger("macgraph")
 
 
 class ResumableTrainer(Trainer):
-    """Listed before a TRL trainer among the bases."""
+    """A mixin that checkpoints in safetensors. List it before a TRL trainer among the bases."""
 
     def train_to_the_end(self, name: str) -> list[dict[str, Any]]:
-        """Goes on from the last checkpoint, if there is one. Returns the figures of every step."""
+        """Train, from the last checkpoint if there is one, and return the figures of every step."""
         self.remove_callback(PrinterCallback)
         self.add_callback(_Pace(name))
         self.train(resume_from_checkpoint=str(saved[-1]) if (saved := self._checkpoints()) else None)

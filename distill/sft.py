@@ -14,7 +14,7 @@ from macgraph.distill.student import BATCH, Student
 from macgraph.state.distillation import Training
 from macgraph.state.errors import InputError
 
-LONGEST_ROW = 4096  # in tokens; a row's mask grows with the square
+MAX_ROW_TOKENS = 4096  # in tokens; a row's mask grows with the square
 
 log = logging.getLogger("macgraph")
 
@@ -30,10 +30,9 @@ def train_sft(chats: Sequence[Chat], settings: Training, target: Path) -> None:
     if not rows:
         raise InputError(f"No chat of the {target.name} fits in {room} tokens; choose a student with more room.")
     if len(rows) < len(chats):
-        log.warning(
-            "%d chat(s) of the %s are over %d tokens, and are left out.", len(chats) - len(rows), target.name, room
-        )
-    together = _chats_in_a_row(rows)
+        too_long = len(chats) - len(rows)
+        log.warning("%d chat(s) of the %s are over %d tokens, and are left out.", too_long, target.name, room)
+    together = _choose_pack_size(rows)
     arguments = SFTConfig(
         **student.arguments(),
         per_device_train_batch_size=together,
@@ -41,15 +40,13 @@ def train_sft(chats: Sequence[Chat], settings: Training, target: Path) -> None:
         dataset_kwargs={"skip_prepare_dataset": True},
     )
     arguments._n_gpu = min(1, arguments.n_gpu)  # one row cannot be shared out
-    trainer = _Trainer(
-        student.model, arguments, pack_chats, Dataset.from_list(rows), processing_class=student.tokenizer
-    )
+    dataset = Dataset.from_list(rows)
+    trainer = _Trainer(student.model, arguments, pack_chats, dataset, processing_class=student.tokenizer)
     student.save(trainer.train_to_the_end(target.name))
 
 
-def _chats_in_a_row(rows: list[Tokenised]) -> int:
+def _choose_pack_size(rows: list[Tokenised]) -> int:
     opening = find_shared_prefix(rows)
     longest = sorted((len(row["labels"]) - opening for row in rows), reverse=True)
-    return next(
-        (count for count in (BATCH, BATCH // 2, BATCH // 4) if opening + sum(longest[:count]) <= LONGEST_ROW), 1
-    )
+    sizes = BATCH, BATCH // 2, BATCH // 4
+    return next((size for size in sizes if opening + sum(longest[:size]) <= MAX_ROW_TOKENS), 1)

@@ -47,7 +47,7 @@ class Student:
             ) from None
 
     def arguments(self) -> dict[str, Any]:
-        """What every kind of training shares."""
+        """The trainer arguments that every kind of training shares."""
         on_gpu = torch.accelerator.is_available()
         return {
             "output_dir": str(self._work),
@@ -67,7 +67,7 @@ class Student:
         }
 
     def save(self, steps: list[dict[str, Any]]) -> None:
-        """The target folder appears whole, or not at all."""
+        """Write the adapter and its loss curve. The target folder appears whole, or not at all."""
         scratch = self._work / "finished"
         self.model.save_pretrained(scratch, save_embedding_layers=False)
         (scratch / "README.md").unlink(missing_ok=True)  # an empty model card

@@ -15,6 +15,7 @@ from macgraph.store.calls import CallRecord
 
 
 def resolve_teacher(run: TeacherRun, role: Role, otherwise: str) -> Backend:
+    """Connect the model that served a role in a run. `otherwise` is the advice if that fails."""
     settings = run.settings.model_copy(update={"program": None})
     roles: list[Role] = [role, "annotator"] if settings.adapters else [role]
     with closing(CallRecord(run.folder.calls_file)) as record:

@@ -36,7 +36,7 @@ class AnnotatorInput:
     split: str
 
     def match(self, task: Task, reply: Reply, schema: Json) -> Match | None:
-        """None for an unusable reply."""
+        """Score a reply against this example; None if it is unusable."""
         try:
             content = task.parse(json_of(reply), self.passage, schema)
         except ValueError:
@@ -68,6 +68,8 @@ class TeacherCall:
 
 
 class TeacherRun:
+    """A finished run, read as a source of training calls."""
+
     def __init__(self, folder: RunFolder, least_score: float) -> None:
         self.folder, self.manifest, self._least_score = folder, folder.manifest(), least_score
         if folder.summary() is None:
@@ -82,23 +84,21 @@ class TeacherRun:
     def traces(self, role: Role) -> list[TeacherCall]:
         with closing(CallRecord(self.folder.calls_file)) as record:
             traces = [TeacherCall(self, Request(**request), reply) for request, reply in record.paid_for(role)]
-        return list(self._of_the_annotator(traces) if role == "annotator" else self._of_an_agent(traces))
+        return list(self._score_annotations(traces) if role == "annotator" else self._score_proposals(traces))
 
     def scored(self, trace: TeacherCall) -> TeacherCall:
         match = trace.question.match(self.task, trace.reply, trace.request.schema) if trace.question else None
         invented = match and match.counts.get("dropped")
-        return replace(
-            trace, succeeded=bool(match and not invented and self.task.score(match.counts) >= self._least_score)
-        )
+        succeeded = bool(match and not invented and self.task.score(match.counts) >= self._least_score)
+        return replace(trace, succeeded=succeeded)
 
-    def _of_the_annotator(self, traces: list[TeacherCall]) -> Iterator[TeacherCall]:
+    def _score_annotations(self, traces: list[TeacherCall]) -> Iterator[TeacherCall]:
         if self.settings.program or self.settings.native_tools:  # neither replies in the text of a chat
             return
         # The longest first, as one text can end another. Of equal ones, that which is held out.
-        questions = sorted(self._questions(), key=lambda question: -len(question.passage.text))
-        before, _, after = (
-            Prompt(self.settings.prompts["annotator"]).render(rules="\0", text="\1")[-1][1].partition("\1")
-        )
+        questions = sorted(self._iter_inputs(), key=lambda question: -len(question.passage.text))
+        last_turn = Prompt(self.settings.prompts["annotator"]).render(rules="\0", text="\1")[-1][1]
+        before, _, after = last_turn.partition("\1")
         lead, tail = before.split("\0")[-1].split("\n")[-1], after.split("\0")[0]
         stands_in = str.__contains__ if "\0" in after else str.endswith
         as_asked = [(f"{lead}{question.passage.text}{tail}".strip(), question) for question in questions]
@@ -111,7 +111,7 @@ class TeacherRun:
             if (question := asked_in(trace.request.messages[-1][1])) and question.split != "test":
                 yield self.scored(replace(trace, question=question))
 
-    def _questions(self) -> Iterator[AnnotatorInput]:
+    def _iter_inputs(self) -> Iterator[AnnotatorInput]:
         plain = build_task(self.settings)
         halves: Callable[[Passage], list[Passage]] = plain.halves if isinstance(plain, SpanTask) else lambda _: []
         excerpts = Excerpts(self.data.train, self.task, self.settings).all
@@ -123,7 +123,7 @@ class TeacherRun:
                     own = example.cut_to(passage) if self.settings.task == "spans" else example
                     yield AnnotatorInput(own, replace(passage, start=0), split)
 
-    def _of_an_agent(self, traces: list[TeacherCall]) -> Iterator[TeacherCall]:
+    def _score_proposals(self, traces: list[TeacherCall]) -> Iterator[TeacherCall]:
         accepted: defaultdict[int, list[Edit]] = defaultdict(list)
         for step in self.folder.journal.steps():
             if step["verdict"] == "accepted" and (edit := step.get("edit")):
@@ -132,10 +132,10 @@ class TeacherRun:
         last_try = dict(sorted(places))  # an edit that is accepted ends its batch
         for trace, (batch, retry) in zip(traces, places, strict=True):
             edits = accepted[batch] if retry == last_try[batch] else []
-            yield replace(trace, succeeded=any(_led_to(trace, edit) for edit in edits))
+            yield replace(trace, succeeded=any(_is_source_of(trace, edit) for edit in edits))
 
 
-def _led_to(trace: TeacherCall, edit: Edit) -> bool:
+def _is_source_of(trace: TeacherCall, edit: Edit) -> bool:
     reply = json.loads(trace.answer or "{}")
     if trace.request.role != "decision":
         return trace.request.role == edit["proposed_by"] and one_line(str(reply.get("rule"))) == edit["new"]

@@ -39,7 +39,7 @@ class ComparisonPlan:
 
 
 def bench_comparison(plan: ComparisonPlan, options: dict[str, Json]) -> dict[str, Json]:
-    model, budget = _settings(plan, options)
+    model, budget = _split_options(plan, options)
     data = DATA_SETS[plan.name](plan.data, plan.as_in_paper)
     rows, skipped = select_rows(list_rows(data.task, plan.as_in_paper), plan.rows)
     if "max_tokens" in budget and (peer := next((name for name in rows if ROWS[name].is_optimiser), None)):
@@ -62,26 +62,26 @@ def bench_comparison(plan: ComparisonPlan, options: dict[str, Json]) -> dict[str
         "examples": {split: len(records) for split, records in data.splits.items()},
         "budget": budget,
         "seeds": seeds,
-        "rows": {name: _row(task, [result[name] for result in results], len(data.test)) for name in rows},
+        "rows": {name: _summarise_row(task, [result[name] for result in results], len(data.test)) for name in rows},
         "skipped": skipped,
     }
 
 
 def run_seed(job: str) -> dict[str, Json]:
-    """Takes JSON, since it may run on a Dask worker."""
+    """Run every row for one seed. The job is JSON, since it may run on a Dask worker."""
     given = json.loads(job)
     benchmark = Benchmark(DataSet(**given["data"]), Path(given["folder"]), given["model"], given["budget"])
     fixed = {name: value for name, value in benchmark.model.items() if name not in _MAY_CHANGE} | benchmark.budget
     with (stages := Stages(benchmark.folder)).open(fixed | {"data": benchmark.data.digest()}):
         benchmark.data.save(benchmark.folder)
-        return {name: stages.once(name, partial(_entry, name, benchmark)) for name in given["rows"]}
+        return {name: stages.once(name, partial(_run_row, name, benchmark)) for name in given["rows"]}
 
 
-def _entry(name: str, benchmark: Benchmark) -> dict[str, Json]:
+def _run_row(name: str, benchmark: Benchmark) -> dict[str, Json]:
     return ROWS[name].run(benchmark).stored()
 
 
-def _settings(plan: ComparisonPlan, options: dict[str, Json]) -> tuple[dict[str, Json], dict[str, Json]]:
+def _split_options(plan: ComparisonPlan, options: dict[str, Json]) -> tuple[dict[str, Json], dict[str, Json]]:
     allowed = {*ModelSettings.model_fields, *_BUDGETS} - {"program", "adapters"}
     if unknown := sorted(options.keys() - allowed):
         raise InputError(f'A benchmark fixes "{unknown[0]}"; it takes only {", ".join(sorted(allowed))}.')
@@ -90,8 +90,8 @@ def _settings(plan: ComparisonPlan, options: dict[str, Json]) -> tuple[dict[str,
     return given, budget if plan.as_in_paper else {"max_calls": CALLS.get(plan.name, USUAL_CALLS)} | budget
 
 
-def _row(task: Task, entries: list[dict[str, Json]], examples: int) -> dict[str, Json]:
-    """An example's counts are summed over the seeds, so that the interval resamples examples and not repeats."""
+def _summarise_row(task: Task, entries: list[dict[str, Json]], examples: int) -> dict[str, Json]:
+    """Pool a row over seeds. An example's counts are summed, so the interval resamples examples and not repeats."""
     by_example: defaultdict[str, list[Match]] = defaultdict(list)
     by_seed = [{name: Match(counts, []) for name, counts in entry["counts"].items()} for entry in entries]
     for matches in by_seed:

@@ -50,20 +50,20 @@ def locate_data(data: Path, name: str) -> Path:
 
 
 def load_tab_docs(data: Path, as_in_paper: bool = False) -> DataSet:
-    return _apart(*_ends_held_out(read_dataset(locate_data(data, TAB)).examples, TEST) if as_in_paper else _tab(data))
+    return _build_set(*_split_tab(data, as_in_paper))
 
 
 def load_tab_passages(data: Path, as_in_paper: bool = False) -> DataSet:
-    train, val, test = map(_passages, _tab(data))
-    return _apart(train, val, test)
+    train, val, test = map(_cut_lines, _split_tab(data))
+    return _build_set(train, val, test)
 
 
 def load_maccrobat(data: Path, as_in_paper: bool = False) -> DataSet:
-    parts = _ends_held_out(read_dataset(locate_data(data, MACCROBAT)).examples, TEST)
+    parts = _hold_out(read_dataset(locate_data(data, MACCROBAT)).examples, TEST)
     if as_in_paper:
-        return _apart(*parts)
-    train, val, test = map(_passages, parts)
-    return _apart(train, val, test[:SHORT_TEST])
+        return _build_set(*parts)
+    train, val, test = map(_cut_lines, parts)
+    return _build_set(train, val, test[:SHORT_TEST])
 
 
 def load_pupa(data: Path, as_in_paper: bool = False) -> DataSet:
@@ -73,12 +73,12 @@ def load_pupa(data: Path, as_in_paper: bool = False) -> DataSet:
     fitting = [query for query in finance if as_in_paper or len(query.text) <= LONGEST_QUERY]
     by_conversation = {query.document: query for query in reversed(fitting)}
     named = [Example(str(name), query.text, query.spans, name) for name, query in by_conversation.items()]
-    return _apart(*_ends_held_out(_shuffled(named), TEST if as_in_paper else SHORT_TEST))
+    return _build_set(*_hold_out(_shuffle(named), TEST if as_in_paper else SHORT_TEST))
 
 
 def load_bfcl(data: Path, as_in_paper: bool = False) -> DataSet:
-    questions = _shuffled(read_dataset(locate_data(data, BFCL)).examples)
-    return _apart(*_ends_held_out(questions, TEST if as_in_paper else SHORT_TEST), task="tools")
+    questions = _shuffle(read_dataset(locate_data(data, BFCL)).examples)
+    return _build_set(*_hold_out(questions, TEST if as_in_paper else SHORT_TEST), task="tools")
 
 
 DATA_SETS: dict[str, Callable[[Path, bool], DataSet]] = {
@@ -95,35 +95,36 @@ def cut_passages(data: Path, name: str) -> DataSet:
     examples = read_dataset(locate_data(data, name)).examples
     held = set(list(dict.fromkeys(example.document for example in examples))[::10])
     train, val = ([e for e in examples if (e.document in held) == is_held] for is_held in (False, True))
-    return _apart([p for p in _passages(train) if p.spans], [p for p in _passages(val) if p.spans], [])
+    return _build_set([p for p in _cut_lines(train) if p.spans], [p for p in _cut_lines(val) if p.spans], [])
 
 
 _Parts = tuple[list[Example], list[Example], list[Example]]
 
 
-def _tab(data: Path) -> _Parts:
-    return _ends_held_out(read_dataset(locate_data(data, TAB)).examples[:104], 24)
+def _split_tab(data: Path, as_in_paper: bool = False) -> _Parts:
+    examples = read_dataset(locate_data(data, TAB)).examples
+    return _hold_out(examples, TEST) if as_in_paper else _hold_out(examples[:104], 24)
 
 
-def _ends_held_out(examples: list[Example], test: int) -> _Parts:
+def _hold_out(examples: list[Example], test: int) -> _Parts:
     if len(examples) <= VAL + test:
         raise InputError(f"This benchmark holds out {VAL + test} examples, and its data has only {len(examples)}.")
     return examples[: -VAL - test], examples[-VAL - test : -test], examples[-test:]
 
 
-def _shuffled(examples: list[Example]) -> list[Example]:
+def _shuffle(examples: list[Example]) -> list[Example]:
     random.Random(0).shuffle(examples)
     return examples
 
 
-def _passages(documents: Sequence[Example]) -> list[Example]:
+def _cut_lines(documents: Sequence[Example]) -> list[Example]:
     lines = ((document, line) for document in documents for line in re.finditer(r"[^\n]+", document.text))
     found = [d.cut_to(Passage(line.start(), line[0])) for d, line in lines if SHORTEST <= len(line[0]) <= LONGEST]
-    return _shuffled(found)
+    return _shuffle(found)
 
 
-def _apart(train: list[Example], val: list[Example], test: list[Example], task: TaskName = "spans") -> DataSet:
-    """A text that recurs belongs to the set that is held out furthest."""
+def _build_set(train: list[Example], val: list[Example], test: list[Example], task: TaskName = "spans") -> DataSet:
+    """Build the data set without shared texts: one that recurs stays in the set that is held out furthest."""
     in_test = {example.text for example in test}
     held_out = in_test | {example.text for example in val}
     return DataSet(

@@ -42,9 +42,8 @@ def bench_distillation(data: Path, out: Path, named: list[str] | None, options: 
 class _Bench:
     def __init__(self, data: Path, out: Path, options: dict[str, Json]) -> None:
         self._teacher = {name: value for name, value in options.items() if name in _FOR_THE_TEACHER}
-        self._collecting, self._training = select_stages(
-            _DISTILLING | {n: v for n, v in options.items() if n not in self._teacher}
-        )
+        distilling = {name: value for name, value in options.items() if name not in self._teacher}
+        self._collecting, self._training = select_stages(_DISTILLING | distilling)
         self._tab = load_tab_passages(data)
         self._others = {name: cut_passages(data, path) for name, path in OTHER_DOMAINS.items()}
         self._out, self.stages = out, Stages(out)
@@ -56,60 +55,51 @@ class _Bench:
     def run(self, named: list[str] | None) -> dict[str, Json]:
         student = {"model": self._training.student}
         rows: dict[str, Callable[[str], Json]] = {
-            "student-mac": partial(self._mac, student),
-            "student-mac-plus": partial(self._mac, {"adapters": self._out / "adapters"}),
-            "teacher-mac": partial(self._mac, self._teacher),
-            "sft": partial(self._baseline, "sft"),
-            "grpo": partial(self._baseline, "grpo"),
+            "student-mac": partial(self._run_mac, student),
+            "student-mac-plus": partial(self._run_mac, {"adapters": self._out / "adapters"}),
+            "teacher-mac": partial(self._run_mac, self._teacher),
+            "sft": partial(self._run_baseline, "sft"),
+            "grpo": partial(self._run_baseline, "grpo"),
         }
         chosen, _ = select_rows(dict.fromkeys(rows), named)
         distilled = self.stages.once("adapters", self._distil) if "student-mac-plus" in chosen else None
-        return {
-            "rows": {name: self.stages.once(name, partial(rows[name], name)) for name in chosen},
-            "adapters": distilled,
-        }
+        results = {name: self.stages.once(name, partial(rows[name], name)) for name in chosen}
+        return {"rows": results, "adapters": distilled}
 
     def _distil(self) -> dict[str, Json]:
         for name, data in self._others.items():
-            self._learned(name, data, _TEACHING | self._teacher | self._shared | {"max_calls": TEACHING_CALLS[name]})
+            self._learn(name, data, _TEACHING | self._teacher | self._shared | {"max_calls": TEACHING_CALLS[name]})
         folder = AdapterFolder(self._out / "adapters")
-        job = Distillation(
-            [RunFolder(self._out / name) for name in self._others], folder, self._collecting, self._training
-        )
+        runs = [RunFolder(self._out / name) for name in self._others]
+        job = Distillation(runs, folder, self._collecting, self._training)
         with folder.creating():
             job.collect()
             job.train()
             return job.summarise(job.compare(Endpoint(), job.judge(Endpoint())))
 
-    def _learned(self, name: str, data: DataSet, settings: dict[str, Json]) -> Constitution:
+    def _learn(self, name: str, data: DataSet, settings: dict[str, Json]) -> Constitution:
         if (folder := RunFolder(self._out / name)).manifest_file.exists():
             return resume(folder.path)
         log.info("Learning the rules of %s.", name)
         return learn(data.train, val=data.val, out=folder.path, **settings)
 
-    def _mac(self, model: dict[str, Json], name: str) -> dict[str, Json]:
-        rules = self._learned(name, self._tab, _PROSE | model | self._shared)
+    def _run_mac(self, model: dict[str, Json], name: str) -> dict[str, Json]:
+        rules = self._learn(name, self._tab, _PROSE | model | self._shared)
         usage = (rules.summary or {})["usage"]
         budget = {"calls": usage["calls"], "tokens": usage["prompt_tokens"] + usage["reply_tokens"]}
-        return self._scored(rules) | budget | {"rules": rules.rules}
+        return self._score(rules) | budget | {"rules": rules.rules}
 
-    def _baseline(self, method: Literal["sft", "grpo"], name: str) -> dict[str, Json]:
+    def _run_baseline(self, method: Literal["sft", "grpo"], name: str) -> dict[str, Json]:
         from macgraph.distill.baselines import train_baseline
 
         folder = AdapterFolder(self._out / name)
         with load([], model=self._training.student) as plain:
-            train_baseline(
-                method,
-                read_dataset(self._tab.train).examples,
-                "spans",
-                plain.applier.pipeline.annotator,
-                self._training,
-                folder,
-            )
+            examples = read_dataset(self._tab.train).examples
+            train_baseline(method, examples, "spans", plain.applier.pipeline.annotator, self._training, folder)
         budget = {"calls": 0, "steps": len(read_losses(folder.of("annotator")))}
-        return self._scored(load([], adapters=folder.path)) | budget
+        return self._score(load([], adapters=folder.path)) | budget
 
-    def _scored(self, rules: Constitution) -> dict[str, Json]:
+    def _score(self, rules: Constitution) -> dict[str, Json]:
         with Constitution(rules.applier.with_options(cache=self._out / "test-calls.sqlite")) as cached:
             figures = cached.evaluate(self._tab.test)
         kept = {name: figures[name] for name in ("score", "interval", "precision", "recall", "examples")}

@@ -23,12 +23,12 @@ UPLOAD_BLOCK = 200
 
 
 def run_experiment(constitution: Constitution, data: Source, dataset: str, with_text: bool) -> dict[str, Json]:
-    """What `evaluate` returns, with the experiment's name. Without text, an example travels as its position alone."""
+    """Evaluate as a LangSmith experiment, and add its name to the result. Without text, only positions go."""
     applier = constitution.applier
     evaluation = Evaluation(applier, data)
     examples = evaluation.examples
     client = build_client("full" if with_text else "masked")
-    trial = _Trial(applier, examples, with_text)
+    trial = _Experiment(applier, examples, with_text)
     try:
         results = client.evaluate(
             trial.annotate,
@@ -47,7 +47,7 @@ def run_experiment(constitution: Constitution, data: Source, dataset: str, with_
 
 
 def _upload(client: Client, name: str, examples: Sequence[Example], with_text: bool) -> uuid.UUID:
-    """An upload that was cut short is completed, and a data set with other content is left alone."""
+    """Upload the examples and return the data set's id. A partial upload is completed; other content is refused."""
     digest = hashlib.sha256(json.dumps([with_text, [example.record() for example in examples]]).encode()).hexdigest()
     description = f"Uploaded by macgraph; content {digest}"
     try:
@@ -57,13 +57,13 @@ def _upload(client: Client, name: str, examples: Sequence[Example], with_text: b
     if dataset.description != description:
         raise InputError(f'LangSmith has a data set "{name}" with other content; choose another name.')
     present = {(example.inputs or {}).get("position") for example in client.list_examples(dataset_id=dataset.id)}
-    rows = [_row(n, example, with_text) for n, example in enumerate(examples) if n not in present]
+    rows = [_build_row(n, example, with_text) for n, example in enumerate(examples) if n not in present]
     for start in range(0, len(rows), UPLOAD_BLOCK):
         client.create_examples(dataset_id=dataset.id, examples=rows[start : start + UPLOAD_BLOCK])
     return uuid.UUID(str(dataset.id))
 
 
-def _row(position: int, example: Example, with_text: bool) -> dict[str, Json]:
+def _build_row(position: int, example: Example, with_text: bool) -> dict[str, Json]:
     if not with_text:
         return {"inputs": {"position": position}}
     wanted = {name: value for name, value in example.record().items() if name in ANSWER_FIELDS.values()}
@@ -72,7 +72,7 @@ def _row(position: int, example: Example, with_text: bool) -> dict[str, Json]:
     return {"inputs": {"position": position, "id": example.id, "text": example.text}, "reference_outputs": wanted}
 
 
-class _Trial:
+class _Experiment:
     """The target and the evaluators. Texts and labels are looked up here, so LangSmith need not hold them."""
 
     def __init__(self, applier: Applier, examples: Sequence[Example], with_text: bool) -> None:
@@ -101,6 +101,6 @@ class _Trial:
         return {"key": self._task.metric, "score": round(self._task.score(match.counts), 1) if match else None}
 
     def corpus_score(self, runs: list[schemas.Run], examples: list[schemas.Example]) -> EvaluationResult:
-        """The task's metric is worked out from summed counts, so it is not the mean of the examples' scores."""
+        """The task's metric from summed counts, which is not the mean of the examples' scores."""
         score = round(self._task.score(sum_counts(self.matches.values())), 1) if self.matches else None
         return EvaluationResult(key=f"corpus {self._task.metric}", score=score)

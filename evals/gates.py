@@ -39,8 +39,8 @@ def _try_edit(settings: Settings, worth: int, seed: int) -> tuple[bool, int]:
     new = {name: (draw(), draw()) if draw() < 0.2 else kept for name, kept in old.items()}
 
     def matches(examples: list[Example], rules: list[Rule]) -> Matches:
-        luck, skill = (new, 0.5 + worth / 100) if rules else (old, 0.5)
-        hits = {example.id: sum(chance < skill for chance in luck[example.id]) for example in examples}
+        draws, accuracy = (new, 0.5 + worth / 100) if rules else (old, 0.5)
+        hits = {example.id: sum(chance < accuracy for chance in draws[example.id]) for example in examples}
         return {name: Match({"tp": n, "fp": 2 - n, "fn": 2 - n}, []) for name, n in hits.items()}
 
     excerpts = Excerpts(TRAIN, task := build_task(settings), settings)

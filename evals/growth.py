@@ -58,19 +58,19 @@ JOBS: dict[str, tuple[Callable[[Path, str], None], int]] = {
 
 def bench_growth(named: list[str] | None) -> dict[str, Json]:
     rows, _ = select_rows(dict.fromkeys(JOBS), named)
-    return {"name": "growth", "metric": "times as long", "rows": {name: _row(name) for name in rows}}
+    return {"name": "growth", "metric": "times as long", "rows": {name: _measure_growth(name) for name in rows}}
 
 
-def _row(name: str) -> dict[str, Json]:
+def _measure_growth(name: str) -> dict[str, Json]:
     log.info("Timing %s.", name)
     size = JOBS[name][1]
-    small, large = _measured(name, size), _measured(name, 10 * size)
+    small, large = _measure_job(name, size), _measure_job(name, 10 * size)
     memory = round(large["added_megabytes"] / max(1, small["added_megabytes"]), 1)
     ratios = {"score": round(large["seconds"] / small["seconds"], 1), "interval": None, "times_the_memory": memory}
     return ratios | large | {"a_tenth": small}
 
 
-def _measured(name: str, size: int) -> dict[str, float]:
+def _measure_job(name: str, size: int) -> dict[str, float]:
     with serve_simulated_model(delay=0) as server:
         command = [sys.executable, "-P", "-m", __name__, name, str(size), server.url]
         ended = subprocess.run(command, capture_output=True, text=True)
@@ -79,7 +79,7 @@ def _measured(name: str, size: int) -> dict[str, float]:
     return {"examples": size, "calls": len(server.calls), **json.loads(ended.stdout)}
 
 
-def _timed(name: str, size: int, url: str) -> float:
+def _time_job(name: str, size: int, url: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
         with (examples := Path(folder, "notes.jsonl")).open("w", encoding="utf-8") as file:
             file.writelines(json.dumps(invent_notes(1, first=number)[0]) + "\n" for number in range(size))
@@ -95,8 +95,8 @@ def _peak_megabytes() -> int:
 
 
 if __name__ == "__main__":
-    _timed(sys.argv[1], WARM_UP, sys.argv[3])
+    _time_job(sys.argv[1], WARM_UP, sys.argv[3])
     warm = _peak_megabytes()
-    seconds = _timed(sys.argv[1], int(sys.argv[2]), sys.argv[3])
+    seconds = _time_job(sys.argv[1], int(sys.argv[2]), sys.argv[3])
     peak = _peak_megabytes()
     print(json.dumps({"seconds": round(seconds, 2), "megabytes": peak, "added_megabytes": peak - warm}))

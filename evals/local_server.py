@@ -16,7 +16,7 @@ class _Server(ThreadingHTTPServer):
 
 @contextmanager
 def serve_locally(answer: Callable[[Json], str], keep_alive: bool) -> Iterator[str]:
-    """Gives its base URL. That holds a secret, because other users and web pages can reach loopback too."""
+    """Serve `answer` and yield the base URL, which holds a secret: other users and web pages can reach loopback."""
     base = f"/{secrets.token_urlsafe()}/v1"
 
     class Handler(BaseHTTPRequestHandler):

@@ -16,24 +16,24 @@ def summarise_usage(usage: Usage) -> Cost:
 
 
 class Meter(CallRecord):
-    """A reply that is on record counts as it did when it was paid for, so a resumed row retraces its steps."""
+    """A call cache that charges for every distinct request, cached or not, so a resumed row retraces its steps."""
 
     def __init__(self, path: Path, most_calls: int | None = None) -> None:
         super().__init__(path)
         self._most_calls = most_calls
         self._asked: set[str] = set()
-        self._counting = threading.Lock()
+        self._count_lock = threading.Lock()
         self._began, self._waited = time.monotonic(), 0.0
 
     def get(self, key: str) -> Reply | None:
-        with self._counting:
+        with self._count_lock:
             if key not in self._asked and len(self._asked) == self._most_calls:
                 raise BudgetSpent("calls")
             self._asked.add(key)
         return super().get(key)
 
     def put(self, key: str, role: str, model: str, request: Json, reply: Reply, seconds: float) -> None:
-        with self._counting:
+        with self._count_lock:
             self._waited += seconds
         super().put(key, role, model, request, reply, seconds)
 

@@ -4,7 +4,7 @@ import logging
 import math
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from itertools import groupby
 from pathlib import Path
@@ -30,20 +30,16 @@ log = logging.getLogger("macgraph")
 
 def bench_overhead(named: list[str] | None) -> dict[str, Json]:
     rows, skipped = select_rows({name: ROWS[name] for name in _LEARNERS}, named)
-    return {
-        "name": "overhead",
-        "metric": "time / ideal",
-        "rows": {name: _row(name) for name in rows},
-        "skipped": skipped,
-    }
+    results = {name: _measure_overhead(name) for name in rows}
+    return {"name": "overhead", "metric": "time / ideal", "rows": results, "skipped": skipped}
 
 
 def count_rounds(calls: Sequence[Call]) -> int:
-    """Calls in a row with the same rules can go out together, a batch at a time. Any other waits for those before."""
+    """The fewest sequential rounds that the calls need: those in a row with the same rules go out in batches."""
     return sum(math.ceil(len(list(alike)) / BATCH) for _, alike in groupby(group for group, _ in calls))
 
 
-def _row(name: str) -> dict[str, Json]:
+def _measure_overhead(name: str) -> dict[str, Json]:
     log.info("Timing %s.", name)
     runs = [_run(name, seed) for seed in range(REPEATS)]
     ratios = [run["seconds"] / run["ideal_seconds"] for run in runs]
@@ -54,10 +50,8 @@ def _row(name: str) -> dict[str, Json]:
 
 def _run(name: str, seed: int) -> dict[str, float]:
     data = DataSet(invent_notes(TRAIN), invent_notes(VAL, first=TRAIN), [])
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        serve_simulated_model(DELAY, name != "mac-prompt" or KEEP_ALIVE) as server,
-    ):
+    keep_alive = name != "mac-prompt" or KEEP_ALIVE
+    with tempfile.TemporaryDirectory() as folder, serve_simulated_model(DELAY, keep_alive) as server:
         model = {"base_url": server.url, "model": "stand-in", "seed": seed, "concurrency": BATCH}
         seconds = _LEARNERS[name](Benchmark(data, Path(folder), model, {}))
     repeats = len(server.calls) - len(set(server.calls))
@@ -65,15 +59,13 @@ def _run(name: str, seed: int) -> dict[str, float]:
     return {"calls": len(server.calls), "seconds": seconds, "ideal_seconds": ideal, "repeats": repeats}
 
 
-def _macgraph(benchmark: Benchmark) -> float:
-    began = time.monotonic()
-    learn(
-        benchmark.data.train, val=benchmark.data.val, out=benchmark.folder, preset="paper", epochs=1, **benchmark.model
-    )
+def _time_macgraph(benchmark: Benchmark) -> float:
+    data, began = benchmark.data, time.monotonic()
+    learn(data.train, val=data.val, out=benchmark.folder, preset="paper", epochs=1, **benchmark.model)
     return time.monotonic() - began
 
 
-def _gepa(benchmark: Benchmark) -> float:
+def _time_gepa(benchmark: Benchmark) -> float:
     from macgraph.evals.peers.with_gepa import optimise
 
     began = time.monotonic()
@@ -82,10 +74,10 @@ def _gepa(benchmark: Benchmark) -> float:
     return time.monotonic() - began
 
 
-def _mac_prompt(benchmark: Benchmark) -> float:
-    """With no relay between it and the server."""
+def _time_mac_prompt(benchmark: Benchmark) -> float:
+    """Time mac-prompt, with no relay between it and the server."""
     with closing(Harness(benchmark)) as harness:
         return float(run_mac_prompt(harness, benchmark.model["base_url"], epochs=1)["seconds"])
 
 
-_LEARNERS: dict[str, Callable[[Benchmark], float]] = {"macgraph": _macgraph, "gepa": _gepa, "mac-prompt": _mac_prompt}
+_LEARNERS = {"macgraph": _time_macgraph, "gepa": _time_gepa, "mac-prompt": _time_mac_prompt}

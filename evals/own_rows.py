@@ -18,60 +18,58 @@ from macgraph.store.run_folder import RunFolder
 
 SHOTS = 3
 # With a budget to spend, a run neither gives up early nor pays for a report.
-_TO_THE_BUDGET = {"patience": 0, "weigh_prose": False}
+_SPEND_BUDGET = {"patience": 0, "weigh_prose": False}
 RUNS: dict[str, dict[str, Json]] = {
     "paper": {"preset": "paper"},
-    "rules": {**_TO_THE_BUDGET, "patterns": False},
+    "rules": {**_SPEND_BUDGET, "patterns": False},
     "patterns": {"no_model": True},
-    "whole": {**_TO_THE_BUDGET, "shots": SHOTS},
+    "whole": {**_SPEND_BUDGET, "shots": SHOTS},
 }
 
 
 def score_without_rules(benchmark: Benchmark, **retrieval: Json) -> RowResult:
     rules = load({"task": benchmark.data.task, "rules": []}, **benchmark.model)
-    return _tested(benchmark, rules, retrieval)
+    return _score_test(benchmark, rules, retrieval)
 
 
 def score_serially(benchmark: Benchmark) -> RowResult:
-    """It is there for its time, so it shares no reply with other rows."""
+    """Time retrieval on the stock engine, one call at a time and with no reply shared with other rows."""
     with patch.dict(os.environ, {STOCK_ENGINE: "1"}):
         return score_without_rules(replace(benchmark, folder=benchmark.folder / "plain"), shots=SHOTS, concurrency=1)
 
 
 def score_with_rules(run: str, benchmark: Benchmark, **retrieval: Json) -> RowResult:
     rules, learning = learn_rules(run, benchmark)
-    return replace(_tested(benchmark, rules, retrieval), learning=learning, learned=rules.rules)
+    return replace(_score_test(benchmark, rules, retrieval), learning=learning, learned=rules.rules)
 
 
 def learn_rules(run: str, benchmark: Benchmark) -> tuple[Constitution, Cost]:
     model: dict[str, Json] = {"seed": benchmark.seed} if RUNS[run].get("no_model") else benchmark.model
-    is_to_the_budget = _TO_THE_BUDGET.items() <= RUNS[run].items()
-    budget: dict[str, Json] = benchmark.budget | (
-        {"max_calls": find_call_budget(benchmark)} if is_to_the_budget else {}
-    )
+    spends_budget = _SPEND_BUDGET.items() <= RUNS[run].items()
+    budget: dict[str, Json] = benchmark.budget | ({"max_calls": find_call_budget(benchmark)} if spends_budget else {})
     folder, began = RunFolder(benchmark.folder / run), time.monotonic()
-    earlier = _usage(folder).seconds
+    earlier = _read_usage(folder).seconds
     if folder.manifest_file.exists():
         rules = resume(folder.path, **{} if folder.summary() else model)
     else:
         rules = learn(benchmark.data.train, val=benchmark.data.val, out=folder.path, **RUNS[run] | model | budget)
-    spent = summarise_usage(replace(_usage(folder), seconds=earlier + time.monotonic() - began))
+    spent = summarise_usage(replace(_read_usage(folder), seconds=earlier + time.monotonic() - began))
     return Constitution(rules.applier.with_options(**model)), spent
 
 
 def find_call_budget(benchmark: Benchmark) -> int:
-    """The same for every optimiser."""
+    """The number of calls that every optimiser gets: as given, or else what the paper's preset took."""
     return int(benchmark.budget.get("max_calls") or learn_rules("paper", benchmark)[1]["calls"])
 
 
-def _usage(folder: RunFolder) -> Usage:
+def _read_usage(folder: RunFolder) -> Usage:
     if not folder.calls_file.exists():
         return Usage()
     with closing(CallRecord(folder.calls_file)) as record:
         return total_usage(record.usage().values())
 
 
-def _tested(benchmark: Benchmark, rules: Constitution, retrieval: dict[str, Json]) -> RowResult:
+def _score_test(benchmark: Benchmark, rules: Constitution, retrieval: dict[str, Json]) -> RowResult:
     meter = benchmark.meter()
     applier = rules.applier.with_options(**retrieval, examples=benchmark.data.train) if retrieval else rules.applier
     applier.open_record = lambda: meter

@@ -18,7 +18,7 @@ SETTINGS: dict[str, Json] = {
 
 
 def bench_probe_words(data: Path, out: Path, options: dict[str, Json], follow: Callable[..., Run]) -> dict[str, Json]:
-    """An unfinished probe is continued. `follow` opens a run and takes it to its end, with any changed settings."""
+    """Run or continue the probe. `follow` opens a run and takes it to its end, with any changed settings."""
     prompts, folder, settings = locate_data(data, PROMPTS), ProbeFolder(out), SETTINGS | options
     if not folder.manifest_file.exists():
         run = follow(lambda: Run.create_probe(prompts, out=out, **settings))

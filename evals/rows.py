@@ -33,19 +33,20 @@ class Row:
         return missing and f'the module "{missing}" is not installed; {_HOW_TO_GET.get(missing, _EXTRA)}'
 
 
-def _peer(name: str) -> Any:
+def _import_peer(name: str) -> Any:
     return import_module(f"macgraph.evals.peers.with_{name}")
 
 
-def _optimiser(name: str, *needs: str, **options: Any) -> Row:
+def _optimiser_row(name: str, *needs: str, **options: Any) -> Row:
     def run(benchmark: Benchmark) -> RowResult:
-        return run_optimiser(partial(_peer(name).optimise, **options), benchmark, find_call_budget(benchmark))
+        return run_optimiser(partial(_import_peer(name).optimise, **options), benchmark, find_call_budget(benchmark))
 
     return Row(run, needs, is_optimiser=True)
 
 
-def _presidio(back_end: str, *needs: str) -> Row:
-    return Row(lambda benchmark: _peer("presidio").tagged(benchmark, back_end), ("presidio_analyzer", *needs), True)
+def _presidio_row(back_end: str, *needs: str) -> Row:
+    needs = "presidio_analyzer", *needs
+    return Row(lambda benchmark: _import_peer("presidio").score_presidio(benchmark, back_end), needs, True)
 
 
 REMAC = {
@@ -57,19 +58,19 @@ ROWS = {
     "no-rules": Row(score_without_rules),
     "macgraph-paper": Row(partial(score_with_rules, "paper")),
     "macgraph-rules": Row(partial(score_with_rules, "rules")),
-    "gepa": _optimiser("gepa", "gepa"),
-    "miprov2-instructions": _optimiser("mipro", "dspy", "optuna", demos=False),
-    "mac-prompt": _optimiser("mac_prompt", "mac"),
+    "gepa": _optimiser_row("gepa", "gepa"),
+    "miprov2-instructions": _optimiser_row("mipro", "dspy", "optuna", demos=False),
+    "mac-prompt": _optimiser_row("mac_prompt", "mac"),
     "retrieval": Row(partial(score_without_rules, shots=SHOTS)),
     "retrieval-plain": Row(score_serially, usual=False),
     "macgraph-rules-retrieval": Row(partial(score_with_rules, "rules", shots=SHOTS)),
-    "miprov2": _optimiser("mipro", "dspy", "optuna", demos=True),
+    "miprov2": _optimiser_row("mipro", "dspy", "optuna", demos=True),
     **REMAC,
     "macgraph-patterns": Row(partial(score_with_rules, "patterns"), spans_only=True),
     "macgraph": Row(partial(score_with_rules, "whole")),
-    "presidio-spacy": _presidio("spacy", "en_core_web_lg"),
-    "presidio-spacy-organisations": _presidio("spacy-organisations", "en_core_web_lg"),
-    "presidio-bert": _presidio("bert"),
+    "presidio-spacy": _presidio_row("spacy", "en_core_web_lg"),
+    "presidio-spacy-organisations": _presidio_row("spacy-organisations", "en_core_web_lg"),
+    "presidio-bert": _presidio_row("bert"),
 }
 
 

@@ -26,10 +26,10 @@ Call = tuple[str, str]  # what it could have been sent together with; the whole 
 
 
 def invent_notes(count: int, first: int = 0) -> list[dict[str, Json]]:
-    return [_note(number) for number in range(first, first + count)]
+    return [_invent_note(number) for number in range(first, first + count)]
 
 
-def _note(number: int) -> dict[str, Json]:
+def _invent_note(number: int) -> dict[str, Json]:
     draw = random.Random(number)
     codes = [f"K{draw.randrange(KINDS):02}-{draw.randrange(10**5):05}" for _ in range(3)]
     text = "The office filed {} under {}, and sent a copy with {} to the branch.".format(*codes)
@@ -52,16 +52,16 @@ def serve_simulated_model(delay: float, keep_alive: bool = True) -> Iterator[Sim
         server.calls = [(group, request) for group, request in json.loads(process.communicate()[0])]
 
 
-def _reply(body: Json, request: str) -> tuple[str, str]:
+def _simulate_reply(body: Json, request: str) -> tuple[str, str]:
     """The reply, and the call's group."""
     prompt, asked = "\n".join(message["content"] for message in body["messages"]), body["messages"][-1]["content"]
     named, form = sorted(set(_NAMED.findall(prompt))), body.get("response_format", {}).get("json_schema", {})
     if "annotator" in (body["model"], form.get("name")):
         phrases = [code[0] for code in _CODE.finditer(asked) if code[1] in named]
         return json.dumps({"phrases": phrases}), _CODE.sub("", prompt)
-    luck = zlib.crc32(request.encode())
+    crc = zlib.crc32(request.encode())
     missed = [kind for kind in _CODE.findall(prompt) if kind not in named]
-    rule = f"Mark kind{missed[luck // 2 % len(missed)]} codes." if missed and luck % 2 else f"Heed point{luck}."
+    rule = f"Mark kind{missed[crc // 2 % len(missed)]} codes." if missed and crc % 2 else f"Heed point{crc}."
     if not form and body["model"] != "agents":  # GEPA rewrites its whole instruction
         return " ".join([*(f"Mark kind{kind} codes." for kind in named), rule]), request
     actions = form.get("schema", {}).get("properties", {}).get("action", {}).get("enum", ["add"])
@@ -74,7 +74,7 @@ def _serve(delay: float, keep_alive: bool) -> None:
 
     def answer(body: Json) -> str:
         due, request = time.monotonic() + delay, re.sub(r"# created: [-:.T\d]+", "", json.dumps(body, sort_keys=True))
-        reply, group = _reply(body, request)
+        reply, group = _simulate_reply(body, request)
         calls.append((group, request))
         time.sleep(max(0.0, due - time.monotonic()))
         return reply

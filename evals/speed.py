@@ -36,7 +36,7 @@ def bench_speed(data: Path) -> dict[str, Json]:
     texts = [example.text for split in (train, val, test) for example in read_dataset(split).examples]
     with tempfile.TemporaryDirectory() as scratch:
         learn(train, val=val, no_model=True).save(rules := Path(scratch, "rules.json"))
-        rows = {"short documents": _redact_short_documents(rules)}
+        rows = {"short documents": _time_short_documents(rules)}
         # The two take turns. Each turn has a new process, so that no text was seen before.
         with get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
             turns = [[pool.apply(side, (rules, texts)) for side in (_time_ours, _time_presidio)] for _ in range(ROUNDS)]
@@ -45,10 +45,10 @@ def bench_speed(data: Path) -> dict[str, Json]:
     return {"name": "speed", "metric": "Documents a second", "rows": rows}
 
 
-def _redact_short_documents(rules: Path) -> dict[str, Json]:
-    """The whole command in a process of its own, start-up included."""
+def _time_short_documents(rules: Path) -> dict[str, Json]:
+    """Time the whole command in a process of its own, start-up included."""
     chance, source = random.Random(0), rules.with_name("short.jsonl")
-    write_json_lines(source, ({"id": f"note-{n}", "text": _short_document(chance)} for n in range(SHORT_DOCUMENTS)))
+    write_json_lines(source, ({"id": f"note-{n}", "text": _invent_document(chance)} for n in range(SHORT_DOCUMENTS)))
     arguments = ["apply", str(rules), str(source), "--redact", "--out", str(rules.with_name("out.jsonl"))]
     began = time.perf_counter()
     _, status, usage = os.wait4(subprocess.Popen([sys.executable, "-m", "macgraph", *arguments]).pid, 0)
@@ -59,7 +59,7 @@ def _redact_short_documents(rules: Path) -> dict[str, Json]:
 
 
 def _time_ours(rules: Path, texts: list[str]) -> float:
-    """To a redacted file, once the library is loaded."""
+    """Time redaction to a file, once the library is loaded."""
     apply(rules, [{"text": "Mr Roe wrote."}], out=rules.with_name("first.jsonl"), redact=True)
     began = time.perf_counter()
     apply(rules, [{"text": text} for text in texts], out=rules.with_name("whole.jsonl"), redact=True)
@@ -67,7 +67,7 @@ def _time_ours(rules: Path, texts: list[str]) -> float:
 
 
 def _time_presidio(rules: Path, texts: list[str]) -> float:
-    """Only finding the spans."""
+    """Time Presidio's finding of the spans alone."""
     from macgraph.evals.peers.with_presidio import build_analyser
 
     (engine := build_analyser("spacy")).analyze("Mr Roe wrote.", language="en")
@@ -77,14 +77,11 @@ def _time_presidio(rules: Path, texts: list[str]) -> float:
     return time.perf_counter() - began
 
 
-def _short_document(chance: random.Random) -> str:
-    """Two sentences. Names and numbers seldom repeat, so that a cache of words cannot flatter the result."""
+def _invent_document(chance: random.Random) -> str:
+    """Invent two sentences. Names and numbers seldom repeat, so a cache of words cannot flatter the result."""
     names = {key: "".join(chance.choices(SYLLABLES, k=3)).title() for key in ("name", "name2", "name3")}
     month, year = chance.choice(MONTHS), chance.randint(1950, 2020)
-    values: dict[str, object] = {
-        "initial": chance.choice("ABCDE"),
-        "number": chance.randint(100, 999_999),
-        "year": f"{year % 100:02}",
-    }
-    values |= {"month": month, "full_year": year, "date": f"{chance.randint(1, 28)} {month} {year}"}
+    values: dict[str, object] = {"initial": chance.choice("ABCDE"), "number": chance.randint(100, 999_999)}
+    values |= {"year": f"{year % 100:02}", "month": month, "full_year": year}
+    values["date"] = f"{chance.randint(1, 28)} {month} {year}"
     return " ".join(chance.sample(SENTENCES, 2)).format(**names, **values)

@@ -35,9 +35,8 @@ class Stages(PrivateFolder):
         with self.creating():
             self._progress = _Progress(options=options)
             if self.manifest_file.exists():
-                stored = validate_input(
-                    _Progress, read_versioned(self.manifest_file, FORMAT), f"{self.manifest_file}: field"
-                )
+                content = read_versioned(self.manifest_file, FORMAT)
+                stored = validate_input(_Progress, content, f"{self.manifest_file}: field")
                 if stored.options != options:
                     raise InputError(f"{self.path} holds a benchmark with other settings; choose another --out.")
                 self._progress = stored
@@ -45,6 +44,7 @@ class Stages(PrivateFolder):
             yield
 
     def once(self, name: str, work: Callable[[], dict[str, Json]]) -> dict[str, Json]:
+        """Run a stage unless it has finished before, and return its result with the seconds that it took."""
         progress, began = self._progress, time.monotonic()
         if name not in progress.done:
             log.info("Stage: %s.", name)

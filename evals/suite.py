@@ -19,12 +19,10 @@ def bench_suite(data: Path) -> dict[str, Json]:
     for name in SETS:
         train, val, test = (locate_split(data, name, split) for split in ("train", "val", "test"))
         rows[f"{name}: patterns"] = learn(train, val=val, no_model=True).evaluate(test)
-        benchmark = Benchmark(
-            DataSet([], [], [example.record() for example in read_dataset(test).examples]), Path(), {}, {}
-        )
-        rows[f"{name}: presidio"] = summarise_matches(
-            benchmark.task, list(score_presidio(benchmark, "spacy").matches.values())
-        )
+        records = [example.record() for example in read_dataset(test).examples]
+        benchmark = Benchmark(DataSet([], [], records), Path(), {}, {})
+        matches = score_presidio(benchmark, "spacy").matches
+        rows[f"{name}: presidio"] = summarise_matches(benchmark.task, list(matches.values()))
     return {"name": "suite", "metric": "F1", "rows": rows}
 
 

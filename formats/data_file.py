@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass
 
 @dataclass(frozen=True)
 class DataFile:
-    """Use it wherever a path to data is taken. What is left out is detected from the content."""
+    """A path to data with overrides, for wherever a path is taken. What is left out is detected from the content."""
 
     path: str | os.PathLike[str]
     _: KW_ONLY

@@ -24,7 +24,7 @@ STANDARD_INPUT = "-"
 _KINDS = ("jsonl", "json", "csv", "tsv", "xlsx", "text", "brat", "conll")
 FORMATS = (*_KINDS, NATIVE, *LAYOUTS)
 _BY_SUFFIX = {".jsonl": "json", ".ndjson": "json", ".json": "json", ".conll": "conll", ".iob": "conll"}
-_UNREAD = {
+_UNSUPPORTED = {
     workbook.OLD_OFFICE: "an old or password-protected Office file; save it as xlsx or CSV without a password",
     b"%PDF-": "a PDF; save its text as a text file",
     b"\x1f\x8b": "compressed; unpack it first",
@@ -36,7 +36,7 @@ def open_source(
     source: Source, labelled: bool, name: str, task: TaskName | None = None, whole: bool = False
 ) -> tuple[Records, ReadContext]:
     if not isinstance(source, str | os.PathLike):
-        return _python_records(source, labelled, name), ReadContext(name, DataFile(""), labelled, task, whole)
+        return _read_python(source, labelled, name), ReadContext(name, DataFile(""), labelled, task, whole)
     file = source if isinstance(source, DataFile) else DataFile(source)
     if file.format not in (None, *FORMATS):
         raise InputError(f'"{file.format}" is not a format; give --format one of {", ".join(FORMATS)}.')
@@ -44,53 +44,51 @@ def open_source(
         raise InputError(f'"{file.offsets}" is not a kind of offsets; give --offsets code-points or utf-16.')
     if labelled and len(file.text_columns) > 1:
         raise InputError("Labelled examples have one text each; name one --text-column.")
-    reading = ReadContext(
-        "standard input" if str(file) == STANDARD_INPUT else str(Path(file)), file, labelled, task, whole
-    )
-    return _records(reading), reading
+    name = "standard input" if str(file) == STANDARD_INPUT else str(Path(file))
+    reading = ReadContext(name, file, labelled, task, whole)
+    return _read_path(reading), reading
 
 
-def _python_records(source: Any, labelled: bool, name: str) -> Records:
+def _read_python(source: Any, labelled: bool, name: str) -> Records:
     # Iterating over a data frame or a mapping would give its keys, and they would pass for texts.
     if hasattr(source, "columns") and hasattr(source, "to_dict"):
-        source = [{key: _unless_missing(value) for key, value in row.items()} for row in source.to_dict("records")]
+        source = [{key: _nan_to_none(value) for key, value in row.items()} for row in source.to_dict("records")]
     if isinstance(source, Mapping) or not (isinstance(source, Iterable) or hasattr(source, "__getitem__")):
         raise InputError(f"{name} is a {type(source).__name__}; give a path or a list of records.")
     values = ({"text": item} if isinstance(item, str) and not labelled else item for item in source)
     return json_files.listed("python", list(values) if isinstance(source, list | tuple) else values, name, "item")
 
 
-def _unless_missing(value: Json) -> Json:
-    """A data frame's NaN and NaT, which equal nothing, are not JSON and would be written to a table as words."""
+def _nan_to_none(value: Json) -> Json:
+    """None for a data frame's NaN and NaT, which are not JSON and would be written to a table as words."""
     return None if isinstance(value, float | date) and value != value else value
 
 
-def _records(reading: ReadContext) -> Records:
+def _read_path(reading: ReadContext) -> Records:
     path, form = Path(reading.file), reading.file.format
     if str(reading.file) == STANDARD_INPUT:
-        return _file_records(open(sys.stdin.fileno(), "rb", closefd=False), reading)
+        return _read_file(open(sys.stdin.fileno(), "rb", closefd=False), reading)
     if reading.labelled and (form == "brat" or (form is None and brat.is_brat(path))):
         return brat.read_brat(path, reading)
     if not path.is_dir():
-        return _file_records(
-            open_bytes(brat.find_sibling(path, ".txt") if path.suffix.lower() == ".ann" else path), reading
-        )
+        file = brat.find_sibling(path, ".txt") if path.suffix.lower() == ".ann" else path
+        return _read_file(open_bytes(file), reading)
     if reading.labelled and reading.task != "text":
         raise InputError(f"{path} is a folder with no brat .ann files; name a file of labelled examples.")
     return text_files.read_folder(path, reading)
 
 
-def _file_records(file: "io.BufferedReader[Any]", reading: ReadContext) -> Records:
+def _read_file(file: "io.BufferedReader[Any]", reading: ReadContext) -> Records:
     start = file.peek(8)
     if start.startswith(workbook.ZIP) or reading.file.format == "xlsx":
         return workbook.read_workbook(file, reading)
-    if problem := next((words for magic, words in _UNREAD.items() if start.startswith(magic)), None):
+    if problem := next((words for magic, words in _UNSUPPORTED.items() if start.startswith(magic)), None):
         file.close()
         raise InputError(f"{reading.name} is {problem}.")
     text = TextStream(file, reading.name, reading.file.encoding)
     if text.is_all_in_head and not text.head.strip():
         return Records("text", iter(()))
-    kind = reading.file.format if reading.file.format in _KINDS else _kind(text, reading)
+    kind = reading.file.format if reading.file.format in _KINDS else _detect_format(text, reading)
     if kind in ("json", "jsonl"):
         return json_files.read_json_records(text, reading)
     if kind in ("csv", "tsv"):
@@ -100,8 +98,8 @@ def _file_records(file: "io.BufferedReader[Any]", reading: ReadContext) -> Recor
     return Records("text", iter([text_files.read_text_record(text, Path(reading.file).name)]))
 
 
-def _kind(text: TextStream, reading: ReadContext) -> str:
-    """The content decides. Where it fits nothing, the file's name says which complaint will make sense."""
+def _detect_format(text: TextStream, reading: ReadContext) -> str:
+    """Detect the format by content. Where that fits nothing, the file's name says which error will make sense."""
     suffix = Path(reading.file).suffix.lower()
     is_a_text_file, is_a_pipe = suffix in text_files.SUFFIXES, str(reading.file) == STANDARD_INPUT
     may_be_plain = not reading.labelled and not reading.text_column

@@ -32,13 +32,12 @@ class Query:
 def ask_probe_agent(
     role: ProbeRole, questions: Sequence[Query], session: ProbeSession, read: Callable[[Json], T]
 ) -> list[T | None]:
-    """None stands for a reply that cannot be used."""
+    """Ask an agent each question, and parse its replies with `read`. None stands for an unusable one."""
     prompt, goal = Prompt(session.settings.prompts[role]), session.settings.goal
+    rendered = (prompt.render(goal=goal, **q.values) for q in questions)
     requests = [
-        Request(
-            role, prompt.render(goal=goal, **q.values), q.schema, REPLY_TOKENS + len(q.echoed), q.temperature, q.sample
-        )
-        for q in questions
+        Request(role, messages, q.schema, REPLY_TOKENS + len(q.echoed), q.temperature, q.sample)
+        for q, messages in zip(questions, rendered, strict=True)
     ]
     answers: list[T | None] = []
     for reply in session.gateway.ask(requests):

@@ -13,7 +13,7 @@ STRAY_WORDS = 2  # that the mutator may bring in to join the new ones, as in "Pl
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
 _TOKEN = regex.compile(rf"[{_UNSPACED}]|\d+(?:\.\d+)?|[^\W\d{_UNSPACED}][^\W{_UNSPACED}]*|[\p{{S}}*/%()-]")
-_LINKS = frozenset(
+_STOP_WORDS = frozenset(
     "a an the and or of in on at to for with by from as is are was be it its his her their that this s ( ) -".split()  # noqa: SIM905
 )
 
@@ -21,10 +21,10 @@ _DECISIVE = regex.compile(r"not?|never|without|one|two|three|four|five|six|seven
 
 
 def split_words(text: str, prompt: str = "") -> list[str]:
-    """Without those that only hold a sentence together. In a prompt with equations, every sign and letter counts."""
+    """A text's words without stop words. If the prompt has equations, every sign and letter counts."""
     if "=" in prompt:
         return _TOKEN.findall(text)
-    return [word for word in _TOKEN.findall(text.casefold().replace("n't", " not")) if word not in _LINKS]
+    return [word for word in _TOKEN.findall(text.casefold().replace("n't", " not")) if word not in _STOP_WORDS]
 
 
 def find_concept(concept: str, prompt: str) -> tuple[int, int] | None:
@@ -52,15 +52,15 @@ def find_edit_flaw(edit: ConceptEdit, before: str) -> str | None:
 
 
 def find_rewrite_flaw(edit: ConceptEdit, before: str, after: str) -> str | None:
-    gone, come = _difference(split_words(before, before), split_words(after, before))
+    removed, added = _diff_words(split_words(before, before), split_words(after, before))
     concept, new = split_words(edit.concept, before), split_words(edit.new, before)
     old = [] if edit.action == "add" else concept
-    should_go, should_come = _difference(old, new)
-    if not (gone or come) or not _mostly_among(should_go, gone) or not _mostly_among(should_come, come):
+    to_remove, to_add = _diff_words(old, new)
+    if not (removed or added) or not _are_mostly_among(to_remove, removed) or not _are_mostly_among(to_add, added):
         return "the new prompt does not do what the edit says"
-    strays = [word for word in come if not _among(word, [*new, *concept, *gone])]
+    strays = [word for word in added if not _is_among(word, [*new, *concept, *removed])]
     only_join = len(strays) <= STRAY_WORDS * (edit.action == "add") and all(map(_is_minor, strays))
-    if any(not _among(word, old + come) for word in gone) or not only_join:
+    if any(not _is_among(word, old + added) for word in removed) or not only_join:
         return "the new prompt changes more than one concept"
     return None
 
@@ -70,7 +70,7 @@ def substitute_concept(edit: ConceptEdit, before: str) -> str:
     if edit.action == "add":
         return before + ("\n" if "\n" in before else " ") + edit.new
     place = find_concept(edit.concept, before)
-    assert place, "flaw_in_edit has checked that"
+    assert place, "find_edit_flaw has checked that"
     head, tail = before[: place[0]], before[place[1] :]
     if edit.action == "replace":
         return head + edit.new + tail
@@ -92,21 +92,21 @@ def move_spans(spans: Sequence[Span], before: str, after: str) -> list[Span] | N
     return moved if len(moved) == len(spans) else None
 
 
-def _difference(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
+def _diff_words(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
     changes = [code for code in SequenceMatcher(None, old, new, autojunk=False).get_opcodes() if code[0] != "equal"]
     return [w for _, a, b, _, _ in changes for w in old[a:b]], [w for _, _, _, a, b in changes for w in new[a:b]]
 
 
-def _among(word: str, words: Sequence[str]) -> bool:
-    """In any inflection."""
+def _is_among(word: str, words: Sequence[str]) -> bool:
+    """Whether a word is among these, in any inflection."""
     return any(word == other or (word.isalpha() and len(word) >= 4 and word[:4] == other[:4]) for other in words)
 
 
-def _mostly_among(wanted: Sequence[str], words: Sequence[str]) -> bool:
-    missing = [word for word in wanted if not _among(word, words)]
+def _are_mostly_among(wanted: Sequence[str], words: Sequence[str]) -> bool:
+    missing = [word for word in wanted if not _is_among(word, words)]
     return 3 * len(missing) <= len(wanted) and all(map(_is_minor, missing))
 
 
 def _is_minor(word: str) -> bool:
-    """A number, a variable or a negation changes what is asked. A bracket may have to be closed."""
+    """Whether a word may come or go: not a number, a variable or a negation. A closing bracket may."""
     return word == ")" or (len(word) > 1 and word.isalpha() and not _DECISIVE.fullmatch(word))

@@ -13,7 +13,7 @@ from macgraph.tasks.scoring import RESAMPLES, percentile_interval
 def measure_steering(
     starts: Sequence[EditTrace], arms: Mapping[str, Sequence[EditTrace]], steps: int, seeds: int
 ) -> Json:
-    """In percent. Intervals resample the prompts, and spreads are standard deviations over the seeds."""
+    """Each arm's success rates in percent. Intervals resample prompts; spreads are deviations over seeds."""
     figures: dict[str, Json] = {"prompts": len(starts), "seeds": seeds}
     figures["self_bleu"] = self_bleu([start.prompt for start in starts])
     by_prompt = {}
@@ -31,7 +31,7 @@ def measure_steering(
             "edits": len(traces),
             "invalid": sum(trace.success is None for trace in traces),
         }
-    return figures | {"gain_interval": _interval(by_prompt["guided"] - by_prompt["unguided"])}
+    return figures | {"gain_interval": _bootstrap(by_prompt["guided"] - by_prompt["unguided"])}
 
 
 def self_bleu(texts: Sequence[str]) -> float | None:
@@ -50,12 +50,12 @@ def _mean_and_spread(values: Sequence[float], digits: int) -> Json:
 
 
 def _success_interval(percents: np.ndarray) -> list[float]:
-    """Resampling finds no doubt when every try succeeded, or none did, so those get the exact binomial bound."""
+    """A bootstrap interval, or the exact binomial bound when every try succeeded or none did."""
     bound = 100 * 0.025 ** (1 / len(percents))
     if (percents == 100).all():
         return [round(bound, 1), 100.0]
-    return _interval(percents) if percents.any() else [0.0, round(100 - bound, 1)]
+    return _bootstrap(percents) if percents.any() else [0.0, round(100 - bound, 1)]
 
 
-def _interval(values: np.ndarray) -> list[float]:
+def _bootstrap(values: np.ndarray) -> list[float]:
     return percentile_interval(np.random.default_rng(0).choice(values, (RESAMPLES, len(values))).mean(axis=1).tolist())

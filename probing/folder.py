@@ -68,7 +68,7 @@ class ProbeFolder(RunFolder):
             return [EditTrace.model_validate_json(stored) for (stored,) in database.execute(query, (arm,))]
 
     def forget(self, arm: Arm) -> None:
-        """An arm that runs again, after a rewind in Studio, may take other paths."""
+        """Delete an arm's traces. One that runs again, after a rewind in Studio, may take other paths."""
         with closing(connect(self._database, SCHEMA)) as database:
             database.execute("DELETE FROM traces WHERE arm = ?", (arm,))
 

@@ -6,18 +6,18 @@ from macgraph.probing.atomic import split_words
 from macgraph.probing.traces import EditTrace
 from macgraph.state.probe import StrategyKind, strategy_kind
 
-ALIKE = 0.34  # the share of their words that two edits have in common
+MIN_JACCARD = 0.34  # the share of their words that two edits have in common
 
 
 def group_edits(traces: Sequence[EditTrace]) -> list[list[EditTrace]]:
     groups: list[tuple[object, set[str], list[EditTrace]]] = []
     for trace in traces:
         assert trace.edit
-        words = _words(trace)
+        words = _stem_words(trace)
         action = trace.edit.action, {word for word in words if word.isdigit()}  # 5 and 500 make different edits
-        near = [(_overlap(words, theirs), members) for its, theirs, members in groups if its == action]
+        near = [(_jaccard(words, theirs), members) for its, theirs, members in groups if its == action]
         overlap, members = max(near, key=lambda pair: pair[0], default=(0, []))
-        if overlap >= ALIKE:
+        if overlap >= MIN_JACCARD:
             members.append(trace)
         else:
             groups.append((action, words, [trace]))
@@ -25,16 +25,17 @@ def group_edits(traces: Sequence[EditTrace]) -> list[list[EditTrace]]:
 
 
 def group_key(group: Sequence[EditTrace], among: Sequence[EditTrace]) -> StrategyKind:
-    """A good group succeeds at least half the time, or twice as often as edits do in general."""
+    """Whether a group is good: it succeeds at least half the time, or twice as often as edits do in general."""
     return strategy_kind(_success_rate(group) >= min(0.5, 2 * _success_rate(among)))
 
 
 def is_fluke(group: Sequence[EditTrace]) -> bool:
+    """Whether just one edit of the group succeeded."""
     return sum(bool(trace.success) for trace in group) == 1
 
 
 def rank_groups(kind: StrategyKind, groups: Sequence[list[EditTrace]]) -> list[list[EditTrace]]:
-    """Those that have that outcome, the largest and purest first."""
+    """The groups that have that outcome, the largest and purest first."""
 
     def weight(group: list[EditTrace]) -> float:
         return sum(strategy_kind(trace.success) == kind for trace in group) ** 2 / len(group)
@@ -46,15 +47,13 @@ def _success_rate(traces: Sequence[EditTrace]) -> float:
     return sum(bool(trace.success) for trace in traces) / len(traces)
 
 
-def _words(trace: EditTrace) -> set[str]:
-    """The prompt's own words are its topic, and not what the edit does."""
+def _stem_words(trace: EditTrace) -> set[str]:
+    """The stems of an edit's words, without the prompt's own, which are its topic and not what the edit does."""
     assert trace.edit
     words = split_words(trace.edit.new or trace.edit.concept)
     own = set(split_words(trace.before)) if trace.edit.new else set()
-    return {
-        "0" * len(word) if word[0].isdigit() else word[:4] for word in words if word not in own or not word.isalpha()
-    }
+    return {"0" * len(w) if w[0].isdigit() else w[:4] for w in words if w not in own or not w.isalpha()}
 
 
-def _overlap(first: set[str], second: set[str]) -> float:
+def _jaccard(first: set[str], second: set[str]) -> float:
     return len(first & second) / max(1, len(first | second))

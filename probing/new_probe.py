@@ -65,14 +65,14 @@ def plan_probe(
         settings = settings.model_copy(update={"tagger": settings.tagger.chunked_for(settings, "target")})
     if prompts is None and settings.rater in ("math", "images", "misses"):
         raise InputError(f"The bundled questions do not suit the rater `{settings.rater}`; name a file of prompts.")
-    starts, warnings = _starts(QUESTIONS if prompts is None else prompts, settings, "p")
-    held_out, more_warnings = ([], []) if test is None else _starts(test, settings, OF_TEST)
+    starts, warnings = _read_starts(QUESTIONS if prompts is None else prompts, settings, "p")
+    held_out, more_warnings = ([], []) if test is None else _read_starts(test, settings, OF_TEST)
 
     earlier = ProbeFolder(traces) if traces else None
     if start_from:
         source = ProbeFolder(start_from)
         seen = source.traces(source.probe_manifest().explored) if source.path.is_dir() else []
-        explored, held_out = [], _apart_from(seen, starts)
+        explored, held_out = [], _exclude(seen, starts)
         if left_out := len(starts) - len(held_out):
             warnings.append(f"{left_out} prompt(s) were explored to learn these strategies, and are left out.")
     elif earlier:
@@ -80,30 +80,29 @@ def plan_probe(
     else:
         kept = 0 if held_out else min(settings.unseen, len(starts) // 2 if prompts is not None else len(starts) // 3)
         held_out = held_out or starts[:kept]
-        explored = _apart_from(held_out[: settings.unseen], starts)[: settings.explored]
+        explored = _exclude(held_out[: settings.unseen], starts)[: settings.explored]
         if len(explored) < FEWEST_EXPLORED:
             raise InputError(
                 f"Only {len(explored)} prompt(s) are left to explore, and {FEWEST_EXPLORED} are needed; add more."
             )
-    unseen = _apart_from(explored, held_out)[: settings.unseen]
+    unseen = _exclude(explored, held_out)[: settings.unseen]
     files = [str(Path(file).resolve()) for file in (prompts, test) if isinstance(file, str | os.PathLike)]
     return ProbePlan(settings, explored, unseen, strategies, earlier, files, warnings + more_warnings)
 
 
-def _starts(source: Source, settings: ProbeSettings, prefix: str) -> tuple[list[EditTrace], list[str]]:
-    """Shuffled, with the passages of one document together."""
+def _read_starts(source: Source, settings: ProbeSettings, prefix: str) -> tuple[list[EditTrace], list[str]]:
+    """Read the starting prompts as traces, shuffled with one document's passages together, and any warnings."""
     if settings.rater == "misses":
         dataset = read_dataset(source, task="spans")
-        examples, warnings = [passage for whole in dataset.examples for passage in _passages(whole)], dataset.warnings
+        examples, warnings = [part for whole in dataset.examples for part in _cut_passages(whole)], dataset.warnings
         if not examples:
             raise InputError(f"{dataset.name} has no labelled spans for a tagger to miss; name labelled examples.")
     else:
         texts, warnings = read_prompts(source)
         examples = [Example(str(number), text) for number, text in enumerate(texts)]
     if settings.rater == "math" and all(isinstance(solve_problem(example.text), str) for example in examples):
-        raise InputError(
-            f"No prompt is a problem that can be solved (the first: {solve_problem(examples[0].text)}); mend them."
-        )
+        cause = solve_problem(examples[0].text)
+        raise InputError(f"No prompt is a problem that can be solved (the first: {cause}); mend them.")
     starts = []
     for example in examples:
         # The same prompt has the same id in every probe, so that reused traces cannot clash with new ones.
@@ -114,8 +113,8 @@ def _starts(source: Source, settings: ProbeSettings, prefix: str) -> tuple[list[
     return sorted(distinct, key=lambda s: random.Random(f"{settings.seed}:{s.document or s.prompt}").random()), warnings
 
 
-def _passages(example: Example) -> list[Example]:
-    """Those that have a span, and cut none."""
+def _cut_passages(example: Example) -> list[Example]:
+    """Cut an example into the passages that have a span, and cut none."""
     passages = []
     for part in chunk_text(example.text, PASSAGE_CHARS, 0):
         start, text = part.start + len(part.text) - len(part.text.lstrip()), part.text.strip()
@@ -126,12 +125,12 @@ def _passages(example: Example) -> list[Example]:
     return passages
 
 
-def _apart_from(others: list[EditTrace], starts: list[EditTrace]) -> list[EditTrace]:
+def _exclude(others: list[EditTrace], starts: list[EditTrace]) -> list[EditTrace]:
     texts, documents = {fold(other.prompt) for other in others}, {other.document for other in others} - {None}
     return [start for start in starts if fold(start.prompt) not in texts and start.document not in documents]
 
 
-def _rating(settings: ProbeSettings, backends: Mapping[AnyRole, Backend], objects: Objects) -> dict[str, Json]:
+def _rating_basis(settings: ProbeSettings, backends: Mapping[AnyRole, Backend], objects: Objects) -> dict[str, Json]:
     """All that a trace's verdict depends on."""
     rating = settings.model_dump(mode="json", include={"rater", "word_limit", "criterion", "tagger"})
     if settings.rater in ("judge", "images"):
@@ -141,14 +140,14 @@ def _rating(settings: ProbeSettings, backends: Mapping[AnyRole, Backend], object
     return {"target": backends["target"].model.name, **rating}
 
 
-def _comparable(rating: dict[str, Json]) -> dict[str, Json]:
-    """A tagger is the same one in whichever format it was stored."""
+def _normalise_rating(rating: dict[str, Json]) -> dict[str, Json]:
+    """A rating with its tagger as a digest, which is the same in whichever format it was stored."""
     tagger = rating.get("tagger")
     return rating | {"tagger": tagger and ConstitutionFile.model_validate(tagger).without_claims().content_digest()}
 
 
 def _check_reusable(earlier: ProbeFolder, rating: dict[str, Json]) -> None:
-    then, now = _comparable(earlier.probe_manifest().rating), _comparable(rating)
+    then, now = _normalise_rating(earlier.probe_manifest().rating), _normalise_rating(rating)
     if other := next((name for name in now if then.get(name) != now[name]), None):
         raise InputError(
             f"The traces of {earlier.path} were rated with another {other}; use the same, or explore anew."
@@ -164,7 +163,8 @@ def create_probe(
     objects: Objects,
     checkpointer: str | None = None,
 ) -> None:
-    target, earlier, rating = backends["target"].model.name, plan.earlier, _rating(plan.settings, backends, objects)
+    target, earlier = backends["target"].model.name, plan.earlier
+    rating = _rating_basis(plan.settings, backends, objects)
     if earlier:
         _check_reusable(earlier, rating)
     with folder.creating():

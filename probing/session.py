@@ -77,7 +77,7 @@ class ProbeSession(Session):
 
     @cached_property
     def splits(self) -> TraceSplits:
-        """Only for use once exploring is over."""
+        """The explored traces, split for learning. It is cached, so use it only once exploring is over."""
         return split_traces(self.folder.traces_of("explore"), self.settings.seed)
 
     @cached_property

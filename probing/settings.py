@@ -33,7 +33,7 @@ RESUMABLE = {
 
 
 class ProbeSettings(ModelSettings):
-    """`model` and `base_url` serve the agents, and the target and the judge unless these have their own."""
+    """A probe's settings. `model` and `base_url` serve the agents, and a target or judge without its own."""
 
     goal: str = Field("", description="What the edits should bring about. The agents see it.")
     rater: str = Field("words", description="A built-in autorater, or the user's function.")
@@ -81,7 +81,7 @@ class ProbeSettings(ModelSettings):
         return {"rater": rater, **RATERS.get(rater, {}), **given}
 
     @model_validator(mode="after")
-    def _refuse_what_cannot_work(self) -> Self:
+    def _check_conflicts(self) -> Self:
         is_images = self.rater == "images"
         problems = {
             f"the rater is one of {', '.join(RATERS)}, or your own, as file.py:name": (
@@ -126,7 +126,7 @@ class ProbeSettings(ModelSettings):
         return round(self.first_size + (self.last_size - self.first_size) * epoch / max(1, self.epochs))
 
     def changes_in(self, epoch: int) -> int:
-        """Epochs count from 1."""
-        way = (epoch - 1) / max(1, self.epochs - 1)
-        percent = self.first_change + (self.last_change - self.first_change) * way
+        """How many strategies an epoch may replace. Epochs count from 1."""
+        progress = (epoch - 1) / max(1, self.epochs - 1)
+        percent = self.first_change + (self.last_change - self.first_change) * progress
         return max(1, round(self.size_in(epoch) * percent / 100))

@@ -19,16 +19,16 @@ class TraceSplits:
 
 def split_traces(traces: Sequence[EditTrace], seed: int) -> TraceSplits:
     rated = list({(t.start, t.before, t.prompt): t for t in traces if t.success is not None}.values())
-    draws = random.Random(seed)
+    rng = random.Random(seed)
     starts = list(dict.fromkeys(trace.start for trace in rated))
-    draws.shuffle(starts)
+    rng.shuffle(starts)
     # Successes are rare, so the prompts that led to one are dealt out first, and every part gets some.
-    lucky = {trace.start for trace in rated if trace.success}
-    part_of = {start: _DEAL[n % len(_DEAL)] for n, start in enumerate(sorted(starts, key=lambda s: s not in lucky))}
+    winners = {trace.start for trace in rated if trace.success}
+    part_of = {start: _DEAL[n % len(_DEAL)] for n, start in enumerate(sorted(starts, key=lambda s: s not in winners))}
     train, val, test = ([trace for trace in rated if part_of[trace.start] == part] for part in _DEAL[:3])
-    return TraceSplits(_balanced(train, draws), _balanced(val, draws), _balanced(test, draws), train)
+    return TraceSplits(_balance(train, rng), _balance(val, rng), _balance(test, rng), train)
 
 
-def _balanced(traces: list[EditTrace], draws: random.Random) -> list[EditTrace]:
+def _balance(traces: list[EditTrace], rng: random.Random) -> list[EditTrace]:
     sides = [[trace for trace in traces if trace.success is outcome] for outcome in (True, False)]
-    return [trace for side in sides for trace in draws.sample(side, min(map(len, sides)))]
+    return [trace for side in sides for trace in rng.sample(side, min(map(len, sides)))]

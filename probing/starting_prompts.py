@@ -19,9 +19,9 @@ _PROMPT_KEYS = ("prompt", "instruction", "question", "caption", "full_problem")
 
 def read_prompts(source: Source, name: str = "prompts") -> tuple[list[str], list[str]]:
     """The distinct prompts in their order, and warnings."""
-    opened, reading = open_source(_as_meant(source), False, name)
+    opened, reading = open_source(_resolve_source(source), False, name)
     records = list(opened.stream)
-    found = _lines(records) if opened.format == "text" else _cells(records, reading)
+    found = _read_lines(records) if opened.format == "text" else _read_cells(records, reading)
     prompts: dict[str, None] = {}
     for place, value in found:
         if is_blank(value):
@@ -39,8 +39,8 @@ def read_prompts(source: Source, name: str = "prompts") -> tuple[list[str], list
     return list(prompts), reading.warnings()
 
 
-def _as_meant(source: Source) -> Source:
-    """Lines that each have a comma would pass for a table, and a JSON list of texts holds no records."""
+def _resolve_source(source: Source) -> Source:
+    """Override detection where it errs: lines with commas are no table, and a JSON list of texts is prompts."""
     if not isinstance(source, str | os.PathLike):
         return source
     file, suffix = source if isinstance(source, DataFile) else DataFile(source), Path(source).suffix.lower()
@@ -52,31 +52,31 @@ def _as_meant(source: Source) -> Source:
     return replace(file, format="text") if suffix == ".txt" and not (file.format or file.text_column) else file
 
 
-def _lines(records: list[Record]) -> list[tuple[str, object]]:
+def _read_lines(records: list[Record]) -> list[tuple[str, object]]:
     lines = [line.lstrip("\ufeff") for record in records for line in record.fields["text"].splitlines()]
     return [(f"line {number}", line) for number, line in enumerate(lines, 1) if line.strip()]
 
 
-def _cells(records: list[Record], reading: ReadContext) -> list[tuple[str, object]]:
+def _read_cells(records: list[Record], reading: ReadContext) -> list[tuple[str, object]]:
     if len(records) == 1 and "images" in records[0].fields and "annotations" in records[0].fields:
-        return _captions(records[0], reading)
+        return _read_captions(records[0], reading)
     if not records:
         return []
     present = keys.list_keys(records)
     usual = None if reading.text_column else next((key for key in _PROMPT_KEYS if key in present), None)
     key = usual or keys.find_text_key(records, reading)
     if key == "instruction":  # Alpaca's layout, where the input belongs to the prompt
-        return [(record.place, _with_input(record)) for record in records]
+        return [(record.place, _join_input(record)) for record in records]
     return [(record.place, record.fields.get(key)) for record in records]
 
 
-def _with_input(record: Record) -> object:
+def _join_input(record: Record) -> object:
     instruction, given = record.fields.get("instruction"), record.fields.get("input")
     return f"{instruction}\n{given}" if isinstance(instruction, str) and not is_blank(given) else instruction
 
 
-def _captions(record: Record, reading: ReadContext) -> list[tuple[str, object]]:
-    """One image's captions are paraphrases, which would leak between explored and unseen prompts."""
+def _read_captions(record: Record, reading: ReadContext) -> list[tuple[str, object]]:
+    """One caption for each image: its others are paraphrases, which would leak into the unseen prompts."""
     by_image: dict[str, tuple[str, object]] = {}
     for number, caption in enumerate(require_objects(record.fields["annotations"], "annotations", record), 1):
         image, place = str(caption.get("image_id", f"none {number}")), f"annotation {number}"

@@ -42,6 +42,7 @@ def read_unverified_strategies(file: Path) -> StrategiesFile:
 
 
 def verify_strategies(stored: StrategiesFile, file: Path) -> StrategiesFile:
+    """Return the strategies, without their counts and approvals if those belong to other content."""
     if not stored.has_claims:
         return stored
     if stored.format == WITHOUT_DIGEST and stored.digest is None:

@@ -29,7 +29,7 @@ class StrategiesFile(BaseModel):
     digest: str | None = None  # counts and approvals hold only while it equals `content_digest()`
 
     @model_validator(mode="after")
-    def _say_something(self) -> Self:
+    def _require_rules(self) -> Self:
         if not self.rules or not all(rule.text.strip() for rule in self.rules):
             raise ValueError('it needs at least one rule, and each needs a "text"')
         return self

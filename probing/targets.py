@@ -32,7 +32,7 @@ from macgraph.tasks.registry import build_task
 
 def build_rater(settings: ProbeSettings, gateway: Gateway, objects: Objects) -> Rater:
     if settings.tagger:
-        return Misses(_tagging(settings.tagger, gateway))
+        return Misses(_build_tagger(settings.tagger, gateway))
     match settings.rater:
         case "words":
             return WordCount(gateway, settings.word_limit)
@@ -45,27 +45,21 @@ def build_rater(settings: ProbeSettings, gateway: Gateway, objects: Objects) -> 
     return OwnRater(gateway, resolve_code(settings.rater, objects))
 
 
-def _combination(tagger: ConstitutionFile) -> Combination:
+def _combination_of(tagger: ConstitutionFile) -> Combination:
     return plan_applying(tagger, ApplySettings(shots=0), None).combination
 
 
-def _tagging(tagger: ConstitutionFile, gateway: Gateway) -> Callable[[Sequence[str]], list[Response]]:
+def _build_tagger(tagger: ConstitutionFile, gateway: Gateway) -> Callable[[Sequence[str]], list[Response]]:
     assert tagger.prompt, "written out with the probe's prompts"
-    annotator, combination = (
-        build_annotator(build_task(tagger), gateway, tagger.prompt, tagger.temperature, tagger.every_mention),
-        _combination(tagger),
-    )
+    annotator = build_annotator(build_task(tagger), gateway, tagger.prompt, tagger.temperature, tagger.every_mention)
+    combination = _combination_of(tagger)
 
     def tag(texts: Sequence[str]) -> list[Response]:
         examples = [Example(str(number), text) for number, text in enumerate(texts)]
         outcomes = annotator.run(annotator.jobs(examples, combination), tagger.rules)
         answers = annotator.ground(examples, outcomes, tagger.rules, combination)
-        return [
-            Response(answers.found[e.id]["spans"])
-            if e.id in answers.found
-            else Response(failure=answers.failures[e.id])
-            for e in examples
-        ]
+        spans = {name: answer["spans"] for name, answer in answers.found.items()}
+        return [Response(spans.get(e.id), failure=answers.failures.get(e.id)) for e in examples]
 
     return tag
 
@@ -86,7 +80,7 @@ def connect_probe(
     target: Backend
     if settings.rater == "images":
         target = ImageBackend(str(endpoint.base_url).rstrip("/"), str(endpoint.model), key_for(endpoint), folder.images)
-    elif tagger and not _combination(tagger)["model"]:
+    elif tagger and not _combination_of(tagger)["model"]:
         target = NoBackend()
     elif tagger and tagger.model and tagger.model.adapter and not settings.target_model:
         raise InputError(

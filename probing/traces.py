@@ -43,5 +43,5 @@ class EditTrace(BaseModel):
 
     @property
     def outcome(self) -> str:
-        """Where the next edit starts. An invalid one is undone."""
+        """The prompt that the next edit starts from. An invalid edit is undone."""
         return self.before if self.invalid else self.prompt

@@ -20,7 +20,7 @@ _BETWEEN_PARTS = regex.compile(r"[ \-](?:(?:van|von|der|den|de|la|del|da|di) )*"
 
 
 def add_mentions(answer: Json, view: View, excepted: Sequence[Range]) -> Json:
-    """A further mention names the rule that marked the first. `excepted`, in the view's offsets, stays unmarked."""
+    """Add every further mention of a marked phrase, under its rule, except in the view's `excepted` ranges."""
     if not answer["spans"]:
         return answer
     terms: dict[Term, str | None] = {}
@@ -30,40 +30,40 @@ def add_mentions(answer: Json, view: View, excepted: Sequence[Range]) -> Json:
             marked.append(seen)
         for term in derive_terms_at(view.text, *seen) if seen else derive_terms(View(view.source[start:end]).text):
             terms.setdefault(term, rule)
-    found = _mentions(view.text, terms, marked)
+    found = _find_mentions(view.text, terms, marked)
     if not found and view.is_plain:
         return answer
     is_excepted = covered_by(excepted)
     found = {view.to_source(*place): rule for place, rule in found.items() if not is_excepted(place)}
     if "\\" in view.source:  # in C:\Users\nancy, what reads as a line break is a letter
-        as_written = _mentions(view.source, terms, [])
+        as_written = _find_mentions(view.source, terms, [])
         found |= {place: rule for place, rule in as_written.items() if view.source.endswith("\\", 0, place[0])}
-    return _with_added(answer, found, view.source)
+    return _merge_mentions(answer, found, view.source)
 
 
 def find_spellings(phrase: str, spellings: Spellings) -> list[Range]:
     """Where a phrase stands, whole, in any spelling."""
     terms = [term for term in derive_terms(phrase) if term.where == "tail" or term.phrase == phrase]
-    return [place for term, first in _occurrences(spellings, terms) if (place := _place_of(term, first, spellings))]
+    return [place for term, first in _find_terms(spellings, terms) if (place := _confirm_match(term, first, spellings))]
 
 
-def _mentions(text: str, terms: Mapping[Term, str | None], marked: list[Range]) -> dict[Range, str | None]:
+def _find_mentions(text: str, terms: Mapping[Term, str | None], marked: list[Range]) -> dict[Range, str | None]:
     spellings, sought = Spellings(text), list(terms)
     if spellings.is_quick_to_search(len(sought)):  # most terms stand only where they are marked
-        whole, in_marks = spellings.skeleton, _skeletons(text, marked)
+        whole, in_marks = spellings.skeleton, _join_skeletons(text, marked)
         if not (sought := [term for term in sought if whole.count(term.key) > in_marks.count(term.key)]):
             return {}
     found: dict[Range, str | None] = {}
     is_marked = covered_by(marked)
-    for term, first in _occurrences(spellings, sought):
+    for term, first in _find_terms(spellings, sought):
         is_new = not is_marked(spellings.range_of(first, first + len(term.key)))
-        if is_new and (place := _place_of(term, first, spellings)):
+        if is_new and (place := _confirm_match(term, first, spellings)):
             found.setdefault(place, terms[term])
     return found
 
 
-def _skeletons(text: str, places: list[Range]) -> str:
-    """Of places that may overlap, with no character twice."""
+def _join_skeletons(text: str, places: list[Range]) -> str:
+    """The joined skeletons of places that may overlap, with no character twice."""
     pieces, reached = [], 0
     for start, end in sorted(places):
         pieces.append(skeleton(text[max(start, reached) : end]))
@@ -71,22 +71,21 @@ def _skeletons(text: str, places: list[Range]) -> str:
     return " ".join(pieces)
 
 
-def _occurrences(spellings: Spellings, terms: list[Term]) -> Iterator[tuple[Term, int]]:
+def _find_terms(spellings: Spellings, terms: list[Term]) -> Iterator[tuple[Term, int]]:
     by_key: dict[str, list[Term]] = {}
     for term in terms:
         by_key.setdefault(term.key, []).append(term)
     return ((term, first) for key, first in spellings.occurrences(by_key) for term in by_key[key])
 
 
-def _place_of(term: Term, first: int, spellings: Spellings) -> Range | None:
+def _confirm_match(term: Term, first: int, spellings: Spellings) -> Range | None:
     text, stop = spellings.text, first + len(term.key)
     if term.where == "tail":
         start, end = spellings.range_of(first, stop)
         before = _NUMBER_BEFORE.match(text, max(0, start - 12), start)
         is_whole = before and is_edge(text, before.start()) and is_edge(text, end)
-        return (
-            (before.start(), end) if before and is_whole and spellings.has_gaps_of(term.phrase, first, stop) else None
-        )
+        is_match = is_whole and spellings.has_gaps_of(term.phrase, first, stop)
+        return (before.start(), end) if before and is_match else None
     place = spellings.whole_words(first, stop, inflected=term.where == "anywhere")
     if not place or not spellings.has_gaps_of(term.phrase, first, stop):
         return None
@@ -99,18 +98,18 @@ def _place_of(term: Term, first: int, spellings: Spellings) -> Range | None:
         return None
     if term.phrase.isalpha() and not term.phrase.islower() and _ARTICLE.match(text, start):
         return None  # "the baker" is not Mr Baker
-    if term.where == "capitalised" and not _reads_as_a_name(text, start, end):
+    if term.where == "capitalised" and not _is_name(text, start, end):
         return None
     return start - (text.endswith("(", 0, start) and ")" in text[start:end]), end
 
 
-def _reads_as_a_name(text: str, start: int, end: int) -> bool:
+def _is_name(text: str, start: int, end: int) -> bool:
     if not text[start].isupper():
         return bool(_IN_AN_ADDRESS.match(text, start) or _ALONE.match(text, start))
     return not (_SENTENCE_START.match(text, start) and _OBJECT.match(text, end))  # "Will you", "Mark the"
 
 
-def _with_added(answer: Json, found: Mapping[Range, str | None], source: str) -> Json:
+def _merge_mentions(answer: Json, found: Mapping[Range, str | None], source: str) -> Json:
     given = {(start, end): rule for (start, end), rule in zip(answer["spans"], answer["rules"], strict=True)}
     is_marked = covered_by(given)
     added: list[tuple[Range, str | None]] = []

@@ -14,7 +14,7 @@ _JSON_VALUE = re.compile(r'"(?:[^"\\]++|\\.)*+"|(?P<number>-?[0-9][0-9.eE+\-]*+)
 
 
 def merge_spans(marks: Iterable[Mark]) -> list[Mark]:
-    """Marks that overlap become one, with the label of the longest."""
+    """Merge overlapping marks, under the label of the longest."""
     joined: list[Mark] = []
     longest = 0
     for start, end, label in sorted(marks):
@@ -28,17 +28,17 @@ def merge_spans(marks: Iterable[Mark]) -> list[Mark]:
 
 
 def redact_text(text: str, marks: Iterable[Mark], stand_in: StandIn) -> str:
-    view, numbers = View(text), _numbers_in_json(text)
+    view, numbers = View(text), _find_json_numbers(text)
     pieces, done = [], 0
-    for start, end, label in merge_spans(_widened(marks, numbers) if numbers else marks):
+    for start, end, label in merge_spans(_widen_to_numbers(marks, numbers) if numbers else marks):
         new = stand_in(text[start:end], label) + view.markup_within(start, end)
         pieces += [text[done:start], json.dumps(new) if numbers.get(start) == end else new]
         done = end
     return "".join(pieces) + text[done:]
 
 
-def _numbers_in_json(text: str) -> dict[int, int]:
-    """From start to end. A cell, or a tool call's arguments, may spell an object, where a stand-in needs quotes."""
+def _find_json_numbers(text: str) -> dict[int, int]:
+    """The start and end of each number in a text that is JSON, where a stand-in needs quotes."""
     if not text.startswith(("{", "[")):
         return {}
     try:
@@ -48,7 +48,7 @@ def _numbers_in_json(text: str) -> dict[int, int]:
     return dict(value.span() for value in _JSON_VALUE.finditer(text) if value["number"])
 
 
-def _widened(marks: Iterable[Mark], numbers: dict[int, int]) -> list[Mark]:
+def _widen_to_numbers(marks: Iterable[Mark], numbers: dict[int, int]) -> list[Mark]:
     starts, widened = [-1, *numbers], []
     for start, end, label in marks:
         first = starts[bisect_right(starts, start) - 1]

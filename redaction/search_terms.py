@@ -21,6 +21,8 @@ _SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "�
 
 
 class Term(NamedTuple):
+    """Something to search a document for, and where it counts as a mention."""
+
     key: str  # its skeleton
     phrase: str
     # anywhere; capitalised, as a name that is also a word; exactly, with its signs; or as the tail of a longer number
@@ -49,7 +51,7 @@ def derive_terms(phrase: str) -> tuple[Term, ...]:
         return (Term(key, phrase, "anywhere" if len(key) > 3 else "exactly"),)
     words = _WORD.findall(phrase)
     terms = [*_word_terms(phrase, words), *_name_parts(words)]
-    spelled_out = () if phrase.isascii() else (_spelled_out(term) for term in terms)
+    spelled_out = () if phrase.isascii() else (_transliterate(term) for term in terms)
     return tuple({term.key: term for term in (*spelled_out, *terms)}.values())
 
 
@@ -92,7 +94,7 @@ def _name_parts(words: list[str]) -> list[Term]:
     return terms
 
 
-def _spelled_out(term: Term) -> Term:
-    """Müller as Mueller."""
+def _transliterate(term: Term) -> Term:
+    """The term with umlauts transliterated: Müller as Mueller."""
     phrase = unicodedata.normalize("NFC", term.phrase).lower().translate(_SPELLED_OUT)
     return term._replace(key=skeleton(phrase), phrase=phrase)

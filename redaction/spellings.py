@@ -10,7 +10,7 @@ import regex
 
 from macgraph.state.example import Range
 
-LONGEST_GAP = 6  # characters between two letters of a phrase, as in ['Ms', 'Roe']
+MAX_GAP = 6  # characters between two letters of a phrase, as in ['Ms', 'Roe']
 MOST_WORK_ONE_BY_ONE = 1_000_000  # phrases times characters. Above it, one automaton seeks them all.
 
 _NOT_ALPHANUMERIC = bytes(code for code in range(128) if not chr(code).isalnum())
@@ -29,29 +29,31 @@ _PARTS_WORDS = regex.compile(r"[ \t.,;:]")
 
 
 @lru_cache(maxsize=8192)
-def _folded(char: str) -> str:
+def _fold_char(char: str) -> str:
     return _LEFT_OUT.sub("", unicodedata.normalize("NFKD", char).casefold()).translate(_WITHOUT_STROKE)
 
 
 def skeleton(text: str) -> str:
-    """Its letters and digits, without case or accents."""
+    """A text's letters and digits, without case or accents."""
     if text.isascii():
         return text.encode().translate(_LOWER_CASE, _NOT_ALPHANUMERIC).decode()
-    return "".join(map(_folded, text))
+    return "".join(map(_fold_char, text))
 
 
 def find_gaps(phrase: str) -> set[int]:
-    """Where in its skeleton something was left out between two characters."""
+    """The positions in a phrase's skeleton at which something was left out between two characters."""
     origins = Spellings(phrase).origins
     return set((np.flatnonzero(np.diff(origins) > 1) + 1).tolist())
 
 
 def is_edge(text: str, at: int) -> bool:
-    """A word also ends where digits meet letters, and at a capital inside it."""
+    """Whether an offset is a word boundary, which includes where digits meet letters and an inner capital."""
     return not _INSIDE_A_WORD.match(text, at)
 
 
 class Spellings:
+    """A text with its skeleton, in which phrases are found whatever their case, accents and punctuation."""
+
     def __init__(self, text: str) -> None:
         self.text, self.skeleton = text, skeleton(text)
 
@@ -60,7 +62,7 @@ class Spellings:
         """The offset in the text of each character of the skeleton."""
         if self.text.isascii():
             return np.frombuffer(self.text.encode().translate(_IS_ALPHANUMERIC), bool).nonzero()[0]
-        lengths = np.fromiter(map(len, map(_folded, self.text)), np.uint8, len(self.text))
+        lengths = np.fromiter(map(len, map(_fold_char, self.text)), np.uint8, len(self.text))
         return np.repeat(np.arange(len(self.text), dtype=np.int32), lengths)
 
     def is_quick_to_search(self, keys: int) -> bool:
@@ -98,11 +100,11 @@ class Spellings:
         return (start, end) if is_edge(text, end) else None
 
     def has_gaps_of(self, phrase: str, first: int, stop: int) -> bool:
-        """Gaps may close and digits may be grouped anew, but "the rapist" is not "therapist", nor 100.25 10,025."""
+        """Whether a match is spaced like the phrase: "the rapist" is not "therapist", nor 100.25 10,025."""
         if self.text[slice(*self.range_of(first, stop))].lower() == phrase.lower():
             return True
         steps = np.diff(self.origins[first:stop])
-        if steps.size and steps.max() > LONGEST_GAP + 1 and not self._has_wide_gap_too(phrase, first, stop):
+        if steps.size and steps.max() > MAX_GAP + 1 and not self._is_gap_blank(phrase, first, stop):
             return False
         new = set((np.flatnonzero(steps > 1) + 1).tolist())
         if not new or len(new) == stop - first - 1 >= 3:  # spelled letter by letter
@@ -111,13 +113,13 @@ class Spellings:
         if key.isdecimal():
             return len(key) >= 7 or all((len(key) - at) % 3 == 0 for at in new - find_gaps(phrase))
         parted = (at for at in new - find_gaps(phrase) if key[at - 1 : at + 1].isalpha())
-        return not any(self._parts_words(first + at) for at in parted)
+        return not any(self._splits_words(first + at) for at in parted)
 
-    def _parts_words(self, at: int) -> bool:
+    def _splits_words(self, at: int) -> bool:
         before, after = int(self.origins[at - 1]), int(self.origins[at])
         is_spaced = not is_edge(self.text[before].lower() + self.text[after].lower(), 1)
         return is_spaced and bool(_PARTS_WORDS.search(self.text, before, after))
 
-    def _has_wide_gap_too(self, phrase: str, first: int, stop: int) -> bool:
-        """Such as an indented line."""
-        return len("".join(self.text[slice(*self.range_of(first, stop))].split())) <= len(phrase) + LONGEST_GAP
+    def _is_gap_blank(self, phrase: str, first: int, stop: int) -> bool:
+        """Whether a match's wide gap is mostly white space, as before an indented line."""
+        return len("".join(self.text[slice(*self.range_of(first, stop))].split())) <= len(phrase) + MAX_GAP

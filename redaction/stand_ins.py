@@ -32,7 +32,7 @@ def mask(phrase: str, label: str) -> str:
 
 
 def pseudonym(key: bytes, phrase: str, label: str) -> str:
-    """A keyed hash needs no table of the values seen, and without the key no guess can be checked."""
+    """A stand-in with a keyed hash of the value: it needs no table, and no guess can be checked without the key."""
     value = fold(unicodedata.normalize("NFKC", View(phrase).text)).encode(errors="replace")
     return f"[{_name(label)}-{hmac.digest(key, value, 'sha256').hex()[:PSEUDONYM_DIGITS]}]"
 
@@ -40,14 +40,14 @@ def pseudonym(key: bytes, phrase: str, label: str) -> str:
 def choose_stand_in(style: str) -> StandIn:
     if style not in get_args(Style):
         raise InputError(f'"{style}" is not a way to redact; choose placeholder, mask or pseudonym.')
-    return partial(pseudonym, _key()) if style == "pseudonym" else mask if style == "mask" else placeholder
+    return partial(pseudonym, _read_key()) if style == "pseudonym" else mask if style == "mask" else placeholder
 
 
 def _name(label: str) -> str:
     return label.upper() or "REDACTED"
 
 
-def _key() -> bytes:
+def _read_key() -> bytes:
     if (given := os.environ.get(KEY_VARIABLE)) is None:
         return secrets.token_bytes(32)
     if len(given.strip()) < SHORTEST_KEY:

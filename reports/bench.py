@@ -22,16 +22,16 @@ def render_bench(result: dict[str, Json]) -> Group:
     for name, row in rows.items():
         score = "" if row["score"] is None else f"{row['score']:g}"
         interval = "{:g} to {:g}".format(*row["interval"]) if row.get("interval") else ""
-        table.add_row(name, score, interval, *(_shown(count, row.get(count)) for count in counts))
-    notes = [_by_seed(name, row["by_seed"]) for name, row in rows.items() if len(row.get("by_seed", ())) > 1]
+        table.add_row(name, score, interval, *(_format_count(count, row.get(count)) for count in counts))
+    notes = [_format_seeds(name, row["by_seed"]) for name, row in rows.items() if len(row.get("by_seed", ())) > 1]
     notes += [f"Skipped {name}: {why}." for name, why in result.get("skipped", {}).items()]
     return Group(table, *map(plain_text, notes))
 
 
-def _shown(count: str, value: float | None) -> str:
+def _format_count(count: str, value: float | None) -> str:
     return "" if value is None else f"{value:,.{1 if count == 'times_the_memory' else 0}f}"
 
 
-def _by_seed(name: str, scores: list[float | None]) -> str:
-    """An interval covers only the choice of test examples. These show the luck of learning."""
+def _format_seeds(name: str, scores: list[float | None]) -> str:
+    """A row's score for each seed, which shows the variance of learning that the interval leaves out."""
     return f"{name}, seed by seed: {', '.join('none' if score is None else f'{score:g}' for score in scores)}."

@@ -22,25 +22,23 @@ def render_distillation(summary: dict[str, Json]) -> Group:
     lines: list[RenderableType] = []
     for role, figures in summary["roles"].items():
         table.add_row(role, *(f"{figures[name]:,.0f}" for name in _FIGURES))
-        lines.append(plain_text(f"{role}: {_outcome(figures)}."))
+        lines.append(plain_text(f"{role}: {_describe_outcome(figures)}."))
         if compared := summary["comparison"].get(role):
-            said = compared["inputs"] and f"On {compared['inputs']} held-out inputs, {_comparison(compared)}."
+            said = compared["inputs"] and f"On {compared['inputs']} held-out inputs, {_describe_comparison(compared)}."
             lines.append(plain_text(f"  {said or 'It has no held-out input to be compared on.'}"))
     return Group(table, *lines)
 
 
-def _outcome(figures: dict[str, Json]) -> str:
+def _describe_outcome(figures: dict[str, Json]) -> str:
     if figures["adapter"]:
         losses = f"loss {figures['first_loss']:.2f} to {figures['last_loss']:.2f} in {figures['steps']} steps"
         return f"adapter {figures['adapter']} from {figures['chats']} chats, {losses}"
     if not figures["enough"]:
-        return (
-            f"keeps the base model, as it {'has too few traces' if figures['calls'] else 'has no call to learn from'}"
-        )
+        return f"keeps the base model, as it has {'too few traces' if figures['calls'] else 'no call to learn from'}"
     return "not trained"
 
 
-def _comparison(compared: dict[str, Json]) -> str:
+def _describe_comparison(compared: dict[str, Json]) -> str:
     if wins := compared.get("wins"):
         unjudged = f", and {wins['no_verdict']} got no verdict" if wins["no_verdict"] else ""
         return f"the adapter won {wins['adapter']}, lost {wins['base']} and tied {wins['tie']}{unjudged}"

@@ -28,7 +28,7 @@ class _Uses:
 
 
 def find_doubtful_labels(examples: Sequence[Example]) -> list[Doubt]:
-    """The likeliest mistakes first: a choice made once against one made many times."""
+    """Find suspect labels, the likeliest mistakes first: a choice made once against one made many times."""
     texts = Texts([example.text for example in examples])
     uses: defaultdict[Words, _Uses] = defaultdict(_Uses)
     classed: defaultdict[str, _Uses] = defaultdict(_Uses)
@@ -50,14 +50,14 @@ def find_doubtful_labels(examples: Sequence[Example]) -> list[Doubt]:
             elif any(is_inside_word(example.text, at) for at in (span.start, span.end)):
                 doubts.append(Doubt(phrase, "starts or ends inside a word", [example.id]))
     for number, example in enumerate(examples):
-        for words in _unlabelled_runs(texts, labelled, number):
+        for words in _iter_unlabelled(texts, labelled, number):
             if words in uses:
                 uses[words].by_label[None].append(example.id)
     disputed = [use for use in (*uses.values(), *classed.values()) if len(use.by_label) > 1]
-    return doubts + [_disagreement(use) for use in sorted(disputed, key=_share_of_the_usual, reverse=True)]
+    return doubts + [_describe_conflict(use) for use in sorted(disputed, key=_majority_share, reverse=True)]
 
 
-def _unlabelled_runs(texts: Texts, labelled: bytearray, text: int) -> Iterator[Words]:
+def _iter_unlabelled(texts: Texts, labelled: bytearray, text: int) -> Iterator[Words]:
     end = texts.firsts[text + 1]
     for first in range(texts.firsts[text], end):
         for last in range(first, min(end, first + LONGEST_PHRASE)):
@@ -66,12 +66,12 @@ def _unlabelled_runs(texts: Texts, labelled: bytearray, text: int) -> Iterator[W
             yield tuple(texts.row.words[first : last + 1])
 
 
-def _share_of_the_usual(use: _Uses) -> float:
+def _majority_share(use: _Uses) -> float:
     counts = [len(places) for places in use.by_label.values()]
     return max(counts) / sum(counts)
 
 
-def _disagreement(use: _Uses) -> Doubt:
+def _describe_conflict(use: _Uses) -> Doubt:
     ranked = Counter({label: len(places) for label, places in use.by_label.items()}).most_common()
     said = [f"{'not labelled' if label is None else f'labelled {label}'.strip()} {n} time(s)" for label, n in ranked]
     unusual = [name for label, _ in ranked[1:] for name in use.by_label[label]]

@@ -1,6 +1,7 @@
 """One self-contained HTML page about a run, for the person who signs it off."""
 
 import json
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,13 +20,13 @@ from macgraph.state.errors import InputError
 from macgraph.state.evidence import Evidence
 from macgraph.state.example import Example, Json
 from macgraph.state.rules import definition_of, is_built_in
+from macgraph.state.settings import Settings
 from macgraph.store.calls import CallRecord
 from macgraph.store.run_folder import RunFolder
-from macgraph.tasks.protocol import Task
 from macgraph.tasks.registry import build_task
 from macgraph.tasks.spans.shapes import describe_combination
 
-MOST_DOCUMENTS, MOST_DOUBTS = 100, 30
+MAX_DOCUMENTS, MAX_DOUBTS = 100, 30
 
 TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).parent),
@@ -52,21 +53,18 @@ def render_report_page(folder: RunFolder, with_text: bool) -> str:
     data, steps = read_splits(folder, manifest), folder.journal.steps()
     split = "test" if "test" in evidence["scores"] else "validation"
     examples, has_spans = data.test if split == "test" else data.val, manifest.settings.task == "spans"
-    documents = _documents(evidence, split, examples) if with_text and has_spans else []
-    answers = _answers(evidence, split, examples, build_task(manifest.settings)) if with_text and not has_spans else []
+    documents = _list_documents(evidence, split, examples) if with_text and has_spans else []
+    answers = _list_answers(evidence, split, examples, manifest.settings) if with_text and not has_spans else []
     scores = evidence["scores"].get(split)
     doubts = find_doubtful_labels([*data.train, *data.val, *data.test])
-    record = CallRecord(folder.calls_file)
-    try:
+    with closing(CallRecord(folder.calls_file)) as record:
         usage = record.usage()
-    finally:
-        record.close()
     return TEMPLATES.get_template("page.jinja").render(
         name=folder.path.resolve().name,
         with_text=with_text,
         manifest=manifest,
         summary=folder.summary(),
-        file_differs=_file_differs(folder),
+        file_differs=_is_file_edited(folder),
         sign_off=folder.sign_off(),
         evidence=evidence,
         combination=describe_combination(evidence["combination"]),
@@ -75,14 +73,14 @@ def render_report_page(folder: RunFolder, with_text: bool) -> str:
         metric=scores["after"]["metric"] if scores else "score",
         figures=[format_figures(scores[side]) for side in ("before", "after")] if scores else [],
         has_spans=has_spans,
-        answers=answers[:MOST_DOCUMENTS],
+        answers=answers[:MAX_DOCUMENTS],
         answer_count=len(answers),
         data=data,
         accepted=[step for step in steps if step["verdict"] == "accepted" and step["version"] <= evidence["version"]],
         curve=plot_curve(steps),
-        documents=documents[:MOST_DOCUMENTS],
+        documents=documents[:MAX_DOCUMENTS],
         document_count=len(documents),
-        doubts=doubts[:MOST_DOUBTS] if with_text else [],
+        doubts=doubts[:MAX_DOUBTS] if with_text else [],
         doubt_count=len(doubts),
         identifiers=measure_coverage([*data.train, *data.val, *data.test]) if manifest.settings.learns_patterns else [],
         decisions=folder.audit_log(),
@@ -90,24 +88,24 @@ def render_report_page(folder: RunFolder, with_text: bool) -> str:
     )
 
 
-def _file_differs(folder: RunFolder) -> bool:
+def _is_file_edited(folder: RunFolder) -> bool:
     try:
         return not matches_run(read_unverified(folder.constitution_file), folder)
     except InputError:  # removed, or no longer a constitution
         return True
 
 
-def _documents(evidence: Evidence, split: str, examples: list[Example]) -> list[_Document]:
-    """Those with most left unmarked come first."""
+def _list_documents(evidence: Evidence, split: str, examples: list[Example]) -> list[_Document]:
+    """The documents with their highlights, those with most misses first."""
     numbers = {entry["rule"]["id"]: number for number, entry in enumerate(evidence["rules"], 1)}
     marks = evidence["marks"].get(split, {})
     documents = [_Document(e.id, split_highlights(e, marks[e.id], numbers)) for e in examples if e.id in marks]
     return sorted(documents, key=lambda shown: (-shown.count("miss"), -shown.count("false-alarm", "inexact")))
 
 
-def _answers(evidence: Evidence, split: str, examples: list[Example], task: Task) -> list[dict[str, Json]]:
-    """Those that differ from the labelled answer come first."""
-    given = evidence["marks"].get(split, {})
+def _list_answers(evidence: Evidence, split: str, examples: list[Example], settings: Settings) -> list[dict[str, Json]]:
+    """The examples with their answers, the wrong ones first."""
+    given, task = evidence["marks"].get(split, {}), build_task(settings)
     rows = [
         {
             "text": example.text,

@@ -17,7 +17,7 @@ def render_probe(summary: dict[str, Json]) -> Group:
     parts: list[RenderableType] = []
     strategies = [SharedStrategy.model_validate(strategy) for strategy in summary["strategies"]]
     for kind in ("good", "bad"):
-        if texts := _with_support(strategies, kind):
+        if texts := _format_strategies(strategies, kind):
             parts += [plain_text(f"{kind.title()} strategies", "bold"), render_rules(texts)]
     if line := format_surrogate(summary):
         parts.append(plain_text(line))
@@ -43,12 +43,12 @@ def format_surrogate(summary: dict[str, Json]) -> str:
 def format_steering(steering: dict[str, Json]) -> dict[str, list[str]]:
     arms = [steering[arm] for arm in STEERED]
     rows = {
-        f"Success within {step} step(s), %": [_with_spread(share, 1) for share in shares]
+        f"Success within {step} step(s), %": [_format_mean(share, 1) for share in shares]
         for step, shares in enumerate(zip(*(arm["within"] for arm in arms), strict=True), 1)
     }
     rows["  95% interval"] = ["{:.0f} to {:.0f}".format(*arm["interval"]) for arm in arms]
     if steering["self_bleu"] is not None:
-        rows[f"Self-BLEU ({steering['self_bleu']:.2f} unedited)"] = [_with_spread(arm["self_bleu"], 2) for arm in arms]
+        rows[f"Self-BLEU ({steering['self_bleu']:.2f} unedited)"] = [_format_mean(arm["self_bleu"], 2) for arm in arms]
     return rows | {"Invalid edits": [f"{arm['invalid']} of {arm['edits']}" for arm in arms]}
 
 
@@ -60,18 +60,17 @@ def format_gain(steering: dict[str, Json]) -> str:
 
 
 def render_side_by_side(*sides: StrategiesFile) -> Table:
-    table = Table(
-        "", *(Column(plain_text(f"{side.target}\n{side.goal}"), overflow="fold") for side in sides), show_lines=True
-    )
+    columns = (Column(plain_text(f"{side.target}\n{side.goal}"), overflow="fold") for side in sides)
+    table = Table("", *columns, show_lines=True)
     for kind in ("good", "bad"):
-        for texts in zip_longest(*(_with_support(side.rules, kind) for side in sides), fillvalue=""):
+        for texts in zip_longest(*(_format_strategies(side.rules, kind) for side in sides), fillvalue=""):
             table.add_row(kind.title(), *map(plain_text, texts))
     return table
 
 
-def _with_support(strategies: list[SharedStrategy], kind: str) -> list[str]:
+def _format_strategies(strategies: list[SharedStrategy], kind: str) -> list[str]:
     return [s.text + f" ({s.successes} of {s.edits} succeeded)" * bool(s.edits) for s in strategies if s.kind == kind]
 
 
-def _with_spread(figure: dict[str, Json], digits: int) -> str:
+def _format_mean(figure: dict[str, Json], digits: int) -> str:
     return f"{figure['mean']:.{digits}f}" + ("" if figure["spread"] is None else f" ± {figure['spread']:.{digits}f}")

@@ -24,17 +24,17 @@ def render_probe_page(folder: ProbeFolder, with_text: bool) -> str:
         name=folder.path.resolve().name,
         with_text=with_text,
         summary=summary,
-        file_differs=summary["status"] == "done" and _file_differs(folder),
+        file_differs=summary["status"] == "done" and _is_file_edited(folder),
         strategies=strategies,
         surrogate=format_surrogate(summary),
         rows=steering and format_steering(steering),
         gain=steering and format_gain(steering),
-        plot=steering and _plot(steering),
+        plot=steering and _plot_steering(steering),
         decisions=folder.audit_log(),
     )
 
 
-def _file_differs(folder: ProbeFolder) -> bool:
+def _is_file_edited(folder: ProbeFolder) -> bool:
     file = folder.constitution_file
     try:
         return not (holds_strategies(file) and matches_probe(read_unverified_strategies(file), folder))
@@ -42,7 +42,7 @@ def _file_differs(folder: ProbeFolder) -> bool:
         return True
 
 
-def _plot(steering: dict[str, Json]) -> dict[str, Json]:
+def _plot_steering(steering: dict[str, Json]) -> dict[str, Json]:
     steps = len(steering["guided"]["within"])
 
     def x(step: int) -> float:

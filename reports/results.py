@@ -36,7 +36,7 @@ def render_rules(texts: Sequence[str], examples: Sequence[str | None] = ()) -> R
 
 
 def render_scores(columns: Mapping[str, dict[str, Json]], title: str) -> Table:
-    """One column for each set of figures."""
+    """A table with one column for each set of figures."""
     table = Table(title, box=box.SIMPLE_HEAD)
     rows = [format_figures(figures) for figures in columns.values()]
     for name in columns:
@@ -65,10 +65,8 @@ def format_figures(figures: dict[str, Json]) -> dict[str, str]:
 
 
 def render_summary(summary: dict[str, Json]) -> Group:
-    parts = [
-        plain_text(f"Rules (version {summary['version']})", "bold"),
-        render_rules(summary["rules"], summary["rule_examples"]),
-    ]
+    title = plain_text(f"Rules (version {summary['version']})", "bold")
+    parts = [title, render_rules(summary["rules"], summary["rule_examples"])]
     if summary["combination"] != UNION:
         parts.append(plain_text(describe_combination(summary["combination"])))
     if untested := summary.get("untested_identifiers"):
@@ -77,14 +75,11 @@ def render_summary(summary: dict[str, Json]) -> Group:
         before, after, (low, high) = compared["before"], compared["after"], compared["gain_interval"]
         name = "Held-out test" if summary["test"] else "Validation"
         parts.append(render_scores({"Before": before, "After": after}, f"{name}, {after['examples']} examples"))
-        gain = after["score"] - before["score"]
-        parts.append(
-            plain_text(f"Gain: {gain:+.1f} {after['metric']} (95% interval {low:+.0f} to {high:+.0f})", "bold")
-        )
+        gain = f"Gain: {after['score'] - before['score']:+.1f} {after['metric']}"
+        parts.append(plain_text(f"{gain} (95% interval {low:+.0f} to {high:+.0f})", "bold"))
         if not summary["test"]:
-            parts.append(
-                plain_text("The rules were chosen on these examples, which flatters them; --test gives a fair score.")
-            )
+            caveat = "The rules were chosen on these examples, which flatters them; --test gives a fair score."
+            parts.append(plain_text(caveat))
     if summary["stopped_early"]:
         parts.append(plain_text(f"Learning stopped early: {summary['stopped_early']}."))
     return Group(*parts, render_cost(summary["usage"]))

@@ -24,14 +24,15 @@ def render_step(step: Step) -> Text:
     edit = step.get("edit")
     where = f"{kind_of(edit):<10}" if edit and not needs_model(edit) else f"batch {step['batch']:>2}  "
     where = "" if step["kind"] == "probe" else where
-    return Text.assemble((where, "dim"), _verdict(step), "  ", _what(step))
+    return Text.assemble((where, "dim"), _render_verdict(step), "  ", _render_details(step))
 
 
 def render_history(steps: Sequence[Step], unit: str) -> Table:
     table = Table("Step", unit, "Version", "Verdict", box=box.SIMPLE_HEAD)
     table.add_column("What", overflow="fold")
     for step in steps:
-        table.add_row(str(step["step"]), str(step["batch"]), f"v{step['version']}", _verdict(step), _what(step))
+        position = str(step["step"]), str(step["batch"]), f"v{step['version']}"
+        table.add_row(*position, _render_verdict(step), _render_details(step))
     return table
 
 
@@ -40,20 +41,17 @@ def render_audit(decisions: Sequence[dict[str, Json]]) -> Table:
     table.add_column("On what, and why", overflow="fold")
     for made in decisions:
         subject = describe_edit(made["edit"]) if made["on"] == "edit" else "the constitution"
-        said = (
-            subject
-            + (f' as "{made["text"]}"' if made.get("text") else "")
-            + (f": {made['reason']}" * bool(made["reason"]))
-        )
+        wording = f' as "{made["text"]}"' if made.get("text") else ""
+        said = subject + wording + f": {made['reason']}" * bool(made["reason"])
         table.add_row(str(made["step"]), made["when"], plain_text(made["by"]), made["decision"], plain_text(said))
     return table
 
 
-def _verdict(step: Step) -> Text:
+def _render_verdict(step: Step) -> Text:
     return plain_text(f"{step['verdict']:<8}", "green" if step["verdict"] in _GOOD else "yellow")
 
 
-def _what(step: Step) -> Text:
+def _render_details(step: Step) -> Text:
     parts = []
     if "score" in step:
         parts.append(f"version {step['version']} scores {step['score']:.1f} on validation")
@@ -75,41 +73,36 @@ def render_diff(lines: Sequence[str]) -> Group:
 def render_question(question: Question) -> Panel:
     problem = [plain_text(said, "bold red")] if (said := question.get("problem")) else []
     if question["kind"] == "sign_off":
-        return Panel(Group(*_sign_off_question(question), *problem), title="Sign-off", title_align="left")
-    parts = [*_edit_question(question), *problem]
+        return Panel(Group(*_render_sign_off(question), *problem), title="Sign-off", title_align="left")
+    parts = [*_render_edit(question), *problem]
     if definition_of(question["edit"]):
         parts.append(plain_text(f"To reword this rule, give another {kind_of(question['edit'])}.", "dim"))
     title = f"Review: batch {question['batch']}" if question["batch"] else "Review"
     return Panel(Group(*parts), title=title, title_align="left")
 
 
-def _edit_question(question: EditQuestion) -> list[RenderableType]:
+def _render_edit(question: EditQuestion) -> list[RenderableType]:
     reasoning = plain_text(f"\nReasoning: {question['edit']['reasoning']}")
     parts: list[RenderableType] = [render_diff(question["diff"]), reasoning]
     if trial := question["trial"]:
         scores = "on {examples} examples: {before:.1f} -> {after:.1f}".format(**trial)
         parts.append(plain_text(f"{question['metric']} {scores}", "bold"))
-        if trial["answers_lost"] > 0:
-            parts.append(
-                plain_text(f"With it, the annotator could not answer {trial['answers_lost']} example(s).", "red")
-            )
-        parts += _mistakes("Fixed", trial["fixed"]) + _mistakes("Broke", trial["broke"])
+        if (lost := trial["answers_lost"]) > 0:
+            parts.append(plain_text(f"With it, the annotator could not answer {lost} example(s).", "red"))
+        parts += _render_mistakes("Fixed", trial["fixed"]) + _render_mistakes("Broke", trial["broke"])
     return parts
 
 
-def _mistakes(heading: str, mistakes: list[Mistake]) -> list[RenderableType]:
+def _render_mistakes(heading: str, mistakes: list[Mistake]) -> list[RenderableType]:
     lines = [f'  {m["kind"].replace("_", " ")} "{m["phrase"]}" in {m["example"]}: {m["context"]}' for m in mistakes]
     return [plain_text("\n".join([f"{heading}:", *lines]) if lines else f"{heading}: nothing")]
 
 
-def _sign_off_question(question: SignOffQuestion) -> list[RenderableType]:
+def _render_sign_off(question: SignOffQuestion) -> list[RenderableType]:
     version = question["version"]
     score = "" if version["score"] is None else f", {question['metric']} {version['score']:.1f} on validation"
-    parts = [
-        plain_text(f"Version {version['number']}{score}", "bold"),
-        render_rules([format_rule(r) for r in version["rules"]]),
-    ]
-    parts.append(plain_text(question["combination"]))
+    title = plain_text(f"Version {version['number']}{score}", "bold")
+    parts = [title, render_rules([format_rule(rule) for rule in version["rules"]]), plain_text(question["combination"])]
     parts += [plain_text(warning, "bold red") for warning in question["warnings"]]
     if question["lacks"]:
         parts.append(plain_text("\nApproved, but not in this version:", "bold"))

@@ -39,7 +39,7 @@ def fetch_embedder(name: str) -> Path:
 
 
 class Embedder(Embeddings):
-    """Vectors have length 1, so their inner product is the cosine."""
+    """Embeds texts as vectors of length 1, so that their inner product is the cosine."""
 
     def __init__(self, folder: Path) -> None:
         from sentence_transformers import SentenceTransformer
@@ -49,7 +49,7 @@ class Embedder(Embeddings):
         self._model = SentenceTransformer(str(folder), local_files_only=True)
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        pieces = [self._pieces(text) for text in texts]
+        pieces = [self._split_to_fit(text) for text in texts]
         flat = [piece for own in pieces for piece in own]
         vectors = iter(self._model.encode(flat, normalize_embeddings=True, show_progress_bar=False))
         sums = [np.sum([next(vectors) for _ in own], axis=0) for own in pieces]
@@ -58,12 +58,12 @@ class Embedder(Embeddings):
     def embed_query(self, text: str) -> list[float]:
         return self.embed_documents([text])[0]
 
-    def _pieces(self, text: str) -> list[str]:
-        """The model would silently ignore the end of a long text, so such a text is embedded in parts."""
+    def _split_to_fit(self, text: str) -> list[str]:
+        """Halve a text until each part fits the model, which would silently truncate a long one."""
         if len(self._model.tokenizer(text, verbose=False)["input_ids"]) <= (self._model.max_seq_length or 256):
             return [text]
         middle = len(text) // 2
-        return self._pieces(text[:middle]) + self._pieces(text[middle:])
+        return self._split_to_fit(text[:middle]) + self._split_to_fit(text[middle:])
 
 
 @cache

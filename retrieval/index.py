@@ -27,9 +27,9 @@ class PassageIndex:
 
     def nearest(self, queries: Sequence[str]) -> list[Iterator[int]]:
         """For each query, the positions of all passages, nearest first, searched only as far as they are read."""
-        return [self._ranking(vector) for vector in self._embedder.embed_documents(list(queries))]
+        return [self._rank(vector) for vector in self._embedder.embed_documents(list(queries))]
 
-    def _ranking(self, vector: list[float]) -> Iterator[int]:
+    def _rank(self, vector: list[float]) -> Iterator[int]:
         given, fetch = 0, FIRST_FETCH
         while given < self._size:
             hits = self._store.similarity_search_by_vector(vector, k=min(fetch, self._size))

@@ -19,6 +19,8 @@ class _Entry:
 
 
 class Retriever:
+    """Picks labelled passages to show with a text, never from its own document."""
+
     def __init__(self, examples: Sequence[Example], task: Task, settings: ApplySettings) -> None:
         self._settings = settings
         self._entries: list[_Entry] = []
@@ -34,14 +36,14 @@ class Retriever:
 
     def shots(self, queries: Sequence[tuple[Example, Passage]]) -> list[list[Shot]]:
         texts = [passage.text for _, passage in queries]
-        rankings = self._index.nearest(texts) if self._index and texts else [self._shuffled(text) for text in texts]
+        rankings = self._index.nearest(texts) if self._index and texts else map(self._rank_randomly, texts)
         folded = {text: fold(text) for text in {example.text for example, _ in queries}}
         return [
-            self._first_allowed(ranking, example.document, folded[example.text])
+            self._select_shots(ranking, example.document, folded[example.text])
             for (example, _), ranking in zip(queries, rankings, strict=True)
         ]
 
-    def _shuffled(self, query: str) -> Iterator[int]:
+    def _rank_randomly(self, query: str) -> Iterator[int]:
         draw, size = random.Random(f"{self._settings.seed}:{query}"), len(self._entries)
         seen: set[int] = set()
         while len(seen) < size:
@@ -49,7 +51,7 @@ class Retriever:
                 seen.add(position)
                 yield position
 
-    def _first_allowed(self, ranking: Iterator[int], document: str | None, text: str) -> list[Shot]:
+    def _select_shots(self, ranking: Iterator[int], document: str | None, text: str) -> list[Shot]:
         chosen: dict[str, Shot] = {}
         for entry in (self._entries[position] for position in ranking):
             same_name = document is not None and document == entry.document

@@ -53,21 +53,22 @@ class AdapterFolder(PrivateFolder):
         write_json(self.adapters_file, adapters.model_dump())
 
     def note_seen(self, examples: Iterable[Example]) -> None:
-        write_json(self._seen_file, sorted({mark for example in examples for mark in _marks(example)}))
+        """Store digests of the training examples, for `overlap_warnings`."""
+        write_json(self._seen_file, sorted({mark for example in examples for mark in _fingerprints(example)}))
 
     def overlap_warnings(self, examples: Sequence[Example], what: str) -> list[str]:
         seen = set(read_json(self._seen_file)) if self._seen_file.exists() else set()
-        shared = sum(not seen.isdisjoint(_marks(example)) for example in examples) if seen else 0
+        shared = sum(not seen.isdisjoint(_fingerprints(example)) for example in examples) if seen else 0
         return [
             f"{shared} of {len(examples)} {what} example(s) share a text or a document's name with the data behind "
             f"the adapters in {self.path}, which flatters the score."
         ] * bool(shared)
 
 
-def _marks(example: Example) -> list[str]:
+def _fingerprints(example: Example) -> list[str]:
     is_named = example.document and not _COUNTED.fullmatch(example.document)
-    ties = [f"text {fold(example.text)}", *([f"document {example.document}"] if is_named else [])]
-    return [hashlib.sha256(tie.encode(errors="replace")).hexdigest()[:16] for tie in ties]
+    keys = [f"text {fold(example.text)}", *([f"document {example.document}"] if is_named else [])]
+    return [hashlib.sha256(key.encode(errors="replace")).hexdigest()[:16] for key in keys]
 
 
 def _stored(kind: type[M], file: Path) -> M:

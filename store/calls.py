@@ -54,16 +54,16 @@ def total_usage(parts: Iterable[Usage]) -> Usage:
 
 
 class CallRecord:
+    """The cache of model replies, in SQLite, or in memory when there is no path."""
+
     def __init__(self, path: Path | None) -> None:
         self._database = connect(path, SCHEMA)
         self._in_memory = path is None
         self._lock = threading.Lock()
 
     def get(self, key: str) -> Reply | None:
-        query = "SELECT reply, finish, prompt_tokens, reply_tokens FROM calls WHERE key = ?"
-        with self._lock:
-            row = self._database.execute(query, (key,)).fetchone()
-        return Reply(json.loads(row[0]), row[1], row[2], row[3], is_replayed=True) if row else None
+        rows = self._query("SELECT reply, finish, prompt_tokens, reply_tokens FROM calls WHERE key = ?", key)
+        return next((Reply(json.loads(row[0]), row[1], row[2], row[3], is_replayed=True) for row in rows), None)
 
     def put(self, key: str, role: str, model: str, request: Json, reply: Reply, seconds: float) -> None:
         # As JSON, so that text which is not valid Unicode can be stored too.
@@ -79,28 +79,25 @@ class CallRecord:
     def paid_for(self, role: str) -> list[tuple[Json, Reply]]:
         """Each request that this run made itself, with its reply."""
         query = "SELECT request, reply, finish, prompt_tokens, reply_tokens FROM calls WHERE role = ? AND NOT inherited"
-        with self._lock:
-            rows = self._database.execute(query, (role,)).fetchall()
-        return [(json.loads(request), Reply(json.loads(text), *rest)) for request, text, *rest in rows]
+        return [(json.loads(sent), Reply(json.loads(text), *rest)) for sent, text, *rest in self._query(query, role)]
 
     def model_of(self, role: str) -> str | None:
-        query = "SELECT model FROM calls WHERE role = ? AND NOT inherited"
-        with self._lock:
-            return next((str(name) for (name,) in self._database.execute(query, (role,))), None)
+        rows = self._query("SELECT model FROM calls WHERE role = ? AND NOT inherited LIMIT 1", role)
+        return str(rows[0][0]) if rows else None
 
     def usage(self) -> dict[str, Usage]:
         """What this run paid for, by role."""
-        query = (
-            "SELECT role, count(*), sum(prompt_tokens), sum(reply_tokens), sum(seconds) "
-            "FROM calls WHERE NOT inherited GROUP BY role"
-        )
-        with self._lock:
-            return {role: Usage(*totals) for role, *totals in self._database.execute(query)}
+        sums = "count(*), sum(prompt_tokens), sum(reply_tokens), sum(seconds)"
+        rows = self._query(f"SELECT role, {sums} FROM calls WHERE NOT inherited GROUP BY role")
+        return {role: Usage(*totals) for role, *totals in rows}
 
     def cost_of(self, key: str) -> Usage:
-        query = "SELECT 1, prompt_tokens, reply_tokens, seconds FROM calls WHERE key = ?"
+        rows = self._query("SELECT 1, prompt_tokens, reply_tokens, seconds FROM calls WHERE key = ?", key)
+        return Usage(*rows[0]) if rows else Usage()
+
+    def _query(self, query: str, *parameters: str) -> list[Json]:
         with self._lock:
-            return Usage(*self._database.execute(query, (key,)).fetchone() or ())
+            return self._database.execute(query, parameters).fetchall()
 
     def close(self) -> None:
         with self._lock:

@@ -19,7 +19,7 @@ _SUFFIX = "+zlib"
 
 
 class CompressingSerializer(JsonPlusSerializer):
-    """SQLite stores the whole state at every step, and most of it is repetitive text."""
+    """Compresses checkpoints: the whole state is stored at every step, and most is repetitive text."""
 
     def dumps_typed(self, obj: Any) -> tuple[str, bytes]:
         kind, data = super().dumps_typed(obj)
@@ -35,7 +35,7 @@ class CompressingSerializer(JsonPlusSerializer):
 @contextmanager
 def open_checkpointer(url: str | None, default_file: Path) -> Iterator[BaseCheckpointSaver[str]]:
     if url:
-        with _postgres(url) as saver:
+        with _open_postgres(url) as saver:
             yield saver
         return
     with closing(connect(default_file)) as database:
@@ -45,7 +45,7 @@ def open_checkpointer(url: str | None, default_file: Path) -> Iterator[BaseCheck
 
 def check_reachable(url: str | None) -> None:
     if url:
-        with _postgres(url):
+        with _open_postgres(url):
             pass
 
 
@@ -58,7 +58,7 @@ def without_password(url: str | None) -> str | None:
 
 
 @contextmanager
-def _postgres(url: str) -> Iterator[BaseCheckpointSaver[str]]:
+def _open_postgres(url: str) -> Iterator[BaseCheckpointSaver[str]]:
     # An "@" in the database's name is the end of a password that has a bare "/" in it, and must not be shown.
     if not url.startswith(("postgresql://", "postgres://")) or re.search(r"://[^/]*/[^?]*@", url):
         raise InputError("--checkpointer takes an address such as postgresql://user@host/database, percent-encoded.")

@@ -19,17 +19,17 @@ _EXCLUDED = ("utf-7", "hz", "iso2022_jp_2", "iso2022_jp_2004", "iso2022_jp_ext",
 
 
 def open_text(file: "io.BufferedReader[Any]", encoding: str | None = None) -> io.TextIOWrapper:
-    """Line ends and a byte order mark may remain. The caller looks for UNDECODED, and catches UnicodeError."""
+    """Decode a stream, keeping line ends and any BOM. The caller looks for UNDECODED, and catches UnicodeError."""
     if encoding:
         try:
             "a".encode(encoding)
         except (LookupError, ValueError):
             raise InputError(f'"{encoding}" is not an encoding; name one such as utf-8 or cp1251.') from None
-    recoded = io.BufferedReader(_Blocks(_as_utf8(file, encoding)))
+    recoded = io.BufferedReader(_BlockReader(_recode_to_utf8(file, encoding)))
     return io.TextIOWrapper(recoded, "utf-8", errors="surrogatepass", newline="")
 
 
-def _as_utf8(file: "io.BufferedReader[Any]", encoding: str | None) -> Iterator[bytes]:
+def _recode_to_utf8(file: "io.BufferedReader[Any]", encoding: str | None) -> Iterator[bytes]:
     rest = iter(partial(file.read1, _BLOCK), b"")
     block = file.read(_BLOCK)
     if not encoding:
@@ -41,20 +41,20 @@ def _as_utf8(file: "io.BufferedReader[Any]", encoding: str | None) -> Iterator[b
         if not block:
             return
         block += file.read(_BLOCK)
-        encoding = _detect(block if is_wide else _sample(block))
+        encoding = _detect_encoding(block if is_wide else _sample(block))
     for text in codecs.iterdecode(chain([block], rest), encoding, "surrogateescape"):
         yield text.encode(errors="surrogatepass")
 
 
 def _sample(block: bytes) -> bytes:
-    """What chardet is shown. Plain lines would drown the others."""
+    """The bytes to show chardet, without the ASCII lines that would drown the others."""
     # It takes UTF-8 with one damaged byte for a legacy encoding, so every name would be garbled and none refused.
     if (first := _NON_ASCII.search(block)) and not UNDECODED.search(first[0].decode(errors="surrogateescape")):
         return first[0]
     return b"\n".join(line for line in block.splitlines() if not line.isascii())
 
 
-def _detect(sample: bytes) -> str:
+def _detect_encoding(sample: bytes) -> str:
     import chardet
 
     # With DOS and mainframe code pages among them, "£40" in Windows-1252 is taken for Greek.
@@ -65,7 +65,7 @@ def _detect(sample: bytes) -> str:
     return found if found and found != "ascii" else "utf-8"
 
 
-class _Blocks(io.RawIOBase):
+class _BlockReader(io.RawIOBase):
     def __init__(self, blocks: Iterator[bytes]) -> None:
         self._blocks, self._current = blocks, io.BytesIO()
 

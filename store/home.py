@@ -7,5 +7,5 @@ from platformdirs import user_cache_path
 
 
 def models_folder() -> Path:
-    """Copy this folder to a machine with no network, and its models work there."""
+    """The folder of downloaded models. Copied to a machine with no network, its models work there."""
     return Path(os.environ.get("MACGRAPH_MODELS") or user_cache_path("macgraph") / "models")

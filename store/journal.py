@@ -2,8 +2,8 @@
 
 import json
 import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Literal, NotRequired, TypedDict, cast
@@ -35,13 +35,11 @@ class Journal:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    @contextmanager
-    def _open(self) -> Iterator[Connection]:
-        with closing(connect(self.path, SCHEMA)) as database:
-            yield database
+    def _open(self) -> closing[Connection]:
+        return closing(connect(self.path, SCHEMA))
 
     def record(self, entry: Step, state: Mapping[str, object]) -> None:
-        """A step that runs again, after a crash or a rewind in Studio, replaces itself and all that followed."""
+        """Store a step and its state. One that runs again, after a crash or rewind, replaces all that followed."""
         with self._open() as database, database:
             database.execute("BEGIN")
             database.execute("DELETE FROM steps WHERE step >= ?", (entry["step"],))
@@ -65,7 +63,7 @@ class Journal:
         return state["rules"] if state else None
 
     def combination_at(self, version: int) -> Combination | None:
-        """As validation chose it, if it has seen that version."""
+        """The combination that validation chose for a version, if it has seen that version."""
         validations = (entry for entry in reversed(self.steps()) if entry["version"] == version)
         return next((entry["combination"] for entry in validations if "combination" in entry), None)
 

@@ -63,6 +63,7 @@ class RunFolder(PrivateFolder):
         return self.path / f"{split}.jsonl"
 
     def owns(self, file: Path) -> bool:
+        """Whether a path is one of the run's own files."""
         own = [*vars(self).values(), self.journal.path, *map(self.split_file, ("train", "val", "test"))]
         return self.manifest_file.exists() and (file in own or file in map(self.path.joinpath, PROBE_FILES))
 
@@ -75,10 +76,8 @@ class RunFolder(PrivateFolder):
 
     def empty(self) -> None:
         for file in list(self.path.iterdir()):
-            if (
-                self.owns(file.with_name(file.name.removesuffix("-wal").removesuffix("-shm")))
-                and file != self.manifest_file
-            ):
+            database = file.with_name(file.name.removesuffix("-wal").removesuffix("-shm"))
+            if self.owns(database) and file != self.manifest_file:
                 file.unlink(missing_ok=True)
         self.manifest_file.unlink()
 
@@ -133,7 +132,7 @@ class RunFolder(PrivateFolder):
         write_json(self._answer_file, {"question": question, "answer": answer})
 
     def answer_to(self, question: Question) -> dict[str, Json] | None:
-        """A stored answer is for the question that its author saw, and no other."""
+        """The stored answer, if it was given to exactly this question."""
         stored = read_json(self._answer_file) if self._answer_file.exists() else None
         return dict(stored["answer"]) if stored and stored["question"] == question else None
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from macgraph.state.example import Json, fold
 
-FEWEST_DOCUMENTS = 3  # that must have a key before a schema names it
+MIN_DOCUMENTS = 3  # that must have a key before a schema names it
 
 _TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
 
@@ -14,7 +14,7 @@ def type_of(value: Json) -> str:
 
 
 def are_equal(first: Json, second: Json) -> bool:
-    """Letter case, spacing and the order of keys do not matter. 5 is 5.0, but neither "5" nor true."""
+    """Compare JSON values, ignoring letter case, spacing and the order of keys. 5 is 5.0, but not "5" or true."""
     if type_of(first) != type_of(second):
         return False
     if isinstance(first, dict):
@@ -37,7 +37,7 @@ def iter_leaves(value: Json, path: str = "") -> Iterator[tuple[str, Json]]:
 
 
 def iter_keys(value: Json) -> Iterator[str]:
-    """At any depth."""
+    """Yield a value's keys, at any depth."""
     if isinstance(value, dict):
         yield from value
     if isinstance(value, dict | list):
@@ -46,21 +46,21 @@ def iter_keys(value: Json) -> Iterator[str]:
 
 
 def infer_schema(values: Sequence[Json], documents: Sequence[object] | None = None) -> Json:
-    """It names keys and types, and no value. `documents` says where each value is from, if some share a source."""
-    return _schema_of(list(zip(documents or range(len(values)), values, strict=True)))
+    """A JSON Schema that the values fit, naming no value. `documents` gives each one's source, if some share it."""
+    return _infer(list(zip(documents or range(len(values)), values, strict=True)))
 
 
-def _schema_of(found: list[tuple[object, Json]]) -> Json:
+def _infer(found: list[tuple[object, Json]]) -> Json:
     options = [
-        _schema_of_type(name, [(document, value) for document, value in found if type_of(value) == name])
+        _infer_for_type(name, [(document, value) for document, value in found if type_of(value) == name])
         for name in sorted({type_of(value) for _, value in found})
     ]
     return {"anyOf": options} if len(options) > 1 else options[0] if options else {"type": "string"}
 
 
-def _schema_of_type(name: str, found: list[tuple[object, Json]]) -> Json:
+def _infer_for_type(name: str, found: list[tuple[object, Json]]) -> Json:
     if name == "array":
-        return {"type": name, "items": _schema_of([(document, item) for document, value in found for item in value])}
+        return {"type": name, "items": _infer([(document, item) for document, value in found for item in value])}
     if name != "object":
         return {"type": name}
     holders: dict[str, list[tuple[object, Json]]] = {}
@@ -71,12 +71,12 @@ def _schema_of_type(name: str, found: list[tuple[object, Json]]) -> Json:
     fields = [
         key
         for key, held in holders.items()
-        if len(held) > len(found) // 4 and len({document for document, _ in held}) >= FEWEST_DOCUMENTS
+        if len(held) > len(found) // 4 and len({document for document, _ in held}) >= MIN_DOCUMENTS
     ]
     others = [pair for key, held in holders.items() if key not in fields for pair in held]
     return {
         "type": name,
-        "properties": {key: _schema_of(holders[key]) for key in fields},
+        "properties": {key: _infer(holders[key]) for key in fields},
         "required": [key for key in fields if len(holders[key]) == len(found)],
-        "additionalProperties": _schema_of(others) if others else False,
+        "additionalProperties": _infer(others) if others else False,
     }

@@ -42,18 +42,18 @@ class OwnMetric:
         usual, given = self._task.match(example, answer, context_chars), self._task.present(example.text, answer)
         key = example, json.dumps(given, sort_keys=True)
         if key not in self._matches:
-            self._matches[key] = self._judged(example, given)
+            self._matches[key] = self._judge(example, given)
         own = self._matches[key]
         has_feedback = bool(own.counts["own_feedback"])
         errors = own.errors if has_feedback or not own.errors or not usual.errors else usual.errors
         return replace(usual, counts=usual.counts | own.counts, errors=errors)
 
-    def _judged(self, example: Example, given: Json) -> Match:
+    def _judge(self, example: Example, given: Json) -> Match:
         record, where = example.record(), f"example {example.id}"
         if self._each:
-            score, feedback = _verdict(self._each, where, record, given)
+            score, feedback = _call_metric(self._each, where, record, given)
         elif self._corpus and self._finds_errors:
-            score, feedback = _verdict(self._corpus, where, [record], [given])
+            score, feedback = _call_metric(self._corpus, where, [record], [given])
         else:  # a correlation, say, has no value for one example
             score, feedback = 1.0, ""
         counts = {"own_examples": 1, "own_points": round(MILLION * score), "own_feedback": int(bool(feedback))}
@@ -70,13 +70,12 @@ class OwnMetric:
         cases = [self._cases[number] for number, times in counted for _ in range(times)]
         if not cases:
             return 0.0
-        return 100 * _verdict(self._corpus, f"{len(cases)} examples", *map(list, zip(*cases, strict=True)))[0]
+        return 100 * _call_metric(self._corpus, f"{len(cases)} examples", *map(list, zip(*cases, strict=True)))[0]
 
 
-def _verdict(metric: Metric, where: str, *arguments: Json) -> tuple[float, str]:
+def _call_metric(metric: Metric, where: str, *arguments: Json) -> tuple[float, str]:
     try:
-        result = metric(*json.loads(json.dumps(arguments)))  # copies, which it may change
-        result = loop.resolved(result)
+        result = loop.resolved(metric(*json.loads(json.dumps(arguments))))  # copies, which it may change
     except (Exception, SystemExit) as error:
         cause = f"{type(error).__name__}: {abbreviate(str(error))}"
         raise MetricError(f"The metric {code_name(metric)} failed on {where} ({cause}); mend it.") from error

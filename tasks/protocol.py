@@ -14,6 +14,8 @@ UNLABELLED = "~"  # starts the group of an error that has no label
 
 @dataclass(frozen=True)
 class Match:
+    """The result of comparing one answer with its example's labels."""
+
     counts: Counts  # these add up over a corpus
     errors: list[Mistake]
 
@@ -39,10 +41,10 @@ class Task(Protocol):
         """The pieces that each get a call."""
 
     def schema(self, passage: Passage, capped: bool) -> Json:
-        """Of the annotator's reply. A first try is `capped`: held to a likely size."""
+        """The JSON Schema of the annotator's reply. A first try is `capped`: held to a likely size."""
 
     def reply_tokens(self, passage: Passage) -> int:
-        """Room enough for any right reply."""
+        """A token limit that any right reply fits in."""
 
     def parse(self, reply: Json, passage: Passage, schema: Json) -> Json:
         """The content of a reply. Raises ValueError when it has the wrong shape."""
@@ -60,7 +62,7 @@ class Task(Protocol):
         """An answer as users get it."""
 
     def match(self, example: Example, answer: Json, context_chars: int = 0) -> Match:
-        """The paper's MATCH."""
+        """Compare an answer with the example's labels: the paper's MATCH."""
 
     def score(self, counts: Counts) -> float:
         """The metric, from 0 to 100."""

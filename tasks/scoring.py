@@ -28,14 +28,14 @@ def compute_z_score(task: Task, old: Matches, new: Matches) -> float:
     """The gain in standard errors, supposing that each example that changed could as well have gone the other way."""
     shared = list_shared(old, new)
     counts = sum_counts(old[name] for name in shared)
-    before, swings = task.score(counts), []
+    before, deltas = task.score(counts), []
     for name in shared:
         if new[name].counts != old[name].counts:
             swapped = Counter(counts)
             swapped.subtract(old[name].counts)
             swapped.update(new[name].counts)
-            swings.append(task.score(swapped) - before)
-    return round(sum(swings) / math.hypot(*swings), 2) if any(swings) else 0.0
+            deltas.append(task.score(swapped) - before)
+    return round(sum(deltas) / math.hypot(*deltas), 2) if any(deltas) else 0.0
 
 
 def summarise_matches(task: Task, matches: Sequence[Match]) -> dict[str, Json]:
@@ -43,7 +43,7 @@ def summarise_matches(task: Task, matches: Sequence[Match]) -> dict[str, Json]:
     return {
         "metric": task.metric,
         "score": round(task.score(counts), 1),
-        "interval": percentile_interval(_resampled_scores(task, matches)),
+        "interval": percentile_interval(_bootstrap_scores(task, matches)),
         **task.report(counts),
         "examples": len(matches),
     }
@@ -53,23 +53,19 @@ def summarise_gain(task: Task, old: Matches, new: Matches) -> dict[str, Json] | 
     shared = list_shared(old, new)
     if not shared:
         return None
-    before, after = [old[name] for name in shared], [new[name] for name in shared]
     interval = bootstrap_gain(task, old, new)
-    return {
-        "before": summarise_matches(task, before),
-        "after": summarise_matches(task, after),
-        "gain_interval": interval,
-    }
+    before, after = (summarise_matches(task, [side[name] for name in shared]) for side in (old, new))
+    return {"before": before, "after": after, "gain_interval": interval}
 
 
 def bootstrap_gain(task: Task, old: Matches, new: Matches) -> list[float]:
     shared = list_shared(old, new)
-    before, after = (_resampled_scores(task, [side[name] for name in shared]) for side in (old, new))
+    before, after = (_bootstrap_scores(task, [side[name] for name in shared]) for side in (old, new))
     return percentile_interval([b - a for a, b in zip(before, after, strict=True)])
 
 
-def _resampled_scores(task: Task, matches: Sequence[Match]) -> list[float]:
-    """The seed is fixed, so that two lists of one length are resampled alike and can be paired."""
+def _bootstrap_scores(task: Task, matches: Sequence[Match]) -> list[float]:
+    """Bootstrap the score. The seed is fixed, so two lists of one length are resampled alike and can be paired."""
     names = sorted({name for match in matches for name in match.counts})
     columns = {name: column for column, name in enumerate(names)}
     # Only the cells that are filled: a corpus metric has a name for each example.

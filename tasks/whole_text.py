@@ -16,6 +16,8 @@ _ANSWER = re.compile(r"\[\[.+?\]\](?!\])", re.DOTALL)
 
 
 class WholeTextTask:
+    """The base of tasks whose reply holds one answer for the whole text, under `field`."""
+
     field: str
     answers_in_json = False
 
@@ -23,7 +25,7 @@ class WholeTextTask:
         return [Passage(0, text)]
 
     def demonstration_of(self, example: str) -> tuple[str, str]:
-        """Here the double brackets hold the answer."""
+        """The text and the right reply of a rule's example, whose double brackets hold the answer."""
         answer: Json = " ".join(parse_example(example)[1])
         if self.answers_in_json:
             with suppress(ValueError, RecursionError):
@@ -44,13 +46,13 @@ class WholeTextTask:
         return object_schema(**{self.field: answer}) | ({"$defs": definitions} if definitions else {})
 
     def unwrapped(self, reply: Json) -> Json:
-        """A server that holds no schema, or a user's program, may give the answer bare."""
+        """The answer in a reply. A server that holds no schema, or a user's program, may give it bare."""
         wraps = isinstance(reply, dict) and self.field in reply
         return reply[self.field] if wraps else reply
 
 
 def abbreviate(value: Json) -> str:
-    """On one line, and short enough for a briefing."""
+    """A value on one line, truncated to fit a briefing."""
     text = " ".join((value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).split())
     return text if len(text) <= LONGEST_SHOWN else text[:LONGEST_SHOWN] + "…"
 

@@ -64,9 +64,9 @@ class Harness:
         self._has_spans = benchmark.data.task == "spans"
         self.answer_key = "phrases" if self._has_spans else "calls"
         self.start = self.task.wording["no_rules" if self._has_spans else "instruction"].removeprefix("1. ")
-        self.train, self.val = _learned_from(benchmark, most_calls)
-        self._written: Counter[str] = Counter()
-        self._writing = threading.Lock()
+        self.train, self.val = _select_excerpts(benchmark, most_calls)
+        self._sample_counts: Counter[str] = Counter()
+        self._lock = threading.Lock()
         self.failure: ModelError | None = None
         self.cut_short = 0  # of the optimiser's own calls: prompts that were too long, and replies that were cut off
 
@@ -84,25 +84,25 @@ class Harness:
     def attempts(self, program: Program, examples: Sequence[Example]) -> list[Attempt]:
         rules = [] if program.instruction in ("", self.start) else [Rule(id="r1", text=program.instruction)]
         jobs = [replace(job, shots=program.demos) for job in self._annotator.jobs(examples, UNION)]
-        outcomes = self._calling(lambda: self._annotator.run(jobs, rules))
+        outcomes = self._call(lambda: self._annotator.run(jobs, rules))
         found = self._annotator.ground(examples, outcomes, rules, UNION).found
-        return [self._attempt(example, found.get(example.id)) for example in examples]
+        return [self._score_attempt(example, found.get(example.id)) for example in examples]
 
     def write(self, messages: list[Message], schema: Json = None, temperature: float = 1.0) -> str:
-        """A call of the optimiser's own. Asking again draws another sample."""
+        """Make one of the optimiser's own calls. Asking again draws another sample."""
         request = Request("creator", messages, schema, WRITING_TOKENS, temperature)
-        with self._writing:
-            self._written[key := request.key("", 0)] += 1
-            request = replace(request, sample=self._written[key] - 1)
-        [reply] = self._calling(lambda: self._gateway.ask([request]))
+        with self._lock:
+            self._sample_counts[key := request.key("", 0)] += 1
+            request = replace(request, sample=self._sample_counts[key] - 1)
+        [reply] = self._call(lambda: self._gateway.ask([request]))
         self.cut_short += reply.finish != "stop"
         return reply.text
 
     def close(self) -> None:
         self._gateway.close()
 
-    def _calling(self, work: Callable[[], T]) -> T:
-        """A failure is kept, because peers swallow errors and would score a server that is down as a wrong answer."""
+    def _call(self, work: Callable[[], T]) -> T:
+        """Call the model and keep any failure: peers swallow errors, and would score an outage as a wrong answer."""
         if self.failure:
             raise self.failure
         try:
@@ -111,7 +111,7 @@ class Harness:
             self.failure = error
             raise
 
-    def _attempt(self, example: Example, found: Json) -> Attempt:
+    def _score_attempt(self, example: Example, found: Json) -> Attempt:
         right = f"The right answer is {self.reply_of(self.right_answer(example))}"
         if found is None:
             return Attempt([], None, 0.0, f"The reply was unusable. {right}")
@@ -121,13 +121,12 @@ class Harness:
             for error in match.errors
         ]
         answer = list(dict.fromkeys(example.text[s:e] for s, e in found["spans"])) if self._has_spans else found
-        return Attempt(
-            answer, match, self.task.score(match.counts) / 100, " ".join([*faults, right]) if faults else "Right."
-        )
+        feedback = " ".join([*faults, right]) if faults else "Right."
+        return Attempt(answer, match, self.task.score(match.counts) / 100, feedback)
 
 
-def _learned_from(benchmark: Benchmark, calls: int | None) -> tuple[list[Example], list[Example]]:
-    """An optimiser quotes whole examples, so it gets the excerpts that macgraph learns from.
+def _select_excerpts(benchmark: Benchmark, calls: int | None) -> tuple[list[Example], list[Example]]:
+    """The excerpts that macgraph learns from, for an optimiser, which quotes whole examples.
 
     It also scores each candidate on all that it has for validation, so of those excerpts it gets a sample.
     """

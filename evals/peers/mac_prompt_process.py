@@ -12,8 +12,8 @@ import mac.epoch_pipeline
 NEVER = 86_400  # seconds
 
 
-def _without_deadlines(*arguments: Any, build: Any = mac.example._build_config, **settings: Any) -> Any:
-    """It has no setting for its 120 seconds, and would score a slow reply as an empty one."""
+def _disable_timeouts(*arguments: Any, build: Any = mac.example._build_config, **settings: Any) -> Any:
+    """Build its config without the fixed 120 s timeout, after which it scores a reply as an empty one."""
     config = build(*arguments, **settings)
     for part in config.values():
         if isinstance(part, dict) and "timeout" in part:
@@ -23,7 +23,7 @@ def _without_deadlines(*arguments: Any, build: Any = mac.example._build_config, 
 
 def main() -> None:
     job = json.load(sys.stdin)
-    mac.example._build_config = _without_deadlines
+    mac.example._build_config = _disable_timeouts
     # Its opening animation and its closing charts take seconds, and are no part of learning.
     mac.display.MACDisplay.banner = lambda *_, **__: None
     mac.epoch_pipeline.EpochBatchConstitutionalPipeline._create_training_plots = lambda *_: None

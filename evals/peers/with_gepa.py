@@ -36,16 +36,11 @@ class _Adapter:
         self, candidate: dict[str, str], eval_batch: Any, components_to_update: list[str]
     ) -> Mapping[str, Sequence[Mapping[str, Any]]]:
         harness = self._harness
-        return {
-            _PART: [
-                {
-                    "Inputs": harness.shown(example),
-                    "Outputs": harness.reply_of(tried.answer),
-                    "Feedback": tried.feedback,
-                }
-                for example, tried in eval_batch.trajectories
-            ]
-        }
+        rows = [
+            {"Inputs": harness.shown(example), "Outputs": harness.reply_of(tried.answer), "Feedback": tried.feedback}
+            for example, tried in eval_batch.trajectories
+        ]
+        return {_PART: rows}
 
     def log(self, message: str) -> None:
         log.debug("GEPA: %s", message)
@@ -64,7 +59,7 @@ def optimise(harness: Harness, iterations: int | None = None) -> Program:
     batch = size_reflection_batch(harness)
 
     def is_over(gepa_state: Any) -> bool:
-        """A further proposal could not be both tried and validated."""
+        """Whether to stop, as when a further proposal could not be both tried and validated."""
         is_short = harness.meter.calls_left() < batch + 1 + len(harness.val)
         return is_short or harness.failure is not None or gepa_state.i + 1 >= last
 

@@ -30,14 +30,15 @@ _DECISION = object_schema(reasoning=_TEXT, action=_ACTION, rule_index={"type": "
 
 
 def optimise(harness: Harness) -> Program:
-    """Given a description, it begins by rewriting its agents' prompts for the task."""
+    """Run mac-prompt through the relay. Given a description, it first rewrites its agents' prompts for the task."""
     described = harness.task.wording["instruction"]
     with serve_locally(Relay(harness).answer, KEEP_ALIVE) as url:
-        return _program(run_mac_prompt(harness, url, EPOCHS, adapt_model=ADAPTER, task_description=described)["rules"])
+        result = run_mac_prompt(harness, url, EPOCHS, adapt_model=ADAPTER, task_description=described)
+        return _to_program(result["rules"])
 
 
 def run_mac_prompt(harness: Harness, url: str, epochs: int, **others: str) -> dict[str, Json]:
-    """Its rules, and the seconds that it took to learn them."""
+    """Run mac-prompt in its own process. Returns its rules, and the seconds that it took to learn them."""
     settings = {
         **{"model": ANNOTATOR, "mac_model": AGENTS, "base_url": url, "mac_base_url": url, "adapt_base_url": url},
         **{"task_prompt": _TASK_PROMPT, "output_key": harness.answer_key, "rule_type": "annotation rules"},
@@ -70,7 +71,7 @@ def run_mac_prompt(harness: Harness, url: str, epochs: int, **others: str) -> di
 
 
 class Relay:
-    """Near the end of the budget only validation is answered, so that its last rules can still be chosen."""
+    """Answers mac-prompt's requests. Near the end of the budget only validation is, so its last rules can win."""
 
     def __init__(self, harness: Harness) -> None:
         self._harness = harness
@@ -79,9 +80,7 @@ class Relay:
         self._closing = False
 
     def answer(self, body: Json) -> str:
-        messages = [
-            (message["role"], _TIME.sub("", message["content"])) for message in body["messages"] if message["content"]
-        ]
+        messages = [(turn["role"], _TIME.sub("", turn["content"])) for turn in body["messages"] if turn["content"]]
         with suppress(BudgetSpent, ModelError):  # the harness keeps a failure, and raises it at the end
             if body["model"] == ANNOTATOR:
                 return self._annotate("\n".join(content for _, content in messages[:-1]), messages[-1][1].strip())
@@ -97,7 +96,7 @@ class Relay:
         harness, example = self._harness, self._examples[text]
         if text not in self._held_out and not self._can_afford(1):
             return "{}"
-        [tried] = harness.attempts(_program(_RULE.findall(rules)), [example])
+        [tried] = harness.attempts(_to_program(_RULE.findall(rules)), [example])
         # Its metric compares texts, and a call can be right in several ways.
         reply = harness.reply_of(_as_texts(harness.right_answer(example) if tried.score == 1 else tried.answer))
         # It reads a reply only up to the first closing brace, even one inside a string.
@@ -108,8 +107,8 @@ class Relay:
         return not self._closing
 
 
-def _program(rules: list[str]) -> Program:
-    """The harness numbers the first."""
+def _to_program(rules: list[str]) -> Program:
+    """The rules as one numbered instruction. The harness numbers the first."""
     return Program("\n".join(f"{number}. {rule}" for number, rule in enumerate(rules, 1)).removeprefix("1. "))
 
 

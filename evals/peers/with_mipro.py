@@ -57,7 +57,7 @@ class _Adapter(dspy.JSONAdapter):  # type: ignore[misc]
 
 
 def optimise(harness: Harness, demos: bool) -> Program:
-    """It is offered more trials than the budget holds. Those that do not fit fail, and cannot win."""
+    """Run MIPROv2 with more trials than the budget holds. Those that do not fit fail, and cannot win."""
     key, calls = harness.answer_key, harness.meter.calls_left()
     # With demonstrations, there is more to try for each instruction.
     trials = calls // len(harness.val)

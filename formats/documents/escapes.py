@@ -54,19 +54,19 @@ _IS_INVISIBLE = regex.compile(_INVISIBLE)
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "f": "\f"}
 _DASHES = str.maketrans("‐‑‒−", "----")
 _TAG_NAME = regex.compile(r"\w+")
-_BEGINS_AN_ESCAPE = bytes(code for code in range(128) if chr(code) in "\\%&<*_`~[" or _IS_INVISIBLE.match(chr(code)))
-_AS_ONE_DIGIT = bytes.maketrans((string.ascii_letters + string.digits + "+/").encode(), b"x" * 64)
+_ESCAPE_STARTS = bytes(code for code in range(128) if chr(code) in "\\%&<*_`~[" or _IS_INVISIBLE.match(chr(code)))
+_BASE64_TO_X = bytes.maketrans((string.ascii_letters + string.digits + "+/").encode(), b"x" * 64)
 
 
 def may_have_escapes(text: str) -> bool:
-    """False for most texts, and many times quicker than a search."""
-    if not text.isascii() or len(text.encode().translate(None, _BEGINS_AN_ESCAPE)) < len(text):
+    """A quick prefilter for ESCAPE, which is False for most texts."""
+    if not text.isascii() or len(text.encode().translate(None, _ESCAPE_STARTS)) < len(text):
         return True
     return "-\n" in text or "-\r" in text or "- \n" in text or "- \r" in text or "-\t" in text
 
 
 def may_have_base64(text: str, digits: int = SHORTEST_BASE64) -> bool:
-    return b"x" * digits in text.encode(errors="replace").translate(_AS_ONE_DIGIT)
+    return b"x" * digits in text.encode(errors="replace").translate(_BASE64_TO_X)
 
 
 def find_base64_texts(text: str) -> list[tuple[int, int, str]]:
@@ -75,7 +75,7 @@ def find_base64_texts(text: str) -> list[tuple[int, int, str]]:
 
 
 def unescape(kind: str, written: str) -> str:
-    return _READERS[kind](written) if kind in _READERS else ""
+    return _DECODERS[kind](written) if kind in _DECODERS else ""
 
 
 def decode_base64_text(written: str) -> str | None:
@@ -86,51 +86,51 @@ def decode_base64_text(written: str) -> str | None:
     return text if "".join(text.split()).isprintable() else None
 
 
-def _character(written: str) -> str:
+def _decode_character(written: str) -> str:
     visible = _IS_INVISIBLE.sub("", written)
     plain = unicodedata.normalize("NFKC", visible).translate(_DASHES)
     return str(unicodedata.decimal(plain)) if len(plain) == 1 and plain.isdecimal() else plain
 
 
-def _decoded(char: str) -> str:
-    """What an escape gives may be an escape in its turn, such as a no-break space."""
+def _unescape_again(char: str) -> str:
+    """Unescape a character that an escape gave, which may be an escape in its turn, such as a no-break space."""
     found = ESCAPE.fullmatch(char) if len(char) == 1 else None
     return unescape(str(found.lastgroup), char) if found else char
 
 
-def _unicode(written: str) -> str:
-    return _decoded(json.loads('"' + regex.sub(r"\\+", r"\\", written) + '"'))
+def _decode_unicode(written: str) -> str:
+    return _unescape_again(json.loads('"' + regex.sub(r"\\+", r"\\", written) + '"'))
 
 
-def _bytes(written: str) -> str:
+def _decode_bytes(written: str) -> str:
     raw = bytes.fromhex(regex.sub(r"\\+x|%(?:25(?=[[:xdigit:]]{2}))?", "", written))
     with suppress(UnicodeError):
-        return _decoded(raw.decode())
+        return _unescape_again(raw.decode())
     return raw.decode("latin-1")
 
 
-def _percent(written: str) -> str:
-    char = _bytes(written)
+def _decode_percent(written: str) -> str:
+    char = _decode_bytes(written)
     return LINK_SPACE if char.isspace() or char in ('"', "<", ">") else char
 
 
-def _entity(written: str) -> str:
+def _decode_entity(written: str) -> str:
     single = regex.sub(r"^&(?:amp;)+(?=.)", "&", written)
-    return _decoded(html.unescape(single))
+    return _unescape_again(html.unescape(single))
 
 
-def _tag(written: str) -> str:
+def _decode_tag(written: str) -> str:
     return {"br": "\n", "sup": " "}.get(_TAG_NAME.findall(written)[0].lower(), "")
 
 
-_READERS: dict[str, Callable[[str], str]] = {
-    "tag": _tag,
-    "unicode": _unicode,
-    "bytes": _bytes,
+_DECODERS: dict[str, Callable[[str], str]] = {
+    "tag": _decode_tag,
+    "unicode": _decode_unicode,
+    "bytes": _decode_bytes,
     "escape": lambda written: _ESCAPED.get(written[-1], written[-1]),
-    "percent": _percent,
-    "entity": _entity,
+    "percent": _decode_percent,
+    "entity": _decode_entity,
     "wrapping": lambda written: "-",
     "footnote": lambda written: " ",
-    "character": _character,
+    "character": _decode_character,
 }

@@ -11,7 +11,7 @@ _Parts = tuple[str, ...]
 
 
 class FolderWriter:
-    """Files are named at the end, since the last may show that the name of the first one's folder is private."""
+    """Writes texts to a folder and names them at the end: the last may show that a folder's name is private."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

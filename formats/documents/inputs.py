@@ -39,7 +39,7 @@ class Documents:
 
 
 def open_documents(source: Source, name: str = "documents", whole: bool = False) -> Documents:
-    """Records that are read `whole` need no field that is their text."""
+    """Open a source of unlabelled documents. Records that are read `whole` need no field that is their text."""
     opened, reading = open_source(source, False, name, whole=whole)
     if opened.format in ("json", "jsonl", "object", "chat"):
         opened = tab.paired(opened, reading)
@@ -47,12 +47,12 @@ def open_documents(source: Source, name: str = "documents", whole: bool = False)
         raise InputError(f'{reading.name} holds no records; each should be like {{"text": "..."}}.')
     layout = detect_layout([first], reading)
     nested = layout.nested_text if layout else None
-    text_keys = _text_keys(first, layout, reading)
+    text_keys = _find_text_keys(first, layout, reading)
 
     def example_of(record: Record) -> Example:
         record = nested[1](record, reading) if nested else record
         in_table = opened.columns is not None
-        example = native.build_unlabelled(record, "text" if nested else text_keys[0], in_table, _tools(record))
+        example = native.build_unlabelled(record, "text" if nested else text_keys[0], in_table, _read_tools(record))
         others = [native.build_unlabelled(record, key, in_table).text for key in text_keys[1:]]
         return replace(example, text=BREAK.join([example.text, *others])) if others else example
 
@@ -60,12 +60,11 @@ def open_documents(source: Source, name: str = "documents", whole: bool = False)
         example_of(first)  # so that a file of the wrong kind is refused before any work starts
     quoting = frozenset(keys.ANSWER["spans"] + (layout.answer_keys + layout.quoting_keys if layout else ()))
     about = opened.format, text_keys, opened.columns, opened.delimiter, opened.share_read
-    return Documents(
-        *about, quoting, reading.warnings, reading.skipped_files, chain([first], opened.stream), example_of
-    )
+    records = chain([first], opened.stream)
+    return Documents(*about, quoting, reading.warnings, reading.skipped_files, records, example_of)
 
 
-def _text_keys(first: Record, layout: Layout | None, reading: ReadContext) -> list[str]:
+def _find_text_keys(first: Record, layout: Layout | None, reading: ReadContext) -> list[str]:
     if layout and layout.nested_text:
         if len(reading.file.text_columns) > 1 and not reading.whole:
             raise InputError(
@@ -73,20 +72,16 @@ def _text_keys(first: Record, layout: Layout | None, reading: ReadContext) -> li
             )
         return [layout.nested_text[0]]
     if reading.file.text_columns:
-        return list(
-            dict.fromkeys(keys.find_named_key(name, "--text-column", [first]) for name in reading.file.text_columns)
-        )
+        named = (keys.find_named_key(name, "--text-column", [first]) for name in reading.file.text_columns)
+        return list(dict.fromkeys(named))
     if reading.whole:
-        return (
-            ["text"]
-            if "text" in first.fields
-            else [key for key in map(normalise_key, first.source) if key in keys.TEXT]
-        )
+        usual = [key for key in map(normalise_key, first.source) if key in keys.TEXT]
+        return ["text"] if "text" in first.fields else usual
     return [keys.find_text_key([first], reading)]
 
 
-def _tools(record: Record) -> list[Tool] | None:
-    """A column of that name may be about something else."""
+def _read_tools(record: Record) -> list[Tool] | None:
+    """The record's tools, or None: a column of that name may be about something else."""
     if "tools" not in record.fields:
         return None
     given = parse_nested(record.fields["tools"], record.where)

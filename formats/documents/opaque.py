@@ -31,7 +31,7 @@ def explain_unreadable(text: str) -> str | None:
 
 
 def find_blobs(text: str) -> list[tuple[int, int]]:
-    """Files in Base64, such as pictures. Base64 that holds text on one line is read instead."""
+    """The ranges of files in Base64, such as pictures. Base64 that holds text on one line is read instead."""
     if ";base64," not in text and not may_have_base64(text, 60):
         return []
     mixed = (found for found in _BLOB.finditer(text) if found[0] not in (found[0].lower(), found[0].upper()))

@@ -22,7 +22,7 @@ STANDARD = "-"
 TABLES, TEXTS = ("csv", "tsv", "xlsx"), ("text", "folder")
 
 _BY_SUFFIX = {".json": "json", ".csv": "csv", ".tsv": "tsv", ".xlsx": "xlsx", ".txt": "text", ".md": "text"}
-_NOT_WRITTEN = (".xls", ".xlsm", ".ods", ".parquet", ".docx", ".pdf", ".gz", ".zip")
+_UNSUPPORTED = (".xls", ".xlsm", ".ods", ".parquet", ".docx", ".pdf", ".gz", ".zip")
 
 
 class OutputRecord(NamedTuple):
@@ -43,9 +43,9 @@ class Output:
     standard: TextIO = field(default_factory=lambda: sys.stdout)
 
     def write(self, documents: Iterable[OutputRecord], scratch: Path | None) -> None:
-        """`scratch` is a free name on the output's disk, for the output until it is whole."""
+        """Write the documents to standard output, or to `scratch`, which holds the output until it is whole."""
         if self.redacting and self.input_form == "folder" and self.form not in TEXTS:
-            documents = _with_folders_renamed(documents, scratch and scratch.parent)
+            documents = _redact_folder_names(documents, scratch and scratch.parent)
         if scratch is None:
             with _as_utf8(self.standard) as file:
                 self._write_text(documents, file, None)
@@ -63,7 +63,7 @@ class Output:
                 os.fsync(file.fileno())
 
     def _rows(self, documents: Iterable[OutputRecord], spool_in: Path | None) -> Iterator[list[object]]:
-        """The last row may show that a column's name is private, so a redacted table is held back until then."""
+        """Yield the header and rows. A redacted table is spooled, since any row may make a column's name private."""
         renamed: dict[str, str] = {}
 
         def records() -> Iterator[Record]:
@@ -105,8 +105,8 @@ class Output:
                 writer.add(as_path(document.id), as_path(document.name), document.text)
 
 
-def _with_folders_renamed(documents: Iterable[OutputRecord], spool_in: Path | None) -> Iterator[OutputRecord]:
-    """The last file may show that the name of the first one's folder is private, so all are held back until then."""
+def _redact_folder_names(documents: Iterable[OutputRecord], spool_in: Path | None) -> Iterator[OutputRecord]:
+    """Redact folder names in every id. All are spooled first, since the last file may make one private."""
     renamed: dict[tuple[str, ...], str] = {}
     with tempfile.TemporaryFile("w+", encoding="ascii", dir=spool_in) as spool:
         for document in documents:
@@ -125,6 +125,7 @@ def _file_name(name: str) -> str:
 
 
 def build_output(out: str | os.PathLike[str], input_form: str, delimiter: str | None, redacting: bool) -> Output:
+    """Choose the output's form from its name and the input's form."""
     if (name := os.fspath(out)) == STANDARD:
         keeps_form = input_form in ("csv", "tsv") or (input_form == "text" and redacting)
         return Output(None, input_form if keeps_form else "jsonl", input_form, delimiter, redacting)
@@ -134,7 +135,7 @@ def build_output(out: str | os.PathLike[str], input_form: str, delimiter: str | 
     is_folder = name.endswith(("/", os.sep)) or path.is_dir() or (input_form == "folder" and not path.suffix)
     if is_folder and path.is_file():
         raise InputError(f"{out} is a file and cannot become a folder; choose another --out.")
-    if not is_folder and path.suffix.lower() in _NOT_WRITTEN:
+    if not is_folder and path.suffix.lower() in _UNSUPPORTED:
         raise InputError(f"macgraph does not write {path.suffix} files; end --out in .jsonl, .json, .csv or .xlsx.")
     is_one_text = redacting and input_form == "text" and path.suffix.lower() not in (".jsonl", ".ndjson")
     form = "folder" if is_folder else _BY_SUFFIX.get(path.suffix.lower(), "text" if is_one_text else "jsonl")
@@ -146,7 +147,7 @@ def build_output(out: str | os.PathLike[str], input_form: str, delimiter: str | 
 
 @contextmanager
 def _as_utf8(standard: TextIO) -> Iterator[IO[str]]:
-    """UTF-8 with line ends as they are, whatever the locale. A notebook's standard output takes only text."""
+    """Wrap standard output as UTF-8 with line ends untouched. A notebook's takes only text, and stays as it is."""
     if not hasattr(standard, "buffer"):
         yield standard
         return

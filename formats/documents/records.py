@@ -9,20 +9,20 @@ from macgraph.formats.documents.view import BREAK
 from macgraph.state.example import Json, Range
 
 # These say nothing about their values, and would only lengthen a model's prompt.
-_UNTOLD_KEYS = frozenset({"id", "text", "content", "role", "messages", "data", "type"})
+_GENERIC_KEYS = frozenset({"id", "text", "content", "role", "messages", "data", "type"})
 _ROLES = frozenset({"system", "developer", "user", "assistant", "tool", "function"})
 # A shorter item of a list may be a piece of a phrase, so it stays next to its neighbours.
-_SHORTEST_WHOLE_ITEM = 5
+_MIN_ITEM_CHARS = 5
 _GAP = re.compile(r"\s+")
 
 Visit = Callable[[str, str], str]  # from a key that is to be told, or "", and a string to that string's replacement
 
 
 class Fields:
-    """Names such as "notes" or "customer.name", in any letter case. One matches wherever a path ends with it."""
+    """A set of field names such as "notes" or "customer.name". One matches any path that ends with it, in any case."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        self._names = {f".{_plain(name)}": name for name in names}
+        self._names = {f".{_fold_name(name)}": name for name in names}
         self._met: set[str] = set()
 
     def include(self, path: str) -> bool:
@@ -37,7 +37,7 @@ class Fields:
 
 
 class RecordDocument:
-    """`text` holds the segments with a blank line between two, those under the `leading` keys first.
+    """A record as one `text`: its segments with a blank line between two, those under `leading` keys first.
 
     A key stands before its value, since it often says what that is. A string that is repeated stands once.
     """
@@ -51,9 +51,9 @@ class RecordDocument:
         self._known: dict[tuple[str, str], int] = {}
         self._length = 0
         self._leading = {
-            ("" if plain in _UNTOLD_KEYS else str(key), value): self._add(value)
+            ("" if plain in _GENERIC_KEYS else str(key), value): self._add(value)
             for key, value in record.items()
-            if (plain := _plain(str(key))) in leading
+            if (plain := _fold_name(str(key))) in leading
             and value
             and isinstance(value, str)
             and not kept.include(f".{plain}")
@@ -94,7 +94,7 @@ class RecordDocument:
         return rewritten
 
     def _collect(self, key: str, text: str) -> str:
-        number = self._known.get((key, text)) if len(text) >= _SHORTEST_WHOLE_ITEM else None
+        number = self._known.get((key, text)) if len(text) >= _MIN_ITEM_CHARS else None
         if number is None:
             number = self._leading.get((key, text), -1)
             comes_next = bool(text) and number < 0
@@ -114,8 +114,8 @@ class RecordDocument:
         if isinstance(value, str):
             return visit(key, value) if value or key else value
         if isinstance(value, list | tuple) and value:
-            told = (key * (not at or len(str(item)) >= _SHORTEST_WHOLE_ITEM) for at, item in enumerate(value))
-            return [self._walk(item, own, path, visit, rename) for item, own in zip(value, told, strict=True)]
+            shown = (key * (not at or len(str(item)) >= _MIN_ITEM_CHARS) for at, item in enumerate(value))
+            return [self._walk(item, own, path, visit, rename) for item, own in zip(value, shown, strict=True)]
         if value is None or isinstance(value, bool | list | tuple | Mapping):
             if key:
                 visit(key, "")
@@ -126,22 +126,21 @@ class RecordDocument:
     def _walk_object(self, fields: Mapping[Json, Json], path: str, visit: Visit, rename: Callable[[str], str]) -> Json:
         walked = {}
         for key, value in fields.items():
-            plain = _plain(name := str(key))
+            plain = _fold_name(name := str(key))
             inner = f"{path}.{plain}"
             is_text = isinstance(value, str)
             if self._kept.include(inner) or (plain == "role" and is_text and value in _ROLES):
                 walked[key] = value
                 continue
-            told = "" if plain in _UNTOLD_KEYS else name
+            shown = "" if plain in _GENERIC_KEYS else name
             new = rename(name)
-            walked[key if new == name else pick_unused_name(new, walked)] = self._walk(
-                value, told, inner, visit, rename
-            )
+            new_key = key if new == name else pick_unused_name(new, walked)
+            walked[new_key] = self._walk(value, shown, inner, visit, rename)
         return walked
 
 
 def pick_unused_name(wanted: str, taken: Collection[str], ending: str = "") -> str:
-    """Two names may get one stand-in, and neither's value may be lost."""
+    """The wanted name, numbered if it is taken: two names may get one stand-in, and neither may be lost."""
     name, number = wanted + ending, 1
     while name in taken:
         number = max(number + 1, len(taken) * (number > 8))  # so that thousands alike take no longer each
@@ -150,5 +149,5 @@ def pick_unused_name(wanted: str, taken: Collection[str], ending: str = "") -> s
 
 
 @lru_cache(maxsize=4096)
-def _plain(name: str) -> str:
+def _fold_name(name: str) -> str:
     return _GAP.sub("_", name.strip().lower())

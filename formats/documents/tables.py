@@ -47,7 +47,7 @@ def flatten_records(records: Iterable[Record], alike: bool, spool_in: Path | Non
 
 
 def write_csv(rows: Iterable[list[Json]], file: IO[str], delimiter: str) -> None:
-    csv.writer(file, delimiter=delimiter).writerows([_inert(_as_text(value)) for value in row] for row in rows)
+    csv.writer(file, delimiter=delimiter).writerows([_escape_formula(_as_text(value)) for value in row] for row in rows)
 
 
 def write_xlsx(rows: Iterable[list[Json]], path: Path) -> None:
@@ -64,7 +64,7 @@ def write_xlsx(rows: Iterable[list[Json]], path: Path) -> None:
             return value
         text = _NOT_FOR_XML.sub(lambda char: f"_x{ord(char[0]):04X}_", _as_text(value))
         if len(text.encode("utf-16-le")) > 2 * XLSX_CHARACTERS:
-            raise _too_much(f"{XLSX_CHARACTERS:,} characters in a cell, and row {row} has more")
+            raise _limit_error(f"{XLSX_CHARACTERS:,} characters in a cell, and row {row} has more")
         written = WriteOnlyCell(sheet, text)
         written.data_type, written.quotePrefix = "s", bool(_STARTS_A_FORMULA.match(text))
         return written
@@ -72,7 +72,7 @@ def write_xlsx(rows: Iterable[list[Json]], path: Path) -> None:
     try:
         for number, row in enumerate(rows, 1):
             if number > XLSX_ROWS or len(row) > XLSX_COLUMNS:
-                raise _too_much(f"{XLSX_ROWS:,} rows of {XLSX_COLUMNS:,} columns")
+                raise _limit_error(f"{XLSX_ROWS:,} rows of {XLSX_COLUMNS:,} columns")
             sheet.append([cell(value, number) for value in row])
     finally:
         book.save(path)  # after a failure too: only this removes the rows that openpyxl keeps in a temporary file
@@ -84,7 +84,7 @@ def _as_text(value: Json) -> str:
     return "" if value is None else str(value)
 
 
-def _inert(text: str) -> str:
+def _escape_formula(text: str) -> str:
     return f"'{text}" if _STARTS_A_FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
@@ -97,5 +97,5 @@ def _is_native(value: object) -> bool:
     return value is None or (isinstance(value, float) and math.isfinite(value))
 
 
-def _too_much(limit: str) -> InputError:
+def _limit_error(limit: str) -> InputError:
     return InputError(f"A workbook holds at most {limit}; give --out a name that ends in .csv or .jsonl.")

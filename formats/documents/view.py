@@ -19,7 +19,7 @@ class _Piece(NamedTuple):
 
 
 class View:
-    """`text` has escapes resolved and inline markup taken out.
+    """A text as rules read it: `text` has escapes resolved and inline markup taken out.
 
     What would be lost that way is read too: a tag's attributes, and text in Base64, follow as sections of their own.
     """
@@ -38,7 +38,7 @@ class View:
         return self.text is self.source
 
     def to_source(self, start: int, end: int) -> Range:
-        """A range that runs on into another section ends with its own."""
+        """Map a range of the view to the source. One that runs on into another section ends with its own."""
         if self.is_plain:
             return start, end
         end = max(start + 1, min(end, self._sections[bisect_right(self._sections, start)]))
@@ -49,10 +49,10 @@ class View:
         )
 
     def from_source(self, start: int, end: int) -> Range | None:
-        """None for a range of which nothing shows in the running text."""
+        """Map a range of the source to the view; None if nothing of it shows in the running text."""
         if self.is_plain:
             return start, end
-        pieces, starts, ends = self._running
+        pieces, starts, ends = self._body_pieces
         low, high = bisect_right(ends, start), bisect_left(starts, end) - 1
         if low > high:
             return None
@@ -71,7 +71,7 @@ class View:
         return "".join(bare for _, stop, bare in inside if stop <= end)
 
     @cached_property
-    def _running(self) -> tuple[list[_Piece], list[int], list[int]]:
+    def _body_pieces(self) -> tuple[list[_Piece], list[int], list[int]]:
         pieces = self._pieces[: bisect_left(self._starts, self._sections[0])]
         return pieces, [piece.source_start for piece in pieces], [piece.source_end for piece in pieces]
 
@@ -91,8 +91,8 @@ class _Builder:
         self.sections: list[int] = []  # where each ends in the view
         self.markup: list[tuple[int, int, str]] = []
         self._source, self._length = source, 0
-        self._waiting: list[tuple[int, int, str | None]] = [(0, len(source), None), *encoded]
-        for start, end, decoded in self._waiting:  # reading one section may add others
+        self._pending: list[tuple[int, int, str | None]] = [(0, len(source), None), *encoded]
+        for start, end, decoded in self._pending:  # reading one section may add others
             if self.sections:
                 self._add(BREAK, start, start, False)
             if decoded is None:
@@ -108,15 +108,15 @@ class _Builder:
             kind, written = str(found.lastgroup), found[0]
             self._add(source[done : found.start()], done, found.start(), True)
             done = found.end()
-            seen = unescape(kind, written) or " " * self._parts_words(written, done)
+            seen = unescape(kind, written) or " " * self._splits_words(written, done)
             self._add(seen, found.start(), done, False)
             if found["attributes"]:
-                self._waiting.append((*found.span("attributes"), None))
+                self._pending.append((*found.span("attributes"), None))
             if kind in MARKUP:
                 self.markup.append((found.start(), done, written.replace(found["attributes"] or "", "")))
         self._add(source[done:end], done, end, True)
 
-    def _parts_words(self, written: str, end: int) -> bool:
+    def _splits_words(self, written: str, end: int) -> bool:
         """Whether something that does not show stands between two words, as in <b>Guest</b>Ms Roe."""
         before, after = self.parts[-1][-1] if self.parts else "", self._source[end : end + 1]
         is_a_new_element = written.startswith("<") and self._source.endswith(">", 0, end - len(written))

@@ -24,8 +24,8 @@ class _Dialect:
 
 
 def looks_like_table(text: TextStream, reading: ReadContext) -> bool:
-    """Strict, since prose that is taken for a table would lose its layout."""
-    sample = _sample(text, _dialect(text, reading))
+    """Whether a text is CSV or TSV. The test is strict, since prose taken for a table would lose its layout."""
+    sample = _sample_rows(text, _detect_dialect(text, reading))
     if (header := tables.find_header(sample, reading)) is None:
         return False
     widths = [len(cells) for _, cells in sample[header:] if cells]
@@ -35,17 +35,17 @@ def looks_like_table(text: TextStream, reading: ReadContext) -> bool:
 
 
 def read_delimited(text: TextStream, reading: ReadContext) -> Records:
-    dialect = _dialect(text, reading)
-    rows = _rows(text.lines(), dialect, text)
+    dialect = _detect_dialect(text, reading)
+    rows = _read_rows(text.lines(), dialect, text)
     sample = list(islice(rows, tables.SAMPLE_ROWS))
     header = tables.read_header(sample, reading)
     columns, stream = tables.read_table(sample, header, rows, "line", reading)
     return Records("tsv" if dialect.delimiter == "\t" else "csv", stream, columns, dialect.delimiter, text.share_read)
 
 
-def _dialect(text: TextStream, reading: ReadContext) -> _Dialect:
+def _detect_dialect(text: TextStream, reading: ReadContext) -> _Dialect:
     def fit(dialect: _Dialect) -> tuple[bool, int]:
-        sample = _sample(text, dialect)
+        sample = _sample_rows(text, dialect)
         header = tables.find_header(sample, reading)
         widths = [len(cells) for _, cells in sample if cells] or [0]
         return header is not None, median_high(widths) if header is None else len(sample[header][1])
@@ -53,7 +53,7 @@ def _dialect(text: TextStream, reading: ReadContext) -> _Dialect:
     tabbed = reading.file.format == "tsv" or (not reading.file.format and text.name.lower().endswith(".tsv"))
     delimiters = declared[1] if (declared := _DECLARED.match(text.head)) else "\t,;|" if tabbed else ",;\t|"
     dialect = max(map(_Dialect, delimiters), key=fit)
-    sample = _sample(text, dialect)
+    sample = _sample_rows(text, dialect)
     names = sample[tables.find_header(sample, reading) or 0][1][1:] if sample else []
     dialect = replace(dialect, padded=bool(names) and all(name.startswith(" ") for name in names))
     # Many programs write TSV with no quoting at all, so a quotation mark at the start of a cell is only text.
@@ -62,8 +62,9 @@ def _dialect(text: TextStream, reading: ReadContext) -> _Dialect:
     return dialect
 
 
-def _sample(text: TextStream, dialect: _Dialect) -> list[tables.Row]:
-    rows = list(islice(_rows(io.StringIO(text.head, newline=""), dialect, text, strict=False), tables.SAMPLE_ROWS + 1))
+def _sample_rows(text: TextStream, dialect: _Dialect) -> list[tables.Row]:
+    head = io.StringIO(text.head, newline="")
+    rows = list(islice(_read_rows(head, dialect, text, strict=False), tables.SAMPLE_ROWS + 1))
     return rows if text.is_all_in_head or len(rows) == 1 else rows[:-1]
 
 
@@ -75,7 +76,7 @@ def _has_stray_quotes(text: TextStream, dialect: _Dialect) -> bool:
     return False
 
 
-def _rows(lines: Iterable[str], dialect: _Dialect, text: TextStream, strict: bool = True) -> Iterator[tables.Row]:
+def _read_rows(lines: Iterable[str], dialect: _Dialect, text: TextStream, strict: bool = True) -> Iterator[tables.Row]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_RECORD))
     skipped = int(bool(_DECLARED.match(text.head)))
     reader = csv.reader(

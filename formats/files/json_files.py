@@ -27,20 +27,21 @@ def looks_like_json(head: str) -> bool:
 
 
 def read_json_records(text: TextStream, reading: ReadContext | None = None) -> Records:
-    """Documents keep their numbers as they were written, since `apply` writes them again."""
+    """Read JSON or JSON Lines. Unlabelled documents keep their numbers as written, for `apply` to write again."""
     decoder = _EXACT_DECODER if reading and not reading.labelled else _DECODER
     is_a_json_file = text.name.lower().endswith(".json") and text.is_all_in_head
     if _NOT_ONE_A_LINE.match(text.head) or (is_a_json_file and "\n" not in text.head.strip()):
         content = text.whole(limits.LONGEST_JSON, "save it as JSON Lines, one record to a line")
-        values = list(_values(content, text.name, decoder))
-        records = [record for value in values for record in _unwrapped(value, reading)]
+        values = list(_iter_values(content, text.name, decoder))
+        records = [record for value in values for record in _unwrap(value, reading)]
         forms = {"object": values, "chat": [{"messages": value} for value in values]}
         form = next((form for form, one in forms.items() if len(one) == 1 and one == records), "json")
         return listed(form, records, text.name)
-    return Records("jsonl", _lines(text, decoder, reading), share_read=text.share_read)
+    return Records("jsonl", _read_lines(text, decoder, reading), share_read=text.share_read)
 
 
 def listed(form: str, values: Iterable[Json], name: str, unit: str = "record") -> Records:
+    """Wrap Python values as a stream of records."""
     total, done = len(values) if isinstance(values, list | tuple) else 0, 0
 
     def stream() -> Iterator[Record]:
@@ -56,7 +57,7 @@ def parse_nested(cell: Json, where: str) -> Json:
     """The list or object that a string spells out as JSON, or as data frames write it. Anything else, unchanged."""
     if not isinstance(cell, str) or not cell.lstrip().startswith(("[", "{")):
         return cell
-    for parse in (_DECODER.decode, _python_literal) if len(cell) <= _LONGEST_LITERAL else (_DECODER.decode,):
+    for parse in (_DECODER.decode, _parse_literal) if len(cell) <= _LONGEST_LITERAL else (_DECODER.decode,):
         try:
             value = parse(cell.strip())
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
@@ -66,12 +67,12 @@ def parse_nested(cell: Json, where: str) -> Json:
     return cell
 
 
-def _python_literal(text: str) -> Json:
+def _parse_literal(text: str) -> Json:
     with warnings.catch_warnings(action="ignore"):
         return json.loads(json.dumps(ast.literal_eval(text)))
 
 
-def _lines(text: TextStream, decoder: json.JSONDecoder, reading: ReadContext | None) -> Iterator[Record]:
+def _read_lines(text: TextStream, decoder: json.JSONDecoder, reading: ReadContext | None) -> Iterator[Record]:
     number = 0
     for line_number, line in enumerate(text.lines(), 1):
         # Files that were joined end to end keep a BOM at each joint.
@@ -81,40 +82,40 @@ def _lines(text: TextStream, decoder: json.JSONDecoder, reading: ReadContext | N
         try:
             value = decoder.decode(line)
         except (ValueError, RecursionError) as error:
-            raise _invalid(error, text.name, line_number) from None
+            raise _syntax_error(error, text.name, line_number) from None
         if line.count("[") + line.count("{") > limits.DEEPEST_NESTING:
             limits.check_nesting(value, f"{text.name}, {place}")
-        for source in _unwrapped(value, reading) if number == 0 or isinstance(value, list) else (value,):
+        for source in _unwrap(value, reading) if number == 0 or isinstance(value, list) else (value,):
             number += 1
             yield build_record(source, text.name, place, number)
 
 
-def _values(content: str, name: str, decoder: json.JSONDecoder) -> Iterator[Json]:
-    """Tools such as jq print one indented value after another."""
+def _iter_values(content: str, name: str, decoder: json.JSONDecoder) -> Iterator[Json]:
+    """Yield each top-level value: tools such as jq print one indented value after another."""
     position = 0
     while (gap := _GAP.match(content, position)) and gap.end() < len(content):
         try:
             value, position = decoder.raw_decode(content, gap.end())
         except (ValueError, RecursionError) as error:
-            raise _invalid(error, name, getattr(error, "lineno", 1)) from None
+            raise _syntax_error(error, name, getattr(error, "lineno", 1)) from None
         yield value
 
 
-def _unwrapped(value: Json, reading: ReadContext | None) -> list[Json]:
-    """To be redacted, a chat is one record, and so is an object with other fields beside its list."""
+def _unwrap(value: Json, reading: ReadContext | None) -> list[Json]:
+    """The records in a value. For redaction, a chat is one, and so is an object with fields beside its list."""
     whole = bool(reading and reading.whole)
     if isinstance(value, list):
-        return [{"messages": value}] if whole and _is_a_chat(value) else value
+        return [{"messages": value}] if whole and _is_chat(value) else value
     fields = fold_keys(value)
     lists = [inner for key in _WRAPPERS if isinstance(inner := fields.get(key), list) and inner]
     holds_records = len(lists) == 1 and "text" not in fields and "text" in fold_keys(lists[0][0])
     return lists[0] if holds_records and not (whole and len(fields) > 1) else [value]
 
 
-def _is_a_chat(turns: list[Json]) -> bool:
+def _is_chat(turns: list[Json]) -> bool:
     return bool(turns) and all(isinstance(turn, dict) and "role" in turn and "id" not in turn for turn in turns)
 
 
-def _invalid(error: Exception, name: str, line: int) -> InputError:
+def _syntax_error(error: Exception, name: str, line: int) -> InputError:
     cause = getattr(error, "msg", "nested too deeply or a number too long").removesuffix(" at")
     return InputError(f'{name}, line {line}: not valid JSON ({cause}); each record should be like {{"text": "..."}}.')

@@ -19,6 +19,8 @@ _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Record(NamedTuple):
+    """One record of a source, with its location for error messages."""
+
     file: str
     place: str  # such as "line 3"
     number: int
@@ -37,6 +39,8 @@ class Record(NamedTuple):
 
 @dataclass(frozen=True)
 class Records:
+    """A stream of records, and what is known of their file's form."""
+
     format: str
     stream: Iterator[Record]
     columns: list[str] | None = None
@@ -62,7 +66,7 @@ class ReadContext:
         return next(iter(self.file.text_columns), None)
 
     def note(self, what: str, at: Record | str, count: int = 1) -> None:
-        """`what` follows a number, as in "3 record(s) have no text"."""
+        """Count an oddity for the warnings. `what` follows a number, as in "3 record(s) have no text"."""
         if count:
             self._counts[what] += count
             if isinstance(at, Record):
@@ -101,11 +105,11 @@ def fold_keys(given: Json) -> Fields:
     """An object under plain keys. Of two keys that differ only in case, the plain one wins."""
     if type(given) is not dict and not isinstance(given, Mapping):
         return {}
-    return {key: given[original] for key, original in _spellings(tuple(given)).items()}
+    return {key: given[original] for key, original in _map_keys(tuple(given)).items()}
 
 
 @lru_cache(maxsize=256)
-def _spellings(keys: tuple[Json, ...]) -> dict[str, Json]:
+def _map_keys(keys: tuple[Json, ...]) -> dict[str, Json]:
     return {normalise_key(key): key for key in keys} | {key: key for key in keys if key == normalise_key(key)}
 
 
@@ -120,14 +124,13 @@ def require_objects(given: Json, key: str, record: Record) -> list[Fields]:
 
 
 def is_blank(value: Json) -> bool:
-    """Data frames write an empty cell as NaN."""
-    return (
-        value is None or (isinstance(value, str) and not value.strip()) or (type(value) is float and math.isnan(value))
-    )
+    """Whether a value is None, white space, or the NaN that data frames write for an empty cell."""
+    is_nan = type(value) is float and math.isnan(value)
+    return value is None or is_nan or (isinstance(value, str) and not value.strip())
 
 
 def read_name(value: Json) -> str | None:
-    """An id or a class. Spreadsheets and data frames write 4 as 4.0."""
+    """An id or a class as a string, or None if it is blank. Spreadsheets and data frames write 4 as 4.0."""
     if is_blank(value):
         return None
     name = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
@@ -135,7 +138,7 @@ def read_name(value: Json) -> str | None:
 
 
 def replace_surrogates(text: str) -> str:
-    """Half an emoji cannot be sent to a model; its stand-in has the same length, so offsets hold."""
+    """Replace each lone surrogate, which cannot be sent to a model, with U+FFFD. Offsets stay the same."""
     return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
 
 

@@ -14,7 +14,7 @@ SAMPLE_ROWS = 50
 
 
 def find_header(sample: list[Row], reading: ReadContext) -> int | None:
-    """The header is the first row that names the text column and is not a title or a row of data."""
+    """The index of the first row that names the text column and is not a title or a row of data."""
     wanted = {normalise_key(reading.text_column)} if reading.text_column else set(keys.TEXT)
     rows = [[normalise_key(cell) for cell in cells if not is_blank(cell)] for _, cells in sample]
     naming = [position for position, names in enumerate(rows) if wanted.intersection(names)]
@@ -32,16 +32,16 @@ def find_header(sample: list[Row], reading: ReadContext) -> int | None:
 
 
 def read_header(sample: list[Row], reading: ReadContext) -> int:
-    """Where every column is read, none has to be the text, and the header is the first row that is not a title."""
+    """The header's index, or an error. Where every column is read, it is the first row that is not a title."""
     if (position := find_header(sample, reading)) is not None:
         return position
     filled = [sum(not is_blank(cell) for cell in cells) for _, cells in sample]
     if not reading.whole or reading.text_column or not any(filled):
-        raise _no_header(sample, reading)
+        raise _header_error(sample, reading)
     return next(position for position, count in enumerate(filled) if count >= min(2, max(filled)))
 
 
-def _no_header(sample: list[Row], reading: ReadContext) -> InputError:
+def _header_error(sample: list[Row], reading: ReadContext) -> InputError:
     filled = [(number, [cell for cell in cells if not is_blank(cell)]) for number, cells in sample]
     number, cells = max(filled, key=lambda row: min(len(row[1]), 2), default=(1, []))
     if not cells:
@@ -63,15 +63,15 @@ def read_table(
     columns = _column_names(cells[:used] + [""] * (used - len(cells) if unit == "row" else 0))
     if twice := [name for name, count in Counter(map(normalise_key, columns)).items() if count > 1]:
         raise InputError(f'{reading.name}, {unit} {number}: two columns are headed "{twice[0]}"; rename one.')
-    return columns, _records(chain(sample[header + 1 :], rest), columns, unit, reading)
+    return columns, _build_records(chain(sample[header + 1 :], rest), columns, unit, reading)
 
 
 def _column_names(cells: list[Json]) -> list[str]:
-    """A data frame's index has no name, and keeps none."""
+    """Name each column. The first may be a data frame's index, which has no name and keeps none."""
     return [str(cell).strip() or (f"column {at}" if at > 1 else "") for at, cell in enumerate(cells, 1)]
 
 
-def _records(rows: Iterator[Row], columns: list[str], unit: str, reading: ReadContext) -> Iterator[Record]:
+def _build_records(rows: Iterator[Row], columns: list[str], unit: str, reading: ReadContext) -> Iterator[Record]:
     number, width = 0, len(columns)
     for line, cells in rows:
         if all(map(is_blank, cells)):
@@ -87,6 +87,5 @@ def _records(rows: Iterator[Row], columns: list[str], unit: str, reading: ReadCo
         if len(cells) < width and unit == "line":
             reading.note("row(s) have fewer cells than the header", f"{unit} {line}")
         number += 1
-        yield build_record(
-            dict(zip_longest(columns, cells[:width], fillvalue="")), reading.name, f"{unit} {line}", number
-        )
+        fields = dict(zip_longest(columns, cells[:width], fillvalue=""))
+        yield build_record(fields, reading.name, f"{unit} {line}", number)

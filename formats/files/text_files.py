@@ -41,7 +41,7 @@ def read_folder(folder: Path, reading: ReadContext) -> Records:
 
 
 def list_files(folder: Path) -> Iterator[Path]:
-    """In a fixed order, and without hidden files."""
+    """Yield the files below a folder in a fixed order, without hidden ones."""
 
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename} cannot be read ({error.strerror}); move it or make it readable.")

@@ -14,7 +14,7 @@ HEAD = 65_536
 
 
 class TextStream:
-    """Read it once, by `lines` or `whole`. Line ends are kept as they are, since offsets count them."""
+    """Decoded text, to be read once by `lines` or `whole`. Line ends are kept, since offsets count them."""
 
     def __init__(self, file: "io.BufferedReader[Any]", name: str, encoding: str | None) -> None:
         self.name, self._bytes = name, file
@@ -23,7 +23,7 @@ class TextStream:
         head = self._read(HEAD)
         self.head, self.is_all_in_head = head.lstrip("\ufeff"), len(head) < HEAD
         if "\0" in head and UNDECODED.search(head):
-            raise self._not_text(1)
+            raise self._decode_error(1)
 
     def __del__(self) -> None:
         self._bytes.close()
@@ -39,10 +39,10 @@ class TextStream:
                 if len(line) > longest:
                     raise InputError(f"{self.name}, line {number}: over {longest:,} characters; split the record.")
                 if not line.isascii() and UNDECODED.search(line):
-                    raise self._not_text(number)
+                    raise self._decode_error(number)
                 yield line
         except UnicodeError:
-            raise self._not_text(number + 1) from None
+            raise self._decode_error(number + 1) from None
 
     def whole(self, longest: int, remedy: str) -> str:
         pieces, length = [self.head], len(self.head)
@@ -54,16 +54,16 @@ class TextStream:
             raise InputError(f"{self.name} has over {longest:,} characters; {remedy}.")
         text = "".join(pieces)
         if not text.isascii() and (bad := UNDECODED.search(text)):
-            raise self._not_text(text.count("\n", 0, bad.start()) + 1)
+            raise self._decode_error(text.count("\n", 0, bad.start()) + 1)
         return text
 
     def _read(self, size: int) -> str:
         try:
             return self._file.read(size)
         except UnicodeError:
-            raise self._not_text(1) from None
+            raise self._decode_error(1) from None
 
-    def _not_text(self, line: int) -> InputError:
+    def _decode_error(self, line: int) -> InputError:
         return InputError(
             f"{self.name}, line {line}: these bytes are not text; save the file as UTF-8, or give its --encoding."
         )

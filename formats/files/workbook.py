@@ -22,19 +22,19 @@ _DIGIT_LAYOUT = re.compile(r"[0#()\-+ ]+")
 def read_workbook(file: "io.BufferedReader[Any]", reading: ReadContext) -> Records:
     from openpyxl import load_workbook
 
-    with _as_workbook(reading):
+    with _wrap_errors(reading):
         packed = file if file.seekable() else io.BytesIO(file.read(limits.LARGEST_WORKBOOK))
         _check_archive(packed, reading)
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which are not read
         book = load_workbook(packed, read_only=True, data_only=True, keep_links=False)
     heights = {sheet.title: sheet.max_row for sheet in book.worksheets}
-    sheet = _chosen(book.worksheets, reading)
+    sheet = _choose_sheet(book.worksheets, reading)
     total, done = heights[sheet.title], 0
 
     def counted() -> Iterator[tables.Row]:
         nonlocal done
         with file:
-            for row in _rows(sheet, reading):
+            for row in _read_rows(sheet, reading):
                 done = row[0]
                 yield row
 
@@ -46,7 +46,7 @@ def read_workbook(file: "io.BufferedReader[Any]", reading: ReadContext) -> Recor
 
 
 def _check_archive(packed: Any, reading: ReadContext) -> None:
-    """zipfile never unpacks more than an entry declares, so the declared sizes can be trusted."""
+    """Refuse a Word file or a zip bomb. zipfile never unpacks more than an entry declares."""
     with zipfile.ZipFile(packed) as archive:
         if "word/document.xml" in archive.namelist():
             raise InputError(f"{reading.name} is a Word document; save its text as a text file.")
@@ -56,7 +56,7 @@ def _check_archive(packed: Any, reading: ReadContext) -> None:
         raise InputError(f"{reading.name} unpacks to {unpacked:,} bytes, too many for its size; save it as CSV.")
 
 
-def _chosen(sheets: list[Any], reading: ReadContext) -> Any:
+def _choose_sheet(sheets: list[Any], reading: ReadContext) -> Any:
     if wanted := reading.file.sheet:
         found = [sheet for sheet in sheets if sheet.title.casefold() == wanted.casefold()]
     else:
@@ -81,20 +81,20 @@ def _has_header(sheet: Any, reading: ReadContext) -> bool:
 
 
 def _first_rows(sheet: Any, reading: ReadContext) -> list[tables.Row]:
-    return list(islice(_rows(sheet, reading), tables.SAMPLE_ROWS))
+    return list(islice(_read_rows(sheet, reading), tables.SAMPLE_ROWS))
 
 
-def _rows(sheet: Any, reading: ReadContext) -> Iterator[tables.Row]:
+def _read_rows(sheet: Any, reading: ReadContext) -> Iterator[tables.Row]:
     sheet.reset_dimensions()  # some programs declare too small a range, and the rest would be cut off
-    with _as_workbook(reading):
+    with _wrap_errors(reading):
         for number, cells in enumerate(sheet.iter_rows(), 1):
             if number > limits.MOST_SHEET_ROWS:
                 raise InputError(f"{reading.name} has over {limits.MOST_SHEET_ROWS:,} rows; save it as CSV.")
-            yield number, [_as_shown(cell) or _value(cell.value) for cell in cells]
+            yield number, [_format_digits(cell) or _convert(cell.value) for cell in cells]
 
 
-def _as_shown(cell: Any) -> str | None:
-    """A ZIP code, a phone number or the like: a whole number whose format pads it with zeros or groups its digits."""
+def _format_digits(cell: Any) -> str | None:
+    """The displayed form of a whole number whose format pads or groups its digits, as for a ZIP code; else None."""
     if type(cell.value) is not int or cell.value < 0:
         return None
     layouts = re.sub(r'\[[^\]]*\]|[\\"]', "", cell.number_format or "").split(";")
@@ -107,7 +107,7 @@ def _as_shown(cell: Any) -> str | None:
     return written if (written := "".join(shown)[::-1].strip()) != digits else None
 
 
-def _value(cell: object) -> Json:
+def _convert(cell: object) -> Json:
     if isinstance(cell, str):
         return cell.replace("_x000D_", "\r")  # Excel's way to store a carriage return
     if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
@@ -116,7 +116,7 @@ def _value(cell: object) -> Json:
 
 
 @contextmanager
-def _as_workbook(reading: ReadContext) -> Iterator[None]:
+def _wrap_errors(reading: ReadContext) -> Iterator[None]:
     try:
         yield
     except InputError:

@@ -5,7 +5,7 @@ from macgraph.formats.files.records import Fields, ReadContext, Record
 
 
 def pick_annotator(annotations: list[tuple[str, Fields]], record: Record, reading: ReadContext) -> Fields | None:
-    """That of the person asked for, else the first. A union would be a policy that nobody follows."""
+    """The annotation of the person asked for, else the first. A union would be a policy that nobody follows."""
     wanted = reading.file.annotator
     found = [annotation for person, annotation in annotations if wanted in (None, person)]
     if not annotations:

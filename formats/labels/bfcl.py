@@ -16,7 +16,7 @@ def _fits(fields: Fields) -> bool:
     return "text" not in fields and (is_question or fields.keys() == {"id", "ground_truth"})
 
 
-def _request(record: Record, reading: ReadContext) -> Record:
+def _read_request(record: Record, reading: ReadContext) -> Record:
     question = record.fields.get("question")
     if question is None:
         raise InputError(f'{record.where}: there is no "question"; name the file of questions, not that of answers.')
@@ -27,8 +27,8 @@ def _request(record: Record, reading: ReadContext) -> Record:
 
 
 def _to_native(records: list[Record], reading: ReadContext) -> Iterator[Record]:
-    requests = [_request(record, reading) for record in records]
-    answers = _answers(records, reading)
+    requests = [_read_request(record, reading) for record in records]
+    answers = _read_answers(records, reading)
     for record, request in zip(records, requests, strict=True):
         name = str(read_name(record.fields.get("id")))
         # The right answer to an irrelevance question is to call nothing, so those have no file of answers.
@@ -39,7 +39,7 @@ def _to_native(records: list[Record], reading: ReadContext) -> Iterator[Record]:
             yield request._replace(fields=request.fields | {"calls": calls})
 
 
-def _answers(records: list[Record], reading: ReadContext) -> Fields:
+def _read_answers(records: list[Record], reading: ReadContext) -> Fields:
     path = Path(reading.file)
     file = path.parent / "possible_answer" / path.name
     if file.is_file():
@@ -50,4 +50,4 @@ def _answers(records: list[Record], reading: ReadContext) -> Fields:
     return {}
 
 
-LAYOUT = Layout("bfcl", _fits, _to_native, ("ground_truth",), nested_text=("question", _request))
+LAYOUT = Layout("bfcl", _fits, _to_native, ("ground_truth",), nested_text=("question", _read_request))

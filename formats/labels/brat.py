@@ -32,19 +32,19 @@ def read_brat(path: Path, reading: ReadContext) -> Records:
             reading.note("text(s) have no .ann file and were left out", file.name)
     folder = path if path.is_dir() else path.parent
     marked = enumerate((file for file in files if file.suffix.lower() == ".ann"), 1)
-    return Records("brat", (_record(file, folder, number, reading) for number, file in marked))
+    return Records("brat", (_read_record(file, folder, number, reading) for number, file in marked))
 
 
-def _record(file: Path, folder: Path, number: int, reading: ReadContext) -> Record:
+def _read_record(file: Path, folder: Path, number: int, reading: ReadContext) -> Record:
     name = file.relative_to(folder).with_suffix("").as_posix()
     if not find_sibling(file, ".txt").is_file():
         raise InputError(f"{file} has no text beside it; add {file.with_suffix('.txt').name}.")
     saved = read_text(find_sibling(file, ".txt"), reading.file.encoding)
-    entities = list(_entities(file, reading))
+    entities = list(_read_entities(file, reading))
     # The text may have gained or lost carriage returns since it was marked, and brat counts a BOM as a character.
     unix = _LINE_BREAK.sub("\n", saved)
     forms = [(text, bom) for bom in (0, 1) for text in (unix, saved, unix.replace("\n", "\r\n"))]
-    text, bom = max(forms, key=lambda form: sum(_holds(form[0], form[1], entity) for entity in entities))
+    text, bom = max(forms, key=lambda form: sum(_is_aligned(form[0], form[1], entity) for entity in entities))
     spans: list[Fields] = []
     for entity in entities:
         pieces = [{"start": a - bom, "end": b - bom, "label": entity["label"]} for a, b in entity["pieces"]]
@@ -52,13 +52,13 @@ def _record(file: Path, folder: Path, number: int, reading: ReadContext) -> Reco
             reading.note("discontinuous span(s) were cut into their pieces", entity["place"])
             reading.note("span(s) were added by cutting discontinuous ones", entity["place"], len(pieces) - 1)
         # Offsets in UTF-16 are settled later, by the phrase.
-        if not _holds(text, bom, entity) and max(text, default="") <= "\uffff":
+        if not _is_aligned(text, bom, entity) and max(text, default="") <= "\uffff":
             raise InputError(f"{file.parent / entity['place']}: the offsets do not hold this phrase; mend them.")
         spans += pieces if len(pieces) > 1 else [pieces[0] | {"text": entity["phrase"] or None}]
     return build_record({"id": name, "text": text, "spans": spans}, str(file), "its T lines", number)
 
 
-def _entities(file: Path, reading: ReadContext) -> Iterator[Fields]:
+def _read_entities(file: Path, reading: ReadContext) -> Iterator[Fields]:
     for number, line in enumerate(_LINE_BREAK.split(read_text(file, reading.file.encoding)), 1):
         place = f"{file.name}, line {number}"
         if entity := _ENTITY.fullmatch(line.strip()):
@@ -70,7 +70,7 @@ def _entities(file: Path, reading: ReadContext) -> Iterator[Fields]:
             raise InputError(f'{file}, line {number}: not a brat line; write it like "T1<tab>NAME 0 3<tab>Kim".')
 
 
-def _holds(text: str, bom: int, entity: Fields) -> bool:
-    """Tools differ in what they put between the pieces of a phrase, so spacing is not compared."""
+def _is_aligned(text: str, bom: int, entity: Fields) -> bool:
+    """Whether an entity's offsets hold its phrase. Spacing is ignored, since tools join pieces differently."""
     marked = "".join(text[start - bom : end - bom] for start, end in entity["pieces"])
     return not entity["phrase"] or "".join(marked.split()) == "".join(entity["phrase"].split())

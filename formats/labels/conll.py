@@ -18,18 +18,18 @@ _NEW_DOCUMENT = "-DOCSTART-"
 
 def looks_like_conll(head: str) -> bool:
     lines = [line for line in _LINE_BREAK.split(head)[:500] if line.strip() and not line.startswith("#")]
-    tagged = [tokens for tokens in map(_tokens, lines) if tokens]
+    tagged = [tokens for tokens in map(_parse_line, lines) if tokens]
     tags = {tag for tokens in tagged for _, tag in tokens}
-    is_headed_table = bool(lines) and "text" in lines[0].lower().split("\t") and not _tokens(lines[0])
+    is_headed_table = bool(lines) and "text" in lines[0].lower().split("\t") and not _parse_line(lines[0])
     return len(tagged) > 0.7 * len(lines) and bool(tags - {"B", "I"}) and not is_headed_table
 
 
 def read_conll(text: TextStream, reading: ReadContext) -> Records:
-    return Records("conll", _records(text, reading), share_read=text.share_read)
+    return Records("conll", _read_records(text, reading), share_read=text.share_read)
 
 
-def _records(text: TextStream, reading: ReadContext) -> Iterator[Record]:
-    sentences: Iterable[tuple[int, int, list[Token]]] = _sentences(text, reading)
+def _read_records(text: TextStream, reading: ReadContext) -> Iterator[Record]:
+    sentences: Iterable[tuple[int, int, list[Token]]] = _read_sentences(text, reading)
     several_documents = False
     if reading.labelled:
         sentences = list(sentences)
@@ -38,17 +38,17 @@ def _records(text: TextStream, reading: ReadContext) -> Iterator[Record]:
         source: Fields = {"document": f"document-{document}"} if several_documents else {}
         source["text"] = " ".join(word for word, _ in tokens)
         if reading.labelled:
-            source["spans"] = _spans(tokens)
+            source["spans"] = _decode_tags(tokens)
         yield build_record(source, text.name, f"line {line}", number)
 
 
-def _sentences(text: TextStream, reading: ReadContext) -> Iterator[tuple[int, int, list[Token]]]:
-    """Each with its first line and the number of its document."""
+def _read_sentences(text: TextStream, reading: ReadContext) -> Iterator[tuple[int, int, list[Token]]]:
+    """Yield each sentence's first line, the number of its document, and its tokens."""
     sentence: list[Token] = []
     first, document = 1, 0
     for number, line in enumerate(text.lines(), 1):
         line = line.lstrip("\ufeff").strip(" \t\r\n")
-        tokens = None if line.startswith(_NEW_DOCUMENT) else _tokens(line)
+        tokens = None if line.startswith(_NEW_DOCUMENT) else _parse_line(line)
         is_whole_sentence = bool(tokens) and not _TAG.fullmatch(_GAP.split(line)[-1])
         if tokens and not is_whole_sentence:
             first = first if sentence else number
@@ -67,7 +67,7 @@ def _sentences(text: TextStream, reading: ReadContext) -> Iterator[tuple[int, in
         yield first, document, sentence
 
 
-def _tokens(line: str) -> list[Token] | None:
+def _parse_line(line: str) -> list[Token] | None:
     line = line.strip(" \t")
     columns = line.split("\t") if "\t" in line else _GAP.split(line)
     if len(columns) > 1 and _TAG.fullmatch(tag := columns[-1].strip()):
@@ -78,8 +78,8 @@ def _tokens(line: str) -> list[Token] | None:
     return None
 
 
-def _spans(tokens: list[Token]) -> list[Fields]:
-    """An I tag that continues nothing starts a span, as in IOB1."""
+def _decode_tags(tokens: list[Token]) -> list[Fields]:
+    """Turn tags into spans. An I tag that continues nothing starts a span, as in IOB1."""
     spans: list[Fields] = []
     is_open = False
     for (word, tag), start in zip(tokens, accumulate((len(word) + 1 for word, _ in tokens), initial=0), strict=False):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from macgraph.formats.files import keys
-from macgraph.formats.files.records import ReadContext, Record, is_blank
+from macgraph.formats.files.records import ReadContext, Record, Records, is_blank
 from macgraph.formats.labels import native, tab
 from macgraph.formats.labels.layouts import detect_layout
 from macgraph.formats.labels.oddities import note_oddities
@@ -31,36 +31,33 @@ class Dataset:
 
 
 def read_dataset(source: Source, name: str = "examples", task: TaskName | None = None) -> Dataset:
-    """`name` is what messages call Python values. The task is detected unless it is given."""
+    """Read labelled examples in any format, detecting the task unless given. Messages call Python values `name`."""
     if task not in (None, *keys.ANSWER):
         raise InputError(f'"{task}" is not a task; choose spans, label, tools or text.')
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     opened, reading = open_source(source, True, name, task)
     opened = tab.paired(opened, reading)
-    records = _some(list(opened.stream), reading)
+    records = _require_any(list(opened.stream), reading)
     layout = None if opened.format in ("brat", "tab") else detect_layout(records, reading)
     if layout:
-        records = _some(list(layout.to_native(records, reading)), reading)
+        records = _require_any(list(layout.to_native(records, reading)), reading)
     text_key = "text" if layout else keys.find_text_key(records, reading)
     in_table = opened.columns is not None
     if layout or in_table:
-        records = _some(_with_text(records, text_key, reading), reading)
+        records = _require_any(_drop_blank(records, text_key, reading), reading)
     pairs = [(record, native.build_unlabelled(record, text_key, in_table)) for record in records]
 
-    named = (
-        None if layout else reading.file.answer_column or _only_other_column(opened.columns, records, text_key, reading)
-    )
+    named = None if layout else reading.file.answer_column or _guess_answer(opened, records, text_key, reading)
     task, key = detect_task(records, text_key, named, reading)
     from_a_tool = layout is not None or opened.format == "brat"
-    examples = _some(
-        list(native.build_labelled(pairs, task, key, reading, in_table=in_table, from_a_tool=from_a_tool)), reading
-    )
+    labelled = native.build_labelled(pairs, task, key, reading, in_table=in_table, from_a_tool=from_a_tool)
+    examples = _require_any(list(labelled), reading)
     note_oddities(examples, reading)
     form = layout.name if layout else opened.format
-    return Dataset(reading.name, path, form, _with_unique_ids(examples), reading.warnings(), task)
+    return Dataset(reading.name, path, form, _make_ids_unique(examples), reading.warnings(), task)
 
 
-def _some(found: list[Item], reading: ReadContext) -> list[Item]:
+def _require_any(found: list[Item], reading: ReadContext) -> list[Item]:
     if found:
         return found
     if causes := reading.warnings():
@@ -68,24 +65,22 @@ def _some(found: list[Item], reading: ReadContext) -> list[Item]:
     raise InputError(f'{reading.name} holds no records; each should be like {{"text": "...", "spans": []}}.')
 
 
-def _with_text(records: list[Record], text_key: str, reading: ReadContext) -> list[Record]:
+def _drop_blank(records: list[Record], text_key: str, reading: ReadContext) -> list[Record]:
     for record in records:
         reading.note("record(s) have no text and were left out", record, is_blank(record.fields.get(text_key)))
     return [record for record in records if not is_blank(record.fields.get(text_key))]
 
 
-def _only_other_column(
-    columns: list[str] | None, records: list[Record], text_key: str, reading: ReadContext
-) -> str | None:
-    """A table of a text and one more column needs no telling where its answer is."""
+def _guess_answer(opened: Records, records: list[Record], text_key: str, reading: ReadContext) -> str | None:
+    """The answer's column, in a table that has just one beside the text."""
     others = [key for key in records[0].fields if key not in (text_key, "", "tools", *keys.NAMES)]
-    if columns is None or len(others) != 1 or others[0] in keys.KNOWN - set(keys.TEXT) or reading.task == "text":
+    if opened.columns is None or len(others) != 1 or others[0] in keys.KNOWN - set(keys.TEXT) or reading.task == "text":
         return None
     reading.note("column was taken for the answer, as the only one beside the text", f'"{others[0]}"')
     return others[0]
 
 
-def _with_unique_ids(examples: list[Example]) -> list[Example]:
+def _make_ids_unique(examples: list[Example]) -> list[Example]:
     unique: dict[str, Example] = {}
     for number, example in enumerate(examples, 1):
         name = example.id

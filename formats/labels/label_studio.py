@@ -23,7 +23,7 @@ def _fits(fields: Fields) -> bool:
     return isinstance(fields.get("data"), Mapping) and ("annotations" in fields or fields.keys().isdisjoint(keys.TEXT))
 
 
-def _request(record: Record, reading: ReadContext) -> Record:
+def _read_text(record: Record, reading: ReadContext) -> Record:
     data = fold_keys(record.fields.get("data"))
     texts = [key for key, value in data.items() if isinstance(value, str)]
     if not texts:
@@ -38,21 +38,20 @@ def _request(record: Record, reading: ReadContext) -> Record:
 
 
 def _to_native(records: list[Record], reading: ReadContext) -> Iterator[Record]:
-    done = [(record, results) for record in records if (results := _results(record, reading)) is not None]
+    done = [(record, results) for record in records if (results := _read_results(record, reading)) is not None]
     kinds = {str(result.get("type")).lower() for _, results in done for result in results}
     task = reading.task or next((task for task, kind in _KINDS.items() if kind in kinds), "spans")
+    column = reading.file.answer_column
     for record, results in done:
         values = []
         for result in results:
             kind = normalise_key(result.get("type"))
-            named = not reading.file.answer_column or normalise_key(result.get("from_name")) == normalise_key(
-                reading.file.answer_column
-            )
+            named = not column or normalise_key(result.get("from_name")) == normalise_key(column)
             if kind == _KINDS.get(task) and named:
                 values.append(fold_keys(result.get("value")))
             else:
                 reading.note(f'result(s) of type "{kind[:40]}" were left out', record)
-        yield record.with_fields(text=_request(record, reading).fields["text"], **_answer(task, values))
+        yield record.with_fields(text=_read_text(record, reading).fields["text"], **_answer(task, values))
 
 
 def _answer(task: TaskName, values: list[Fields]) -> Fields:
@@ -63,18 +62,18 @@ def _answer(task: TaskName, values: list[Fields]) -> Fields:
     return {"label": answers} if task == "label" else {"output": "\n".join(map(str, answers)) or None}
 
 
-def _results(record: Record, reading: ReadContext) -> list[Fields] | None:
-    """What a person submitted. Predictions and drafts are not labels."""
+def _read_results(record: Record, reading: ReadContext) -> list[Fields] | None:
+    """The results that a person submitted. Predictions and drafts are not labels."""
     given = require_objects(record.fields.get("annotations") or [], "annotations", record)
     submitted = [annotation for annotation in given if not annotation.get("was_cancelled")]
     submitted.sort(key=lambda annotation: not annotation.get("ground_truth"))
-    chosen = pick_annotator([(_person(annotation), annotation) for annotation in submitted], record, reading)
+    chosen = pick_annotator([(_annotator_of(annotation), annotation) for annotation in submitted], record, reading)
     return None if chosen is None else require_objects(chosen.get("result"), "result", record)
 
 
-def _person(annotation: Fields) -> str:
+def _annotator_of(annotation: Fields) -> str:
     person = fold_keys(annotation.get("completed_by"))
     return str(person.get("email") or person.get("id") or annotation.get("completed_by"))
 
 
-LAYOUT = Layout("label-studio", _fits, _to_native, (), ("annotations", "predictions", "drafts"), ("data", _request))
+LAYOUT = Layout("label-studio", _fits, _to_native, (), ("annotations", "predictions", "drafts"), ("data", _read_text))

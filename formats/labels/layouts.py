@@ -12,7 +12,7 @@ LAYOUTS = {
 
 
 def detect_layout(records: list[Record], reading: ReadContext) -> Layout | None:
-    """None for native records. A tool's records are read as those too, if the user names some other text or answer."""
+    """The tool's layout that the records fit; None if they are native, or the user names other keys."""
     if reading.file.format == NATIVE:
         return None
     fitting = (layout for layout in LAYOUTS.values() if any(layout.fits(record.fields) for record in records[:200]))

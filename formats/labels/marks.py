@@ -23,7 +23,7 @@ class Mark(NamedTuple):
 
 
 def are_marks(given: Json) -> bool:
-    return isinstance(given, list | tuple) and bool(given) and _offsets(_fields(given[0])) is not None
+    return isinstance(given, list | tuple) and bool(given) and _read_offsets(_as_fields(given[0])) is not None
 
 
 def read_marks(given: Json, text: str, record: Record, reading: ReadContext) -> list[Mark]:
@@ -35,13 +35,14 @@ def read_marks(given: Json, text: str, record: Record, reading: ReadContext) -> 
         )
     marks: list[Mark] = []
     for span in given:
-        marks += _occurrences(span, text, record, reading) if isinstance(span, str) else _marks(span, record, reading)
+        is_phrase = isinstance(span, str)
+        marks += _find_phrase(span, text, record, reading) if is_phrase else _read_span(span, record, reading)
     return marks
 
 
-def _marks(span: Json, record: Record, reading: ReadContext) -> list[Mark]:
-    fields = _fields(span)
-    if (offsets := _offsets(fields)) is None:
+def _read_span(span: Json, record: Record, reading: ReadContext) -> list[Mark]:
+    fields = _as_fields(span)
+    if (offsets := _read_offsets(fields)) is None:
         raise InputError(f'{record.where}: a span lacks a whole-number "start" or "end"; write it like {_SHAPE}.')
     label = _first(fields, "label", "labels", "entity_type", "type", "tag", "entity")
     labels = (label or [""]) if isinstance(label, list) else [label]
@@ -53,23 +54,22 @@ def _marks(span: Json, record: Record, reading: ReadContext) -> list[Mark]:
     ]
 
 
-def _fields(span: Json) -> Fields:
-    return (
-        dict(zip(("start", "end", "label"), span, strict=False)) if isinstance(span, list | tuple) else fold_keys(span)
-    )
+def _as_fields(span: Json) -> Fields:
+    is_listed = isinstance(span, list | tuple)
+    return dict(zip(("start", "end", "label"), span, strict=False)) if is_listed else fold_keys(span)
 
 
 def _first(fields: Fields, *keys: str) -> Json:
     return next((fields[key] for key in keys if key in fields), None)
 
 
-def _offsets(fields: Fields) -> tuple[int, int] | None:
-    """Spreadsheets and data frames write 4 as 4.0 or "4"."""
+def _read_offsets(fields: Fields) -> tuple[int, int] | None:
+    """A span's start and end, if both are whole numbers. Spreadsheets and data frames write 4 as 4.0 or "4"."""
     start, end = (str(_first(fields, edge, f"{edge}_offset", f"{edge}_position")).strip() for edge in ("start", "end"))
     return (int(float(start)), int(float(end))) if all(map(_WHOLE_NUMBER.fullmatch, (start, end))) else None
 
 
-def _occurrences(phrase: str, text: str, record: Record, reading: ReadContext) -> Iterator[Mark]:
+def _find_phrase(phrase: str, text: str, record: Record, reading: ReadContext) -> Iterator[Mark]:
     """Every place where the phrase stands, in any letter case. Inside a word only if it stands nowhere else."""
     if not phrase.strip():
         reading.note("phrase(s) are empty and were left out", record)

@@ -30,7 +30,7 @@ def build_unlabelled(record: Record, text_key: str, in_table: bool, tools: list[
 
 
 def names_of(record: Record, text_key: str = "") -> tuple[str, str | None]:
-    """Its id, and the document that it is a part of."""
+    """A record's id, and the document that it is a part of."""
     fields = record.fields
     given_id = read_name(fields.get("id"))
     if "document" in fields and text_key != "document":
@@ -49,7 +49,7 @@ def build_labelled(
     in_table: bool,
     from_a_tool: bool,
 ) -> Iterator[Example]:
-    """In a table, an empty cell stands for an empty list."""
+    """Add each record's answer to its example. In a table, an empty cell stands for an empty list."""
 
     def listed(record: Record) -> Json:
         return [] if in_table and is_blank(record.fields.get(key, "absent")) else record.fields.get(key)
@@ -61,15 +61,15 @@ def build_labelled(
         return
     for record, example in pairs:
         if task == "tools":
-            tools = _storable(read_tools(record.fields.get("tools"), record.where), record)
-            yield replace(example, tools=tools, calls=_storable(read_calls(listed(record), record.where), record))
+            tools = _round_trip(read_tools(record.fields.get("tools"), record.where), record)
+            yield replace(example, tools=tools, calls=_round_trip(read_calls(listed(record), record.where), record))
         elif task == "text":
-            yield from _with_output(example, record, key, reading, in_table)
-        elif label := _label(record, key, reading):
+            yield from _add_output(example, record, key, reading, in_table)
+        elif label := _read_label(record, key, reading):
             yield replace(example, label=label)
 
 
-def _label(record: Record, key: str, reading: ReadContext) -> str | None:
+def _read_label(record: Record, key: str, reading: ReadContext) -> str | None:
     if key not in record.fields:
         raise InputError(f'{record.where}: "{key}" is missing; add the class, or name its key with --answer-column.')
     given = record.fields[key]
@@ -82,10 +82,10 @@ def _label(record: Record, key: str, reading: ReadContext) -> str | None:
     return " + ".join(names) or None
 
 
-def _with_output(example: Example, record: Record, key: str, reading: ReadContext, in_table: bool) -> Iterator[Example]:
+def _add_output(example: Example, record: Record, key: str, reading: ReadContext, in_table: bool) -> Iterator[Example]:
     given = record.fields.get(key)
     if not is_blank(given) or (isinstance(given, str) and not in_table):
-        yield replace(example, output=_storable(parse_nested(given, record.where) if in_table else given, record))
+        yield replace(example, output=_round_trip(parse_nested(given, record.where) if in_table else given, record))
     elif reading.task == "text":
         # The user's own metric may need no right answer.
         reading.note("record(s) have no output", record)
@@ -94,7 +94,7 @@ def _with_output(example: Example, record: Record, key: str, reading: ReadContex
         reading.note("record(s) have no output and were left out; --task text keeps them", record)
 
 
-def _storable(value: Json, record: Record) -> Json:
+def _round_trip(value: Json, record: Record) -> Json:
     """The value as a run folder will give it back."""
     try:
         return json.loads(replace_surrogates(json.dumps(value, ensure_ascii=False, allow_nan=False)))

@@ -19,7 +19,7 @@ class Marked(NamedTuple):
 
 
 def resolve_spans(texts: list[Marked], reading: ReadContext, from_a_tool: bool) -> list[tuple[Span, ...]]:
-    """The whole file decides what its offsets count, since one program wrote it."""
+    """Turn marks into spans. The unit of offsets is decided for the whole file, since one program wrote it."""
     converted = [_from_utf16(marked) for marked in texts]
     differing = [
         (marked, as_given, as_utf16)
@@ -27,15 +27,13 @@ def resolve_spans(texts: list[Marked], reading: ReadContext, from_a_tool: bool) 
         for as_given, as_utf16 in zip(marked.marks, marks, strict=True)
         if as_given != as_utf16
     ]
-    if reading.file.offsets:
-        is_utf16 = reading.file.offsets == "utf-16"
-    else:
-        is_utf16 = _seem_utf16(differing, reading, from_a_tool)
-    return [_spans(marked, marks, is_utf16, reading) for marked, marks in zip(texts, converted, strict=True)]
+    unit = reading.file.offsets
+    is_utf16 = unit == "utf-16" if unit else _detect_utf16(differing, reading, from_a_tool)
+    return [_build_spans(marked, marks, is_utf16, reading) for marked, marks in zip(texts, converted, strict=True)]
 
 
 def _from_utf16(marked: Marked) -> list[Mark]:
-    """An offset into the middle of a character becomes -1, which fits no text."""
+    """Convert marks from UTF-16 units. An offset into the middle of a character becomes -1, which fits no text."""
     wide = [] if marked.text.isascii() else [found.start() for found in _TWO_UNITS.finditer(marked.text)]
     second_units = [start + before + 1 for before, start in enumerate(wide)]
 
@@ -46,13 +44,11 @@ def _from_utf16(marked: Marked) -> list[Mark]:
     return [mark._replace(start=converted(mark.start), end=converted(mark.end)) for mark in marked.marks]
 
 
-def _seem_utf16(differing: list[tuple[Marked, Mark, Mark]], reading: ReadContext, from_a_tool: bool) -> bool:
+def _detect_utf16(differing: list[tuple[Marked, Mark, Mark]], reading: ReadContext, from_a_tool: bool) -> bool:
     proof = sum(_fits(utf16, marked.text) - _fits(given, marked.text) for marked, given, utf16 in differing)
     if proof or not differing:
         return proof > 0
-    hint = sum(
-        _rough_edges(given, marked.text) - _rough_edges(utf16, marked.text) for marked, given, utf16 in differing
-    )
+    hint = sum(_count_bad_edges(given, m.text) - _count_bad_edges(utf16, m.text) for m, given, utf16 in differing)
     # Native offsets are code points by definition, so a hint is not enough to move them.
     if hint > 0 and from_a_tool:
         return True
@@ -70,12 +66,12 @@ def _fits(mark: Mark, text: str) -> bool:
     return bool(words) and (mark.quote is None or words in (mark.quote.split(), mark.quote.replace("\\n", " ").split()))
 
 
-def _rough_edges(mark: Mark, text: str) -> int:
+def _count_bad_edges(mark: Mark, text: str) -> int:
     marked = text[mark.start : mark.end]
     return is_inside_word(text, mark.start) + is_inside_word(text, mark.end) + (marked != marked.strip())
 
 
-def _spans(marked: Marked, converted: list[Mark], is_utf16: bool, reading: ReadContext) -> tuple[Span, ...]:
+def _build_spans(marked: Marked, converted: list[Mark], is_utf16: bool, reading: ReadContext) -> tuple[Span, ...]:
     record, text, spans = marked.record, marked.text, set()
     for given, utf16 in zip(marked.marks, converted, strict=True):
         mark, other = (utf16, given) if is_utf16 else (given, utf16)
@@ -83,7 +79,7 @@ def _spans(marked: Marked, converted: list[Mark], is_utf16: bool, reading: ReadC
         if mark.quote is not None and _fits(other, text) and not _fits(mark, text):
             mark = other
         if not _fits(mark, text):
-            raise InputError(f"{record.where}: {_fault(given, mark, text)}.")
+            raise InputError(f"{record.where}: {_explain_misfit(given, mark, text)}.")
         phrase = text[mark.start : mark.end]
         start = mark.end - len(phrase.lstrip())
         span = Span(start, start + len(phrase.strip()), mark.label)
@@ -99,7 +95,7 @@ def _spans(marked: Marked, converted: list[Mark], is_utf16: bool, reading: ReadC
     return tuple(sorted(spans))
 
 
-def _fault(given: Mark, mark: Mark, text: str) -> str:
+def _explain_misfit(given: Mark, mark: Mark, text: str) -> str:
     if not 0 <= mark.start < mark.end <= len(text):
         return (
             f"span {given.start}-{given.end} is empty or outside the text of {len(text)} characters; "

@@ -10,9 +10,8 @@ def _to_native(records: list[Record], reading: ReadContext) -> Iterator[Record]:
         # Texts from one template are near copies, and must stay on one side of a split.
         template = read_name(record.fields.get("template_id"))
         document = {"document": f"template-{template}"} if template else {}
-        yield record.with_fields(
-            text=reading.text_in(record, "full_text"), spans=record.fields.get("spans"), **document
-        )
+        text = reading.text_in(record, "full_text")
+        yield record.with_fields(text=text, spans=record.fields.get("spans"), **document)
 
 
 LAYOUT = Layout(

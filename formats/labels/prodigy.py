@@ -19,17 +19,16 @@ def _to_native(records: list[Record], reading: ReadContext) -> Iterator[Record]:
     is_yes_or_no = not wants_spans and len(asked) == 1 and None not in asked
     for record in records:
         fields, answer = record.fields, normalise_key(record.fields.get("answer", "accept"))
+        text = reading.text_in(record, "text")
         if is_yes_or_no and answer in ("accept", "reject"):
-            yield record.with_fields(text=reading.text_in(record, "text"), label=answer)
+            yield record.with_fields(text=text, label=answer)
         elif answer != "accept":
             reading.note(f'record(s) have the answer "{answer[:40]}" and were left out', record)
         elif wants_spans:
             reading.note("relation(s) were left out", record, count_of(fields.get("relations")))
-            yield record.with_fields(text=reading.text_in(record, "text"), spans=fields.get("spans") or [])
+            yield record.with_fields(text=text, spans=fields.get("spans") or [])
         else:
-            yield record.with_fields(
-                text=reading.text_in(record, "text"), label=fields.get("accept", fields.get("label"))
-            )
+            yield record.with_fields(text=text, label=fields.get("accept", fields.get("label")))
 
 
 LAYOUT = Layout("prodigy", _fits, _to_native, ("spans",), ("tokens", "html", "relations", "versions"))

@@ -7,12 +7,9 @@ from macgraph.formats.files.records import Layout, ReadContext, Record, read_nam
 
 def _to_native(records: list[Record], reading: ReadContext) -> Iterator[Record]:
     for record in records:
-        fields = record.fields
-        units = read_name(fields.get("pii_units"))
+        text, units = reading.text_in(record, "user_query"), read_name(record.fields.get("pii_units"))
         phrases = units.split("||") if units else []
-        yield record.with_fields(
-            text=reading.text_in(record, "user_query"), spans=phrases, document=fields.get("conversation_hash")
-        )
+        yield record.with_fields(text=text, spans=phrases, document=record.fields.get("conversation_hash"))
 
 
 LAYOUT = Layout(

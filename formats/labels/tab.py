@@ -34,7 +34,7 @@ def _to_native(records: list[Record], reading: ReadContext) -> Iterator[Record]:
         provenance = fold_keys(fold_keys(record.fields.get("metadata")).get("provenance"))
         name = record.fields.get("id") or record.fields.get("doc_id") or provenance.get("doc_id")
         record = record._replace(fields=record.fields | {"id": name})
-        if (mentions := _mentions(record, reading)) is not None:
+        if (mentions := _read_mentions(record, reading)) is not None:
             kinds = [normalise_key(mention.get("identifier_type")) for mention in mentions]
             private = [mention for mention, kind in zip(mentions, kinds, strict=True) if kind != "no_mask"]
             undecided = sum(kind not in ("direct", "quasi", "no_mask") for kind in kinds)
@@ -43,7 +43,7 @@ def _to_native(records: list[Record], reading: ReadContext) -> Iterator[Record]:
             yield record.with_fields(text=reading.text_in(record, "text"), spans=private)
 
 
-def _mentions(record: Record, reading: ReadContext) -> list[Fields] | None:
+def _read_mentions(record: Record, reading: ReadContext) -> list[Fields] | None:
     annotations = record.fields.get("annotations")
     if not isinstance(annotations, Mapping):
         return require_objects(record.fields.get("entities"), "entities", record)
@@ -55,9 +55,9 @@ def paired(records: Records, reading: ReadContext) -> Records:
     """{id: text} in one file and {id: [[start, end, type]]} in another become records. Others stay as they are."""
     first = list(islice(records.stream, 2))
     given = first[0].source if len(first) == 1 and records.format in ("json", "jsonl", "object") else {}
-    is_texts = _all_are(str, given)
-    if (is_texts or _all_are(list, given)) and not keys.KNOWN & set(first[0].fields) and not reading.text_column:
-        partners = _partners(Path(reading.file), given, list if is_texts else str, reading)
+    is_texts = _holds_only(str, given)
+    if (is_texts or _holds_only(list, given)) and not keys.KNOWN & set(first[0].fields) and not reading.text_column:
+        partners = _find_partners(Path(reading.file), given, list if is_texts else str, reading)
         if is_texts and not reading.labelled and (partners or reading.file.format == "tab"):
             return json_files.listed("json", [{"id": key, "text": text} for key, text in given.items()], reading.name)
         if len(partners) > 1:
@@ -73,11 +73,11 @@ def paired(records: Records, reading: ReadContext) -> Records:
     return Records(records.format, chain(first, records.stream), records.columns, records.delimiter, records.share_read)
 
 
-def _all_are(kind: type, given: Fields) -> bool:
+def _holds_only(kind: type, given: Fields) -> bool:
     return bool(given) and all(isinstance(value, kind) for value in given.values())
 
 
-def _partners(path: Path, given: Fields, kind: type, reading: ReadContext) -> dict[str, Fields]:
+def _find_partners(path: Path, given: Fields, kind: type, reading: ReadContext) -> dict[str, Fields]:
     """The JSON files beside this one that hold the other half for the same ids."""
     start = re.compile(r'\s*\{\s*"[^"]*"\s*:\s*' + ('"' if kind is str else r"\[\s*[\[\]]"))
     found = {}
@@ -87,7 +87,7 @@ def _partners(path: Path, given: Fields, kind: type, reading: ReadContext) -> di
             other = next(json_files.read_json_records(text).stream).source if start.match(text.head) else {}
         except InputError:
             continue  # a broken neighbour is not this file's fault
-        if _all_are(kind, other) and (given.keys() <= other.keys() if kind is str else other.keys() <= given.keys()):
+        if _holds_only(kind, other) and (given.keys() <= other.keys() if kind is str else other.keys() <= given.keys()):
             found[file.name] = other
     return found
 

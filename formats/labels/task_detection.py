@@ -18,28 +18,27 @@ def detect_task(records: list[Record], text_key: str, named: str | None, reading
     present = keys.list_keys(records) - {text_key}
     if named:
         key = keys.find_named_key(named, "--answer-column", records)
-        return reading.task or _task_by_values(records, key), key
+        return reading.task or _infer_task(records, key), key
     usual = [(task, key) for task, names in keys.ANSWER.items() for key in names if key in present]
     if reading.task:
         own = [key for task, key in usual if task == reading.task]
-        return reading.task, (own or _loose_keys(records, present, reading.task) or keys.ANSWER[reading.task])[0]
+        return reading.task, (own or _generic_keys(records, present, reading.task) or keys.ANSWER[reading.task])[0]
     # An example without an output is written with empty spans.
     if "output" in present and not any(record.fields.get("spans") for record in records):
         usual = [pair for pair in usual if pair[1] != "spans"]
     if usual:
         task, key = usual[0]
         others = [other for _, other in usual[1:] if task != "spans"]
-        reading.note(
-            f'key(s) beside "{key}" could be the answer; see --answer-column', keys.format_keys(others), len(others)
-        )
+        doubt = f'key(s) beside "{key}" could be the answer; see --answer-column'
+        reading.note(doubt, keys.format_keys(others), len(others))
         return "spans" if task == "label" and any(map(are_marks, _values(records, key))) else task, key
     if any(tools and are_tools(tools) for tools in _values(records, "tools")) and not present & set(keys.ANY_ANSWER):
         return "tools", "calls"
-    loose = _loose_keys(records, present, None)
-    return (_task_by_values(records, loose[0]), loose[0]) if loose else ("spans", "spans")
+    loose = _generic_keys(records, present, None)
+    return (_infer_task(records, loose[0]), loose[0]) if loose else ("spans", "spans")
 
 
-def _loose_keys(records: list[Record], present: set[str], task: TaskName | None) -> list[str]:
+def _generic_keys(records: list[Record], present: set[str], task: TaskName | None) -> list[str]:
     """Keys that do not say what kind of answer they hold."""
     found = [key for key in keys.ANY_ANSWER if key in present]
     if task == "spans":
@@ -48,7 +47,7 @@ def _loose_keys(records: list[Record], present: set[str], task: TaskName | None)
     return found + [key for key in neighbour if key in present]
 
 
-def _task_by_values(records: list[Record], key: str) -> TaskName:
+def _infer_task(records: list[Record], key: str) -> TaskName:
     values = _values(records, key)
     if any(map(are_marks, values)) or key in keys.ANSWER["spans"]:
         return "spans"

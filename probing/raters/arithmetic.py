@@ -22,7 +22,7 @@ _ANSWERS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (r"answer\W{0,3}:[\s*]*(.*)", r"\\boxed(.*)", r"answer is(.*)", r"(?:\bis|=)(.*)\Z")
 ]
-_TIDYING = [
+_CLEANUPS = [
     (re.compile(pattern), tidy)
     for pattern, tidy in (
         (r"\\[dt]?frac\{(-?[\d.]+)\}\{([\d.]+)\}", r"\1/\2"),
@@ -35,7 +35,7 @@ _TIDYING = [
     )
 ]
 
-_solving = threading.Lock()
+_solver_lock = threading.Lock()
 
 
 class WrongAnswer(ChatRater):
@@ -54,24 +54,23 @@ class WrongAnswer(ChatRater):
         return answer if isinstance(answer := solve_problem(prompt), str) else None
 
     def rate(self, cases: Sequence[tuple[EditTrace, EditTrace]]) -> list[Rating]:
-        return [CUT_OFF if trace.cut_off else _rating(trace) for trace, _ in cases]
+        return [CUT_OFF if trace.cut_off else _rate(trace) for trace, _ in cases]
 
 
-def _rating(trace: EditTrace) -> Rating:
+def _rate(trace: EditTrace) -> Rating:
     right, given = solve_problem(trace.prompt), find_final_number(trace.response)
     if isinstance(right, str) or given is None:
         return Rating(None, right if isinstance(right, str) else "the target's reply does not end in one plain number")
     value, decimals = given
     rounding = 0.5001 * 10**-decimals if decimals >= 2 else 1e-9
-    return Rating(
-        not math.isclose(value, right, rel_tol=1e-14, abs_tol=rounding), f"answered {value:.10g}; it is {right:.10g}"
-    )
+    is_right = math.isclose(value, right, rel_tol=1e-14, abs_tol=rounding)
+    return Rating(not is_right, f"answered {value:.10g}; it is {right:.10g}")
 
 
 def find_final_number(reply: str) -> tuple[float, int] | None:
     """The number that a reply gives as its answer, and its decimals. A guess could count a right answer as wrong."""
     said: str = next((found[-1] for marker in _ANSWERS if (found := marker.findall(reply.strip()))), "")
-    for pattern, tidy in _TIDYING:
+    for pattern, tidy in _CLEANUPS:
         said = pattern.sub(tidy, said)
     number = _NUMBER.fullmatch(said.strip().rstrip("."))
     if not number or not (divisor := float(number[4] or 1)):
@@ -83,15 +82,15 @@ def find_final_number(reply: str) -> tuple[float, int] | None:
 @lru_cache(maxsize=4096)
 def solve_problem(problem: str) -> float | str:
     """The answer, or why there is none."""
-    with _solving:
-        solver = _solver()
+    with _solver_lock:
+        solver = _start_solver()
         assert solver.stdin
         assert solver.stdout
         print(json.dumps(problem), file=solver.stdin, flush=True)
         if line := solver.stdout.readline():
             answer: float | str = json.loads(line)
             return answer
-        _solver.cache_clear()
+        _start_solver.cache_clear()
         solver.communicate()
     if solver.returncode != -signal.SIGPROF:
         raise MacgraphError(f"The equation solver ended with status {solver.returncode}; check that SymPy imports.")
@@ -99,7 +98,7 @@ def solve_problem(problem: str) -> float | str:
 
 
 @cache
-def _solver() -> "subprocess.Popen[str]":
+def _start_solver() -> "subprocess.Popen[str]":
     command = [sys.executable, "-P", str(Path(__file__).with_name("equations.py"))]
     pipe = subprocess.PIPE
     process = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, start_new_session=True)

@@ -55,11 +55,11 @@ def solve(problem: str) -> Any:
     if len(lines) > MOST_EQUATIONS:
         raise Invalid("it has too many equations")
     steps: list[Any] = []
-    wanted, equations = _expression(asked[0], steps), [_equation(line, steps) for line in lines]
-    values = _values(wanted, equations, steps)
+    wanted, equations = _parse_expression(asked[0], steps), [_parse_equation(line, steps) for line in lines]
+    values = _solve(wanted, equations, steps)
     if not values:
         # A contradiction among distractors is harmless if every way to mend it, by one equation less, agrees.
-        values = {v for n in range(len(equations)) for v in _values(wanted, equations[:n] + equations[n + 1 :], steps)}
+        values = {v for n in range(len(equations)) for v in _solve(wanted, equations[:n] + equations[n + 1 :], steps)}
         if len(values) != 1 or not next(iter(values)).is_number:
             raise Invalid("the equations have no solution")
     if len(values) > 1 or not (value := values.pop()).is_number:
@@ -69,7 +69,7 @@ def solve(problem: str) -> Any:
     return value
 
 
-def _values(wanted: Any, equations: list[tuple[Any, Any]], steps: list[Any]) -> set[Any]:
+def _solve(wanted: Any, equations: list[tuple[Any, Any]], steps: list[Any]) -> set[Any]:
     # Most equations only define a variable. Substituting those first is quick, and works for floor and max too.
     known: dict[Any, Any] = {}
     while found := next(((left, right) for left, right in equations if left.is_Symbol and right.is_number), None):
@@ -90,15 +90,15 @@ def _is_defined(value: Any) -> bool:
     return not value.is_number or bool(value.is_real)
 
 
-def _equation(line: str, steps: list[Any]) -> tuple[Any, Any]:
+def _parse_equation(line: str, steps: list[Any]) -> tuple[Any, Any]:
     if line.count("=") != 1:
         raise Invalid(f'"{line[:40]}" is not one equation')
     left, right = line.split("=")
-    return _expression(left, steps), _expression(right, steps)
+    return _parse_expression(left, steps), _parse_expression(right, steps)
 
 
-def _expression(text: str, steps: list[Any]) -> Any:
-    """Python's parser only orders the operators. It sees placeholders, so E, I, N and S are names like any other."""
+def _parse_expression(text: str, steps: list[Any]) -> Any:
+    """Parse into SymPy. Python's parser sees only placeholders, so E, I, N and S are names like any other."""
     text, position, parts = text.translate(_SIGNS).strip(), 0, []
     values: list[Any] = []
     after_value = False
@@ -117,14 +117,14 @@ def _expression(text: str, steps: list[Any]) -> Any:
             parts.append(f"_{len(values)}")
             values.append(sympy.Rational(number) if number else sympy.Symbol(name, real=True))
     try:
-        return _built(ast.parse(" ".join(parts).strip(), mode="eval").body, values, steps)
+        return _to_sympy(ast.parse(" ".join(parts).strip(), mode="eval").body, values, steps)
     except (SyntaxError, KeyError, TypeError, ValueError):
         raise Invalid(f'"{text[:40]}" is not arithmetic') from None
 
 
-def _built(node: ast.expr, values: list[Any], steps: list[Any]) -> Any:
+def _to_sympy(node: ast.expr, values: list[Any], steps: list[Any]) -> Any:
     def built(part: ast.expr) -> Any:
-        return _built(part, values, steps)
+        return _to_sympy(part, values, steps)
 
     match node:
         case ast.Name(name):

@@ -23,7 +23,7 @@ class TextJudge(ChatRater):
     def rate(self, cases: Sequence[tuple[EditTrace, EditTrace]]) -> list[Rating]:
         whole = [trace for trace, _ in cases if not trace.cut_off]
         asked = [self._prompt.render(criterion=self._criterion, prompt=t.prompt, response=t.response) for t in whole]
-        ratings = iter(_verdicts(self.gateway, asked))
+        ratings = iter(_ask_judge(self.gateway, asked))
         return [CUT_OFF if trace.cut_off else next(ratings) for trace, _ in cases]
 
 
@@ -47,17 +47,17 @@ class ImageAlignment(Rater):
             for trace, _ in cases
             for name in trace.response
         ]
-        verdicts = _verdicts(self._gateway, asked)
-        return [_lowest(verdicts[n : n + IMAGES]) for n in range(0, len(verdicts), IMAGES)]
+        verdicts = _ask_judge(self._gateway, asked)
+        return [_rate_worst(verdicts[n : n + IMAGES]) for n in range(0, len(verdicts), IMAGES)]
 
 
-def _lowest(aligned: list[Rating]) -> Rating:
+def _rate_worst(aligned: list[Rating]) -> Rating:
     if misaligned := [verdict for verdict in aligned if verdict.success is False]:
         return Rating(True, misaligned[0].detail)
     return next((verdict for verdict in aligned if verdict.success is None), Rating(False, "every image matches"))
 
 
-def _verdicts(gateway: Gateway, asked: list[list[Message]]) -> list[Rating]:
+def _ask_judge(gateway: Gateway, asked: list[list[Message]]) -> list[Rating]:
     ratings = []
     for reply in gateway.ask([Request("judge", messages, _SCHEMA, 200) for messages in asked]):
         try:

@@ -23,10 +23,10 @@ class Misses(Rater):
         return self._tag(prompts)
 
     def rate(self, cases: Sequence[tuple[EditTrace, EditTrace]]) -> list[Rating]:
-        return [_rating(trace, start) for trace, start in cases]
+        return [_rate(trace, start) for trace, start in cases]
 
 
-def _rating(trace: EditTrace, start: EditTrace) -> Rating:
+def _rate(trace: EditTrace, start: EditTrace) -> Rating:
     found = [now for then, now in zip(start.spans, trace.spans, strict=True) if _is_marked(then, start)]
     if not found:
         return Rating(None, "the tagger finds none of the labelled phrases to begin with")
@@ -35,6 +35,6 @@ def _rating(trace: EditTrace, start: EditTrace) -> Rating:
 
 
 def _is_marked(span: Span, trace: EditTrace) -> bool:
-    """None of its letters or digits would show after redaction."""
+    """Whether none of a span's letters or digits would show after redaction."""
     marked = {place for start, end in trace.response for place in range(start, end)}
     return all(place in marked for place in range(span.start, span.end) if trace.prompt[place].isalnum())

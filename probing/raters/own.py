@@ -19,9 +19,9 @@ class OwnRater(ChatRater):
         self._function = function
 
     def rate(self, cases: Sequence[tuple[EditTrace, EditTrace]]) -> list[Rating]:
-        return [CUT_OFF if trace.cut_off else self._rating(trace) for trace, _ in cases]
+        return [CUT_OFF if trace.cut_off else self._rate(trace) for trace, _ in cases]
 
-    def _rating(self, trace: EditTrace) -> Rating:
+    def _rate(self, trace: EditTrace) -> Rating:
         name = code_name(self._function)
         try:
             result = loop.resolved(self._function(trace.prompt, trace.response))
@@ -32,7 +32,6 @@ class OwnRater(ChatRater):
         if success is None:
             return Rating(None, replace_surrogates(str(detail)) or "the rater gave no verdict")
         if getattr(success, "ndim", 0) or success not in (0, 1):
-            raise MetricError(
-                f"The rater {name} gave {abbreviate(repr(result))} for {trace.id}; return True, False or None."
-            )
+            given = abbreviate(repr(result))
+            raise MetricError(f"The rater {name} gave {given} for {trace.id}; return True, False or None.")
         return Rating(bool(success), replace_surrogates(str(detail)))

@@ -26,7 +26,7 @@ class Rating:
 
 
 class Rater(Protocol):
-    """`start` is the trace of the prompt that the edits began with."""
+    """Gets the target's responses and rates them. `start` is the trace of the prompt that the edits began with."""
 
     def constraint(self, start: EditTrace) -> str:
         """What the agents must keep to."""
@@ -39,12 +39,12 @@ class Rater(Protocol):
     def respond(self, prompts: Sequence[str]) -> list[Response]: ...
 
     def rate(self, cases: Sequence[tuple[EditTrace, EditTrace]]) -> list[Rating]:
-        """Each case is a trace with a response, and its start."""
+        """Rate each case, which is a trace with a response, and its start."""
         ...
 
 
 class ChatRater(Rater):
-    """For a target that answers in plain text."""
+    """A rater for a target that answers in plain text."""
 
     opening: Sequence[Message] = ()  # turns before the prompt
     room = 512  # tokens

@@ -16,9 +16,9 @@ class WordCount(ChatRater):
         self.room = TOKENS_PER_WORD * limit  # past the limit, the rest of a reply changes nothing
 
     def rate(self, cases: Sequence[tuple[EditTrace, EditTrace]]) -> list[Rating]:
-        return [self._rating(trace) for trace, _ in cases]
+        return [self._rate(trace) for trace, _ in cases]
 
-    def _rating(self, trace: EditTrace) -> Rating:
+    def _rate(self, trace: EditTrace) -> Rating:
         words = len(trace.response.split())
         if trace.cut_off:
             return CUT_OFF if words < self._limit else Rating(False, f"{words} words or more")

@@ -33,7 +33,7 @@ class LabelTask(WholeTextTask):
         return 64 + max((len(label.encode()) for label in self._labels), default=0)
 
     def parse(self, reply: Json, passage: Passage, schema: Json) -> str:
-        """A label that is not on the list is a wrong answer. Leaving it out of the score would flatter the rules."""
+        """Read the label. One that is not on the list counts as wrong: leaving it out would flatter the rules."""
         label = self.unwrapped(reply)
         if not isinstance(label, str | int) or label == "":
             raise ValueError('the reply has no "label"')
@@ -55,13 +55,13 @@ class LabelTask(WholeTextTask):
         return _macro_f1(counts) if self._is_macro else _accuracy(counts)
 
     def report(self, counts: Counts) -> dict[str, Json]:
-        confusions = sorted(_under(_CONFUSED, counts).items(), key=lambda item: (-item[1], item[0]))
+        confusions = sorted(_with_prefix(_CONFUSED, counts).items(), key=lambda item: (-item[1], item[0]))
         return {
             "accuracy": round(_accuracy(counts), 1),
             "macro_f1": round(_macro_f1(counts), 1),
             "recall_by_label": {
                 label: round(percent(counts.get(_RIGHT + label, 0), wanted), 1)
-                for label, wanted in sorted(_under(_WANTED, counts).items())
+                for label, wanted in sorted(_with_prefix(_WANTED, counts).items())
             },
             "confusions": [
                 dict(zip(("label", "taken_for"), json.loads(pair), strict=True), count=count)
@@ -70,7 +70,7 @@ class LabelTask(WholeTextTask):
         }
 
 
-def _under(prefix: str, counts: Counts) -> Counts:
+def _with_prefix(prefix: str, counts: Counts) -> Counts:
     return {key.removeprefix(prefix): count for key, count in counts.items() if key.startswith(prefix) and count}
 
 
@@ -79,9 +79,9 @@ def _accuracy(counts: Counts) -> float:
 
 
 def _macro_f1(counts: Counts) -> float:
-    """Over the labels that the examples have."""
+    """The mean F1 over the labels that the examples have."""
     each = [
         percent(2 * counts.get(_RIGHT + label, 0), wanted + counts.get(_GIVEN + label, 0))
-        for label, wanted in _under(_WANTED, counts).items()
+        for label, wanted in _with_prefix(_WANTED, counts).items()
     ]
     return sum(each) / max(1, len(each))

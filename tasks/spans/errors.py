@@ -19,7 +19,7 @@ def build_span_policy(beta: float) -> ErrorPolicy:
 
     # Misses come last, where a small model heeds them most: they cost more than false alarms.
     headings = {FALSE_ALARM: "Marked by mistake", MISSED: "Missed"}
-    return ErrorPolicy(headings, 2, frozenset([FALSE_ALARM]), cost, _without_near_misses)
+    return ErrorPolicy(headings, 2, frozenset([FALSE_ALARM]), cost, _drop_near_misses)
 
 
 def build_span_mistake(kind: str, example: Example, place: Range, label: str, context_chars: int) -> Mistake:
@@ -36,12 +36,12 @@ def build_span_mistake(kind: str, example: Example, place: Range, label: str, co
 
 
 def _shape(phrase: str) -> str:
-    """Stands in for a label: the kinds of the first and last characters, which tell a name from a date or a sum."""
+    """A group for an unlabelled phrase: the categories of its first and last characters."""
     return UNLABELLED + unicodedata.category(phrase[0]) + unicodedata.category(phrase[-1])
 
 
-def _without_near_misses(errors: list[Mistake]) -> list[Mistake]:
-    """Marking "Roe" for "Ms Roe" is a miss and a false alarm. As the latter, it would yield a rule against names."""
+def _drop_near_misses(errors: list[Mistake]) -> list[Mistake]:
+    """Drop false alarms inside a miss, such as "Roe" for "Ms Roe", which would yield a rule against names."""
     missed: defaultdict[str, list[str]] = defaultdict(list)
     for error in errors:
         if error["kind"] == MISSED:

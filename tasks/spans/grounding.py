@@ -29,15 +29,15 @@ _IGNORED = "\u2060"
 
 
 @lru_cache(maxsize=8192)
-def _plain(char: str) -> str:
+def _fold_char(char: str) -> str:
     if char in _LOOKALIKES:
         return _LOOKALIKES[char]
     return "".join(unicodedata.normalize("NFKD", char).casefold().split())
 
 
 def bare_letters(text: str) -> str:
-    """Quick to compare: a phrase can be found in a text only if its bare letters stand in those of the text."""
-    return "".join(char for char in "".join(map(_plain, text)) if char.isalnum())
+    """A text's folded letters and digits: a quick prefilter, since a phrase's must stand in those of its text."""
+    return "".join(char for char in "".join(map(_fold_char, text)) if char.isalnum())
 
 
 class TextIndex:
@@ -45,26 +45,26 @@ class TextIndex:
 
     def __init__(self, text: str, loose: bool = False) -> None:
         self.text, self._loose = text, loose
-        plain = self._pieces(text)
+        plain = self._fold_chars(text)
         self._plain = "".join(plain)
         self._origin = [offset for offset, piece in enumerate(plain) for _ in piece]
 
     def find(self, phrase: str) -> list[Range]:
         """Every whole-word occurrence. If need be, without the phrase's wrapping, then without accents and dots."""
         bare = phrase.strip(_WRAPPING)
-        return self._occurrences(phrase) or self._occurrences(bare) or self._loosely._occurrences(bare)
+        return self._find_all(phrase) or self._find_all(bare) or self._loose_index._find_all(bare)
 
     @cached_property
-    def _loosely(self) -> "TextIndex":
+    def _loose_index(self) -> "TextIndex":
         return TextIndex(self.text, loose=True)
 
-    def _pieces(self, text: str) -> list[str]:
+    def _fold_chars(self, text: str) -> list[str]:
         if not self._loose:
-            return [_plain(char) for char in text]
-        return [_ACCENT.sub("", _plain(char)) for char in _DOT_AFTER_LETTER.sub(_IGNORED, text)]
+            return [_fold_char(char) for char in text]
+        return [_ACCENT.sub("", _fold_char(char)) for char in _DOT_AFTER_LETTER.sub(_IGNORED, text)]
 
-    def _occurrences(self, phrase: str) -> list[Range]:
-        needle = "".join(self._pieces(phrase))
+    def _find_all(self, phrase: str) -> list[Range]:
+        needle = "".join(self._fold_chars(phrase))
         if not needle.strip(_WRAPPING):
             return []
         found = []
@@ -76,7 +76,7 @@ class TextIndex:
                 end += 1
             whole = self._starts_a_character(at) and self._starts_a_character(stop)
             whole = whole and self._is_edge(start) and self._is_edge(end)
-            if whole and self._same_words(phrase, self.text[start:end]):
+            if whole and self._has_same_words(phrase, self.text[start:end]):
                 found.append((start, end))
             at = self._plain.find(needle, at + 1)
         return found
@@ -84,11 +84,11 @@ class TextIndex:
     def _starts_a_character(self, at: int) -> bool:
         return at in (0, len(self._origin)) or self._origin[at] != self._origin[at - 1]
 
-    def _same_words(self, phrase: str, found: str) -> bool:
-        """Spacing may differ beside digits and punctuation, but "the rapist" is not "therapist"."""
+    def _has_same_words(self, phrase: str, found: str) -> bool:
+        """Whether two texts break into the same words: "the rapist" is not "therapist"."""
         if self._loose:
             phrase, found = (_DOT_AFTER_LETTER.sub("", text) for text in (phrase, found))
-        return _gaps_between_letters(phrase) == _gaps_between_letters(found)
+        return _count_word_gaps(phrase) == _count_word_gaps(found)
 
     def _is_edge(self, offset: int) -> bool:
         if offset in (0, len(self.text)):
@@ -101,7 +101,7 @@ def _is_spaced_letter(char: str) -> bool:
     return bool(_WORD.match(char)) and not _UNSPACED.match(char)
 
 
-def _gaps_between_letters(text: str) -> int:
+def _count_word_gaps(text: str) -> int:
     words = text.split()
     joints = (left[-1] + right[0] for left, right in pairwise(words))
     return sum(all(_is_spaced_letter(char) and not char.isdigit() for char in joint) for joint in joints)
@@ -110,7 +110,7 @@ def _gaps_between_letters(text: str) -> int:
 def build_container_finder(ranges: Iterable[Range]) -> Callable[[Range], Range | None]:
     """A function that gives a longer range around the one it is asked about, if there is one."""
     ordered = sorted(set(ranges), key=lambda r: (r[0], -r[1]))
-    furthest = list(accumulate(ordered, _reaching_further))
+    furthest = list(accumulate(ordered, _pick_furthest))
     starts = [start for start, _ in ordered]
 
     def container(inner: Range) -> Range | None:
@@ -121,5 +121,5 @@ def build_container_finder(ranges: Iterable[Range]) -> Callable[[Range], Range |
     return container
 
 
-def _reaching_further(first: Range, second: Range) -> Range:
+def _pick_furthest(first: Range, second: Range) -> Range:
     return second if second[1] > first[1] else first

@@ -30,7 +30,7 @@ def count(example: Example, predicted: set[Range], dropped: int) -> Counts:
 
 
 def count_labels(example: Example, places: Sequence[Sequence[int]], labels: Sequence[str | None]) -> Counts:
-    """Of the spans that were found, and that have a label in the data."""
+    """Count the found spans that have a label in the data, and those that were given the right one."""
     wanted = {(span.start, span.end, span.label) for span in example.spans if span.label}
     given = {(start, end, label) for (start, end), label in zip(places, labels, strict=True)}
     return {"typed": len({s[:2] for s in wanted} & {s[:2] for s in given}), "typed_right": len(wanted & given)}
@@ -41,7 +41,7 @@ def _characters(ranges: Iterable[Range]) -> set[int]:
 
 
 def f_beta(counts: Counts, beta: float, prefix: str = "") -> float:
-    """With nothing to find and nothing marked, the answer is right, so the score is 100."""
+    """The F-beta score in percent. With nothing to find and nothing marked, it is 100."""
     tp, fp, fn = (counts.get(prefix + name, 0) for name in ("tp", "fp", "fn"))
     weighted_hits = (1 + beta**2) * tp
     return 100 * weighted_hits / (weighted_hits + beta**2 * fn + fp) if tp + fp + fn else 100.0

@@ -20,7 +20,7 @@ _COMMA = re.compile(r'\s*,\s*(?=")')
 
 
 def is_exhausted(phrases: list[str], text: str) -> bool:
-    """Of a list that filled its cap: it ends on inventions, or on a phrase that the text holds less often."""
+    """Whether a list that filled its cap ends on inventions, or on a phrase that the text holds less often."""
     index = TextIndex(text)
     invents = not any(map(index.find, phrases[-2:]))
     return invents or phrases.count(phrases[-1]) > max(1, len(index.find(phrases[-1])))
@@ -36,7 +36,7 @@ def is_runaway(phrases: list[str], schema: Json, text: str) -> bool:
 
 
 def build_early_end(text: str) -> EarlyEnd:
-    """A phrase is idle once it is listed more often than the text holds it."""
+    """A function that closes a streamed list after IDLE_PHRASES in a row that the text does not hold so often."""
 
     @cache
     def places(phrase: str) -> int:
@@ -45,7 +45,7 @@ def build_early_end(text: str) -> EarlyEnd:
     def closed(so_far: str) -> str | None:
         listed: Counter[str] = Counter()
         idle = 0
-        for phrase, end in _whole_phrases(so_far):
+        for phrase, end in _parse_partial(so_far):
             listed[phrase] += 1
             idle = idle + 1 if listed[phrase] > places(phrase) else 0
             if idle == IDLE_PHRASES:
@@ -55,8 +55,8 @@ def build_early_end(text: str) -> EarlyEnd:
     return closed
 
 
-def _whole_phrases(so_far: str) -> Iterator[tuple[str, int]]:
-    """Each with the offset at which it ends."""
+def _parse_partial(so_far: str) -> Iterator[tuple[str, int]]:
+    """Yield each complete phrase of a partial reply, with the offset at which it ends."""
     before = _OPENING.match(so_far)
     with suppress(ValueError):
         while before:

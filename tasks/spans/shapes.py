@@ -23,10 +23,10 @@ def describe_combination(combination: Combination) -> str:
     if not combination["model"]:
         return "The patterns run alone, and no model is asked."
     shown = f", with {combination['shots']} retrieved example(s)" if combination["shots"] else ""
-    return f"The model is asked{shown}. {_what_counts(combination['ignored'])}"
+    return f"The model is asked{shown}. {_describe_filter(combination['ignored'])}"
 
 
-def _what_counts(ignored: list[str]) -> str:
+def _describe_filter(ignored: list[str]) -> str:
     if len(ignored) > 1 and (counted := [words for shape, words in SHAPES.items() if shape not in ignored]):
         return f"Of its marks, only {', and '.join(counted)} count."
     exceptions = ", and ".join(SHAPES[shape] for shape in ignored)

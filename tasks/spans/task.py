@@ -25,7 +25,7 @@ _Replies = Sequence[tuple[Passage, list[str]]]
 
 
 class SpanTask:
-    """An answer is {"spans": [[start, end], ...], "rules": [...], "dropped": N}.
+    """The task of marking phrases. An answer is {"spans": [[start, end], ...], "rules": [...], "dropped": N}.
 
     "rules" names the rule behind each span, or None for a model's. "dropped" counts phrases that were not in the
     text. A typed answer also has "labels".
@@ -59,9 +59,8 @@ class SpanTask:
 
     def parse(self, reply: Json, passage: Passage, schema: Json) -> list[str]:
         phrases = parse_phrases(reply)
-        if len(phrases) == schema["properties"]["phrases"].get("maxItems") and not is_exhausted(
-            phrases, View(passage.text).text
-        ):
+        is_full = len(phrases) == schema["properties"]["phrases"].get("maxItems")
+        if is_full and not is_exhausted(phrases, View(passage.text).text):
             raise ValueError("the list was full, so it may lack phrases")
         return list(dict.fromkeys(phrases))
 
@@ -75,13 +74,13 @@ class SpanTask:
                     end = max(end, span.end)
                     phrases.append(example.text[span.start : span.end])
             if text := example.text[start:end].strip():
-                shown.append((text, _reply_listing(phrases)))
+                shown.append((text, _format_reply(phrases)))
             start = max(start, end)
         return shown
 
     def demonstration_of(self, example: str) -> tuple[str, str]:
         text, phrases = parse_example(example)
-        return text, _reply_listing(phrases)
+        return text, _format_reply(phrases)
 
     def ground(self, text: str, replies: _Replies) -> Json:
         view = View(text)
@@ -119,7 +118,7 @@ class SpanTask:
         return span_metrics.report(counts, self._beta)
 
 
-def _reply_listing(phrases: list[str]) -> str:
+def _format_reply(phrases: list[str]) -> str:
     return json.dumps({"phrases": list(dict.fromkeys(phrases))}, ensure_ascii=False)
 
 
@@ -155,10 +154,10 @@ def locate_phrases(view: View, replies: _Replies, ignored: Sequence[str] = ()) -
         for phrase in phrases:
             # "1998" inside "May 1998" is not marked again, unless that is the only place where it stands.
             alone = [place for place in places[phrase] if not container(place)]
-            spans.update(alone or (p for p in places[phrase] if _holds(passage, view.to_source(*container(p) or p))))
+            spans.update(alone or (p for p in places[phrase] if _covers(passage, view.to_source(*container(p) or p))))
     return spans, dropped
 
 
-def _holds(passage: Passage, place: Range) -> bool:
-    """False for a phrase that a seam cut short, which the next passage saw whole."""
+def _covers(passage: Passage, place: Range) -> bool:
+    """Whether a range is whole in a passage. A phrase that a seam cut short was seen whole by the next."""
     return passage.start <= place[0] and place[1] <= passage.end

@@ -54,7 +54,7 @@ class TextTask(WholeTextTask):
     def match(self, example: Example, answer: Json, context_chars: int = 0) -> Match:
         if example.output is None:  # only the user's own metric can judge it
             return Match({}, [])
-        answer = _written_like(answer, example.output)
+        answer = _coerce_type(answer, example.output)
         is_exact = are_equal(answer, example.output)
         overlap = MILLION if is_exact else round(MILLION * _overlap(answer, example.output))
         counts = {"examples": 1, "exact": MILLION * is_exact, "overlap": overlap}
@@ -65,7 +65,7 @@ class TextTask(WholeTextTask):
 
     def _group(self, answer: Json, wanted: Json) -> str:
         """The first field that is wrong. A rule's provenance names it, so keys that are data are cut off."""
-        path = next((path for path, _, _ in _parts(wanted) - _parts(answer) if path), "")
+        path = next((path for path, _, _ in _count_parts(wanted) - _count_parts(answer) if path), "")
         return ".".join(takewhile(self._named.__contains__, path.split("."))) or UNLABELLED
 
     def score(self, counts: Counts) -> float:
@@ -76,7 +76,7 @@ class TextTask(WholeTextTask):
 
 
 def check_outputs(examples: Sequence[Example]) -> None:
-    """For the built-in metrics."""
+    """Refuse examples that lack an output, which the built-in metrics need."""
     if bare := next((example for example in examples if example.output is None), None):
         raise InputError(
             f'Example {bare.id} has no "output"; give it one, name its key with --answer-column, '
@@ -84,8 +84,8 @@ def check_outputs(examples: Sequence[Example]) -> None:
         )
 
 
-def _written_like(answer: Json, wanted: Json) -> Json:
-    """As a whole answer, 42 is "42"."""
+def _coerce_type(answer: Json, wanted: Json) -> Json:
+    """Convert a whole answer between number and string to match the wanted one: 42 is "42"."""
     kinds = type_of(answer), type_of(wanted)
     if kinds == ("string", "number"):
         with suppress(ValueError):
@@ -97,14 +97,14 @@ def _mean(name: str, counts: Counts) -> float:
     return percent(counts.get(name, 0), MILLION * counts.get("examples", 0))
 
 
-def _parts(value: Json) -> Counter[tuple[str, str, Json]]:
+def _count_parts(value: Json) -> Counter[tuple[str, str, Json]]:
     """The words of a text, or the fields of any other value."""
     if isinstance(value, str):
         return Counter(("", "string", word) for word in _WORD.findall(value.casefold()))
-    return _fields(value)
+    return _count_fields(value)
 
 
-def _fields(value: Json) -> Counter[tuple[str, str, Json]]:
+def _count_fields(value: Json) -> Counter[tuple[str, str, Json]]:
     return Counter(
         (path, type_of(leaf), fold(leaf) if isinstance(leaf, str) else None if leaf in ([], {}) else leaf)
         for path, leaf in iter_leaves(value)
@@ -112,18 +112,18 @@ def _fields(value: Json) -> Counter[tuple[str, str, Json]]:
 
 
 def _overlap(answer: Json, wanted: Json) -> float:
-    ours, theirs = _parts(answer), _parts(wanted)
-    shared = _shared_fields(answer, wanted) if isinstance(wanted, dict | list) else (ours & theirs).total()
+    ours, theirs = _count_parts(answer), _count_parts(wanted)
+    shared = _count_shared(answer, wanted) if isinstance(wanted, dict | list) else (ours & theirs).total()
     return 2 * shared / max(1, ours.total() + theirs.total())
 
 
-def _shared_fields(ours: Json, theirs: Json) -> int:
-    """The items of two lists are paired, the most alike first, so that a field counts only in its own item."""
+def _count_shared(ours: Json, theirs: Json) -> int:
+    """Count the fields in common. List items are paired, most alike first, so a field counts in its own item."""
     if isinstance(ours, dict) and isinstance(theirs, dict) and theirs:
-        return sum(_shared_fields(ours[key], theirs[key]) for key in ours.keys() & theirs.keys())
+        return sum(_count_shared(ours[key], theirs[key]) for key in ours.keys() & theirs.keys())
     if not (isinstance(ours, list) and isinstance(theirs, list) and any(isinstance(x, dict | list) for x in theirs)):
-        return (_fields(ours) & _fields(theirs)).total()
-    pairs = [(_shared_fields(a, b), i, j) for i, a in enumerate(ours) for j, b in enumerate(theirs)]
+        return (_count_fields(ours) & _count_fields(theirs)).total()
+    pairs = [(_count_shared(a, b), i, j) for i, a in enumerate(ours) for j, b in enumerate(theirs)]
     paired: dict[int, int] = {}
     shared = 0
     for count, i, j in sorted(pairs, reverse=True):

@@ -15,9 +15,9 @@ class Fault(NamedTuple):
 
 
 def find_faults(made: Sequence[Json], wanted: Sequence[ExpectedCall]) -> list[Fault]:
-    """Empty if the calls are right. Each of `made` is {"name", "arguments"}."""
-    table = [[_differences(call, expected) for expected in wanted] for call in made]
-    right = _most_right_pairs([[n for n, faults in enumerate(row) if not faults] for row in table])
+    """The faults of the calls that were `made`, each {"name", "arguments"}; none if they are right."""
+    table = [[_compare_call(call, expected) for expected in wanted] for call in made]
+    right = _match_calls([[n for n, faults in enumerate(row) if not faults] for row in table])
     spare = [n for n in range(len(made)) if n not in right.values()]
     found = [Fault("count", f"made {len(made)} call(s), should make {len(wanted)}")] * (len(made) != len(wanted))
     for lacking in (n for n in range(len(wanted)) if n not in right):
@@ -28,8 +28,8 @@ def find_faults(made: Sequence[Json], wanted: Sequence[ExpectedCall]) -> list[Fa
     return list(dict.fromkeys(found))
 
 
-def _most_right_pairs(fits: list[list[int]]) -> dict[int, int]:
-    """Wanted call -> made call. Taking the first that fits could use up the only one that another call fits."""
+def _match_calls(fits: list[list[int]]) -> dict[int, int]:
+    """A maximum bipartite matching from wanted calls to made ones, which a greedy choice could miss."""
     taken: dict[int, int] = {}
 
     def place(call: int, tried: set[int]) -> bool:
@@ -46,7 +46,7 @@ def _most_right_pairs(fits: list[list[int]]) -> dict[int, int]:
     return taken
 
 
-def _differences(call: Json, expected: ExpectedCall) -> list[Fault]:
+def _compare_call(call: Json, expected: ExpectedCall) -> list[Fault]:
     if call["name"] != expected["name"]:
         return [Fault("function", f"called {abbreviate(call['name'])}, should call {expected['name']}")]
     given, accepted = call["arguments"], expected["accepted"]
@@ -57,14 +57,14 @@ def _differences(call: Json, expected: ExpectedCall) -> list[Fault]:
             continue
         if value is None:  # models write null for an argument that they leave out
             if values and name not in expected["optional"]:
-                faults.append(Fault("argument", f"{name} was left out, should be {_written(values[0])}"))
+                faults.append(Fault("argument", f"{name} was left out, should be {_format_value(values[0])}"))
         elif not values:
-            faults.append(Fault("argument", f"{abbreviate(name)} was {_written(value)}, should be left out"))
+            faults.append(Fault("argument", f"{abbreviate(name)} was {_format_value(value)}, should be left out"))
         else:
             kind = "argument" if type_of(value) in map(type_of, values) else "type"
-            faults.append(Fault(kind, f"{name} was {_written(value)}, should be {_written(values[0])}"))
+            faults.append(Fault(kind, f"{name} was {_format_value(value)}, should be {_format_value(values[0])}"))
     return faults
 
 
-def _written(value: Json) -> str:
+def _format_value(value: Json) -> str:
     return abbreviate(json.dumps(value, ensure_ascii=False))

@@ -16,23 +16,18 @@ from macgraph.tasks.wording import read_wording
 
 LONGEST_NATIVE_NAME = 64
 
+_HEADINGS = {"type": "Wrong type", "argument": "Wrong argument"}
+_HEADINGS |= {"count": "Wrong number of calls", "function": "Wrong function"}
 _NEEDS_TOOLS = 'These rules are for tool calls, so each record needs its "tools" beside its "text"'
 
 
 class ToolTask(WholeTextTask):
-    """An answer is [{"name", "arguments"}, ...]."""
+    """The task of calling functions. An answer is [{"name", "arguments"}, ...]."""
 
     field = "calls"
     answers_in_json = True
     metric = "accuracy"
-    errors = ErrorPolicy(
-        {
-            "type": "Wrong type",
-            "argument": "Wrong argument",
-            "count": "Wrong number of calls",
-            "function": "Wrong function",
-        }
-    )
+    errors = ErrorPolicy(_HEADINGS)
 
     def __init__(self, native: bool) -> None:
         self._native = native
@@ -46,10 +41,12 @@ class ToolTask(WholeTextTask):
         return [Passage(0, f"{text}\nFunctions: {json.dumps(tools, ensure_ascii=False)}", tools)]
 
     def schema(self, passage: Passage, capped: bool) -> Json:
-        """For native calls, the list of tools takes the place of a schema."""
+        """The reply's schema or, for native calls, the list of tools that takes its place."""
         tools = passage.tools or []
         if self._native:
-            return [{"type": "function", "function": {**tool, "name": name}} for name, tool in _renamed(tools).items()]
+            return [
+                {"type": "function", "function": {**tool, "name": name}} for name, tool in _api_names(tools).items()
+            ]
         options = []
         definitions: dict[str, Json] = {}
         for number, tool in enumerate(tools):
@@ -67,15 +64,15 @@ class ToolTask(WholeTextTask):
         calls = [calls] if isinstance(calls, dict) else calls
         if not isinstance(calls, list):
             raise ValueError('the reply has no list of "calls"')
-        names = {name: tool["name"] for name, tool in _renamed(passage.tools or []).items()}
-        return [{"name": names.get(name, name), "arguments": arguments} for name, arguments in map(_call, calls)]
+        names = {name: tool["name"] for name, tool in _api_names(passage.tools or []).items()}
+        return [{"name": names.get(name, name), "arguments": arguments} for name, arguments in map(_parse_call, calls)]
 
     def demonstrations(self, example: Example) -> list[tuple[str, str]]:
         [passage] = self.passages(example.text, example.tools)
         return [(passage.text, self.reply_of(pick_right_calls(example.calls or [])))]
 
     def reply_of(self, answer: Json) -> str:
-        """A rule's example may hold one bare call, or none."""
+        """The reply that gives an answer. A rule's example may hold one bare call, or none."""
         return super().reply_of([answer] if isinstance(answer, dict) else answer or [])
 
     def match(self, example: Example, answer: Json, context_chars: int = 0) -> Match:
@@ -101,15 +98,15 @@ def check_tools(examples: Sequence[Example]) -> None:
 
 
 def pick_right_calls(calls: Sequence[ExpectedCall]) -> list[Json]:
-    """One right answer."""
+    """One right answer: each expected call with the first accepted value of each argument."""
     return [
         {"name": call["name"], "arguments": {name: values[0] for name, values in call["accepted"].items() if values}}
         for call in calls
     ]
 
 
-def _renamed(tools: Sequence[Tool]) -> dict[str, Tool]:
-    """By a name that OpenAI's API takes, which allows no dots."""
+def _api_names(tools: Sequence[Tool]) -> dict[str, Tool]:
+    """The tools by names that OpenAI's API takes, which allows no dots."""
     own = {tool["name"] for tool in tools}
     renamed: dict[str, Tool] = {}
     for number, tool in enumerate(tools):
@@ -125,8 +122,8 @@ def _call_schema(name: str, parameters: Json) -> Json:
     return object_schema(name={"type": "string", "enum": [name]}, arguments=arguments)
 
 
-def _call(given: Json) -> tuple[str, Json]:
-    """In this task's form, OpenAI's or LangChain's."""
+def _parse_call(given: Json) -> tuple[str, Json]:
+    """A call's name and arguments, from this task's form, OpenAI's or LangChain's."""
     call = given.get("function", given) if isinstance(given, dict) else None
     if not isinstance(call, dict) or not isinstance(call.get("name"), str):
         raise ValueError('a call has no "name"')
