@@ -6,7 +6,16 @@ from macgraph.rules.kinds import get_kind
 from macgraph.state.example import one_line
 from macgraph.state.learn import LearnState, Refusal, Update, proposal_of
 from macgraph.state.review import EditAnswer, EditQuestion
-from macgraph.state.rules import Edit, apply_edit, build_rule, diff_rules, kind_of, needs_model, split_example
+from macgraph.state.rules import (
+    Edit,
+    apply_edit,
+    build_rule,
+    definition_of,
+    diff_rules,
+    kind_of,
+    needs_model,
+    split_example,
+)
 
 
 def review(state: LearnState, session: LearnSession) -> Update:
@@ -45,6 +54,7 @@ def _reword_edit(edit: Edit, text: str) -> Edit:
         return reworded if example is None else {**reworded, "example": example}
     redefined = cast(Edit, {**edit, kind_of(edit): text, "new": "", "proposed_by": "person"})
     try:
-        return {**redefined, "new": get_kind(edit).normalise(build_rule(redefined))["text"]}
+        rule = get_kind(edit).normalise(build_rule(redefined))
+        return cast(Edit, {**redefined, kind_of(edit): definition_of(rule), "new": rule["text"]})
     except ValueError:  # lint says why
         return {**redefined, "new": "(unreadable)"}
