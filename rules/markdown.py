@@ -12,7 +12,7 @@ from macgraph.state.rules import split_example
 
 _PARSER = MarkdownIt("commonmark").disable(["blockquote", "lheading", "reference"])  # these would eat a rule's text
 # Items as a word processor or a hurried hand writes them.
-_LOOSE_ITEM = re.compile(r"^([ \t]*)(?:[•–](?=\s)|(\d+[.)])(?=[\sA-Z]))", re.MULTILINE)
+_LOOSE_ITEM = re.compile(r"^([ \t]*)(?:[•–](?=\s)|(\d+[.)]|[-*+](?=\s))(?=[\sA-Z]))", re.MULTILINE)
 _PINNED = re.compile(r"^[\[(]pinned[\])]\s*|\s*[\[(]pinned[\])]$", re.IGNORECASE)
 _DEFINITION = r'(?i)\s*\*{0,2}\b(KIND)\*{0,2}:\*{0,2}\s*`((?:"`"|[^`])*+)`\.?'
 
