@@ -14,7 +14,7 @@ from macgraph.models.objects import Objects
 from macgraph.models.request import Backend
 from macgraph.models.roles import connect_roles
 from macgraph.retrieval.retriever import Retriever
-from macgraph.state.combination import Combination, drop_filter, require_model_for_human_rules
+from macgraph.state.combination import SHAPES, Combination, drop_filter, require_model_for_human_rules
 from macgraph.state.constitution import ConstitutionFile, ModelInfo
 from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
@@ -23,7 +23,6 @@ from macgraph.state.rules import Rule, marking_rules
 from macgraph.state.settings import DEFAULT_MODEL, ApplySettings
 from macgraph.store.calls import CallRecord
 from macgraph.tasks.registry import build_task
-from macgraph.tasks.spans.shapes import SHAPES
 
 log = logging.getLogger("macgraph")
 

@@ -16,6 +16,7 @@ from macgraph.reports.text import reveal_invisible
 from macgraph.rules.files import read_unverified
 from macgraph.rules.pattern.builtin import measure_coverage
 from macgraph.rules.verification import matches_run
+from macgraph.state.combination import describe_combination
 from macgraph.state.errors import InputError
 from macgraph.state.evidence import Evidence
 from macgraph.state.example import Example, Json
@@ -24,7 +25,6 @@ from macgraph.state.settings import Settings
 from macgraph.store.calls import CallRecord
 from macgraph.store.run_folder import RunFolder
 from macgraph.tasks.registry import build_task
-from macgraph.tasks.spans.shapes import describe_combination
 
 MAX_DOCUMENTS, MAX_DOUBTS = 100, 30
 

@@ -4,6 +4,13 @@ from typing_extensions import TypedDict
 
 from macgraph.state.rules import Rule, is_human_rule, model_rules
 
+SHAPES = {
+    "number": "phrases with a digit",
+    "name": "runs of capitalised words",
+    "capitalised": "single capitalised words",
+    "plain": "phrases with no digit that start or end without a capital",
+}
+
 
 class Combination(TypedDict):
     """Which sources mark text beside the patterns: the model, and retrieved examples."""
@@ -29,3 +36,17 @@ def drop_filter(combination: Combination) -> Combination:
 def require_model_for_human_rules(combination: Combination, rules: list[Rule]) -> Combination:
     """Turn the model on, unfiltered, if a person wrote a prose rule: it may cover what the data lacks."""
     return {**UNION, "shots": combination["shots"]} if any(map(is_human_rule, model_rules(rules))) else combination
+
+
+def describe_combination(combination: Combination) -> str:
+    if not combination["model"]:
+        return "The patterns run alone, and no model is asked."
+    shown = f", with {combination['shots']} retrieved example(s)" if combination["shots"] else ""
+    return f"The model is asked{shown}. {_describe_filter(combination['ignored'])}"
+
+
+def _describe_filter(ignored: list[str]) -> str:
+    if len(ignored) > 1 and (counted := [words for shape, words in SHAPES.items() if shape not in ignored]):
+        return f"Of its marks, only {', and '.join(counted)} count."
+    exceptions = ", and ".join(SHAPES[shape] for shape in ignored)
+    return f"Its marks count, except {exceptions}." if ignored else "Its answers count in full."

@@ -2,11 +2,11 @@ from macgraph.learning.evidence import write_evidence
 from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.reviewer import ask_reviewer
 from macgraph.learning.screening import warn_of_quotations
+from macgraph.state.combination import describe_combination
 from macgraph.state.learn import LearnState, Update, Version, combination_of, shipped_version
 from macgraph.state.review import SignOffAnswer, SignOffQuestion
 from macgraph.state.rules import describe_edit
 from macgraph.store.journal import Step
-from macgraph.tasks.spans.shapes import describe_combination
 
 
 def sign_off(state: LearnState, session: LearnSession) -> Update:
