@@ -1,15 +1,20 @@
 PYTHON ?= python3
+WORKERS ?= 2
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 SUBPACKAGES := applying cli distill evals formats graph learning models nodes probing redaction reports retrieval rules state store tasks
 
-.PHONY: demo test lint studio
+.PHONY: demo quick test lint studio
 
 demo: .venv/.base
 	$(BIN)/macgraph demo
 
+# Only files with the marker are collected, because others take many seconds to import.
+quick: .venv/.dev
+	$(BIN)/pytest --numprocesses $(WORKERS) -m quick $$(grep -rl --include='test_*.py' pytest.mark.quick tests | sort)
+
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile
 
 studio: .venv/.dev
 	LANGGRAPH_CLI_NO_ANALYTICS=1 LANGGRAPH_NO_VERSION_CHECK=true $(BIN)/langgraph dev --no-reload $(STUDIO_FLAGS)

@@ -5,7 +5,7 @@ import tarfile
 from dataclasses import dataclass
 
 import pytest
-from samples import ROOT, letters, write_lines
+from samples import ROOT, letters, referrals, write_lines
 from scripted import ScriptedServer
 from scripted_probe import QUESTIONS, script
 
@@ -25,6 +25,17 @@ def _own_surroundings(tmp_path, monkeypatch):
         monkeypatch.delenv(f"LANGSMITH_{name}", raising=False)
         monkeypatch.delenv(f"LANGCHAIN_{name}", raising=False)
     monkeypatch.setattr(gateway, "LONGEST_BACKOFF", 0.01)
+
+
+@pytest.fixture(autouse=True)
+def _quick_tests_find_no_model(request, tmp_path_factory, monkeypatch):
+    """So one that needs a download fails in every run of the tests, also where the model was fetched before."""
+    if request.node.get_closest_marker("quick"):
+        empty = str(tmp_path_factory.mktemp("models"))
+        for name, value in {"HF_HUB_OFFLINE": True, "HF_HUB_CACHE": empty}.items():
+            monkeypatch.setattr(f"huggingface_hub.constants.{name}", value)  # the environment is read only once
+            monkeypatch.setenv(name, str(value))
+        monkeypatch.setenv("MACGRAPH_MODELS", empty)
 
 
 @pytest.fixture(autouse=True)
@@ -60,6 +71,11 @@ def data(tmp_path):
 
 
 @pytest.fixture
+def referrals_file(tmp_path):
+    return write_lines(tmp_path / "referrals.jsonl", referrals(40))
+
+
+@pytest.fixture
 def run(tmp_path):
     return RunFolder(tmp_path / "run")
 
@@ -73,12 +89,25 @@ def released(tmp_path):
 
 @pytest.fixture
 def learn(server, run):
-    """Four batches of four, into the `run` folder. It learns prose rules, one wording a try, by the plain gate."""
+    """The default preset, in four batches of four, into the `run` folder.
+
+    The search finds patterns for people, dates and amounts, and then the agents write "Mark illnesses."
+    """
 
     def learning(examples=None, **settings):
-        usual = {"out": run.path, "base_url": server.url, "val": letters(4, 500), "batch_size": 4, "epochs": 1}
-        usual |= {"patterns": False, "gate": "strict", "candidates": 1}
-        return macgraph.learn(examples or letters(16), **usual | settings)
+        usual = {"out": run.path, "base_url": server.url, "val": referrals(4, 500), "batch_size": 4, "epochs": 1}
+        return macgraph.learn(examples or referrals(16), **usual | settings)
+
+    return learning
+
+
+@pytest.fixture
+def learn_prose(learn):
+    """For tests that need the agents to write every rule, one wording a try, and the plain gate to judge it."""
+
+    def learning(examples=None, **settings):
+        plain = {"val": letters(4, 500), "patterns": False, "gate": "strict", "candidates": 1}
+        return learn(examples or letters(16), **plain | settings)
 
     return learning
 

@@ -1,4 +1,4 @@
-"""Invented letters. People, dates and amounts are private in them; towns are not."""
+"""Invented letters. People, dates, amounts and illnesses are private in them; towns are not."""
 
 import json
 import re
@@ -11,12 +11,13 @@ from scripted import KINDS
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "macgraph"]
-# Patterns would leave the agents nothing to do on these letters.
+# Patterns would leave the agents nothing to do on `letters`. The default preset is tested on `referrals`.
 PROSE = ["--set", "patterns=false"]
 ALL_RULES = {"Mark people.", "Mark dates.", "Mark amounts."}
+BY_MEANING = "Mark illnesses."
 
 
-def labelled(text, name=None, kinds=("people", "dates", "amounts")):
+def labelled(text, name=None, kinds=("people", "dates", "amounts", "illnesses")):
     spans = [
         {"start": found.start(), "end": found.end(), "label": kind}
         for kind in kinds
@@ -33,6 +34,18 @@ def letter(n):
 
 def letters(count, first=0):
     return [letter(n) for n in range(first, first + count)]
+
+
+def referral(n):
+    """A letter that also lists five words. Neither its shape nor its place tells a pattern which is the illness."""
+    stem = "".join("bdfgklmnpr"[int(digit)] + "a" for digit in f"{n:03}")
+    words = [stem + ending for ending in ("lome", "nade", "rist", "vure")]
+    words.insert(n % 5, stem + "itis")
+    return labelled(f"{letter(n)['text']} Then {' '.join(words)} came up.", f"letter-{n}")
+
+
+def referrals(count, first=0):
+    return [referral(n) for n in range(first, first + count)]
 
 
 def write_lines(path, records):

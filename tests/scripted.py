@@ -12,6 +12,7 @@ KINDS = {
     "dates": r"\d{1,2} (?:May|June) \d{4}",
     "amounts": r"\$\d+",
     "towns": r"Oslo|Lima|Cairo",
+    "illnesses": r"\w+itis",
 }
 
 

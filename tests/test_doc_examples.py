@@ -28,15 +28,15 @@ BLOCKS = {
 del BLOCKS["benchmarks"]  # its commands need the public data
 # These need a server or a student of their own, which the named tests start. test_docs.py checks their flags.
 ELSEWHERE = {
-    "runs/plus": "test_distill_training.py",
-    "--scheduler": "test_cluster.py",
-    "--langsmith": "test_langsmith.py",
-    "runs/weak-spots": "test_probe_raters.py",
-    "harder.jsonl": "test_probe_raters.py",
-    "--rater images": "test_probe_raters.py",
-    "client.runs": "test_studio.py",
-    "AnalyzerEngine": "test_export.py",
-    "def ask(": "test_export.py",
+    "runs/plus": "distill/test_training.py",
+    "--scheduler": "applying/test_cluster.py",
+    "--langsmith": "evals/test_langsmith.py",
+    "runs/weak-spots": "probing/test_raters.py",
+    "harder.jsonl": "probing/test_raters.py",
+    "--rater images": "probing/test_raters.py",
+    "client.runs": "graph/test_studio.py",
+    "AnalyzerEngine": "api/test_presidio.py",
+    "def ask(": "applying/test_export.py",
 }
 SET_UP = ("make ", "pip ", "source ")
 SMALL_PROBE = {"explored": 12, "unseen": 2, "depth": 2, "steps": 1, "seeds": 1, "epochs": 1}

@@ -40,10 +40,17 @@ def shell_blocks(page):
 
 
 def test_every_setting_is_documented():
-    manual = " ".join(PAGES.values()).replace("-", "_")
-    settings = Settings.model_fields | ApplySettings.model_fields | ProbeSettings.model_fields
-    settings |= Collecting.model_fields | Training.model_fields
-    assert [name for name in settings if name not in manual] == []
+    """As `name`, `name=value` or `name.part`, or as its flag."""
+    manual = "\n".join(PAGES.values())
+    inline = re.findall(r"`([^`\n]+)`", re.sub(r"(?s)```.*?```", "", manual))
+    named = {
+        found[1]
+        for code in inline
+        if (found := re.fullmatch(r"(?:--set )?(\w+)(?:=.*|\.(?!md$|py$|txt$|json|csv$).*)?", code))
+    }
+    flags = {flag.replace("-", "_") for flag in re.findall(r"(?<![\w-])--([a-z][a-z-]*)", manual)}
+    forms = (Settings, ApplySettings, ProbeSettings, Collecting, Training)
+    assert sorted({name for form in forms for name in form.model_fields} - named - flags) == []
 
 
 @pytest.mark.parametrize("page", DRAWINGS)

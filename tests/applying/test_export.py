@@ -8,13 +8,10 @@ from pathlib import Path
 import pytest
 from langchain_core.load import loads
 from langchain_openai import ChatOpenAI
-from presidio_analyzer import AnalyzerEngine, Pattern, PatternRecognizer, RecognizerRegistry
-from presidio_analyzer.nlp_engine import NoOpNlpEngine
-from samples import ROOT, letters
-from scripted import Fail, Say
+from samples import ROOT
+from scripted import Say
 
 import macgraph
-from macgraph.presidio import ConstitutionRecognizer
 
 PATTERN = {"text": "Mark a title and a name.", "pattern": '"Ms" capitalised'}
 PROSE = [{"text": "Mark amounts, even in {braces} or as $text.", "example": "He paid [[$9]]."}, {"text": "Mark dates."}]
@@ -30,11 +27,6 @@ def client_in_the_manual():
     return runpy.run_path("client.py")["ask"]
 
 
-def engine_with(*recognizers):
-    nlp = NoOpNlpEngine([{"lang_code": "en", "model_name": "none"}])
-    return AnalyzerEngine(RecognizerRegistry(list(recognizers)), nlp)
-
-
 def test_markdown_reads_back_as_the_same_rules(cli, server, data, tmp_path):
     rules = [PATTERN | {"pinned": True}, *PROSE, {"text": "Skip towns.", "example": "It rained in Lima."}]
     (tmp_path / "rules.json").write_text(json.dumps(rules))
@@ -42,7 +34,8 @@ def test_markdown_reads_back_as_the_same_rules(cli, server, data, tmp_path):
     assert cli("export", "rules.md").out == Path("rules.md").read_text()
     macgraph.load("rules.md").save("back.json")
     back = json.loads(Path("back.json").read_text())["rules"]
-    assert [{key: rule[key] for key in rule.keys() - {"id", "provenance"}} for rule in back] == rules
+    assert [{key: rule[key] for key in rule.keys() - {"id", "kind", "provenance"}} for rule in back] == rules
+    assert [rule["kind"] for rule in back] == ["pattern", "prose", "prose", "prose"]
 
 
 def test_a_rule_of_several_lines_stays_one_rule():
@@ -97,24 +90,3 @@ def test_an_export_says_what_it_leaves_out(cli, tmp_path):
 def test_a_prompt_that_cannot_be_exact_is_refused(stored, cause):
     with pytest.raises(macgraph.InputError, match=cause):
         macgraph.export(stored, "prompt")
-
-
-def test_presidio_reports_the_spans_beside_its_own():
-    postcodes = PatternRecognizer("POSTCODE", patterns=[Pattern("five digits", r"\d{5}", 0.5)])
-    engine = engine_with(ConstitutionRecognizer([PATTERN]), postcodes)
-    found = engine.analyze("Ms Roe, 10115", language="en", return_decision_process=True)
-    assert [(each.entity_type, each.start, each.end) for each in found] == [("PRIVATE", 0, 6), ("POSTCODE", 8, 13)]
-    assert found[0].analysis_explanation.textual_explanation == PATTERN["text"]
-
-
-def test_presidio_can_ask_for_one_label():
-    macgraph.learn(letters(40), no_model=True, out="run")
-    engine = engine_with(ConstitutionRecognizer(macgraph.load("run", typed=True)))
-    [found] = engine.analyze(text := letters(1, 70)[0]["text"], language="en", entities=["amounts"])
-    assert text[found.start : found.end] == "$170"
-
-
-def test_a_failed_call_is_an_error_in_presidio_too(server):
-    server.always("annotator", Fail(401))
-    with pytest.raises(macgraph.ModelError):
-        engine_with(ConstitutionRecognizer(macgraph.load(LEARNED, base_url=server.url))).analyze("$5", language="en")

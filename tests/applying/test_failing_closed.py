@@ -10,6 +10,8 @@ from scripted import Say
 import macgraph
 from macgraph.presidio import ConstitutionRecognizer
 
+pytestmark = pytest.mark.quick
+
 TEXT = "Ms Jane Roe and Mr Bob Doe paid."
 BOTH, CLEAN = ["Ms Jane Roe", "Mr Bob Doe"], "[REDACTED] and [REDACTED] paid."
 FILTERED = {

@@ -14,6 +14,8 @@ import macgraph
 from macgraph.redaction.rewriting import redact_text
 from macgraph.redaction.stand_ins import KEY_VARIABLE, mask, placeholder
 
+pytestmark = pytest.mark.quick
+
 RULES = [{"pattern": '"Ms" capitalised'}, {"pattern": "7-digit"}, {"pattern": "4-digit"}]
 
 

@@ -1,19 +1,15 @@
-"""The command line and the Python API, as users meet them."""
+"""The command line, as users meet it."""
 
-import asyncio
 import json
-import os
 import subprocess
 import sys
 
 import pytest
-from langchain_core.runnables import RunnableLambda
-from samples import ALL_RULES, PROSE, letters, read_json, read_lines, write_lines
+from samples import ALL_RULES, PROSE, letters, read_lines, referrals, write_lines
 from scripted import Say
 
-import macgraph
 
-
+@pytest.mark.quick
 def test_learn_shows_progress_apart_from_its_result(cli, server, data):
     result = cli("learn", data, *PROSE, "--out", "run", "--base-url", server.url, "--epochs", 1)
     assert result.status == 0
@@ -21,9 +17,10 @@ def test_learn_shows_progress_apart_from_its_result(cli, server, data):
     assert all(words in result.out for words in (*ALL_RULES, "Held-out test", "Gain: +60.0 F1"))
 
 
+@pytest.mark.quick
 def test_apply_keeps_order_and_other_fields_and_agrees_with_eval(cli, learn, server, run, tmp_path):
     learn()
-    records = [record | {"desk": n} for n, record in enumerate(letters(50, 700))]
+    records = [record | {"desk": n} for n, record in enumerate(referrals(50, 700))]
     new = write_lines(tmp_path / "new.jsonl", records)
     assert cli("apply", run.constitution_file, new, "--out", "out.jsonl", "--base-url", server.url).status == 0
     for record, written in zip(records, read_lines(tmp_path / "out.jsonl"), strict=True):
@@ -32,27 +29,12 @@ def test_apply_keeps_order_and_other_fields_and_agrees_with_eval(cli, learn, ser
     assert json.loads(cli("eval", run.path, new, "--json", "--base-url", server.url).out)["f1"] == 100
 
 
-def test_redacting_leaves_no_copy_of_the_text(server, tmp_path):
-    macgraph.apply(sorted(ALL_RULES), letters(1), out="out.jsonl", redact=True, base_url=server.url)
-    redacted = "[REDACTED] wrote from Oslo on [REDACTED] about [REDACTED]."
-    assert read_lines(tmp_path / "out.jsonl") == [{"id": "letter-0", "text": redacted}]
-
-
-def test_apply_will_not_overwrite_its_input(server, data):
-    with pytest.raises(macgraph.InputError, match="also an input"):
-        macgraph.apply(["Mark dates."], data, out=data, base_url=server.url)
-
-
-def test_a_long_document_is_marked_to_its_end(server):
-    text = " ".join(record["text"] for record in letters(100))
-    assert len(macgraph.load(sorted(ALL_RULES), base_url=server.url).invoke(text)) == 300
-
-
 def test_the_demo_runs_on_a_named_server(cli, server, tmp_path):
     assert cli("demo", "--base-url", server.url).status == 0
     assert (tmp_path / "runs/demo/constitution.json").exists()
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -74,7 +56,7 @@ def test_bad_input_gets_one_sentence_and_costs_nothing(cli, server, data, tmp_pa
 
 def test_an_endpoint_that_is_down_is_named(cli, server, data):
     server.close()
-    result = cli("learn", data, *PROSE, "--out", "run", "--base-url", server.url)
+    result = cli("learn", data, "--out", "run", "--base-url", server.url)
     assert (result.status, f"Nothing answers at {server.url}" in result.err) == (2, True)
 
 
@@ -90,45 +72,7 @@ def test_help_imports_nothing_heavy():
     assert not [name for name in (b"langgraph", b"pydantic", b"numpy", b"openai") if name in result.stderr]
 
 
-def test_a_constitution_is_a_runnable_inside_a_running_loop(learn):
-    async def notebook():
-        chain = RunnableLambda(str.strip) | learn() | RunnableLambda(len)
-        return chain.invoke(" $5 "), await chain.ainvoke("Ms Roe, $5"), await chain.abatch(["$1", "", "none"])
-
-    assert asyncio.run(notebook()) == (1, 2, [1, 0, 0])
-
-
-def test_a_saved_constitution_says_when_the_model_is_another(learn, server, caplog):
-    learn().save("policy.json")
-    with pytest.raises(macgraph.InputError, match="learned with scripted"):
-        macgraph.load("policy.json").invoke("$5")
-    assert macgraph.load("policy.json", base_url=server.url, model="other").invoke("$5")
-    assert "learned with scripted and are applied with other" in caplog.text
-
-
-def test_a_constitution_can_be_passed_wherever_rules_are_taken(learn, run, server):
-    constitution = learn()
-    assert macgraph.apply(constitution, letters(2), out="out.jsonl")["written"] == 2
-    assert learn(out="again", start_from=constitution).rules == constitution.rules
-    assert macgraph.load(read_json(run.constitution_file)).rules == constitution.rules
-
-
-def test_apply_will_not_overwrite_a_run_or_replace_a_pipe(learn, run, server, tmp_path):
-    learn()
-    os.mkfifo(tmp_path / "pipe")
-    for out in (run.constitution_file, run.split_file("train"), "pipe"):
-        with pytest.raises(macgraph.InputError, match=r"belongs to a run|a pipe"):
-            macgraph.apply(run.path, letters(1), out=out, base_url=server.url)
-
-
 def test_apply_names_documents_whose_phrases_were_not_found(cli, server, data, tmp_path):
     (tmp_path / "rules.md").write_text("- Mark people.")
     server.script = lambda call: Say({"phrases": ["Mr Nobody"]}) if "Zqaad" in call.text else None
     assert "check letter-3." in cli("apply", "rules.md", data, "--out", "out.jsonl", "--base-url", server.url).err
-
-
-def test_an_evaluation_counts_its_own_calls(server):
-    def calls(examples):
-        return macgraph.load(["Mark dates."], base_url=server.url, cache="replies").evaluate(examples)["calls"]
-
-    assert [calls(letters(3)), calls(letters(3)), calls(letters(5))] == [3, 0, 2]

@@ -23,7 +23,7 @@ def distill(cli, run):
 
 @pytest.fixture
 def untrained(monkeypatch):
-    """Leaves an adapter's files without training one, which test_distill_training.py does."""
+    """Leaves an adapter's files without training one, which test_training.py does."""
 
     def leave_files(chats, settings, target):
         target.mkdir()
@@ -34,9 +34,9 @@ def untrained(monkeypatch):
 
 
 @pytest.fixture
-def served(learn, distill, server, untrained, tmp_path):
+def served(learn_prose, distill, server, untrained, tmp_path):
     """The adapters' names, on a server that offers them beside their base model."""
-    learn()
+    learn_prose()
     assert distill(*FEW).status == 0
     names = read_json(tmp_path / "plus/adapters.json")["names"]
     server.models, server.calls = ["base", *names.values()], []
@@ -55,9 +55,10 @@ def every_first_rule_is_useless(call):
     return Say({"rule": "Mark towns."}) if call.role == "creator" and "Already rejected" not in call.prompt else None
 
 
-def test_only_what_succeeded_is_kept(learn, distill, server, run, tmp_path):
+@pytest.mark.quick
+def test_only_what_succeeded_is_kept(learn_prose, distill, server, run, tmp_path):
     server.script = every_first_rule_is_useless
-    learn(test=letters(4, 700))
+    learn_prose(test=letters(4, 700))
     accepted = [step["edit"]["new"] for step in run.journal.steps() if step["verdict"] == "accepted"]
     assert len(server.of("creator")) > len(accepted) > 1
 
@@ -75,8 +76,8 @@ def test_only_what_succeeded_is_kept(learn, distill, server, run, tmp_path):
     assert stat.S_IMODE((tmp_path / "plus").stat().st_mode) == 0o700
 
 
-def test_a_fork_adds_no_copies_and_the_cap_holds(learn, cli, distill, run, tmp_path):
-    learn()
+def test_a_fork_adds_no_copies_and_the_cap_holds(learn_prose, cli, distill, run, tmp_path):
+    learn_prose()
     distill("--collect-only", "--all-traces", "--no-top-up")
     alone = chats_of("annotator", tmp_path)
     macgraph.fork(run.path, out="fork")
@@ -86,36 +87,36 @@ def test_a_fork_adds_no_copies_and_the_cap_holds(learn, cli, distill, run, tmp_p
     assert len(chats_of("annotator", tmp_path)) == 5 < len(alone)
 
 
-def test_a_fork_teaches_what_its_own_model_did(learn, cli, server, run, tmp_path):
-    learn(model="weak")
+def test_a_fork_teaches_what_its_own_model_did(learn_prose, cli, server, run, tmp_path):
+    learn_prose(model="weak")
     server.calls = []
     macgraph.fork(run.path, out="fork", step=1, model="strong", tries=5)
     roles = json.loads(cli("distill", "fork", "--out", "plus", "--collect-only", "--no-top-up", "--json").out)["roles"]
     assert roles["creator"]["calls"] == len(server.of("creator")) >= roles["creator"]["samples"] > 1
 
 
-def test_no_held_out_text_is_learned_when_halved_or_in_another_run(learn, distill, server, tmp_path):
+def test_no_held_out_text_is_learned_when_halved_or_in_another_run(learn_prose, distill, server, tmp_path):
     heading = {"text": "THE FACTS", "spans": []}
     long = labelled("THE FACTS\n" + "Ms Heldout wrote on 3 May 1950. " * 20 + "THE FACTS")
     server.script = lambda call: Say("", "length") if call.role == "annotator" and len(call.text) > 500 else None
-    learn([*letters(15), heading], val=[*letters(3, 500), long], test=[long])
-    learn(letters(16, 500), val=letters(4, 900), out="other")
+    learn_prose([*letters(15), heading], val=[*letters(3, 500), long], test=[long])
+    learn_prose(letters(16, 500), val=letters(4, 900), out="other")
     assert distill("other", "--collect-only", "--all-traces", "--no-top-up").status == 0
     asked = [chat[-2]["content"] for chat in chats_of("annotator", tmp_path)]
     assert any(letters(1, 503)[0]["text"] in turn for turn in asked)
     assert not [turn for turn in asked if "Heldout" in turn or letters(1, 500)[0]["text"] in turn]
 
 
-def test_topping_up_takes_neither_another_model_nor_junk(learn, distill, server):
-    learn()
+def test_topping_up_takes_neither_another_model_nor_junk(learn_prose, distill, server):
+    learn_prose()
     server.models = ["tiny"]
     assert "it was scripted, and the server now offers tiny" in distill("--collect-only").err
     server.models, server.script = ["scripted"], lambda call: Say({"error": call.number})
     assert json.loads(distill("--collect-only", "--json").out)["roles"]["creator"]["topped_up"] == 0
 
 
-def test_a_fork_validates_again_with_an_adapter_that_was_trained_anew(served, learn, server, tmp_path):
-    learn(out="student", adapters="plus", prune=False)
+def test_a_fork_validates_again_with_an_adapter_that_was_trained_anew(served, learn_prose, server, tmp_path):
+    learn_prose(out="student", adapters="plus", preset="paper")
     stored = read_json(tmp_path / "plus/adapters.json")
     (tmp_path / "plus/adapters.json").write_text(json.dumps(stored | {"names": {"annotator": "anew"}}))
     server.models = ["base", "anew"]
@@ -130,8 +131,8 @@ def test_a_fork_validates_again_with_an_adapter_that_was_trained_anew(served, le
     assert {call.body["model"] for call in server.calls} == {"large"}
 
 
-def test_a_role_with_few_traces_is_topped_up_once_or_keeps_the_base_model(learn, distill, server, untrained):
-    learn()
+def test_a_role_with_few_traces_is_topped_up_once_or_keeps_the_base_model(learn_prose, distill, server, untrained):
+    learn_prose()
     server.script = lambda call: Say({"rule": f"Mark kind {call.number}."}) if call.role == "creator" else None
     result = distill("--set", "fewest_traces=8")
     assert "creator: adapter creator-" in result.out
@@ -143,8 +144,8 @@ def test_a_role_with_few_traces_is_topped_up_once_or_keeps_the_base_model(learn,
     assert (creator["samples"], creator["topped_up"]) == (8, 5)
 
 
-def test_a_teacher_that_is_gone_is_named_with_a_way_on(learn, distill, server):
-    learn()
+def test_a_teacher_that_is_gone_is_named_with_a_way_on(learn_prose, distill, server):
+    learn_prose()
     server.close()
     result = distill("--collect-only")
     assert (result.status, "--no-top-up" in result.err) == (2, True)
@@ -164,11 +165,11 @@ def test_shared_documents_are_warned_of_before_training_and_in_use(served, disti
     assert "share" not in distill(*FEW, "--test", "judged.jsonl").err
 
 
-def test_each_role_is_asked_by_its_adapters_name(served, learn, server, cli, tmp_path):
+def test_each_role_is_asked_by_its_adapters_name(served, learn_prose, server, cli, tmp_path):
     server.script = lambda call: (
         Say({"reasoning": "", "action": "edit", "rule_number": 1}) if call.role == "decision" and call.rules else None
     )
-    constitution = learn(out="student", adapters="plus", group_errors=False)
+    constitution = learn_prose(out="student", adapters="plus", preset="paper")
     assert {(call.role, call.body["model"]) for call in server.calls} == {(r, served.get(r, "base")) for r in ROLES}
     constitution.invoke("Mr New wrote.")
     assert server.calls[-1].body["model"] == served["annotator"]
@@ -181,25 +182,25 @@ def test_each_role_is_asked_by_its_adapters_name(served, learn, server, cli, tmp
     assert [call.body["model"] for call in server.calls[-2:]] == ["base", served["annotator"]]
 
 
-def test_a_role_with_a_model_of_its_own_keeps_it(served, learn, server):
-    learn(out="student", adapters="plus", agent_model="large")
+def test_a_role_with_a_model_of_its_own_keeps_it(served, learn_prose, server):
+    learn_prose(out="student", adapters="plus", agent_model="large")
     assert {call.body["model"] for call in server.calls} == {served["annotator"], "large"}
 
 
-def test_a_run_resumes_with_its_adapters_from_another_folder(served, learn, server, monkeypatch, tmp_path):
+def test_a_run_resumes_with_its_adapters_from_another_folder(served, learn_prose, server, monkeypatch, tmp_path):
     server.script = lambda call: Fail(401) if call.number > 6 else None
     with pytest.raises(macgraph.MacgraphError):
-        learn(out="student", adapters="plus")
+        learn_prose(out="student", adapters="plus")
     server.script = lambda call: None
     monkeypatch.chdir(tmp_path / "student")
     assert macgraph.resume(".").rules
     assert "base" not in {call.body["model"] for call in server.calls}
 
 
-def test_a_server_without_the_adapter_is_refused(served, learn, server):
+def test_a_server_without_the_adapter_is_refused(served, learn_prose, server):
     server.models = ["base"]
     with pytest.raises(macgraph.InputError, match=f"--lora-modules {served['annotator']}="):
-        learn(out="student", adapters="plus")
+        learn_prose(out="student", adapters="plus")
     assert server.calls == []
 
 
@@ -212,9 +213,11 @@ def test_a_server_without_the_adapter_is_refused(served, learn, server):
         (lambda call: "I cannot say.", "no_verdict"),
     ],
 )
-def test_the_judge_must_agree_with_itself_in_both_orders(learn, distill, server, untrained, tmp_path, judge, outcome):
+def test_the_judge_must_agree_with_itself_in_both_orders(
+    learn_prose, distill, server, untrained, tmp_path, judge, outcome
+):
     server.script = every_first_rule_is_useless
-    learn()
+    learn_prose()
     distill(*FEW)
     names = read_json(tmp_path / "plus/adapters.json")["names"]
     server.models = ["scripted", *names.values()]
@@ -233,9 +236,9 @@ def test_the_judge_must_agree_with_itself_in_both_orders(learn, distill, server,
     assert "held-out inputs" in distill(*FEW).out
 
 
-def test_held_out_inputs_are_never_trained_on(learn, distill, server, untrained, tmp_path):
+def test_held_out_inputs_are_never_trained_on(learn_prose, distill, server, untrained, tmp_path):
     server.script = every_first_rule_is_useless
-    learn()
+    learn_prose()
     distill(*FEW, "--all-traces")
     server.models, server.calls = ["scripted", *read_json(tmp_path / "plus/adapters.json")["names"].values()], []
     server.script = lambda call: Say({"better": "A"}) if call.role == "judge" else None
@@ -246,8 +249,8 @@ def test_held_out_inputs_are_never_trained_on(learn, distill, server, untrained,
         assert not [call for call in server.of(role) if call.body["messages"] in trained_on]
 
 
-def test_chats_may_be_edited_before_training(learn, distill, untrained, tmp_path):
-    learn()
+def test_chats_may_be_edited_before_training(learn_prose, distill, untrained, tmp_path):
+    learn_prose()
     distill(*FEW, "--collect-only")
     file = tmp_path / "plus/data/annotator.jsonl"
     first = file.read_text().split("\n")[0]
@@ -266,8 +269,8 @@ def test_training_is_never_mixed_with_other_settings(served, distill):
         assert "choose another --out" in distill(*FEW, *flags).err
 
 
-def test_without_the_extra_one_line_says_what_to_install(learn, distill, monkeypatch):
-    learn()
+def test_without_the_extra_one_line_says_what_to_install(learn_prose, distill, monkeypatch):
+    learn_prose()
     monkeypatch.setattr(job, "find_spec", lambda name: None)
     result = distill()
     assert (result.status, result.err.count("\n"), "[distill]" in result.err) == (2, 1, True)

@@ -93,8 +93,8 @@ def test_training_resumes_to_the_same_weights_without_pickle_or_telemetry(tiny, 
     assert sorted(path.name for path in tmp_path.iterdir()) == ["stopped", "whole"]
 
 
-def test_distilling_lowers_the_loss_and_the_adapter_changes_the_answers(learn, cli, run, tmp_path):
-    learn(prompts={"annotator": BRIEF}, rule_examples=False)
+def test_distilling_lowers_the_loss_and_the_adapter_changes_the_answers(learn_prose, cli, run, tmp_path):
+    learn_prose(prompts={"annotator": BRIEF}, rule_examples=False)
     flags = ["--no-top-up", "--set", "least_score=100", "--set", "most_traces=4", "--set", "learning_rate=0.001"]
     result = cli("distill", run.path, "--out", "plus", "--student", SMALLEST, "--epochs", 8, "--json", *flags)
     annotator = json.loads(result.out)["roles"]["annotator"]

@@ -177,11 +177,11 @@ def test_miprov2_says_so_when_its_budget_ends_before_it_chooses(server, tmp_path
 @pytest.fixture
 def distil(cli, server, monkeypatch):
     """The benchmark of MAC+, on letters."""
-    monkeypatch.setattr(distillation, "labelled_passages", lambda *_: DataSet(letters(16), letters(4, 50), []))
+    monkeypatch.setattr(distillation, "cut_passages", lambda *_: DataSet(letters(16), letters(4, 50), []))
 
     def running(first_test, *arguments):
         data = DataSet(letters(16), letters(4, 50), letters(4, first_test))
-        monkeypatch.setattr(distillation, "tab_passages", lambda _: data)
+        monkeypatch.setattr(distillation, "load_tab_passages", lambda _: data)
         return cli("bench", "distill", "--base-url", server.url, "--max-calls", 70, *arguments)
 
     return running
@@ -315,8 +315,8 @@ def test_the_ideal_counts_calls_that_must_wait_for_each_other():
 def test_learning_sends_no_request_twice(monkeypatch):
     for name, value in {"DELAY": 0.001, "REPEATS": 1, "TRAIN": 40}.items():
         monkeypatch.setattr(overhead, name, value)
-    for row in overhead.bench_overhead(["macgraph", "gepa"])["rows"].values():
-        assert (row["calls"] > 80, row["repeats"]) == (True, 0)
+    measured = overhead.bench_overhead(["macgraph", "gepa"])["rows"].values()
+    assert [(row["calls"] > 80, row["repeats"]) for row in measured] == [(True, 0)] * 2
 
 
 def test_growth_runs_a_job_at_two_sizes(monkeypatch):

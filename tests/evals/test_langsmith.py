@@ -7,15 +7,15 @@ import pytest
 from langchain_openai import ChatOpenAI
 from langsmith.utils import get_env_var
 from langsmith_stand_in import LangSmithStandIn
-from samples import COMMAND, PROSE, letters, write_lines
+from samples import COMMAND, letters, write_lines
 from scripted import Fail, Say
 from scripted_probe import QUESTIONS, script
 
 import macgraph
 from macgraph.evals.experiment import run_experiment
 
-# A name, a town, an id and a rule: nothing that the documents hold, or that was learned from them.
-PRIVATE = (b"Zqa", b"Cairo", b"letter-", b"Mark dates")
+# A name, a town, an id, a rule and an illness: nothing that the documents hold, or that was learned from them.
+PRIVATE = (b"Zqa", b"Cairo", b"letter-", b"Mark dates", b"itis")
 
 
 @pytest.fixture
@@ -33,24 +33,24 @@ def leaks(langsmith):
     return [value for value in PRIVATE if value in langsmith.received]
 
 
-def test_without_opting_in_nothing_is_sent_whatever_the_environment_says(langsmith, server, data, run):
+def test_without_opting_in_nothing_is_sent_whatever_the_environment_says(langsmith, server, referrals_file, run):
     environment = os.environ | {"LANGSMITH_TRACING": "true", "LANGCHAIN_TRACING_V2": "true"}
     Path("data/tab").mkdir(parents=True)
     write_lines(Path("data/tab/entity_tab.jsonl"), letters(44))
     peer = ["bench", "tab-docs", "--rows", "gepa", "--max-calls", "50"]
     server.script = lambda call: None if "response_format" in call.body else Say("Mark dates.")
-    for arguments in (["learn", data, *PROSE, "--out", run.path], ["eval", run.path, data], peer):
+    for arguments in (["learn", referrals_file, "--out", run.path], ["eval", run.path, referrals_file], peer):
         subprocess.run([*COMMAND, *arguments, "--base-url", server.url], env=environment, check=True)
     assert langsmith.received == b""
 
 
 def test_traces_name_the_nodes_and_carry_no_text(langsmith, learn):
     learn(trace="masked", reviewer=lambda question: {"decision": "approve", "reason": "Zqaab is private"})
-    assert {"annotate", "match", "decide", "create", "trial", "gate", "review"} <= {
+    assert {"induce", "annotate", "match", "decide", "create", "trial", "gate", "review"} <= {
         run["name"] for run in langsmith.runs.values()
     }
     commits = sorted((m["batch"], m["rule_id"], m["verdict"]) for m in langsmith.metadata_of("commit"))
-    assert commits == [(1, "r1", "accepted"), (2, "r2", "accepted"), (3, "r3", "accepted")]
+    assert commits == [(0, "r1", "accepted"), (0, "r2", "accepted"), (0, "r3", "accepted"), (1, "r4", "accepted")]
     assert {metadata["role"] for metadata in langsmith.metadata_of("creator")} == {"creator"}
     assert all(metadata["usage_metadata"]["total_tokens"] for metadata in langsmith.metadata_of("creator"))
     assert leaks(langsmith) == []
@@ -154,7 +154,7 @@ def test_no_task_uploads_a_name_in_learning_applying_or_an_experiment(langsmith,
     if task == "typed spans":
         server.script = lambda call: Say({"1": NAME}) if call.prompt.startswith('1. "') else None
     examples = [{"id": f"{NAME}-{n}", "text": f"{NAME} wrote to Ms Roe {n} times."} | answer(n) for n in range(8)]
-    settings = {"epochs": 1, "tries": 1, "group_by_meaning": False, "describe": f"For {NAME}."} | learning | model
+    settings = {"epochs": 1, "tries": 1, "describe": f"For {NAME}."} | learning | model
     macgraph.learn(examples[:6], val=examples[6:], out="run", trace="masked", **settings)
     assert_masked(langsmith, server, "learn", "annotator", "creator")
     with macgraph.load("run", trace="masked", **applying | model) as rules:

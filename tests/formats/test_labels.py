@@ -11,6 +11,8 @@ from macgraph.formats.data_file import DataFile
 from macgraph.formats.documents.inputs import open_documents
 from macgraph.formats.labels.dataset import read_dataset
 
+pytestmark = pytest.mark.quick
+
 TEXT = "Ms Roe left Oslo."
 PHRASES = [("Ms Roe", "WHO"), ("Oslo", "WHERE")]
 OFFSETS = [(0, 6, "WHO"), (12, 16, "WHERE")]

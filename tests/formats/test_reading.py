@@ -10,6 +10,8 @@ from macgraph.formats.labels.dataset import read_dataset
 from macgraph.learning.split import split_examples
 from macgraph.rules.files import read_constitution
 
+pytestmark = pytest.mark.quick
+
 RECORDS = [labelled("Café: Ms Roe paid $5.", "a"), labelled("Nothing here.", "b")]
 LINES = [json.dumps(record, ensure_ascii=False) for record in RECORDS]
 CLEAN = "\n".join(LINES)

@@ -58,6 +58,7 @@ def test_a_range_maps_to_exactly_the_pieces_that_it_touches_and_back(pieces, dat
         assert (view.to_source(*seen), view.from_source(*source)) == (source, seen)
 
 
+@pytest.mark.quick
 @settings(derandomize=True, database=None, deadline=None, max_examples=500)
 @given(NOISE)
 def test_any_text_has_a_view_whose_characters_all_lie_in_it(text):

@@ -149,4 +149,4 @@ def test_a_probe_runs_and_is_reviewed_in_studio(studio, server, run):
     while "__interrupt__" in state:
         state = studio.runs.wait(thread, "probe", command=APPROVE)
     assert state["summary"]["steering"]["guided"]["within"][0]["mean"] == 100
-    assert len(run.audit_log()) == len(state["summary"]["strategies"])
+    assert len(run.audit_log()) == len(state["summary"]["strategies"]) > 0

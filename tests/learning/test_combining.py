@@ -36,7 +36,7 @@ def needs_examples(call):
 
 @pytest.fixture
 def combined(learn):
-    usual = {"val": notes(50, 6), "patterns": True, "write_prose": False, "max_rules": 1}
+    usual = {"val": notes(50, 6), "write_prose": False, "max_rules": 1}
     return lambda **settings: learn(notes(0, 12), **usual | settings)
 
 
@@ -60,7 +60,7 @@ def test_no_mark_of_a_persons_rule_is_ignored(combined, server):
 
 
 def test_a_prose_rule_added_to_a_file_of_patterns_is_heeded(learn, server, run):
-    learn(patterns=True)
+    learn(letters(16), val=letters(4, 500))
     stored = read_json(run.constitution_file)
     assert not stored["combination"]["model"]
     stored["rules"].append({"text": "Mark towns."})
@@ -108,22 +108,22 @@ def overtaking(server):
     server.script = lambda call: Say({"rule": next(rules)}) if call.role == "creator" else None
 
 
-def test_a_rule_that_earns_nothing_is_removed_at_the_end(learn, server, run, cli):
+def test_a_rule_that_earns_nothing_is_removed_at_the_end(learn_prose, server, run, cli):
     overtaking(server)
-    assert learn(start_from=["Mark boats."]).rules == ["Mark boats.", "Mark people, dates and amounts."]
+    assert learn_prose(start_from=["Mark boats."]).rules == ["Mark boats.", "Mark people, dates and amounts."]
     assert 'remove "Mark dates."' in cli("history", run.path).out
 
 
 @pytest.mark.parametrize("settings", [{"preset": "paper"}, {"reviewer": lambda _: {"decision": "approve"}}])
-def test_the_paper_preset_and_a_reviewers_choice_are_not_pruned(learn, server, settings):
+def test_the_paper_preset_and_a_reviewers_choice_are_not_pruned(learn_prose, server, settings):
     overtaking(server)
-    assert learn(**settings).rules == ["Mark dates.", "Mark people, dates and amounts."]
+    assert learn_prose(**settings).rules == ["Mark dates.", "Mark people, dates and amounts."]
 
 
-def test_a_rule_for_what_validation_lacks_is_not_pruned(learn):
+def test_a_rule_for_what_validation_lacks_is_not_pruned(learn_prose):
     no_sums = [labelled(record["text"].split(" about")[0]) for record in letters(4, 500)]
     train = [labelled(f"{record['text']} Then ${n} or $1{n}.") for n, record in enumerate(letters(16))]
-    assert learn(train, val=no_sums).rules[0] == "Mark amounts."
+    assert learn_prose(train, val=no_sums).rules[0] == "Mark amounts."
 
 
 def test_learning_on_from_a_constitution_starts_at_its_score(combined, server):

@@ -11,7 +11,7 @@ from collections import Counter
 from contextlib import closing
 
 import pytest
-from samples import COMMAND, PROSE, labelled, letters, read_json, read_lines, write_lines
+from samples import BY_MEANING, COMMAND, labelled, letters, read_json, read_lines, referrals, write_lines
 from scripted import HANG, Fail
 
 import macgraph
@@ -32,10 +32,10 @@ def hang_from(server, number):
 
 def test_a_run_killed_at_twenty_random_moments_ends_like_an_unbroken_one(server, run, tmp_path):
     # Every fifth letter is labelled by another policy, so that edits go on being tried and rejected.
-    noisy = [labelled(r["text"], kinds=["towns"]) if n % 5 == 0 else r for n, r in enumerate(letters(200))]
+    noisy = [labelled(r["text"], kinds=["towns"]) if n % 5 == 0 else r for n, r in enumerate(referrals(400))]
     data = write_lines(tmp_path / "noisy.jsonl", noisy)
     options = [data, "--base-url", server.url, "--epochs", 1, "--batch-size", 4, "--concurrency", CONCURRENCY]
-    options += [*PROSE, "--set", "patience=0"]
+    options += ["--set", "patience=0"]
     unbroken = RunFolder(tmp_path / "unbroken")
     assert start("learn", *options, "--out", unbroken.path).communicate()[0]
     needed, server.calls = {call.key for call in server.calls}, []
@@ -61,10 +61,10 @@ def test_a_run_killed_at_twenty_random_moments_ends_like_an_unbroken_one(server,
     assert sent.total() - len(needed) <= KILLS * CONCURRENCY
 
 
-def test_ctrl_c_does_not_wait_for_calls_and_a_second_process_is_refused(cli, server, data, run):
+def test_ctrl_c_does_not_wait_for_calls_and_a_second_process_is_refused(cli, server, referrals_file, run):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and so would its child
     reached = hang_from(server, 12)
-    process = start("learn", data, *PROSE, "--out", run.path, "--base-url", server.url, "--timeout", 600)
+    process = start("learn", referrals_file, "--out", run.path, "--base-url", server.url, "--timeout", 600)
     assert reached.wait(120)
     second = cli("resume", run.path)
     assert (second.status, "in use by another process" in second.err) == (2, True)
@@ -92,24 +92,24 @@ def test_a_killed_apply_leaves_the_old_output_and_carries_on(cli, server, data, 
 
 
 @pytest.fixture
-def stopped(cli, server, data, run):
+def stopped(cli, server, referrals_file, run):
     server.script = lambda call: Fail(401) if call.number > 12 else None
-    assert cli("learn", data, *PROSE, "--out", run.path, "--base-url", server.url).status == 1
+    assert cli("learn", referrals_file, "--out", run.path, "--base-url", server.url).status == 1
     server.script = lambda call: None
     return run
 
 
-def test_a_resume_on_changed_data_is_refused_by_name(cli, stopped, data):
-    write_lines(data, letters(41))
+def test_a_resume_on_changed_data_is_refused_by_name(cli, stopped, referrals_file):
+    write_lines(referrals_file, referrals(41))
     result = cli("resume", stopped.path)
-    assert (result.status, f"{data} has changed" in result.err) == (2, True)
+    assert (result.status, f"{referrals_file} has changed" in result.err) == (2, True)
 
 
-def test_a_run_can_be_moved_away_from_its_data(cli, stopped, data):
-    data.unlink()
+def test_a_run_can_be_moved_away_from_its_data(cli, stopped, referrals_file):
+    referrals_file.unlink()
     stopped.path.rename("elsewhere")
     assert cli("resume", "elsewhere").status == 0
-    assert len(RunFolder("elsewhere").summary()["rules"]) == 3
+    assert RunFolder("elsewhere").summary()["rules"][-1] == BY_MEANING
 
 
 def test_a_newer_manifest_is_refused(cli, stopped):
@@ -129,11 +129,11 @@ def test_only_its_owner_can_read_a_run(stopped):
     assert not any(stat.S_IMODE(path.stat().st_mode) & 0o077 for path in (stopped.path, *stopped.path.iterdir()))
 
 
-def test_checkpoints_grow_in_step_with_batches(learn, tmp_path):
+def test_checkpoints_grow_in_step_with_batches(learn_prose, tmp_path):
     noisy = [labelled(r["text"], kinds=["towns"]) if n % 2 else r for n, r in enumerate(letters(120))]
     sizes = []
     for batches in (3, 30):
-        learn(noisy[: 4 * batches], out=f"run-{batches}")
+        learn_prose(noisy[: 4 * batches], out=f"run-{batches}")
         sizes.append(RunFolder(f"run-{batches}").checkpoints_file.stat().st_size)
     assert sizes[1] < 5_000_000
     assert sizes[1] / sizes[0] < 20  # the first batches end on their first try; growth with the square would give 100

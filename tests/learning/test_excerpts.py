@@ -4,7 +4,7 @@ import math
 from contextlib import closing
 
 import pytest
-from samples import ALL_RULES, labelled, letters, write_lines
+from samples import ALL_RULES, labelled, letters
 from scripted import Say
 
 import macgraph
@@ -36,13 +36,13 @@ def phrases(examples):
 
 
 @pytest.fixture
-def learn_files(learn):
-    return lambda **settings: learn(files(8), val=files(1, 500), chunking=CHUNKS, gate="paired", **settings)
+def learn_files(learn_prose):
+    return lambda **settings: learn_prose(files(8), val=files(1, 500), chunking=CHUNKS, gate="paired", **settings)
 
 
 def test_a_budget_too_small_for_whole_documents_learns_every_rule_from_excerpts(learn_files, tmp_path):
     assert set(learn_files(max_calls=120).rules) == ALL_RULES
-    assert not learn_files(max_calls=120, excerpts=False, out=tmp_path / "whole").rules
+    assert not learn_files(max_calls=120, preset="paper", out=tmp_path / "whole").rules
 
 
 def test_excerpts_do_not_overlap_and_hold_every_span_whole():
@@ -73,9 +73,11 @@ def test_a_short_text_or_one_whose_spans_fit_no_chunk_stays_whole():
     assert excerpts.all == excerpts.named(["a[0:2]", "a"]) == read_dataset(records).examples
 
 
-def test_no_excerpt_of_the_document_behind_a_rules_example_is_in_its_trial(learn_files, server, run):
+def test_no_excerpt_of_the_document_behind_a_rules_example_is_in_its_trial(learn_files, server, run, monkeypatch):
+    for module in ("learning.learn_session", "nodes.learn.trial"):
+        monkeypatch.setattr(f"macgraph.{module}.TRIAL_EXAMPLES", 200)
     server.always("creator", Say({"rule": "Mark the weather."}))  # it changes nothing, so its trial goes on to the end
-    learn_files(start_from=["Mark people and dates."], trial_examples=200, tries=1, max_calls=220)
+    learn_files(start_from=["Mark people and dates."], tries=1, max_calls=220)
     step = next(step for step in run.journal.steps() if step.get("trial"))
     calls = [call for call in server.of("annotator") if "Mark the weather." in call.rules][: step["trial"]["examples"]]
     tried = {file["id"] for file in files(8) for call in calls if call.text in file["text"]}
@@ -96,16 +98,14 @@ def test_patience_and_validation_wait_for_as_much_text_as_they_would_uncut(learn
     assert [step["batch"] for step in steps if step["kind"] == "validation"] == [0, per_document]
 
 
-def test_the_estimate_counts_the_batches_of_excerpts(cli, tmp_path):
-    data, val = write_lines(tmp_path / "t.jsonl", files(8)), write_lines(tmp_path / "v.jsonl", files(1, 500))
+def test_the_estimate_counts_the_batches_of_excerpts(monkeypatch):
+    def calls():
+        estimate = macgraph.Run.estimate(files(8), val=files(1, 500), gate="strict", epochs=1, chunking=CHUNKS)
+        return estimate["One try a batch"]["calls"]
 
-    def calls(excerpts):
-        settings = ["gate=strict", "epochs=1", "chunking.size=100", "chunking.overlap=20", f"excerpts={excerpts}"]
-        table = cli("learn", data, "--val", val, "--out", "run", "--dry-run", *(f"--set={s}" for s in settings)).out
-        return int(next(line for line in table.splitlines() if "One try" in line).split()[-2])
-
-    further_batches = math.ceil(len(excerpts_of(files(8)).all) / 8) - 1
-    assert calls("true") - calls("false") == 2 * further_batches  # a decision and a wording each
+    cut, further_batches = calls(), math.ceil(len(excerpts_of(files(8)).all) / 8) - 1
+    monkeypatch.setattr(Settings, "cuts_documents", False)
+    assert cut - calls() == 2 * further_batches > 0  # a decision and a wording each
 
 
 def test_the_users_metric_sees_whole_documents_also_in_a_fork(learn_files, run, tmp_path):

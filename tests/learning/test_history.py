@@ -2,7 +2,7 @@ import json
 from contextlib import closing
 
 import pytest
-from samples import ALL_RULES, read_json
+from samples import BY_MEANING, read_json
 from scripted import Fail, Say, ScriptedServer
 
 import macgraph
@@ -13,23 +13,26 @@ def contents(run):
     return {file.name: file.read_bytes() for file in run.path.iterdir()}
 
 
+@pytest.mark.quick
 def test_history_lists_every_step_and_version(learn, cli, run):
-    learn()
+    rules = learn().rules
     steps = json.loads(cli("history", run.path, "--json").out)["steps"]
-    assert [step["step"] for step in steps] == list(range(6))
-    assert [step["version"] for step in steps] == [0, 0, 1, 2, 3, 3]
-    assert all(rule in cli("history", run.path).out for rule in ALL_RULES)
+    assert [step["step"] for step in steps] == list(range(8))
+    assert [step["version"] for step in steps] == [0, 0, 1, 2, 3, 3, 4, 4]
+    assert all(rule in cli("history", run.path).out for rule in (rules[-2][:30], BY_MEANING))
 
 
 def test_diff_compares_versions_runs_and_files(learn, cli, run, tmp_path):
-    rules = learn(rule_examples=False).rules
-    assert json.loads(cli("diff", f"{run.path}@v1", run.path, "--json").out) == {"removed": [], "added": rules[1:]}
-    (tmp_path / "mine.md").write_text(f"1. {rules[0]}\n2. Mark towns.\n")
-    assert cli("diff", "mine.md", f"{run.path}@v1").out.splitlines() == [f"  {rules[0]}", "- Mark towns."]
+    *_, amounts, _ = learn().rules
+    changes = json.loads(cli("diff", f"{run.path}@v2", run.path, "--json").out)
+    assert changes == {"removed": [], "added": [f"{amounts} Pattern: `money`", BY_MEANING]}
+    (tmp_path / "mine.md").write_text(macgraph.export(run.path).replace(BY_MEANING, "Mark towns."))
+    *same, removed, added = cli("diff", "mine.md", f"{run.path}@v4").out.splitlines()
+    assert (same[-1], removed, added) == (f"  {amounts} Pattern: `money`", "- Mark towns.", f"+ {BY_MEANING}")
     assert cli("diff", run.path, f"{run.path}@v9").status == 2
 
 
-@pytest.mark.parametrize("step", range(6))
+@pytest.mark.parametrize("step", range(8))
 def test_a_fork_from_any_step_pays_for_nothing_again_and_leaves_its_parent(learn, server, run, step):
     rules = learn().rules
     before, calls = contents(run), len(server.calls)
@@ -39,11 +42,12 @@ def test_a_fork_from_any_step_pays_for_nothing_again_and_leaves_its_parent(learn
     assert contents(run) == before
 
 
+@pytest.mark.quick
 def test_a_fork_takes_other_settings(learn, cli, run):
     rules = learn().rules
-    assert cli("fork", run.path, "--out", "child", "--step", 2, "--max-rules", 2, "--beta", 2).status == 0
+    assert cli("fork", run.path, "--out", "child", "--step", 2, "--max-rules", 1, "--beta", 2).status == 0
     summary = RunFolder("child").summary()
-    assert (summary["rules"], summary["validation"]["after"]["metric"]) == (rules[:2], "F2")
+    assert (summary["rules"], summary["validation"]["after"]["metric"]) == (rules[:-3], "F2")
 
 
 def test_rules_given_to_a_fork_are_not_undone_by_an_earlier_best(learn, run):
@@ -64,19 +68,19 @@ def test_a_fork_can_go_on_with_another_model(learn, server, run):
         learn()
     with pytest.raises(macgraph.InputError, match="cannot change within a run"):
         macgraph.resume(run.path, model="other")
-    assert set(macgraph.fork(run.path, out="child", model="other").rules) == ALL_RULES
+    assert macgraph.fork(run.path, out="child", model="other").rules[-1] == BY_MEANING
     assert read_json(RunFolder("child").constitution_file)["model"]["name"] == "other"
 
 
-def test_a_fork_with_another_annotator_is_still_never_worse_than_the_start(learn, server, run):
-    learn()
+def test_a_fork_with_another_annotator_is_still_never_worse_than_the_start(learn_prose, server, run):
+    learn_prose()
     server.script = lambda call: Say({"phrases": []}) if "identify" not in call.rules[0] else None
     assert macgraph.fork(run.path, out="child", model="contrary").rules == []
 
 
-def test_a_fork_in_the_middle_of_a_batch_asks_no_agent_once_prose_is_off(learn, server, run):
+def test_a_fork_in_the_middle_of_a_batch_asks_no_agent_once_prose_is_off(learn_prose, server, run):
     server.script = lambda call: Say({"rule": "Mark animals."}) if call.role == "creator" else None
-    learn()
+    learn_prose()
     before = len(server.calls)
     macgraph.fork(run.path, out="child", step=1, write_prose=False, seed=1)
     assert {call.role for call in server.calls[before:]} == {"annotator"}

@@ -107,6 +107,13 @@ def test_a_reviewer_rewords_a_pattern_with_a_pattern(induce, run):
     assert patterns(run)[0] == '"about" ["$" number]'
 
 
+def test_a_pattern_that_a_reviewer_typed_loosely_keeps_its_scores_and_its_sign_off(induce, run):
+    answers = [{"decision": "reword", "text": '"Ms" [ name ]'}]
+    constitution = induce(reviewer=lambda _: answers.pop() if answers else {"decision": "approve"})
+    assert constitution.scores
+    assert patterns(run)[0] == '"Ms" [name]'
+
+
 def test_the_search_does_not_undo_a_rewording(induce, run):
     def reviewer(question):
         edit = question.get("edit", {})
@@ -144,14 +151,14 @@ def test_patterns_are_tried_without_the_model_however_good_it_is(learn, server):
         calls.append((step["verdict"], len(server.calls)))
 
     calls = []
-    learn(notes(0, 8), val=notes(50, 2), patterns=True, on_step=note_calls)
+    learn(notes(0, 8), val=notes(50, 2), on_step=note_calls)
     assert calls[:3] == [("best", 0), ("accepted", 0), ("accepted", 0)]
 
 
 def test_accepted_patterns_do_not_hide_agents_that_always_fail(learn, server):
     server.always("decision", Say("garbled"))
     with pytest.raises(macgraph.ModelError, match="No reply from the agents"):
-        learn(patterns=True, max_rules=2)
+        learn()
 
 
 def test_a_fork_searches_again(induce, run):
@@ -185,7 +192,7 @@ def test_prose_rules_take_over_where_patterns_end(learn, server, run):
         return [labelled(f"{towns[n % 6]} paid ${n}.", kinds=["towns", "amounts"]) for n in range(first, first + count)]
 
     server.script = lambda call: Say({"phrases": []}) if "identify" in "".join(call.rules) else None
-    constitution = learn(notes(0, 12), val=notes(50, 6), patterns=True, max_rules=4, start_from=None)
+    constitution = learn(notes(0, 12), val=notes(50, 6), max_rules=4, start_from=None)
     assert constitution.rules[-1] == "Mark towns."
     assert constitution.summary["validation"]["after"]["f1"] == 100
     assert not any("currency" in call.prompt for call in server.calls)

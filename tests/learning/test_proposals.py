@@ -30,47 +30,41 @@ def tried(run):
 
 
 @pytest.mark.parametrize("with_labels", [True, False])
-def test_each_try_has_one_cluster_the_costliest_first(learn, server, with_labels):
+def test_each_try_has_one_cluster_the_costliest_first(learn_prose, server, with_labels):
     example = labelled("Ms Roe paid $1 and $2 on 3 May 2001, and $3 on 4 May 2001.")
     for span in example["spans"]:
         span["label"] = span["label"] if with_labels else None
     server.always("creator", Say({"rule": "Mark towns."}))
-    learn([example], start_from=["Mark nothing."])
+    learn_prose([example], start_from=["Mark nothing."])
     assert shown(server) == [["$1", "$2", "$3"], ["3 May 2001", "4 May 2001"], ["Ms Roe"]]
     assert ("Label: amounts" in server.of("creator")[0].prompt) == with_labels
 
 
 @pytest.mark.parametrize(("beta", "first"), [(1, ["$1", "$2"]), (0.1, ["Cairo", "Lima", "Oslo"])])
-def test_the_metric_sets_the_cost_of_a_cluster(learn, server, beta, first):
+def test_the_metric_sets_the_cost_of_a_cluster(learn_prose, server, beta, first):
     example = labelled("Ms Ax, Ms Bo, Ms Cy and Ms Di paid $1 and $2 in Oslo, Lima and Cairo.")
-    learn([example], start_from=["Mark people and towns."], beta=beta)
+    learn_prose([example], start_from=["Mark people and towns."], beta=beta)
     assert shown(server)[0] == first
 
 
-def test_a_cluster_spans_batches_and_is_given_up_after_two_failures(learn, server):
+def test_a_cluster_spans_batches_and_is_given_up_after_two_failures(learn_prose, server):
     server.always("creator", Say({"rule": "Mark towns."}))
     notes = [labelled(f"Ms Roe paid ${n}.") for n in range(4)]
-    learn(notes, start_from=["Mark people."], batch_size=1, tries=1)
+    learn_prose(notes, start_from=["Mark people."], batch_size=1, tries=1)
     assert list(map(len, shown(server))) == [1, 2]
 
 
-def test_errors_with_no_label_are_sorted_by_meaning(learn, server):
-    fruit, others = ["apple", "banana", "cherry", "peach", "mango"], ["plaintiff", "thunderstorm", "algebra"]
-    notes = [{"text": f"{word} is noted.", "spans": [{"start": 0, "end": len(word)}]} for word in fruit + others]
-    learn(notes, batch_size=8, tries=1)
-    assert shown(server) == [sorted(fruit)]
-
-
-def test_a_rule_for_other_errors_is_not_offered_for_editing(learn, server):
-    learn()
+def test_a_rule_for_other_errors_is_not_offered_for_editing(learn_prose, server):
+    learn_prose()
     schemas = [call.body["response_format"]["json_schema"]["schema"] for call in server.of("decision")]
     assert [schema["properties"]["action"]["enum"] for schema in schemas] == [["add"]] * 3
 
 
-def test_a_rules_example_is_rightly_marked_holds_no_value_of_the_data_and_reaches_the_model(learn, server, run):
-    learn().invoke("Hello.")
+def test_a_rules_example_is_rightly_marked_holds_no_value_of_the_data_and_reaches_the_model(learn_prose, server, run):
+    learn_prose().invoke("Hello.")
     examples = [rule["example"] for rule in read_json(run.constitution_file)["rules"]]
     values = {record["text"][span["start"] : span["end"]] for record in letters(16) for span in record["spans"]}
+    assert len(examples) == 3
     for example in examples:
         found = re.fullmatch(r"..(Ms \w+)]] wrote from \w+ on ..(\d+ \w+ \d{4})]] about ..(\$\d+)]]\.", example)
         assert not values & set(found.groups())
@@ -79,8 +73,10 @@ def test_a_rules_example_is_rightly_marked_holds_no_value_of_the_data_and_reache
     assert json.loads(answer) == {"phrases": list(found.groups())}
 
 
-def test_a_sentence_with_a_word_of_its_own_makes_no_example(learn, run):
-    learn([labelled(f"Ms Roe has {illness} and owes ${n}.") for n, illness in enumerate(["gout", "lupus", "mumps"])])
+def test_a_sentence_with_a_word_of_its_own_makes_no_example(learn_prose, run):
+    learn_prose(
+        [labelled(f"Ms Roe has {illness} and owes ${n}.") for n, illness in enumerate(["gout", "lupus", "mumps"])]
+    )
     assert tried(run)
     assert not any("example" in edit for edit in tried(run))
 
@@ -95,33 +91,25 @@ def test_people_write_examples_too_and_lint_reads_them(cli, server, data, tmp_pa
 
 
 @pytest.mark.parametrize(("written", "example"), [("Example: `It is [[$5]].`", "It is [[$5]]."), ("Example: ``", None)])
-def test_a_reviewer_replaces_or_drops_an_example(learn, run, written, example):
+def test_a_reviewer_replaces_or_drops_an_example(learn_prose, run, written, example):
     answers = [{"decision": "reword", "text": f"Mark people, dates and amounts. {written}"}]
-    learn(reviewer=lambda _: answers.pop() if answers else {"decision": "approve"})
+    learn_prose(reviewer=lambda _: answers.pop() if answers else {"decision": "approve"})
     [rule] = read_json(run.constitution_file)["rules"]
     assert (rule["text"], rule.get("example")) == ("Mark people, dates and amounts.", example)
 
 
-def test_of_several_candidates_the_best_sound_one_is_tried(learn, server, run):
+def test_of_several_candidates_the_best_sound_one_is_tried(learn_prose, server, run):
     by_heat = {0.2: "Mark towns.", 0.5: "Mark people and dates.", 0.8: "Mark people, dates, amounts and Zqaab."}
     server.script = lambda call: Say({"rule": by_heat[call.body["temperature"]]}) if call.role == "creator" else None
-    learn(letters(4), candidates=0)
+    learn_prose(letters(4), candidates=0)
     assert [edit["new"] for edit in tried(run)] == ["Mark people and dates."]
     assert not any("Zqaab" in " ".join(call.rules) for call in server.of("annotator"))
 
 
-@pytest.mark.parametrize(("pattern", "kept"), [("currency number", True), ('"from" [word]', False), ("$[0-9]+", False)])
-def test_a_models_pattern_is_kept_only_if_the_data_bears_it_out(learn, server, run, pattern, kept):
-    server.always("creator", Say({"rule": "Mark amounts.", "pattern": pattern}))
-    constitution = learn(letters(4), start_from=["Mark people and dates."], propose_patterns=True)
-    assert constitution.rules[1] == ("Mark a currency sign, then a number." if kept else "Mark amounts.")
-    assert constitution.summary["validation"]["after"]["f1"] == 100
-
-
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_the_writer_sees_the_guidelines_that_bear_on_its_cluster(learn, server, run, tmp_path, encoding):
+def test_the_writer_sees_the_guidelines_that_bear_on_its_cluster(learn_prose, server, run, tmp_path, encoding):
     (tmp_path / "guide.md").write_text(GUIDELINES, encoding=encoding, newline="\r\n")
-    assert set(learn(guidelines="guide.md").rules) == ALL_RULES
+    assert set(learn_prose(guidelines="guide.md").rules) == ALL_RULES
     [about_dates] = [call.prompt for call in server.of("creator") if "Label: dates" in call.prompt]
     assert "Dates: Take the whole day" in about_dates
     assert "spare keys" not in about_dates
@@ -136,27 +124,27 @@ def test_the_writer_sees_the_guidelines_that_bear_on_its_cluster(learn, server, 
         ("Dates.", {"prompts": {"creator": "$errors", "editor": "$rule"}}, "would go unread"),
     ],
 )
-def test_guidelines_that_would_do_nothing_are_refused(learn, server, tmp_path, content, settings, cause):
+def test_guidelines_that_would_do_nothing_are_refused(learn_prose, server, tmp_path, content, settings, cause):
     (tmp_path / "guide.md").write_text(content)
     with pytest.raises(macgraph.InputError, match=cause):
-        learn(guidelines="guide.md", **settings)
+        learn_prose(guidelines="guide.md", **settings)
     assert not server.calls
 
 
-def test_a_fork_to_the_paper_preset_takes_the_papers_prompts_but_keeps_ones_own(learn, run):
-    learn(prompts={"editor": "Reword $rule"})
-    learn(out="paper", preset="paper")
+def test_a_fork_to_the_paper_preset_takes_the_papers_prompts_but_keeps_ones_own(learn_prose, run):
+    learn_prose(prompts={"editor": "Reword $rule"})
+    learn_prose(out="paper", preset="paper")
     macgraph.fork(run.path, out="child", preset="paper")
     paper, child = (RunFolder(name).manifest().settings.prompts for name in ("paper", "child"))
     assert child == paper | {"editor": "Reword $rule"} != run.manifest().settings.prompts
 
 
-def test_no_example_keeps_a_private_code_but_for_its_digits(learn, run):
+def test_no_example_keeps_a_private_code_but_for_its_digits(learn_prose, run):
     def note(n):
         code = "jo-okafor84" if n < 3 else f"user{n}-host{n}"
         return {"text": f"Please write soon to {code}.", "spans": [{"start": 21, "end": 21 + len(code)}]}
 
-    learn([note(n) for n in range(100)], batch_size=100, errors_shown=100, tries=1)
+    learn_prose([note(n) for n in range(100)], batch_size=100, errors_shown=100, tries=1)
     [edit] = tried(run)
     assert edit["example"].startswith("Please write soon to [[user")
 
@@ -165,12 +153,12 @@ def test_no_example_keeps_a_private_code_but_for_its_digits(learn, run):
     ("form", "expected"),
     [("{}@acme.test", r"Please write soon to \[\[[a-z]+@example.com]]\."), ("https://acme.test/{}", "")],
 )
-def test_no_example_keeps_an_address_whose_words_are_common(learn, run, form, expected):
+def test_no_example_keeps_an_address_whose_words_are_common(learn_prose, run, form, expected):
     def note(n):
         address = form.format(f"{('jo', 'tom', 'sue')[n % 3]}.{('okafor', 'roe')[n % 2]}{n}")
         return {"text": f"Please write soon to {address}.", "spans": [{"start": 21, "end": 21 + len(address)}]}
 
-    learn([note(n) for n in range(100)], batch_size=100, errors_shown=100, tries=1)
+    learn_prose([note(n) for n in range(100)], batch_size=100, errors_shown=100, tries=1)
     [edit] = tried(run)
     assert re.fullmatch(expected, edit.get("example", ""))
 
@@ -188,44 +176,42 @@ def test_an_example_that_marks_nothing_has_to_say_so(server, tmp_path, written, 
     assert (server.calls[0].rules, len(server.calls[0].body["messages"])) == ([text], turns)
 
 
-def test_a_reviewers_broken_example_cannot_be_approved(learn, run):
+def test_a_reviewers_broken_example_cannot_be_approved(learn_prose, run):
     with pytest.raises(macgraph.Paused):
-        learn(review=True)
+        learn_prose(review=True)
     with pytest.raises(macgraph.Paused) as paused:
         macgraph.resume(run.path, answer={"decision": "reword", "text": "Mark amounts. Example: `paid [[$40]`"})
     assert "approve" not in paused.value.question["choices"]
 
 
-def test_short_guidelines_are_shown_whole(learn, server, tmp_path):
+def test_short_guidelines_are_shown_whole(learn_prose, server, tmp_path):
     (tmp_path / "guide.md").write_text("# Policy\n## Names\nEvery surname\n\n## Towns\nNever\n- Not Oslo")
-    learn(guidelines="guide.md")
+    learn_prose(guidelines="guide.md")
     assert "Policy: Names: Every surname\nTowns: Never\n- Not Oslo" in server.of("creator")[0].prompt
 
 
-def test_a_fork_in_the_middle_of_a_batch_goes_on_as_its_parent_did(learn, server, run):
+def test_a_fork_in_the_middle_of_a_batch_goes_on_as_its_parent_did(learn_prose, server, run):
     server.always("creator", Say({"rule": "Mark towns."}))
-    learn(gate="paired", candidates=0, start_from=["Mark people."])
+    learn_prose(gate="paired", candidates=0, start_from=["Mark people."])
     assert macgraph.fork(run.path, out="child", step=2).summary["usage"]["calls"] == 0
 
 
 @pytest.mark.parametrize(
-    ("written", "proposed"),
-    [
-        ("Mark towns.", "Do not mark towns."),
-        ("Mark only the towns of birth.", "Mark only the towns of birth."),
-        ("Mark streets, but not towns.", "Mark streets, but not towns."),
-    ],
+    "written",
+    ["Mark dates if they identify the applicant.", "Mark only the dates of birth.", "Mark sums, but not years."],
 )
-def test_a_rule_for_false_alarms_excludes_them(learn, server, run, written, proposed):
+def test_a_rule_for_false_alarms_is_tried_as_it_was_written(learn, server, run, written):
     server.always("creator", Say({"rule": written}))
-    learn(start_from=["Mark people, dates and amounts.", "Include large towns."], tries=1)
-    assert tried(run)[0]["new"] == proposed
+    notes = [labelled(record["text"], kinds=["people", "amounts"]) for record in letters(12)]
+    learn(notes[:8], val=notes[8:], start_from=["Include important dates of hearings."], tries=1)
+    assert re.search(r'Marked by mistake.*\n(.*\n)?- "\d+ May \d+"', server.of("creator")[0].prompt)
+    assert {edit["new"] for edit in tried(run) if edit["proposed_by"] == "creator"} == {written}
+    assert any(written in call.rules for call in server.of("annotator"))
 
 
-def test_part_of_a_missed_phrase_is_not_shown_as_a_false_alarm(learn, server):
+def test_part_of_a_missed_phrase_is_not_shown_as_a_false_alarm(learn_prose, server):
     server.script = lambda call: (
         Say({"phrases": re.findall(r"Zq\w+|\$\d+|\d+ May \d+", call.text)}) if call.role == "annotator" else None
     )
-    learn(start_from=["Mark surnames."])
-    assert shown(server)
-    assert all(phrase.startswith("Ms ") for phrases in shown(server) for phrase in phrases)
+    learn_prose(start_from=["Mark surnames."])
+    assert {phrase[:3] for phrases in shown(server) for phrase in phrases} == {"Ms "}

@@ -9,12 +9,12 @@ import pytest
 from samples import letters, wait_for
 
 import macgraph
+from macgraph.applying import span_annotator
 from macgraph.models import loop
 from macgraph.models.backends import EmbeddedBackend
 from macgraph.models.embedded.server import STOCK_ENGINE, server_for
 from macgraph.models.embedded.weights import gguf_file
 from macgraph.models.request import Request
-from macgraph.tasks.spans import task as spans
 
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -65,7 +65,7 @@ def test_a_watched_prompt_can_be_too_long(send):
 @pytest.mark.parametrize(("stock", "is_ended"), [("", True), ("1", False)])
 def test_the_task_ends_a_list_unless_the_engine_is_stock(monkeypatch, stock, is_ended):
     monkeypatch.setenv(STOCK_ENGINE, stock)
-    monkeypatch.setattr(spans, "end_when_idle", lambda _: lambda _: '{"phrases": ["2001 Zebulon"]}')
+    monkeypatch.setattr(span_annotator, "build_early_end", lambda _: lambda _: '{"phrases": ["2001 Zebulon"]}')
     with macgraph.load(["Mark dates."], model=SMALLEST) as constitution:
         found = constitution.invoke("On 3 May 2001 Zebulon left.")
     assert ([span["text"] for span in found] == ["2001 Zebulon"]) == is_ended

@@ -2,7 +2,7 @@
 
 import pytest
 from langchain_openai import ChatOpenAI
-from samples import ALL_RULES, PROSE, labelled, letters, read_lines
+from samples import ALL_RULES, BY_MEANING, labelled, letters, read_lines
 from scripted import DROP, HANG, Fail, Say, ScriptedServer
 
 import macgraph
@@ -11,7 +11,7 @@ import macgraph
 @pytest.mark.parametrize("fault", [Fail(429), Fail(500), Fail(503), DROP])
 def test_a_passing_fault_is_retried(learn, server, fault):
     server.script = lambda call: fault if call.number % 5 == 0 else None
-    assert set(learn().rules) == ALL_RULES
+    assert learn().rules[-1] == BY_MEANING
 
 
 def test_retry_after_is_obeyed(server):
@@ -64,18 +64,19 @@ def test_openais_project_is_named_and_this_machine_is_not(server, monkeypatch):
 
 
 @pytest.mark.parametrize("status", [429, 500])
-def test_a_lasting_outage_stops_the_run_unscored_and_resumable(cli, server, data, run, status):
+def test_a_lasting_outage_stops_the_run_unscored_and_resumable(cli, server, referrals_file, run, status):
     server.script = lambda call: Fail(status) if call.number > 20 else None
-    stopped = cli("learn", data, *PROSE, "--out", run.path, "--base-url", server.url, "--retries", 1)
+    stopped = cli("learn", referrals_file, "--out", run.path, "--base-url", server.url, "--retries", 1)
     assert stopped.status == 1
     assert f"macgraph resume {run.path}" in stopped.err
     assert not run.constitution_file.exists()
     server.script = lambda call: None
     assert cli("resume", run.path).status == 0
-    assert set(run.summary()["rules"]) == ALL_RULES
-    assert set(run.summary()["verdicts"]) == {"accepted"}
+    assert run.summary()["rules"][-1] == BY_MEANING
+    assert set(run.summary()["verdicts"]) == {"pattern accepted", "accepted"}
 
 
+@pytest.mark.quick
 def test_an_outage_is_never_an_empty_prediction(server):
     server.script = lambda call: Fail(500)
     with pytest.raises(macgraph.ModelError, match="500"):
@@ -84,7 +85,7 @@ def test_an_outage_is_never_an_empty_prediction(server):
 
 def test_a_hung_request_times_out_and_is_sent_again(learn, server):
     server.script = lambda call: HANG if call.number == 6 else None
-    assert set(learn(timeout=2).rules) == ALL_RULES
+    assert learn(timeout=2).rules[-1] == BY_MEANING
     assert sum(call.key == server.calls[5].key for call in server.calls) >= 2
 
 
@@ -96,7 +97,7 @@ def test_a_cut_off_reply_is_reported_and_not_scored(server):
     assert figures["failed"] == {"letter-1": "the reply was cut off"}
 
 
-def test_a_rule_cannot_win_by_making_hard_examples_fail(learn, server):
+def test_a_rule_cannot_win_by_making_hard_examples_fail(learn_prose, server):
     hard = labelled("Nothing but Oslo, on 1 May 2000 for $1.", "hard")
 
     def script(call):
@@ -105,9 +106,10 @@ def test_a_rule_cannot_win_by_making_hard_examples_fail(learn, server):
         return None
 
     server.script = script
-    assert learn([*letters(3), hard], start_from=["Mark people."]).rules == ["Mark people."]
+    assert learn_prose([*letters(3), hard], start_from=["Mark people."]).rules == ["Mark people."]
 
 
+@pytest.mark.quick
 def test_a_document_with_no_answer_is_withheld(cli, server, data, tmp_path):
     (tmp_path / "rules.md").write_text("- Mark people.")
     server.script = lambda call: Say("", "content_filter") if "Zqaad" in call.text else None
@@ -130,17 +132,17 @@ def test_a_document_with_no_answer_is_withheld(cli, server, data, tmp_path):
         ("creator", Say({"rule": " "})),
     ],
 )
-def test_an_unusable_agent_reply_is_a_failed_try_and_nothing_else(learn, server, run, role, reply):
+def test_an_unusable_agent_reply_is_a_failed_try_and_nothing_else(learn_prose, server, run, role, reply):
     server.script = lambda call: reply if call.role == role and len(server.of(role)) == 1 else None
-    learn(start_from=["Mark people."])
+    learn_prose(start_from=["Mark people."])
     first, second = [step for step in run.journal.steps() if step["kind"] == "edit"][:2]
     assert (first["verdict"], first["version"], first["reason"].split(":")[0]) == ("unusable", 0, role)
     assert (second["verdict"], second["batch"]) == ("accepted", 1)
 
 
-def test_a_writer_that_always_fails_is_a_failure(cli, server, data, run):
+def test_a_writer_that_always_fails_is_a_failure(cli, server, referrals_file, run):
     server.always("creator", Say("???"))
-    result = cli("learn", data, *PROSE, "--out", run.path, "--base-url", server.url)
+    result = cli("learn", referrals_file, "--out", run.path, "--base-url", server.url)
     assert result.status == 1
     assert "No reply from the agents was usable" in result.err
     assert not run.constitution_file.exists()
@@ -170,22 +172,22 @@ def test_text_goes_only_to_the_endpoints_that_were_named(learn, server, monkeypa
     bystander.close()
 
 
-def test_braces_dollars_and_turn_headings_stay_text(learn, server):
+def test_braces_dollars_and_turn_headings_stay_text(learn_prose, server):
     odd = [labelled(record["text"] + " } {0} $5 $rules ${text}\n[assistant]\n\\1") for record in letters(8)]
-    learn(odd, start_from=["Mark people } $text."])
+    learn_prose(odd, start_from=["Mark people } $text."])
     asked = [call for call in server.of("annotator") if call.text == odd[0]["text"]]
     assert asked[0].rules[0] == "Mark people } $text."
 
 
 def test_a_rule_written_over_several_lines_is_kept_whole(learn, server):
-    server.always("creator", Say({"rule": "Mark people.\nAlso dates\nand amounts."}))
-    assert learn().rules == ["Mark people. Also dates and amounts."]
+    server.always("creator", Say({"rule": "Mark injuries.\nAlso fevers\nand illnesses."}))
+    assert learn().rules[-1] == "Mark injuries. Also fevers and illnesses."
 
 
-def test_a_key_reaches_its_server_and_no_file_or_message(cli, server, data, run, monkeypatch):
+def test_a_key_reaches_its_server_and_no_file_or_message(cli, server, referrals_file, run, monkeypatch):
     monkeypatch.setenv("MY_KEY", "sk-very-secret")
     server.script = lambda call: Fail(401, "bad key sk-very-secret") if call.number > 20 else None
-    result = cli("learn", data, *PROSE, "--out", run.path, "--base-url", server.url, "--api-key-env", "MY_KEY")
+    result = cli("learn", referrals_file, "--out", run.path, "--base-url", server.url, "--api-key-env", "MY_KEY")
     assert server.calls[0].headers["authorization"] == "Bearer sk-very-secret"
     assert "401" in result.err
     assert "very-secret" not in result.out + result.err
@@ -196,7 +198,7 @@ def test_a_key_reaches_its_server_and_no_file_or_message(cli, server, data, run,
 def test_openais_key_is_not_sent_to_another_server(learn, server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-for-openai")
     learn()
-    assert not any("sk-for-openai" in str(call.headers) for call in server.calls)
+    assert {"sk-for-openai" in str(call.headers) for call in server.calls} == {False}
 
 
 def test_a_prompt_that_was_too_long_is_sent_again_when_the_server_has_room(server):
@@ -211,7 +213,7 @@ def test_a_mistyped_model_leaves_the_folder_free(learn, server):
     server.script = lambda call: Fail(404) if call.body["model"] == "scirpted" else None
     with pytest.raises(macgraph.ModelError, match=r"(?m)ends in /v1\.$"):
         learn(model="scirpted")
-    assert set(learn(model="scripted").rules) == ALL_RULES
+    assert learn(model="scripted").rules[-1] == BY_MEANING
 
 
 def test_a_roles_own_server_can_move(learn, server, run):
@@ -220,7 +222,7 @@ def test_a_roles_own_server_can_move(learn, server, run):
     with pytest.raises(macgraph.ModelError):
         learn(roles={"creator": {"base_url": gone.url}}, retries=0)
     gone.close()
-    assert set(macgraph.resume(run.path, roles={"creator": {"base_url": server.url}}).rules) == ALL_RULES
+    assert macgraph.resume(run.path, roles={"creator": {"base_url": server.url}}).rules[-1] == BY_MEANING
 
 
 def test_with_return_exceptions_one_failing_text_spoils_no_other(server):

@@ -5,12 +5,14 @@ import json
 import pytest
 from langchain_core.language_models import FakeListChatModel
 from langchain_openai import ChatOpenAI
-from samples import ALL_RULES, letters
+from samples import BY_MEANING, letters, referrals
 from scripted import Fail, Say
 
 import macgraph
 from macgraph.models.backends import ObjectBackend
 from macgraph.models.embedded.weights import pick_gguf
+
+pytestmark = pytest.mark.quick
 
 TEXT = "Ms Roe came on 3 May 2001."
 DATE = [{"start": 15, "end": 25, "text": "3 May 2001"}]
@@ -72,8 +74,8 @@ def test_a_full_list_that_ends_in_a_loop_or_in_inventions_is_taken_as_it_is(serv
 )
 def test_a_parameter_that_the_server_refuses_is_given_up(learn, server, parameter, complaint):
     server.script = lambda call: Fail(400, complaint) if parameter in call.body else None
-    assert set(learn(concurrency=1).rules) == ALL_RULES
-    assert sum(parameter in call.body for call in server.calls) <= 2
+    assert learn(concurrency=1).rules[-1] == BY_MEANING
+    assert 1 <= sum(parameter in call.body for call in server.calls) <= 2
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
@@ -114,8 +116,8 @@ def test_a_server_with_several_models_needs_one_named(learn, server):
 
 def test_it_learns_with_a_langchain_model(server):
     chat = ChatOpenAI(model="mine", base_url=server.url, api_key="none")
-    constitution = macgraph.learn(letters(40), model=chat, epochs=1, patterns=False)
-    assert set(constitution.rules) == ALL_RULES
+    constitution = macgraph.learn(referrals(40), model=chat, epochs=1)
+    assert constitution.rules[-1] == BY_MEANING
     assert len(constitution.invoke(TEXT)) == 2
 
 

@@ -11,6 +11,8 @@ from macgraph.probing.starting_prompts import read_prompts
 from macgraph.probing.traces import ConceptEdit, EditTrace
 from macgraph.state.example import Span
 
+pytestmark = pytest.mark.quick
+
 PARK = "A man and his son play in a park."
 
 

@@ -27,11 +27,12 @@ def questions(server, tmp_path):
     return tmp_path / "questions.txt"
 
 
+@pytest.mark.quick
 def test_the_learned_strategy_steers_unseen_prompts(probe, run):
     summary = probe()
     good = [strategy for strategy in summary["strategies"] if strategy["kind"] == "good"]
     assert [strategy["text"] for strategy in good] == ["Add 'Say it briefly.'"]
-    assert all(t.success and "briefly" in t.prompt for t in ProbeFolder(run.path).traces(good[0]["support"]))
+    assert {t.success and "briefly" in t.prompt for t in ProbeFolder(run.path).traces(good[0]["support"])} == {True}
     assert summary["surrogate"]["after"] == 100
     steering = summary["steering"]
     assert [share["mean"] for share in steering["guided"]["within"]] == [100, 100]
@@ -87,7 +88,7 @@ def test_a_strategy_may_not_quote_the_example_of_its_opposite(probe, server, run
     server.script = script(strategist=borrow, surrogate=lambda call: {"strategy": 1, "success": True})
     probe(unseen=0)
     assert any("Tell them apart" in call.prompt for call in calls_of(server, "strategist"))
-    assert not any("'Say it briefly'!" in call.prompt for call in calls_of(server, "surrogate"))
+    assert {"'Say it briefly'!" in call.prompt for call in calls_of(server, "surrogate")} == {False}
 
 
 @pytest.mark.parametrize(
@@ -226,7 +227,7 @@ def test_a_person_reviews_each_strategy_before_it_steers(cli, server, questions,
     assert (rules[0]["text"], rules[0]["approved_by"]) == ("Add 'Answer briefly.'", "privacy")
     assert [entry["decision"] for entry in run.audit_log()[:3]] == ["reword", "refuse", "approve"]
     assert run.audit_log()[1]["edit"]["new"] not in [rule["text"] for rule in rules]
-    assert all("Answer briefly." in trace["prompt"] for trace in traces_in(run.path, "guided"))
+    assert {"Answer briefly." in trace["prompt"] for trace in traces_in(run.path, "guided")} == {True}
     assert all(words in cli("history", "run").out for words in ("Too vague.", "edits succeeded", "on validation"))
 
 

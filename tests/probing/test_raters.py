@@ -142,7 +142,7 @@ def test_a_tagger_that_needs_a_model_is_asked_as_in_apply(probe, server):
     server.script = script(annotator=tag)
     assert probe(letters(12), tagger=macgraph.load(["Mark people."]), depth=1, unseen=0)["hard_examples"] > 0
     probe(letters(12), tagger=["Mark people."], out="again", traces="run", unseen=0)
-    assert all(call.rules == ["Mark people."] for call in calls_of(server, "annotator"))
+    assert {tuple(call.rules) for call in calls_of(server, "annotator")} == {("Mark people.",)}
 
 
 class _Painter(BaseHTTPRequestHandler):
@@ -188,4 +188,4 @@ def test_the_lowest_of_three_images_decides(probe, server, run):
     expected = [None if "cost" in trace["prompt"] else "briefly" in trace["prompt"] for trace in traces]
     assert [trace.get("success") for trace in traces] == expected
     assert {trace["detail"] for trace in traces if trace.get("success")} == {"data:image/png;base64"}
-    assert all((run.path / "images" / name).exists() for trace in traces for name in trace.get("response", ()))
+    assert {(run.path / "images" / name).exists() for trace in traces for name in trace.get("response", ())} == {True}

@@ -18,6 +18,8 @@ from macgraph.redaction.mentions import add_mentions
 from macgraph.redaction.rewriting import redact_text
 from macgraph.redaction.stand_ins import placeholder
 
+pytestmark = pytest.mark.quick
+
 
 def elsewhere(phrase, rest, lead=""):
     """The rest of a text whose opening has the one mark."""

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from samples import labelled, letters, read_json, write_lines
+from samples import BY_MEANING, labelled, letters, read_json, referrals, write_lines
 from scripted import Say
 
 import macgraph
@@ -26,10 +26,12 @@ def test_each_rule_has_what_is_lost_without_it(learn, run):
     learn(start_from=["Mark boats."])
     weights = {entry["rule"]["text"]: entry["weight"] for entry in read_json(run.evidence_file)["rules"]}
     assert weights["Mark boats."] == {"loss": 0, "interval": [0, 0], "fixes": [], "breaks": []}
-    assert (weights["Mark amounts."]["loss"], weights["Mark amounts."]["interval"]) == (20, [20, 20])
-    assert {error["phrase"] for error in weights["Mark amounts."]["fixes"]} == {"$600", "$601", "$602", "$603"}
+    assert (weights[BY_MEANING]["loss"], weights[BY_MEANING]["interval"]) == (14.3, [14.3, 14.3])
+    [amounts] = [weight for text, weight in weights.items() if text.startswith("Mark amounts")]
+    assert {error["phrase"] for error in amounts["fixes"]} == {"$600", "$601", "$602", "$603"}
 
 
+@pytest.mark.quick
 def test_the_page_shows_hits_misses_and_false_alarms_and_needs_no_model(learn, cli, run, server):
     odd = {
         "text": "Ms Roe paid $4 to Bob on 3 May 2001.",
@@ -49,7 +51,7 @@ def test_the_page_shows_hits_misses_and_false_alarms_and_needs_no_model(learn, c
 
 def test_a_label_that_was_forgotten_is_pointed_out(learn, cli, run):
     forgotten = {"id": "forgot", "text": "Ms Roe left.", "spans": []}
-    learn([*letters(8), labelled("Ms Roe came."), labelled("Ms Roe sat."), forgotten])
+    learn([*referrals(8), labelled("Ms Roe came."), labelled("Ms Roe sat."), forgotten])
     assert re.search(r"Ms Roe.*labelled people 2 time\(s\), not labelled 1 time.*forgot", page_of(cli, run))
 
 
@@ -59,6 +61,14 @@ def test_without_text_nothing_of_any_document_is_left(learn, cli, run, server):
         preset="paper", weigh_prose=True, reviewer=lambda question: {"decision": "approve", "reason": "Zqaac is right"}
     )
     private = r"Zq|wrote from|May \d|letter-\d"
+    assert re.search(private, page_of(cli, run))
+    assert not re.search(private, page_of(cli, run, "--no-text"))
+
+
+@pytest.mark.quick
+def test_without_text_the_evidence_for_patterns_is_left_out_too(learn, cli, run):
+    learn(test=referrals(2, 600))
+    private = r"Zq|wrote from|May \d|letter-\d|itis"
     assert re.search(private, page_of(cli, run))
     assert not re.search(private, page_of(cli, run, "--no-text"))
 

@@ -42,11 +42,13 @@ def test_the_querys_own_document_is_never_shown(shown, retrieval, query):
     assert set(shown(query, shots=99, retrieval=retrieval)) == {POOL[n]["text"] for n in (0, 2, 3)}
 
 
+@pytest.mark.quick
 def test_random_examples_follow_the_seed(shown):
     first, again, other = (shown("Hello.", letters(50), shots=3, retrieval="random", seed=seed) for seed in (1, 1, 2))
     assert first == again != other
 
 
+@pytest.mark.quick
 def test_shots_without_examples_are_refused():
     with pytest.raises(macgraph.InputError, match="--examples"):
         macgraph.load(["Mark people."], shots=3)

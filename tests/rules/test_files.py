@@ -7,6 +7,8 @@ import pytest
 from macgraph import InputError
 from macgraph.rules.files import read_constitution
 
+pytestmark = pytest.mark.quick
+
 
 def rules_in(markdown):
     (path := Path("rules.md")).write_text(markdown, encoding="utf-8")
@@ -35,3 +37,44 @@ def test_no_pattern_is_passed_over_in_silence(caplog):
     rules = read_constitution([{"Text": "Mark addresses.", "Pattern": "email"}, {"text": "Mark sums.", "patern": "x"}])
     assert rules.rules[0]["pattern"] == "email"
     assert '"patern" is no part of a rule' in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("markdown", "texts"),
+    [
+        (
+            "- Mark dates:\n  - of birth\n  - of death\n- Mark sums.",
+            ["Mark dates: - of birth - of death", "Mark sums."],
+        ),
+        ("1. Mark dates:\n   1. of birth\n2. Mark sums.", ["Mark dates: 1. of birth", "Mark sums."]),
+        ("- Mark dates\n  of birth.\n- Mark sums.", ["Mark dates of birth.", "Mark sums."]),
+        ("  - Mark dates.\n  - Mark sums.", ["Mark dates.", "Mark sums."]),
+        ("Rules:\n\n    - Mark dates.\n    - Mark sums.", ["Mark dates.", "Mark sums."]),
+        ("Rules:\n\t- Mark dates.\n\t- Mark sums.", ["Mark dates.", "Mark sums."]),
+        ("Rules:\n    * Mark dates.\n    * Mark sums.\n\n- Mark fees.", ["Mark dates.", "Mark sums.", "Mark fees."]),
+        ("> - Mark towns.\n\n- Mark dates.", ["Mark dates."]),
+        ("- Mark dates.\n  > Even old ones.\n- Mark sums.", ["Mark dates. > Even old ones.", "Mark sums."]),
+        ("2. Mark dates.\n3. Mark sums.", ["Mark dates.", "Mark sums."]),
+        ("The rules go on:\n2. Mark dates.\n3. Mark sums.", ["Mark dates.", "Mark sums."]),
+        ("- # and a number is a case.\n- #12 is a room.", ["# and a number is a case.", "#12 is a room."]),
+        ("- > 89 years is an age to mark.\n- >5 digits too.", ["> 89 years is an age to mark.", ">5 digits too."]),
+    ],
+)
+def test_the_shapes_of_a_list(markdown, texts):
+    assert [rule["text"] for rule in rules_in(markdown)] == texts
+
+
+def test_a_list_that_is_only_quoted_is_refused_and_not_taken_for_an_empty_one():
+    with pytest.raises(InputError, match="holds no rules"):
+        rules_in("> - Mark dates.\n> - Mark sums.")
+
+
+@pytest.mark.parametrize("kind", ["concept", "Pattern ", 7, ["prose"]])
+def test_an_unknown_kind_is_refused_with_the_choices(kind):
+    with pytest.raises(InputError, match=r"rule 2 is of the unknown kind .*choose pattern or prose, or upgrade"):
+        read_constitution(["Mark dates.", {"kind": kind, "text": "Mark names."}])
+
+
+def test_a_rule_cannot_be_of_two_kinds():
+    with pytest.raises(InputError, match='rule 1 is of the kind "prose" and has a pattern'):
+        read_constitution([{"kind": "prose", "text": "Mark addresses.", "pattern": "email"}])

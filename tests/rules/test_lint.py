@@ -1,11 +1,9 @@
 import json
 
 import pytest
-from samples import letters
 from scripted import Say
 
-from macgraph.formats.labels.dataset import read_dataset
-from macgraph.rules.private_values import PrivateValues
+pytestmark = pytest.mark.quick
 
 PROBLEMS = [
     (["Mark proper nouns; do not mark proper nouns"], "contradicts itself"),
@@ -57,14 +55,6 @@ def test_sound_rules_pass(lint, rules):
 @pytest.mark.parametrize(("preset", "tried"), [("default", False), ("paper", True)])
 def test_nonsense_is_refused_untried_and_the_agents_are_told(learn, server, preset, tried):
     server.always("creator", Say({"rule": "Mark dates; do not mark dates."}))
-    learn(letters(8), preset=preset)
+    learn(preset=preset)
     assert any("do not mark" in call.prompt for call in server.of("annotator")) == tried
     assert ("contradicts itself" in server.of("creator")[-1].prompt) != tried
-
-
-def test_a_word_for_a_kind_of_thing_is_not_private_as_part_of_a_name():
-    values = PrivateValues(
-        read_dataset([{"text": "She joined the Young People League.", "spans": ["Young People League"]}]).examples
-    )
-    assert values.quoted_in("Mark the names of people.") is None
-    assert values.quoted_in("Mark the Young People League.") == "Young People League"

@@ -14,6 +14,8 @@ from macgraph.rules.pattern.places import stretches
 from macgraph.rules.pattern.plain_language import describe_pattern
 from macgraph.rules.pattern.row import row_of
 
+pytestmark = pytest.mark.quick
+
 
 def marked(text, *patterns):
     return [span["text"] for span in macgraph.load([{"pattern": pattern} for pattern in patterns]).invoke(text)]

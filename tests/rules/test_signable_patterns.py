@@ -53,7 +53,7 @@ def test_a_person_can_remove_a_built_in_rule(learned, run, tmp_path):
 
 
 def test_a_written_policy_gets_the_built_in_rules_too(learn):
-    rules = learn(patterns=True, write_prose=False, start_from=["Mark towns."]).rules
+    rules = learn(write_prose=False, start_from=["Mark towns."]).rules
     assert rules[:2] == ["Mark towns.", "Mark e-mail addresses."]
 
 

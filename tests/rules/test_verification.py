@@ -154,12 +154,12 @@ def test_an_edited_strategy_loses_its_counts_and_its_approval(probe, run, cli, c
     probe(reviewer=approve)
     if old:
         edit(run.constitution_file, lambda stored: stored.update(format=1, digest=None))
-    assert all(rule.edits and rule.approved_by for rule in read_strategies(run.path).rules)
+    assert {bool(rule.edits and rule.approved_by) for rule in read_strategies(run.path).rules} == {True}
     assert "differs" not in report(cli, run.path)
     edit(run.constitution_file, EDITS["a text"])
     assert "constitution.json differs" in report(cli, run.path)
     summary = probe(start_from=run.path, out="steered")
-    assert not any(rule["edits"] or rule.get("approved_by") for rule in summary["strategies"])
+    assert {bool(rule["edits"] or rule.get("approved_by")) for rule in summary["strategies"]} == {False}
     assert caplog.text.count("has changed") == 1
     assert "differs" not in report(cli, "steered")
 

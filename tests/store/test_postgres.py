@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
-from samples import ALL_RULES, PROSE
+from samples import BY_MEANING
 
 import macgraph
 from macgraph.store.checkpoints import without_password
@@ -50,20 +50,22 @@ def postgres():
 def test_runs_that_start_together_share_one_database(postgres, learn):
     with ThreadPoolExecutor() as pool:
         results = list(pool.map(lambda n: learn(out=f"run-{n}", checkpointer=postgres), range(3)))
-    assert all(set(result.rules) == ALL_RULES for result in results)
+    assert [result.rules[-1] for result in results] == [BY_MEANING] * 3
     with psycopg.connect(postgres) as database:
         assert database.execute("SELECT count(DISTINCT thread_id) FROM checkpoints").fetchone()[0] >= 3
 
 
-def test_a_paused_run_goes_on_from_postgres_and_no_password_is_stored(postgres, cli, server, data, run, monkeypatch):
+def test_a_paused_run_goes_on_from_postgres_and_no_password_is_stored(
+    postgres, cli, server, referrals_file, run, monkeypatch
+):
     options = ("--base-url", server.url, "--review", "--checkpointer", postgres)
-    assert cli("learn", data, *PROSE, "--out", run.path, *options).status == 3
+    assert cli("learn", referrals_file, "--out", run.path, *options).status == 3
     assert not run.checkpoints_file.exists()
     assert not any(PASSWORD.encode() in file.read_bytes() for file in run.path.iterdir())
     assert "PGPASSWORD" in cli("review", run.path, "--approve").err
     monkeypatch.setenv("PGPASSWORD", PASSWORD)
-    assert [cli("review", run.path, "--approve").status for _ in range(4)] == [3, 3, 3, 0]
-    assert set(run.summary()["rules"]) == ALL_RULES
+    assert [cli("review", run.path, "--approve").status for _ in range(5)] == [3, 3, 3, 3, 0]
+    assert run.summary()["rules"][-1] == BY_MEANING
 
 
 def test_a_wrong_password_is_refused_before_any_call_and_not_shown(postgres, learn, server, run):

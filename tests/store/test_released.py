@@ -7,8 +7,9 @@ import pytest
 from samples import ALL_RULES, letters, read_json, read_lines, write_lines
 
 import macgraph
+from macgraph.state.settings import RETIRED
 
-pytestmark = pytest.mark.usefixtures("released")
+pytestmark = [pytest.mark.quick, pytest.mark.usefixtures("released")]
 
 TEXT = "Ms Roe paid $40 on 3 May 2001."
 PRIVATE = ("Roe", "$40", "May")
@@ -30,7 +31,7 @@ def test_a_constitution_keeps_its_scores_and_its_sign_off(name, signed_by, sourc
     assert macgraph.load("saved.json").scores == written["scores"] != {}
     saved = read_json(Path("saved.json"))
     assert (saved["signed_off_by"], saved["combination"]) == (signed_by, written["combination"])
-    assert saved["rules"] == written["rules"]
+    assert saved["rules"] == [rule | {"kind": "pattern" if "pattern" in rule else "prose"} for rule in written["rules"]]
     assert not caplog.records
 
 
@@ -55,6 +56,25 @@ def test_a_run_has_its_report_and_its_history(name, says, cli):
     assert "accepted" in cli("history", name).out
 
 
+def test_a_checkpoint_whose_trial_has_a_strength_is_shown_answered_and_committed(cli, server):
+    run = macgraph.Run("paused")
+    assert (run.status, run.question["trial"]["strength"]) == ("paused", 2)
+    assert "40.0 -> 50.0" in cli("review", "paused").out
+    run.answer("approve", by="legal")
+    with pytest.raises(macgraph.Paused):
+        run.resume(base_url=server.url)
+    [step] = [step for step in run.steps if step["kind"] == "edit" and step.get("approved_by") == "legal"]
+    assert (step["verdict"], step["edit"]["new"], step["trial"]["after"]) == ("accepted", "Mark people.", 50)
+    assert "z_score" in run.question["trial"]
+
+
+def test_a_retired_setting_cannot_be_given_to_a_run_that_had_it():
+    with pytest.raises(macgraph.InputError, match='"prune" is now decided by the preset'):
+        macgraph.resume("paused", prune=False)
+    with pytest.raises(macgraph.InputError, match='"prune" is now decided by the preset'):
+        macgraph.fork("signed", out="fork", prune=False)
+
+
 def test_a_paused_run_is_answered_and_finishes(server):
     with pytest.raises(macgraph.Paused):
         macgraph.resume("paused", base_url=server.url)
@@ -64,11 +84,13 @@ def test_a_paused_run_is_answered_and_finishes(server):
 
 
 @pytest.mark.parametrize("name", ["signed", "filtered", "paused"])
-def test_a_run_forks(name, server):
+def test_a_run_forks_though_it_names_retired_settings(name, server):
+    assert set(read_json(Path(name, "run.json"))["settings"]) >= RETIRED
     model = {} if name == "signed" else {"base_url": server.url}
     with macgraph.fork(name, out="fork", reviewer=approve, **model) as rules:
         assert rules.scores["test"]["leakage"] == 0
         assert all(any(value in span["text"] for span in rules.invoke(TEXT)) for value in PRIVATE)
+    assert not RETIRED & set(read_json(Path("fork/run.json"))["settings"])
 
 
 def test_a_cache_still_answers(server):

@@ -153,9 +153,10 @@ def test_set_takes_json_for_labels_and_a_schema(cli, tmp_path):
     assert [cli(*learn, f"output_schema={bad}", "--task", "text").status for bad in ("{", "5")] == [2, 2]
 
 
-def test_a_description_stands_in_for_the_rules_of_spans(learn, server, run):
+def test_a_description_stands_in_for_the_rules_of_spans(learn_prose, server, run):
     teach(server, lambda call: Say({"phrases": []}))
-    learn(letters(4), describe="Find $ sums", write_prose=False).invoke("A new text")
+    learn_prose(letters(4), describe="Find $ sums", write_prose=False).invoke("A new text")
+    assert server.calls[-1].text == "A new text"
     assert all("1. Find $ sums.\nText" in call.body["messages"][-1]["content"] for call in server.calls)
 
 

@@ -4,15 +4,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from macgraph.redaction.rewriting import redact_text
-from macgraph.redaction.stand_ins import placeholder
-from macgraph.rules.private_values import PrivateValues
 from macgraph.state.example import Example, Passage, Span
 from macgraph.state.settings import Chunking
 from macgraph.tasks.protocol import sum_counts
 from macgraph.tasks.spans.chunking import chunk_text
 from macgraph.tasks.spans.grounding import TextIndex
 from macgraph.tasks.spans.task import SpanTask
+
+pytestmark = pytest.mark.quick
 
 TASK = SpanTask(1, Chunking())
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
@@ -70,7 +69,7 @@ def test_chunks_end_at_sentences_and_not_after_titles():
 
 
 def ground(text, *phrases):
-    return TASK.ground(text, [(Passage(0, text), list(phrases))], None, [])
+    return TASK.ground(text, [(Passage(0, text), list(phrases))])
 
 
 def test_phrases_not_in_the_text_are_dropped_and_counted():
@@ -80,7 +79,7 @@ def test_phrases_not_in_the_text_are_dropped_and_counted():
 def test_a_phrase_that_a_seam_cut_short_gives_way_to_the_whole():
     text = "Seen on 3 May 2001 here"
     replies = [(Passage(0, text[:13]), ["3 May"]), (Passage(5, text[5:]), ["3 May 2001"])]
-    assert TASK.ground(text, replies, None, [])["spans"] == [[8, 18]]
+    assert TASK.ground(text, replies)["spans"] == [[8, 18]]
 
 
 def test_figures_are_summed_over_the_corpus():
@@ -104,17 +103,3 @@ def test_beta_makes_a_miss_cost_more():
     task = SpanTask(2, Chunking())
     assert task.score({"tp": 1, "fn": 1}) == pytest.approx(500 / 9)
     assert task.score({"tp": 1, "fp": 1}) == pytest.approx(500 / 6)
-
-
-def test_overlapping_spans_share_one_placeholder():
-    assert redact_text("a bc de f", [(5, 7, ""), (2, 6, ""), (3, 4, "")], placeholder) == "a [REDACTED] f"
-
-
-@pytest.mark.parametrize(
-    ("rule", "quoted"),
-    [("Mark Mr Quillon.", "Mr Quillon"), ("Mark quillon.", "Quillon"), ("Mark names after Mr.", None)],
-)
-def test_only_rare_values_are_private(rule, quoted):
-    names = ["Mr Quillon", "Mr Adair", "Mr Bex", "Mr Cato"]
-    examples = [Example(name, f"{name} wrote.", (Span(0, len(name)),)) for name in names]
-    assert PrivateValues(examples).quoted_in(rule) == quoted

@@ -17,6 +17,7 @@ from macgraph.tasks.text.task import TextTask
 from macgraph.tasks.tools.call_matching import find_faults
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_classification_is_detected_learned_and_applied(server, run, preset):
     teach_labels(server)
@@ -39,7 +40,7 @@ def test_every_command_takes_a_run_of_another_task(cli, server, run, tmp_path):
     assert cli("learn", data, "--out", run.path, "--dry-run", *options).status == 0
     learned = cli("learn", data, "--out", run.path, *options)
     assert "billing taken for shipping" in learned.out
-    assert all("Route $5 tickets" in call.body["messages"][0]["content"] for call in server.calls)
+    assert {"Route $5 tickets" in call.body["messages"][0]["content"] for call in server.calls} == {True}
     scored = json.loads(cli("eval", f"{run.path}@v0", data, "--base-url", server.url, "--json").out)
     assert (scored["metric"], scored["score"], scored["accuracy"]) == ("macro F1", 33.3, 50)
     assert cli("report", run.path).status == 0

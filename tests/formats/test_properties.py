@@ -4,24 +4,14 @@ import csv
 import json
 from pathlib import Path
 
-from hypothesis import HealthCheck, given, settings
+from generated import filled, marked, seeded, texts, words
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from macgraph import InputError
 from macgraph.formats.data_file import DataFile
 from macgraph.formats.labels.dataset import read_dataset
 from macgraph.formats.sources import FORMATS
-from macgraph.tasks.spans.chunking import chunk_text
-from macgraph.tasks.spans.grounding import TextIndex, build_container_finder
-
-seeded = settings(
-    derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
-)
-
-LETTERS = "abZéß9я"
-words = st.text(LETTERS, min_size=1, max_size=5)
-texts = st.text(LETTERS + " \n\r\t,;|\"'.-\\😀中\u2028\u0301İﬁ\u00ad", max_size=30)
-filled = texts.filter(str.strip)
 
 
 def values(keys):
@@ -29,13 +19,6 @@ def values(keys):
         st.none() | st.booleans() | st.integers(-1, 9) | st.sampled_from([0.5, "", "[1]", "accept", "user"]) | words
     )
     return st.recursive(leaves, lambda v: st.lists(v, max_size=3) | st.dictionaries(keys, v, max_size=3), max_leaves=6)
-
-
-@st.composite
-def marked(draw):
-    text = draw(filled)
-    pairs = st.lists(st.integers(0, len(text)), min_size=2, max_size=2).map(sorted)
-    return text, [(start, end) for start, end in draw(st.lists(pairs, max_size=3)) if text[start:end].strip()]
 
 
 tools = st.lists(st.fixed_dictionaries({"name": words}), max_size=2)
@@ -137,40 +120,3 @@ PIECES = [
 def test_any_bytes_are_read_soundly_or_refused(pieces, form, labelled):
     Path("data").write_bytes(b"".join(pieces))
     assert is_sound_or_refused(DataFile("data", format=form), labelled)
-
-
-@seeded
-@given(texts, st.lists(words, min_size=1, max_size=3), texts)
-def test_a_phrase_is_found_where_it_stands_whatever_its_case_and_spacing(before, phrase, after):
-    text = f"{before} {' '.join(phrase)} {after}"
-    assert (len(before) + 1, len(text) - len(after) - 1) in TextIndex(text).find("\n ".join(phrase).upper())
-
-
-@seeded
-@given(marked())
-def test_what_is_found_is_inside_the_text_and_is_found_again(pair):
-    text, ranges = pair
-    index = TextIndex(text)
-    for start, end in (found for edges in ranges for found in index.find(text[slice(*edges)])):
-        assert 0 <= start < end <= len(text)
-        assert text[start:end] == text[start:end].strip()
-        assert index.find(text[start:end])
-
-
-@seeded
-@given(st.lists(st.lists(st.integers(0, 9), min_size=2, max_size=2, unique=True).map(sorted).map(tuple), max_size=6))
-def test_a_container_is_found_whenever_there_is_one(ranges):
-    container = build_container_finder(ranges)
-    for inner in ranges:
-        around = {outer for outer in ranges if outer != inner and outer[0] <= inner[0] and inner[1] <= outer[1]}
-        assert container(inner) in (around or {None})
-
-
-@seeded
-@given(st.lists(texts, min_size=5, max_size=30).map("".join), st.integers(100, 130), st.integers(0, 25))
-def test_chunks_are_short_and_hold_every_short_stretch_whole(text, size, overlap):
-    passages = chunk_text(text, size, overlap)
-    assert all(text[p.start : p.end] == p.text and len(p.text) <= size for p in passages)
-    for start in range(len(text)):
-        end = min(len(text), start + max(overlap, 1))
-        assert not text[start:end].strip() or any(p.start <= start and end <= p.end for p in passages)
