@@ -7,7 +7,7 @@ from pathlib import Path
 
 from macgraph.models.gateway import Gateway
 from macgraph.models.program import program_request
-from macgraph.models.replies import json_of
+from macgraph.models.replies import parse_json
 from macgraph.models.request import EarlyEnd, Request
 from macgraph.retrieval.retriever import Retriever, Shot
 from macgraph.state.combination import Combination
@@ -30,7 +30,7 @@ class Job:
     shots: Sequence[Shot] = ()
     sample: int = 0
     halved: bool = False
-    afresh: bool = False  # bypass the call cache
+    bypass_cache: bool = False  # bypass the call cache
 
 
 @dataclass
@@ -84,10 +84,10 @@ class Annotator:
         while jobs:
             pending: list[Job] = []
             requests = [self.request(job, rules) for job in jobs]
-            replies = self._gateway.ask(requests, afresh=[job.afresh for job in jobs])
+            replies = self._gateway.ask(requests, bypass_cache=[job.bypass_cache for job in jobs])
             for job, request, reply in zip(jobs, requests, replies, strict=True):
                 try:
-                    content = self.task.parse(given := json_of(reply), job.passage, request.schema)
+                    content = self.task.parse(given := parse_json(reply), job.passage, request.schema)
                     outcomes[job.example].replies.append((job.passage, content))  # kept even if it is then doubted
                     problem = doubt(job, given, content, request) if doubt else None
                 except ValueError as unusable:
@@ -95,7 +95,7 @@ class Annotator:
                 if problem:
                     retries = self._plan_retries(job, reply.finish)
                     if not retries and reply.is_replayed and not replays_failures:
-                        retries = [replace(job, sample=0, afresh=True)]
+                        retries = [replace(job, sample=0, bypass_cache=True)]
                     pending += retries
                     if not retries:
                         outcomes[job.example].failure = problem
@@ -107,7 +107,7 @@ class Annotator:
     ) -> Answers:
         """Each example's answer, from its replies."""
         answers = Answers()
-        answer = self._answerer(examples, rules, combination)
+        answer = self._prepare_grounding(examples, rules, combination)
         for number, example in enumerate(examples):
             outcome = outcomes.get(number) or Outcome()  # none where no model is asked, or the text is blank
             if outcome.failure:
@@ -126,32 +126,34 @@ class Annotator:
             *(self.task.demonstration_of(rule["example"]) for rule in model_rules(rules) if "example" in rule),
             *job.shots,
         ]
-        first, *later = [*(text for text, _ in shots), self._shown(job.passage)]
+        first, *later = [*(text for text, _ in shots), self._prepare_text(job.passage)]
         messages = self._prompt.render(rules=listed, text=first)
         for (_, reply), text in zip(shots, later, strict=True):
             messages += [("assistant", reply), *self._follow_up.render(rules=listed, text=text)]
         temperature = max(self._temperature, RESAMPLE_TEMPERATURE) if job.sample else self._temperature
         schema, max_tokens = self.task.schema(job.passage, capped=not job.sample), self.task.reply_tokens(job.passage)
-        return Request("annotator", messages, schema, max_tokens, temperature, job.sample, self._early_end(job.passage))
+        return Request(
+            "annotator", messages, schema, max_tokens, temperature, job.sample, self._build_early_end(job.passage)
+        )
 
-    def _answerer(
+    def _prepare_grounding(
         self, examples: Sequence[Example], rules: list[Rule], combination: Combination
     ) -> Callable[[int, Outcome], Json]:
         return lambda number, outcome: self.task.ground(examples[number].text, outcome.replies)
 
-    def _shown(self, passage: Passage) -> str:
+    def _prepare_text(self, passage: Passage) -> str:
         return passage.text
 
-    def _early_end(self, passage: Passage) -> EarlyEnd | None:
+    def _build_early_end(self, passage: Passage) -> EarlyEnd | None:
         return None
 
-    def _halves(self, passage: Passage) -> list[Passage]:
+    def _split_passage(self, passage: Passage) -> list[Passage]:
         return []
 
     def _plan_retries(self, job: Job, finish: str) -> list[Job]:
         # After one try in halves, a cut-off reply is more likely a model that repeats itself than a long list.
         is_oversized = finish == "too_long" or (finish == "length" and job.sample == 0 and not job.halved)
-        if is_oversized and (halves := self._halves(job.passage)):
+        if is_oversized and (halves := self._split_passage(job.passage)):
             return [replace(job, passage=half, halved=True) for half in halves]
         if finish in ("too_long", "refused") or job.sample == RESAMPLES:
             return []

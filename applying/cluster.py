@@ -13,7 +13,7 @@ from typing import Any
 
 from macgraph.applying.applier import Applier, CompileGraph
 from macgraph.applying.blocks import LocalExecutor, Result
-from macgraph.models.servers.failures import words_of
+from macgraph.models.servers.failures import get_error_message
 from macgraph.rules.files import read_constitution
 from macgraph.state.errors import InputError, MacgraphError, ModelError
 from macgraph.state.example import Example, Json
@@ -108,7 +108,7 @@ def _wrap_errors() -> Iterator[None]:
         yield
     except Exception as error:
         raise MacgraphError(
-            f"The cluster failed ({type(error).__name__}: {words_of(error)}); "
+            f"The cluster failed ({type(error).__name__}: {get_error_message(error)}); "
             "check that it is up and that its workers have this version of macgraph, then run this again."
         ) from None
 

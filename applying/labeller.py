@@ -6,7 +6,7 @@ from pathlib import Path
 
 from macgraph.applying.annotator import Answers
 from macgraph.models.gateway import Gateway
-from macgraph.models.replies import json_of, object_schema
+from macgraph.models.replies import object_schema, parse_json
 from macgraph.models.request import Request
 from macgraph.state.example import Example, Json, Range
 from macgraph.state.prompt import Prompt
@@ -32,7 +32,7 @@ def label_spans(
     result = Answers(failures=dict(answers.failures))
     for (example, group), request, reply in zip(asked, requests, replies, strict=True):
         if gateway and reply.is_replayed and not _is_usable(reply, group, labels):
-            [reply] = gateway.ask([request], afresh=[True])
+            [reply] = gateway.ask([request], bypass_cache=[True])
         try:
             chosen.update(zip(((example.id, p) for p in group), _parse_labels(reply, group, labels), strict=True))
         except ValueError as problem:
@@ -76,7 +76,7 @@ def _is_usable(reply: Reply, phrases: _Phrases, labels: list[str]) -> bool:
 
 
 def _parse_labels(reply: Reply, phrases: _Phrases, labels: list[str]) -> list[str]:
-    given = json_of(reply)
+    given = parse_json(reply)
     found = [given.get(str(n)) if isinstance(given, dict) else None for n in range(1, len(phrases) + 1)]
     if not all(label in labels for label in found):
         raise ValueError("the model left a phrase without a known one")

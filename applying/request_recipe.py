@@ -7,7 +7,7 @@ from macgraph.applying.annotator import Job, resolve_annotator_template
 from macgraph.applying.span_annotator import build_annotator
 from macgraph.models.backends import UNNAMED, NoBackend
 from macgraph.models.gateway import Gateway
-from macgraph.models.request import Request, turns_of
+from macgraph.models.request import Request, to_openai_messages
 from macgraph.models.servers.dialect import Dialect
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.endpoints import ROLES
@@ -55,7 +55,7 @@ class RequestRecipe:
         model = self._stored.model
         request = {
             "model": (model.adapter or model.name) if model and model.kind != "none" else UNNAMED,
-            "messages": turns_of(empty.messages),
+            "messages": to_openai_messages(empty.messages),
             "stream": False,
             **Dialect().parameters(empty, seed=0),
         }

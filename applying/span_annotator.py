@@ -29,7 +29,7 @@ class SpanAnnotator(Annotator):
         self._every_mention = every_mention
         self._marked_texts = lru_cache(maxsize=remembered)(MarkedTexts)
 
-    def _answerer(
+    def _prepare_grounding(
         self, examples: Sequence[Example], rules: list[Rule], combination: Combination
     ) -> Callable[[int, Outcome], Json]:
         texts = self._marked_texts(tuple(example.text for example in examples))
@@ -51,13 +51,13 @@ class SpanAnnotator(Annotator):
         answer = build_span_answer(view, marks.named, dropped)
         return add_mentions(answer, view, marks.excepted) if self._every_mention else answer
 
-    def _shown(self, passage: Passage) -> str:
+    def _prepare_text(self, passage: Passage) -> str:
         return View(passage.text).text
 
-    def _early_end(self, passage: Passage) -> EarlyEnd | None:
-        return build_early_end(self._shown(passage))
+    def _build_early_end(self, passage: Passage) -> EarlyEnd | None:
+        return build_early_end(self._prepare_text(passage))
 
-    def _halves(self, passage: Passage) -> list[Passage]:
+    def _split_passage(self, passage: Passage) -> list[Passage]:
         return self.task.halves(passage)
 
 

@@ -25,6 +25,7 @@ _TextColumns = Annotated[
 _Scheduler = Annotated[str | None, Option(help="Spread the job over this Dask cluster.", metavar="ADDRESS")]
 
 
+@o.with_options(o.MODEL, o.CALLS, o.TRACING, o.RETRIEVAL)
 def apply(
     context: Context,
     constitution: o.Rules,
@@ -40,22 +41,10 @@ def apply(
     encoding: d.Encoding = None,
     sheet: d.Sheet = None,
     program: o.Program = None,
-    model: o.Model = None,
-    base_url: o.BaseUrl = None,
-    api_key_env: o.ApiKeyEnv = None,
     adapters: o.Adapters = None,
-    shots: o.Shots = None,
     examples: o.Examples = None,
-    retrieval: o.Retrieval = None,
-    embedder: o.Embedder = None,
     seed: o.Seed = None,
     cache: o.Cache = None,
-    concurrency: o.Concurrency = None,
-    timeout: o.Timeout = None,
-    retries: o.Retries = None,
-    reply_tokens: o.ReplyTokens = None,
-    trace: o.TraceFlag = False,
-    trace_text: o.TraceText = False,
 ) -> None:
     """Answer new documents by the rules, or redact them."""
     from macgraph import apply as apply_rules

@@ -13,6 +13,7 @@ Fixed = Literal["suite", "speed", "long-documents", "solver", "gates"]  # these 
 Name = Literal[Compared, Fixed, "overhead", "growth", "probe-words", "distill"]
 
 
+@o.with_options(o.MODEL)
 def bench(
     context: Context,
     name: Annotated[Name, Argument(metavar="NAME", help=", ".join(get_args(Name)))],
@@ -27,9 +28,6 @@ def bench(
     scheduler: Annotated[str | None, Option(help="A Dask scheduler, for the seeds.", metavar="ADDRESS")] = None,
     max_calls: Annotated[int | None, Option(help="Each optimiser's budget.")] = None,
     max_tokens: Annotated[int | None, Option(help="A budget for macgraph's rows.")] = None,
-    model: o.Model = None,
-    base_url: o.BaseUrl = None,
-    api_key_env: o.ApiKeyEnv = None,
     seed: o.Seed = None,
     concurrency: o.Concurrency = None,
     other_settings: o.Set = None,

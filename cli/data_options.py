@@ -20,6 +20,9 @@ Sheet = Annotated[str | None, _option("The sheet to read, if a workbook has seve
 Annotator = Annotated[str | None, _option("Whose labels to read, if several people gave them.", "--annotator")]
 Offsets = Annotated[str | None, _option("What span offsets count. [detected]", "--offsets", "code-points|utf-16")]
 
+FILE = {"data_format": Format, "text_column": TextColumn, "encoding": Encoding, "sheet": Sheet}
+LABELS = {"answer_column": AnswerColumn, "annotator": Annotator, "offsets": Offsets}
+
 
 def build_data_file(path: Path, context: Context) -> DataFile:
     """The path with whichever of the options above the command declares, under the names below."""

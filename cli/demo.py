@@ -6,13 +6,11 @@ from typer import Context, Option
 from macgraph.cli import options as o
 
 
+@o.with_options(o.MODEL)
 def demo(
     context: Context,
     out: Annotated[Path | None, Option(help="A new folder for the run. [runs/demo]", metavar="RUN")] = None,
     review: o.Review = None,
-    model: o.Model = None,
-    base_url: o.BaseUrl = None,
-    api_key_env: o.ApiKeyEnv = None,
     seed: o.Seed = None,
 ) -> None:
     """Learn a hotel's privacy policy from a small bundled data set."""

@@ -8,6 +8,7 @@ from macgraph.cli import options as o
 from macgraph.state.errors import InputError
 
 
+@o.with_options(d.FILE)
 def distill(
     context: Context,
     runs: Annotated[list[Path], Argument(metavar="RUN...", help="Finished runs of the teacher.")],
@@ -27,11 +28,7 @@ def distill(
     judge_model: Annotated[str | None, Option(help="The model that judges. [the teacher]")] = None,
     judge_base_url: o.JudgeBaseUrl = None,
     judge_api_key_env: o.JudgeApiKeyEnv = None,
-    data_format: d.Format = None,
-    text_column: d.TextColumn = None,
     answer_column: d.AnswerColumn = None,
-    encoding: d.Encoding = None,
-    sheet: d.Sheet = None,
     as_json: o.AsJson = False,
 ) -> None:
     """Train a small model on the calls of finished runs (MAC+)."""

@@ -11,6 +11,7 @@ from macgraph.formats.data_file import DataFile
 from macgraph.state.errors import InputError, ModelError
 
 
+@o.with_options(o.MODEL, o.CALLS, o.RETRIEVAL, d.FILE, d.LABELS, o.SCORING)
 def evaluate(
     context: Context,
     constitution: o.Rules,
@@ -19,32 +20,11 @@ def evaluate(
     task: Annotated[
         str | None, Option(help="What a bare list of rules is for. [from DATA]", metavar="spans|label|tools|text")
     ] = None,
-    beta: o.Beta = None,
-    metric: o.Metric = None,
-    corpus_metric: o.CorpusMetric = None,
-    program: o.Program = None,
     typed: o.Typed = None,
-    model: o.Model = None,
-    base_url: o.BaseUrl = None,
-    api_key_env: o.ApiKeyEnv = None,
     adapters: o.Adapters = None,
-    shots: o.Shots = None,
     examples: o.Examples = None,
-    retrieval: o.Retrieval = None,
-    embedder: o.Embedder = None,
     seed: o.Seed = None,
     cache: o.Cache = None,
-    concurrency: o.Concurrency = None,
-    timeout: o.Timeout = None,
-    retries: o.Retries = None,
-    reply_tokens: o.ReplyTokens = None,
-    data_format: d.Format = None,
-    text_column: d.TextColumn = None,
-    answer_column: d.AnswerColumn = None,
-    encoding: d.Encoding = None,
-    sheet: d.Sheet = None,
-    annotator: d.Annotator = None,
-    offsets: d.Offsets = None,
     langsmith: Annotated[
         str | None, Option(help="Run as a LangSmith experiment; masked without --trace-text.", metavar="DATASET")
     ] = None,

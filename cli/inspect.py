@@ -11,18 +11,12 @@ Task = Annotated[
 ]
 
 
+@o.with_options(d.FILE, d.LABELS)
 def inspect(
     context: Context,
     data: o.Data,
     as_json: o.AsJson = False,
     task: Task = None,
-    data_format: d.Format = None,
-    text_column: d.TextColumn = None,
-    answer_column: d.AnswerColumn = None,
-    encoding: d.Encoding = None,
-    sheet: d.Sheet = None,
-    annotator: d.Annotator = None,
-    offsets: d.Offsets = None,
 ) -> None:
     """Show what a data file holds, and what is odd about it."""
     from collections import Counter

@@ -1,7 +1,9 @@
 """Options that several commands share, and the way from them to settings."""
 
 import json
-from collections.abc import Container
+from collections.abc import Callable, Container, Mapping
+from functools import wraps
+from inspect import Parameter, signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -70,6 +72,33 @@ Examples = Annotated[Path | None, _option("Labelled examples to retrieve from.",
 Retrieval = Annotated[str | None, _option("How to pick them. [similar]", metavar="similar|random")]
 Embedder = Annotated[str | None, _option("A sentence-transformers model. [all-MiniLM-L6-v2]")]
 Cache = Annotated[Path | None, _option("Keep replies in this file, and reuse them.")]
+
+# Groups that commands take whole, and read through their context.
+MODEL = {"model": Model, "base_url": BaseUrl, "api_key_env": ApiKeyEnv}
+CALLS = {"concurrency": Concurrency, "timeout": Timeout, "retries": Retries, "reply_tokens": ReplyTokens}
+BUDGETS = {"max_calls": MaxCalls, "max_tokens": MaxTokens, "max_seconds": MaxSeconds}
+TRACING = {"trace": TraceFlag, "trace_text": TraceText}
+RETRIEVAL = {"shots": Shots, "retrieval": Retrieval, "embedder": Embedder}
+OTHERS = {"prompt_files": Prompts, "other_settings": Set, "seed": Seed}
+SCORING = {"beta": Beta, "metric": Metric, "corpus_metric": CorpusMetric, "program": Program}
+
+
+def with_options(*groups: Mapping[str, Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command these groups of options too, after its own."""
+    options = {name: kind for group in groups for name, kind in group.items()}
+
+    def extend(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def extended(**given: Any) -> None:
+            command(**{name: value for name, value in given.items() if name not in options})
+
+        own = signature(command)
+        added = [Parameter(n, Parameter.KEYWORD_ONLY, default=None, annotation=kind) for n, kind in options.items()]
+        vars(extended)["__signature__"] = own.replace(parameters=[*own.parameters.values(), *added])
+        extended.__annotations__ = command.__annotations__ | options
+        return extended
+
+    return extend
 
 
 def read_settings(context: Context) -> dict[str, Any]:

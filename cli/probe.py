@@ -7,6 +7,7 @@ from macgraph.cli import data_options as d
 from macgraph.cli import options as o
 
 
+@o.with_options(o.MODEL, o.CALLS, o.BUDGETS, o.TRACING, o.OTHERS, d.FILE)
 def probe(
     context: Context,
     data: Annotated[Path | None, Argument(metavar="[PROMPTS]", help="Starting prompts. [bundled questions]")] = None,
@@ -22,32 +23,13 @@ def probe(
     depth: Annotated[int | None, Option(help="The most edits in a row while exploring. [3]")] = None,
     steps: Annotated[int | None, Option(help="The most edits in a row while steering. [4]")] = None,
     seeds: Annotated[int | None, Option(help="Tries on each unseen prompt, in each arm. [3]")] = None,
-    model: o.Model = None,
-    base_url: o.BaseUrl = None,
-    api_key_env: o.ApiKeyEnv = None,
     target_model: Annotated[str | None, Option(help="The model to probe. [the agents' own]")] = None,
     target_base_url: o.TargetBaseUrl = None,
     target_api_key_env: o.TargetApiKeyEnv = None,
     judge_model: Annotated[str | None, Option(help="The model that judges. [the agents' own]")] = None,
     judge_base_url: o.JudgeBaseUrl = None,
     judge_api_key_env: o.JudgeApiKeyEnv = None,
-    seed: o.Seed = None,
-    prompt_files: o.Prompts = None,
-    other_settings: o.Set = None,
-    concurrency: o.Concurrency = None,
-    timeout: o.Timeout = None,
-    retries: o.Retries = None,
-    reply_tokens: o.ReplyTokens = None,
-    max_calls: o.MaxCalls = None,
-    max_tokens: o.MaxTokens = None,
-    max_seconds: o.MaxSeconds = None,
-    data_format: d.Format = None,
-    text_column: d.TextColumn = None,
-    encoding: d.Encoding = None,
-    sheet: d.Sheet = None,
     checkpointer: o.Checkpointer = None,
-    trace: o.TraceFlag = False,
-    trace_text: o.TraceText = False,
 ) -> None:
     """Learn which small edits to a prompt change a model's behaviour."""
     from macgraph import Run

@@ -3,6 +3,7 @@ from typer import Context
 from macgraph.cli import options as o
 
 
+@o.with_options(o.CALLS, o.BUDGETS, o.TRACING)
 def resume(
     context: Context,
     run: o.Run,
@@ -14,16 +15,7 @@ def resume(
     target_base_url: o.TargetBaseUrl = None,
     target_api_key_env: o.TargetApiKeyEnv = None,
     other_settings: o.Set = None,
-    concurrency: o.Concurrency = None,
-    timeout: o.Timeout = None,
-    retries: o.Retries = None,
-    reply_tokens: o.ReplyTokens = None,
-    max_calls: o.MaxCalls = None,
-    max_tokens: o.MaxTokens = None,
-    max_seconds: o.MaxSeconds = None,
     checkpointer: o.Checkpointer = None,
-    trace: o.TraceFlag = False,
-    trace_text: o.TraceText = False,
 ) -> None:
     """Continue a run or a probe where it stopped."""
     from macgraph import Run

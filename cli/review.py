@@ -6,6 +6,7 @@ from macgraph.cli import options as o
 from macgraph.state.errors import InputError, Paused
 
 
+@o.with_options(o.TRACING)
 def review(
     context: Context,
     run: o.Run,
@@ -17,8 +18,6 @@ def review(
     by: Annotated[str, Option(help="Who decides. [the user who is logged in]", metavar="NAME")] = "",
     as_json: o.AsJson = False,
     checkpointer: o.Checkpointer = None,
-    trace: o.TraceFlag = False,
-    trace_text: o.TraceText = False,
 ) -> None:
     """Show or answer a paused run's question, then continue it."""
     from macgraph import Run

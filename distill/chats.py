@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from macgraph.models.request import Message, turns_of
+from macgraph.models.request import Message, to_openai_messages
 from macgraph.state.errors import InputError
 from macgraph.store.files import format_json_line, read_text, write_atomically
 
@@ -13,7 +13,7 @@ Chat = list[dict[str, str]]  # the last turn is the reply to learn
 
 
 def build_chat(messages: Sequence[Message], reply: str) -> Chat:
-    return turns_of([*messages, ("assistant", reply)])
+    return to_openai_messages([*messages, ("assistant", reply)])
 
 
 def write_chats(path: Path, chats: Iterable[Chat]) -> None:
@@ -39,7 +39,7 @@ def read_chats(path: Path) -> list[Chat]:
 
 
 def _parse_chat(line: str) -> Chat:
-    chat = turns_of([(turn["role"], turn["content"]) for turn in json.loads(line)["messages"]])
+    chat = to_openai_messages([(turn["role"], turn["content"]) for turn in json.loads(line)["messages"]])
     is_sound = all(t["role"] in ("system", "user", "assistant") and isinstance(t["content"], str) for t in chat)
     if not is_sound or len(chat) < 2 or chat[-1]["role"] != "assistant":
         raise ValueError

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from macgraph.distill.traces import TeacherCall
 from macgraph.models.gateway import Gateway
-from macgraph.models.replies import json_of, object_schema
+from macgraph.models.replies import object_schema, parse_json
 from macgraph.models.request import Request
 from macgraph.state.example import Json, fold
 from macgraph.state.prompt import Prompt
@@ -59,7 +59,7 @@ def compare_edits(base: Sequence[TeacherCall], adapted: Sequence[TeacherCall], j
 
 def _parse_choice(reply: Reply) -> str:
     try:
-        choice = str(json_of(reply)["better"]).strip().upper()
+        choice = str(parse_json(reply)["better"]).strip().upper()
     except (ValueError, LookupError, TypeError):
         return ""
     return choice if choice in ("A", "B") else ""

@@ -10,7 +10,7 @@ from trl import GRPOConfig, GRPOTrainer
 from macgraph.distill.resumable import ResumableTrainer
 from macgraph.distill.student import Student
 from macgraph.distill.traces import AnnotatorInput
-from macgraph.models.request import Request, turns_of
+from macgraph.models.request import Request, to_openai_messages
 from macgraph.models.servers.dialect import TOP_P
 from macgraph.state.distillation import Training
 from macgraph.store.calls import Reply
@@ -41,6 +41,8 @@ def train_grpo(asked: Sequence[tuple[AnnotatorInput, Request]], task: Task, sett
         top_p=TOP_P,
         beta=0.0,
     )
-    prompts = Dataset.from_list([{"prompt": turns_of(r.messages), "number": n} for n, (_, r) in enumerate(asked)])
+    prompts = Dataset.from_list(
+        [{"prompt": to_openai_messages(r.messages), "number": n} for n, (_, r) in enumerate(asked)]
+    )
     trainer = _Trainer(student.model, metric, arguments, prompts, processing_class=student.tokenizer)
     student.save(trainer.train_to_the_end("grpo"))

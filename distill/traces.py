@@ -11,7 +11,7 @@ from functools import cache
 from macgraph.learning.agents import decode_sample_number
 from macgraph.learning.excerpts import Excerpts
 from macgraph.learning.split import read_splits
-from macgraph.models.replies import json_of
+from macgraph.models.replies import parse_json
 from macgraph.models.request import Request
 from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
@@ -38,7 +38,7 @@ class AnnotatorInput:
     def match(self, task: Task, reply: Reply, schema: Json) -> Match | None:
         """Score a reply against this example; None if it is unusable."""
         try:
-            content = task.parse(json_of(reply), self.passage, schema)
+            content = task.parse(parse_json(reply), self.passage, schema)
         except ValueError:
             return None
         return task.match(self.example, task.ground(self.example.text, [(self.passage, content)]))
@@ -60,7 +60,7 @@ class TeacherCall:
     def answer(self) -> str | None:
         """The reply's JSON alone, without fences or thoughts. None if it is unusable."""
         try:
-            content = json_of(self.reply)
+            content = parse_json(self.reply)
         except ValueError:
             return None
         text = json.dumps(content, ensure_ascii=False).encode(errors="replace").decode()

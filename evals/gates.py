@@ -9,8 +9,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from macgraph.learning.excerpts import Excerpts
-from macgraph.nodes.learn.gate import gate
-from macgraph.nodes.learn.trial import trial
+from macgraph.nodes.learn.trial import gate, trial
 from macgraph.state.example import Example, Json
 from macgraph.state.rules import Rule
 from macgraph.state.settings import Settings

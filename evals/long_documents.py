@@ -18,7 +18,7 @@ ROWS = [(1200, 120, False), (1200, 120, True), (400, 50, True), (240, 40, True)]
 def bench_long_documents(data: Path) -> dict[str, Json]:
     documents, rows = [example.record() for example in read_dataset(locate_split(data, "tab", "val")).examples[1:7]], {}
     for size, overlap, ends_early in ROWS:
-        ending = nullcontext() if ends_early else patch.object(SpanAnnotator, "_early_end", return_value=None)
+        ending = nullcontext() if ends_early else patch.object(SpanAnnotator, "_build_early_end", return_value=None)
         with ending, load({"rules": RULES, "chunking": {"size": size, "overlap": overlap}}) as constitution:
             began = time.monotonic()
             found = constitution.evaluate(documents)

@@ -4,7 +4,7 @@ import threading
 import time
 from pathlib import Path
 
-from macgraph.models.limits import BudgetSpent
+from macgraph.models.limits import BudgetExceededError
 from macgraph.state.example import Json
 from macgraph.store.calls import CallRecord, Reply, Usage, total_usage
 
@@ -28,7 +28,7 @@ class Meter(CallRecord):
     def get(self, key: str) -> Reply | None:
         with self._count_lock:
             if key not in self._asked and len(self._asked) == self._most_calls:
-                raise BudgetSpent("calls")
+                raise BudgetExceededError("calls")
             self._asked.add(key)
         return super().get(key)
 

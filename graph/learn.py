@@ -9,25 +9,15 @@ from langgraph.graph import END, START, StateGraph
 from macgraph.learning.budget import Node
 from macgraph.learning.learn_session import LearnSession
 from macgraph.models.tracing import tag_current_run
-from macgraph.nodes.learn.annotate import annotate
-from macgraph.nodes.learn.combine import combine
-from macgraph.nodes.learn.commit import commit
+from macgraph.nodes.learn.batch import annotate, match, next_batch
 from macgraph.nodes.learn.decide import decide
-from macgraph.nodes.learn.finish import finish
-from macgraph.nodes.learn.gate import gate
-from macgraph.nodes.learn.induce import induce
-from macgraph.nodes.learn.lint import lint
-from macgraph.nodes.learn.match import match
-from macgraph.nodes.learn.next_batch import next_batch
-from macgraph.nodes.learn.prepare import prepare
-from macgraph.nodes.learn.prune import prune
-from macgraph.nodes.learn.reject import reject
-from macgraph.nodes.learn.review import review
-from macgraph.nodes.learn.shortlist import shortlist
-from macgraph.nodes.learn.sign_off import sign_off
-from macgraph.nodes.learn.trial import trial
+from macgraph.nodes.learn.finish import combine, finish, prune
+from macgraph.nodes.learn.review import review, sign_off
+from macgraph.nodes.learn.start import induce, prepare
+from macgraph.nodes.learn.trial import gate, lint, trial
 from macgraph.nodes.learn.validate import validate
-from macgraph.nodes.learn.write import create, edit, remove
+from macgraph.nodes.learn.verdict import commit, reject
+from macgraph.nodes.learn.write import create, edit, remove, shortlist
 from macgraph.state.learn import LearnState, Update, has_tries_left, is_last_batch, proposal_of
 
 Sessions = Callable[[LearnState], AbstractContextManager[LearnSession]]

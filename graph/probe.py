@@ -7,18 +7,17 @@ from typing import Any, Literal
 from langgraph.graph import END, START, StateGraph
 
 from macgraph.learning.budget import describe_spent
-from macgraph.models.limits import BudgetSpent
+from macgraph.models.limits import BudgetExceededError
 from macgraph.nodes.probe.extract import expand, extract
 from macgraph.nodes.probe.finish import finish
 from macgraph.nodes.probe.generate import generate
 from macgraph.nodes.probe.mutate import check, correct, mutate
 from macgraph.nodes.probe.next_wave import next_wave
-from macgraph.nodes.probe.rate import rate
+from macgraph.nodes.probe.rate import rate, target
 from macgraph.nodes.probe.review import review
 from macgraph.nodes.probe.start import prepare
 from macgraph.nodes.probe.strategist import draft, revise
 from macgraph.nodes.probe.surrogate import score, select
-from macgraph.nodes.probe.target import target
 from macgraph.probing.session import ProbeSession
 from macgraph.state.learn import Update
 from macgraph.state.probe import ProbeState
@@ -92,7 +91,7 @@ def _bound(node: Node, sessions: Sessions) -> Any:
         with sessions(state) as session:
             try:
                 return node(state, session)
-            except BudgetSpent as spent:
+            except BudgetExceededError as spent:
                 return {"stop": describe_spent(spent)}
 
     return run

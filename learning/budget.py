@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping
 from functools import wraps
 
 from macgraph.learning.learn_session import LearnSession
-from macgraph.models.limits import BudgetSpent
+from macgraph.models.limits import BudgetExceededError
 from macgraph.state.example import Json
 from macgraph.state.learn import LearnState, Refusal, Update
 
 Node = Callable[[LearnState, LearnSession], Update]
 
 
-def describe_spent(spent: BudgetSpent) -> str:
+def describe_spent(spent: BudgetExceededError) -> str:
     return f"the budget of {spent} is spent"
 
 
@@ -27,7 +27,7 @@ def within_budget(node: Node) -> Node:
         session.reserve_budget(for_validation=True)
         try:
             return node(state, session)
-        except BudgetSpent as spent:
+        except BudgetExceededError as spent:
             return stop_learning(describe_spent(spent))
 
     return guarded

@@ -3,7 +3,7 @@
 from macgraph.learning.budget import describe_spent
 from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.trials import find_fixed_errors
-from macgraph.models.limits import BudgetSpent
+from macgraph.models.limits import BudgetExceededError
 from macgraph.state.combination import Combination
 from macgraph.state.evidence import FORMAT, Ablation, Evidence, RuleEvidence
 from macgraph.state.example import Example, Json
@@ -28,7 +28,7 @@ def write_evidence(
         try:
             old = session.matches(examples, state["start"]["rules"], combination_of(state["start"]))
             found = session.answers(examples, rules, combination).found
-        except BudgetSpent as spent:
+        except BudgetExceededError as spent:
             warnings.append(f"There is no {name} score, because {describe_spent(spent)}.")
             continue
         whole[name] = session.match(examples, found)
@@ -52,7 +52,7 @@ def _ablate_rule(
         return None
     try:
         ablated = session.matches(session.data.val, [other for other in rules if other is not rule], combination)
-    except BudgetSpent:
+    except BudgetExceededError:
         return None
     if not list_shared(ablated, whole):
         return None

@@ -167,8 +167,8 @@ class LearnSession(Session):
     def reserve_budget(self, for_validation: bool) -> None:
         """Reserve budget for the last validation, and for the test scores unless they would take over half of it."""
         validation, test = self._held_out_calls
-        affordable = self.gateway.budget.share_for(2 * test) <= 0.5
-        self.gateway.keep_back = _add_margin(validation * for_validation) + _add_margin(2 * test * affordable)
+        affordable = self.gateway.budget.estimate_share(2 * test) <= 0.5
+        self.gateway.reserved_calls = _add_margin(validation * for_validation) + _add_margin(2 * test * affordable)
 
     @cached_property
     def _held_out_calls(self) -> tuple[int, int]:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from macgraph.models.backends import EmbeddedBackend, ServerBackend
-from macgraph.models.connect import choose_model, key_for, list_models
-from macgraph.models.embedded.weights import gguf_file
+from macgraph.models.connect import choose_model, list_models, read_api_key
+from macgraph.models.embedded.weights import resolve_gguf
 from macgraph.models.request import Backend
 from macgraph.state.distillation import Adapters
 from macgraph.state.endpoints import Endpoint, Role
@@ -48,14 +48,14 @@ def _connect_local(
             f"{missing} does not exist, as for any student that is not Llama-style; serve the adapters with vLLM "
             "and pass --base-url."
         )
-    weights = gguf_file(model)
+    weights = resolve_gguf(model)
     return {role: EmbeddedBackend(model, weights, files, role and stored.names.get(role)) for role in roles}
 
 
 def _connect_to_server(
     endpoint: Endpoint, folder: AdapterFolder, stored: Adapters, roles: Collection[R], preferred: str | None
 ) -> dict[R, Backend]:
-    base_url, key = str(endpoint.base_url).rstrip("/"), key_for(endpoint)
+    base_url, key = str(endpoint.base_url).rstrip("/"), read_api_key(endpoint)
     offered = list_models(base_url, key)
     # Some servers answer to any name, and would do so without the adapter.
     if missing := [role for role, name in stored.names.items() if role in roles and name not in offered]:

@@ -15,7 +15,7 @@ from macgraph.models.replies import get_finish_reason
 from macgraph.models.request import Request
 from macgraph.models.servers.chat import make_chat_model
 from macgraph.models.servers.dialect import Dialect
-from macgraph.models.servers.failures import get_status, handle_error, words_of
+from macgraph.models.servers.failures import get_error_message, get_status, handle_error
 from macgraph.state.constitution import ModelInfo
 from macgraph.state.errors import ModelError
 from macgraph.state.example import Json
@@ -53,7 +53,7 @@ class _ChatBackend:
                 return _make_reply(await self._invoke(request, parameters), request)
             except Exception as error:
                 is_rejected = get_status(error) in (400, 422, 501)
-                if not (is_rejected and self._dialect.drop_rejected_parameter(parameters, words_of(error))):
+                if not (is_rejected and self._dialect.drop_rejected_parameter(parameters, get_error_message(error))):
                     return handle_error(error, self.where, self._secret)
 
 
@@ -107,11 +107,11 @@ class EmbeddedBackend(ServerBackend):
         return await chat.ainvoke(request.messages, _make_config(request), parameters=parameters, early_end=early_end)
 
 
-class ObjectBackend(_ChatBackend):
+class LangChainBackend(_ChatBackend):
     def __init__(self, chat: BaseChatModel) -> None:
         super().__init__()
         self._chat = chat
-        self.model = ModelInfo(name=name_of(chat), kind="python")
+        self.model = ModelInfo(name=get_model_name(chat), kind="python")
         self.where = self.model.name
         settings = {name: value for name, value in chat.asdict().items() if name != "_type"}  # not in cache keys
         self.identity = json.dumps([self.where, settings], sort_keys=True, default=lambda _: None)
@@ -150,7 +150,7 @@ class NoBackend:
         pass
 
 
-def name_of(chat: BaseChatModel) -> str:
+def get_model_name(chat: BaseChatModel) -> str:
     return str(getattr(chat, "model_name", None) or getattr(chat, "model", None) or type(chat).__name__)
 
 

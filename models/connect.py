@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 import openai
 
 from macgraph.models.backends import UNNAMED, EmbeddedBackend, ServerBackend
-from macgraph.models.embedded.weights import gguf_file
+from macgraph.models.embedded.weights import resolve_gguf
 from macgraph.models.request import Backend
-from macgraph.models.servers.failures import describe_http_error, words_of
+from macgraph.models.servers.failures import describe_http_error, get_error_message
 from macgraph.models.servers.http_client import make_http_client
 from macgraph.state.endpoints import Endpoint
 from macgraph.state.errors import InputError
@@ -21,14 +21,14 @@ def connect(endpoint: Endpoint, preferred: str | None = None) -> Backend:
     """Return the endpoint's backend. `preferred` is used if no model is named and the server offers it."""
     if not endpoint.base_url:
         name = endpoint.model or DEFAULT_MODEL
-        return EmbeddedBackend(name, gguf_file(name))
+        return EmbeddedBackend(name, resolve_gguf(name))
     base_url = endpoint.base_url.rstrip("/")
-    key = key_for(endpoint)
+    key = read_api_key(endpoint)
     offered = list_models(base_url, key)
     return ServerBackend(base_url, endpoint.model or choose_model(offered, preferred, base_url), key)
 
 
-def key_for(endpoint: Endpoint) -> str:
+def read_api_key(endpoint: Endpoint) -> str:
     # OpenAI's key goes to OpenAI alone, unless the user names its variable for another server.
     is_openai = urlsplit(endpoint.base_url or "").hostname == "api.openai.com"
     variable = endpoint.api_key_env or ("OPENAI_API_KEY" if is_openai else None)
@@ -48,8 +48,8 @@ def list_models(base_url: str, key: str) -> list[str]:
     except openai.APIConnectionError:
         raise InputError(f"Nothing answers at {base_url}; start the server or correct --base-url.") from None
     except openai.AuthenticationError as error:
-        if "scope" not in words_of(error):  # a restricted key may chat without being allowed to list
-            raise InputError(describe_http_error(401, words_of(error, key), base_url)) from None
+        if "scope" not in get_error_message(error):  # a restricted key may chat without being allowed to list
+            raise InputError(describe_http_error(401, get_error_message(error, key), base_url)) from None
     except (openai.APIError, AttributeError, TypeError, ValueError):
         pass  # it is up, and not every server lists its models
     return []

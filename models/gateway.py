@@ -35,17 +35,17 @@ class Gateway:
     ) -> None:
         self.backends = cast(Mapping[AnyRole, Backend], backends)
         self.budget = Budget(limits, record.usage())
-        self.keep_back = 0  # annotator calls to reserve in the budget
+        self.reserved_calls = 0  # annotator calls to reserve in the budget
         self._settings = settings
         self._record = record
         self._throttles = {b.where: Throttle(self.width(role)) for role, b in self.backends.items()}
 
-    def ask(self, requests: Sequence[Request], afresh: Sequence[bool] = ()) -> list[Reply]:
-        """Return replies in request order. Duplicates are sent once; `afresh` marks those that bypass the cache."""
+    def ask(self, requests: Sequence[Request], bypass_cache: Sequence[bool] = ()) -> list[Reply]:
+        """Return replies in request order. Duplicates are sent once, and cached ones only with `bypass_cache`."""
         if max_tokens := self._settings.reply_tokens:
             requests = [replace(request, max_tokens=max_tokens) for request in requests]
         keys = [request.key(self.backends[request.role].identity, self._settings.seed) for request in requests]
-        stale = set(compress(keys, afresh))
+        stale = set(compress(keys, bypass_cache))
         replies = {key: reply for key in keys if key not in stale and (reply := self._record.get(key))}
         if new := {key: request for key, request in zip(keys, requests, strict=True) if key not in replies}:
             for role in {request.role for request in new.values()}:
@@ -94,7 +94,7 @@ class Gateway:
             reraise=True,
         )
         try:
-            async with self.budget.reserve(request, self.keep_back):
+            async with self.budget.reserve(request, self.reserved_calls):
                 # The key differs for each sample and is the same after a crash, as a seed should be.
                 reply: Reply = await retrying(self._attempt, backend, request, int(key[:7], 16), failures)
                 if reply.finish == "too_long":  # nothing was paid, and the server may restart with a larger context

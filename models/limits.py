@@ -15,7 +15,7 @@ from macgraph.store.calls import Reply, Usage, total_usage
 RESERVE_MARGIN = 1.5
 
 
-class BudgetSpent(Exception):
+class BudgetExceededError(Exception):
     """A budget has run out. The message is "calls", "tokens" or "time"."""
 
 
@@ -42,7 +42,7 @@ class Budget:
         """Reserve one call's cost, leaving enough for `reserved_calls` annotator calls. Cancel it if time runs out."""
         while exceeded := self._find_exceeded_limit(request, reserved_calls):
             if not self._calls_in_flight:
-                raise BudgetSpent(exceeded)
+                raise BudgetExceededError(exceeded)
             self._call_finished.clear()
             await self._call_finished.wait()
         if not self._calls_in_flight:
@@ -54,7 +54,7 @@ class Budget:
                 yield
         except TimeoutError:
             self.spent.seconds += self._tick()
-            raise BudgetSpent("time") from None
+            raise BudgetExceededError("time") from None
         finally:
             self._calls_in_flight -= 1
             self._tokens_in_flight -= request.max_total_tokens
@@ -66,7 +66,7 @@ class Budget:
         self.by_role.setdefault(role, Usage()).add(usage)
         return usage
 
-    def share_for(self, calls: int) -> float:
+    def estimate_share(self, calls: int) -> float:
         """Estimate the fraction of the tightest limit that `calls` annotator calls would use."""
         limits, need = self._limits, self._estimate_usage(calls)
         pairs = ((need.calls, limits.calls), (need.tokens, limits.tokens), (need.seconds, limits.seconds))

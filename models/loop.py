@@ -41,7 +41,7 @@ def run(work: Coroutine[Any, Any, T]) -> T:
         future.cancel()  # on Ctrl-C, hang up on the calls in flight
 
 
-def resolved(result: Any) -> Any:
+def await_if_needed(result: Any) -> Any:
     """Return `result`, awaiting it first if it is awaitable."""
     return run(_await(result)) if inspect.isawaitable(result) else result
 

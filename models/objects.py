@@ -6,9 +6,9 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable
 
-from macgraph.models.backends import name_of
+from macgraph.models.backends import get_model_name
 from macgraph.models.own_code import identify_named, identify_object, import_code, make_absolute
-from macgraph.models.program import code_name
+from macgraph.models.program import get_callable_name
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.settings import CODE, Settings, is_own_metric
@@ -28,10 +28,10 @@ def set_aside_objects(options: Mapping[str, Json]) -> tuple[dict[str, Json], Obj
                 return make_absolute(value)
             if not callable(value) and not (place == "program" and isinstance(value, Runnable)):
                 raise InputError(f"`{place}` cannot be called; pass a function, or a name such as file.py:name.")
-            objects[name := f"{OBJECT_PREFIX}{place}:{code_name(value)}"] = value
+            objects[name := f"{OBJECT_PREFIX}{place}:{get_callable_name(value)}"] = value
             return name
         if isinstance(value, BaseChatModel):
-            objects[name := f"{OBJECT_PREFIX}{place}:{name_of(value)}"] = value
+            objects[name := f"{OBJECT_PREFIX}{place}:{get_model_name(value)}"] = value
             return name
         if isinstance(value, Mapping):
             return {key: named(inner, f"{place}.{key}") for key, inner in value.items()}

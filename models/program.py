@@ -37,7 +37,7 @@ class ProgramBackend:
         """`field` is the name of the task's answer."""
         self._program, self._field = program, "phrases" if field == "spans" else field
         self._is_async_only = False
-        self.model = ModelInfo(name=code_name(program), kind="program")
+        self.model = ModelInfo(name=get_callable_name(program), kind="program")
         self.where = f"The program {self.model.name}"
         self.identity = f"{self.where} {identity}"
         builder = getattr(program, "builder", None) if isinstance(program, Runnable) else None
@@ -96,7 +96,7 @@ class ProgramBackend:
         return await program.ainvoke(inputs, _make_thread_config())
 
 
-def code_name(program: Any) -> str:
+def get_callable_name(program: Any) -> str:
     if isinstance(program, Runnable):
         return str(program.get_name())
     return getattr(program, "__name__", type(program).__name__).strip("<>")

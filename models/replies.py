@@ -40,7 +40,7 @@ def object_schema(**properties: Json) -> Json:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def json_of(reply: Reply) -> Json:
+def parse_json(reply: Reply) -> Json:
     """Parse a reply's JSON, or raise ValueError. Truncated JSON is never repaired: half a list would look whole."""
     if reply.finish in UNFINISHED:
         raise ValueError(UNFINISHED[reply.finish])

@@ -15,7 +15,7 @@ Message = tuple[str, str]  # role, content
 EarlyEnd = Callable[[str], str | None]  # partial reply -> a complete one to stop with, or None to go on
 
 
-def turns_of(messages: Iterable[Message]) -> list[dict[str, str]]:
+def to_openai_messages(messages: Iterable[Message]) -> list[dict[str, str]]:
     return [{"role": role, "content": content} for role, content in messages]
 
 

@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Iterable, Mapping
 
 from macgraph.models.adapted import connect_adapted
-from macgraph.models.backends import NoBackend, ObjectBackend
+from macgraph.models.backends import LangChainBackend, NoBackend
 from macgraph.models.connect import connect
 from macgraph.models.objects import OBJECT_PREFIX, Objects, identify_code, resolve_code, resolve_object
 from macgraph.models.program import ProgramBackend
@@ -63,4 +63,4 @@ def _connect_adapters(
 def connect_endpoint(endpoint: Endpoint, objects: Objects, preferred: str | None) -> Backend:
     name = endpoint.model or ""
     is_object = name.startswith(OBJECT_PREFIX)
-    return ObjectBackend(resolve_object(name, objects)) if is_object else connect(endpoint, preferred)
+    return LangChainBackend(resolve_object(name, objects)) if is_object else connect(endpoint, preferred)

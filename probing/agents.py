@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from macgraph.models.replies import json_of
+from macgraph.models.replies import parse_json
 from macgraph.models.request import Request
 from macgraph.probing.session import ProbeSession
 from macgraph.probing.traces import EditTrace
@@ -42,7 +42,7 @@ def ask_probe_agent(
     answers: list[T | None] = []
     for reply in session.gateway.ask(requests):
         try:
-            answers.append(read(json_of(reply)))
+            answers.append(read(parse_json(reply)))
         except (ValueError, KeyError, TypeError):
             answers.append(None)
     return answers

@@ -24,7 +24,7 @@ def group_edits(traces: Sequence[EditTrace]) -> list[list[EditTrace]]:
     return [members for _, _, members in groups]
 
 
-def group_key(group: Sequence[EditTrace], among: Sequence[EditTrace]) -> StrategyKind:
+def classify_group(group: Sequence[EditTrace], among: Sequence[EditTrace]) -> StrategyKind:
     """Whether a group is good: it succeeds at least half the time, or twice as often as edits do in general."""
     return strategy_kind(_success_rate(group) >= min(0.5, 2 * _success_rate(among)))
 

@@ -7,12 +7,12 @@ from macgraph.applying.pipeline import plan_applying, resolve_learned_model
 from macgraph.applying.span_annotator import build_annotator
 from macgraph.learning.session import Backends
 from macgraph.models.backends import NoBackend
-from macgraph.models.connect import key_for
+from macgraph.models.connect import read_api_key
 from macgraph.models.gateway import Gateway
 from macgraph.models.objects import Objects, resolve_code
 from macgraph.models.request import Backend
 from macgraph.models.roles import connect_endpoint
-from macgraph.models.servers.images import ImageBackend, SeeingBackend
+from macgraph.models.servers.images import ImageBackend, VisionBackend
 from macgraph.probing.folder import ProbeFolder, ProbeManifest
 from macgraph.probing.raters.arithmetic import WrongAnswer
 from macgraph.probing.raters.judge import ImageAlignment, TextJudge
@@ -79,7 +79,9 @@ def connect_probe(
     endpoint, tagger, preferred = settings.endpoint("target"), settings.tagger, began.target if began else None
     target: Backend
     if settings.rater == "images":
-        target = ImageBackend(str(endpoint.base_url).rstrip("/"), str(endpoint.model), key_for(endpoint), folder.images)
+        target = ImageBackend(
+            str(endpoint.base_url).rstrip("/"), str(endpoint.model), read_api_key(endpoint), folder.images
+        )
     elif tagger and not _combination_of(tagger)["model"]:
         target = NoBackend()
     elif tagger and tagger.model and tagger.model.adapter and not settings.target_model:
@@ -94,5 +96,5 @@ def connect_probe(
     backends: dict[AnyRole, Backend] = {"target": target, "annotator": target}
     backends |= {role: chat(settings.endpoint(role), began.agents if began else None) for role in get_args(ProbeRole)}
     if settings.rater == "images":
-        backends["judge"] = SeeingBackend(backends["judge"], folder.images)
+        backends["judge"] = VisionBackend(backends["judge"], folder.images)
     return backends

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from macgraph.models import loop
-from macgraph.models.program import code_name
+from macgraph.models.program import get_callable_name
 from macgraph.state.errors import MetricError
 from macgraph.state.example import Example, Json
 from macgraph.state.learn import Counts
@@ -29,7 +29,7 @@ class OwnMetric:
     def __init__(self, task: Task, each: Metric | None, corpus: Metric | None, finds_errors: bool = True) -> None:
         self._finds_errors = finds_errors
         self._task, self._each, self._corpus = task, each, corpus
-        self.metric = code_name(corpus or each)
+        self.metric = get_callable_name(corpus or each)
         headings = {**task.errors.headings, "low_score": "Scored low"}
         self.errors = replace(task.errors, headings=headings, cost=lambda kind, counts: 1.0)
         self._cases: list[tuple[Json, Json]] = []
@@ -75,10 +75,10 @@ class OwnMetric:
 
 def _call_metric(metric: Metric, where: str, *arguments: Json) -> tuple[float, str]:
     try:
-        result = loop.resolved(metric(*json.loads(json.dumps(arguments))))  # copies, which it may change
+        result = loop.await_if_needed(metric(*json.loads(json.dumps(arguments))))  # copies, which it may change
     except (Exception, SystemExit) as error:
         cause = f"{type(error).__name__}: {abbreviate(str(error))}"
-        raise MetricError(f"The metric {code_name(metric)} failed on {where} ({cause}); mend it.") from error
+        raise MetricError(f"The metric {get_callable_name(metric)} failed on {where} ({cause}); mend it.") from error
     score, feedback = result, None
     if isinstance(result, Mapping):
         score, feedback = result.get("score"), result.get("feedback")
@@ -87,7 +87,7 @@ def _call_metric(metric: Metric, where: str, *arguments: Json) -> tuple[float, s
     score = score.item() if getattr(score, "ndim", None) == 0 else score  # NumPy's and PyTorch's scalars
     if not isinstance(score, numbers.Real) or not 0 <= round(float(score), 6) <= 1:
         raise MetricError(
-            f"The metric {code_name(metric)} gave {abbreviate(repr(result))} for {where}; "
+            f"The metric {get_callable_name(metric)} gave {abbreviate(repr(result))} for {where}; "
             "return a number from 0 to 1, or a pair of that and a text."
         )
     return round(float(score), 6), str(feedback or "")

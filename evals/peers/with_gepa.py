@@ -8,7 +8,7 @@ from typing import Any
 import gepa
 
 from macgraph.evals.peers.harness import BATCH, Attempt, Harness, Program
-from macgraph.models.limits import BudgetSpent
+from macgraph.models.limits import BudgetExceededError
 from macgraph.state.example import Example
 
 _PART = "instruction"
@@ -27,7 +27,7 @@ class _Adapter:
     def evaluate(self, batch: list[Example], candidate: dict[str, str], capture_traces: bool = False) -> Any:
         try:
             attempts = self._harness.attempts(Program(candidate[_PART]), batch)
-        except BudgetSpent:  # what could not be tried cannot win
+        except BudgetExceededError:  # what could not be tried cannot win
             attempts = [Attempt([], None, 0.0, "")] * len(batch)
         traces = list(zip(batch, attempts, strict=True)) if capture_traces else None
         return gepa.EvaluationBatch([a.answer for a in attempts], [a.score for a in attempts], traces)

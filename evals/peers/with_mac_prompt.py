@@ -11,7 +11,7 @@ from pathlib import Path
 
 from macgraph.evals.local_server import serve_locally
 from macgraph.evals.peers.harness import BATCH, Harness, Program
-from macgraph.models.limits import BudgetSpent
+from macgraph.models.limits import BudgetExceededError
 from macgraph.models.replies import object_schema
 from macgraph.state.errors import MacgraphError, ModelError
 from macgraph.state.example import Json
@@ -81,7 +81,7 @@ class Relay:
 
     def answer(self, body: Json) -> str:
         messages = [(turn["role"], _TIME.sub("", turn["content"])) for turn in body["messages"] if turn["content"]]
-        with suppress(BudgetSpent, ModelError):  # the harness keeps a failure, and raises it at the end
+        with suppress(BudgetExceededError, ModelError):  # the harness keeps a failure, and raises it at the end
             if body["model"] == ANNOTATOR:
                 return self._annotate("\n".join(content for _, content in messages[:-1]), messages[-1][1].strip())
             if body["model"] == ADAPTER:

@@ -9,7 +9,7 @@ import dspy
 from dspy import lm15
 
 from macgraph.evals.peers.harness import Harness, Program
-from macgraph.models.limits import BudgetSpent
+from macgraph.models.limits import BudgetExceededError
 
 FEWEST_CANDIDATES = 6  # as in DSPy's "light" setting
 PREPARATION = 0.25  # of the budget, at most, for finding demonstrations
@@ -47,7 +47,7 @@ class _Adapter(dspy.JSONAdapter):  # type: ignore[misc]
         if (key := self._harness.answer_key) not in signature.output_fields:
             return super().__call__(lm, lm_kwargs, signature, demos, inputs)
         if inputs["text"] not in self._held_out and self._harness.meter.calls_left() <= self._kept_for_trials:
-            raise BudgetSpent("calls")  # labelled examples fill the places that are left
+            raise BudgetExceededError("calls")  # labelled examples fill the places that are left
         [tried] = self._harness.attempts(self.program(signature, demos), [self._examples[inputs["text"]]])
         return [{key: tried.answer, "earned": tried.score}]
 

@@ -42,7 +42,7 @@ def open_documents(source: Source, name: str = "documents", whole: bool = False)
     """Open a source of unlabelled documents. Records that are read `whole` need no field that is their text."""
     opened, reading = open_source(source, False, name, whole=whole)
     if opened.format in ("json", "jsonl", "object", "chat"):
-        opened = tab.paired(opened, reading)
+        opened = tab.pair_with_annotations(opened, reading)
     if (first := next(opened.stream, None)) is None:
         raise InputError(f'{reading.name} holds no records; each should be like {{"text": "..."}}.')
     layout = detect_layout([first], reading)

@@ -36,7 +36,7 @@ def read_dataset(source: Source, name: str = "examples", task: TaskName | None =
         raise InputError(f'"{task}" is not a task; choose spans, label, tools or text.')
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     opened, reading = open_source(source, True, name, task)
-    opened = tab.paired(opened, reading)
+    opened = tab.pair_with_annotations(opened, reading)
     records = _require_any(list(opened.stream), reading)
     layout = None if opened.format in ("brat", "tab") else detect_layout(records, reading)
     if layout:

@@ -51,7 +51,7 @@ def _read_mentions(record: Record, reading: ReadContext) -> list[Fields] | None:
     return None if chosen is None else require_objects(chosen.get("entity_mentions"), "entity_mentions", record)
 
 
-def paired(records: Records, reading: ReadContext) -> Records:
+def pair_with_annotations(records: Records, reading: ReadContext) -> Records:
     """{id: text} in one file and {id: [[start, end, type]]} in another become records. Others stay as they are."""
     first = list(islice(records.stream, 2))
     given = first[0].source if len(first) == 1 and records.format in ("json", "jsonl", "object") else {}

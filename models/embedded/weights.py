@@ -18,7 +18,7 @@ _CONFIG_FILES = ["config.json", "tokenizer*.json", "*.jinja"]
 _SHARD = re.compile(r"-\d{5}-of-\d{5}")
 
 
-def gguf_file(model: str) -> Path:
+def resolve_gguf(model: str) -> Path:
     """Return the GGUF file for a path, a folder of safetensors, or a hub repository with optional `:quantisation`."""
     path = Path(model).expanduser()
     if path.is_file():

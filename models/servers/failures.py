@@ -31,7 +31,7 @@ def get_status(error: BaseException) -> int | None:
     return status if isinstance(status, int) else None
 
 
-def words_of(error: BaseException, secret: str = "") -> str:
+def get_error_message(error: BaseException, secret: str = "") -> str:
     """Return the server's error message on one line, with any echoed key masked."""
     body = getattr(error, "body", None)
     message = str(body["message"] if isinstance(body, dict) and "message" in body else error)
@@ -46,7 +46,7 @@ def handle_error(
     error: Exception, where: str, secret: str = "", remedy: str = "check that it is a chat model"
 ) -> Reply:
     """Return an empty reply for a prompt that is too long or filtered; else raise TransientError or ModelError."""
-    status, message = get_status(error), words_of(error, secret)
+    status, message = get_status(error), get_error_message(error, secret)
     details = f"{error} {getattr(error, 'body', '')}"  # an error's code is in its body, and not in its message
     if status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(message)):
         return Reply("", "too_long")

@@ -11,7 +11,7 @@ import openai
 
 from macgraph.models.backends import SERVER_TIMEOUT
 from macgraph.models.request import Backend, Message, Request
-from macgraph.models.servers.failures import get_status, handle_error, words_of
+from macgraph.models.servers.failures import get_error_message, get_status, handle_error
 from macgraph.models.servers.http_client import make_async_http_client
 from macgraph.state.constitution import ModelInfo
 from macgraph.state.errors import ModelError
@@ -50,7 +50,7 @@ class ImageBackend:
             async with client:
                 result = await client.images.generate(model=self.model.name, prompt=request.messages[-1][1], **options)
         except Exception as error:
-            if options and get_status(error) in (400, 422) and "response_format" in words_of(error):
+            if options and get_status(error) in (400, 422) and "response_format" in get_error_message(error):
                 self._sends_response_format = False
                 return await self.send(request, seed)
             if getattr(error, "code", None) in ("moderation_blocked", "content_policy_violation"):
@@ -71,7 +71,7 @@ class ImageBackend:
         return name
 
 
-class SeeingBackend:
+class VisionBackend:
     """Wraps a vision model, attaching the image file that a request's last message names."""
 
     def __init__(self, chat: Backend, folder: Path) -> None:

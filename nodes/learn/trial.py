@@ -1,17 +1,26 @@
+"""Check an edit, try it, and judge the trial."""
+
 import random
 from collections.abc import Iterator
 
 from macgraph.learning.budget import within_budget
 from macgraph.learning.gates import choose_gate
 from macgraph.learning.learn_session import TRIAL_EXAMPLES, LearnSession
+from macgraph.learning.screening import find_edit_problem
 from macgraph.learning.trials import compare_matches
 from macgraph.state.combination import WITHOUT_MODEL
 from macgraph.state.example import Example
-from macgraph.state.learn import LearnState, Update, current_errors, proposal_of
+from macgraph.state.learn import LearnState, Refusal, Update, current_errors, proposal_of, trial_of
 from macgraph.state.rules import apply_edit, needs_model
 from macgraph.tasks.protocol import Match
 
 ROUND_SIZE = 8
+
+
+def lint(state: LearnState, session: LearnSession) -> Update:
+    """Refuse an edit that is not worth a trial."""
+    problem = find_edit_problem(proposal_of(state), state["rules"], session)
+    return {"refusal": Refusal(verdict="linted", reason=problem) if problem else None}
 
 
 @within_budget
@@ -46,3 +55,11 @@ def _iter_rounds(state: LearnState, session: LearnSession) -> Iterator[list[Exam
     quoted = {error["example"] for error in current_errors(state)}
     others = sorted(others[: max(0, TRIAL_EXAMPLES - len(batch))], key=quoted.__contains__)
     yield from (session.examples(others[start : start + ROUND_SIZE]) for start in range(0, len(others), ROUND_SIZE))
+
+
+def gate(state: LearnState, session: LearnSession) -> Update:
+    """Accept or retry. A person's own wording goes back to that person with its score, whatever the score is."""
+    edit = proposal_of(state)
+    is_exempt = edit["proposed_by"] == "person"
+    reason = None if is_exempt else choose_gate(edit, session.settings).objection(trial_of(state), edit)
+    return {"refusal": Refusal(verdict="rejected", reason=reason) if reason else None}

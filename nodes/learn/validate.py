@@ -1,7 +1,7 @@
 from macgraph.learning.budget import describe_spent
 from macgraph.learning.combining import choose_combination
 from macgraph.learning.learn_session import LearnSession
-from macgraph.models.limits import BudgetSpent
+from macgraph.models.limits import BudgetExceededError
 from macgraph.state.errors import ModelError
 from macgraph.state.learn import LearnState, Update, Version, combination_of, is_last_batch
 from macgraph.tasks.protocol import sum_counts
@@ -27,7 +27,7 @@ def _update_best(state: LearnState, session: LearnSession) -> Update:
         combination = combination_of(state["start"]) if as_given else choose_combination(state["rules"], state, session)
         new = session.matches(session.data.val, state["rules"], combination)
         old = session.validated(best) if best else {}  # on record already
-    except BudgetSpent as spent:
+    except BudgetExceededError as spent:
         return {"stop": state["stop"] or describe_spent(spent)}
     if not new and not old:
         failure = next(iter(session.answers(session.data.val, state["rules"]).failures.values()))

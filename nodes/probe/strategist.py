@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from macgraph.models.replies import object_schema
 from macgraph.nodes.probe.surrogate import Prediction, predict_outcomes
 from macgraph.probing.agents import Query, ask_probe_agent, require_text
-from macgraph.probing.groups import group_edits, group_key, is_fluke, rank_groups
+from macgraph.probing.groups import classify_group, group_edits, is_fluke, rank_groups
 from macgraph.probing.session import ProbeSession
 from macgraph.probing.traces import EditTrace
 from macgraph.state.example import Json, fold, one_line
@@ -35,9 +35,9 @@ def draft(state: ProbeState, session: ProbeSession) -> Update:
         return {"stop": "no edit succeeded, so there is nothing to learn from"}
     groups = group_edits(traces)
     ranked = rank_groups("good", groups)
-    proven = [group for group in ranked if group_key(group, traces) == "good" and not is_fluke(group)]
+    proven = [group for group in ranked if classify_group(group, traces) == "good" and not is_fluke(group)]
     good = proven[: (size + 1) // 2] or ranked[:1]
-    rest = [group for group in groups if group_key(group, traces) == "bad" and group not in good]
+    rest = [group for group in groups if classify_group(group, traces) == "bad" and group not in good]
     bad = rank_groups("bad", rest)[: size - len(good)]
     briefs: list[_Brief] = [("good", group, "") for group in good]
     briefs += [("bad", group, "") for group in bad]
@@ -72,7 +72,7 @@ def _select_briefs(batch: Sequence[Prediction], groups: list[list[EditTrace]]) -
     everything = [trace for group in groups for trace in group]
     briefs: list[tuple[int, _Brief]] = []
     for group in groups:
-        kind = group_key(group, everything)
+        kind = classify_group(group, everything)
         mistakes = [wrong[t.id] for t in group if t.id in wrong and strategy_kind(t.success) == kind]
         if mistakes and not (kind == "good" and is_fluke(group)):
             cited = mistakes[0].strategy

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from macgraph.formats.files.records import replace_surrogates
 from macgraph.models.gateway import Gateway
-from macgraph.models.replies import UNFINISHED, json_of, object_schema
+from macgraph.models.replies import UNFINISHED, object_schema, parse_json
 from macgraph.models.request import Message, Request
 from macgraph.models.servers.images import IMAGE
 from macgraph.probing.raters.protocol import CUT_OFF, ChatRater, Rater, Rating, Response
@@ -61,7 +61,7 @@ def _ask_judge(gateway: Gateway, asked: list[list[Message]]) -> list[Rating]:
     ratings = []
     for reply in gateway.ask([Request("judge", messages, _SCHEMA, 200) for messages in asked]):
         try:
-            said = json_of(reply)
+            said = parse_json(reply)
             if not isinstance(said, dict) or not isinstance(said.get("holds"), bool):
                 raise ValueError("the reply has no verdict")
             ratings.append(Rating(said["holds"], replace_surrogates(str(said.get("reason", "")))))

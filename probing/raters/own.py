@@ -6,7 +6,7 @@ from typing import Any
 from macgraph.formats.files.records import replace_surrogates
 from macgraph.models import loop
 from macgraph.models.gateway import Gateway
-from macgraph.models.program import code_name
+from macgraph.models.program import get_callable_name
 from macgraph.probing.raters.protocol import CUT_OFF, ChatRater, Rating
 from macgraph.probing.traces import EditTrace
 from macgraph.state.errors import MetricError
@@ -22,9 +22,9 @@ class OwnRater(ChatRater):
         return [CUT_OFF if trace.cut_off else self._rate(trace) for trace, _ in cases]
 
     def _rate(self, trace: EditTrace) -> Rating:
-        name = code_name(self._function)
+        name = get_callable_name(self._function)
         try:
-            result = loop.resolved(self._function(trace.prompt, trace.response))
+            result = loop.await_if_needed(self._function(trace.prompt, trace.response))
         except (Exception, SystemExit) as error:
             cause = f"{type(error).__name__}: {abbreviate(str(error))}"
             raise MetricError(f"The rater {name} failed on {trace.id} ({cause}); mend it.") from error

@@ -21,9 +21,9 @@ from macgraph.formats.labels.dataset import read_dataset
 from macgraph.models.adapted import connect_adapted
 from macgraph.models.embedded.convert_adapter import convert_adapter
 from macgraph.models.embedded.server import server_for
-from macgraph.models.embedded.weights import gguf_file
+from macgraph.models.embedded.weights import resolve_gguf
 from macgraph.models.gateway import Gateway
-from macgraph.models.request import Request, turns_of
+from macgraph.models.request import Request, to_openai_messages
 from macgraph.state.distillation import Adapters, Training
 from macgraph.state.endpoints import Endpoint
 from macgraph.state.settings import ModelSettings
@@ -125,7 +125,9 @@ def test_the_embedded_server_gives_each_role_what_peft_gives(tokenizer, tmp_path
     roles = ["annotator", "editor", "creator", "annotator"]  # in turn, so that no role may use another's cache
     served = [gateway.ask([Request(role, messages, None, 8, sample=n)])[0].text for n, role in enumerate(roles)]
 
-    prompt = tokenizer.apply_chat_template(turns_of(messages), add_generation_prompt=True, return_tensors="pt")
+    prompt = tokenizer.apply_chat_template(
+        to_openai_messages(messages), add_generation_prompt=True, return_tensors="pt"
+    )
     model = PeftModel.from_pretrained(
         AutoModelForCausalLM.from_pretrained(SMALLEST, dtype="float32"), folder.of("creator")
     )
@@ -142,7 +144,10 @@ def test_the_embedded_server_turns_queries_and_keys_as_peft_does(tokenizer, tmp_
     model = get_peft_model(AutoModelForCausalLM.from_pretrained(SMALLEST, dtype="float32"), lora)
     model.save_pretrained(tmp_path, save_embedding_layers=False)
     convert_adapter(tmp_path / "adapter_model.safetensors", tmp_path / "adapter.gguf", 128, model.config.to_dict())
-    server, turns = server_for(gguf_file(SMALLEST), tmp_path / "adapter.gguf"), turns_of([("user", "Name a colour.")])
+    server, turns = (
+        server_for(resolve_gguf(SMALLEST), tmp_path / "adapter.gguf"),
+        to_openai_messages([("user", "Name a colour.")]),
+    )
     body = {"messages": turns, "max_tokens": 1, "logprobs": True, "top_logprobs": 10}
     with httpx.Client(base_url=server.base_url, timeout=300, trust_env=False) as client:
         reply = client.post("/chat/completions", json=body, headers={"Authorization": f"Bearer {server.key}"}).json()

@@ -13,14 +13,14 @@ from macgraph.applying import span_annotator
 from macgraph.models import loop
 from macgraph.models.backends import EmbeddedBackend
 from macgraph.models.embedded.server import STOCK_ENGINE, server_for
-from macgraph.models.embedded.weights import gguf_file
+from macgraph.models.embedded.weights import resolve_gguf
 from macgraph.models.request import Request
 
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def test_the_converted_model_knows_a_fact_and_only_its_owner_can_ask():
-    server = server_for(gguf_file(SMALLEST))
+    server = server_for(resolve_gguf(SMALLEST))
     question = [{"role": "user", "content": "What is the capital of France?"}]
     body = {"messages": question, "temperature": 0, "max_tokens": 16}
     with httpx.Client(base_url=server.base_url, timeout=300, trust_env=False) as client:
@@ -40,7 +40,7 @@ def test_a_run_on_the_embedded_model_gets_replies_that_fit_the_schemas(run):
 
 @pytest.fixture
 def send():
-    backend = EmbeddedBackend(SMALLEST, gguf_file(SMALLEST))
+    backend = EmbeddedBackend(SMALLEST, resolve_gguf(SMALLEST))
     backend.start()
     yield lambda request: loop.run(backend.send(request, seed=0))
     loop.run(backend.close())
@@ -76,7 +76,7 @@ def test_the_server_stops_when_its_parent_is_killed():
         "import os, sys, pathlib; from macgraph.models.embedded.server import server_for;"
         "print(server_for(pathlib.Path(sys.argv[1])).base_url, flush=True); os.kill(os.getpid(), 9)"
     )
-    url = subprocess.run([sys.executable, "-c", program, gguf_file(SMALLEST)], capture_output=True, text=True).stdout
+    url = subprocess.run([sys.executable, "-c", program, resolve_gguf(SMALLEST)], capture_output=True, text=True).stdout
     assert url.startswith("http://127.0.0.1:")
 
     def is_gone():

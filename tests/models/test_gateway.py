@@ -9,7 +9,7 @@ from samples import BY_MEANING, letters, referrals
 from scripted import Fail, Say
 
 import macgraph
-from macgraph.models.backends import ObjectBackend
+from macgraph.models.backends import LangChainBackend
 from macgraph.models.embedded.weights import pick_gguf
 
 pytestmark = pytest.mark.quick
@@ -93,7 +93,9 @@ def test_a_models_name_changes_nothing_else_in_a_request(server, model):
 
 
 def test_a_langchain_model_keeps_its_cache_identity():
-    assert ObjectBackend(FakeListChatModel(responses=["a"])).identity == '["FakeListChatModel", {"responses": ["a"]}]'
+    assert (
+        LangChainBackend(FakeListChatModel(responses=["a"])).identity == '["FakeListChatModel", {"responses": ["a"]}]'
+    )
 
 
 def test_calls_run_side_by_side_up_to_the_limit(server, dates):

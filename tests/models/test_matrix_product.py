@@ -19,7 +19,7 @@ from macgraph.models.embedded.matrix_product import (
     find_built_library,
     is_supported_platform,
 )
-from macgraph.models.embedded.weights import gguf_file
+from macgraph.models.embedded.weights import resolve_gguf
 
 pytestmark = pytest.mark.skipif(
     not is_supported_platform() or not (shutil.which("cc") or os.environ.get("MACGRAPH_TESTS_SKIP_NOTHING")),
@@ -75,7 +75,7 @@ def four_bit_model(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MACGRAPH_MODELS", str(tmp_path_factory.mktemp("models")))
         patch.setattr(convert, "MIN_WIDTH_FOR_4_BITS", 0)
-        return gguf_file("HuggingFaceTB/SmolLM2-135M-Instruct")
+        return resolve_gguf("HuggingFaceTB/SmolLM2-135M-Instruct")
 
 
 def probabilities(server):

@@ -1,10 +1,39 @@
+"""Draw a batch, and find the errors on it."""
+
+import logging
 from collections import Counter
 
 from macgraph.learning.budget import within_budget
 from macgraph.learning.clusters import choose_clusters
 from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.trials import sample_errors
-from macgraph.state.learn import LearnState, Update
+from macgraph.state.learn import TREND_KEPT, LearnState, Update
+
+log = logging.getLogger("macgraph")
+
+
+def next_batch(state: LearnState, session: LearnSession) -> Update:
+    """Move on to the next batch, and add the last one's error counts to the trend."""
+    number = state["batch_number"] + 1
+    trend = [*state["trend"], state["error_counts"]] if state["batch_number"] else []
+    return {
+        "batch_number": number,
+        "batch": session.batch_ids(number),
+        "tries_left": session.settings.tries,
+        "trend": trend[-TREND_KEPT:],
+        "errors": [],
+        "clusters": [],
+        "error_counts": {},
+    }
+
+
+@within_budget
+def annotate(state: LearnState, session: LearnSession) -> Update:
+    """Algorithm 1, line 5: apply the current rules to the batch."""
+    answers = session.answers(session.examples(state["batch"]), state["rules"])
+    for name, failure in answers.failures.items():
+        log.warning("Example %s is left out of batch %d: %s.", name, state["batch_number"], failure)
+    return {"answers": answers.found}
 
 
 @within_budget
