@@ -17,7 +17,7 @@ from macgraph.formats.sources import Source
 from macgraph.graph.apply import compile_apply
 from macgraph.models.objects import Objects
 from macgraph.models.tracing import TraceMode
-from macgraph.rules.files import RuleSource, read_constitution, read_run_retrieval
+from macgraph.rules.files import RuleSource, read_constitution, read_rule_weights, read_run_retrieval
 from macgraph.state.endpoints import Endpoint
 from macgraph.state.errors import ModelError
 from macgraph.state.rules import number_rules
@@ -56,6 +56,9 @@ class Constitution(Runnable[Text, Any]):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the constitution as JSON."""
+        """Write the constitution, and beside it the private weights of any concept rules."""
+        if self.applier.weights:
+            self.applier.weights.save(Path(path).parent)
         write_json(Path(path), self.applier.stored.model_dump(mode="json"))
 
     def invoke(self, input: Text, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
@@ -120,7 +123,8 @@ def load(
         train = read_dataset(RunFolder(os.fspath(path).rpartition("@")[0]).split_file("train"), task=stored.task)
         stored.rules = label_rules(stored.rules, train.examples)
     retrieval = read_run_retrieval(path, stored) if examples is None else {"examples": examples}
-    return Constitution(Applier(stored, retrieval | settings | {"cache": cache, "trace": trace}, compile_apply))
+    own = {"cache": cache, "trace": trace, "weights": read_rule_weights(path, stored)}
+    return Constitution(Applier(stored, retrieval | settings | own, compile_apply))
 
 
 def load_run_constitution(folder: RunFolder, objects: Objects) -> Constitution:
@@ -131,6 +135,7 @@ def load_run_constitution(folder: RunFolder, objects: Objects) -> Constitution:
         calling["adapters"] = None  # they were for the agents alone
     calling = {name: objects.get(value, value) for name, value in calling.items()}
     stored = read_constitution(folder.path)
+    calling["weights"] = read_rule_weights(folder.path, stored)
     constitution = Constitution(Applier(stored, calling | read_run_retrieval(folder.path, stored), compile_apply))
     constitution.summary = folder.summary()
     return constitution

@@ -19,7 +19,7 @@ __all__ = ["ConstitutionRecognizer"]
 class ConstitutionRecognizer(EntityRecognizer):
     """Reports each span as `entity`, or as its own label if the constitution was loaded with `typed=True`.
 
-    Rules give no confidence, so every result has the same `score`. A text that got no answer raises ModelError.
+    A concept's mark has its own confidence, and any other has `score`. A text that got no answer raises ModelError.
     """
 
     def __init__(
@@ -52,5 +52,6 @@ class ConstitutionRecognizer(EntityRecognizer):
         # Presidio would discard a span of a type that was not declared.
         entity = span["label"] if span.get("label") in self.supported_entities else self._entity
         reason = self._rules.get(span.get("rule", ""), "Marked by the model.")
-        explanation = AnalysisExplanation(type(self).__name__, self._score, textual_explanation=reason)
-        return RecognizerResult(entity, span["start"], span["end"], self._score, explanation)
+        score = span.get("confidence", self._score)
+        explanation = AnalysisExplanation(type(self).__name__, score, textual_explanation=reason)
+        return RecognizerResult(entity, span["start"], span["end"], score, explanation)

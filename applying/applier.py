@@ -12,6 +12,7 @@ from macgraph.applying.annotator import resolve_annotator_template
 from macgraph.applying.pipeline import Pipeline, build_pipeline, plan_applying
 from macgraph.models.objects import set_aside_objects
 from macgraph.models.tracing import run_isolated
+from macgraph.rules.concept.weights import Weights
 from macgraph.state.checking import validate_input
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.example import Example, Json
@@ -28,7 +29,7 @@ CompileGraph = Callable[["Applier"], Pregel[Any, Any, Any, Any]]
 BLOCK_PER_WORKER = 4
 BLOCK_WITHOUT_MODEL = 1000
 
-_NOT_SETTINGS = {"beta", "metric", "corpus_metric", "examples", "cache", "trace", "redacts"}
+_NOT_SETTINGS = {"beta", "metric", "corpus_metric", "examples", "cache", "trace", "redacts", "weights"}
 
 
 class Applier:
@@ -41,6 +42,7 @@ class Applier:
         self.stored, self.options, self.compile_graph = stored, options, compile_graph
         self.settings = validate_input(ApplySettings, settings)
         chunked = stored.chunked_for(self.settings)  # for this model only, so it is not saved or passed on
+        self.weights: Weights | None = options.get("weights")
         self.task = _build_scoring_task(chunked, options)
         template = resolve_annotator_template(self.task, stored.prompt)
         plan = plan_applying(stored, self.settings, options.get("examples"))
@@ -48,7 +50,7 @@ class Applier:
         # A change to this counts from the next time that the pipeline is opened.
         cache = Path(options["cache"]) if options.get("cache") else None
         self.open_record: Callable[[], CallRecord] = partial(CallRecord, cache)
-        self._build = partial(build_pipeline, chunked, template, self.settings, objects, self.plan)
+        self._build = partial(build_pipeline, chunked, template, self.settings, objects, self.plan, self.weights)
         self._pipeline: Pipeline | None = None
         self._lock = threading.Lock()
 

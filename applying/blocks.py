@@ -21,7 +21,7 @@ MAX_CONSECUTIVE_FAILURES = 5
 
 # The model's identity stands for the first five. The others cannot change an answer that has arrived.
 _NOT_IN_FINGERPRINT = {"model", "base_url", "api_key_env", "program", "adapters", "concurrency", "timeout"}
-_NOT_IN_FINGERPRINT |= {"retries", "reply_tokens", "cache", "trace", "examples", "metric", "corpus_metric"}
+_NOT_IN_FINGERPRINT |= {"retries", "reply_tokens", "cache", "trace", "weights", "examples", "metric", "corpus_metric"}
 
 
 class Executor(Protocol):
@@ -117,7 +117,7 @@ def _fingerprint(applier: Applier, model: str) -> str:
     """A digest of all that an answer depends on, but for its document."""
     options = {name: v for name, v in applier.options.items() if name not in _NOT_IN_FINGERPRINT and v}
     examples = [example.record() for example in applier.plan.examples]
-    stored = applier.stored.model_dump(mode="json")
+    stored = applier.stored.model_dump(mode="json") | {"weights": applier.weights and applier.weights.digest}
     return _digest([version("macgraph"), stored, sorted(options.items()), examples, model]).hex()
 
 

@@ -14,6 +14,7 @@ from typing import Any
 from macgraph.applying.applier import Applier, CompileGraph
 from macgraph.applying.blocks import LocalExecutor, Result
 from macgraph.models.servers.failures import get_error_message
+from macgraph.rules.concept.weights import Weights
 from macgraph.rules.files import read_constitution
 from macgraph.state.errors import InputError, MacgraphError, ModelError
 from macgraph.state.example import Example, Json
@@ -30,8 +31,11 @@ log = logging.getLogger("macgraph")
 class Cluster:
     """An executor that answers blocks on Dask workers."""
 
-    def __init__(self, client: Any, job: str, compile_graph: CompileGraph) -> None:
-        self._client, self._job, self._compile_graph = client, job, compile_graph
+    def __init__(self, client: Any, job: str, applier: Applier) -> None:
+        self._client, self._job, self._compile_graph = client, job, applier.compile_graph
+        # Sent once, as a task, which the scheduler can run again for a worker that joins.
+        with _wrap_errors():
+            self._weights = applier.weights and client.submit(bytes, applier.weights.content, pure=False)
         self._threads, self._counted = 0, -float("inf")
 
     def model_identity(self) -> str:
@@ -55,7 +59,13 @@ class Cluster:
         # Arguments and not scattered data, which would be lost with the worker that held it.
         with _wrap_errors():
             return self._client.submit(
-                _run_on_worker, work, self._compile_graph, self._job, *arguments, key=f"macgraph-{uuid.uuid4().hex}"
+                _run_on_worker,
+                work,
+                self._compile_graph,
+                self._weights,
+                self._job,
+                *arguments,
+                key=f"macgraph-{uuid.uuid4().hex}",
             )
 
 
@@ -63,7 +73,7 @@ class Cluster:
 def open_cluster(address: str, applier: Applier) -> Iterator[Cluster]:
     job = _serialise_job(applier)
     with _connect(address) as client:
-        yield Cluster(client, job, applier.compile_graph)
+        yield Cluster(client, job, applier)
         with suppress(OSError):
             client.run(_release, job, on_error="ignore")
 
@@ -88,7 +98,7 @@ def _connect(address: str) -> Any:
 
 
 def _serialise_job(applier: Applier) -> str:
-    options = dict(applier.options)
+    options = {name: value for name, value in applier.options.items() if name != "weights"}
     options["examples"] = [example.record() for example in applier.plan.examples] or None
     options |= {name: Path(options[name]).absolute() for name in ("cache", "adapters") if options.get(name)}
     # The id keeps a rerun from finding the failed replies of the last one in a worker's memory.
@@ -129,8 +139,10 @@ _open: dict[str, Applier] = {}
 _lock = threading.Lock()
 
 
-def _run_on_worker(work: Callable[..., Iterator[Json]], compile_graph: CompileGraph, job: str, *arguments: str) -> str:
-    return _serialise_results(lambda: work(LocalExecutor(_get_applier(job, compile_graph)), *arguments))
+def _run_on_worker(
+    work: Callable[..., Iterator[Json]], compile_graph: CompileGraph, weights: bytes | None, job: str, *arguments: str
+) -> str:
+    return _serialise_results(lambda: work(LocalExecutor(_get_applier(job, compile_graph, weights)), *arguments))
 
 
 def _run_whole_job(work: Callable[[str], Json], job: str) -> str:
@@ -156,13 +168,14 @@ def _answer(worker: LocalExecutor, block: str) -> Iterator[Result]:
     return worker.submit([Example(**fields) for fields in json.loads(block)])
 
 
-def _get_applier(job: str, compile_graph: CompileGraph) -> Applier:
+def _get_applier(job: str, compile_graph: CompileGraph, weights: bytes | None) -> Applier:
     with _lock:
         if job not in _open:
             if len(_open) == MAX_OPEN_JOBS:  # a client that was killed released nothing
                 del _open[next(iter(_open))]
             given = json.loads(job)
-            _open[job] = Applier(read_constitution(given["stored"]), given["options"], compile_graph)
+            options = given["options"] | {"weights": weights and Weights(weights)}
+            _open[job] = Applier(read_constitution(given["stored"]), options, compile_graph)
         return _open[job]
 
 

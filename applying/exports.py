@@ -63,6 +63,7 @@ def _export_langchain(stored: ConstitutionFile, left_out: list[str]) -> str:
 def _list_markdown_gaps(stored: ConstitutionFile) -> list[str]:
     parts = {
         "the task, model, prompt and other settings that the scores were measured with": True,
+        "the weights of its concepts, which must lie in the same folder": bool(stored.weights),
         "the scores, and where each rule came from": True,
         "the labels that patterns give their spans": any("label" in rule for rule in stored.rules),
     }
@@ -74,7 +75,7 @@ def _list_prompt_gaps(stored: ConstitutionFile) -> list[str]:
     ignored = stored.combination_without_retrieval()["ignored"]
     retrieves = stored.combination and stored.combination["shots"]
     parts = {
-        f"{patterns} pattern rule(s), which only macgraph runs, so the measured scores do not hold": patterns,
+        f"{patterns} pattern or concept rule(s), which only macgraph runs, so the scores do not hold": patterns,
         "retrieved examples, so the scores measured with them do not hold": retrieves,
         f"ignoring the model's marks of some shapes ({', '.join(ignored)})": ignored,
         "grounding, which finds each phrase's offsets and drops those that are not in the text": marks_spans,

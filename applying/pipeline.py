@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from macgraph.applying.annotator import Annotator
-from macgraph.applying.span_annotator import build_annotator
+from macgraph.applying.annotators import build_annotator
 from macgraph.formats.labels.dataset import read_dataset
 from macgraph.formats.sources import Source
 from macgraph.models.backends import NoBackend
@@ -14,6 +14,8 @@ from macgraph.models.objects import Objects
 from macgraph.models.request import Backend
 from macgraph.models.roles import connect_roles
 from macgraph.retrieval.retriever import Retriever
+from macgraph.rules.concept.recogniser import bind_recogniser
+from macgraph.rules.concept.weights import Weights
 from macgraph.state.combination import SHAPES, Combination, drop_filter, require_model_for_human_rules
 from macgraph.state.constitution import ConstitutionFile, ModelInfo
 from macgraph.state.endpoints import Role
@@ -89,6 +91,7 @@ def build_pipeline(
     settings: ApplySettings,
     objects: Objects,
     plan: ApplyPlan,
+    weights: Weights | None,
     open_record: Callable[[], CallRecord],
 ) -> Pipeline:
     rules, uses_model = constitution.rules, plan.combination["model"]
@@ -101,7 +104,9 @@ def build_pipeline(
     backends: dict[Role, Backend] = {"annotator": backend}
     gateway = Gateway(backends, settings, open_record())
     every_mention = constitution.every_mention or plan.redacts
-    annotator = build_annotator(task, gateway, template, constitution.temperature, every_mention)
+    annotator = build_annotator(
+        task, gateway, template, constitution.temperature, every_mention, bind_recogniser(weights, settings.encoder)
+    )
     labels = constitution.labels if settings.typed else []
     return Pipeline(rules, plan.combination, annotator, retriever, gateway, labels, plan.redacts)
 

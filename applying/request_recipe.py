@@ -4,7 +4,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from macgraph.applying.annotator import Job, resolve_annotator_template
-from macgraph.applying.span_annotator import build_annotator
+from macgraph.applying.annotators import build_annotator
 from macgraph.models.backends import UNNAMED, NoBackend
 from macgraph.models.gateway import Gateway
 from macgraph.models.request import Request, to_openai_messages

@@ -2,18 +2,19 @@
 
 from collections import Counter
 
-from macgraph.rules.kinds import MarkedTexts
+from macgraph.rules.kinds import MarkedTexts, list_concepts
 from macgraph.rules.merging import merge_marks
 from macgraph.state.example import Example
 from macgraph.state.rules import Rule, is_built_in, marking_rules
 
 
 def label_rules(rules: list[Rule], train: list[Example]) -> list[Rule]:
-    if not marking_rules(rules):
+    patterns = [rule for rule in rules if not list_concepts([rule])]  # a concept rule has its label already
+    if not marking_rules(patterns):
         return rules
     votes: Counter[tuple[str, str]] = Counter()
     texts = MarkedTexts([example.text for example in train])
-    for example, view, marks in zip(train, texts.views, texts.mark(rules), strict=True):
+    for example, view, marks in zip(train, texts.views, texts.mark(patterns), strict=True):
         markers = {view.to_source(*place): rule for place, rule in merge_marks(marks).named.items() if rule}
         votes.update((markers[s.start, s.end], s.label) for s in example.spans if (s.start, s.end) in markers)
     usual = {rule_id: label for (rule_id, label), _ in reversed(votes.most_common()) if label}

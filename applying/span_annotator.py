@@ -1,7 +1,6 @@
 """The annotator for spans, where every kind of rule can mark, and a phrase can have further mentions."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 
 from macgraph.applying.annotator import Annotator, Outcome
 from macgraph.formats.documents.view import View
@@ -14,7 +13,6 @@ from macgraph.rules.merging import Marks, merge_marks
 from macgraph.state.combination import Combination
 from macgraph.state.example import Example, Json, Passage
 from macgraph.state.rules import Rule
-from macgraph.tasks.protocol import Task
 from macgraph.tasks.spans.runaway_lists import build_early_end
 from macgraph.tasks.spans.task import SpanTask, build_span_answer, locate_phrases
 
@@ -23,11 +21,16 @@ class SpanAnnotator(Annotator):
     task: SpanTask
 
     def __init__(
-        self, task: SpanTask, gateway: Gateway, template: str, temperature: float, every_mention: bool, remembered: int
+        self,
+        task: SpanTask,
+        gateway: Gateway,
+        template: str,
+        temperature: float,
+        every_mention: bool,
+        read_texts: Callable[[tuple[str, ...]], MarkedTexts],
     ) -> None:
         super().__init__(task, gateway, template, temperature)
-        self._every_mention = every_mention
-        self._marked_texts = lru_cache(maxsize=remembered)(MarkedTexts)
+        self._every_mention, self._marked_texts = every_mention, read_texts
 
     def _prepare_grounding(
         self, examples: Sequence[Example], rules: list[Rule], combination: Combination
@@ -49,7 +52,8 @@ class SpanAnnotator(Annotator):
             sources = [*sources, Marks(dict.fromkeys(places))]
         marks = merge_marks(sources)
         answer = build_span_answer(view, marks.named, dropped)
-        return add_mentions(answer, view, marks.excepted) if self._every_mention else answer
+        answer = add_mentions(answer, view, marks.excepted) if self._every_mention else answer
+        return _add_confidence(answer, view, marks) if marks.confidence else answer
 
     def _prepare_text(self, passage: Passage) -> str:
         return View(passage.text).text
@@ -61,10 +65,9 @@ class SpanAnnotator(Annotator):
         return self.task.halves(passage)
 
 
-def build_annotator(
-    task: Task, gateway: Gateway, template: str, temperature: float, every_mention: bool, remembered: int = 0
-) -> Annotator:
-    """The annotator for a task. For spans, it caches its work on the last `remembered` lists of texts."""
-    if isinstance(task, SpanTask):
-        return SpanAnnotator(task, gateway, template, temperature, every_mention, remembered)
-    return Annotator(task, gateway, template, temperature)
+def _add_confidence(answer: Json, view: View, marks: Marks) -> Json:
+    """A further mention is only as sure as the least sure mark of its rule."""
+    own = {view.to_source(*place): value for place, value in marks.confidence.items()}
+    least = {marks.named.get(place): value for place, value in sorted(marks.confidence.items(), key=lambda i: -i[1])}
+    pairs = zip(answer["spans"], answer["rules"], strict=True)
+    return {**answer, "confidence": [own.get(tuple(place), rule and least.get(rule)) for place, rule in pairs]}

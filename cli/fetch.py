@@ -1,14 +1,17 @@
 from macgraph.cli import options as o
 
 
-def fetch(model: o.Model = None, embedder: o.Embedder = None) -> None:
+def fetch(model: o.Model = None, embedder: o.Embedder = None, encoder: o.Encoder = None, kinds: o.Kinds = None) -> None:
     """Download models ahead, for use with no network."""
     from macgraph.cli.terminal import say
     from macgraph.models.embedded.weights import resolve_gguf
-    from macgraph.retrieval.embedder import fetch_embedder
-    from macgraph.state.settings import DEFAULT_EMBEDDER, DEFAULT_MODEL
+    from macgraph.models.hub import fetch_model
+    from macgraph.state.checking import validate_input
+    from macgraph.state.settings import DEFAULT_EMBEDDER, DEFAULT_ENCODER, DEFAULT_MODEL, Settings
     from macgraph.store.home import models_folder
 
-    print(resolve_gguf(model or DEFAULT_MODEL))
-    print(fetch_embedder(embedder or DEFAULT_EMBEDDER))
+    if not validate_input(Settings, {"kinds": kinds}).no_model:
+        print(resolve_gguf(model or DEFAULT_MODEL))
+    print(fetch_model(embedder or DEFAULT_EMBEDDER, "embedder"))
+    print(fetch_model(encoder or DEFAULT_ENCODER, "encoder"))
     say(f"To use them on another machine, copy {models_folder()} there and name it in MACGRAPH_MODELS.")

@@ -5,7 +5,7 @@ from typer import Context, Option
 from macgraph.cli import options as o
 
 
-@o.with_options(o.MODEL, o.BUDGETS, o.TRACING, o.OTHERS, o.SCORING)
+@o.with_options(o.CONCEPTS, o.MODEL, o.BUDGETS, o.TRACING, o.OTHERS, o.SCORING)
 def fork(
     context: Context,
     run: o.Run,

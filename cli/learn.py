@@ -7,7 +7,7 @@ from macgraph.cli import data_options as d
 from macgraph.cli import options as o
 
 
-@o.with_options(o.MODEL, o.CALLS, o.BUDGETS, o.TRACING, o.OTHERS, d.FILE, d.LABELS, o.SCORING)
+@o.with_options(o.CONCEPTS, o.MODEL, o.CALLS, o.BUDGETS, o.TRACING, o.OTHERS, d.FILE, d.LABELS, o.SCORING)
 def learn(
     context: Context,
     data: o.Data,

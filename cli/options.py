@@ -71,14 +71,19 @@ Shots = Annotated[int | None, _option("Labelled passages to show with each text.
 Examples = Annotated[Path | None, _option("Labelled examples to retrieve from.", metavar="DATA")]
 Retrieval = Annotated[str | None, _option("How to pick them. [similar]", metavar="similar|random")]
 Embedder = Annotated[str | None, _option("A sentence-transformers model. [all-MiniLM-L6-v2]")]
+Kinds = Annotated[str | None, _option("The kinds of rule to learn. [all]", metavar="pattern,concept,prose")]
+MaxLeak = Annotated[float | None, _option("Aim to leave at most so much private text unmarked.", metavar="PERCENT")]
+Encoder = Annotated[str | None, _option("The encoder for concepts: a repository or a folder. [distilroberta-base]")]
+Quick = Annotated[bool | None, _option("Teach concepts in seconds, less well. [for small data]", "--quick/--no-quick")]
 Cache = Annotated[Path | None, _option("Keep replies in this file, and reuse them.")]
 
 # Groups that commands take whole, and read through their context.
+CONCEPTS = {"kinds": Kinds, "max_leak": MaxLeak, "encoder": Encoder, "quick": Quick}
 MODEL = {"model": Model, "base_url": BaseUrl, "api_key_env": ApiKeyEnv}
 CALLS = {"concurrency": Concurrency, "timeout": Timeout, "retries": Retries, "reply_tokens": ReplyTokens}
 BUDGETS = {"max_calls": MaxCalls, "max_tokens": MaxTokens, "max_seconds": MaxSeconds}
 TRACING = {"trace": TraceFlag, "trace_text": TraceText}
-RETRIEVAL = {"shots": Shots, "retrieval": Retrieval, "embedder": Embedder}
+RETRIEVAL = {"shots": Shots, "retrieval": Retrieval, "embedder": Embedder, "encoder": Encoder}
 OTHERS = {"prompt_files": Prompts, "other_settings": Set, "seed": Seed}
 SCORING = {"beta": Beta, "metric": Metric, "corpus_metric": CorpusMetric, "program": Program}
 
@@ -108,7 +113,7 @@ def read_settings(context: Context) -> dict[str, Any]:
     from macgraph.state.settings import CODE, ApplySettings, Settings
     from macgraph.store.files import read_text
 
-    known = Settings.model_fields | ApplySettings.model_fields | ProbeSettings.model_fields
+    known = {"kinds", *Settings.model_fields, *ApplySettings.model_fields, *ProbeSettings.model_fields}
     settings = collect_settings(context, known)
     for pair in context.params.get("prompt_files") or ():
         role, file = _split_pair(pair, "--prompt", "ROLE=FILE")

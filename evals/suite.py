@@ -1,30 +1,78 @@
-"""Six labelled sets, without a language model, beside Presidio."""
+"""Six labelled sets without a language model, beside Presidio; a learning curve; and classes."""
 
+import csv
+import random
+import time
+from collections import defaultdict
 from pathlib import Path
 
-from macgraph._learning import learn
+from macgraph._constitution import load
+from macgraph._run import Run
 from macgraph.evals.benchmark import Benchmark
 from macgraph.evals.data_sets import DataSet, locate_data
 from macgraph.formats.labels.dataset import read_dataset
+from macgraph.state.errors import InputError
 from macgraph.state.example import Json
+from macgraph.state.rules import count_budgeted
+from macgraph.store.run_folder import RunFolder
 from macgraph.tasks.scoring import summarise_matches
 
 SETS = ("tab", "meddocan", "maccrobat", "booking", "wnut", "pupa")
+KINDS = {"concepts": "pattern,concept", "patterns": "pattern"}
+JUDGMENTS = (4, 16)
+CLOSE_INTENTS = ("card_arrival", "card_delivery_estimate", "card_linking", "get_physical_card", "order_physical_card")
+ROWS = [
+    *(f"{name}-{row}" for name in SETS for row in (*KINDS, "presidio")),
+    *(f"tab-{count}-judgments" for count in JUDGMENTS),
+    *("banking-5", "banking-77"),
+]
 
 
-def bench_suite(data: Path) -> dict[str, Json]:
-    from macgraph.evals.peers.with_presidio import score_presidio
-
-    rows = {}
-    for name in SETS:
-        train, val, test = (locate_split(data, name, split) for split in ("train", "val", "test"))
-        rows[f"{name}: patterns"] = learn(train, val=val, no_model=True).evaluate(test)
-        records = [example.record() for example in read_dataset(test).examples]
-        benchmark = Benchmark(DataSet([], [], records), Path(), {}, {})
-        matches = score_presidio(benchmark, "spacy").matches
-        rows[f"{name}: presidio"] = summarise_matches(benchmark.task, list(matches.values()))
-    return {"name": "suite", "metric": "F1", "rows": rows}
+def bench_suite(data: Path, out: Path, named: list[str] | None) -> dict[str, Json]:
+    """A row whose run is in `out` is not learned again. One that is named by its start, as "tab-", is chosen too."""
+    if unknown := [start for start in named or () if not any(row.startswith(start) for row in ROWS)]:
+        raise InputError(f'The suite has no row "{unknown[0]}"; choose from {", ".join(ROWS)}.')
+    rows = {row: _score_row(row, data, out / row) for row in ROWS if row.startswith(tuple(named or [""]))}
+    return {"name": "suite", "metric": "F1 or accuracy", "rows": rows}
 
 
 def locate_split(data: Path, name: str, split: str) -> Path:
     return locate_data(data, f"suite/{name}-{split}.jsonl")
+
+
+def _score_row(row: str, data: Path, folder: Path) -> dict[str, Json]:
+    name, variant, *_ = row.split("-")
+    train, val, test = _load_banking(data, int(variant)) if name == "banking" else _load_set(data, name)
+    if variant == "presidio":
+        from macgraph.evals.peers.with_presidio import score_presidio
+
+        benchmark = Benchmark(DataSet([], [], test), folder, {}, {})
+        return summarise_matches(benchmark.task, list(score_presidio(benchmark, "spacy").matches.values()))
+    if name == "tab" and variant.isdecimal():
+        train = train[: int(variant)]
+    began, kinds = time.monotonic(), KINDS.get(variant, KINDS["concepts"])
+    run = (
+        Run(folder) if RunFolder(folder).manifest_file.exists() else Run.create(train, val=val, out=folder, kinds=kinds)
+    )
+    learning = {} if run.summary else {"seconds": run.resume() and time.monotonic() - began}
+    with load(folder) as rules:
+        return rules.evaluate(test) | learning | {"learned_rules": count_budgeted(rules.applier.stored.rules)}
+
+
+def _load_set(data: Path, name: str) -> list[list[Json]]:
+    splits = (read_dataset(locate_split(data, name, split)) for split in ("train", "val", "test"))
+    return [[example.record() for example in split.examples] for split in splits]
+
+
+def _load_banking(data: Path, classes: int) -> list[list[Json]]:
+    """Of each close intent, 16 examples teach and 8 validate; of each of all 77, 10 and 2. The test file is whole."""
+    files = []
+    for name in ("train", "test"):
+        with locate_data(data, f"banking77/{name}.csv").open(encoding="utf-8", newline="") as file:
+            records = [{"text": row["text"], "label": row["category"]} for row in csv.DictReader(file)]
+        files.append([record for record in records if classes > len(CLOSE_INTENTS) or record["label"] in CLOSE_INTENTS])
+    by_label = defaultdict(list)
+    for record in random.Random(0).sample(files[0], len(files[0])):
+        by_label[record["label"]].append(record)
+    taught, held = (10, 12) if classes > len(CLOSE_INTENTS) else (16, 24)
+    return [*([r for own in by_label.values() for r in own[a:b]] for a, b in ((0, taught), (taught, held))), files[1]]

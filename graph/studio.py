@@ -20,7 +20,7 @@ from macgraph.nodes.apply.nodes import ApplyNode, ApplyState
 from macgraph.nodes.learn.start import start
 from macgraph.nodes.probe.start import start_probe
 from macgraph.probing.session import ProbeSession
-from macgraph.rules.files import read_constitution, read_run_retrieval
+from macgraph.rules.files import read_constitution, read_rule_weights, read_run_retrieval
 from macgraph.state.errors import ModelError
 from macgraph.state.example import ANSWER_FIELDS, Json
 from macgraph.state.forms import ApplyForm, LearnForm, ProbeForm
@@ -91,7 +91,8 @@ def _bind_json_state(node: ApplyNode) -> Callable[[Any], Update]:
 def _build_applier(form: ApplyForm) -> Applier:
     stored = read_constitution(form.constitution)
     retrieval = {} if form.examples else read_run_retrieval(form.constitution, stored)
-    return Applier(stored, retrieval | form.filled("constitution", "text"), applying.compile_apply)
+    weights = {"weights": read_rule_weights(form.constitution, stored)}
+    return Applier(stored, retrieval | weights | form.filled("constitution", "text"), applying.compile_apply)
 
 
 def _with_tracing(graph: Pregel[Any, Any, Any, Any]) -> Callable[[], Any]:

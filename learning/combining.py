@@ -6,6 +6,7 @@ from macgraph.state.combination import UNION, WITHOUT_MODEL, Combination, defaul
 from macgraph.state.learn import LearnState, is_protected
 from macgraph.state.rules import Rule, is_human_rule, marking_rules, model_rules
 from macgraph.state.settings import Settings
+from macgraph.tasks.protocol import sum_counts
 
 
 def choose_combination(rules: list[Rule], state: LearnState, session: LearnSession, shots: int = 0) -> Combination:
@@ -15,7 +16,7 @@ def choose_combination(rules: list[Rule], state: LearnState, session: LearnSessi
     if session.settings.learns_prose and not shots and not model_rules(rules):
         return default_combination(rules)  # what the model adds should stand in a rule, which the agents can write
     union: Combination = {**UNION, "shots": shots}
-    if not session.settings.learns_patterns or any(map(is_human_rule, model_rules(rules))):
+    if not session.settings.searches or any(map(is_human_rule, model_rules(rules))):
         return union if shots else default_combination(rules)
     if not marking_rules(rules) or any(is_protected(rule, state) for rule in model_rules(rules)):
         return union
@@ -25,4 +26,12 @@ def choose_combination(rules: list[Rule], state: LearnState, session: LearnSessi
 
 def is_model_optional(settings: Settings) -> bool:
     """Whether the run has both a model and rules that could do without it."""
-    return settings.learns_patterns and not settings.no_model
+    return settings.searches and not settings.no_model
+
+
+def is_confirmed(old: list[Rule], new: list[Rule], session: LearnSession) -> bool:
+    """Whether cross-validation, where a run has it, bears out a choice that few validation examples favour."""
+    if not session.settings.concepts:
+        return True
+    before, after = (session.task.score(sum_counts(session.cross_validate(rules))) for rules in (old, new))
+    return after > before

@@ -1,16 +1,27 @@
 """Score the chosen rules, find what is lost without each, and store that for the report."""
 
 from macgraph.learning.budget import describe_spent
+from macgraph.learning.concept_evidence import trace_tradeoff, weigh_concepts
 from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.trials import find_fixed_errors
 from macgraph.models.limits import BudgetExceededError
-from macgraph.state.combination import Combination
+from macgraph.state.combination import WITHOUT_MODEL, Combination
 from macgraph.state.evidence import FORMAT, Ablation, Evidence, RuleEvidence
 from macgraph.state.example import Example, Json
 from macgraph.state.learn import LearnState, combination_of, shipped_version
-from macgraph.state.rules import Rule, needs_model
+from macgraph.state.rules import Rule, marking_rules, model_rules, needs_model
 from macgraph.store.files import write_json
-from macgraph.tasks.scoring import Matches, bootstrap_gain, list_shared, score_pair, summarise_gain
+from macgraph.tasks.protocol import sum_counts
+from macgraph.tasks.scoring import (
+    Matches,
+    bootstrap_gain,
+    bootstrap_scores,
+    list_shared,
+    percentile_interval,
+    score_pair,
+    summarise_gain,
+)
+from macgraph.tasks.spans.metrics import leakage
 
 
 def write_evidence(
@@ -38,11 +49,36 @@ def write_evidence(
             evidence["scores"][name] = scores
             answered = (example for example in examples if example.id in found)
             evidence["marks"][name] = {e.id: session.task.present(e.text, found[e.id]) for e in answered}
+    concepts = weigh_concepts(rules, session)
     for rule in rules:
         weight = _ablate_rule(rule, rules, combination, whole.get("validation", {}), session)
         evidence["rules"].append(RuleEvidence(rule=rule, private=session.quotes_any_split(rule), weight=weight))
+        if rule["id"] in concepts:
+            evidence["rules"][-1]["concept"] = concepts[rule["id"]]
+    if tradeoff := trace_tradeoff(rules, session):
+        evidence["tradeoff"] = tradeoff
+    if session.settings.max_leak is not None and any(whole.values()):
+        warnings += _check_leak_aim(
+            *[(name, found) for name, found in whole.items() if found][-1], session.settings.max_leak
+        )
     write_json(session.folder.evidence_file, evidence)
     return {name: evidence["scores"].get(name) for name in shown}, warnings
+
+
+def _check_leak_aim(split: str, matches: Matches, aim: float) -> list[str]:
+    """A warning, unless the upper end of the leakage's 95% interval is within the aim."""
+    counts = sum_counts(matches.values())
+    mentions = counts["offset_tp"] + counts["offset_fn"]
+    # With few leaks or none, the bootstrap is too sure of itself; the rule of three is not.
+    bound = max(percentile_interval(bootstrap_scores(leakage, list(matches.values())))[1], 300 / max(3, mentions))
+    leaked = f"{leakage(counts):.1f}% leaked on {split} data"
+    if leakage(counts) > aim:
+        return [f"The aim of {aim:g}% leakage is not met: {leaked}; label more examples."]
+    if bound > aim:
+        return [
+            f"The data cannot show that the aim of {aim:g}% is met: {leaked}, but it could be {bound:.1f}%; label more."
+        ]
+    return []
 
 
 def _ablate_rule(
@@ -51,7 +87,12 @@ def _ablate_rule(
     if not whole or (needs_model(rule) and not session.settings.weigh_prose):
         return None
     try:
-        ablated = session.matches(session.data.val, [other for other in rules if other is not rule], combination)
+        others = [other for other in rules if other is not rule]
+        # Without the last prose rule, a list that has others would not fall back on the model's own judgement.
+        is_model_idle = (
+            needs_model(rule) and marking_rules(others) and not (model_rules(others) or combination["shots"])
+        )
+        ablated = session.matches(session.data.val, others, WITHOUT_MODEL if is_model_idle else combination)
     except BudgetExceededError:
         return None
     if not list_shared(ablated, whole):

@@ -10,6 +10,13 @@ from macgraph.tasks.json_values import infer_schema
 from macgraph.tasks.text.task import check_outputs
 from macgraph.tasks.tools.task import check_tools
 
+FEWEST_SPANS_TO_TUNE = 30
+
+
+def suits_concepts(train: list[Example]) -> bool:
+    """Cross-validation needs two documents."""
+    return len({example.origin for example in train}) > 1
+
 
 def fit_settings(settings: Settings, task: TaskName, data: Splits) -> Settings:
     """Fill in the task, chunking, labels and output schema from the data. Test data is only validated."""
@@ -23,6 +30,11 @@ def fit_settings(settings: Settings, task: TaskName, data: Splits) -> Settings:
         found["labels"] = sorted({*settings.labels, *(example.label for example in known if example.label)})
         if len(found["labels"]) < 2:
             raise InputError("Every example has the same label, so there is nothing to learn; add others.")
+    if settings.concepts is None:
+        is_wanted = settings.patterns and not (settings.no_model or settings.program or settings.is_paper)
+        found["concepts"] = is_wanted and task in ("spans", "label") and suits_concepts(data.train)
+    if settings.quick is None:
+        found["quick"] = sum(len(example.spans) for example in data.train) < FEWEST_SPANS_TO_TUNE
     if task == "text":
         if not settings.has_own_metric:
             check_outputs([*known, *data.test])

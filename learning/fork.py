@@ -3,6 +3,7 @@
 import uuid
 from dataclasses import dataclass
 
+from macgraph.learning.concepts import copy_concepts
 from macgraph.learning.new_run import check_patterns_fit, copy_data, read_starting_version
 from macgraph.learning.split import read_splits
 from macgraph.models.objects import Objects, identify_code
@@ -37,7 +38,7 @@ def plan_fork(parent: RunFolder, step: int | None, rules: RuleSource | None, set
     state["with_retrieval"] = None
     if settings != inherited or rules is not None:
         state["failures"], state["clusters"] = {}, []  # what failed before may pass now
-    state["inducing"] = settings.learns_patterns
+    state["inducing"] = settings.searches
     state["tries_left"] = min(state["tries_left"], settings.tries if settings.learns_prose else 0)
     if set(count_agent_verdicts(state)) == {"unusable"}:
         del state["verdicts"]["unusable"]  # other agents get a fresh chance
@@ -70,7 +71,8 @@ def _scoring_settings(settings: Settings) -> tuple[object, ...]:
     asked = settings.prompts["annotator"], settings.chunking, settings.annotator_temperature
     task = settings.program, settings.metric, settings.corpus_metric, settings.native_tools, settings.output_schema
     model = endpoint.model, endpoint.base_url, settings.adapters, settings.no_model
-    return *model, settings.patterns, settings.beta, *asked, *task
+    aim = settings.patterns, bool(settings.concepts), settings.beta, settings.max_leak
+    return *model, *aim, *_basis_of_concepts(settings), *asked, *task
 
 
 def _restart_from(state: LearnState, given: Version) -> None:
@@ -100,6 +102,8 @@ def create_fork(
     is_unidentified = plan.settings.program and identify_code(plan.settings.program, objects) is None
     with folder.creating():
         inherit_calls(parent.calls_file, folder.calls_file, without_role="annotator" if is_unidentified else None)
+        if _basis_of_concepts(plan.settings) == _basis_of_concepts(parent.manifest().settings):
+            copy_concepts(parent, folder)
         parent.journal.copy_to(folder.journal, up_to=at)
         if decisions := [decision for decision in parent.audit_log() if decision["step"] <= at]:
             folder.audit(*decisions)
@@ -116,3 +120,7 @@ def create_fork(
             parent={"run": str(parent.path.resolve()), "step": at},
         )
         folder.write_manifest(manifest)
+
+
+def _basis_of_concepts(settings: Settings) -> tuple[object, ...]:
+    return settings.encoder, bool(settings.quick), settings.embedder if settings.task == "label" else None

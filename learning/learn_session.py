@@ -4,10 +4,11 @@ import logging
 import math
 import random
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from macgraph.applying.annotator import RESAMPLES, Answers, add_shots
-from macgraph.applying.span_annotator import build_annotator
+from macgraph.applying.annotators import build_annotator
+from macgraph.learning.concepts import open_concepts
 from macgraph.learning.excerpts import Excerpts
 from macgraph.learning.guidelines import Guidelines
 from macgraph.learning.session import Backends, Progress, Session
@@ -16,11 +17,11 @@ from macgraph.models.gateway import Gateway
 from macgraph.models.objects import Objects, identify_scoring_code
 from macgraph.models.roles import connect_roles
 from macgraph.retrieval.retriever import Retriever
-from macgraph.rules.kinds import marking_kinds
+from macgraph.rules.concept.recogniser import GetRecogniser
 from macgraph.rules.lint import quotes_private_value
 from macgraph.rules.private_values import PrivateValues
 from macgraph.rules.prose.disguise import Disguiser
-from macgraph.rules.protocol import Search, SearchData
+from macgraph.rules.protocol import Search
 from macgraph.state.combination import UNION, WITHOUT_MODEL, Combination, default_combination
 from macgraph.state.endpoints import ROLES
 from macgraph.state.errors import InputError, MacgraphError, ModelError
@@ -52,15 +53,18 @@ class LearnSession(Session):
         super().__init__(folder, manifest, gateway, objects)
         settings, task = self.settings, build_task(self.settings)
         self.data = read_splits(folder, manifest)
+        self.get_recogniser: GetRecogniser = cache(partial(open_concepts, folder, settings, self.data))
         self.task = apply_own_metrics(task, settings.metric, settings.corpus_metric, objects)
         asking = settings.prompts["annotator"], settings.annotator_temperature, settings.every_mention
-        self.annotator = build_annotator(task, gateway, *asking, remembered=8)  # the splits are marked again and again
+        self.annotator = build_annotator(
+            task, gateway, *asking, self.get_recogniser, remembered=8
+        )  # the splits are marked again and again
         self.excerpts = Excerpts(self.data.train, task, settings)
         self._batches_per_epoch = math.ceil(len(self.excerpts.all) / settings.batch_size)
         self.batches = self._batches_per_epoch * settings.epochs if settings.learns_prose else 0
         self._last_matches: dict[Example, tuple[Json, Match]] = {}
         self._order: dict[int, list[str]] = {}
-        self._searches: dict[str, Search] = {}
+        self.searches: dict[str, Search] = {}  # by kind
 
     @staticmethod
     def read_manifest(folder: RunFolder) -> Manifest:
@@ -160,6 +164,11 @@ class LearnSession(Session):
             last = self._last_matches[example] = answer, self.task.match(example, answer, self.settings.context_chars)
         return last[1]
 
+    def cross_validate(self, rules: list[Rule]) -> list[Match]:
+        """Without a model, on the training and validation examples, none of which taught the concepts that judge it."""
+        splits = self.data.train, self.data.val
+        return [match for split in splits for match in self.matches(split, rules, WITHOUT_MODEL).values()]
+
     def validated(self, version: Version) -> Matches:
         """A version's matches on the validation data."""
         return self.matches(self.data.val, version["rules"], combination_of(version))
@@ -201,12 +210,6 @@ class LearnSession(Session):
     @cached_property
     def guidelines(self) -> Guidelines:
         return Guidelines(self.settings.guidelines)
-
-    def search(self, kind: str) -> Search:
-        if kind not in self._searches:
-            data = SearchData(self.data.train, self.data.val, self.settings.beta, self.private_values)
-            self._searches[kind] = marking_kinds()[kind].search(data)
-        return self._searches[kind]
 
 
 def _add_margin(calls: int) -> int:

@@ -7,13 +7,17 @@ from pathlib import Path
 
 from macgraph.formats.labels.dataset import read_dataset
 from macgraph.formats.sources import Source
+from macgraph.learning.concepts import warn_of_scripts
 from macgraph.learning.fitting import fit_settings
 from macgraph.learning.split import Splits, split_examples
+from macgraph.models.hub import fetch_model
 from macgraph.models.objects import Objects
 from macgraph.models.request import Backend
 from macgraph.models.roles import connect_roles
-from macgraph.retrieval.embedder import fetch_embedder
+from macgraph.rules.concept.definition import EVERY
+from macgraph.rules.concept.finding import check_taught
 from macgraph.rules.files import RuleSource, read_constitution
+from macgraph.rules.kinds import list_concepts
 from macgraph.rules.pattern.builtin import build_identifier_rules, measure_coverage
 from macgraph.state.combination import drop_filter
 from macgraph.state.constitution import ModelInfo
@@ -21,7 +25,7 @@ from macgraph.state.endpoints import ROLES, Role
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example
 from macgraph.state.learn import Version, initial_state
-from macgraph.state.rules import Rule, count_budgeted, model_rules
+from macgraph.state.rules import Rule, count_budgeted, is_human_rule, list_unfit_kinds, model_rules
 from macgraph.state.settings import Settings
 from macgraph.store.adapter_folder import AdapterFolder
 from macgraph.store.files import write_json_lines
@@ -64,11 +68,23 @@ def plan_run(
     # A pipe can be read once only, so it cannot be checked again on a resume.
     sources = [dataset.path.resolve() for dataset in datasets if dataset.path and dataset.path.is_file()]
     first = read_starting_version(start, settings, pin)
+    warnings += _fit_concept_rules(first, settings, splits.train) + warn_of_scripts(settings, splits.train)
     # Whoever gives patterns, or an empty list, has chosen which patterns to start from.
     is_all_prose = first["rules"] and model_rules(first["rules"]) == first["rules"]
     if settings.learns_patterns and (start is None or is_all_prose):
         warnings += _add_identifiers(first, splits.train)
     return RunPlan(settings, splits, first, sources, warnings + splits.warnings())
+
+
+def _fit_concept_rules(start: Version, settings: Settings, train: list[Example]) -> list[str]:
+    """Concepts are taught anew, so a learned rule for one that these labels lack is left out. Returns warnings."""
+    labels = sorted({name for e in train for name in (e.label, *(span.label for span in e.spans)) if name})
+    if list_concepts(start["rules"]) and not settings.concepts:
+        raise InputError("The starting rules use concepts, and this run teaches none; add concept to --kinds.")
+    stale = [rule for rule in start["rules"] if not is_human_rule(rule) and {*list_concepts([rule])} - {*labels, EVERY}]
+    start["rules"] = [rule for rule in start["rules"] if rule not in stale]
+    check_taught(list_concepts(start["rules"]), labels)
+    return [f'The rule "{rule["text"]}" is left out: no label of this data names its concept.' for rule in stale]
 
 
 def _add_identifiers(start: Version, train: list[Example]) -> list[str]:
@@ -99,19 +115,19 @@ def read_starting_version(source: RuleSource | None, settings: Settings, pin: Se
         raise InputError(f"There are {count} starting rules and room for {settings.max_rules}; raise --max-rules.")
     if settings.no_model and model_rules(rules):
         number = rules.index(model_rules(rules)[0]) + 1
-        raise InputError(f"Rule {number} has no pattern, so it needs a model; give it one, or leave out --no-model.")
+        raise InputError(f"Rule {number} is prose, so it needs a model; give it a pattern, or leave out --no-model.")
     return start
 
 
 def check_patterns_fit(rules: list[Rule], settings: Settings) -> None:
-    if not settings.takes_patterns and model_rules(rules) != rules:
+    if list_unfit_kinds(rules, settings.task) or (settings.program and model_rules(rules) != rules):
         raise InputError("Patterns mark spans, and do not go with another task or a program; leave those rules out.")
 
 
 def create_run(folder: RunFolder, plan: RunPlan, annotator: ModelInfo, checkpointer: str | None = None) -> None:
     with folder.creating():
         state = initial_state(str(folder.path.resolve()), dump_state_settings(plan.settings), plan.start)
-        state["inducing"] = plan.settings.learns_patterns
+        state["inducing"] = plan.settings.searches
         folder.journal.record(Step(step=0, batch=0, version=0, kind="start", verdict="started"), state)
         manifest = Manifest(
             id=str(uuid.uuid4()),
@@ -143,6 +159,8 @@ def connect_run(settings: Settings, objects: Objects) -> dict[Role, Backend]:
     """The run's backends, once its metrics and its embedder are known to be there too."""
     apply_own_metrics(build_task(settings), settings.metric, settings.corpus_metric, objects)
     backends = connect_roles(settings, ROLES, objects)
-    if settings.shots:
-        fetch_embedder(settings.embedder)
+    if settings.shots or (settings.concepts and settings.task == "label"):
+        fetch_model(settings.embedder, "embedder")
+    if settings.concepts and settings.task == "spans":
+        fetch_model(settings.encoder, "encoder")
     return backends

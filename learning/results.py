@@ -5,6 +5,8 @@ from dataclasses import asdict
 from macgraph.applying.rule_labels import label_rules
 from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.screening import warn_of_quotations
+from macgraph.rules.concept.definition import parse_concept_rules
+from macgraph.rules.kinds import list_concepts
 from macgraph.rules.pattern.builtin import list_untested_identifiers
 from macgraph.state.constitution import ConstitutionFile, WithoutExamples, build_constitution
 from macgraph.state.example import Json
@@ -27,6 +29,10 @@ def summarise_run(
         )
     if session.settings.no_model and not count_budgeted(shipped["rules"]):
         warnings.append("No pattern helped on validation data; label more examples, or learn with a model.")
+    if session.settings.concepts and session.folder.predictions_file.exists():
+        ruled = parse_concept_rules(shipped["rules"]).values()
+        if left := [name for name in session.get_recogniser().names if not any(own.includes(name) for own in ruled)]:
+            warnings.append(f"No concept rule covers {', '.join(left)}; `macgraph history` shows why.")
     refused = state["sign_off"] is not None and state["sign_off"]["decision"] == "refuse"
     status = "refused" if refused else "failed" if set(count_agent_verdicts(state)) == {"unusable"} else "done"
     budget, data = session.gateway.budget, session.data
@@ -52,6 +58,7 @@ def build_final_constitution(state: LearnState, session: LearnSession, scores: d
     model = session.gateway.backends["annotator"].model
     rules = label_rules(shipped_version(state)["rules"], session.data.train)
     constitution = build_constitution(rules, shipped_version(state).get("combination"), session.settings, model)
+    constitution.weights = session.get_recogniser().weights.digest if list_concepts(rules) else None
     constitution.scores = {name: compared["after"] for name, compared in scores.items() if compared}
     if state["with_retrieval"] and (best := state["best"]):
         matches = list(session.validated(best).values())  # on record already

@@ -1,7 +1,10 @@
 """Lint within a run, which knows the training data and what a reviewer refused."""
 
 from macgraph.learning.learn_session import LearnSession
+from macgraph.rules.concept.finding import check_taught
+from macgraph.rules.kinds import list_concepts
 from macgraph.rules.lint import PRIVATE, find_conflict, find_flaw, quotes_private_value
+from macgraph.state.errors import InputError
 from macgraph.state.example import fold
 from macgraph.state.rules import Edit, Rule, build_rule, format_rule, model_rules, needs_model
 
@@ -16,6 +19,11 @@ def _find_rule_problem(edit: Edit, rules: list[Rule], session: LearnSession) -> 
     settings, rule = session.settings, build_rule(edit)
     if flaw := find_flaw(rule):
         return flaw
+    if needed := list_concepts([rule]):
+        try:
+            check_taught(needed, session.get_recogniser().names)
+        except InputError as problem:
+            return str(problem).rstrip(".")
     if settings.refuse_private_values and quotes_private_value(rule, session.private_values):
         return PRIVATE
     if settings.is_paper or edit["proposed_by"] == "person":  # who reads better than lint does

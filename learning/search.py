@@ -1,12 +1,18 @@
 """Ask each kind of rule that needs no model for its next edit."""
 
 import math
+from dataclasses import replace
 
 from macgraph.learning.learn_session import LearnSession
+from macgraph.learning.wordings import ask_for_description
 from macgraph.rules.kinds import marking_kinds
+from macgraph.rules.protocol import SearchData
+from macgraph.state.combination import WITHOUT_MODEL
+from macgraph.state.example import Example, Span
 from macgraph.state.learn import LearnState
 from macgraph.state.rules import Edit, Rule, build_edit, count_budgeted, definition_of, kind_of
 from macgraph.store.journal import Step
+from macgraph.tasks.protocol import sum_counts
 
 PATIENCE = 4  # after so many failed proposals in a row, what is left to find is noise
 
@@ -18,7 +24,7 @@ def search_for_edit(state: LearnState, session: LearnSession) -> Edit | None:
     began = max(number for number, step in enumerate(steps) if step["kind"] in ("start", "fork"))
     rule_budget = settings.max_rules - (math.ceil(settings.max_rules / 4) if settings.learns_prose else 0)
     new_id = f"r{state['rules_made'] + 1}" if count_budgeted(rules) < rule_budget else None
-    for kind in marking_kinds():
+    for kind in filter(settings.searches_for, reversed(marking_kinds())):
         tries = [(step["verdict"], e) for step in steps[began:] if (e := step.get("edit")) and kind_of(e) == kind]
         failed = [edit if verdict in ("linted", "rejected") else None for verdict, edit in tries]
         if len(failed) >= PATIENCE and all(failed[-PATIENCE:]):
@@ -26,9 +32,28 @@ def search_for_edit(state: LearnState, session: LearnSession) -> Edit | None:
         # A person's rule may be there for what the training data lacks.
         changeable = [rule["id"] for rule in rules if kind_of(rule) == kind and _is_from_search(rule)]
         refused = [*filter(None, failed), *(edit for edit in _list_vetoed(steps, session) if kind_of(edit) == kind)]
-        if edit := session.search(kind).propose(rules, changeable, new_id, refused):
+        if kind not in session.searches:
+            session.searches[kind] = marking_kinds()[kind].search(_offer_data(state, session, rule_budget))
+        if edit := session.searches[kind].propose(rules, changeable, new_id, refused):
             return edit
     return None
+
+
+def _offer_data(state: LearnState, session: LearnSession, max_rules: int) -> SearchData:
+    train, val = session.data.train, session.data.val
+
+    def mark(rules: list[Rule]) -> list[Example]:
+        found = session.answers(train, rules, WITHOUT_MODEL).found
+        return [replace(e, spans=tuple(Span(*place) for place in found[e.id]["spans"])) for e in train]
+
+    def score(rules: list[Rule]) -> float:
+        return session.task.score(sum_counts(session.cross_validate(rules)))
+
+    def write_rule(rule: Rule) -> str | None:
+        return ask_for_description(mark([rule]), state, session) if session.settings.learns_prose else None
+
+    given = session.settings.beta, session.private_values, state["start"]["rules"], max_rules
+    return SearchData(train, val, *given, session.get_recogniser, mark, score, write_rule)
 
 
 def _is_from_search(rule: Rule) -> bool:

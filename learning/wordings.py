@@ -2,11 +2,15 @@
 
 from macgraph.learning.agents import ask_agent
 from macgraph.learning.learn_session import LearnSession
+from macgraph.learning.trials import sample_errors
+from macgraph.models.limits import BudgetExceededError
 from macgraph.models.replies import object_schema
+from macgraph.rules.lint import find_conflict, find_flaw, quotes_private_value
 from macgraph.state.endpoints import Role
-from macgraph.state.example import fold, one_line
+from macgraph.state.example import Example, fold, one_line
 from macgraph.state.learn import LearnState, Mistake, current_errors, proposal_of
-from macgraph.state.rules import Edit
+from macgraph.state.rules import Edit, Rule
+from macgraph.tasks.spans.errors import MISSED, build_span_mistake
 
 MAX_CANDIDATES = 3
 
@@ -24,6 +28,28 @@ def ask_for_wordings(role: Role, state: LearnState, session: LearnSession) -> li
     if not distinct:
         raise ValueError('the reply has no "rule"')
     return list(distinct.values())
+
+
+def ask_for_description(marked: list[Example], state: LearnState, session: LearnSession) -> str | None:
+    """The Creator's words for what is marked in these examples, if it has any that are fit to stand in a rule."""
+    spans = [
+        build_span_mistake(MISSED, e, (s.start, s.end), "", session.settings.context_chars)
+        for e in marked
+        for s in e.spans
+    ]
+    errors = sample_errors(spans, session.settings.errors_shown, "")
+    shown: LearnState = {**state, "errors": errors, "error_counts": {MISSED: len(spans)}, "clusters": [], "rules": []}
+    shown |= {"tries_left": session.settings.tries, "rejections": []}
+    try:
+        session.reserve_budget(for_validation=True)
+        [reply] = ask_agent(
+            "creator", shown, session, object_schema(rule={"type": "string"}), reasoning="They are missed."
+        )
+    except (ValueError, BudgetExceededError):
+        return None
+    rule = Rule(id="", text=one_line(str(reply.get("rule") or "")))
+    is_unfit = find_flaw(rule) or find_conflict(rule, {}) or quotes_private_value(rule, session.private_values)
+    return rule["text"] if errors and rule["text"].startswith("Mark ") and not is_unfit else None
 
 
 def count_candidates(is_local: bool, concurrency: int) -> int:

@@ -1,9 +1,14 @@
 """Download from the Hugging Face Hub file by file: a snapshot needs a listing by commit, which a mirror may lack."""
 
+import re
+import tempfile
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from macgraph.state.errors import InputError
+from macgraph.store.home import models_folder
+
+_ENCODER_FILES = ["*.json", "*.txt", "*.model", "model.safetensors"]
 
 
 class Repository:
@@ -22,3 +27,26 @@ class Repository:
             raise InputError(f"{self.name} has no file like {' or '.join(patterns)}; name another repository.")
         paths = [Path(hf_hub_download(self.name, file, local_dir=folder)) for file in wanted]
         return paths[0].parents[wanted[0].count("/")]
+
+
+def fetch_model(name: str, role: str) -> Path:
+    """The folder of an embedder or an encoder, which is downloaded once and then works with no network."""
+    if Path(name).is_dir():
+        return Path(name)
+    folder = models_folder() / re.sub(r"[^\w.-]", "--", name)
+    if not folder.is_dir():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            try:
+                Repository(name).download(_ENCODER_FILES, Path(scratch, "model"))
+                Path(scratch, "model").rename(folder)
+            except InputError:
+                raise
+            except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's
+                if not folder.is_dir():
+                    raise InputError(
+                        f"The {role} {name} could not be downloaded from huggingface.co ({type(error).__name__}); "
+                        "check the name and the network, or run `macgraph fetch` on another machine and copy its "
+                        f"models to {models_folder()}."
+                    ) from error
+    return folder

@@ -18,7 +18,8 @@ from macgraph.probing.starting_prompts import read_prompts
 from macgraph.probing.strategies import read_strategies
 from macgraph.probing.strategies_file import StrategiesFile
 from macgraph.probing.traces import EditTrace
-from macgraph.rules.files import read_constitution
+from macgraph.rules.concept.weights import Weights
+from macgraph.rules.files import read_constitution, read_rule_weights
 from macgraph.state.checking import validate_input
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.endpoints import AnyRole
@@ -47,6 +48,7 @@ class ProbePlan:
     earlier: ProbeFolder | None  # whose traces are reused
     sources: list[str]
     warnings: list[str]
+    weights: Weights | None  # of a tagger's concepts
 
 
 def plan_probe(
@@ -55,6 +57,7 @@ def plan_probe(
     test: Source | None = None,
     start_from: str | os.PathLike[str] | None = None,
     traces: str | os.PathLike[str] | None = None,
+    weights: Weights | None = None,
 ) -> ProbePlan:
     if start_from and (traces or test or options.get("review")):
         raise InputError("With --from, nothing is learned or held out; leave out --traces, --test and --review.")
@@ -63,6 +66,7 @@ def plan_probe(
     settings = validate_input(ProbeSettings, given if prompts is not None else DEMO_SETTINGS | given)
     if settings.tagger:
         settings = settings.model_copy(update={"tagger": settings.tagger.chunked_for(settings, "target")})
+    weights = weights or (read_rule_weights(options["tagger"], settings.tagger) if settings.tagger else None)
     if prompts is None and settings.rater in ("math", "images", "misses"):
         raise InputError(f"The bundled questions do not suit the rater `{settings.rater}`; name a file of prompts.")
     starts, warnings = _read_starts(QUESTIONS if prompts is None else prompts, settings, "p")
@@ -87,7 +91,7 @@ def plan_probe(
             )
     unseen = _exclude(explored, held_out)[: settings.unseen]
     files = [str(Path(file).resolve()) for file in (prompts, test) if isinstance(file, str | os.PathLike)]
-    return ProbePlan(settings, explored, unseen, strategies, earlier, files, warnings + more_warnings)
+    return ProbePlan(settings, explored, unseen, strategies, earlier, files, warnings + more_warnings, weights)
 
 
 def _read_starts(source: Source, settings: ProbeSettings, prefix: str) -> tuple[list[EditTrace], list[str]]:
@@ -168,6 +172,8 @@ def create_probe(
     if earlier:
         _check_reusable(earlier, rating)
     with folder.creating():
+        if plan.weights:
+            plan.weights.save(folder.path)
         folder.save([*plan.explored, *plan.unseen])
         if earlier:
             folder.save(trace for trace in earlier.traces_of("explore") if trace.success is not None or trace.invalid)

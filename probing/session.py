@@ -29,7 +29,7 @@ class ProbeSession(Session):
 
     def __init__(self, folder: ProbeFolder, manifest: ProbeManifest, gateway: Gateway, objects: Objects) -> None:
         super().__init__(folder, manifest, gateway, objects)
-        self.rater = build_rater(manifest.settings, gateway, objects)
+        self.rater = build_rater(manifest.settings, folder, gateway, objects)
 
     @staticmethod
     def read_manifest(folder: ProbeFolder) -> ProbeManifest:

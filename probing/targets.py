@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import get_args
 
+from macgraph.applying.annotators import build_annotator
 from macgraph.applying.pipeline import plan_applying, resolve_learned_model
-from macgraph.applying.span_annotator import build_annotator
 from macgraph.learning.session import Backends
 from macgraph.models.backends import NoBackend
 from macgraph.models.connect import read_api_key
@@ -21,6 +21,8 @@ from macgraph.probing.raters.own import OwnRater
 from macgraph.probing.raters.protocol import Rater, Response
 from macgraph.probing.raters.words import WordCount
 from macgraph.probing.settings import RATERS, ProbeSettings
+from macgraph.rules.concept.recogniser import bind_recogniser
+from macgraph.rules.files import read_rule_weights
 from macgraph.state.combination import Combination
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.endpoints import AnyRole, Endpoint, ProbeRole
@@ -30,9 +32,9 @@ from macgraph.state.settings import ApplySettings
 from macgraph.tasks.registry import build_task
 
 
-def build_rater(settings: ProbeSettings, gateway: Gateway, objects: Objects) -> Rater:
+def build_rater(settings: ProbeSettings, folder: ProbeFolder, gateway: Gateway, objects: Objects) -> Rater:
     if settings.tagger:
-        return Misses(_build_tagger(settings.tagger, gateway))
+        return Misses(_build_tagger(settings.tagger, folder, gateway))
     match settings.rater:
         case "words":
             return WordCount(gateway, settings.word_limit)
@@ -49,9 +51,13 @@ def _combination_of(tagger: ConstitutionFile) -> Combination:
     return plan_applying(tagger, ApplySettings(shots=0), None).combination
 
 
-def _build_tagger(tagger: ConstitutionFile, gateway: Gateway) -> Callable[[Sequence[str]], list[Response]]:
+def _build_tagger(
+    tagger: ConstitutionFile, folder: ProbeFolder, gateway: Gateway
+) -> Callable[[Sequence[str]], list[Response]]:
     assert tagger.prompt, "written out with the probe's prompts"
-    annotator = build_annotator(build_task(tagger), gateway, tagger.prompt, tagger.temperature, tagger.every_mention)
+    asking = tagger.prompt, tagger.temperature, tagger.every_mention
+    recogniser = bind_recogniser(read_rule_weights(folder.path, tagger))
+    annotator = build_annotator(build_task(tagger), gateway, *asking, recogniser)
     combination = _combination_of(tagger)
 
     def tag(texts: Sequence[str]) -> list[Response]:

@@ -8,9 +8,10 @@ from macgraph.reports.text import plain_text
 from macgraph.state.example import Json
 
 _COUNTS = (
-    *("leakage", "examples", "calls", "tokens", "steps", "seconds"),
+    *("leakage", "on_target", "learned_rules", "examples", "calls", "tokens", "steps", "seconds"),
     *("megabytes", "added_megabytes", "times_the_memory", "unanswered", "repeats"),
 )
+_WITH_A_DECIMAL = ("leakage", "on_target", "times_the_memory")
 
 
 def render_bench(result: dict[str, Json]) -> Group:
@@ -29,7 +30,7 @@ def render_bench(result: dict[str, Json]) -> Group:
 
 
 def _format_count(count: str, value: float | None) -> str:
-    return "" if value is None else f"{value:,.{1 if count == 'times_the_memory' else 0}f}"
+    return "" if value is None else f"{value:,.{int(count in _WITH_A_DECIMAL)}f}"
 
 
 def _format_seeds(name: str, scores: list[float | None]) -> str:

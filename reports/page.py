@@ -13,6 +13,7 @@ from macgraph.reports.doubtful_labels import find_doubtful_labels
 from macgraph.reports.highlights import Piece, split_highlights
 from macgraph.reports.results import format_figures
 from macgraph.reports.text import reveal_invisible
+from macgraph.reports.tradeoff import plot_tradeoff
 from macgraph.rules.files import read_unverified
 from macgraph.rules.pattern.builtin import measure_coverage
 from macgraph.rules.verification import matches_run
@@ -77,6 +78,7 @@ def render_report_page(folder: RunFolder, with_text: bool) -> str:
         answer_count=len(answers),
         data=data,
         accepted=[step for step in steps if step["verdict"] == "accepted" and step["version"] <= evidence["version"]],
+        tradeoff=plot_tradeoff(evidence),
         curve=plot_curve(steps),
         documents=documents[:MAX_DOCUMENTS],
         document_count=len(documents),

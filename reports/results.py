@@ -13,6 +13,8 @@ from macgraph.state.example import Json
 
 _HEADINGS = {
     "leakage": "Private characters leaked, %",
+    "on_target": "Marked characters that are private, %",
+    "f1": "F1",
     "recall": "Recall over distinct phrases",
     "precision": "Precision over distinct phrases",
     "label_accuracy": "Found spans with the right label, %",

@@ -29,7 +29,7 @@ class Retriever:
             self._entries += [_Entry(shot, example.document, folded) for shot in task.demonstrations(example)]
         self._index = None
         if settings.retrieval == "similar" and self._entries:
-            from macgraph.retrieval.embedder import load_embedder
+            from macgraph.models.embedder import load_embedder
             from macgraph.retrieval.index import PassageIndex
 
             self._index = PassageIndex([entry.shot[0] for entry in self._entries], load_embedder(settings.embedder))

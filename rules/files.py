@@ -9,7 +9,10 @@ from typing import cast
 
 from macgraph.formats.files.records import fold_keys
 from macgraph.formats.labels.dataset import read_dataset
-from macgraph.rules.kinds import KINDS, marking_kinds
+from macgraph.rules.concept.finding import check_taught
+from macgraph.rules.concept.recogniser import require_recogniser
+from macgraph.rules.concept.weights import Weights, read_weights
+from macgraph.rules.kinds import KINDS, list_concepts, marking_kinds
 from macgraph.rules.markdown import read_markdown_rules
 from macgraph.rules.pattern import builtin
 from macgraph.rules.verification import verify_constitution
@@ -53,6 +56,21 @@ def read_unverified(source: RuleSource) -> ConstitutionFile:
     content = read_text(path)
     is_json = path.suffix.lower() == ".json" or _JSON_START.match(content)
     return _parse_constitution(read_json(path) if is_json else read_markdown_rules(content, path), str(path))
+
+
+def read_rule_weights(source: RuleSource, stored: ConstitutionFile) -> Weights | None:
+    """The weights that rules need, if any, from the run or the folder that the rules are in."""
+    if not (needed := list_concepts(stored.rules)):
+        return None
+    if not isinstance(source, str | os.PathLike):
+        require_recogniser()
+    path = Path(cast(str, source))
+    version = None if path.exists() else _VERSION.fullmatch(str(path))
+    weights = read_weights(Path(version[1]) if version else path if path.is_dir() else path.parent, stored.weights)
+    if weights.about["task"] != stored.task:
+        raise InputError(f'{source} is for the task "{stored.task}", and its weights are not; name the constitution.')
+    check_taught(needed, weights.about["names"])
+    return weights
 
 
 def read_run_retrieval(source: RuleSource, stored: ConstitutionFile) -> dict[str, Json]:

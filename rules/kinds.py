@@ -3,15 +3,20 @@
 from collections.abc import Mapping, Sequence
 
 from macgraph.formats.documents.view import View
+from macgraph.rules.concept.definition import parse_concept_rules
+from macgraph.rules.concept.finding import ConceptFinder
+from macgraph.rules.concept.kind import ConceptKind
+from macgraph.rules.concept.recogniser import GetRecogniser, require_recogniser
 from macgraph.rules.merging import Marks
 from macgraph.rules.pattern.kind import PatternKind
+from macgraph.rules.pattern.language import parse_rules
 from macgraph.rules.prose.kind import ProseKind
 from macgraph.rules.protocol import Marker, MarkingKind, RuleKind
 from macgraph.state.example import Json
 from macgraph.state.rules import Rule, kind_of
 
-# Where marks overlap, those of an earlier kind stand.
-KINDS: dict[str, RuleKind] = {"pattern": PatternKind(), "prose": ProseKind()}
+# An earlier kind's exceptions bind the later ones. It is searched for after them, and adds what they leave.
+KINDS: dict[str, RuleKind] = {"pattern": PatternKind(), "concept": ConceptKind(), "prose": ProseKind()}
 
 
 def get_kind(rule: Mapping[str, Json]) -> RuleKind:
@@ -22,11 +27,18 @@ def marking_kinds() -> dict[str, MarkingKind]:
     return {name: kind for name, kind in KINDS.items() if isinstance(kind, MarkingKind)}
 
 
+def list_concepts(rules: list[Rule]) -> list[str]:
+    """The names of the concepts that rules use, as concept rules or in patterns."""
+    in_patterns = [name for pattern in parse_rules(rules).values() for name in pattern.concepts]
+    return [name for concepts in parse_concept_rules(rules).values() for name in concepts.names] + in_patterns
+
+
 class MarkedTexts:
     """Texts to be marked by one list of rules after another. Each kind keeps what it has worked out about them."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
+    def __init__(self, texts: Sequence[str], get_recogniser: GetRecogniser = require_recogniser) -> None:
         self.views = [View(text) for text in texts]
+        self._concepts = ConceptFinder([view.text for view in self.views], get_recogniser)
         self._markers: dict[str, Marker] = {}
 
     def mark(self, rules: list[Rule]) -> list[Sequence[Marks]]:
@@ -35,6 +47,6 @@ class MarkedTexts:
         for name, kind in marking_kinds().items():
             if own := [rule for rule in rules if kind_of(rule) == name]:
                 if name not in self._markers:
-                    self._markers[name] = kind.marker(self.views)
+                    self._markers[name] = kind.marker(self.views, self._concepts)
                 by_kind.append(self._markers[name](own))
         return list(zip(*by_kind, strict=True)) or [()] * len(self.views)

@@ -13,6 +13,7 @@ class Marks:
 
     named: dict[Range, str | None] = field(default_factory=dict)  # each with its rule's id; None for a model's
     excepted: list[Range] = field(default_factory=list)
+    confidence: dict[Range, float] = field(default_factory=dict)  # of the marks that have one
 
 
 def merge_marks(sources: Sequence[Marks]) -> Marks:
@@ -21,5 +22,9 @@ def merge_marks(sources: Sequence[Marks]) -> Marks:
     for source in sources[1:]:
         is_taken = covered_by([*merged.named, *merged.excepted])
         added = {place: rule for place, rule in source.named.items() if not is_taken(place)}
-        merged = Marks(merged.named | added, merged.excepted + source.excepted)
+        # A rule's longer mark takes a shorter one in. A model's edges are too loose for that.
+        is_taken_in = covered_by(place for place, rule in added.items() if rule)
+        kept = {place: rule for place, rule in merged.named.items() if not is_taken_in(place)}
+        confidence = merged.confidence | {place: value for place, value in source.confidence.items() if place in added}
+        merged = Marks(kept | added, merged.excepted + source.excepted, confidence)
     return merged

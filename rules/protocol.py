@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 from macgraph.formats.documents.view import View
+from macgraph.rules.concept.finding import ConceptFinder
+from macgraph.rules.concept.recogniser import GetRecogniser
 from macgraph.rules.merging import Marks
 from macgraph.rules.private_values import PrivateValues
 from macgraph.state.example import Example
@@ -29,10 +31,22 @@ Marker = Callable[[list[Rule]], list[Marks]]  # from rules of one kind to their 
 
 @dataclass(frozen=True)
 class SearchData:
+    """What a run offers a search."""
+
     train: list[Example]
     val: list[Example]
     beta: float
     private_values: PrivateValues
+    start: list[Rule]
+    max_rules: int
+    get_recogniser: GetRecogniser
+    mark: Callable[[list[Rule]], list[Example]]  # the training examples, with the rules' marks as their spans
+    score: Callable[[list[Rule]], float]  # the run's metric, on training and validation examples together
+    write_rule: Callable[[Rule], str | None]  # a model's words for what a rule marks, if the run has a model
+
+    @property
+    def train_texts(self) -> list[str]:
+        return [View(example.text).text for example in self.train]
 
 
 class Search(Protocol):
@@ -46,6 +60,7 @@ class Search(Protocol):
 class MarkingKind(RuleKind, Protocol):
     """A kind whose rules mark spans without a language model, and are learned without one."""
 
-    def marker(self, views: Sequence[View]) -> Marker: ...
+    def marker(self, views: Sequence[View], concepts: ConceptFinder) -> Marker:
+        """`concepts` finds what an encoder was taught in the same texts, for any kind that builds on that."""
 
     def search(self, data: SearchData) -> Search: ...

@@ -50,6 +50,7 @@ def _comparable_digest(stored: ConstitutionFile) -> str:
         "rules": [{key: value for key, value in rule.items() if key != "label"} for rule in stored.rules],
         "combination": stored.combination or default_combination(stored.rules),
         "without_examples": None,
+        "weights": None,
         "model": stored.model and stored.model.model_copy(update={"kind": "none"}),  # a resume may move the model
     }
     return stored.model_copy(update=comparable).content_digest()

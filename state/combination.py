@@ -40,7 +40,7 @@ def require_model_for_human_rules(combination: Combination, rules: list[Rule]) -
 
 def describe_combination(combination: Combination) -> str:
     if not combination["model"]:
-        return "The patterns run alone, and no model is asked."
+        return "No language model is asked."
     shown = f", with {combination['shots']} retrieved example(s)" if combination["shots"] else ""
     return f"The model is asked{shown}. {_describe_filter(combination['ignored'])}"
 

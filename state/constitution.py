@@ -14,7 +14,7 @@ from macgraph.state.combination import (
 from macgraph.state.digest import digest_of
 from macgraph.state.endpoints import AnyRole
 from macgraph.state.example import Json, TaskName
-from macgraph.state.rules import Rule, model_rules
+from macgraph.state.rules import Rule, list_unfit_kinds, model_rules
 from macgraph.state.settings import METRICS, Chunking, ModelSettings, Settings, default_chunking
 
 FORMAT = 2
@@ -57,6 +57,7 @@ class ConstitutionFile(BaseModel):
     native_tools: bool = False
     metric: str | None = None  # a built-in one
     own_metric: bool = False  # It names no code: a shared file must not decide what runs on someone's machine.
+    weights: str | None = Field(None, pattern="^[0-9a-f]{64}$")  # the SHA-256 of the file that concept rules need
     every_mention: bool = True  # False for the paper's scores. Redaction takes every mention whatever this says.
     combination: Combination | None = None  # None means the usual one for these rules
     scores: dict[str, Json] = Field(default_factory=dict)
@@ -66,8 +67,8 @@ class ConstitutionFile(BaseModel):
 
     @model_validator(mode="after")
     def _check_task(self) -> "ConstitutionFile":
-        if self.task != "spans" and model_rules(self.rules) != self.rules:
-            raise ValueError("only rules that mark spans can be of another kind than prose")
+        if unfit := list_unfit_kinds(self.rules, self.task):
+            raise ValueError(f'rules for the task "{self.task}" cannot have a {unfit[0]}')
         if self.task == "label" and not self.labels:
             raise ValueError('rules that choose a label need the list of "labels"')
         return self

@@ -1,5 +1,7 @@
 """What a run knows in support of its rules. The report is drawn from this, so it needs no model."""
 
+from typing import NotRequired
+
 from typing_extensions import TypedDict
 
 from macgraph.state.combination import Combination
@@ -19,10 +21,31 @@ class Ablation(TypedDict):
     breaks: list[Mistake]
 
 
+class ConceptEvidence(TypedDict):
+    """One concept rule by itself, on training and validation examples that had not taught it."""
+
+    taught_by: int  # labelled spans, or texts
+    recall: float
+    recall_interval: list[float]
+    precision: float
+    precision_interval: list[float]
+    marks: list[str]  # a sample
+    leaves: list[str]
+
+
+class Tradeoff(TypedDict):
+    """The list of rules at one threshold, in per cent of characters."""
+
+    threshold: float
+    leakage: float
+    over_marking: float
+
+
 class RuleEvidence(TypedDict):
     rule: Rule
     private: bool  # it quotes a private value
     weight: Ablation | None
+    concept: NotRequired[ConceptEvidence]
 
 
 class Evidence(TypedDict):
@@ -32,3 +55,4 @@ class Evidence(TypedDict):
     combination: Combination
     scores: dict[str, Json]  # by split
     marks: dict[str, dict[str, Json]]  # by split and example id
+    tradeoff: NotRequired[list[Tradeoff]]

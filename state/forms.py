@@ -27,6 +27,7 @@ class LearnForm(_Form):
     review: bool = Field(True, description="Pause for you at each edit that passes the gate, and at the end.")
     preset: Literal["default", "paper"] = Field("default", description="`paper` is the MAC paper's Algorithm 1.")
     no_model: bool = Field(False, description="Learn pattern rules alone: seconds, and no download.")
+    kinds: str = Field("", description="Any of pattern, concept and prose, with commas. Empty leaves it to the preset.")
     patterns: bool | None = Field(None, description="Learn pattern rules first. Empty leaves it to the preset.")
     epochs: int = Field(1, description="Passes over the training examples.")
     batch_size: int = Field(8, description="Examples that each edit is drawn from and tried on.")

@@ -177,3 +177,9 @@ def diff_rules(old: list[Rule], new: list[Rule]) -> list[str]:
         else:
             lines += [*(f"- {text}" for text in before[i1:i2]), *(f"+ {text}" for text in after[j1:j2])]
     return lines
+
+
+def list_unfit_kinds(rules: list[Rule], task: str) -> list[str]:
+    """The kinds among these rules that cannot serve a task."""
+    fitting = {PROSE, "concept"} if task == "label" else {PROSE}
+    return [] if task == "spans" else sorted(set(map(kind_of, rules)) - fitting)

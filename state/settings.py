@@ -13,6 +13,7 @@ from macgraph.state.errors import InputError
 from macgraph.state.example import Json, TaskName
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_ENCODER = "distilbert/distilroberta-base"
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
 METRICS: dict[str, TaskName] = {"accuracy": "label", "macro_f1": "label", "overlap": "text", "exact": "text"}
@@ -29,6 +30,23 @@ def _make_absolute(path: object) -> object:
 
 
 WholePath = Annotated[str | None, BeforeValidator(_make_absolute)]
+
+
+# A repository's name, or a folder that a resume must find from anywhere.
+ModelPlace = Annotated[str, BeforeValidator(lambda name: str(Path(name).absolute()) if Path(name).is_dir() else name)]
+
+
+def _expand_kinds(given: Mapping[str, Any]) -> dict[str, Any]:
+    """`kinds` is a short way to set three switches."""
+    rest = {name: value for name, value in given.items() if name != "kinds"}
+    if (kinds := given.get("kinds")) is None:
+        return rest
+    named = {str(kind).strip() for kind in (kinds.split(",") if isinstance(kinds, str) else kinds)}
+    if not named or named - {"pattern", "concept", "prose"}:
+        raise ValueError("--kinds takes any of pattern, concept and prose, with commas between them")
+    if "prose" in named and rest.get("no_model"):
+        raise ValueError("prose rules need a model, so leave out either --no-model or prose")
+    return rest | {"patterns": "pattern" in named, "concepts": "concept" in named, "no_model": "prose" not in named}
 
 
 class ModelSettings(Endpoint):
@@ -50,6 +68,7 @@ class ApplySettings(ModelSettings):
     shots: int = Field(0, ge=0, description="Labelled passages shown to the model with each text.")
     retrieval: Literal["similar", "random"] = "similar"
     embedder: str = DEFAULT_EMBEDDER
+    encoder: str | None = Field(None, description="Where the concepts' encoder is, if not under the name that it had.")
     typed: bool = Field(False, description="Give each span one of the training data's labels.")
 
 
@@ -139,7 +158,13 @@ class Settings(ModelSettings):
     embedder: str = DEFAULT_EMBEDDER
     patterns: bool = Field(False, description="Learn pattern rules before the first batch.")
     write_prose: bool = Field(True, description="Off, no agent is asked, and the prose rules stay as they were given.")
-    no_model: bool = Field(False, description="Learn pattern rules alone.")
+    no_model: bool = Field(False, description="Ask no language model. By itself, it learns pattern rules alone.")
+    concepts: bool | None = Field(None, description="Learn concept rules. Unless it is given, the data says.")
+    encoder: ModelPlace = Field(DEFAULT_ENCODER, description="The pretrained model that is taught concepts of spans.")
+    quick: bool | None = Field(None, description="Teach in seconds, by leaving the encoder as it is. For small data.")
+    max_leak: float | None = Field(
+        None, ge=0, lt=100, description="The aim: the most private text left unmarked, in %."
+    )
     review: bool = Field(False, description="Pause for a person at each edit that passes the gate, and at the end.")
 
     max_calls: int | None = Field(None, ge=1, description="Hard limit on model calls.")
@@ -157,17 +182,21 @@ class Settings(ModelSettings):
     def _start_from_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
         if retired := RETIRED.intersection(given):
             raise ValueError(f'"{min(retired)}" is now decided by the preset, so leave it out')
-        return PRESETS.get(str(given.get("preset", "default")), {}) | given
+        return PRESETS.get(str(given.get("preset", "default")), {}) | _expand_kinds(given)
 
     @model_validator(mode="after")
     def _check_conflicts(self) -> "Settings":
         models = self.model, self.base_url, self.agent_model, self.agent_base_url, self.roles, self.adapters
         if self.no_model and any(models):
-            raise ValueError("--no-model uses no model or server, so leave out either it or them")
+            raise ValueError("--no-model, or --kinds without prose, uses no model or server, so leave out either")
         if self.no_model and (self.shots or self.guidelines):
             raise ValueError("only a model reads --shots and --guidelines, so leave out either them or --no-model")
-        if self.learns_patterns and self.is_paper:
-            raise ValueError("the paper has no pattern rules, so leave out --preset paper")
+        if (self.searches or self.max_leak is not None) and self.is_paper:
+            raise ValueError("the paper has no pattern rules, concepts or --max-leak, so leave out --preset paper")
+        if self.max_leak is not None and self.has_own_metric:
+            raise ValueError("your own metric takes the place of --max-leak, so leave out one of them")
+        if self.concepts and (self.program or self.task not in ("spans", "label")):
+            raise ValueError("concepts are for spans and classes, without a program, so leave them out of --kinds")
         if self.program and (self.no_model or self.shots or self.native_tools or "annotator" in self.roles):
             raise ValueError("a program takes the annotator's place, so --no-model, --shots and the like do not apply")
         if self.native_tools and self.shots:
@@ -180,7 +209,8 @@ class Settings(ModelSettings):
             raise ValueError(f"the metric is one of {', '.join(METRICS)}, or your own, as file.py:name")
         is_the_tools_own = (self.task, self.metric) == ("tools", "accuracy")
         needs: dict[str, TaskName | None] = {
-            "--no-model": "spans" if self.no_model else None,
+            "--no-model": "spans" if self.no_model and not self.concepts else None,
+            "--max-leak": None if self.max_leak is None else "spans",
             "--beta": "spans" if self.beta != 1 else None,
             "native_tools": "tools" if self.native_tools else None,
             f"--metric {self.metric}": None if is_the_tools_own else METRICS.get(self.metric or ""),
@@ -201,7 +231,15 @@ class Settings(ModelSettings):
 
     @property
     def learns_patterns(self) -> bool:
-        return self.takes_patterns and (self.patterns or self.no_model)
+        return self.takes_patterns and (self.patterns or (self.no_model and not self.concepts))
+
+    @property
+    def searches(self) -> bool:
+        """Whether rules that need no model are searched for."""
+        return self.learns_patterns or bool(self.concepts)
+
+    def searches_for(self, kind: str) -> bool:
+        return bool(self.concepts) if kind == "concept" else self.learns_patterns
 
     @property
     def temperature_step(self) -> float:
@@ -231,12 +269,17 @@ class Settings(ModelSettings):
         kept = self.model_dump()
         if changes.get("preset", self.preset) != self.preset:
             kept = {name: value for name, value in kept.items() if all(name not in p for p in PRESETS.values())}
+            kept["concepts"] = None
+        if "kinds" in changes:
+            kept["no_model"] = False
+        elif changes.get("no_model"):
+            kept["concepts"] = None
         return validate_input(Settings, merge_settings(kept, changes))
 
     def resumed(self, changes: Mapping[str, Any]) -> "Settings":
         """These settings with the changes that a resume may make."""
         new = self.changed(changes)
-        fixed = [name for name in changes if name not in RESUMABLE and getattr(new, name) != getattr(self, name)]
+        fixed = [name for name, value in vars(new).items() if name not in RESUMABLE and value != vars(self)[name]]
         moved = [role for role, own in new.roles.items() if own.model != self.roles.get(role, Endpoint()).model]
         if fixed := fixed + [f"roles.{role}.model" for role in moved]:
             raise InputError(f'"{fixed[0]}" cannot change within a run; `macgraph fork` starts a run where it can.')

@@ -55,6 +55,8 @@ class RunFolder(PrivateFolder):
         self.audit_file = self.path / "audit.jsonl"
         self.calls_file = self.path / "calls.sqlite"
         self.checkpoints_file = self.path / "checkpoints.sqlite"
+        self.predictions_file = self.path / "predictions.safetensors"  # of concepts, on the run's own data
+        self.training_folder = self.path / "training"
         self.journal = Journal(self.path / "journal.sqlite")
         self._question_file = self.path / "question.json"
         self._answer_file = self.path / "answer.json"
@@ -65,7 +67,9 @@ class RunFolder(PrivateFolder):
     def owns(self, file: Path) -> bool:
         """Whether a path is one of the run's own files."""
         own = [*vars(self).values(), self.journal.path, *map(self.split_file, ("train", "val", "test"))]
-        return self.manifest_file.exists() and (file in own or file in map(self.path.joinpath, PROBE_FILES))
+        return self.manifest_file.exists() and (
+            file in own or file in map(self.path.joinpath, PROBE_FILES) or file.match("concepts-*.safetensors")
+        )
 
     def check_unused(self) -> None:
         if self.manifest_file.exists():

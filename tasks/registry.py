@@ -19,6 +19,8 @@ def build_task(given: Settings | ConstitutionFile) -> Task:
     match given.task:
         case "spans" if isinstance(given, Settings):
             task = SpanTask(given.beta, given.chunking, one_cluster=not given.is_paper)
+            if given.concepts or given.max_leak is not None:
+                task.protect(given.max_leak)
         case "spans":
             task = SpanTask(given.beta, given.chunking or Chunking())
         case "label":

@@ -2,11 +2,12 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from macgraph.state.example import Json
+from macgraph.state.learn import Counts
 from macgraph.tasks.protocol import Match, Task, sum_counts
 
 RESAMPLES = 1000
@@ -43,7 +44,7 @@ def summarise_matches(task: Task, matches: Sequence[Match]) -> dict[str, Json]:
     return {
         "metric": task.metric,
         "score": round(task.score(counts), 1),
-        "interval": percentile_interval(_bootstrap_scores(task, matches)),
+        "interval": percentile_interval(bootstrap_scores(task.score, matches)),
         **task.report(counts),
         "examples": len(matches),
     }
@@ -60,11 +61,11 @@ def summarise_gain(task: Task, old: Matches, new: Matches) -> dict[str, Json] | 
 
 def bootstrap_gain(task: Task, old: Matches, new: Matches) -> list[float]:
     shared = list_shared(old, new)
-    before, after = (_bootstrap_scores(task, [side[name] for name in shared]) for side in (old, new))
+    before, after = (bootstrap_scores(task.score, [side[name] for name in shared]) for side in (old, new))
     return percentile_interval([b - a for a, b in zip(before, after, strict=True)])
 
 
-def _bootstrap_scores(task: Task, matches: Sequence[Match]) -> list[float]:
+def bootstrap_scores(score: Callable[[Counts], float], matches: Sequence[Match]) -> list[float]:
     """Bootstrap the score. The seed is fixed, so two lists of one length are resampled alike and can be paired."""
     names = sorted({name for match in matches for name in match.counts})
     columns = {name: column for column, name in enumerate(names)}
@@ -74,7 +75,7 @@ def _bootstrap_scores(task: Task, matches: Sequence[Match]) -> list[float]:
     draws, size = np.random.default_rng(0), len(matches)
     drawn = (np.bincount(draws.integers(size, size=size), minlength=size) for _ in range(RESAMPLES))
     totals = (np.bincount(places, times[rows] * counts, len(names)) for times in drawn)
-    return [task.score(dict(zip(names, row.astype(int).tolist(), strict=True))) for row in totals]
+    return [score(dict(zip(names, row.astype(int).tolist(), strict=True))) for row in totals]
 
 
 def percentile_interval(values: list[float], digits: int = 1) -> list[float]:

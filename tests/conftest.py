@@ -1,5 +1,6 @@
 import copy
 import functools
+import string
 import sys
 import tarfile
 from dataclasses import dataclass
@@ -36,6 +37,45 @@ def _quick_tests_find_no_model(request, tmp_path_factory, monkeypatch):
             monkeypatch.setattr(f"huggingface_hub.constants.{name}", value)  # the environment is read only once
             monkeypatch.setenv(name, str(value))
         monkeypatch.setenv("MACGRAPH_MODELS", empty)
+
+
+@pytest.fixture(autouse=True)
+def _concepts_only_where_they_are_the_subject(request, monkeypatch):
+    """An encoder would take a minute a run, and leave patterns and agents nothing to do on these letters."""
+    if not request.node.get_closest_marker("concepts"):
+        monkeypatch.setattr("macgraph.learning.fitting.suits_concepts", lambda train: False)
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """A real BERT with random weights, which knows only that numbers of one length are alike."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    characters = [*string.ascii_letters, *string.digits, *string.punctuation]
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "Ms", "May", *characters, *(f"##{c}" for c in characters)]
+    tokens += map(str, range(10, 3000))
+    folder = tmp_path_factory.mktemp("encoder")
+    BertTokenizer({token: n for n, token in enumerate(tokens)}, do_lower_case=False).save_pretrained(folder)
+    sizes = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
+    torch.manual_seed(0)
+    model = BertModel(BertConfig(vocab_size=len(tokens), **sizes))
+    model.embeddings.position_embeddings.weight.data *= 0.1
+    alike = [tokens.index("1" * len(token)) if token.isdigit() else n for n, token in enumerate(tokens)]
+    model.embeddings.word_embeddings.weight.data = model.embeddings.word_embeddings.weight.data[alike]
+    model.save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture
+def teach(run, tiny_encoder):
+    """Patterns and concepts, with the tiny encoder and no model, into the `run` folder."""
+
+    def teaching(examples=None, **settings):
+        usual = {"out": run.path, "val": letters(8, 500), "kinds": "pattern,concept", "encoder": tiny_encoder}
+        return macgraph.learn(examples or letters(24), **usual | {"quick": True} | settings)
+
+    return teaching
 
 
 @pytest.fixture(autouse=True)

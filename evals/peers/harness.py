@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from macgraph.applying.annotator import resolve_annotator_template
-from macgraph.applying.span_annotator import build_annotator
+from macgraph.applying.annotators import build_annotator
 from macgraph.evals.benchmark import Benchmark, RowResult
 from macgraph.learning.excerpts import Excerpts
 from macgraph.models.gateway import Gateway

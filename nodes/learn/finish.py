@@ -3,7 +3,7 @@
 from typing import cast
 
 from macgraph.learning.budget import describe_spent
-from macgraph.learning.combining import choose_combination, is_model_optional
+from macgraph.learning.combining import choose_combination, is_confirmed, is_model_optional
 from macgraph.learning.evidence import write_evidence
 from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.results import build_final_constitution, summarise_run
@@ -48,7 +48,7 @@ def _try_removal(rule: Rule, state: LearnState, session: LearnSession) -> Update
 
 def _is_redundant(rule: Rule, on_validation: Trial, best: Version, shorter: Version, session: LearnSession) -> bool:
     if not needs_model(rule):  # the search has shown that it earns its place on all the training data
-        return gains_beyond_noise(on_validation)
+        return gains_beyond_noise(on_validation) and is_confirmed(best["rules"], shorter["rules"], session)
     if not loses_nothing(on_validation):
         return False
     # A rule for something rare may have no case in the validation data, so the examples that it once fixed count too.

@@ -42,9 +42,10 @@ def find_best_change(
     changeable: Collection[str],
     may_add: bool,
     refused: Sequence[Change],
+    covered: Places,
 ) -> Change | None:
     """The change that gains most, if any. Stretching an old rule comes last, since a new one reads better."""
-    search = _Search(corpus, HeldOut(held_out, patterns), patterns, refused)
+    search = _Search(corpus, HeldOut(held_out, patterns), patterns, refused, covered)
     reached = search.f_beta(beta)
     if useless := search.useless_rule(changeable):
         return useless
@@ -67,7 +68,12 @@ class _Search:
     """Hill climbing over patterns. It offers no `refused` change again, nor its gain in another form."""
 
     def __init__(
-        self, corpus: Corpus, held_out: HeldOut, patterns: Mapping[str, Pattern], refused: Sequence[Change]
+        self,
+        corpus: Corpus,
+        held_out: HeldOut,
+        patterns: Mapping[str, Pattern],
+        refused: Sequence[Change],
+        covered: Places,
     ) -> None:
         self._corpus, self._held_out, self._patterns, self._refused = corpus, held_out, patterns, refused
         self._found = {name: match_pattern(corpus.row, pattern) for name, pattern in patterns.items()}
@@ -75,6 +81,7 @@ class _Search:
         self._marks = self._marks_after(Change(None, None))
         tried = [self._marks_after(change) for change in refused if change.rule_id in self._others]
         self._set_aside = union(*(union(without(marks, self._marks), without(self._marks, marks)) for marks in tried))
+        self._set_aside, self._covered = union(self._set_aside, covered), covered
         self._wanted = without(corpus.right, self._set_aside)
         self._unit = max(1, corpus.total / PHRASES_AT_BASE_PRICE)
         self._effects: dict[Change, tuple[float, float]] = {}
@@ -84,7 +91,10 @@ class _Search:
         self._false_alarm_cost, self._stretch = false_alarm_cost, stretch
 
     def f_beta(self, beta: float) -> float:
-        hits, false_alarms = self._corpus.hits(self._marks), self._corpus.false_alarms(self._marks)
+        hits, false_alarms = (
+            self._corpus.hits(union(self._marks, self._covered)),
+            self._corpus.false_alarms(self._marks),
+        )
         return min(0.99, (1 + beta**2) * hits / (beta**2 * self._corpus.total + hits + false_alarms))
 
     def share_gained(self, change: Change) -> float:
@@ -159,6 +169,8 @@ class _Search:
         return True
 
     def _is_worthwhile(self, change: Change) -> bool:
+        if self._covered and change.pattern and self.share_gained(change) < MIN_SHARE:
+            return False  # beside a concept, a pattern for a few odd cases only clutters the list
         gains = self._gain(change) > 0 and self._raw_gain(change) > 1
         return gains and change not in self._refused and self._generalises(change, self._marks)
 
@@ -182,7 +194,7 @@ class _Search:
             corpus, marks = self._corpus, self._marks_after(change)
             gained, lost = without(marks, self._marks), without(self._marks, marks)
             self._effects[change] = (
-                corpus.hits(without(gained, self._set_aside)) - corpus.hits(lost),
+                corpus.hits(without(gained, self._set_aside)) - corpus.hits(without(lost, self._covered)),
                 corpus.false_alarms(gained) - corpus.false_alarms(without(lost, self._set_aside)),
             )
         return self._effects[change]

@@ -10,11 +10,12 @@ from macgraph.rules.pattern.induction import Change, find_best_change
 from macgraph.rules.pattern.language import parse_pattern, parse_rules
 from macgraph.rules.pattern.marking import PatternMarker
 from macgraph.rules.pattern.matching import match_pattern
+from macgraph.rules.pattern.places import Places, within
 from macgraph.rules.pattern.plain_language import describe_pattern
 from macgraph.rules.private_values import PrivateValues
 from macgraph.rules.protocol import Search, SearchData
 from macgraph.state.example import Json
-from macgraph.state.rules import Edit, Rule, build_edit, definition_of
+from macgraph.state.rules import Edit, Rule, build_edit, definition_of, marking_rules
 
 
 class PatternKind:
@@ -49,13 +50,16 @@ class PatternKind:
 class _PatternSearch:
     def __init__(self, data: SearchData) -> None:
         self._train, self._val = (Corpus(split, data.private_values.includes) for split in (data.train, data.val))
-        self._beta = data.beta
+        self._data = data
+        self._covered: dict[tuple[str, ...], Places] = {}
 
     def propose(
         self, rules: list[Rule], changeable: Collection[str], new_id: str | None, refused: Sequence[Edit]
     ) -> Edit | None:
         patterns, tried = parse_rules(rules), list(map(_to_change, refused))
-        change = find_best_change(self._train, self._val, patterns, self._beta, changeable, bool(new_id), tried)
+        others = [rule for rule in marking_rules(rules) if rule["id"] not in patterns]
+        covered, beta = self._find_covered(others), self._data.beta
+        change = find_best_change(self._train, self._val, patterns, beta, changeable, bool(new_id), tried, covered)
         if not change:
             return None
         old = next((rule for rule in rules if rule["id"] == change.rule_id), None)
@@ -65,6 +69,12 @@ class _PatternSearch:
         text = describe_pattern(pattern, label)
         new = {"id": change.rule_id or new_id, "text": text, "pattern": str(pattern), "label": label}
         return build_edit(old, cast(Rule, new), "search", "It gains most on the training examples.")
+
+    def _find_covered(self, others: list[Rule]) -> Places:
+        """The stretches within what rules of other kinds mark, which no pattern needs to."""
+        if others and (key := tuple(map(definition_of, others))) not in self._covered:
+            self._covered[key] = within(Corpus(self._data.mark(others), bool).right)
+        return self._covered[key] if others else {}
 
 
 def _to_change(edit: Edit) -> Change:

@@ -13,7 +13,7 @@ from macgraph.state.rules import Rule, definition_of, kind_of
 
 MAX_SLOTS = 12
 
-_OPTION = r'"(?:[^"\\]|\\["\\])+"|<[^\s<>]+>|[\w-]+'
+_OPTION = r'"(?:[^"\\]|\\["\\])+"|<[^\s<>]+>|@?[\w-]+'
 _PIECE = re.compile(rf"\s*(?:([\[\]])|(!?)((?:{_OPTION})(?:\s*\|\s*(?:{_OPTION}))*)([?+*]?))")
 _CURLED = re.compile(r"“([^“”]+)”")
 _EXCEPT = re.compile(r"except\b\s*")
@@ -21,7 +21,7 @@ _EXCEPT = re.compile(r"except\b\s*")
 
 @dataclass(frozen=True)
 class Slot:
-    """One place in a pattern. An option is a word in quotes, a kind of token, or a form in angle brackets."""
+    """One place in a pattern. An option is a word in quotes, a kind of token, a <form> or a @concept."""
 
     options: tuple[str, ...]
     repeat: str = ""  # "", "?", "+" or "*"
@@ -65,6 +65,10 @@ class Pattern:
         """The standard identifiers that it marks, if it marks one thing."""
         [slot, *others] = self.marked
         return [] if others or slot.repeat else [option for option in slot.options if option in IDENTIFIERS]
+
+    @property
+    def concepts(self) -> list[str]:
+        return [option[1:] for slot in self.slots for option in slot.options if option.startswith("@")]
 
     @property
     def words(self) -> list[str]:
@@ -124,7 +128,7 @@ def _parse_option(written: str) -> str:
     if written.startswith("<"):
         if "9" not in written or re.search(r"[^\W9a_]|99|aa", written):
             raise ValueError(f"{written} is not a form such as <a-9>, with 9 for digits and a for letters")
-    elif written not in KINDS and written not in IDENTIFIERS:
+    elif written not in KINDS and written not in IDENTIFIERS and not written.startswith("@"):
         raise ValueError(f"{written} is not a kind of token; put a word in double quotes")
     return written
 

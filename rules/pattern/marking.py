@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from macgraph.formats.documents.view import View
+from macgraph.rules.concept.finding import ConceptFinder
 from macgraph.rules.merging import Marks
 from macgraph.rules.pattern.compounds import Compounds
 from macgraph.rules.pattern.identifiers import IDENTIFIERS, find_identifiers
@@ -21,8 +22,8 @@ from macgraph.state.rules import Rule
 class PatternMarker:
     """Marks a fixed set of texts. It caches each pattern's matches, since learning tries list after list."""
 
-    def __init__(self, views: Sequence[View]) -> None:
-        self._count = len(views)
+    def __init__(self, views: Sequence[View], concepts: ConceptFinder) -> None:
+        self._count, self._concepts = len(views), concepts
         self._texts = Texts([view.text for view in views])
         self._found: dict[Pattern, list[Range]] = {}
 
@@ -60,10 +61,16 @@ class PatternMarker:
         if len(pattern.slots) == 1 and len(kinds) == len(pattern.marked[0].options) and "email" not in kinds:
             return [place for kind in kinds for place in find_identifiers(kind, self._texts.joined)]
         row, found = self._texts.row, []
+        if pattern.concepts:
+            row.locate_concept = self._locate_concept
         for stretch in stretches(match_pattern(row, pattern)):
             exact = [place for kind in kinds for place in row.identifiers(kind).get(stretch, ())] if kinds else None
             found += exact or [row.range_of(*stretch)]
         return found if pattern.exception else found + self._compounds.find(pattern)
+
+    def _locate_concept(self, name: str) -> list[Range]:
+        located = zip(self._texts.offsets, self._concepts.locate(name), strict=False)
+        return [(offset + start, offset + end) for offset, places in located for start, end in places]
 
     @cached_property
     def _compounds(self) -> Compounds:

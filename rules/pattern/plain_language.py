@@ -1,8 +1,8 @@
 """Say what a pattern does, for a person who has not learned to read one."""
 
+from macgraph.rules.labels import describe_label
 from macgraph.rules.pattern.identifiers import IDENTIFIERS
 from macgraph.rules.pattern.language import Pattern, Slot
-from macgraph.rules.pattern.purposes import describe_label
 from macgraph.rules.pattern.tokens import KINDS, is_word
 
 _SIGNS = {
@@ -50,6 +50,8 @@ def _describe_options(slot: Slot) -> str:
 def _describe_option(option: str, several: bool) -> str:
     if is_word(option):
         return option if several else _SIGNS.get(option[1:-1], option)
+    if option.startswith("@"):
+        return f"any of the {describe_label(option[1:])} that the encoder finds"
     if option in KINDS:
         return KINDS[option][several]
     if option in IDENTIFIERS:

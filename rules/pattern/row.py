@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
@@ -51,6 +51,7 @@ class Row:
         for number, options in enumerate(map(_options_for, self.distinct)):
             for option in options:
                 self._words_of[option].append(number)
+        self.locate_concept: Callable[[str], Iterable[Range]] = lambda name: ()
         self._masks: dict[str, int] = {}
         self._places: dict[str, Places] = {}
         self._identifiers: dict[str, dict[Stretch, list[Range]]] = {}
@@ -111,9 +112,12 @@ class Row:
     def _find_places(self, option: str) -> Places:
         if option == "name":
             return self._find_names()
-        if option in IDENTIFIERS:
+        if (is_concept := option.startswith("@")) or option in IDENTIFIERS:
             firsts: defaultdict[int, list[int]] = defaultdict(list)
-            for first, length in self.identifiers(option):
+            located = (
+                map(self.stretch_around, self.locate_concept(option[1:])) if is_concept else self.identifiers(option)
+            )
+            for first, length in located:
                 firsts[length].append(first)
             found = {length: bits(each, len(self.words)) for length, each in firsts.items()}
             return union(found, {1: self.fitting([option])})

@@ -12,7 +12,7 @@ _LABEL_TOTAL, _LABEL_FOUND = "label_total:", "label_found:"
 def count(example: Example, predicted: set[Range], dropped: int) -> Counts:
     gold = {(span.start, span.end) for span in example.spans}
     wanted, got = ({example.text[start:end] for start, end in ranges} for ranges in (gold, predicted))
-    private = _characters(gold)
+    private, marked = (_characters(example.text, ranges) for ranges in (gold, predicted))
     labels = Counter(_LABEL_TOTAL + span.label for span in example.spans if span.label)
     labels.update(_LABEL_FOUND + s.label for s in example.spans if s.label and (s.start, s.end) in predicted)
     return {
@@ -23,7 +23,8 @@ def count(example: Example, predicted: set[Range], dropped: int) -> Counts:
         "offset_fp": len(predicted - gold),
         "offset_fn": len(gold - predicted),
         "private_chars": len(private),
-        "leaked_chars": len(private - _characters(predicted)),
+        "leaked_chars": len(private - marked),
+        "marked_chars": len(marked),
         "dropped": dropped,
         **labels,
     }
@@ -36,8 +37,24 @@ def count_labels(example: Example, places: Sequence[Sequence[int]], labels: Sequ
     return {"typed": len({s[:2] for s in wanted} & {s[:2] for s in given}), "typed_right": len(wanted & given)}
 
 
-def _characters(ranges: Iterable[Range]) -> set[int]:
-    return {offset for start, end in ranges for offset in range(start, end)}
+def _characters(text: str, ranges: Iterable[Range]) -> set[int]:
+    return {offset for start, end in ranges for offset in range(start, end) if not text[offset].isspace()}
+
+
+def leakage(counts: Counts) -> float:
+    """The percentage of private characters that are left unmarked."""
+    return 100 * counts.get("leaked_chars", 0) / max(1, counts.get("private_chars", 0))
+
+
+def protection(counts: Counts, beta: float, max_leak: float | None) -> float:
+    """The mean of F-beta over exact phrases and of F over characters, in which a leak weighs four times as much.
+
+    Each point of leakage above `max_leak` costs about a tenth of the score.
+    """
+    covered = counts.get("private_chars", 0) - counts.get("leaked_chars", 0)
+    characters = {"tp": covered, "fn": counts.get("leaked_chars", 0), "fp": counts.get("marked_chars", 0) - covered}
+    excess = 0 if max_leak is None else max(0, leakage(counts) - max_leak)
+    return (f_beta(counts, beta) + f_beta(characters, 2 * beta)) / 2 / (1 + excess / 10)
 
 
 def f_beta(counts: Counts, beta: float, prefix: str = "") -> float:
@@ -52,7 +69,10 @@ def report(counts: Counts, beta: float) -> dict[str, Json]:
     return {
         **_figures(counts, beta, ""),
         "offsets": _figures(counts, beta, "offset_") | {"beta": beta},
-        "leakage": _percent(counts.get("leaked_chars", 0), counts.get("private_chars", 0)),
+        "leakage": round(leakage(counts), 1),
+        "on_target": _percent(
+            counts.get("private_chars", 0) - counts.get("leaked_chars", 0), counts.get("marked_chars", 0)
+        ),
         "recall_by_label": {
             label: _percent(counts.get(_LABEL_FOUND + label, 0), counts[_LABEL_TOTAL + label]) for label in labels
         },

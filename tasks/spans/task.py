@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from macgraph.formats.documents.view import View
 from macgraph.models.replies import object_schema
@@ -28,13 +29,18 @@ class SpanTask:
     """The task of marking phrases. An answer is {"spans": [[start, end], ...], "rules": [...], "dropped": N}.
 
     "rules" names the rule behind each span, or None for a model's. "dropped" counts phrases that were not in the
-    text. A typed answer also has "labels".
+    text. A typed answer also has "labels", and one with a concept's marks has "confidence".
     """
 
     def __init__(self, beta: float, chunking: Chunking, one_cluster: bool = False) -> None:
         self.metric, self.errors = f"F{beta:g}", build_span_policy(beta)
         self.wording: Mapping[str, str] = read_wording(__file__, "one_cluster" if one_cluster else None)
         self._beta, self._chunking = beta, chunking
+        self._score = partial(span_metrics.f_beta, beta=beta)
+
+    def protect(self, max_leak: float | None) -> None:
+        """Score by protection, and not by exact phrases alone."""
+        self.metric, self._score = "protection", partial(span_metrics.protection, beta=self._beta, max_leak=max_leak)
 
     def passages(self, text: str, tools: list[Tool] | None = None) -> list[Passage]:
         return chunk_text(text, self._chunking.size, self._chunking.overlap)
@@ -94,6 +100,8 @@ class SpanTask:
         ]
         for span, label in zip(spans, answer.get("labels", ()), strict=False):
             span |= {"label": label} if label else {}
+        for span, confidence in zip(spans, answer.get("confidence", ()), strict=False):
+            span |= {"confidence": confidence} if confidence else {}
         return spans
 
     def match(self, example: Example, answer: Json, context_chars: int = 0) -> Match:
@@ -112,7 +120,7 @@ class SpanTask:
         return Match(counts, errors)
 
     def score(self, counts: Counts) -> float:
-        return span_metrics.f_beta(counts, self._beta)
+        return self._score(counts)
 
     def report(self, counts: Counts) -> dict[str, Json]:
         return span_metrics.report(counts, self._beta)

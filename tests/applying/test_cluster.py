@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import sys
 import threading
@@ -80,3 +81,10 @@ def test_what_cannot_reach_a_cluster_is_refused(cluster, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(macgraph.InputError, match=re.escape("macgraph[scale]")):
         macgraph.apply(["Mark people."], letters(1), **options)
+
+
+def test_workers_get_the_weights_of_concepts(cluster, teach, run):
+    rules = teach()
+    shutil.rmtree(run.path)
+    macgraph.apply(rules, letters(3, 100), out="out.jsonl", redact=True, scheduler=cluster.scheduler_address)
+    assert read_lines(Path("out.jsonl"))[0]["text"] == "[REDACTED] wrote from Lima on [REDACTED] about [REDACTED]."

@@ -34,7 +34,7 @@ class EndingKind:
     def quotes_private_value(self, rule, values):
         return values.includes(rule["ending"])
 
-    def marker(self, views):
+    def marker(self, views, concepts):
         def marks_in(text, rules):
             return Marks({m.span(): r["id"] for r in rules for m in re.finditer(rf"\b\w+{r['ending']}\b", text)})
 

@@ -5,8 +5,8 @@ from samples import judgments, letters, read_json, spanning
 
 import macgraph
 from macgraph.learning import demo
+from macgraph.rules.labels import describe_label
 from macgraph.rules.pattern.builtin import KINDS
-from macgraph.rules.pattern.purposes import describe_label
 
 
 @pytest.fixture

@@ -1,7 +1,5 @@
 """Sentence embeddings, kept beside the other models so that they work with no network."""
 
-import re
-import tempfile
 from functools import cache
 from pathlib import Path
 from typing import cast
@@ -9,33 +7,7 @@ from typing import cast
 import numpy as np
 from langchain_core.embeddings import Embeddings
 
-from macgraph.models.hub import Repository
-from macgraph.state.errors import InputError
-from macgraph.store.home import models_folder
-
-_FILES = ["*.json", "*.txt", "*.model", "model.safetensors"]
-
-
-def fetch_embedder(name: str) -> Path:
-    if Path(name).is_dir():
-        return Path(name)
-    folder = models_folder() / re.sub(r"[^\w.-]", "--", name)
-    if not folder.is_dir():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            try:
-                Repository(name).download(_FILES, Path(scratch, "model"))
-                Path(scratch, "model").rename(folder)
-            except InputError:
-                raise
-            except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's
-                if not folder.is_dir():
-                    raise InputError(
-                        f"The embedder {name} could not be downloaded from huggingface.co ({type(error).__name__}); "
-                        "check the name and the network, or run `macgraph fetch` on another machine and copy its "
-                        f"models to {models_folder()}."
-                    ) from error
-    return folder
+from macgraph.models.hub import fetch_model
 
 
 class Embedder(Embeddings):
@@ -68,4 +40,4 @@ class Embedder(Embeddings):
 
 @cache
 def load_embedder(name: str) -> Embedder:
-    return Embedder(fetch_embedder(name))
+    return Embedder(fetch_model(name, "embedder"))

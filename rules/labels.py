@@ -18,6 +18,11 @@ _PLURALS = {
     "sums of money": "money",
     "other private details": "misc|other",
     "ids": "id",
+    "reference numbers and codes": "code",
+    "occupations": "occupation|job",
+    "nationalities and faiths": "nationality",
+    "illnesses and treatments": "illness",
+    "allergens": "allergen",
     "social security numbers": "ssn|us ssn",
     "web addresses": "url",
 }

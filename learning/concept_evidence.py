@@ -1,0 +1,100 @@
+"""What concept rules mark and leave, and what other thresholds would trade."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import cast
+
+from macgraph.formats.documents.view import normalise_example
+from macgraph.learning.learn_session import LearnSession
+from macgraph.rules.concept.definition import parse_concept_rules
+from macgraph.rules.concept.finding import ConceptFinder, choose_classes
+from macgraph.rules.concept.search import THRESHOLDS
+from macgraph.state.evidence import ConceptEvidence, Tradeoff
+from macgraph.state.example import Example, Range
+from macgraph.state.learn import Counts
+from macgraph.state.rules import Rule
+from macgraph.tasks.protocol import Match, sum_counts
+from macgraph.tasks.scoring import bootstrap_scores, percentile_interval
+from macgraph.tasks.whole_text import abbreviate, percent
+
+SHOWN = 8
+_RECALL, _PRECISION = ("found", "left"), ("right", "wrong")
+
+_Cases = Mapping[str, list[list[tuple[str, str]]]]  # by rule and example: each outcome, with its phrase
+
+
+def weigh_concepts(rules: list[Rule], session: LearnSession) -> dict[str, ConceptEvidence]:
+    """By rule id."""
+    if not (concepts := parse_concept_rules(rules)):
+        return {}
+    examples = [normalise_example(example) for example in (*session.data.train, *session.data.val)]
+    tally = _tally_classes if session.settings.task == "label" else _tally_spans
+    taught_by, evidence = session.get_recogniser().weights.about["taught_by"], {}
+    for rule_id, cases in tally(examples, [rule for rule in rules if rule["id"] in concepts], session).items():
+        matches = [Match(dict(Counter(outcome for outcome, _ in own)), []) for own in cases]
+        counts, rng = sum_counts(matches), random.Random(0)
+        marks, leaves = (sorted({p for own in cases for o, p in own if o in kinds}) for kinds in (_PRECISION, ["left"]))
+        evidence[rule_id] = ConceptEvidence(
+            taught_by=sum(count for name, count in taught_by.items() if concepts[rule_id].includes(name)),
+            recall=round(_share(_RECALL, counts), 1),
+            recall_interval=percentile_interval(bootstrap_scores(partial(_share, _RECALL), matches)),
+            precision=round(_share(_PRECISION, counts), 1),
+            precision_interval=percentile_interval(bootstrap_scores(partial(_share, _PRECISION), matches)),
+            marks=rng.sample(marks, min(SHOWN, len(marks))),
+            leaves=rng.sample(leaves, min(SHOWN, len(leaves))),
+        )
+    return evidence
+
+
+def trace_tradeoff(rules: list[Rule], session: LearnSession) -> list[Tradeoff]:
+    """The rules that need no model, with every concept at each threshold in turn."""
+    concepts, points = parse_concept_rules(rules), []
+    for threshold in THRESHOLDS if concepts and session.settings.task == "spans" else ():
+        moved = {name: {"concept": str(replace(own, threshold=threshold))} for name, own in concepts.items()}
+        listed = [cast(Rule, {**rule, **moved.get(rule["id"], {})}) for rule in rules]
+        found = session.task.report(sum_counts(session.cross_validate(listed)))
+        points.append(
+            Tradeoff(threshold=threshold, leakage=found["leakage"], over_marking=round(100 - found["on_target"], 1))
+        )
+    return points
+
+
+def _share(outcomes: tuple[str, str], counts: Counts) -> float:
+    good, bad = (counts.get(outcome, 0) for outcome in outcomes)
+    return percent(good, good + bad)
+
+
+def _tally_spans(examples: list[Example], rules: list[Rule], session: LearnSession) -> _Cases:
+    """A labelled span is found if the rule marks most of it, and a mark is right if most of it is private."""
+    finder = ConceptFinder([example.text for example in examples], session.get_recogniser)
+    names, cases = session.get_recogniser().names, defaultdict(list)
+    for example, marks, (words, rows) in zip(examples, finder.mark(rules), finder.predictions, strict=True):
+        labelled, marked = [(span.start, span.end) for span in example.spans], list(marks.named)
+        # A span with no label counts for the concept that the encoder takes it for.
+        inside = [[start < b and a < end for a, b in words] for start, end in labelled]
+        labels = [s.label or names[rows[at, 1:-2].sum(0).argmax()] for s, at in zip(example.spans, inside, strict=True)]
+        for rule_id, concepts in parse_concept_rules(rules).items():
+            wanted = [place for place, label in zip(labelled, labels, strict=True) if concepts.includes(label)]
+            made = [place for place in marked if marks.named[place] == rule_id]
+            judged = [(_RECALL[not _is_mostly_in(p, made)], p) for p in wanted]
+            judged += [(_PRECISION[not _is_mostly_in(p, labelled)], p) for p in made]
+            cases[rule_id].append([(outcome, abbreviate(example.text[start:end])) for outcome, (start, end) in judged])
+    return cases
+
+
+def _is_mostly_in(place: Range, others: list[Range]) -> bool:
+    return 2 * sum(max(0, min(end, place[1]) - max(start, place[0])) for start, end in others) > place[1] - place[0]
+
+
+def _tally_classes(examples: list[Example], rules: list[Rule], session: LearnSession) -> _Cases:
+    chosen = choose_classes([example.text for example in examples], rules, session.get_recogniser)
+    cases = defaultdict(list)
+    for rule_id, concepts in parse_concept_rules(rules).items():
+        for example, (name, _) in zip(examples, chosen, strict=True):
+            sides = ((_RECALL, example.label or ""), (_PRECISION, name))
+            outcomes = [pair[name != example.label] for pair, label in sides if concepts.includes(label)]
+            cases[rule_id].append([(outcome, abbreviate(example.text)) for outcome in outcomes])
+    return cases

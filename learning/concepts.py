@@ -1,0 +1,87 @@
+"""A run's concepts: taught once, kept in its folder, and cross-validated on its training texts."""
+
+import shutil
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+import regex
+from safetensors.numpy import load_file, save_file
+
+from macgraph.formats.documents.view import normalise_example
+from macgraph.learning.split import Splits
+from macgraph.models.hub import fetch_model
+from macgraph.rules.concept.recogniser import Recogniser, load_recogniser
+from macgraph.rules.concept.weights import Array, list_weights, read_weights
+from macgraph.rules.concept.words import find_words
+from macgraph.state.errors import InputError
+from macgraph.state.example import Example
+from macgraph.state.settings import DEFAULT_EMBEDDER, DEFAULT_ENCODER, Settings
+from macgraph.store.files import replace_atomically
+from macgraph.store.run_folder import RunFolder
+
+MULTILINGUAL = "distilbert/distilbert-base-multilingual-cased"
+MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_OTHER_SCRIPTS = regex.compile(r"(?V1)[\p{L}--\p{Latin}]")
+
+
+def open_concepts(folder: RunFolder, settings: Settings, data: Splits) -> Recogniser:
+    """The run's recogniser. A training text, or a part of one, gets what a copy that had not seen it predicted."""
+    train, val = ([normalise_example(example) for example in split] for split in (data.train, data.val))
+    if not folder.predictions_file.exists():
+        _teach(folder, settings, train, val)
+    weights, stored = read_weights(folder.path, None), load_file(folder.predictions_file)
+    rows = np.split(stored["probabilities"], stored["ends"][:-1])
+    known = {example.text: own for example, own in zip([*train, *val], rows, strict=True)}
+    unseen = {normalise_example(example).text for example in data.test}
+
+    def look_up(text: str) -> Array | None:
+        if text in known or text in unseen or settings.task != "spans":
+            return known.get(text)
+        whole = next((example.text for example in train if text in example.text), "")
+        first, count = len(find_words(whole[: whole.find(text)])), len(find_words(text))
+        return found if whole and len(found := known[whole][first : first + count]) == count else None
+
+    def predict(texts: Sequence[str]) -> list[Array]:
+        if new := [text for text in dict.fromkeys(texts) if look_up(text) is None]:
+            known.update(zip(new, load_recogniser(weights).predict(new), strict=True))
+        return [cast(Array, look_up(text)) for text in texts]
+
+    return Recogniser(weights, predict)
+
+
+def _teach(folder: RunFolder, settings: Settings, train: list[Example], val: list[Example]) -> None:
+    if not settings.concepts:
+        raise InputError("These rules use concepts, and this run teaches none; add concept to --kinds.")
+    if settings.task == "label":
+        from macgraph.rules.concept.classes import teach_classes
+
+        taught = teach_classes(train, settings.embedder, settings.seed)
+    else:
+        from macgraph.rules.concept.teaching import teach_spans
+
+        place = settings.encoder, fetch_model(settings.encoder, "encoder")
+        taught = teach_spans(train, *place, bool(settings.quick), settings.seed, folder.training_folder)
+    rows = [*taught.cross_validated, *load_recogniser(taught.weights).predict([example.text for example in val])]
+    for stale in list_weights(folder.path):  # of an attempt that was killed just here
+        stale.unlink()
+    taught.weights.save(folder.path)
+    with replace_atomically(folder.predictions_file) as scratch:
+        save_file({"probabilities": np.concatenate(rows), "ends": np.cumsum(list(map(len, rows)))}, scratch)
+    shutil.rmtree(folder.training_folder, ignore_errors=True)
+
+
+def copy_concepts(parent: RunFolder, folder: RunFolder) -> None:
+    for file in [*list_weights(parent.path), parent.predictions_file] if parent.predictions_file.exists() else ():
+        shutil.copy(file, folder.path)
+
+
+def warn_of_scripts(settings: Settings, train: list[Example]) -> list[str]:
+    text = "".join(example.text for example in train)
+    is_english_model = (
+        settings.embedder == DEFAULT_EMBEDDER if settings.task == "label" else settings.encoder == DEFAULT_ENCODER
+    )
+    if not (settings.concepts and is_english_model) or 10 * len(_OTHER_SCRIPTS.findall(text)) < len(text):
+        return []
+    better = f"--encoder {MULTILINGUAL}" if settings.task == "spans" else f"--set embedder={MULTILINGUAL_EMBEDDER}"
+    return [f"The encoder knows English best, and much of this text is in another script; try {better}."]

@@ -1,0 +1,70 @@
+"""The concepts in a fixed set of texts."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from macgraph.rules.concept.decoding import Found, decode_spans
+from macgraph.rules.concept.definition import EVERY, parse_concept_rules
+from macgraph.rules.concept.recogniser import GetRecogniser
+from macgraph.rules.concept.weights import Array
+from macgraph.rules.concept.words import find_words
+from macgraph.rules.merging import Marks
+from macgraph.state.errors import InputError
+from macgraph.state.example import Range
+from macgraph.state.rules import Rule
+
+TOKEN_THRESHOLDS = (0.1, 0.4)  # a pattern's @NAME matches what is found at either
+
+
+class ConceptFinder:
+    """The encoder reads the texts once, when a rule first asks."""
+
+    def __init__(self, texts: Sequence[str], get_recogniser: GetRecogniser) -> None:
+        self._texts, self._get_recogniser = texts, get_recogniser
+        self._found: dict[float, list[list[Found]]] = {}
+
+    def mark(self, rules: list[Rule]) -> list[Marks]:
+        """A rule marks the spans of its own concepts, so removing one changes no other's marks."""
+        marks, names = [Marks() for _ in self._texts], self._get_recogniser().names
+        for rule_id, concepts in parse_concept_rules(rules).items():
+            check_taught(concepts.names, names)
+            for own, spans in zip(marks, self._find(concepts.threshold), strict=True):
+                for span in spans:
+                    if concepts.includes(names[span.concept]) and span.place not in own.named:
+                        own.named[span.place], own.confidence[span.place] = rule_id, span.confidence
+        return marks
+
+    def locate(self, name: str) -> list[list[Range]]:
+        """Where one concept stands in each text, for a pattern."""
+        check_taught([name], names := self._get_recogniser().names)
+        return [
+            [span.place for spans in found for span in spans if names[span.concept] == name]
+            for found in zip(*map(self._find, TOKEN_THRESHOLDS), strict=True)
+        ]
+
+    @cached_property
+    def predictions(self) -> list[tuple[list[Range], Array]]:
+        """For each text, its words and their probabilities."""
+        return list(zip(map(find_words, self._texts), self._get_recogniser().predict(self._texts), strict=True))
+
+    def _find(self, threshold: float) -> list[list[Found]]:
+        if threshold not in self._found:
+            pairs = zip(self._texts, self.predictions, strict=True)
+            self._found[threshold] = [decode_spans(text, *predicted, threshold) for text, predicted in pairs]
+        return self._found[threshold]
+
+
+def choose_classes(texts: Sequence[str], rules: list[Rule], get_recogniser: GetRecogniser) -> list[tuple[str, bool]]:
+    """For each text, the likeliest class that has a rule, and whether it reaches that rule's threshold."""
+    if not (concepts := parse_concept_rules(rules).values()):
+        return [("", False)] * len(texts)
+    names = (recogniser := get_recogniser()).names
+    check_taught((name for own in concepts for name in own.names), names)
+    thresholds = {n: own.threshold for own in concepts for n, name in enumerate(names) if own.includes(name)}
+    chosen = ((max(thresholds, key=row.__getitem__), row) for [row] in recogniser.predict(texts))
+    return [(names[best], bool(row[best] >= thresholds[best])) for best, row in chosen]
+
+
+def check_taught(wanted: Iterable[str], taught: Sequence[str]) -> None:
+    if unknown := [name for name in wanted if name != EVERY and name not in taught]:
+        raise InputError(f'The concept "{unknown[0]}" was never taught; there are {", ".join(taught) or "none"}.')

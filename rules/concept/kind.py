@@ -1,0 +1,37 @@
+"""Concept rules as a kind. An encoder recognises them, and the labels taught it."""
+
+from collections.abc import Mapping, Sequence
+from typing import cast
+
+from macgraph.formats.documents.view import View
+from macgraph.rules.concept.definition import parse_concepts
+from macgraph.rules.concept.finding import ConceptFinder
+from macgraph.rules.concept.search import ConceptSearch, describe_classes, describe_concepts
+from macgraph.rules.private_values import PrivateValues
+from macgraph.rules.protocol import Marker, Search, SearchData
+from macgraph.state.rules import Rule, definition_of
+
+
+class ConceptKind:
+    def normalise(self, rule: Rule) -> Rule:
+        concepts = parse_concepts(definition_of(rule))
+        return cast(Rule, {**rule, "concept": str(concepts), "text": rule["text"] or describe_concepts(concepts)})
+
+    def find_conflict(self, rule: Rule, others: Mapping[int, Rule]) -> str | None:
+        names = parse_concepts(definition_of(rule)).names
+        for number, other in others.items():
+            if all(map(parse_concepts(definition_of(other)).includes, names)):
+                return f"repeats rule {number}"
+        return None
+
+    def quotes_private_value(self, rule: Rule, values: PrivateValues) -> bool:
+        """Words that only name the labels give nothing away."""
+        concepts = parse_concepts(definition_of(rule))
+        is_described = rule["text"] in (describe_concepts(concepts), describe_classes(concepts))
+        return not is_described and values.quoted_in(rule["text"]) is not None
+
+    def marker(self, views: Sequence[View], concepts: ConceptFinder) -> Marker:
+        return concepts.mark
+
+    def search(self, data: SearchData) -> Search:
+        return ConceptSearch(data)

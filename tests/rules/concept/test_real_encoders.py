@@ -1,0 +1,48 @@
+"""The default encoder and embedder, downloaded from huggingface.co on first use."""
+
+import json
+
+import pytest
+from samples import read_json, spanning
+from scripted import Say
+
+import macgraph
+from macgraph.learning import demo
+
+pytestmark = pytest.mark.concepts
+
+THINGS = ("lamp", "kettle", "chair", "phone", "rug", "bike", "clock", "desk")
+FORMS = {"refund": "I want my money back for the {}", "repair": "My {} is broken", "delivery": "When will the {} come?"}
+TICKETS = [{"text": form.format(thing), "label": label} for thing in THINGS for label, form in FORMS.items()]
+
+
+def test_the_encoder_finds_what_only_meaning_gives_away():
+    rules = macgraph.learn(demo.TRAIN, val=demo.VAL, kinds="concept", quick=True)
+    found = [
+        span["text"] for span in rules.invoke("On Tuesday Ingrid Vasquez told the chef that she cannot eat walnuts.")
+    ]
+    assert found == ["Ingrid Vasquez", "walnuts"]
+
+
+def test_data_in_another_script_gets_the_name_of_an_encoder_for_it(caplog):
+    notes = [spanning(f"Клиент Иванов звонил {n} раз.", "Иванов") for n in range(10)]
+    macgraph.Run.create(notes, out="run", kinds="concept")
+    assert "--encoder distilbert/distilbert-base-multilingual-cased" in caplog.text
+
+
+def test_classes_need_no_language_model(run):
+    rules = macgraph.learn(TICKETS, val=TICKETS[:6], kinds="concept", out=run.path)
+    assert "Choose repair for a text that is like its examples." in rules.rules
+    assert macgraph.load(run.path).batch(["The heater stopped working", "Please reimburse me"]) == ["repair", "refund"]
+    assert "labelled texts" in macgraph.Run(run.path).report().read_text(encoding="utf-8")
+
+
+def test_a_model_is_asked_only_where_the_concepts_abstain(run, server):
+    macgraph.learn(TICKETS, val=TICKETS[:6], kinds="concept", out=run.path)
+    stored = read_json(run.constitution_file)
+    stored["rules"] = [{"concept": "* >= 0.8", "text": "Choose by example."}, {"text": "Choose delivery if in doubt."}]
+    (run.path / "mixed.json").write_text(json.dumps(stored), encoding="utf-8")
+    server.always("annotator", Say({"label": "delivery"}))
+    rules = macgraph.load(run.path / "mixed.json", base_url=server.url)
+    assert rules.batch(["My lamp is broken", "Good morning"]) == ["repair", "delivery"]
+    assert [call.text for call in server.calls] == ["Good morning"]
