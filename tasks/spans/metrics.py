@@ -47,14 +47,14 @@ def leakage(counts: Counts) -> float:
 
 
 def protection(counts: Counts, beta: float, max_leak: float | None) -> float:
-    """The mean of F-beta over exact phrases and of F over characters, in which a leak weighs four times as much.
+    """One third F-beta over exact phrases, and two thirds F over characters, where a leak weighs four false alarms.
 
     Each point of leakage above `max_leak` costs about a tenth of the score.
     """
     covered = counts.get("private_chars", 0) - counts.get("leaked_chars", 0)
     characters = {"tp": covered, "fn": counts.get("leaked_chars", 0), "fp": counts.get("marked_chars", 0) - covered}
     excess = 0 if max_leak is None else max(0, leakage(counts) - max_leak)
-    return (f_beta(counts, beta) + f_beta(characters, 2 * beta)) / 2 / (1 + excess / 10)
+    return (f_beta(counts, beta) + 2 * f_beta(characters, 2 * beta)) / 3 / (1 + excess / 10)
 
 
 def f_beta(counts: Counts, beta: float, prefix: str = "") -> float:
