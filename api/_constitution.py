@@ -55,11 +55,10 @@ class Constitution(Runnable[Text, Any]):
         return number_rules(self.applier.stored.rules)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the constitution as JSON."""
         """Write the constitution, and beside it the private weights of any concept rules."""
-        if self.applier.weights:
-            self.applier.weights.save(Path(path).parent)
-        write_json(Path(path), self.applier.stored.model_dump(mode="json"))
+        if weights := self.applier.weights:
+            weights.save(Path(path).parent)
+        write_json(Path(path), self.applier.stored.model_dump(mode="json") | {"weights": weights and weights.digest})
 
     def invoke(self, input: Text, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         return self.batch([input])[0]

@@ -32,7 +32,7 @@ class LabelAnnotator(Annotator):
     ) -> Callable[[int, Outcome], Json]:
         if combination["model"] and self._gateway.backends["annotator"].model.kind != "none":
             return super()._prepare_grounding(examples, rules, combination)
-        chosen = self._choose([example.text for example in examples], rules)  # with nobody to defer to, none abstains
+        chosen = self._choose([example.text for example in examples], rules)  # with no model, thresholds do not apply
         return lambda number, outcome: chosen[number][0]
 
     def _choose(self, texts: list[str], rules: list[Rule]) -> list[tuple[str, bool]]:

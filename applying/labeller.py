@@ -21,7 +21,7 @@ _Phrases = dict[str, Range]  # each with its first place
 def label_spans(
     examples: Sequence[Example], answers: Answers, rules: list[Rule], labels: list[str], gateway: Gateway | None
 ) -> Answers:
-    """Label each span: by its rule, or else by asking the model, if there is one."""
+    """Label each span: by its concept or its rule, or else by asking the model, if there is one."""
     rule_labels = {rule["id"]: rule.get("label") for rule in rules}
     answered = [example for example in examples if example.id in answers.found]
     to_ask = answered if gateway else []
@@ -39,9 +39,10 @@ def label_spans(
             result.failures[example.id] = f"asked for labels, {problem}"
     for example in (example for example in answered if example.id not in result.failures):
         answer = answers.found[example.id]
+        concepts = answer.get("concepts") or [None] * len(answer["spans"])
         typed = [
-            rule_labels.get(rule) or chosen.get((example.id, example.text[start:end]))
-            for (start, end), rule in zip(answer["spans"], answer["rules"], strict=True)
+            concept if concept in labels else rule_labels.get(rule) or chosen.get((example.id, example.text[start:end]))
+            for (start, end), rule, concept in zip(answer["spans"], answer["rules"], concepts, strict=True)
         ]
         result.found[example.id] = {**answer, "labels": typed}
     return result

@@ -53,7 +53,7 @@ class SpanAnnotator(Annotator):
         marks = merge_marks(sources)
         answer = build_span_answer(view, marks.named, dropped)
         answer = add_mentions(answer, view, marks.excepted) if self._every_mention else answer
-        return _add_confidence(answer, view, marks) if marks.confidence else answer
+        return _add_details(answer, view, marks) if marks.labels else answer
 
     def _prepare_text(self, passage: Passage) -> str:
         return View(passage.text).text
@@ -65,9 +65,12 @@ class SpanAnnotator(Annotator):
         return self.task.halves(passage)
 
 
-def _add_confidence(answer: Json, view: View, marks: Marks) -> Json:
-    """A further mention is only as sure as the least sure mark of its rule."""
-    own = {view.to_source(*place): value for place, value in marks.confidence.items()}
-    least = {marks.named.get(place): value for place, value in sorted(marks.confidence.items(), key=lambda i: -i[1])}
+def _add_details(answer: Json, view: View, marks: Marks) -> Json:
+    """Each span's confidence and concept. A further mention takes those of the least sure mark of its rule."""
+    least_sure_last = sorted(marks.labels, key=lambda place: -(marks.confidence.get(place) or 1))
+    of_rule = {marks.named.get(place): place for place in least_sure_last}
+    own = {view.to_source(*place): place for place in marks.named}
     pairs = zip(answer["spans"], answer["rules"], strict=True)
-    return {**answer, "confidence": [own.get(tuple(place), rule and least.get(rule)) for place, rule in pairs]}
+    places = [own.get((start, end)) or of_rule.get(rule, (0, 0)) for (start, end), rule in pairs]
+    details = {"confidence": list(map(marks.confidence.get, places)), "concepts": list(map(marks.labels.get, places))}
+    return {**answer, **details}

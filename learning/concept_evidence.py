@@ -1,17 +1,21 @@
 """What concept rules mark and leave, and what other thresholds would trade."""
 
 import random
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import cast
 
+import numpy as np
+
 from macgraph.formats.documents.view import normalise_example
 from macgraph.learning.learn_session import LearnSession
 from macgraph.rules.concept.definition import parse_concept_rules
 from macgraph.rules.concept.finding import ConceptFinder, choose_classes
 from macgraph.rules.concept.search import THRESHOLDS
+from macgraph.rules.concept.weights import Array
 from macgraph.state.evidence import ConceptEvidence, Tradeoff
 from macgraph.state.example import Example, Range
 from macgraph.state.learn import Counts
@@ -74,19 +78,29 @@ def _tally_spans(examples: list[Example], rules: list[Rule], session: LearnSessi
     for example, marks, (words, rows) in zip(examples, finder.mark(rules), finder.predictions, strict=True):
         labelled, marked = [(span.start, span.end) for span in example.spans], list(marks.named)
         # A span with no label counts for the concept that the encoder takes it for.
-        inside = [[start < b and a < end for a, b in words] for start, end in labelled]
+        starts, private = [start for start, _ in words], _count_covered(labelled, len(example.text))
+        inside = [slice(max(0, bisect_right(starts, start) - 1), bisect_left(starts, end)) for start, end in labelled]
         labels = [s.label or names[rows[at, 1:-2].sum(0).argmax()] for s, at in zip(example.spans, inside, strict=True)]
         for rule_id, concepts in parse_concept_rules(rules).items():
             wanted = [place for place, label in zip(labelled, labels, strict=True) if concepts.includes(label)]
             made = [place for place in marked if marks.named[place] == rule_id]
-            judged = [(_RECALL[not _is_mostly_in(p, made)], p) for p in wanted]
-            judged += [(_PRECISION[not _is_mostly_in(p, labelled)], p) for p in made]
+            covered = _count_covered(made, len(example.text))
+            judged = [(_RECALL[not _is_mostly_in(p, covered)], p) for p in wanted]
+            judged += [(_PRECISION[not _is_mostly_in(p, private)], p) for p in made]
             cases[rule_id].append([(outcome, abbreviate(example.text[start:end])) for outcome, (start, end) in judged])
     return cases
 
 
-def _is_mostly_in(place: Range, others: list[Range]) -> bool:
-    return 2 * sum(max(0, min(end, place[1]) - max(start, place[0])) for start, end in others) > place[1] - place[0]
+def _count_covered(places: list[Range], length: int) -> Array:
+    """For each offset, how many characters before it lie in any of the places."""
+    is_covered = np.zeros(length + 1, bool)
+    for start, end in places:
+        is_covered[start + 1 : end + 1] = True
+    return is_covered.cumsum()
+
+
+def _is_mostly_in(place: Range, covered: Array) -> bool:
+    return bool(2 * (covered[place[1]] - covered[place[0]]) > place[1] - place[0])
 
 
 def _tally_classes(examples: list[Example], rules: list[Rule], session: LearnSession) -> _Cases:
@@ -98,3 +112,13 @@ def _tally_classes(examples: list[Example], rules: list[Rule], session: LearnSes
             outcomes = [pair[name != example.label] for pair, label in sides if concepts.includes(label)]
             cases[rule_id].append([(outcome, abbreviate(example.text)) for outcome in outcomes])
     return cases
+
+
+def list_uncovered(rules: list[Rule], session: LearnSession) -> list[str]:
+    """The concepts and classes that have no concept rule, unless other rules find nearly all of them."""
+    if not (session.settings.concepts and session.folder.predictions_file.exists()):
+        return []
+    ruled, taught = parse_concept_rules(rules).values(), session.get_recogniser().names
+    recall = session.task.report(sum_counts(session.cross_validate(rules))).get("recall_by_label", {})
+    names = [name for name in taught if recall.get(name, 0) < 90 and not any(own.includes(name) for own in ruled)]
+    return names + sorted(set(session.settings.labels) - set(taught))

@@ -11,11 +11,14 @@ from safetensors.numpy import load_file, save_file
 from macgraph.formats.documents.view import normalise_example
 from macgraph.learning.split import Splits
 from macgraph.models.hub import fetch_model
+from macgraph.rules.concept.finding import check_taught
 from macgraph.rules.concept.recogniser import Recogniser, load_recogniser
 from macgraph.rules.concept.weights import Array, list_weights, read_weights
 from macgraph.rules.concept.words import find_words
+from macgraph.rules.kinds import list_concepts
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example
+from macgraph.state.rules import Rule, is_human_rule
 from macgraph.state.settings import DEFAULT_EMBEDDER, DEFAULT_ENCODER, Settings
 from macgraph.store.files import replace_atomically
 from macgraph.store.run_folder import RunFolder
@@ -85,3 +88,20 @@ def warn_of_scripts(settings: Settings, train: list[Example]) -> list[str]:
         return []
     better = f"--encoder {MULTILINGUAL}" if settings.task == "spans" else f"--set embedder={MULTILINGUAL_EMBEDDER}"
     return [f"The encoder knows English best, and much of this text is in another script; try {better}."]
+
+
+def without_learned_concepts(rules: list[Rule]) -> list[Rule]:
+    return [rule for rule in rules if is_human_rule(rule) or not list_concepts([rule])]
+
+
+def drop_approvals(rules: list[Rule]) -> None:
+    """An approval and a gain belong to the weights that a concept had then."""
+    for rule in (rule for rule in rules if list_concepts([rule])):
+        rule["provenance"] = {"proposed_by": rule.get("provenance", {}).get("proposed_by", "person")}
+
+
+def check_concepts_fit(rules: list[Rule], settings: Settings, parent: RunFolder | None = None) -> None:
+    if (needed := list_concepts(rules)) and not settings.concepts:
+        raise InputError("These rules use concepts, and this run teaches none; add concept to --kinds.")
+    if needed and parent and parent.predictions_file.exists():
+        check_taught(needed, read_weights(parent.path, None).about["names"])

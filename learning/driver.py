@@ -54,7 +54,8 @@ def advise_on_failure(session: Session, is_new: bool) -> Iterator[None]:
         yield
     except (ModelError, MetricError) as error:
         # A new run with a mistyped model could be neither resumed nor started again under its name.
-        if is_new and not session.gateway.budget.spent.calls and folder.audit_log() == decisions:
+        has_work = session.gateway.budget.spent.calls or folder.predictions_file.exists()
+        if is_new and not has_work and folder.audit_log() == decisions:
             folder.empty()
             raise
         again = f"macgraph resume {shlex.quote(str(folder.path))}"

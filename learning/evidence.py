@@ -73,7 +73,7 @@ def _check_leak_aim(split: str, matches: Matches, aim: float) -> list[str]:
     bound = max(percentile_interval(bootstrap_scores(leakage, list(matches.values())))[1], 300 / max(3, mentions))
     leaked = f"{leakage(counts):.1f}% leaked on {split} data"
     if leakage(counts) > aim:
-        return [f"The aim of {aim:g}% leakage is not met: {leaked}; label more examples."]
+        return [f"The aim of {aim:g}% leakage is not met: {leaked}; label more, or fork with a lower aim."]
     if bound > aim:
         return [
             f"The data cannot show that the aim of {aim:g}% is met: {leaked}, but it could be {bound:.1f}%; label more."

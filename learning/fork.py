@@ -3,11 +3,12 @@
 import uuid
 from dataclasses import dataclass
 
-from macgraph.learning.concepts import copy_concepts
-from macgraph.learning.new_run import check_patterns_fit, copy_data, read_starting_version
+from macgraph.learning.concepts import check_concepts_fit, copy_concepts, drop_approvals, without_learned_concepts
+from macgraph.learning.new_run import build_starting_version, check_patterns_fit, copy_data
 from macgraph.learning.split import read_splits
 from macgraph.models.objects import Objects, identify_code
-from macgraph.rules.files import RuleSource
+from macgraph.rules.files import RuleSource, read_constitution
+from macgraph.rules.kinds import list_concepts
 from macgraph.state.combination import drop_filter
 from macgraph.state.constitution import ModelInfo
 from macgraph.state.errors import InputError
@@ -45,10 +46,17 @@ def plan_fork(parent: RunFolder, step: int | None, rules: RuleSource | None, set
     if _scoring_settings(settings) != _scoring_settings(inherited):
         forget_scores(state)
     _drop_filters(state)
+    is_retaught = _basis_of_concepts(settings) != _basis_of_concepts(inherited)
+    aims = ((each.beta, each.max_leak, each.metric, each.corpus_metric) for each in (settings, inherited))
     if rules is not None:
-        _restart_from(state, read_starting_version(rules, settings))
-    elif settings.no_model:
-        read_starting_version(state["rules"], settings)
+        _restart_from(state, build_starting_version(read_constitution(rules), settings))
+    elif is_retaught or not settings.concepts or len(set(aims)) > 1:
+        _withdraw_concept_rules(state)
+    if rules is None and settings.no_model:
+        build_starting_version(read_constitution(state["rules"]), settings)
+    for listed in (state["rules"], state["start"]["rules"]):
+        check_concepts_fit(listed, settings, parent)
+        drop_approvals(listed if is_retaught else [])
     check_patterns_fit([*state["rules"], *state["start"]["rules"]], settings)
     return ForkPlan(parent, settings, state)
 
@@ -57,6 +65,15 @@ def forget_scores(state: LearnState) -> None:
     """Discard validation scores that were measured in another way: the best may now be worse than the start."""
     if state["best"]:
         state["best"], state["validated"], state["with_retrieval"] = {**state["start"], "score": None}, None, None
+
+
+def _withdraw_concept_rules(state: LearnState) -> None:
+    """Take out the concept rules that were searched for. They share one threshold, so the search proposes them anew."""
+    kept = without_learned_concepts(state["rules"])
+    if kept != state["rules"]:
+        state["rules"], state["version"], state["pool"] = kept, state["version"] + 1, []
+        state["start"] = {**state["start"], "rules": without_learned_concepts(state["start"]["rules"])}
+        forget_scores(state)
 
 
 def _drop_filters(state: LearnState) -> None:
@@ -86,6 +103,8 @@ def _restart_from(state: LearnState, given: Version) -> None:
         else:
             made += 1
             renamed.append({**rule, "id": f"r{made}"})
+            if list_concepts([rule]):  # its threshold is the person's now
+                renamed[-1]["provenance"] = {"proposed_by": "person"}
     state["version"] += 1
     state["rules"], state["rules_made"] = renamed, made
     state["start"] = {**given, "number": state["version"], "rules": renamed}

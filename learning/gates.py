@@ -4,7 +4,7 @@ from typing import Protocol
 
 from macgraph.learning.trials import gains_beyond_noise, loses_nothing
 from macgraph.state.learn import Trial
-from macgraph.state.rules import Edit, needs_model
+from macgraph.state.rules import Edit, kind_of, needs_model
 from macgraph.state.settings import Settings
 
 # In standard errors. These end a trial early, as does no gain at all after so many examples.
@@ -51,4 +51,7 @@ class PairedGate(StrictGate):
 
 
 def choose_gate(edit: Edit, settings: Settings) -> Gate:
+    # Noise passes a search that tries thousands of rules. A concept is tried once, and stands for labels that say so.
+    if kind_of(edit) == "concept" and edit["action"] == "add":
+        return StrictGate()
     return PairedGate() if settings.gate == "paired" or not needs_model(edit) else StrictGate()

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from macgraph.formats.labels.dataset import read_dataset
 from macgraph.formats.sources import Source
-from macgraph.learning.concepts import warn_of_scripts
-from macgraph.learning.fitting import fit_settings
+from macgraph.learning.concepts import check_concepts_fit, drop_approvals, warn_of_scripts, without_learned_concepts
+from macgraph.learning.fitting import fit_settings, suits_concepts
 from macgraph.learning.split import Splits, split_examples
 from macgraph.models.hub import fetch_model
 from macgraph.models.objects import Objects
@@ -20,12 +20,12 @@ from macgraph.rules.files import RuleSource, read_constitution
 from macgraph.rules.kinds import list_concepts
 from macgraph.rules.pattern.builtin import build_identifier_rules, measure_coverage
 from macgraph.state.combination import drop_filter
-from macgraph.state.constitution import ModelInfo
+from macgraph.state.constitution import ConstitutionFile, ModelInfo
 from macgraph.state.endpoints import ROLES, Role
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example
 from macgraph.state.learn import Version, initial_state
-from macgraph.state.rules import Rule, count_budgeted, is_human_rule, list_unfit_kinds, model_rules
+from macgraph.state.rules import Rule, count_budgeted, list_unfit_kinds, model_rules
 from macgraph.state.settings import Settings
 from macgraph.store.adapter_folder import AdapterFolder
 from macgraph.store.files import write_json_lines
@@ -55,10 +55,15 @@ def plan_run(
 ) -> RunPlan:
     examples = read_dataset(data, task=settings.task if "task" in settings.model_fields_set else None)
     held_out = [
-        None if given is None else read_dataset(given, name=name, task=examples.task)
-        for name, given in (("val", val), ("test", test))
+        None if source is None else read_dataset(source, name=name, task=examples.task)
+        for name, source in (("val", val), ("test", test))
     ]
+    given = read_constitution([] if start is None else start)
     splits = split_examples(examples, held_out[0], held_out[1], settings.seed)
+    if settings.concepts is None and examples.task == "label" and (settings.shots or model_rules(given.rules)):
+        settings = settings.model_copy(
+            update={"concepts": False}
+        )  # they would answer in the place of what was asked for
     settings = fit_settings(settings, examples.task, splits)
     datasets = [dataset for dataset in (examples, *held_out) if dataset]
     warnings = [f"{dataset.name}: {warning}" for dataset in datasets for warning in dataset.warnings]
@@ -67,7 +72,7 @@ def plan_run(
         warnings += adapters.overlap_warnings(splits.val, "validation") + adapters.overlap_warnings(splits.test, "test")
     # A pipe can be read once only, so it cannot be checked again on a resume.
     sources = [dataset.path.resolve() for dataset in datasets if dataset.path and dataset.path.is_file()]
-    first = read_starting_version(start, settings, pin)
+    first = build_starting_version(given, settings, pin)
     warnings += _fit_concept_rules(first, settings, splits.train) + warn_of_scripts(settings, splits.train)
     # Whoever gives patterns, or an empty list, has chosen which patterns to start from.
     is_all_prose = first["rules"] and model_rules(first["rules"]) == first["rules"]
@@ -77,14 +82,25 @@ def plan_run(
 
 
 def _fit_concept_rules(start: Version, settings: Settings, train: list[Example]) -> list[str]:
-    """Concepts are taught anew, so a learned rule for one that these labels lack is left out. Returns warnings."""
-    labels = sorted({name for e in train for name in (e.label, *(span.label for span in e.spans)) if name})
-    if list_concepts(start["rules"]) and not settings.concepts:
-        raise InputError("The starting rules use concepts, and this run teaches none; add concept to --kinds.")
-    stale = [rule for rule in start["rules"] if not is_human_rule(rule) and {*list_concepts([rule])} - {*labels, EVERY}]
-    start["rules"] = [rule for rule in start["rules"] if rule not in stale]
-    check_taught(list_concepts(start["rules"]), labels)
-    return [f'The rule "{rule["text"]}" is left out: no label of this data names its concept.' for rule in stale]
+    """Ready the starting rules for concepts that are taught anew. Returns warnings."""
+    if not settings.concepts:
+        check_concepts_fit(start["rules"], settings)
+        return []
+    if not suits_concepts(train):
+        raise InputError("Concepts are cross-validated, which takes two training documents; label more, or split it.")
+    warnings, labels = [], {e.label for e in train if e.label} | {span.label for e in train for span in e.spans}
+    if list_concepts(start["rules"]):
+        warnings.append("The starting rules' concepts are taught anew, so their earlier scores and approvals lapse.")
+        drop_approvals(start["rules"])
+        if settings.max_leak is not None or {*list_concepts(start["rules"])} - {*labels, EVERY}:
+            start["rules"] = without_learned_concepts(start["rules"])
+        if "" not in labels:  # clusters of unlabelled spans get their names as they are taught
+            check_taught(list_concepts(start["rules"]), sorted(labels))
+    elif settings.task == "label" and model_rules(start["rules"]):
+        warnings.append("Concept rules answer first, so your prose rules see only the texts on which those abstain.")
+    if 4 * count_budgeted(start["rules"]) >= 3 * settings.max_rules:
+        warnings.append("The starting rules leave little room for concept rules; raise --max-rules.")
+    return warnings
 
 
 def _add_identifiers(start: Version, train: list[Example]) -> list[str]:
@@ -99,9 +115,8 @@ def _add_identifiers(start: Version, train: list[Example]) -> list[str]:
     ]
 
 
-def read_starting_version(source: RuleSource | None, settings: Settings, pin: Sequence[int] = ()) -> Version:
-    """Read the starting rules as version 0, with the combination that they were learned with."""
-    stored = read_constitution([] if source is None else source)
+def build_starting_version(stored: ConstitutionFile, settings: Settings, pin: Sequence[int] = ()) -> Version:
+    """The starting rules as version 0, with the combination that they were learned with."""
     start = Version(number=0, rules=stored.rules, score=None)
     rules = stored.rules
     for number in pin:

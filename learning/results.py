@@ -3,9 +3,9 @@
 from dataclasses import asdict
 
 from macgraph.applying.rule_labels import label_rules
+from macgraph.learning.concept_evidence import list_uncovered
 from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.screening import warn_of_quotations
-from macgraph.rules.concept.definition import parse_concept_rules
 from macgraph.rules.kinds import list_concepts
 from macgraph.rules.pattern.builtin import list_untested_identifiers
 from macgraph.state.constitution import ConstitutionFile, WithoutExamples, build_constitution
@@ -29,10 +29,8 @@ def summarise_run(
         )
     if session.settings.no_model and not count_budgeted(shipped["rules"]):
         warnings.append("No pattern helped on validation data; label more examples, or learn with a model.")
-    if session.settings.concepts and session.folder.predictions_file.exists():
-        ruled = parse_concept_rules(shipped["rules"]).values()
-        if left := [name for name in session.get_recogniser().names if not any(own.includes(name) for own in ruled)]:
-            warnings.append(f"No concept rule covers {', '.join(left)}; `macgraph history` shows why.")
+    if uncovered := list_uncovered(shipped["rules"], session):
+        warnings.append(f"No concept rule covers {', '.join(uncovered)}, so most of that may be missed.")
     refused = state["sign_off"] is not None and state["sign_off"]["decision"] == "refuse"
     status = "refused" if refused else "failed" if set(count_agent_verdicts(state)) == {"unusable"} else "done"
     budget, data = session.gateway.budget, session.data

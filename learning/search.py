@@ -8,9 +8,9 @@ from macgraph.learning.wordings import ask_for_description
 from macgraph.rules.kinds import marking_kinds
 from macgraph.rules.protocol import SearchData
 from macgraph.state.combination import WITHOUT_MODEL
-from macgraph.state.example import Example, Span
+from macgraph.state.example import Example, Json, Span
 from macgraph.state.learn import LearnState
-from macgraph.state.rules import Edit, Rule, build_edit, count_budgeted, definition_of, kind_of
+from macgraph.state.rules import Edit, Rule, build_edit, count_budgeted, definition_of, kind_of, needs_model
 from macgraph.store.journal import Step
 from macgraph.tasks.protocol import sum_counts
 
@@ -24,14 +24,15 @@ def search_for_edit(state: LearnState, session: LearnSession) -> Edit | None:
     began = max(number for number, step in enumerate(steps) if step["kind"] in ("start", "fork"))
     rule_budget = settings.max_rules - (math.ceil(settings.max_rules / 4) if settings.learns_prose else 0)
     new_id = f"r{state['rules_made'] + 1}" if count_budgeted(rules) < rule_budget else None
-    for kind in filter(settings.searches_for, reversed(marking_kinds())):
+    # Concepts cover most, so they go first, and the other kinds add what they leave.
+    for kind in sorted(filter(settings.searches_for, marking_kinds()), key=lambda kind: kind != "concept"):
         tries = [(step["verdict"], e) for step in steps[began:] if (e := step.get("edit")) and kind_of(e) == kind]
         failed = [edit if verdict in ("linted", "rejected") else None for verdict, edit in tries]
         if len(failed) >= PATIENCE and all(failed[-PATIENCE:]):
             continue
         # A person's rule may be there for what the training data lacks.
         changeable = [rule["id"] for rule in rules if kind_of(rule) == kind and _is_from_search(rule)]
-        refused = [*filter(None, failed), *(edit for edit in _list_vetoed(steps, session) if kind_of(edit) == kind)]
+        refused = [*filter(None, failed), *_list_vetoed(steps, session)]
         if kind not in session.searches:
             session.searches[kind] = marking_kinds()[kind].search(_offer_data(state, session, rule_budget))
         if edit := session.searches[kind].propose(rules, changeable, new_id, refused):
@@ -46,14 +47,15 @@ def _offer_data(state: LearnState, session: LearnSession, max_rules: int) -> Sea
         found = session.answers(train, rules, WITHOUT_MODEL).found
         return [replace(e, spans=tuple(Span(*place) for place in found[e.id]["spans"])) for e in train]
 
-    def score(rules: list[Rule]) -> float:
-        return session.task.score(sum_counts(session.cross_validate(rules)))
+    def measure(rules: list[Rule]) -> dict[str, Json]:
+        counts = sum_counts(session.cross_validate(rules))
+        return {**session.task.report(counts), "score": session.task.score(counts)}
 
     def write_rule(rule: Rule) -> str | None:
         return ask_for_description(mark([rule]), state, session) if session.settings.learns_prose else None
 
-    given = session.settings.beta, session.private_values, state["start"]["rules"], max_rules
-    return SearchData(train, val, *given, session.get_recogniser, mark, score, write_rule)
+    given = session.settings.beta, session.private_values, state["start"]["rules"], max_rules, session.settings.max_leak
+    return SearchData(train, val, *given, session.get_recogniser, mark, measure, write_rule)
 
 
 def _is_from_search(rule: Rule) -> bool:
@@ -66,7 +68,8 @@ def _list_vetoed(steps: list[Step], session: LearnSession) -> list[Edit]:
     edits = [made["edit"] for made in decisions if made["edit"]["proposed_by"] == "search"]
     for fork in (step["step"] for step in steps if step["kind"] == "fork"):
         before, after = (session.folder.journal.state_after(step) for step in (fork - 1, fork))
-        if before and after:
+        if before and after and after["start"]["number"] > before["version"]:
             kept = set(map(definition_of, after["rules"]))
             edits += [build_edit(None, old, "search") for old in before["rules"] if definition_of(old) not in kept]
-    return edits
+    has_concepts = session.settings.concepts or session.folder.predictions_file.exists()
+    return [edit for edit in edits if not needs_model(edit) and (has_concepts or kind_of(edit) != "concept")]

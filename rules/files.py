@@ -4,6 +4,7 @@ import logging
 import os
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
@@ -36,7 +37,12 @@ def read_constitution(source: RuleSource) -> ConstitutionFile:
     """Read a constitution, and drop its scores and sign-off if it was edited since it earned them."""
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     file = RunFolder(path).constitution_file if path and path.is_dir() else path
-    return verify_constitution(read_unverified(source), file)
+    stored = verify_constitution(read_unverified(source), file)
+    if path and "task" not in stored.model_fields_set and list_concepts(stored.rules):
+        with suppress(InputError):  # a list names no task, but the weights beside it do
+            if (about := read_weights(path.parent, stored.weights).about)["task"] == "label":
+                return stored.model_copy(update={"task": "label", "labels": about["names"]})
+    return stored
 
 
 def read_unverified(source: RuleSource) -> ConstitutionFile:

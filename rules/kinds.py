@@ -15,7 +15,7 @@ from macgraph.rules.protocol import Marker, MarkingKind, RuleKind
 from macgraph.state.example import Json
 from macgraph.state.rules import Rule, kind_of
 
-# An earlier kind's exceptions bind the later ones. It is searched for after them, and adds what they leave.
+# An earlier kind's exceptions bind the later ones.
 KINDS: dict[str, RuleKind] = {"pattern": PatternKind(), "concept": ConceptKind(), "prose": ProseKind()}
 
 

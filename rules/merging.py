@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from macgraph.rules.ranges import covered_by
 from macgraph.state.example import Range
+from macgraph.tasks.spans.grounding import build_container_finder
 
 
 @dataclass(slots=True)
@@ -13,7 +14,8 @@ class Marks:
 
     named: dict[Range, str | None] = field(default_factory=dict)  # each with its rule's id; None for a model's
     excepted: list[Range] = field(default_factory=list)
-    confidence: dict[Range, float] = field(default_factory=dict)  # of the marks that have one
+    confidence: dict[Range, float | None] = field(default_factory=dict)  # of the marks that have one
+    labels: dict[Range, str] = field(default_factory=dict)  # of those that know more than their rule's
 
 
 def merge_marks(sources: Sequence[Marks]) -> Marks:
@@ -26,5 +28,9 @@ def merge_marks(sources: Sequence[Marks]) -> Marks:
         is_taken_in = covered_by(place for place, rule in added.items() if rule)
         kept = {place: rule for place, rule in merged.named.items() if not is_taken_in(place)}
         confidence = merged.confidence | {place: value for place, value in source.confidence.items() if place in added}
-        merged = Marks(kept | added, merged.excepted + source.excepted, confidence)
+        # A mark that took in a card number, say, is not to be doubted.
+        find_holder = build_container_finder([*added, *merged.named]) if len(kept) < len(merged.named) else None
+        confidence |= {h: None for p in merged.named if p not in kept and find_holder and (h := find_holder(p))}
+        labels = merged.labels | {place: label for place, label in source.labels.items() if place in added}
+        merged = Marks(kept | added, merged.excepted + source.excepted, confidence, labels)
     return merged

@@ -9,7 +9,7 @@ from macgraph.rules.concept.finding import ConceptFinder
 from macgraph.rules.concept.recogniser import GetRecogniser
 from macgraph.rules.merging import Marks
 from macgraph.rules.private_values import PrivateValues
-from macgraph.state.example import Example
+from macgraph.state.example import Example, Json
 from macgraph.state.rules import Edit, Rule
 
 
@@ -39,9 +39,10 @@ class SearchData:
     private_values: PrivateValues
     start: list[Rule]
     max_rules: int
+    max_leak: float | None
     get_recogniser: GetRecogniser
     mark: Callable[[list[Rule]], list[Example]]  # the training examples, with the rules' marks as their spans
-    score: Callable[[list[Rule]], float]  # the run's metric, on training and validation examples together
+    measure: Callable[[list[Rule]], dict[str, Json]]  # the run's figures, on training and validation examples together
     write_rule: Callable[[Rule], str | None]  # a model's words for what a rule marks, if the run has a model
 
     @property
@@ -53,7 +54,10 @@ class Search(Protocol):
     def propose(
         self, rules: list[Rule], changeable: Collection[str], new_id: str | None, refused: Sequence[Edit]
     ) -> Edit | None:
-        """The next edit to try, if any. It changes a rule whose id is `changeable`, or adds one if there is an id."""
+        """The next edit to try, if any. It changes a rule whose id is `changeable`, or adds one if there is an id.
+
+        `refused` has this kind's failed edits, and those of any kind that a person turned down.
+        """
 
 
 @runtime_checkable

@@ -15,7 +15,7 @@ BUILT_IN = "macgraph"  # proposes the rules for standard identifiers
 PROSE = "prose"  # the kind of rule that a model reads. Every other kind marks text by itself, from its definition.
 
 _MARKED = re.compile(r"\[\[(.+?)\]\](?!\])", re.DOTALL)
-_EXCEPTION = re.compile(r"\s*except\b")  # starts a definition, of any kind, of what is to be left
+_EXCEPTION = re.compile(r"\s*except\b(?!\s*(?:>=|\||-))")  # starts a definition, of any kind, of what is to be left
 _NOTHING = " with nothing to mark"
 # Without double brackets or those words, "example:" is only part of what a rule says. Empty backticks mean none.
 _EXAMPLE = re.compile(rf"\s*\bexample(?:{_NOTHING}:\s*`([^`]+)`|:\s*`([^`]*\[\[[^`]*|)`)\.?", re.IGNORECASE)

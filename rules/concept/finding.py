@@ -32,6 +32,7 @@ class ConceptFinder:
                 for span in spans:
                     if concepts.includes(names[span.concept]) and span.place not in own.named:
                         own.named[span.place], own.confidence[span.place] = rule_id, span.confidence
+                        own.labels[span.place] = names[span.concept]
         return marks
 
     def locate(self, name: str) -> list[list[Range]]:
@@ -55,14 +56,14 @@ class ConceptFinder:
 
 
 def choose_classes(texts: Sequence[str], rules: list[Rule], get_recogniser: GetRecogniser) -> list[tuple[str, bool]]:
-    """For each text, the likeliest class that has a rule, and whether it reaches that rule's threshold."""
+    """For each text, the likeliest class, or "" if that has no rule, and whether it reaches its rule's threshold."""
     if not (concepts := parse_concept_rules(rules).values()):
         return [("", False)] * len(texts)
     names = (recogniser := get_recogniser()).names
     check_taught((name for own in concepts for name in own.names), names)
     thresholds = {n: own.threshold for own in concepts for n, name in enumerate(names) if own.includes(name)}
-    chosen = ((max(thresholds, key=row.__getitem__), row) for [row] in recogniser.predict(texts))
-    return [(names[best], bool(row[best] >= thresholds[best])) for best, row in chosen]
+    chosen = ((int(row.argmax()), row.max()) for [row] in recogniser.predict(texts))
+    return [(names[n], bool(chance >= thresholds[n])) if n in thresholds else ("", False) for n, chance in chosen]
 
 
 def check_taught(wanted: Iterable[str], taught: Sequence[str]) -> None:

@@ -18,9 +18,10 @@ class ConceptKind:
         return cast(Rule, {**rule, "concept": str(concepts), "text": rule["text"] or describe_concepts(concepts)})
 
     def find_conflict(self, rule: Rule, others: Mapping[int, Rule]) -> str | None:
-        names = parse_concepts(definition_of(rule)).names
+        own = parse_concepts(definition_of(rule))
         for number, other in others.items():
-            if all(map(parse_concepts(definition_of(other)).includes, names)):
+            known = parse_concepts(definition_of(other))
+            if known.threshold <= own.threshold and all(map(known.includes, own.names)):
                 return f"repeats rule {number}"
         return None
 

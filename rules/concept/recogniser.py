@@ -1,9 +1,10 @@
 """What gives the probability of each concept: for each word of a text, or for a text as a whole."""
 
 import random
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from macgraph.models.hub import fetch_model
@@ -11,6 +12,8 @@ from macgraph.rules.concept.weights import Array, Weights
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example
 from macgraph.store.run_folder import digest_file
+
+_loading = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -36,9 +39,14 @@ def require_recogniser() -> Recogniser:
     raise InputError("These rules use concepts, and their weights are missing; name the run that learned them.")
 
 
-@lru_cache(maxsize=2)
 def load_recogniser(weights: Weights, encoder: str | None = None) -> Recogniser:
     """`encoder` says where the pretrained model is now, if not under the name that it had."""
+    with _loading:  # transformers changes the whole process's default dtype while it loads a model
+        return _load_recogniser(weights, encoder)
+
+
+@lru_cache(maxsize=2)
+def _load_recogniser(weights: Weights, encoder: str | None) -> Recogniser:
     name = encoder or weights.about["encoder"]
     folder = fetch_model(name, "encoder")
     if identify_encoder(name, folder)["encoder_digest"] != weights.about["encoder_digest"]:
@@ -68,4 +76,4 @@ def assign_folds(examples: Sequence[Example], folds: int, seed: int) -> list[int
 
 
 def bind_recogniser(weights: Weights | None, encoder: str | None = None) -> GetRecogniser:
-    return partial(load_recogniser, weights, encoder) if weights else require_recogniser
+    return cache(partial(load_recogniser, weights, encoder)) if weights else require_recogniser

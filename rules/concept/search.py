@@ -1,27 +1,27 @@
 """Turn what an encoder was taught into rules: which concepts share a rule, its threshold, and its words."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import cast
 
 import numpy as np
 
-from macgraph.rules.concept.definition import EVERY, Concepts, parse_concept_rules, parse_concepts
+from macgraph.rules.concept.definition import EVERY, USUAL_THRESHOLD, Concepts, parse_concept_rules, parse_concepts
 from macgraph.rules.concept.weights import Array
 from macgraph.rules.labels import describe_label
 from macgraph.rules.protocol import SearchData
-from macgraph.state.rules import Edit, Rule, build_edit, definition_of, is_built_in
+from macgraph.state.rules import Edit, Rule, build_edit, definition_of, is_built_in, kind_of
 
 THRESHOLDS = (0.5, 0.4, 0.3, 0.2, 0.15, 0.1, 0.05, 0.02, 0.01, 0.003)
 MOST_RULES = 14
 # A concept with less evidence than this would fail the gate alone, and leak. It shares a rule with a like one.
 FEWEST_FINDS, FEWEST_TEXTS = 5, 3
 MOST_NAMED = 6
+LEAST_ON_TARGET = 20  # in per cent
 
 
 class ConceptSearch:
-    """It proposes each group of concepts in turn, the most frequent first."""
+    """It proposes each group of concepts in turn, the most frequent first, and changes no rule that is there."""
 
     def __init__(self, data: SearchData) -> None:
         self._data, self._recogniser = data, data.get_recogniser()
@@ -31,16 +31,11 @@ class ConceptSearch:
         self, rules: list[Rule], changeable: Collection[str], new_id: str | None, refused: Sequence[Edit]
     ) -> Edit | None:
         present = parse_concept_rules(rules)
-        threshold = self._class_threshold if self._is_classes else self._span_threshold
-        tried = [(e["rule_id"], parse_concepts(definition_of(e))) for e in refused if e["new"]]
-        for old in (rule for rule in rules if rule["id"] in changeable and not self._is_classes):
-            moved = replace(present[old["id"]], threshold=threshold)  # as after a fork with another aim
-            if moved != present[old["id"]] and (old["id"], moved) not in tried:
-                new = cast(Rule, {**old, "concept": str(moved)})
-                return build_edit(old, new, "search", "This threshold serves the aim best in cross-validation.")
-        settled = [*present.values(), *(concepts for _, concepts in tried)]
+        tried = [parse_concepts(definition_of(edit)) for edit in refused if kind_of(edit) == "concept" and edit["new"]]
+        settled = [*present.values(), *tried]
         for group in self._groups if new_id else ():
             if names := tuple(name for name in group if not any(concepts.includes(name) for concepts in settled)):
+                threshold = self._class_threshold if self._is_classes else self._span_threshold
                 reasoning = "An encoder was taught this. Its trial is cross-validated."
                 return build_edit(None, self._build_rule(str(new_id), names, threshold), "search", reasoning)
         return None
@@ -90,22 +85,26 @@ class ConceptSearch:
 
     @cached_property
     def _span_threshold(self) -> float:
-        """One for all concepts, since few examples cannot bear one each. Scores rise to one peak, and then fall."""
-        built_in, scores = list(filter(is_built_in, self._data.start)), dict[float, float]()
+        """One for all concepts, since few examples cannot bear one each: the best of those that meet the aim."""
+        built_in, aim = list(filter(is_built_in, self._data.start)), self._data.max_leak
+        merits: dict[float, tuple[bool, float]] = {}
         for threshold in THRESHOLDS:
             every = cast(Rule, {"id": EVERY, "kind": "concept", "concept": str(Concepts((EVERY,), threshold))})
-            scores[threshold] = self._data.score([*built_in, every])
-            if scores[threshold] < max(scores.values()) - 3:
+            figures = self._data.measure([*built_in, every])
+            # Marking most of a text would meet any aim.
+            meets_aim = aim is None or (figures["leakage"] <= aim and figures["on_target"] >= LEAST_ON_TARGET)
+            merits[threshold] = meets_aim, figures["score"]
+            if meets_aim and figures["score"] < max(merits.values())[1] - 3:
                 break
-        return max(scores, key=scores.__getitem__)
+        return max(merits, key=merits.__getitem__)
 
     @cached_property
     def _class_threshold(self) -> float:
-        """The highest confidence below which cross-validation is wrong at least as often as it is right."""
+        """The highest confidence below which cross-validation is wrong at least half the time, or the usual one."""
         rows, names = np.concatenate(self._probabilities), self._recogniser.names
         is_right = np.array([names[n] == e.label for n, e in zip(rows.argmax(1), self._data.train, strict=True)])
         below = {threshold: is_right[rows.max(1) < threshold] for threshold in np.arange(1, 10) / 10}
-        return float(max((t for t, own in below.items() if len(own) and own.mean() <= 0.5), default=0))
+        return float(max([USUAL_THRESHOLD, *(t for t, own in below.items() if len(own) and own.mean() <= 0.5)]))
 
 
 def describe_concepts(concepts: Concepts) -> str:

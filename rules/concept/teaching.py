@@ -21,6 +21,9 @@ from macgraph.state.example import Example
 FOLD_EPOCHS, FINAL_EPOCHS = 3, 4
 FEWEST_STEPS, MOST_STEPS = 100, 800  # of a fold, and of the final stage
 BATCH_TOKENS, SMALL_BATCH_TOKENS, SMALL_DATA_TOKENS = 320, 160, 10_000
+# The threshold is chosen on the copies' predictions, and longer training makes the last one surer that a word is not
+# private. Halving those odds brings it back in line.
+LEAN = 0.7
 QUICK_FOLDS, QUICK_STEPS, QUICK_BATCH_WORDS, QUICK_RATE = 4, 400, 256, 2e-3
 
 
@@ -60,6 +63,7 @@ def _tune_halves(
     encoder.restore({name: (copies[0][name] + copies[1][name]) / 2 for name in untaught})
     batches = _plan_steps(encoder, documents, FINAL_EPOCHS, MOST_STEPS, f"{seed}:all")
     tune(encoder, batches, seed, scratch / "all.safetensors", "part 3 of 3")
+    encoder.head.bias.data[0] -= LEAN
     return [predictions[number] for number in range(len(train))]
 
 

@@ -20,7 +20,8 @@ WINDOW_TOKENS, LONGEST_SEGMENT = 126, 40  # the second in words
 ADAPTER_RATE, HEAD_RATE, WARM_UP = 1e-3, 2e-3, 0.1
 SWAPPED = 0.25  # of spans, each for another of its concept, so that context counts for more than memory
 LOWERED = 0.08  # of windows, since people do not always write capitals
-EMPTY_PER_MARKED = 0.5  # windows with nothing private, for each one that has something
+# An epoch has windows with nothing private up to this size, and beyond it so many for each window that has something.
+EPOCH_TOKENS, EMPTY_PER_MARKED = 30_000, 0.5
 STEPS_BETWEEN_SAVES = 40
 
 Batch = list[list[Word]]
@@ -52,7 +53,10 @@ def draw_batches(
             room -= tokens
     marked = [window for window in windows if any(word.concept for word in window)]
     empty = [window for window in windows if window and not any(word.concept for word in window)]
-    kept = marked + rng.sample(empty, min(len(empty), 1 + round(EMPTY_PER_MARKED * len(marked))))
+    share = (EPOCH_TOKENS - sum(map(encoder.count_tokens, marked))) / max(1, sum(map(encoder.count_tokens, empty)))
+    kept = marked + rng.sample(
+        empty, min(len(empty), 1 + round(max(share * len(empty), EMPTY_PER_MARKED * len(marked))))
+    )
     kept = [[w._replace(text=w.text.lower()) for w in own] if rng.random() < LOWERED else own for own in kept]
     batches = batch_by_length(kept, lambda window: encoder.count_tokens(window) + 2, batch_tokens)
     return rng.sample(batches, len(batches))

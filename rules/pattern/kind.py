@@ -15,7 +15,7 @@ from macgraph.rules.pattern.plain_language import describe_pattern
 from macgraph.rules.private_values import PrivateValues
 from macgraph.rules.protocol import Search, SearchData
 from macgraph.state.example import Json
-from macgraph.state.rules import Edit, Rule, build_edit, definition_of, marking_rules
+from macgraph.state.rules import Edit, Rule, build_edit, build_rule, definition_of, kind_of, marking_rules
 
 
 class PatternKind:
@@ -56,8 +56,12 @@ class _PatternSearch:
     def propose(
         self, rules: list[Rule], changeable: Collection[str], new_id: str | None, refused: Sequence[Edit]
     ) -> Edit | None:
-        patterns, tried = parse_rules(rules), list(map(_to_change, refused))
+        patterns, tried = parse_rules(rules), [_to_change(edit) for edit in refused if kind_of(edit) == "pattern"]
         others = [rule for rule in marking_rules(rules) if rule["id"] not in patterns]
+        # What a person turned down as another kind of rule is not to come back as a pattern.
+        others += [
+            build_rule({**e, "rule_id": f"-{n}"}) for n, e in enumerate(refused) if kind_of(e) != "pattern" and e["new"]
+        ]
         covered, beta = self._find_covered(others), self._data.beta
         change = find_best_change(self._train, self._val, patterns, beta, changeable, bool(new_id), tried, covered)
         if not change:

@@ -29,7 +29,7 @@ class SpanTask:
     """The task of marking phrases. An answer is {"spans": [[start, end], ...], "rules": [...], "dropped": N}.
 
     "rules" names the rule behind each span, or None for a model's. "dropped" counts phrases that were not in the
-    text. A typed answer also has "labels", and one with a concept's marks has "confidence".
+    text. A typed answer also has "labels", and one with a concept's marks has "confidence" and "concepts".
     """
 
     def __init__(self, beta: float, chunking: Chunking, one_cluster: bool = False) -> None:

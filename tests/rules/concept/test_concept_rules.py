@@ -3,16 +3,17 @@
 import json
 import shutil
 import stat
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import labelled, letters, read_json, read_lines, write_lines
-from scripted import Say
+from samples import labelled, letters, read_json, read_lines, referrals, write_lines
+from scripted import Fail, Say
 
 import macgraph
 from macgraph.presidio import ConstitutionRecognizer
-from macgraph.rules.concept import teaching, tuning
+from macgraph.rules.concept import recogniser, teaching, tuning
 from macgraph.rules.concept.weights import list_weights, read_weights
 
 pytestmark = pytest.mark.concepts
@@ -72,7 +73,7 @@ def test_a_reviewer_refuses_one_concept_and_moves_anothers_threshold(teach, run)
     def reviewer(question):
         edit = question.get("edit", {})
         problems.append(question.get("problem"))
-        if "amounts" in edit.get("concept", "") or edit.get("kind") == "pattern":
+        if "amounts" in edit.get("concept", ""):
             return {"decision": "refuse", "reason": "Sums are public."}
         if edit.get("concept", "").startswith("dates") and edit["proposed_by"] == "search":
             return {"decision": "reword", "text": "days >= 0.2"}
@@ -180,6 +181,11 @@ def test_patterns_that_concepts_make_needless_are_removed(teach, run):
 def test_rare_labels_share_a_rule_within_the_budget(teach, run):
     assert marked(teach(max_rules=2)) == PRIVATE
     assert len(concept_rules(run)) == 2
+    assert [span["label"] for span in macgraph.load(run.path, typed=True).invoke(TEXT)] == [
+        "people",
+        "dates",
+        "amounts",
+    ]
 
 
 def test_spans_with_no_label_are_clustered_and_a_model_words_their_rules(run, server, tiny_encoder):
@@ -221,3 +227,64 @@ def test_a_probe_takes_a_tagger_with_concepts(teach, server, run):
 def test_settings_that_cannot_work_are_refused(settings, message):
     with pytest.raises(macgraph.InputError, match=message):
         macgraph.learn(letters(24), **settings)
+
+
+def test_a_fork_keeps_what_a_person_removed_or_changed(teach, run):
+    teach()
+    stored = read_json(run.constitution_file)
+    rules = [rule for rule in stored["rules"] if not rule.get("concept", "").startswith("amounts")]
+    next(rule for rule in rules if rule.get("concept", "").startswith("people"))["concept"] = "people >= 0.25"
+    macgraph.fork(run.path, out="fork", start_from=rules)
+    again = macgraph.fork("fork", out="again", beta=2)
+    assert marked(again) == PRIVATE[:2]
+    assert "`people >= 0.25`" in macgraph.export(again)
+
+
+def test_a_fork_without_concepts_ships_none(teach, run):
+    teach()
+    assert marked(macgraph.fork(run.path, out="fork", kinds="pattern")) == PRIVATE
+    assert not any("concept" in rule for rule in read_json(Path("fork/constitution.json"))["rules"])
+    with pytest.raises(macgraph.InputError, match="never taught"):
+        macgraph.fork(run.path, out="misspelt", start_from=[{"concept": "peple"}])
+    assert not Path("misspelt").exists()
+
+
+def test_an_approval_does_not_pass_to_new_weights(teach, run):
+    teach(reviewer=lambda question: {"decision": "approve"})
+    assert all("approved_by" in rule["provenance"] for rule in concept_rules(run).values())
+    teach(letters(24, 40), out="again", start_from=run.path)
+    assert "approved_by" not in Path("again/constitution.json").read_text(encoding="utf-8")
+
+
+def test_a_failing_model_costs_no_teaching(run, server, tiny_encoder):
+    server.script = lambda call: Fail(401)
+    with pytest.raises(macgraph.ModelError, match="Nothing is lost"):
+        macgraph.learn(referrals(20), out=run.path, base_url=server.url, encoder=tiny_encoder, quick=True)
+    assert list_weights(run.path)
+
+
+def test_first_calls_may_come_at_once_and_a_saved_version_names_its_weights(teach, run):
+    teach(seed=7)
+    recogniser._load_recogniser.cache_clear()
+    rules = macgraph.load(f"{run.path}@v3")
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda _: marked(rules), range(4))) == [PRIVATE] * 4
+    rules.save("saved/rules.json")
+    assert read_json(Path("saved/rules.json"))["weights"] == read_weights(run.path, None).digest
+
+
+def test_rules_for_unlabelled_spans_can_start_another_run(teach, run):
+    bare = [{**r, "spans": [{**span, "label": ""} for span in r["spans"]]} for r in letters(24)]
+    macgraph.export(teach(bare), out="rules.md")
+    assert marked(teach(bare, out="again", start_from="rules.md")) == PRIVATE
+
+
+def test_a_strict_aim_marks_what_the_labels_mark_only_now_and_then(teach, run):
+    def towns_in_a_tenth(records):
+        kinds = ("people", "dates", "amounts", "towns")
+        return [labelled(r["text"], kinds=kinds[: 3 + (n % 10 == 0)]) for n, r in enumerate(records)]
+
+    usual = teach(towns_in_a_tenth(letters(60)), val=towns_in_a_tenth(letters(20, 500)), kinds="concept", beta=0.5)
+    strict = macgraph.fork(run.path, out="strict", max_leak=0.5)
+    assert ("Lima" in marked(usual), "Lima" in marked(strict)) == (False, True)
+    assert strict.scores["validation"]["leakage"] == 0 < usual.scores["validation"]["leakage"]

@@ -46,3 +46,15 @@ def test_a_model_is_asked_only_where_the_concepts_abstain(run, server):
     rules = macgraph.load(run.path / "mixed.json", base_url=server.url)
     assert rules.batch(["My lamp is broken", "Good morning"]) == ["repair", "delivery"]
     assert [call.text for call in server.calls] == ["Good morning"]
+
+
+def test_a_class_with_no_rule_is_not_given_to_another_and_a_list_knows_its_task(run):
+    lines = macgraph.export(macgraph.learn(TICKETS, val=TICKETS[:6], kinds="concept", out=run.path)).splitlines()
+    (run.path / "less.md").write_text("\n".join(line for line in lines if "repair" not in line), encoding="utf-8")
+    assert macgraph.load(run.path / "less.md").batch(["My rug is broken", "I want my money"]) == ["", "refund"]
+
+
+def test_a_persons_prose_rule_for_classes_is_not_pre_empted(server):
+    server.always("annotator", Say({"label": "repair"}))
+    run = macgraph.Run.create(TICKETS, out="run", base_url=server.url, start_from=["Choose repair if in doubt."])
+    assert read_json(run.path / "run.json")["settings"]["concepts"] is False
