@@ -38,7 +38,8 @@ def decode_spans(text: str, words: Sequence[Range], probabilities: Array, thresh
         for start, end in _choose_spans(table[low:high].tolist(), threshold):
             rows = slice(low + start, low + end)
             place, concept = (words[rows.start][0], words[rows.stop - 1][1]), probabilities[rows, 1:-2].sum(0).argmax()
-            found.append(Found(place, int(concept), round(float(private[rows].mean()), 3)))
+            if any(map(str.isalnum, text[slice(*place)])):  # a full stop alone gives nothing away
+                found.append(Found(place, int(concept), round(float(private[rows].mean()), 3)))
     return sorted(found)
 
 

@@ -19,7 +19,7 @@ from macgraph.state.example import Example
 
 # Each half of the data teaches one copy, which predicts the other half. The copies' mean then goes on with all of it.
 FOLD_EPOCHS, FINAL_EPOCHS = 3, 4
-FEWEST_STEPS, MOST_STEPS = 100, 800  # of a fold, and of the final stage
+FOLD_STEPS, FINAL_STEPS = (160, 270), (280, 800)  # the fewest and the most
 BATCH_TOKENS, SMALL_BATCH_TOKENS, SMALL_DATA_TOKENS = 320, 160, 10_000
 # The threshold is chosen on the copies' predictions, and longer training makes the last one surer that a word is not
 # private. Halving those odds brings it back in line.
@@ -56,26 +56,26 @@ def _tune_halves(
         held_out = [number for number, own in enumerate(folds) if own == fold]
         seen = [document for document, own in zip(documents, folds, strict=True) if own != fold]
         encoder.restore(untaught)
-        batches = _plan_steps(encoder, seen, FOLD_EPOCHS, MOST_STEPS // 3, f"{seed}:{fold}")
+        batches = _plan_steps(encoder, seen, FOLD_EPOCHS, FOLD_STEPS, f"{seed}:{fold}")
         tune(encoder, batches, seed, scratch / f"fold-{fold}.safetensors", f"part {fold + 1} of 3")
         predictions.update(zip(held_out, encoder.predict([train[number].text for number in held_out]), strict=True))
         copies.append(encoder.dump())
     encoder.restore({name: (copies[0][name] + copies[1][name]) / 2 for name in untaught})
-    batches = _plan_steps(encoder, documents, FINAL_EPOCHS, MOST_STEPS, f"{seed}:all")
+    batches = _plan_steps(encoder, documents, FINAL_EPOCHS, FINAL_STEPS, f"{seed}:all")
     tune(encoder, batches, seed, scratch / "all.safetensors", "part 3 of 3")
     encoder.head.bias.data[0] -= LEAN
     return [predictions[number] for number in range(len(train))]
 
 
 def _plan_steps(
-    encoder: Encoder, documents: Sequence[list[Segment]], epochs: int, most_steps: int, seed: str
+    encoder: Encoder, documents: Sequence[list[Segment]], epochs: int, steps: tuple[int, int], seed: str
 ) -> list[Batch]:
     rng, tokens = random.Random(seed), sum(encoder.count_tokens(segment) for own in documents for segment in own)
     size = SMALL_BATCH_TOKENS if tokens < SMALL_DATA_TOKENS else BATCH_TOKENS
     if not (first := draw_batches(encoder, documents, size, rng)):
         return []
     later = chain.from_iterable(draw_batches(encoder, documents, size, rng) for _ in count())
-    return list(islice(chain(first, later), min(most_steps, max(FEWEST_STEPS, epochs * len(first)))))
+    return list(islice(chain(first, later), min(steps[1], max(steps[0], epochs * len(first)))))
 
 
 def _fit_heads(encoder: Encoder, documents: list[list[Segment]], folds: list[int]) -> list[Array]:

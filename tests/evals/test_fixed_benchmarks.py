@@ -10,14 +10,14 @@ import pytest
 from samples import letters, write_lines
 
 from macgraph.cli.bench import Compared
-from macgraph.evals import solver, speed, suite
+from macgraph.evals import solver, speed
 from macgraph.evals.data_sets import DATA_SETS
 
 
 @pytest.fixture
 def bench(cli):
-    def rows(name):
-        result = cli("bench", name, "--json")
+    def rows(name, *options):
+        result = cli("bench", name, "--json", *options)
         assert result.status == 0, result.err
         return json.loads(result.out)["rows"]
 
@@ -60,16 +60,16 @@ def test_the_solver_is_right_only_where_it_gives_the_published_answer(bench, cli
     assert "As published" in cli("bench", "solver").out
 
 
-def test_the_suite_scores_patterns_and_presidio_on_each_test_set(bench, monkeypatch):
-    monkeypatch.setattr(suite, "SETS", ("tab", "wnut"))
+def test_the_suite_scores_each_test_set_and_keeps_its_runs(bench, monkeypatch):
     monkeypatch.setattr("macgraph.evals.peers.with_presidio.build_analyser", presidio_stand_in.build_analyser)
-    lay_out("tab", "wnut")
-    assert {name: (row["score"], row["examples"]) for name, row in bench("suite").items()} == {
-        "tab: patterns": (100, 5),
-        "tab: presidio": (40, 5),
-        "wnut: patterns": (100, 5),
-        "wnut: presidio": (40, 5),
-    }
+    lay_out("tab")
+    rows = bench("suite", "--rows", "tab-p,tab-4")
+    assert {name: row["examples"] for name, row in rows.items()} == dict.fromkeys(
+        ("tab-patterns", "tab-presidio", "tab-4-judgments"), 5
+    )
+    assert (rows["tab-patterns"]["score"], rows["tab-presidio"]["score"]) == (100, 40)
+    assert '"concept"' in Path("runs/suite/tab-4-judgments/constitution.json").read_text(encoding="utf-8")
+    assert "seconds" not in bench("suite", "--rows", "tab-patterns")["tab-patterns"]
 
 
 def test_speed_is_documents_over_seconds(bench, monkeypatch):

@@ -11,7 +11,17 @@ from collections import Counter
 from contextlib import closing
 
 import pytest
-from samples import BY_MEANING, COMMAND, labelled, letters, read_json, read_lines, referrals, write_lines
+from samples import (
+    BY_MEANING,
+    COMMAND,
+    WITHOUT_CONCEPTS,
+    labelled,
+    letters,
+    read_json,
+    read_lines,
+    referrals,
+    write_lines,
+)
 from scripted import HANG, Fail
 
 import macgraph
@@ -37,14 +47,14 @@ def test_a_run_killed_at_twenty_random_moments_ends_like_an_unbroken_one(server,
     options = [data, "--base-url", server.url, "--epochs", 1, "--batch-size", 4, "--concurrency", CONCURRENCY]
     options += ["--set", "patience=0"]
     unbroken = RunFolder(tmp_path / "unbroken")
-    assert start("learn", *options, "--out", unbroken.path).communicate()[0]
+    assert start("learn", *WITHOUT_CONCEPTS, *options, "--out", unbroken.path).communicate()[0]
     needed, server.calls = {call.key for call in server.calls}, []
 
     chance = random.Random(7)
     for kill in range(KILLS):
         moment, reached = len(server.calls) + chance.randint(1, 20), threading.Event()
         server.script = lambda call, moment=moment, reached=reached: reached.set() if call.number >= moment else None
-        process = start("resume", run.path) if kill else start("learn", *options, "--out", run.path)
+        process = start("resume", run.path) if kill else start("learn", *WITHOUT_CONCEPTS, *options, "--out", run.path)
         assert reached.wait(120)
         time.sleep(chance.uniform(0, 0.05))  # so that it also dies between calls, while it writes
         process.kill()
@@ -64,7 +74,9 @@ def test_a_run_killed_at_twenty_random_moments_ends_like_an_unbroken_one(server,
 def test_ctrl_c_does_not_wait_for_calls_and_a_second_process_is_refused(cli, server, referrals_file, run):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and so would its child
     reached = hang_from(server, 12)
-    process = start("learn", referrals_file, "--out", run.path, "--base-url", server.url, "--timeout", 600)
+    process = start(
+        "learn", *WITHOUT_CONCEPTS, referrals_file, "--out", run.path, "--base-url", server.url, "--timeout", 600
+    )
     assert reached.wait(120)
     second = cli("resume", run.path)
     assert (second.status, "in use by another process" in second.err) == (2, True)

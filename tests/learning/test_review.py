@@ -4,7 +4,7 @@ import pty
 import subprocess
 
 import pytest
-from samples import BY_MEANING, COMMAND, labelled, read_json, referrals
+from samples import BY_MEANING, COMMAND, WITHOUT_CONCEPTS, labelled, read_json, referrals
 from scripted import Say
 
 import macgraph
@@ -124,7 +124,7 @@ def test_with_no_terminal_the_run_exits_3_and_flags_answer(cli, server, referral
 
 def test_at_a_terminal_it_asks_there_and_then(server, referrals_file, run):
     ours, theirs = pty.openpty()
-    arguments = ["learn", referrals_file, "--out", run.path, "--base-url", server.url, "--review"]
+    arguments = ["learn", *WITHOUT_CONCEPTS, referrals_file, "--out", run.path, "--base-url", server.url, "--review"]
     process = subprocess.Popen([*COMMAND, *arguments], stdin=theirs, stdout=subprocess.DEVNULL, stderr=theirs)
     os.close(theirs)
     for prompt, typed in [

@@ -125,7 +125,8 @@ def test_nothing_is_lost_at_a_windows_edge_or_in_an_odd_text(teach, run):
 
 
 def test_teaching_that_was_interrupted_ends_with_the_same_weights(teach, run, monkeypatch):
-    monkeypatch.setattr(teaching, "FEWEST_STEPS", 50)
+    for stage in ("FOLD_STEPS", "FINAL_STEPS"):
+        monkeypatch.setattr(teaching, stage, (50, 50))
     teach(out="whole", quick=False)
     steps, compute_loss = [], tuning.compute_loss
 

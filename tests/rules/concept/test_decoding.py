@@ -65,3 +65,7 @@ def test_of_nested_spans_the_longer_teaches():
     example = Example("1", "at Oslo Bank now", (Span(3, 7, "LOC"), Span(3, 12, "ORG")))
     segments = segment_example(example, ["LOC", "ORG"])
     assert [[word[1:] for word in own] for own in segments][1] == [("Oslo", 2, True, False), ("Bank", 2, False, True)]
+
+
+def test_punctuation_alone_is_not_marked():
+    assert decoded("6 pm.", [(0.99, 0.99, 0), (0.99, 0, 0.99), (0.9, 0.9, 0.9)], 0.3) == ["6 pm"]
