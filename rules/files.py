@@ -133,7 +133,7 @@ def _parse_rule(written: dict[str, Json], name: str, number: int) -> Rule:
     defined = [kind for kind in marking_kinds() if written.get(kind) is not None]
     kind = written.get("kind") or next(iter(defined), PROSE)
     if not isinstance(kind, str) or kind not in KINDS:
-        known = " or ".join(KINDS)
+        known = ", ".join(KINDS)
         raise InputError(f'{name}: rule {number} is of the unknown kind "{kind}"; choose {known}, or upgrade macgraph.')
     if other := next((each for each in defined if each != kind), None):
         raise InputError(f'{name}: rule {number} is of the kind "{kind}" and has a {other}; remove one of the two.')

@@ -75,7 +75,7 @@ def test_an_export_says_what_it_leaves_out(cli, tmp_path):
     (tmp_path / "rules.json").write_text(json.dumps(stored))
     result = cli("export", "rules.json", "--format", "prompt")
     for said in (result.err, " ".join(json.loads(result.out)["leaves_out"])):
-        assert all(part in said for part in ("1 pattern rule", "retrieved examples", "grounding"))
+        assert all(part in said for part in ("1 pattern or concept rule", "retrieved examples", "grounding"))
 
 
 @pytest.mark.parametrize(

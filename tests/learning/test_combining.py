@@ -42,7 +42,7 @@ def combined(learn):
 
 def test_by_default_patterns_come_first_and_a_model_that_adds_nothing_is_not_asked(cli, server, data, run):
     result = cli("learn", data, "--out", run.path, "--base-url", server.url)
-    assert (run.summary()["test"]["after"]["f1"], "no model is asked" in result.out) == (100, True)
+    assert (run.summary()["test"]["after"]["f1"], "No language model is asked" in result.out) == (100, True)
     server.close()
     assert json.loads(cli("eval", run.constitution_file, data, "--json").out)["f1"] == 100
 

@@ -176,7 +176,7 @@ def test_a_run_that_finds_no_pattern_says_so_and_cannot_pass_for_a_redactor(indu
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"start_from": ["Mark dates."]}, "Rule 1 has no pattern"),
+        ({"start_from": ["Mark dates."]}, "Rule 1 is prose"),
         ({"model": "some"}, "uses no model"),
         ({"preset": "paper"}, "paper has no pattern"),
     ],

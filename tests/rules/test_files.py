@@ -69,9 +69,9 @@ def test_a_list_that_is_only_quoted_is_refused_and_not_taken_for_an_empty_one():
         rules_in("> - Mark dates.\n> - Mark sums.")
 
 
-@pytest.mark.parametrize("kind", ["concept", "Pattern ", 7, ["prose"]])
+@pytest.mark.parametrize("kind", ["regex", "Pattern ", 7, ["prose"]])
 def test_an_unknown_kind_is_refused_with_the_choices(kind):
-    with pytest.raises(InputError, match=r"rule 2 is of the unknown kind .*choose pattern or prose, or upgrade"):
+    with pytest.raises(InputError, match=r"rule 2 is of the unknown kind .*choose pattern, concept, prose, or upgrade"):
         read_constitution(["Mark dates.", {"kind": kind, "text": "Mark names."}])
 
 

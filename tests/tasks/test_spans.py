@@ -94,6 +94,7 @@ def test_figures_are_summed_over_the_corpus():
         "f_beta": 33.3,
         "offsets": {"precision": 50.0, "recall": 50.0, "f1": 50.0, "f_beta": 50.0, "beta": 2},
         "leakage": 53.8,
+        "on_target": 50.0,
         "recall_by_label": {"NAME": 66.7, "TOWN": 0.0},
         "dropped_phrases": 1,
     }
