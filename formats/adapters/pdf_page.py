@@ -18,7 +18,7 @@ Box = tuple[float, float, float, float]  # left, top, right and bottom, in point
 DOTS_PER_INCH, MOST_DOTS = 200, 5000
 SCAN_SHARE = 0.5  # of a page that pictures cover
 GARBLED_SHARE = 0.2  # of characters that have no Unicode
-LEAST_CONFIDENCE = 40
+LEAST_CONFIDENCE, LEAST_CONTRAST = 40, 12
 _BULLETS = "\uf0b7\uf0a7\uf0a8\uf0d8\uf0fc\uf076\uf06e\uf06c"  # in the Symbol and Wingdings fonts
 GREY = (217, 217, 217)
 NOWHERE: Box = (0, 0, 0, 0)
@@ -73,25 +73,29 @@ class Page:
         left, top, right, bottom = (round(side * self.scale) for side in box)
         return left - margin, top - margin, right + margin, bottom + margin
 
-    def draw(self) -> Image.Image:
+    def draw(self) -> tuple[Image.Image, Image.Image]:
+        """The page's picture, and a mask of the letters that show in it. What could not be read is greyed."""
         page = self._document[self._number]
-        unread = [] if self.is_scan else _list_unread(page)
-        for each in unread:
-            raw.FPDFPageObj_SetIsActive(each, False)
         picture = self._render(page)
-        blank = Image.new("RGB", picture.size, "white")
+        kept = Image.new("RGB", picture.size, "white")
         if self.is_scan:
             for word in {self.to_pixels(box, 2) for box in self.readings[-1].boxes if box != NOWHERE}:
-                blank.paste(picture.crop(word), word[:2])
-            picture = blank
+                kept.paste(picture.crop(word), word[:2])
+            ink = kept.convert("L").point(lambda level: 255 * (level < 255 - LEAST_CONTRAST))
         else:
-            for each in unread:
-                ImageDraw.Draw(blank).rectangle(self.to_pixels(self._locate(each)), GREY)
-            picture = ImageChops.darker(picture, blank)
+            for text in page.get_objects([raw.FPDF_PAGEOBJ_TEXT], max_depth=100):
+                raw.FPDFPageObj_SetIsActive(text, False)
+            # Whatever covers a letter is in both pictures, so only the letters that show differ.
+            difference = ImageChops.difference(picture, self._render(page)).convert("L")
+            ink = difference.point(lambda level: 255 * (level >= LEAST_CONTRAST))
+            kept.paste(picture)
+            for shape in _list_unread(page):
+                ImageDraw.Draw(kept).rectangle(self.to_pixels(self._locate(shape), 1), GREY)
+            kept.paste(picture, mask=ink)
         for box in self._illegible:
-            ImageDraw.Draw(picture).rectangle(self.to_pixels(box, 2 * self.is_scan), GREY)
+            ImageDraw.Draw(kept).rectangle(self.to_pixels(box, 2 * self.is_scan), GREY)
         page.close()
-        return picture
+        return kept, ink
 
     def _render(self, page: Any) -> Image.Image:
         picture: Image.Image = page.render(self.scale, may_draw_forms=False, draw_annots=False).to_pil().convert("RGB")

@@ -12,13 +12,11 @@ from macgraph.formats.adapters.pdf_page import NOWHERE, Box, Characters, Page
 from macgraph.formats.adapters.pieces import Replacement
 
 FONT_CHARACTERS = 255
-LEAST_CONTRAST = 12
 
 
 def add_painted_page(pdf: Pdf, page: Page, replacements: Sequence[list[Replacement]]) -> None:
     """`replacements` are those of each of the page's readings."""
-    picture = page.draw()
-    seen = picture.convert("L")
+    picture, ink = page.draw()
     painted = [
         (box, "" if at else new, reading.boxes[start:end])
         for reading, own in zip(page.readings, replacements, strict=True)
@@ -27,7 +25,7 @@ def add_painted_page(pdf: Pdf, page: Page, replacements: Sequence[list[Replaceme
     ]
     for box, new, _ in painted:
         _paint(picture, page.to_pixels(box, 2), new)
-    layer = list(_list_characters(page.readings[-1], painted, page, seen))
+    layer = list(_list_characters(page.readings[-1], painted, page, ink))
     added = pdf.add_blank_page(page_size=(min(max(page.width, 3), 14400), min(max(page.height, 3), 14400)))
     fonts, text = _write_layer(pdf, layer, page.readings[-1].angles, page.height)
     added.Resources = Dictionary(XObject=Dictionary(Page=_embed(pdf, picture, page.is_scan)), Font=fonts)
@@ -35,7 +33,7 @@ def add_painted_page(pdf: Pdf, page: Page, replacements: Sequence[list[Replaceme
 
 
 def _list_characters(
-    reading: Characters, painted: list[tuple[Box, str, list[Box]]], page: Page, picture: Image.Image
+    reading: Characters, painted: list[tuple[Box, str, list[Box]]], page: Page, ink: Image.Image
 ) -> Iterator[tuple[str, Box]]:
     """The stand-ins, and the characters that stay: none that is under a box, whether of now or of earlier."""
     stand_ins = {next(each for each in own if each != NOWHERE): (new, box) for box, new, own in painted if new}
@@ -47,7 +45,7 @@ def _list_characters(
         # On a scan, Tesseract may have misread a phrase that was marked in the page's own text.
         elif page.is_scan and any(_overlap(box, other) for other, *_ in painted):
             continue
-        elif box != NOWHERE and box not in gone and _shows(picture, page.to_pixels(box)):
+        elif box != NOWHERE and box not in gone and _shows(ink, page.to_pixels(box)):
             yield from _spread("".join(char for char, _ in sharing), box)
 
 
@@ -55,13 +53,10 @@ def _overlap(one: Box, other: Box) -> bool:
     return min(one[2], other[2]) - max(one[0], other[0]) > 1 and min(one[3], other[3]) - max(one[1], other[1]) > 2
 
 
-def _shows(picture: Image.Image, box: tuple[int, int, int, int]) -> bool:
-    left, top, right, bottom = max(box[0], 0), max(box[1], 0), min(box[2], picture.width), min(box[3], picture.height)
-    if right <= left or bottom <= top:
-        return False
-    margin = (bottom - top) // 10  # a box that covers a line of text often ends just inside it
-    values = picture.crop((left, top + margin, right, bottom - margin)).tobytes()
-    return max(values) - min(values) >= LEAST_CONTRAST
+def _shows(ink: Image.Image, box: tuple[int, int, int, int]) -> bool:
+    left, top, right, bottom = box
+    margin = (bottom - top) // 5  # the tips of letters may stick out from under a cover
+    return ink.crop((left, top + margin, right, bottom - margin)).getbbox() is not None
 
 
 def _spread(text: str, box: Box) -> list[tuple[str, Box]]:

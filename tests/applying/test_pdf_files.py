@@ -71,6 +71,15 @@ def test_text_under_an_earlier_black_box_does_not_come_back(redact_file):
     assert extract_text(out) == "Open words."
 
 
+@pytest.mark.parametrize(
+    "cover", ["q 170 0 0 24 15 132 cm /Picture Do Q", "15 132 m " + "15 156 l 185 156 l 185 132 l 15 132 l " * 8 + "f"]
+)
+def test_text_under_a_picture_or_a_drawing_stays_hidden(redact_file, cover):
+    out, _ = redact_file("a.pdf", saved(with_picture(pdf("The tenant is", "Heronwood", more=cover), "")))
+    assert extract_text(out) == "The tenant is"
+    assert "Heronwood" not in read_pixels(out)
+
+
 def test_a_picture_beside_text_is_left_out_and_named(redact_file):
     file = with_picture(pdf(LINES[0], more="q 250 0 0 125 0 0 cm /Picture Do Q"), "Mr Tam Okoro")
     out, result = redact_file("a.pdf", saved(file))
