@@ -2,7 +2,7 @@ PYTHON ?= python3
 WORKERS ?= 2
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
-SUBPACKAGES := applying cli distill evals formats graph learning models nodes probing redaction reports retrieval rules state store tasks web
+SUBPACKAGES := cli distill documents engine evals graph jobs labels learning models nodes probing reports retrieval rules state store tasks web
 
 .PHONY: demo quick test lint studio
 

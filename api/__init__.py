@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from macgraph._constitution import Constitution, load
     from macgraph._learning import correct, fork, learn, probe, resume, resume_probe
     from macgraph._run import Run
-    from macgraph.formats.data_file import DataFile
-    from macgraph.redaction.vault import Vault
+    from macgraph.documents.data_file import DataFile
+    from macgraph.engine.vault.vault import Vault
     from macgraph.state.errors import InputError, MacgraphError, ModelError, Paused
 
 __all__ = [
@@ -42,9 +42,9 @@ __all__ = [
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 _MODULES = {
-    "DataFile": "formats.data_file",
+    "DataFile": "documents.data_file",
     "Run": "_run",
-    "Vault": "redaction.vault",
+    "Vault": "engine.vault.vault",
     **dict.fromkeys(("apply", "export", "restore"), "_applying"),
     **dict.fromkeys(("Constitution", "load"), "_constitution"),
     **dict.fromkeys(("correct", "fork", "learn", "probe", "resume", "resume_probe"), "_learning"),

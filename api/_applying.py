@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from macgraph._loading import open_applier
-from macgraph.applying.applier import OnProgress
-from macgraph.applying.exports import ExportFormat, export_constitution
-from macgraph.applying.job import run_job
-from macgraph.applying.restoring import restore_documents
-from macgraph.formats.documents.outputs import STANDARD
-from macgraph.formats.sources import Source
-from macgraph.redaction.stand_ins import Style
-from macgraph.redaction.vault import Vault
+from macgraph.documents.outputs import STANDARD
+from macgraph.documents.sources import Source
+from macgraph.engine.applier import OnProgress
+from macgraph.engine.exports import ExportFormat, export_constitution
+from macgraph.engine.treatments.stand_ins import Style
+from macgraph.engine.vault.vault import Vault
+from macgraph.jobs.job import run_job
+from macgraph.jobs.restoring import restore_documents
 from macgraph.rules.files import RuleSource, read_constitution
 from macgraph.state.errors import InputError
 from macgraph.store.files import write_atomically

@@ -10,16 +10,16 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import run_in_executor
 
 from macgraph._loading import compile_apply_graph, open_applier
-from macgraph.applying.applier import Applier, OnProgress
-from macgraph.applying.evaluation import Evaluation
-from macgraph.applying.redactor import Redactor
-from macgraph.formats.documents.inputs import open_documents
-from macgraph.formats.labels.dataset import Dataset
-from macgraph.formats.sources import Source
+from macgraph.documents.sources import Source
+from macgraph.engine.applier import Applier, OnProgress
+from macgraph.engine.evaluation import Evaluation
+from macgraph.engine.redactor import Redactor
+from macgraph.engine.treatments.stand_ins import Style
+from macgraph.engine.vault.vault import Vault
+from macgraph.labels.dataset import Dataset
+from macgraph.labels.texts import open_documents
 from macgraph.models.objects import Objects
 from macgraph.models.tracing import TraceMode
-from macgraph.redaction.stand_ins import Style
-from macgraph.redaction.vault import Vault
 from macgraph.rules.corrections import Corrections
 from macgraph.rules.files import (
     RuleSource,

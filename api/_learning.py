@@ -5,7 +5,7 @@ from typing import Any
 
 from macgraph._constitution import Constitution
 from macgraph._run import OnStep, Run, StrPath
-from macgraph.formats.sources import Source
+from macgraph.documents.sources import Source
 from macgraph.learning.driver import Reviewer
 from macgraph.models.tracing import TraceMode
 from macgraph.rules.files import RuleSource

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from macgraph.applying.applier import Applier
-from macgraph.applying.rule_labels import label_rules
-from macgraph.formats.labels.dataset import read_dataset
-from macgraph.formats.sources import Source
+from macgraph.documents.sources import Source
+from macgraph.engine.applier import Applier
+from macgraph.engine.rule_labels import label_rules
+from macgraph.labels.dataset import read_dataset
 from macgraph.rules.files import (
     RuleSource,
     read_constitution,

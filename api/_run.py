@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, cast
 
 from macgraph._constitution import Constitution, as_rule_source, find_corrections, load_run_constitution
-from macgraph.formats.sources import Source
+from macgraph.documents.sources import Source
 from macgraph.graph.learn import build_learn
 from macgraph.graph.probe import build_probe
 from macgraph.learning.budget import ran_out_of_budget

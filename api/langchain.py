@@ -14,9 +14,9 @@ from langchain_core.runnables.config import var_child_runnable_config
 from pydantic import PrivateAttr
 
 from macgraph._constitution import Constitution, load
-from macgraph.applying.conversation import RESTORED, MessageRedactor, restore_message
-from macgraph.applying.reply_stream import ReplyStream
-from macgraph.redaction.vault import Vault
+from macgraph.engine.chat.conversation import RESTORED, MessageRedactor, restore_message
+from macgraph.engine.chat.reply_stream import ReplyStream
+from macgraph.engine.vault.vault import Vault
 from macgraph.rules.files import RuleSource
 
 __all__ = ["RedactingChatModel", "RedactionMiddleware"]

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Context, Option
 
-from macgraph.formats.data_file import DataFile
+from macgraph.documents.data_file import DataFile
 
 
 def _option(help: str, name: str, metavar: str = "NAME") -> Any:

@@ -58,7 +58,7 @@ def _list_values(side: str) -> list[str]:
 
 def _compare_answers(old: str, new: str, documents: Path, settings: dict[str, Any]) -> list[dict[str, Any]]:
     from macgraph import load
-    from macgraph.applying.differences import list_differences
+    from macgraph.engine.differences import list_differences
 
     with load(old, **settings) as before, load(new, **settings) as after:
         return list(list_differences(before.applier, after.applier, documents))

@@ -34,7 +34,7 @@ def distill(
     """Train a small model on the calls of finished runs (MAC+)."""
     from macgraph.cli import terminal
     from macgraph.distill.job import Distillation, check_extra, select_stages
-    from macgraph.formats.labels.dataset import read_dataset
+    from macgraph.labels.dataset import read_dataset
     from macgraph.reports.distillation import render_distillation
     from macgraph.state.checking import validate_input
     from macgraph.state.distillation import Collecting, Training

@@ -7,7 +7,7 @@ from typer import Context, Option
 
 from macgraph.cli import data_options as d
 from macgraph.cli import options as o
-from macgraph.formats.data_file import DataFile
+from macgraph.documents.data_file import DataFile
 from macgraph.state.errors import InputError, MacgraphError, ModelError
 
 MISSES_SHOWN = 20
@@ -45,7 +45,7 @@ def evaluate(
     """Score a constitution on labelled examples."""
     import macgraph
     from macgraph.cli.terminal import on_ctrl_c, out, print_json, say, show_document_progress
-    from macgraph.formats.labels.dataset import Dataset, read_dataset
+    from macgraph.labels.dataset import Dataset, read_dataset
     from macgraph.reports.results import render_misses, render_scores
 
     advice = "The same command carries on from here." if cache else "With --cache, an evaluation can be carried on."
@@ -100,7 +100,7 @@ def _check_limits(figures: dict[str, Any], leak_limit: float | None) -> None:
 
 
 def _fit_rules_to_data(path: Path, data: DataFile, task: Any) -> tuple[Any, Any]:
-    from macgraph.formats.labels.dataset import read_dataset
+    from macgraph.labels.dataset import read_dataset
     from macgraph.learning.fitting import fit_rules
     from macgraph.rules.files import read_unverified
     from macgraph.state.rules import model_rules

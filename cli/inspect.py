@@ -22,7 +22,7 @@ def inspect(
     from collections import Counter
 
     from macgraph.cli.terminal import out, print_json
-    from macgraph.formats.labels.dataset import read_dataset
+    from macgraph.labels.dataset import read_dataset
     from macgraph.reports.text import plain_text
 
     dataset = read_dataset(d.build_data_file(data, context), task=context.params["task"])

@@ -15,7 +15,7 @@ def lint(
 ) -> None:
     """Check rules for contradictions, repeats, untaught concepts and private values. It calls no model."""
     from macgraph.cli.terminal import out, print_json
-    from macgraph.formats.labels.dataset import read_dataset
+    from macgraph.labels.dataset import read_dataset
     from macgraph.nodes.learn.prompts import fill_prompts
     from macgraph.reports.text import plain_text
     from macgraph.rules.files import list_taught, read_constitution

@@ -4,12 +4,12 @@ import random
 from collections.abc import Sequence
 from typing import Literal
 
-from macgraph.applying.annotator import Annotator, Job
 from macgraph.distill.chats import build_chat
 from macgraph.distill.grpo import LEARNING_RATE, ROLLOUTS, train_grpo
 from macgraph.distill.job import adapter_name
 from macgraph.distill.sft import train_sft
 from macgraph.distill.traces import AnnotatorInput
+from macgraph.engine.annotating.annotator import Annotator, Job
 from macgraph.state.distillation import Adapters, Training
 from macgraph.state.endpoints import Role
 from macgraph.state.example import Example, Passage, TaskName

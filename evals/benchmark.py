@@ -7,7 +7,7 @@ from pathlib import Path
 
 from macgraph.evals.data_sets import DataSet
 from macgraph.evals.meter import Cost, Meter, summarise_usage
-from macgraph.formats.labels.dataset import read_dataset
+from macgraph.labels.dataset import read_dataset
 from macgraph.state.example import Example, Json
 from macgraph.state.settings import ModelSettings, Settings, default_chunking
 from macgraph.store.calls import Usage

@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 from statistics import mean
 
-from macgraph.applying.cluster import run_on_workers
 from macgraph.evals.benchmark import Benchmark
 from macgraph.evals.data_sets import DATA_SETS, DataSet
 from macgraph.evals.rows import ROWS, list_rows, select_rows
 from macgraph.evals.stages import Stages
+from macgraph.jobs.cluster import run_on_workers
 from macgraph.models.roles import connect_endpoint
 from macgraph.state.checking import validate_input
 from macgraph.state.errors import InputError

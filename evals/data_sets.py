@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from macgraph.formats.labels.dataset import read_dataset
+from macgraph.labels.dataset import read_dataset
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json, Passage, TaskName
 from macgraph.store.files import write_json_lines

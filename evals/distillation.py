@@ -13,7 +13,7 @@ from macgraph.distill.loss_curve import read_losses
 from macgraph.evals.data_sets import MACCROBAT, PUPA, DataSet, cut_passages, load_tab_passages
 from macgraph.evals.rows import select_rows
 from macgraph.evals.stages import Stages
-from macgraph.formats.labels.dataset import read_dataset
+from macgraph.labels.dataset import read_dataset
 from macgraph.state.endpoints import Endpoint
 from macgraph.state.example import Json
 from macgraph.store.adapter_folder import AdapterFolder

@@ -11,9 +11,9 @@ from langsmith.evaluation import EvaluationResult
 from langsmith.utils import LangSmithError, LangSmithNotFoundError
 
 from macgraph._constitution import Constitution
-from macgraph.applying.applier import Applier
-from macgraph.applying.evaluation import Evaluation
-from macgraph.formats.sources import Source
+from macgraph.documents.sources import Source
+from macgraph.engine.applier import Applier
+from macgraph.engine.evaluation import Evaluation
 from macgraph.models.tracing import build_client
 from macgraph.state.errors import InputError, MacgraphError, ModelError
 from macgraph.state.example import ANSWER_FIELDS, Example, Json

@@ -17,8 +17,8 @@ from macgraph._learning import learn
 from macgraph.evals.data_sets import VAL
 from macgraph.evals.rows import select_rows
 from macgraph.evals.simulated_model import invent_notes, serve_simulated_model
-from macgraph.formats.documents.inputs import open_documents
-from macgraph.formats.labels.dataset import read_dataset
+from macgraph.labels.dataset import read_dataset
+from macgraph.labels.texts import open_documents
 from macgraph.retrieval.retriever import Retriever
 from macgraph.state.errors import MacgraphError
 from macgraph.state.example import Json

@@ -6,7 +6,7 @@ from statistics import mean
 
 from macgraph._learning import learn
 from macgraph.evals.suite import locate_split
-from macgraph.formats.labels.dataset import read_dataset
+from macgraph.labels.dataset import read_dataset
 from macgraph.learning.next_document import choose_document, list_features
 from macgraph.rules.concept.vector_cache import VECTORS
 from macgraph.state.example import Example, Json

@@ -6,9 +6,9 @@ from pathlib import Path
 from unittest.mock import patch
 
 from macgraph._constitution import load
-from macgraph.applying.span_annotator import SpanAnnotator
+from macgraph.engine.annotating.span_annotator import SpanAnnotator
 from macgraph.evals.suite import locate_split
-from macgraph.formats.labels.dataset import read_dataset
+from macgraph.labels.dataset import read_dataset
 from macgraph.state.example import Json
 
 RULES = ["Mark dates.", "Mark the names of people."]

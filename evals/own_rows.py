@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 from macgraph._constitution import Constitution, load
 from macgraph._learning import learn, resume
-from macgraph.applying.evaluation import match_examples
+from macgraph.engine.evaluation import match_examples
 from macgraph.evals.benchmark import Benchmark, RowResult
 from macgraph.evals.meter import Cost, summarise_usage
 from macgraph.models.embedded.server import STOCK_ENGINE

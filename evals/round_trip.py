@@ -14,9 +14,9 @@ import httpx
 
 from macgraph._constitution import Constitution, load
 from macgraph._learning import learn
+from macgraph.engine.vault.vault import Vault
 from macgraph.evals.suite import locate_split
-from macgraph.formats.labels.dataset import read_dataset
-from macgraph.redaction.vault import Vault
+from macgraph.labels.dataset import read_dataset
 from macgraph.state.errors import MacgraphError
 from macgraph.state.example import Json
 

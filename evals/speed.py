@@ -14,7 +14,7 @@ from macgraph._applying import apply
 from macgraph._constitution import load
 from macgraph._learning import learn
 from macgraph.evals.suite import locate_split
-from macgraph.formats.labels.dataset import read_dataset
+from macgraph.labels.dataset import read_dataset
 from macgraph.state.errors import MacgraphError
 from macgraph.state.example import Json
 from macgraph.store.files import write_json_lines

@@ -10,7 +10,7 @@ from macgraph._constitution import load
 from macgraph._run import Run
 from macgraph.evals.benchmark import Benchmark
 from macgraph.evals.data_sets import DataSet, locate_data
-from macgraph.formats.labels.dataset import read_dataset
+from macgraph.labels.dataset import read_dataset
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.rules import count_budgeted

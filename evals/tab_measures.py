@@ -7,7 +7,7 @@ from pathlib import Path
 
 from macgraph._constitution import load
 from macgraph._learning import learn, resume
-from macgraph.applying.entity_measures import count_entities, summarise_entities
+from macgraph.engine.entity_measures import count_entities, summarise_entities
 from macgraph.evals.data_sets import split_tab
 from macgraph.evals.rows import select_rows
 from macgraph.state.example import Example, Json, Range

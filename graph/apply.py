@@ -6,7 +6,7 @@ from typing import Any
 from langgraph.graph import START, StateGraph
 from langgraph.pregel import Pregel
 
-from macgraph.applying.applier import Applier
+from macgraph.engine.applier import Applier
 from macgraph.nodes.apply.nodes import ApplyNode, ApplyState, annotate, chunk, ground, retrieve
 
 

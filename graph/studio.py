@@ -10,7 +10,7 @@ from langgraph.pregel import Pregel
 from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
-from macgraph.applying.applier import Applier
+from macgraph.engine.applier import Applier
 from macgraph.graph import apply as applying
 from macgraph.graph import learn as learning
 from macgraph.graph import probe as probing

@@ -10,7 +10,7 @@ from typing import cast
 
 import numpy as np
 
-from macgraph.formats.documents.view import normalise_example
+from macgraph.documents.view import normalise_example
 from macgraph.learning.learn_session import LearnSession
 from macgraph.rules.concept.definition import parse_concept_rules
 from macgraph.rules.concept.finding import ConceptFinder, choose_classes

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from macgraph.formats.documents.view import normalise_example
+from macgraph.documents.view import normalise_example
 from macgraph.learning.split import Splits
 from macgraph.models.hub import fetch_model
 from macgraph.rules.concept.definition import parse_concept_rules

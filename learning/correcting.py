@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from functools import cache
 
-from macgraph.applying.annotators import build_annotator
+from macgraph.engine.annotating.annotators import build_annotator
+from macgraph.engine.mentions.value_lists import ValueLists
 from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.mending import Mended, mend_rules
-from macgraph.redaction.value_lists import ValueLists
 from macgraph.rules.concept.recogniser import load_recogniser, remember_predictions
 from macgraph.rules.corrections import Corrections, replace_run_corrections
 from macgraph.state.errors import ModelError

@@ -2,8 +2,8 @@
 
 import regex
 
-from macgraph.formats.documents.view import View
-from macgraph.formats.labels.dataset import Dataset
+from macgraph.documents.view import View
+from macgraph.labels.dataset import Dataset
 from macgraph.learning.split import Splits
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.errors import InputError

@@ -5,8 +5,8 @@ import shutil
 import uuid
 from dataclasses import dataclass, replace
 
-from macgraph.formats.labels.dataset import read_dataset
-from macgraph.formats.sources import Source
+from macgraph.documents.sources import Source
+from macgraph.labels.dataset import read_dataset
 from macgraph.learning.concepts import (
     check_concepts_fit,
     check_room,

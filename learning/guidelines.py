@@ -8,8 +8,8 @@ from pathlib import Path
 
 import regex
 
-from macgraph.formats.adapters.registry import DOCUMENTS, HEAD_BYTES, detect_kind
-from macgraph.formats.documents.inputs import open_documents
+from macgraph.documents.registry import DOCUMENTS, HEAD_BYTES, detect_kind
+from macgraph.labels.texts import open_documents
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.learn import Mistake

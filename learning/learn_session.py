@@ -6,8 +6,9 @@ import random
 from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 
-from macgraph.applying.annotator import RESAMPLES, Annotator, Answers, add_shots
-from macgraph.applying.annotators import build_annotator
+from macgraph.engine.annotating.annotator import RESAMPLES, Annotator, Answers, add_shots
+from macgraph.engine.annotating.annotators import build_annotator
+from macgraph.engine.mentions.value_lists import ValueLists
 from macgraph.learning.concepts import open_concepts
 from macgraph.learning.excerpts import Excerpts
 from macgraph.learning.guidelines import Guidelines
@@ -16,7 +17,6 @@ from macgraph.learning.split import read_splits
 from macgraph.models.gateway import Gateway
 from macgraph.models.objects import Objects, identify_scoring_code
 from macgraph.models.roles import connect_roles
-from macgraph.redaction.value_lists import ValueLists
 from macgraph.retrieval.retriever import Retriever
 from macgraph.rules.concept.recogniser import GetRecogniser
 from macgraph.rules.corrections import read_run_corrections

@@ -6,10 +6,10 @@ from typing import NamedTuple, cast
 
 import regex
 
-from macgraph.formats.documents.view import View, normalise_example
-from macgraph.redaction.search_terms import derive_terms
-from macgraph.redaction.spellings import Spellings, skeleton
-from macgraph.redaction.value_lists import ValueFinder, ValueLists
+from macgraph.documents.view import View, normalise_example
+from macgraph.engine.mentions.search_terms import derive_terms
+from macgraph.engine.mentions.spellings import Spellings, skeleton
+from macgraph.engine.mentions.value_lists import ValueFinder, ValueLists
 from macgraph.rules.corrections import PROPOSER, UNMARKED, Corrections, list_unmarked
 from macgraph.rules.kinds import MarkedTexts
 from macgraph.rules.pattern.builtin import build_identifier_rules

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from macgraph.formats.labels.dataset import read_dataset
-from macgraph.formats.sources import Source
+from macgraph.documents.sources import Source
+from macgraph.labels.dataset import read_dataset
 from macgraph.learning.concepts import (
     check_concepts_fit,
     check_room,

@@ -4,11 +4,11 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from macgraph.formats.documents.inputs import open_documents
-from macgraph.formats.files.records import normalise_key
-from macgraph.formats.labels.brat import is_brat
-from macgraph.formats.labels.dataset import Dataset, make_ids_unique, read_dataset
-from macgraph.formats.sources import Source
+from macgraph.documents.records.record import normalise_key
+from macgraph.documents.sources import Source
+from macgraph.labels.brat import is_brat
+from macgraph.labels.dataset import Dataset, make_ids_unique, read_dataset
+from macgraph.labels.texts import open_documents
 from macgraph.learning.policy import split_policy
 from macgraph.state.errors import InputError
 from macgraph.state.settings import Settings

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from macgraph.applying.rule_labels import label_rules
+from macgraph.engine.rule_labels import label_rules
 from macgraph.learning.coverage import list_uncovered_labels
 from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.policy import split_policy

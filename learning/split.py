@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 
-from macgraph.formats.labels.dataset import Dataset, read_dataset
+from macgraph.labels.dataset import Dataset, read_dataset
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, fold
 from macgraph.store.run_folder import Manifest, RunFolder

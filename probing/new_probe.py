@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from macgraph.formats.labels.dataset import read_dataset
-from macgraph.formats.sources import Source
+from macgraph.documents.sources import Source
+from macgraph.labels.dataset import read_dataset
 from macgraph.models.objects import Objects, identify_code
 from macgraph.models.request import Backend
 from macgraph.probing.folder import ProbeFolder, ProbeManifest

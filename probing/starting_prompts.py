@@ -6,10 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from macgraph.formats.data_file import DataFile
-from macgraph.formats.files import keys, limits
-from macgraph.formats.files.records import ReadContext, Record, is_blank, replace_surrogates, require_objects
-from macgraph.formats.sources import Source, open_source
+from macgraph.documents import limits
+from macgraph.documents.data_file import DataFile
+from macgraph.documents.records import keys
+from macgraph.documents.records.record import ReadContext, Record, is_blank, replace_surrogates, require_objects
+from macgraph.documents.sources import Source, open_source
 from macgraph.state.errors import InputError
 from macgraph.store.files import read_text
 

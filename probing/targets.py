@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import get_args
 
-from macgraph.applying.annotators import build_annotator
-from macgraph.applying.pipeline import plan_applying, resolve_learned_model
+from macgraph.engine.annotating.annotators import build_annotator
+from macgraph.engine.pipeline import plan_applying, resolve_learned_model
 from macgraph.learning.session import Backends
 from macgraph.models.connect import read_api_key
 from macgraph.models.gateway import Gateway

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from macgraph.formats.labels.marks import is_inside_word
+from macgraph.labels.marks import is_inside_word
 from macgraph.rules.pattern.row import Texts
 from macgraph.state.example import Example, fold
 from macgraph.tasks.whole_text import abbreviate

@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
-from macgraph.formats.files.records import fold_keys
-from macgraph.formats.labels.dataset import read_dataset
+from macgraph.documents.records.record import fold_keys
+from macgraph.labels.dataset import read_dataset
 from macgraph.rules.concept.finding import check_taught
 from macgraph.rules.concept.recogniser import require_recogniser
 from macgraph.rules.concept.weights import Weights, read_weights

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from macgraph.formats.documents.view import View
+from macgraph.documents.view import View
 from macgraph.rules.concept.definition import parse_concept_rules
 from macgraph.rules.concept.finding import ConceptFinder
 from macgraph.rules.concept.kind import ConceptKind

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-from macgraph.formats.documents.view import View
+from macgraph.documents.view import View
 from macgraph.rules.concept.finding import ConceptFinder
 from macgraph.rules.concept.recogniser import GetRecogniser
 from macgraph.rules.merging import Marks

@@ -4,8 +4,10 @@ import string
 import sys
 import tarfile
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
+from made_files import PEOPLE
 from samples import ROOT, letters, referrals, write_lines
 from scripted import ScriptedServer
 from scripted_probe import QUESTIONS, script
@@ -181,3 +183,22 @@ def probe(server, run):
         return macgraph.probe(data, **usual | settings)
 
     return probing
+
+
+@pytest.fixture
+def people():
+    """A file of rules for titled names and e-mail addresses."""
+    Path("people.md").write_text("".join(f"- {rule}\n" for rule in PEOPLE), encoding="utf-8")
+    return "people.md"
+
+
+@pytest.fixture
+def redact_file(people):
+    """Writes a file, redacts it to the same format, and returns the output's path and the result."""
+
+    def redacting(name, content, **options):
+        Path(name).write_bytes(content)
+        out = Path("clean").with_suffix(Path(name).suffix)
+        return out, macgraph.apply(people, name, out=out, **{"redact": True} | options)
+
+    return redacting

@@ -30,7 +30,7 @@ del BLOCKS["benchmarks"]  # its commands need the public data
 # These need a server or a student of their own, which the named tests start. test_docs.py checks their flags.
 ELSEWHERE = {
     "runs/plus": "distill/test_training.py",
-    "--scheduler": "applying/test_cluster.py",
+    "--scheduler": "jobs/test_cluster.py",
     "--langsmith": "evals/test_langsmith.py",
     "runs/weak-spots": "probing/test_raters.py",
     "harder.jsonl": "probing/test_raters.py",
@@ -39,7 +39,7 @@ ELSEWHERE = {
     "AnalyzerEngine": "api/test_presidio.py",
     "macgraph serve": "web/test_service.py",
     "macgraph ui": "web/test_in_browser.py",
-    "def ask(": "applying/test_export.py",
+    "def ask(": "engine/test_export.py",
 }
 SET_UP = ("make ", "pip ", "source ")
 SMALL_PROBE = {"explored": 12, "unseen": 2, "depth": 2, "steps": 1, "seeds": 1, "epochs": 1}

@@ -12,7 +12,7 @@ from jinja2 import Template
 from pydantic import BaseModel, ConfigDict, Field
 
 from macgraph import Constitution
-from macgraph.redaction.stand_ins import Style
+from macgraph.engine.treatments.stand_ins import Style
 from macgraph.state.errors import InputError
 from macgraph.web.guard import guard_app, is_loopback
 from macgraph.web.vaults import Vaults

@@ -13,8 +13,8 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from macgraph.applying.annotator import resolve_annotator_template
-from macgraph.applying.annotators import build_annotator
+from macgraph.engine.annotating.annotator import resolve_annotator_template
+from macgraph.engine.annotating.annotators import build_annotator
 from macgraph.evals.benchmark import Benchmark, RowResult
 from macgraph.learning.excerpts import Excerpts
 from macgraph.models.gateway import Gateway

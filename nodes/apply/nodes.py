@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from typing_extensions import TypedDict
 
-from macgraph.applying.annotator import Answers, Job, Outcome, add_shots
-from macgraph.applying.doubts import Doubts
-from macgraph.applying.pipeline import Pipeline
+from macgraph.engine.annotating.annotator import Answers, Job, Outcome, add_shots
+from macgraph.engine.annotating.doubts import Doubts
+from macgraph.engine.pipeline import Pipeline
 from macgraph.state.example import Example
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from string import Template
 
-from macgraph.applying.annotator import resolve_annotator_template
+from macgraph.engine.annotating.annotator import resolve_annotator_template
 from macgraph.learning.new_run import RunPlan
 from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError

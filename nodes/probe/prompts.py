@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from macgraph.applying.annotator import resolve_annotator_template
+from macgraph.engine.annotating.annotator import resolve_annotator_template
 from macgraph.probing.new_probe import ProbePlan
 from macgraph.state.endpoints import ProbeRole
 from macgraph.state.prompt import Prompt

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from macgraph.applying.annotator import RESAMPLE_TEMPERATURE, RESAMPLES
+from macgraph.engine.annotating.annotator import RESAMPLE_TEMPERATURE, RESAMPLES
 from macgraph.models.replies import object_schema
 from macgraph.probing.agents import Query, ask_probe_agent
 from macgraph.probing.session import ProbeSession

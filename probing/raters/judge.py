@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from macgraph.formats.files.records import replace_surrogates
+from macgraph.documents.records.record import replace_surrogates
 from macgraph.models.gateway import Gateway
 from macgraph.models.replies import UNFINISHED, object_schema, parse_json
 from macgraph.models.request import Message, Request

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from macgraph.formats.files.records import replace_surrogates
+from macgraph.documents.records.record import replace_surrogates
 from macgraph.models import loop
 from macgraph.models.gateway import Gateway
 from macgraph.models.own_code import get_callable_name

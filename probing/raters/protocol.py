@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from macgraph.formats.files.records import replace_surrogates
+from macgraph.documents.records.record import replace_surrogates
 from macgraph.models.gateway import Gateway
 from macgraph.models.replies import UNFINISHED
 from macgraph.models.request import Message, Request

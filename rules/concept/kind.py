@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import cast
 
-from macgraph.formats.documents.view import View
+from macgraph.documents.view import View
 from macgraph.rules.concept.definition import parse_concepts
 from macgraph.rules.concept.finding import ConceptFinder
 from macgraph.rules.concept.search import ConceptSearch, describe_classes, describe_concepts

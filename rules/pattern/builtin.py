@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, cast
 
-from macgraph.formats.documents.view import normalise_example
+from macgraph.documents.view import normalise_example
 from macgraph.rules.pattern.identifiers import IDENTIFIERS, find_identifiers
 from macgraph.state.example import Example, Json
 from macgraph.state.rules import BUILT_IN, Rule, definition_of

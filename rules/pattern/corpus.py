@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import filterfalse, islice, pairwise
 
-from macgraph.formats.documents.view import normalise_example
+from macgraph.documents.view import normalise_example
 from macgraph.rules.pattern.language import can_be_written
 from macgraph.rules.pattern.places import Places, bits, common, count, positions_in
 from macgraph.rules.pattern.row import Texts

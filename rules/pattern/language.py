@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import groupby
 
-from macgraph.formats.documents.view import View
+from macgraph.documents.view import View
 from macgraph.rules.pattern.identifiers import IDENTIFIERS
 from macgraph.rules.pattern.tokens import KINDS, TOKEN, is_word, quoted
 from macgraph.state.rules import Rule, definition_of, kind_of

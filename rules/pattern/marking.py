@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from macgraph.formats.documents.view import View
+from macgraph.documents.view import View
 from macgraph.rules.concept.finding import ConceptFinder
 from macgraph.rules.merging import Marks
 from macgraph.rules.pattern.compounds import Compounds

@@ -4,7 +4,7 @@ import unicodedata
 
 import regex
 
-from macgraph.formats.documents.escapes import LINK_SPACE
+from macgraph.documents.escapes import LINK_SPACE
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]"

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from macgraph.formats.documents.view import View
+from macgraph.documents.view import View
 from macgraph.models.replies import object_schema
 from macgraph.state.example import Example, Json, Passage, Range, Tool
 from macgraph.state.learn import Counts

@@ -17,7 +17,7 @@ from macgraph.distill.chats import build_chat
 from macgraph.distill.loss_curve import read_losses
 from macgraph.distill.packing import pack_chats, tokenise_chat
 from macgraph.distill.sft import train_sft
-from macgraph.formats.labels.dataset import read_dataset
+from macgraph.labels.dataset import read_dataset
 from macgraph.models.adapted import connect_adapted
 from macgraph.models.embedded.convert_adapter import convert_adapter
 from macgraph.models.embedded.server import server_for

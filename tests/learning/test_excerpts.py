@@ -12,7 +12,7 @@ from macgraph.distill.traces import TeacherRun
 from macgraph.evals.benchmark import Benchmark
 from macgraph.evals.data_sets import DataSet
 from macgraph.evals.peers.harness import VALIDATIONS, Harness
-from macgraph.formats.labels.dataset import read_dataset
+from macgraph.labels.dataset import read_dataset
 from macgraph.learning.excerpts import Excerpts
 from macgraph.state.settings import Settings
 from macgraph.tasks.registry import build_task

@@ -8,7 +8,7 @@ from samples import read_json
 from scripted import Say
 
 import macgraph
-from macgraph.formats.labels.dataset import read_dataset
+from macgraph.labels.dataset import read_dataset
 from macgraph.rules.private_values import PrivateValues
 from macgraph.rules.prose.disguise import Disguiser
 from macgraph.rules.prose.disguised_requests import WORD

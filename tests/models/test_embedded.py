@@ -9,7 +9,7 @@ import pytest
 from samples import letters, wait_for
 
 import macgraph
-from macgraph.applying import span_annotator
+from macgraph.engine.annotating import span_annotator
 from macgraph.models import loop
 from macgraph.models.backends import EmbeddedBackend
 from macgraph.models.embedded.server import STOCK_ENGINE, EmbeddedServer, server_for

@@ -9,7 +9,7 @@ from samples import BY_MEANING, labelled, letters, read_json, referrals, write_l
 from scripted import Say
 
 import macgraph
-from macgraph.formats.labels.dataset import read_dataset
+from macgraph.labels.dataset import read_dataset
 from macgraph.rules.files import read_constitution
 from macgraph.tasks.spans import metrics as span_metrics
 

@@ -1,7 +1,7 @@
 import pytest
 from samples import spanning
 
-from macgraph.formats.labels.dataset import read_dataset
+from macgraph.labels.dataset import read_dataset
 from macgraph.rules.lint import quotes_private_value
 from macgraph.rules.private_values import PrivateValues
 from macgraph.state.example import Example, Span

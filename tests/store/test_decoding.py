@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from samples import COMMAND, write_lines
 
 import macgraph
-from macgraph.formats.files.text_stream import TextStream
+from macgraph.documents.text_stream import TextStream
 from macgraph.store.decoding import open_text
 from macgraph.store.files import open_bytes, read_text
 

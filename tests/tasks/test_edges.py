@@ -9,7 +9,7 @@ from samples import letters, read_json, write_lines
 from scripted import Say
 
 import macgraph
-from macgraph.formats.labels.dataset import read_dataset
+from macgraph.labels.dataset import read_dataset
 from macgraph.learning.trials import find_fixed_errors
 from macgraph.reports.doubtful_labels import find_doubtful_labels
 from macgraph.reports.results import format_figures

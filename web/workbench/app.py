@@ -6,7 +6,7 @@ from fastapi import FastAPI, Request
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
-from macgraph.formats.files.limits import LARGEST_FILE
+from macgraph.documents.limits import LARGEST_FILE
 from macgraph.web.guard import guard_app
 from macgraph.web.service import AsciiResponse
 from macgraph.web.workbench import label_routes, redact_routes, rule_routes, run_routes

@@ -2,11 +2,11 @@
 
 from pathlib import PurePath
 
-from macgraph.applying.redacted_files import WithheldError, rewrite_file
-from macgraph.formats.adapters.document_file import DocumentFile
-from macgraph.formats.adapters.pieces import UnreadableError, replace_ranges
-from macgraph.formats.documents.view import BREAK
-from macgraph.redaction.stand_ins import Style
+from macgraph.documents.document import UnreadableError, replace_ranges
+from macgraph.documents.document_file import DocumentFile
+from macgraph.documents.view import BREAK
+from macgraph.engine.redacted_files import WithheldError, rewrite_file
+from macgraph.engine.treatments.stand_ins import Style
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.web.workbench.rule_set import RuleSet

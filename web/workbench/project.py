@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from macgraph.formats.files.records import replace_surrogates
+from macgraph.documents.records.record import replace_surrogates
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json, Span, fold
 from macgraph.store.database import connect

@@ -2,7 +2,7 @@
 
 from fastapi import FastAPI, Response
 
-from macgraph.redaction.stand_ins import Style
+from macgraph.engine.treatments.stand_ins import Style
 from macgraph.state.example import Json
 from macgraph.web.workbench.bench import Workbench
 from macgraph.web.workbench.downloads import send_file

@@ -6,11 +6,11 @@ from itertools import accumulate
 from typing import Any
 
 from macgraph import Constitution, load
-from macgraph.applying.annotator import resolve_annotator_template
-from macgraph.applying.annotators import build_annotator
-from macgraph.applying.applier import Applier
+from macgraph.engine.annotating.annotator import resolve_annotator_template
+from macgraph.engine.annotating.annotators import build_annotator
+from macgraph.engine.applier import Applier
+from macgraph.engine.mentions.value_lists import ValueLists
 from macgraph.learning.mending import mend_rules
-from macgraph.redaction.value_lists import ValueLists
 from macgraph.rules.concept.recogniser import bind_recogniser, remember_predictions
 from macgraph.rules.corrections import Corrections, list_unmarked, parse_check
 from macgraph.state.combination import WITHOUT_MODEL, default_combination

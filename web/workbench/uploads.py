@@ -8,9 +8,9 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path, PurePath
 from typing import Literal, NamedTuple
 
-from macgraph.formats.data_file import DataFile
-from macgraph.formats.documents.inputs import open_documents
-from macgraph.formats.labels.dataset import read_dataset
+from macgraph.documents.data_file import DataFile
+from macgraph.labels.dataset import read_dataset
+from macgraph.labels.texts import open_documents
 from macgraph.learning import demo
 from macgraph.learning.guidelines import read_text_options
 from macgraph.state.errors import InputError

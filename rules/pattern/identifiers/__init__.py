@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from macgraph.formats.documents.escapes import LINK_SPACE
+from macgraph.documents.escapes import LINK_SPACE
 from macgraph.rules.pattern.identifiers import accounts, addresses, credentials, national, phones, quantities
 from macgraph.state.example import Range
 

@@ -1,0 +1,120 @@
+"""The zip file of XML parts that Word and Excel share. A part that cannot be read is left out."""
+
+import io
+import posixpath
+import zipfile
+from urllib.parse import unquote
+
+from lxml import etree
+
+from macgraph.documents import limits
+from macgraph.documents.document import PICTURE, Reader, Save, UnreadableError
+from macgraph.documents.tree_text import Element
+
+_TYPES, _BLANK = "[Content_Types].xml", "left-out.png"
+_XML = (".xml", ".rels", ".vml")
+# Copies of what is read elsewhere, and settings of one machine. Nobody misses them.
+_DISPENSABLE = ("/thumbnail", "/calcchain", "/printersettings/", "_xmlsignatures/", "/fonts/")
+# These mean something without the part that they refer to.
+_STANDING_ALONE = frozenset({"pageSetup"})
+
+
+def local_name(element: Element) -> str:
+    return str(element.tag).rpartition("}")[2]
+
+
+def tag_beside(element: Element, name: str) -> str:
+    """The tag of that name in the element's namespace."""
+    return str(element.tag).removesuffix(local_name(element)) + name
+
+
+def remove_element(element: Element) -> None:
+    if (parent := element.getparent()) is not None:
+        parent.remove(element)
+
+
+class Package:
+    """`trees` are the XML parts by name, to be changed in place before `save`."""
+
+    def __init__(self, content: bytes, reader: Reader) -> None:
+        self.trees: dict[str, Element] = {}
+        self._attached: dict[str, Save] = {}
+        self._has_blank = False
+        parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            entries = [entry for entry in archive.infolist() if not entry.is_dir()]
+            if len(entries) > limits.MOST_PARTS:
+                raise UnreadableError(f"it has over {limits.MOST_PARTS:,} parts; split it")
+            reader.count_unpacked(sum(entry.file_size for entry in entries))  # zipfile unpacks no more than that
+            others = {}
+            for name in (entry.filename for entry in entries):
+                if any(sign in name.lower() for sign in _DISPENSABLE):
+                    continue
+                if name.lower().endswith(_XML):
+                    self.trees[name] = etree.fromstring(archive.read(name), parser)
+                else:
+                    others[name] = archive.read(name)
+        if any(tree.getroottree().docinfo.doctype for tree in self.trees.values()):
+            raise UnreadableError("it declares XML entities, which no Office file does; save it again")
+        self._replace_others(others, reader)
+
+    def list_linked(self, part: str, kind: str) -> list[Element]:
+        """The XML parts that a part refers to, by the end of the relationship's type."""
+        rels = posixpath.join(posixpath.dirname(part), "_rels", f"{posixpath.basename(part)}.rels")
+        targets = (_resolve(rels, link) for link in self.trees.get(rels, ()) if link.get("Type", "").endswith(kind))
+        return [self.trees[target] for target in targets if target in self.trees]
+
+    def save(self) -> bytes:
+        parts = {
+            name: etree.tostring(tree, xml_declaration=True, encoding="UTF-8", standalone=True)
+            for name, tree in self.trees.items()
+        }
+        parts |= {name: save() for name, save in self._attached.items()}
+        with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+            for name, content in (parts | ({_BLANK: _draw_blank()} if self._has_blank else {})).items():
+                archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+        return packed.getvalue()
+
+    def _replace_others(self, others: dict[str, bytes], reader: Reader) -> None:
+        links = [(name, link) for name, tree in self.trees.items() if name.endswith(".rels") for link in tree]
+        internal = [(name, link, _resolve(name, link)) for name, link in links if link.get("TargetMode") != "External"]
+        pictures = {target for _, link, target in internal if link.get("Type", "").endswith(("/image", "/hdphoto"))}
+        for name, content in others.items():
+            if name in pictures:
+                reader.left_out[PICTURE] += 1
+            elif save := reader.attach(content, posixpath.basename(name)):
+                self._attached[name] = save
+        kept = {name.lower() for name in (*self.trees, *self._attached)}
+        for name, link, target in internal:
+            if target in pictures:
+                link.set("Target", posixpath.relpath(_BLANK, posixpath.dirname(posixpath.dirname(name)) or "."))
+                self._has_blank = True
+            elif target.lower() not in kept and not link.get("Target", "").startswith("#"):
+                self._unlink(name, link)
+        types = self.trees[_TYPES]
+        for entry in list(types):
+            if (part := entry.get("PartName")) and unquote(part).lstrip("/").lower() not in kept:
+                types.remove(entry)
+        if self._has_blank:
+            etree.SubElement(types, tag_beside(types, "Override"), PartName=f"/{_BLANK}", ContentType="image/png")
+
+    def _unlink(self, rels: str, link: Element) -> None:
+        remove_element(link)
+        source = self.trees.get(rels.replace("_rels/", "").removesuffix(".rels"))
+        for element in list(source.iter()) if source is not None else ():
+            for name in [key for key, value in element.items() if "relationships}" in key and value == link.get("Id")]:
+                del element.attrib[name]
+                if local_name(element) not in _STANDING_ALONE:
+                    remove_element(element)
+
+
+def _resolve(rels: str, link: Element) -> str:
+    base = posixpath.dirname(posixpath.dirname(rels))
+    return posixpath.normpath(posixpath.join("/", base, unquote(link.get("Target", "")))).lstrip("/")
+
+
+def _draw_blank() -> bytes:
+    from PIL import Image
+
+    Image.new("L", (1, 1), 217).save(picture := io.BytesIO(), "PNG")
+    return picture.getvalue()

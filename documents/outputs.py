@@ -1,0 +1,190 @@
+"""Where the records of `apply` go, and in what form. A file or folder takes its name only once it is whole."""
+
+import io
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any, NamedTuple, TextIO
+from urllib.parse import quote
+
+from macgraph.documents.folders import FolderWriter
+from macgraph.documents.records.fields import rename_columns
+from macgraph.documents.records.writing import Record, flatten_records, write_csv, write_xlsx
+from macgraph.documents.registry import ADAPTERS
+from macgraph.labels.texts import Documents
+from macgraph.state.errors import InputError
+from macgraph.state.numbers import as_json
+
+STANDARD = "-"
+TABLES, TEXTS = ("csv", "tsv", "xlsx", "parquet"), ("text", "folder", "file")
+
+_BY_SUFFIX = {".json": "json", ".csv": "csv", ".tsv": "tsv", ".xlsx": "xlsx", ".txt": "text", ".md": "text"}
+_BY_SUFFIX |= {".parquet": "parquet", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+_UNSUPPORTED = (".xls", ".xlsm", ".ods", ".doc", ".docx", ".pdf", ".gz", ".zip")
+
+
+class OutputRecord(NamedTuple):
+    id: str  # as it was read
+    name: str  # for its file
+    text: str
+    record: Record
+    header: Mapping[str, str] = {}  # stand-ins for the names of columns
+    content: bytes | None = None  # the whole file, where an adapter wrote it
+
+
+@dataclass(frozen=True)
+class Output:
+    path: Path | None  # None is standard output
+    form: str
+    input_form: str
+    input_delimiter: str | None
+    redacting: bool
+    types: Mapping[str, Any]  # of the input's columns, if it is Parquet
+    standard: TextIO = field(default_factory=lambda: sys.stdout)
+
+    def write(self, documents: Iterable[OutputRecord], scratch: Path | None) -> None:
+        """Write the documents to standard output, or to `scratch`, which holds the output until it is whole."""
+        if self.redacting and self.input_form == "folder" and self.form not in TEXTS:
+            documents = _redact_folder_names(documents, scratch and scratch.parent)
+        if scratch is None:
+            with _as_utf8(self.standard) as file:
+                self._write_text(documents, file, None)
+        elif self.form == "folder":
+            self._write_folder(documents, scratch)
+        else:
+            scratch.touch(mode=0o600)
+            self._write_file(documents, scratch)
+            with scratch.open("ab") as file:
+                os.fsync(file.fileno())
+
+    def _write_file(self, documents: Iterable[OutputRecord], path: Path) -> None:
+        if self.form == "xlsx":
+            write_xlsx(self._rows(documents, path.parent), path)
+        elif self.form == "file":
+            path.write_bytes(b"".join(document.content or b"" for document in documents))
+        elif self.form == "parquet":
+            from macgraph.documents.records.parquet import write_parquet
+
+            renamed: dict[str, str] = {}
+            with path.open("wb") as binary:
+                write_parquet(_note_headers(documents, renamed), binary, self.types, path.parent, renamed)
+        else:
+            # A lone surrogate is written in its backslash form, which means the same inside a JSON string.
+            with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+                self._write_text(documents, file, path.parent)
+
+    def _rows(self, documents: Iterable[OutputRecord], spool_in: Path | None) -> Iterator[list[object]]:
+        """Yield the header and rows. A redacted table is spooled, since any row may make a column's name private."""
+        renamed: dict[str, str] = {}
+        is_alike = self.input_form in TABLES and not self.redacting
+        rows = flatten_records(_note_headers(documents, renamed), is_alike, spool_in)
+        if columns := next(rows, None):
+            yield [*rename_columns(columns, renamed)]
+        yield from rows
+
+    def _write_text(self, documents: Iterable[OutputRecord], file: IO[str], spool_in: Path | None) -> None:
+        if self.form in TABLES:
+            own = self.input_delimiter if self.input_form == self.form else None
+            write_csv(self._rows(documents, spool_in), file, own or ("\t" if self.form == "tsv" else ","))
+        elif self.form == "json":
+            file.write("[")
+            file.writelines(f"{',' * bool(n)}\n{as_json(document.record)}" for n, document in enumerate(documents))
+            file.write("\n]\n")
+        elif self.form == "chat":
+            file.writelines(as_json(document.record["messages"]) + "\n" for document in documents)
+        elif self.form == "file":
+            file.writelines((document.content or b"").decode() for document in documents)
+        elif self.form == "text":
+            for number, document in enumerate(documents):
+                if number:
+                    raise InputError("A text file holds one document and there are more; end --out in / or .jsonl.")
+                file.write(document.text)
+        else:
+            file.writelines(as_json(document.record) + "\n" for document in documents)
+
+    def _write_folder(self, documents: Iterable[OutputRecord], folder: Path) -> None:
+        with FolderWriter(folder) as writer:
+            for document in documents:
+                # Only an id that came from a file's own name is trusted as a path.
+                as_path = str if self.input_form in TEXTS else _file_name
+                content = document.content or document.text.encode(errors="backslashreplace")
+                writer.add(as_path(document.id), as_path(document.name), content)
+
+
+def _note_headers(documents: Iterable[OutputRecord], renamed: dict[str, str]) -> Iterator[Record]:
+    for document in documents:
+        renamed.update(document.header)
+        yield document.record
+
+
+def _redact_folder_names(documents: Iterable[OutputRecord], spool_in: Path | None) -> Iterator[OutputRecord]:
+    """Redact folder names in every id. All are spooled first, since the last file may make one private."""
+    renamed: dict[tuple[str, ...], str] = {}
+    with tempfile.TemporaryFile("w+", encoding="ascii", dir=spool_in) as spool:
+        for document in documents:
+            old, new = document.id.split("/"), str(document.record["id"]).split("/")
+            renamed |= {tuple(old[: n + 1]): part for n, part in enumerate(new[:-1]) if part != old[n]}
+            print(json.dumps([document.id, document.record]), file=spool)
+        spool.seek(0)
+        for name, record in map(json.loads, spool):
+            old, new = name.split("/"), record["id"].split("/")
+            path = "/".join(renamed.get(tuple(old[: n + 1]), part) for n, part in enumerate(new))
+            yield OutputRecord(name, "", "", record | {"id": path})
+
+
+def _file_name(name: str) -> str:
+    return quote(name, safe=" @[]*") + ".txt"
+
+
+def build_output(out: str | os.PathLike[str], source: Documents, redacting: bool) -> Output:
+    """Choose the output's form from its name and the input's form."""
+    # The adapter of a single document, which can be written back as it came.
+    adapter = next((ADAPTERS[kind] for kind in source.kinds if redacting and source.format == "text"), None)
+    path = None if os.fspath(out) == STANDARD else Path(out)
+    if path is None:
+        keeps_form = source.format in ("csv", "tsv") or (source.format == "text" and redacting)
+        form = "file" if adapter and not adapter.is_binary else source.format if keeps_form else "jsonl"
+    elif _names_folder(os.fspath(out), source.format):
+        form = "folder"
+    elif adapter and (
+        path.suffix.lower() in adapter.suffixes or path.suffix.lower() not in (*_BY_SUFFIX, *_UNSUPPORTED)
+    ):
+        form = "file"
+    elif path.suffix.lower() in _UNSUPPORTED:
+        endings = f"{adapter.suffixes[0]} or .txt" if adapter else ".jsonl, .json, .csv, .xlsx or .parquet"
+        raise InputError(f"macgraph does not write {path.suffix} files from this input; end --out in {endings}.")
+    else:
+        form = _BY_SUFFIX.get(path.suffix.lower(), "text" if redacting and source.format == "text" else "jsonl")
+        form = source.format if redacting and form == "json" and source.format in ("object", "chat") else form
+    if form in TEXTS and not redacting:
+        raise InputError(f"{out} would hold only text, with no place for answers; add --redact or end it in .jsonl.")
+    return Output(path and path.resolve(), form, source.format, source.delimiter, redacting, source.types)
+
+
+def _names_folder(name: str, input_form: str) -> bool:
+    path = Path(name)
+    if path.parent == Path("/dev") or (path.exists() and not (path.is_file() or path.is_dir())):
+        raise InputError(f"{name} is a pipe or a device; name an ordinary file, or - for standard output.")
+    is_folder = name.endswith(("/", os.sep)) or path.is_dir() or (input_form == "folder" and not path.suffix)
+    if is_folder and path.is_file():
+        raise InputError(f"{name} is a file and cannot become a folder; choose another --out.")
+    return is_folder
+
+
+@contextmanager
+def _as_utf8(standard: TextIO) -> Iterator[IO[str]]:
+    """Wrap standard output as UTF-8 with line ends untouched. A notebook's takes only text, and stays as it is."""
+    if not hasattr(standard, "buffer"):
+        yield standard
+        return
+    standard.flush()
+    file = io.TextIOWrapper(standard.buffer, encoding="utf-8", errors="backslashreplace", newline="")
+    try:
+        yield file
+    finally:
+        file.detach()

@@ -1,0 +1,95 @@
+"""Which adapter reads a file. Adapters are imported when they are first needed."""
+
+import io
+import re
+import zipfile
+from contextlib import suppress
+from importlib import import_module
+from pathlib import PurePath
+from typing import IO, NamedTuple
+
+from macgraph.documents import limits
+from macgraph.documents.document import Reader, Save, UnreadableError
+from macgraph.documents.records.workbook import OLD_OFFICE, ZIP
+from macgraph.state.errors import InputError
+
+
+class Adapter(NamedTuple):
+    function: str
+    suffixes: tuple[str, ...]
+    is_prose: bool = True  # it has one running text, which can be labelled
+    is_binary: bool = False
+
+
+ADAPTERS = {
+    "docx": Adapter("office.text.read_word", (".docx", ".docm", ".dotx"), is_binary=True),
+    "pdf": Adapter("pdf.file.read_pdf", (".pdf",), is_binary=True),
+    "eml": Adapter("mail.message.read_mail", (".eml",)),
+    "mbox": Adapter("mail.message.read_mailbox", (".mbox", ".mbx")),
+    "html": Adapter("html.page.read_html", (".html", ".htm", ".xhtml")),
+    "text": Adapter("text.plain.read_plain", (".txt", ".text", ".md", ".log")),
+    "xlsx": Adapter("office.excel.read_excel", (".xlsx", ".xlsm"), is_prose=False, is_binary=True),
+    "parquet": Adapter("data_files.read_parquet", (".parquet",), is_prose=False, is_binary=True),
+    "csv": Adapter("data_files.read_csv", (".csv", ".tsv"), is_prose=False),
+    "json": Adapter("data_files.read_json", (".json",), is_prose=False),
+    "jsonl": Adapter("data_files.read_json_lines", (".jsonl", ".ndjson"), is_prose=False),
+    "ics": Adapter("text.plain.read_calendar", (".ics", ".vcf"), is_prose=False),
+}
+DOCUMENTS = ("docx", "pdf", "eml", "mbox", "html")  # a single file of any other kind is read as records
+HEAD_BYTES = 8192
+
+_BY_SUFFIX = {suffix: kind for kind, adapter in ADAPTERS.items() for suffix in adapter.suffixes}
+_BY_START = {b"%PDF-": "pdf", b"PAR1": "parquet"}
+_MAIL = re.compile(rb"(From [^\r\n]*\r?\n)?((?:[!-9;-~]+:[^\n]*\n(?:[ \t][^\n]*\n)*+)++)")
+_MAIL_HEADER = re.compile(rb"^(?:mime-version|message-id|received|content-type):", re.IGNORECASE | re.MULTILINE)
+_HTML = re.compile(rb"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
+
+
+def detect_kind(head: bytes, name: str) -> str | None:
+    """The kind of a file by its first bytes, or else by its name. A zip file is "docx" until it is opened."""
+    by_suffix = _BY_SUFFIX.get(PurePath(name).suffix.lower())
+    if head.startswith(ZIP):
+        return "xlsx" if by_suffix == "xlsx" else "docx"
+    if kind := next((kind for start, kind in _BY_START.items() if head.startswith(start)), by_suffix):
+        return kind
+    if (mail := _MAIL.match(head)) and _MAIL_HEADER.search(mail[2]):
+        return "mbox" if mail[1] else "eml"
+    return "html" if _HTML.match(head) else None
+
+
+def identify_package(file: IO[bytes]) -> str | None:
+    with suppress(zipfile.BadZipFile, ValueError, OSError, NotImplementedError), zipfile.ZipFile(file) as archive:
+        names = archive.namelist()
+        return "xlsx" if "xl/workbook.xml" in names else "docx" if any(n.startswith("word/") for n in names) else None
+    return None
+
+
+def identify_file(content: bytes, name: str) -> str:
+    if len(content) > limits.LARGEST_FILE:
+        raise UnreadableError(f"it has over {limits.LARGEST_FILE:,} bytes; split it")
+    if content.startswith(OLD_OFFICE):
+        raise UnreadableError("it is an old or password-protected Office file; save it as docx or xlsx, without one")
+    kind = identify_package(io.BytesIO(content)) if content.startswith(ZIP) else detect_kind(content[:HEAD_BYTES], name)
+    if not kind and content.startswith(ZIP):
+        raise UnreadableError("it is a zip file that is damaged, or is neither Word's nor Excel's")
+    if not kind:
+        raise UnreadableError("it is of a kind that macgraph does not read")
+    return kind
+
+
+def open_as(kind: str, content: bytes, reader: Reader) -> Save:
+    module, function = ADAPTERS[kind].function.rsplit(".", 1)
+    read = getattr(import_module(f"macgraph.documents.{module}"), function)
+    try:
+        save: Save = read(content, reader)
+    except (UnreadableError, MemoryError):
+        raise
+    except (RecursionError, InputError):
+        raise UnreadableError("it is nested too deeply") from None
+    except Exception as error:  # parsers of other people's files raise all sorts, with quotations in them
+        raise UnreadableError(f"it is damaged, or is not {kind} ({type(error).__name__}); save it again") from None
+    return save
+
+
+def open_attachment(content: bytes, name: str, reader: Reader) -> Save:
+    return open_as(identify_file(content, name), content, reader)

@@ -1,0 +1,131 @@
+"""The normalised view of a text that rules read, with the map back to the text's own offsets."""
+
+from bisect import bisect_left, bisect_right
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+from macgraph.documents.escapes import ESCAPE, MARKUP, find_base64_texts, may_have_escapes, unescape
+from macgraph.state.example import Example, Range, Span
+
+BREAK = "\n\n"  # no pattern matches across it
+
+
+class _Piece(NamedTuple):
+    start: int  # in the view
+    source_start: int
+    source_end: int
+    is_verbatim: bool  # or else it is taken whole, so that no escape is cut in half
+
+
+class View:
+    """A text as rules read it: `text` has escapes resolved and inline markup taken out.
+
+    What would be lost that way is read too: a tag's attributes, and text in Base64, follow as sections of their own.
+    """
+
+    def __init__(self, source: str) -> None:
+        self.source = self.text = source
+        self._pieces: list[_Piece] = []
+        encoded = find_base64_texts(source)
+        if encoded or (may_have_escapes(source) and ESCAPE.search(source)):
+            built = _Builder(source, encoded)
+            self.text, self._pieces, self._sections = "".join(built.parts), built.pieces, built.sections
+            self._starts, self._markup = [piece.start for piece in built.pieces], built.markup
+
+    @property
+    def is_plain(self) -> bool:
+        return self.text is self.source
+
+    def to_source(self, start: int, end: int) -> Range:
+        """Map a range of the view to the source. One that runs on into another section ends with its own."""
+        if self.is_plain:
+            return start, end
+        end = max(start + 1, min(end, self._sections[bisect_right(self._sections, start)]))
+        first, last = (self._pieces[bisect_right(self._starts, at) - 1] for at in (start, end - 1))
+        return (
+            first.source_start + (start - first.start if first.is_verbatim else 0),
+            last.source_start + end - last.start if last.is_verbatim else last.source_end,
+        )
+
+    def from_source(self, start: int, end: int) -> Range | None:
+        """Map a range of the source to the view; None if nothing of it shows in the running text."""
+        if self.is_plain:
+            return start, end
+        pieces, starts, ends = self._body_pieces
+        low, high = bisect_right(ends, start), bisect_left(starts, end) - 1
+        if low > high:
+            return None
+        first, last = pieces[low], pieces[high]
+        stop = pieces[high + 1].start if high + 1 < len(pieces) else self._sections[0]
+        return (
+            first.start + (max(0, start - first.source_start) if first.is_verbatim else 0),
+            min(stop, last.start + end - last.source_start) if last.is_verbatim else stop,
+        )
+
+    def markup_within(self, start: int, end: int) -> str:
+        """The tags and colour codes inside a range of the source, without their attributes."""
+        if self.is_plain:
+            return ""
+        inside = self._markup[bisect_left(self._markup, (start,)) : bisect_left(self._markup, (end,))]
+        return "".join(bare for _, stop, bare in inside if stop <= end)
+
+    @cached_property
+    def _body_pieces(self) -> tuple[list[_Piece], list[int], list[int]]:
+        pieces = self._pieces[: bisect_left(self._starts, self._sections[0])]
+        return pieces, [piece.source_start for piece in pieces], [piece.source_end for piece in pieces]
+
+
+def normalise_example(example: Example) -> Example:
+    """The example as rules see it."""
+    if (view := View(example.text)).is_plain:
+        return example
+    places = ((view.from_source(span.start, span.end), span.label) for span in example.spans)
+    return replace(example, text=view.text, spans=tuple(Span(*place, label) for place, label in places if place))
+
+
+class _Builder:
+    def __init__(self, source: str, encoded: list[tuple[int, int, str]]) -> None:
+        self.parts: list[str] = []
+        self.pieces: list[_Piece] = []
+        self.sections: list[int] = []  # where each ends in the view
+        self.markup: list[tuple[int, int, str]] = []
+        self._source, self._length = source, 0
+        self._pending: list[tuple[int, int, str | None]] = [(0, len(source), None), *encoded]
+        for start, end, decoded in self._pending:  # reading one section may add others
+            if self.sections:
+                self._add(BREAK, start, start, False)
+            if decoded is None:
+                self._read(start, end)
+            else:
+                self._add(View(decoded).text, start, end, False)
+            self.sections.append(self._length)
+        self.markup.sort()
+
+    def _read(self, start: int, end: int) -> None:
+        source, done = self._source, start
+        for found in ESCAPE.finditer(source, start, end):
+            kind, written = str(found.lastgroup), found[0]
+            self._add(source[done : found.start()], done, found.start(), True)
+            done = found.end()
+            seen = unescape(kind, written) or " " * self._splits_words(written, done)
+            self._add(seen, found.start(), done, False)
+            if found["attributes"]:
+                self._pending.append((*found.span("attributes"), None))
+            if kind in MARKUP:
+                self.markup.append((found.start(), done, written.replace(found["attributes"] or "", "")))
+        self._add(source[done:end], done, end, True)
+
+    def _splits_words(self, written: str, end: int) -> bool:
+        """Whether something that does not show stands between two words, as in <b>Guest</b>Ms Roe."""
+        before, after = self.parts[-1][-1] if self.parts else "", self._source[end : end + 1]
+        is_a_new_element = written.startswith("<") and self._source.endswith(">", 0, end - len(written))
+        if after.isdigit():
+            return is_a_new_element and before.isalnum()
+        return after.isupper() and (before.islower() or before.isdigit())
+
+    def _add(self, seen: str, start: int, end: int, is_verbatim: bool) -> None:
+        if seen:
+            self.pieces.append(_Piece(self._length, start, end, is_verbatim))
+            self.parts.append(seen)
+            self._length += len(seen)

@@ -1,0 +1,39 @@
+"""The annotator for classes. Concept rules answer first, and a model gets the texts on which they abstain."""
+
+from collections.abc import Callable, Sequence
+
+from macgraph.documents.view import View
+from macgraph.engine.annotating.annotator import Annotator, Doubt, Job, Outcome
+from macgraph.models.gateway import Gateway
+from macgraph.rules.concept.finding import choose_classes
+from macgraph.rules.concept.recogniser import GetRecogniser
+from macgraph.state.combination import Combination
+from macgraph.state.example import Example, Json
+from macgraph.state.rules import Rule
+from macgraph.tasks.protocol import Task
+
+
+class LabelAnnotator(Annotator):
+    def __init__(
+        self, task: Task, gateway: Gateway, template: str, temperature: float, get_recogniser: GetRecogniser
+    ) -> None:
+        super().__init__(task, gateway, template, temperature)
+        self._get_recogniser = get_recogniser
+
+    def run(
+        self, jobs: Sequence[Job], rules: list[Rule], doubt: Doubt | None = None, replays_failures: bool = True
+    ) -> dict[int, Outcome]:
+        chosen = self._choose([job.passage.text for job in jobs], rules)
+        sure = {job.example: Outcome([(job.passage, name)]) for job, (name, ok) in zip(jobs, chosen, strict=True) if ok}
+        return super().run([job for job in jobs if job.example not in sure], rules, doubt, replays_failures) | sure
+
+    def _prepare_grounding(
+        self, examples: Sequence[Example], rules: list[Rule], combination: Combination
+    ) -> Callable[[int, Outcome], Json]:
+        if combination["model"] and self._gateway.backends["annotator"].model.kind != "none":
+            return super()._prepare_grounding(examples, rules, combination)
+        chosen = self._choose([example.text for example in examples], rules)  # with no model, thresholds do not apply
+        return lambda number, outcome: chosen[number][0]
+
+    def _choose(self, texts: list[str], rules: list[Rule]) -> list[tuple[str, bool]]:
+        return choose_classes([View(text).text for text in texts], rules, self._get_recogniser)

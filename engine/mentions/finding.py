@@ -1,0 +1,148 @@
+"""What is marked once is marked everywhere in its document."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+
+import regex
+
+from macgraph.documents.view import View
+from macgraph.engine.mentions.search_terms import Term, derive_terms, derive_terms_at
+from macgraph.engine.mentions.spellings import Spellings, is_edge, skeleton
+from macgraph.rules.ranges import covered_by
+from macgraph.state.example import Json, Range
+
+_ARTICLE = regex.compile(r"(?<=\b(?i:an?|the) )\p{Ll}+(?![\p{L}@_])")
+_SENTENCE_START = regex.compile(r"(?<=(?:\A|[.!?\n])[\s\"'“‘(]{0,4})")
+_OBJECT = regex.compile(r" (?:I|you|we|he|she|it|they|me|us|them|the|an?|this|that|my|your|our)\b")
+_IN_AN_ADDRESS = regex.compile(r"(?<=_)\p{L}+|\p{L}+(?:[_@]|\.\p{L}+@|\.(?:pdf|docx?|txt|md|xlsx|jpg|png)\b)")
+_ALONE = regex.compile(r"(?<![^\n])\p{L}+(?![^\n])")  # as in a field of its own
+_NUMBER_BEFORE = regex.compile(r"(?r)(?:\+\d{1,3}[ .\-]?(?:\(0\) ?)?\(?\d{0,2}|\(?\d{0,5})")
+_BETWEEN_PARTS = regex.compile(r"[ \-](?:(?:van|von|der|den|de|la|del|da|di) )*")
+
+
+def add_mentions(answer: Json, view: View, excepted: Sequence[Range]) -> Json:
+    """Add every further mention of a marked phrase, under its rule, except in the view's `excepted` ranges."""
+    if not answer["spans"]:
+        return answer
+    terms: dict[Term, str | None] = {}
+    marked: list[Range] = []
+    for (start, end), rule in zip(answer["spans"], answer["rules"], strict=True):
+        if seen := view.from_source(start, end):
+            marked.append(seen)
+        for term in derive_terms_at(view.text, *seen) if seen else derive_terms(View(view.source[start:end]).text):
+            terms.setdefault(term, rule)
+    found = _find_mentions(view.text, terms, marked)
+    if not found and view.is_plain:
+        return answer
+    is_excepted = covered_by(excepted)
+    found = {view.to_source(*place): rule for place, rule in found.items() if not is_excepted(place)}
+    if "\\" in view.source:  # in C:\Users\nancy, what reads as a line break is a letter
+        as_written = _find_mentions(view.source, terms, [])
+        found |= {place: rule for place, rule in as_written.items() if view.source.endswith("\\", 0, place[0])}
+    return _merge_mentions(answer, found, view.source)
+
+
+def find_spellings(phrase: str, spellings: Spellings) -> list[Range]:
+    """Where a phrase stands, whole, in any spelling."""
+    terms = [term for term in derive_terms(phrase) if term.where == "tail" or term.phrase == phrase]
+    return [place for term, first in _find_terms(spellings, terms) if (place := _confirm_match(term, first, spellings))]
+
+
+def find_known(phrases: Iterable[str], view: View) -> dict[Range, str | None]:
+    """Every mention of phrases that were marked elsewhere, each with its phrase."""
+    terms: dict[Term, str | None] = {term: phrase for phrase in phrases for term in _derive_seen_terms(phrase)}
+    return {view.to_source(*place): phrase for place, phrase in _find_mentions(view.text, terms, []).items()}
+
+
+def list_present(phrases: Iterable[str], text: str) -> set[str]:
+    """Those of the phrases that stand whole in a text, in any spelling."""
+    seen = {View(phrase).text.strip(): phrase for phrase in phrases}
+    terms = {term: seen[phrase] for phrase in seen for term in derive_terms(phrase) if term.phrase == phrase}
+    spellings = Spellings(View(text).text)
+    return {
+        terms[term] for term, first in _find_terms(spellings, list(terms)) if _confirm_match(term, first, spellings)
+    }
+
+
+@lru_cache(maxsize=8192)
+def _derive_seen_terms(phrase: str) -> tuple[Term, ...]:
+    return derive_terms(View(phrase).text)
+
+
+def _find_mentions(text: str, terms: Mapping[Term, str | None], marked: list[Range]) -> dict[Range, str | None]:
+    spellings, sought = Spellings(text), list(terms)
+    if spellings.is_quick_to_search(len(sought)):  # most terms stand only where they are marked
+        whole, in_marks = spellings.skeleton, _join_skeletons(text, marked)
+        if not (sought := [term for term in sought if whole.count(term.key) > in_marks.count(term.key)]):
+            return {}
+    found: dict[Range, str | None] = {}
+    is_marked = covered_by(marked)
+    for term, first in _find_terms(spellings, sought):
+        is_new = not is_marked(spellings.range_of(first, first + len(term.key)))
+        if is_new and (place := _confirm_match(term, first, spellings)):
+            found.setdefault(place, terms[term])
+    return found
+
+
+def _join_skeletons(text: str, places: list[Range]) -> str:
+    """The joined skeletons of places that may overlap, with no character twice."""
+    pieces, reached = [], 0
+    for start, end in sorted(places):
+        pieces.append(skeleton(text[max(start, reached) : end]))
+        reached = max(reached, end)
+    return " ".join(pieces)
+
+
+def _find_terms(spellings: Spellings, terms: list[Term]) -> Iterator[tuple[Term, int]]:
+    by_key: dict[str, list[Term]] = {}
+    for term in terms:
+        by_key.setdefault(term.key, []).append(term)
+    return ((term, first) for key, first in spellings.occurrences(by_key) for term in by_key[key])
+
+
+def _confirm_match(term: Term, first: int, spellings: Spellings) -> Range | None:
+    text, stop = spellings.text, first + len(term.key)
+    if term.where == "tail":
+        start, end = spellings.range_of(first, stop)
+        before = _NUMBER_BEFORE.match(text, max(0, start - 12), start)
+        is_whole = before and is_edge(text, before.start()) and is_edge(text, end)
+        is_match = is_whole and spellings.has_gaps_of(term.phrase, first, stop)
+        return (before.start(), end) if before and is_match else None
+    place = spellings.whole_words(first, stop, inflected=term.where == "anywhere")
+    if not place or not spellings.has_gaps_of(term.phrase, first, stop):
+        return None
+    start, end = place
+    if term.context:
+        return spellings.range_of(first + term.context, stop)
+    if (exact := text.find(term.phrase, max(0, start - 3), end + 3)) >= 0:  # with its signs, as in $40
+        start, end = min(start, exact), max(end, exact + len(term.phrase))
+    elif term.where == "exactly":
+        return None
+    if term.phrase.isalpha() and not term.phrase.islower() and _ARTICLE.match(text, start):
+        return None  # "the baker" is not Mr Baker
+    if term.where == "capitalised" and not _is_name(text, start, end):
+        return None
+    return start - (text.endswith("(", 0, start) and ")" in text[start:end]), end
+
+
+def _is_name(text: str, start: int, end: int) -> bool:
+    if not text[start].isupper():
+        return bool(_IN_AN_ADDRESS.match(text, start) or _ALONE.match(text, start))
+    return not (_SENTENCE_START.match(text, start) and _OBJECT.match(text, end))  # "Will you", "Mark the"
+
+
+def _merge_mentions(answer: Json, found: Mapping[Range, str | None], source: str) -> Json:
+    given = {(start, end): rule for (start, end), rule in zip(answer["spans"], answer["rules"], strict=True)}
+    is_marked = covered_by(given)
+    added: list[tuple[Range, str | None]] = []
+    for (start, end), rule in sorted(found.items(), key=lambda item: item[0]):
+        if is_marked((start, end)):
+            continue
+        # "Tor" and "Brenn" side by side are one mention.
+        if added and (start < added[-1][0][1] or _BETWEEN_PARTS.fullmatch(source, added[-1][0][1], start)):
+            (start, reached), rule = added.pop()
+            end = max(end, reached)
+        added.append(((start, end), rule))
+    is_in_a_mention = covered_by(place for place, _ in added)
+    marks = {place: rule for place, rule in given.items() if not is_in_a_mention(place)} | dict(added)
+    return {**answer, "spans": [list(place) for place in sorted(marks)], "rules": [marks[p] for p in sorted(marks)]}

@@ -1,0 +1,71 @@
+"""Values that are always to be marked, and values that never are, whatever the rules say."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import ahocorasick
+
+from macgraph.engine.mentions.spellings import Spellings, skeleton
+from macgraph.rules.merging import Marks
+from macgraph.state.errors import InputError
+from macgraph.state.example import Range, fold
+from macgraph.store.files import read_text
+
+ALWAYS = "always"  # stands where a mark names its rule
+
+_IN_CONTEXT = re.compile(r"(.*?)\[\[(.+?)\]\](?!\])(.*)", re.DOTALL)
+
+ValueSource = str | os.PathLike[str] | Iterable[str]
+
+
+def read_values(source: ValueSource | None) -> list[str]:
+    """Values from a file that has one to a line, or from a list."""
+    given = read_text(Path(source)).splitlines() if isinstance(source, str | os.PathLike) else list(source or ())
+    if not all(isinstance(value, str) for value in given):
+        raise InputError("A list of values holds something that is not a string; write each as text.")
+    values = list(dict.fromkeys(filter(None, map(str.strip, given))))
+    if unfit := next((value for value in values if not skeleton(_parse_entry(value)[1])), None):
+        raise InputError(f'The listed value "{unfit}" has no letter or digit; remove it.')
+    return values
+
+
+class ValueFinder:
+    """Finds values as whole words, whatever their case, accents and punctuation. `room [[12]]` finds only the 12."""
+
+    def __init__(self, values: Iterable[str]) -> None:
+        self._automaton = ahocorasick.Automaton()
+        for entry in map(_parse_entry, values):
+            key = skeleton("".join(entry))
+            self._automaton.add_word(key, [*self._automaton.get(key, []), (len(key), *entry)])
+        self._automaton.make_automaton()
+
+    def find(self, spellings: Spellings) -> Iterator[Range]:
+        for last, entries in self._automaton.iter(spellings.skeleton) if len(self._automaton) else ():
+            for length, before, value, after in entries:
+                first, stop = last + 1 - length, last + 1
+                if spellings.whole_words(first, stop, False) and spellings.has_gaps_of(
+                    before + value + after, first, stop
+                ):
+                    start, end = spellings.range_of(first + len(skeleton(before)), stop - len(skeleton(after)))
+                    exact = spellings.text.find(value, max(0, start - 3), end + 3)  # with its signs, as in +44
+                    yield (min(exact, start), max(exact + len(value), end)) if exact >= 0 else (start, end)
+
+
+def _parse_entry(entry: str) -> tuple[str, str, str]:
+    found = _IN_CONTEXT.fullmatch(entry)
+    return (found[1], found[2], found[3]) if found else ("", entry, "")
+
+
+class ValueLists:
+    def __init__(self, always: list[str], never: list[str]) -> None:
+        unmarked = set(map(fold, never))
+        if both := next((value for value in always if fold(value) in unmarked), None):
+            raise InputError(f'"{both}" is listed both as always and as never to redact; remove it from one list.')
+        self._always, self._never = ValueFinder(always), ValueFinder(never)
+
+    def mark(self, text: str) -> Marks:
+        """As the first source of marks, its exceptions bind every rule."""
+        spellings = Spellings(text)
+        return Marks(dict.fromkeys(self._always.find(spellings), ALWAYS), list(self._never.find(spellings)))

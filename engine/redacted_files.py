@@ -1,0 +1,59 @@
+"""A document file written back with stand-ins, and read again to see that the marked phrases are gone."""
+
+from macgraph.documents.document_file import DocumentFile
+from macgraph.documents.reading_back import read_back
+from macgraph.engine.mentions.finding import list_present
+from macgraph.engine.mentions.spellings import Spellings, skeleton
+from macgraph.engine.mentions.value_lists import ValueFinder
+from macgraph.engine.rewriters import Redaction, Rewriter
+from macgraph.engine.treatments.rewriting import Mark
+from macgraph.rules.everyday_words import is_everyday
+
+_APART = "\n\n" + "#" * 40 + "\n\n"  # too wide a gap for a phrase to be found across it
+
+
+class WithheldError(Exception):
+    """Why a document's output may not be released."""
+
+
+def rewrite_file(file: DocumentFile, marks: list[Mark], rewriter: Rewriter) -> bytes:
+    phrases = _replace_marks(file, marks, rewriter)
+    if isinstance(rewriter, Redaction):
+        _replace_names(file, rewriter)
+    try:
+        content = file.save()
+        seen = _APART.join(read_back(content, file.kind)) if phrases and isinstance(rewriter, Redaction) else ""
+    except MemoryError:
+        raise
+    except Exception as error:  # a library's own message may quote the text
+        raise WithheldError(f"it could not be written back and checked ({type(error).__name__})") from None
+    # Some are meant to stay in other places, such as a name that an exception covers.
+    remaining = list_present(phrases, seen)
+    if remaining := remaining and remaining - list_present(remaining, _APART.join(file.list_written())):
+        raise WithheldError(f"{len(remaining)} marked phrase(s) were still in it when it was read again")
+    return content
+
+
+def _replace_marks(file: DocumentFile, marks: list[Mark], rewriter: Rewriter) -> set[str]:
+    by_text: dict[int, list[Mark]] = {}
+    for start, end, label in marks:
+        for number, place in file.locate(start, end):
+            by_text.setdefault(number, []).append((*place, label))
+    phrases: set[str] = set()
+    for number, own in sorted(by_text.items()):
+        text = file.segments(number)[0].text
+        replacements = rewriter.plan(text, own)
+        phrases.update(text[start:end] for start, end, _ in replacements)
+        for segment in file.segments(number):
+            segment.replace(replacements)
+    return phrases
+
+
+def _replace_names(file: DocumentFile, redaction: Redaction) -> None:
+    """Authors, and whoever is named beside a marked address, go wherever their whole name stands."""
+    named = [*file.authors, *(name for name, address in file.owners if address.replacements and name.text.strip())]
+    names = {piece.text.strip() for piece in named}
+    finder = ValueFinder(name for name in names if len(skeleton(name)) > 3 and not all(map(is_everyday, name.split())))
+    _replace_marks(file, [(*place, redaction.person_label) for place in finder.find(Spellings(file.text))], redaction)
+    for piece in named:
+        piece.replacements[:] = redaction.plan(piece.text, [(0, len(piece.text), redaction.person_label)])

@@ -1,0 +1,60 @@
+"""A text with stand-ins where its marks were. Its markup, its escapes and any JSON that it spells stay valid."""
+
+import json
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+
+from macgraph.documents.document import Replacement, replace_ranges
+from macgraph.documents.view import View
+from macgraph.engine.treatments.stand_ins import StandIn
+
+Mark = tuple[int, int, str]  # a range and its label, which may be empty
+
+_JSON_VALUE = re.compile(r'"(?:[^"\\]++|\\.)*+"|(?P<number>-?[0-9][0-9.eE+\-]*+)')
+
+
+def merge_spans(marks: Iterable[Mark]) -> list[Mark]:
+    """Merge overlapping marks, under the label of the longest."""
+    joined: list[Mark] = []
+    longest = 0
+    for start, end, label in sorted(marks):
+        length = end - start
+        if joined and start < joined[-1][1]:
+            start, reached, earlier = joined.pop()
+            end, label, length = max(end, reached), label if length > longest else earlier, max(length, longest)
+        joined.append((start, end, label))
+        longest = length
+    return joined
+
+
+def redact_text(text: str, marks: Iterable[Mark], stand_in: StandIn) -> str:
+    return replace_ranges(text, plan_replacements(text, marks, stand_in))
+
+
+def plan_replacements(text: str, marks: Iterable[Mark], stand_in: StandIn) -> list[Replacement]:
+    view, numbers = View(text), _find_json_numbers(text)
+    planned = []
+    for start, end, label in merge_spans(_widen_to_numbers(marks, numbers) if numbers else marks):
+        new = stand_in(text[start:end], label) + view.markup_within(start, end)
+        planned.append((start, end, json.dumps(new) if numbers.get(start) == end else new))
+    return planned
+
+
+def _find_json_numbers(text: str) -> dict[int, int]:
+    """The start and end of each number in a text that is JSON, where a stand-in needs quotes."""
+    if not text.startswith(("{", "[")):
+        return {}
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return {}
+    return dict(value.span() for value in _JSON_VALUE.finditer(text) if value["number"])
+
+
+def _widen_to_numbers(marks: Iterable[Mark], numbers: dict[int, int]) -> list[Mark]:
+    starts, widened = [-1, *numbers], []
+    for start, end, label in marks:
+        first = starts[bisect_right(starts, start) - 1]
+        widened.append((first, numbers[first], label) if end <= numbers.get(first, 0) else (start, end, label))
+    return widened

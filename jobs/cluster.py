@@ -1,0 +1,198 @@
+"""Work for Dask workers. They are sent texts and rules as JSON; other fields and keys stay here."""
+
+import json
+import logging
+import os
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from macgraph.engine.applier import Applier, CompileGraph
+from macgraph.jobs.blocks import LocalExecutor, Result
+from macgraph.rules.concept.weights import Weights
+from macgraph.rules.files import read_constitution
+from macgraph.state.errors import InputError, MacgraphError, ModelError
+from macgraph.state.example import Example, Json
+
+CONNECT_SECONDS = 10
+RECOUNT_SECONDS = 5
+
+_SENT_FIELDS = ("id", "text", "document", "tools")
+_ERRORS = {error.__name__: error for error in (InputError, ModelError)}
+
+log = logging.getLogger("macgraph")
+
+
+class Cluster:
+    """An executor that answers blocks on Dask workers."""
+
+    def __init__(self, client: Any, job: str, applier: Applier) -> None:
+        self._client, self._job, self._compile_graph = client, job, applier.compile_graph
+        # Sent once, as a task, which the scheduler can run again for a worker that joins.
+        with _wrap_errors():
+            self._weights = applier.weights and client.submit(bytes, applier.weights.content, pure=False)
+        self._threads, self._counted = 0, -float("inf")
+
+    def model_identity(self) -> str:
+        if not self.blocks_ahead():
+            log.info("The cluster has no workers yet; waiting for one.")
+        [identity] = _receive_results(self._send(_identify))
+        return str(identity)
+
+    def blocks_ahead(self) -> int:
+        """Two blocks for each worker thread. Threads are recounted, since workers come and go."""
+        if time.monotonic() - self._counted > RECOUNT_SECONDS or not self._threads:
+            with _wrap_errors():
+                self._threads, self._counted = sum(self._client.nthreads().values()), time.monotonic()
+        return 2 * self._threads
+
+    def submit(self, examples: Sequence[Example]) -> Iterator[Result]:
+        return _receive_results(self._send(_answer, serialise_block(examples)))
+
+    def _send(self, work: Callable[..., Iterator[Json]], *arguments: str) -> Any:
+        # Arguments and not scattered data, which would be lost with the worker that held it.
+        with _wrap_errors():
+            return self._client.submit(
+                _run_on_worker,
+                work,
+                self._compile_graph,
+                self._weights,
+                self._job,
+                *arguments,
+                key=f"macgraph-{uuid.uuid4().hex}",
+            )
+
+
+@contextmanager
+def open_cluster(address: str, applier: Applier) -> Iterator[Cluster]:
+    job = serialise_job(applier)
+    with _connect(address) as client:
+        yield Cluster(client, job, applier)
+        with suppress(OSError):
+            client.run(_release, job, on_error="ignore")
+
+
+def run_on_workers(work: Callable[[str], Json], jobs: Sequence[str], address: str) -> list[Json]:
+    """Run each job whole on one Dask worker, and return the results in order."""
+    with _connect(address) as client:
+        with _wrap_errors():
+            futures = [client.submit(_run_whole_job, work, job, key=f"macgraph-{uuid.uuid4().hex}") for job in jobs]
+        return [result for future in futures for result in _receive_results(future)]
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask; install it with `pip install 'macgraph[scale]'`.") from None
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError):
+        raise InputError(f"No Dask scheduler answers at {address}; start one or correct --scheduler.") from None
+
+
+def serialise_job(applier: Applier) -> str:
+    options = {name: value for name, value in applier.options.items() if name not in ("weights", "corrections")}
+    options |= {"always": applier.always, "never": applier.never}
+    options["examples"] = [example.record() for example in applier.plan.examples] or None
+    options |= {name: Path(options[name]).absolute() for name in ("cache", "adapters") if options.get(name)}
+    # The id keeps a rerun from finding the failed replies of the last one in a worker's memory.
+    job = {"id": uuid.uuid4().hex, "stored": applier.stored.model_dump(mode="json"), "options": options}
+    try:
+        return json.dumps(job, default=os.fspath)
+    except TypeError:
+        raise InputError(
+            "A Python object, such as a LangChain model, cannot be sent to workers; name a server with base_url."
+        ) from None
+
+
+def serialise_block(examples: Sequence[Example]) -> str:
+    return json.dumps([{name: getattr(example, name) for name in _SENT_FIELDS} for example in examples])
+
+
+@contextmanager
+def _wrap_errors() -> Iterator[None]:
+    """Turn any exception into a MacgraphError: Dask's errors share no base class."""
+    try:
+        yield
+    except Exception as error:
+        from macgraph.models.servers.failures import get_error_message
+
+        raise MacgraphError(
+            f"The cluster failed ({type(error).__name__}: {get_error_message(error)}); "
+            "check that it is up and that its workers have this version of macgraph, then run this again."
+        ) from None
+
+
+def _receive_results(future: Any) -> Iterator[Any]:
+    with _wrap_errors():
+        serialised = future.result()
+    yield from parse_results(serialised)
+
+
+def parse_results(serialised: str) -> Iterator[Any]:
+    reply = json.loads(serialised)
+    yield from reply["results"]
+    if "error" in reply:
+        raise _ERRORS.get(reply["error"], MacgraphError)(reply["message"])
+
+
+# What follows runs on the workers.
+
+MAX_OPEN_JOBS = 8
+
+_open: dict[str, Applier] = {}
+_lock = threading.Lock()
+
+
+def _run_on_worker(
+    work: Callable[..., Iterator[Json]], compile_graph: CompileGraph, weights: bytes | None, job: str, *arguments: str
+) -> str:
+    return _serialise_results(lambda: work(LocalExecutor(_get_applier(job, compile_graph, weights)), *arguments))
+
+
+def answer_block(job: str, block: str, compile_graph: CompileGraph) -> str:
+    return _run_on_worker(_answer, compile_graph, None, job, block)
+
+
+def _run_whole_job(work: Callable[[str], Json], job: str) -> str:
+    return _serialise_results(lambda: [work(job)])
+
+
+def _serialise_results(work: Callable[[], Iterable[Json]]) -> str:
+    """Serialise results and any error as JSON, so that partial results survive and Dask logs no task's text."""
+    results: list[Json] = []
+    try:
+        for result in work():
+            results.append(result)
+    except MacgraphError as error:
+        return json.dumps({"results": results, "error": type(error).__name__, "message": str(error)})
+    return json.dumps({"results": results})
+
+
+def _identify(worker: LocalExecutor) -> Iterator[str]:
+    yield worker.model_identity()
+
+
+def _answer(worker: LocalExecutor, block: str) -> Iterator[Result]:
+    return worker.submit([Example(**fields) for fields in json.loads(block)])
+
+
+def _get_applier(job: str, compile_graph: CompileGraph, weights: bytes | None) -> Applier:
+    with _lock:
+        if job not in _open:
+            if len(_open) == MAX_OPEN_JOBS:  # a client that was killed released nothing
+                del _open[next(iter(_open))]
+            given = json.loads(job)
+            options = given["options"] | {"weights": weights and Weights(weights)}
+            _open[job] = Applier(read_constitution(given["stored"]), options, compile_graph)
+        return _open[job]
+
+
+def _release(job: str) -> None:
+    if applier := _open.pop(job, None):
+        applier.close()

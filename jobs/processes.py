@@ -1,0 +1,111 @@
+"""Patterns on all of this machine's cores. Run as a program, this file is one worker.
+
+Workers are fresh interpreters that read and write JSON. A fork is not safe beside threads, and `multiprocessing` would
+run the caller's script again.
+"""
+
+import os
+import queue
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from typing import NoReturn
+
+from macgraph.engine.applier import Applier
+from macgraph.jobs.blocks import LocalExecutor, Result
+from macgraph.jobs.cluster import answer_block, parse_results, serialise_block, serialise_job
+from macgraph.state.errors import MacgraphError
+from macgraph.state.example import Example
+
+MOST_WORKERS = 8  # reading and writing stay with the command, and could not keep more of them busy
+CHARACTERS_ALONE = 500_000  # a smaller job is done before a worker has started
+
+
+def count_workers() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, MOST_WORKERS)
+
+
+def suits_processes(applier: Applier) -> bool:
+    """A model and an encoder use every core by themselves."""
+    is_traced = applier.options.get("trace", "off") != "off"
+    has_objects = any(callable(value) or hasattr(value, "invoke") for value in applier.options.values())
+    return count_workers() > 1 and not (
+        applier.plan.combination["model"] or applier.weights or is_traced or has_objects
+    )
+
+
+class ProcessExecutor(LocalExecutor):
+    """Answers in this process until the job proves large. `stack` ends the workers."""
+
+    def __init__(self, applier: Applier, stack: ExitStack) -> None:
+        super().__init__(applier)
+        self._job, self._stack, self._characters = serialise_job(applier), stack, 0
+        self._idle: queue.SimpleQueue[subprocess.Popen[str]] = queue.SimpleQueue()
+        self._threads: ThreadPoolExecutor | None = None
+
+    def blocks_ahead(self) -> int:
+        return 2 * count_workers() if self._threads else 0
+
+    def submit(self, examples: Sequence[Example]) -> Iterator[Result]:
+        if self._characters < CHARACTERS_ALONE:
+            self._characters += sum(len(example.text) for example in examples)
+            return super().submit(examples)
+        self._threads = self._threads or self._start()
+        return _await_results(self._threads.submit(self._ask, serialise_block(examples)))
+
+    def _start(self) -> ThreadPoolExecutor:
+        threads = ThreadPoolExecutor(count_workers())
+        self._stack.callback(threads.shutdown, cancel_futures=True)
+        surroundings = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OMP_NUM_THREADS": "1"}
+        for _ in range(count_workers()):
+            # In a session of its own, Ctrl-C does not reach it. It ends when its input does.
+            worker = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                text=True,
+                env=surroundings,
+                start_new_session=True,
+            )
+            self._stack.callback(_stop, worker)
+            self._idle.put(worker)
+        return threads
+
+    def _ask(self, block: str) -> str:
+        worker = self._idle.get()
+        try:
+            assert worker.stdin and worker.stdout  # noqa: PT018
+            with suppress(OSError, ValueError):
+                print(self._job, block, sep="\n", file=worker.stdin, flush=True)
+                return worker.stdout.readline()
+            return ""
+        finally:
+            self._idle.put(worker)
+
+
+def _await_results(future: Future[str]) -> Iterator[Result]:
+    if not (reply := future.result()).endswith("\n"):
+        raise MacgraphError("A worker process died, perhaps for lack of memory; the same command carries on from here.")
+    yield from parse_results(reply)
+
+
+def _stop(worker: subprocess.Popen[str]) -> None:
+    worker.kill()
+    with suppress(OSError), worker:
+        pass
+
+
+def _need_no_graph(applier: Applier) -> NoReturn:
+    raise AssertionError("patterns run without one")
+
+
+if __name__ == "__main__":
+    import gc
+
+    gc.set_threshold(100_000)  # a block is all alive at once, and then all freed
+    for job in sys.stdin:
+        print(answer_block(job, sys.stdin.readline(), _need_no_graph), flush=True)

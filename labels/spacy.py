@@ -1,0 +1,60 @@
+"""spaCy's three forms: `Doc.to_json`, pairs of a text and its annotations, and a DocBin file."""
+
+import io
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from macgraph.documents import limits
+from macgraph.documents.records import json_files
+from macgraph.documents.records.record import Fields, Layout, ReadContext, Record, Records
+from macgraph.state.errors import InputError
+
+SUFFIX = ".spacy"
+
+
+def _fits(fields: Fields) -> bool:
+    is_own = isinstance(fields.get("ents"), list) or any(
+        isinstance(fields.get(key), Mapping) for key in ("spans", "cats")
+    )
+    return "text" in fields and is_own
+
+
+def _to_native(records: list[Record], reading: ReadContext) -> Iterator[Record]:
+    has_spans = any(each.fields.get(key) for each in records for key in ("ents", "entities", "spans"))
+    wants_classes = (
+        reading.task == "label" if reading.task else not has_spans and any(r.fields.get("cats") for r in records)
+    )
+    for record in records:
+        fields, text = record.fields, reading.text_in(record, "text")
+        groups = fields["spans"].values() if isinstance(fields.get("spans"), Mapping) else None
+        entities = fields.get("ents", fields.get("entities"))
+        if wants_classes:
+            yield record.with_fields(
+                text=text, label=[name for name, score in (fields.get("cats") or {}).items() if score >= 0.5]
+            )
+        elif entities is None and groups is None:
+            reading.note("document(s) were never annotated and were left out", record)
+        else:
+            yield record.with_fields(
+                text=text, spans=[*(entities or ()), *(span for group in groups or () for span in group)]
+            )
+
+
+def read_doc_bin(file: "io.BufferedReader[Any]", reading: ReadContext) -> Records:
+    with file:
+        content = file.read(limits.LARGEST_FILE)
+    try:
+        from spacy.tokens import DocBin
+        from spacy.vocab import Vocab
+    except ImportError:
+        raise InputError(f"{reading.name} needs spaCy to be read; install it with `pip install spacy`.") from None
+    try:
+        documents = [doc.to_json() for doc in DocBin().from_bytes(content).get_docs(Vocab())]
+    except Exception as error:  # zlib's, msgpack's or spaCy's own
+        raise InputError(f"{reading.name} is not a spaCy DocBin ({type(error).__name__}); export it again.") from None
+    return json_files.listed(
+        "json", [{k: v for k, v in each.items() if k != "tokens"} for each in documents], reading.name
+    )
+
+
+LAYOUT = Layout("spacy", _fits, _to_native, ("ents", "spans"), ("tokens", "sents"))
