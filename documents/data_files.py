@@ -9,7 +9,7 @@ from itertools import islice
 from statistics import median_low
 
 from macgraph.documents import limits
-from macgraph.documents.document import Reader, Save
+from macgraph.documents.document import Document, Save
 from macgraph.documents.records.fields import pick_unused_name
 from macgraph.documents.records.tables import SAMPLE_ROWS
 from macgraph.documents.records.writing import write_csv
@@ -20,7 +20,7 @@ from macgraph.state.numbers import as_json, parse_number
 _parse_json = partial(json.loads, parse_float=parse_number, strict=False)
 
 
-def read_csv(content: bytes, reader: Reader) -> Save:
+def read_csv(content: bytes, document: Document) -> Save:
     text = decode_text(content)
     csv.field_size_limit(limits.LONGEST_RECORD)
     delimiter = max(",;\t|", key=lambda each: _count_columns(text, each))
@@ -28,7 +28,7 @@ def read_csv(content: bytes, reader: Reader) -> Save:
     header = next((row for row in rows if sum(map(bool, row)) > 1), rows[0] if rows else [])
     cells = [
         [
-            _read_value(cell, header[at] if row is not header and at < len(header) else "", reader)
+            _read_value(cell, header[at] if row is not header and at < len(header) else "", document)
             for at, cell in enumerate(row)
         ]
         for row in rows
@@ -41,28 +41,28 @@ def read_csv(content: bytes, reader: Reader) -> Save:
     return save
 
 
-def read_json(content: bytes, reader: Reader) -> Save:
+def read_json(content: bytes, document: Document) -> Save:
     limits.check_nesting(value := _parse_json(decode_text(content)), "it")
-    rewrite = _read_value(value, "", reader)
+    rewrite = _read_value(value, "", document)
     return lambda: _encode_line(rewrite())
 
 
-def read_json_lines(content: bytes, reader: Reader) -> Save:
+def read_json_lines(content: bytes, document: Document) -> Save:
     limits.check_nesting(
         values := [_parse_json(line) for line in decode_text(content).split("\n") if line.strip()], "it"
     )
-    rewrite = _read_value(values, "", reader)
+    rewrite = _read_value(values, "", document)
     return lambda: b"".join(map(_encode_line, rewrite()))
 
 
-def read_parquet(content: bytes, reader: Reader) -> Save:
+def read_parquet(content: bytes, document: Document) -> Save:
     from macgraph.documents.records.parquet import ParquetRows, write_parquet
 
     table = ParquetRows(
-        io.BytesIO(content), lambda column: reader.left_out.update([f'value(s) of bytes in "{column}"'])
+        io.BytesIO(content), lambda column: document.left_out.update({f'value(s) of bytes in "{column}"': 1})
     )
-    reader.count_unpacked(table.unpacked_size)
-    rows = [_read_value(row, "", reader) for row in table]
+    document.count_unpacked(table.unpacked_size)
+    rows = [_read_value(row, "", document) for row in table]
 
     def save() -> bytes:
         write_parquet((row() for row in rows), written := io.BytesIO(), table.types)
@@ -80,18 +80,18 @@ def _encode_line(value: Json) -> bytes:
     return f"{as_json(value)}\n".encode(errors="backslashreplace")
 
 
-def _read_value(value: Json, key: str, reader: Reader) -> Callable[[], Json]:
-    if reader.is_kept(key):
-        reader.kept_texts.append(as_json(value))
-    if value is None or isinstance(value, bool) or reader.is_kept(key):
+def _read_value(value: Json, key: str, document: Document) -> Callable[[], Json]:
+    if document.is_kept(key):
+        document.kept_texts.append(as_json(value))
+    if value is None or isinstance(value, bool) or document.is_kept(key):
         return lambda: value
     if isinstance(value, list | tuple):
-        items = [_read_value(item, key, reader) for item in value]
+        items = [_read_value(item, key, document) for item in value]
         return lambda: type(value)(item() for item in items)
     if not isinstance(value, dict):
-        piece = reader.add_text(str(value), key, is_body=True)
+        piece = document.add_text(str(value), [key] * bool(key), is_body=True)
         return lambda: piece.new if piece.replacements else value
-    fields = [(reader.add_text(name), _read_value(inner, name, reader)) for name, inner in value.items()]
+    fields = [(document.add_text(name), _read_value(inner, name, document)) for name, inner in value.items()]
 
     def rewrite() -> Json:
         new: dict[str, Json] = {}

@@ -1,12 +1,15 @@
-"""What an adapter makes of a file: segments of text, whose pieces it writes back once they are changed."""
+"""A document: the segments of text in a file, a record or a string, which an adapter writes back once they change."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 from macgraph.documents import limits
+from macgraph.documents.view import BREAK
+from macgraph.state.example import Cell, Json, Range
 
 Replacement = tuple[int, int, str]  # a range and its new text
 Save = Callable[[], bytes]
@@ -19,12 +22,14 @@ class UnreadableError(Exception):
     """Why a file cannot be read, in words that follow "cannot be read:"."""
 
 
-@dataclass(eq=False, slots=True)
 class Piece:
-    """A string as the file stores it, such as a run of a paragraph. It may be part of several segments."""
+    """A string in the place where a file stores it, such as a run of a paragraph. It may be in several segments."""
 
-    text: str
-    replacements: list[Replacement] = field(default_factory=list)
+    __slots__ = ("replacements", "text")
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.replacements: tuple[Replacement, ...] = ()
 
     @property
     def new(self) -> str:
@@ -34,65 +39,72 @@ class Piece:
 class Segment(NamedTuple):
     """A text that reads as one. A plain string among its parts is only context, and is never written back."""
 
+    text: str
     parts: Sequence[Piece | str]
-    heading: str  # says what the text is, as a column's name does
-    is_body: bool  # what a reader sees, as against properties, link targets and the like
-
-    @property
-    def text(self) -> str:
-        return "".join(part if isinstance(part, str) else part.text for part in self.parts)
+    headings: tuple[str, ...]  # nearest first: a column's names, a path of keys, a form's label
+    role: Literal["body", "aside", "key"]  # what a reader sees; properties, link targets and the like; a field's name
 
     def replace(self, replacements: Iterable[Replacement]) -> None:
         """Put each new text in the first piece that its range touches, and cut the range from the others."""
-        parts, offset, at = self.parts, 0, 0
-        lengths = [len(part if isinstance(part, str) else part.text) for part in parts]
-        for start, end, new in sorted(replacements):
-            while at < len(parts) and offset + lengths[at] <= start:
-                offset, at = offset + lengths[at], at + 1
-            reached = offset
-            for number in range(at, len(parts)):
-                if reached >= end:
+        ordered, at, offset = sorted(replacements), 0, 0
+        for part in self.parts:
+            length, own = len(part if isinstance(part, str) else part.text), []
+            while at < len(ordered) and length and ordered[at][0] < offset + length:
+                start, end, new = ordered[at]
+                own.append((max(0, start - offset), min(length, end - offset), new))
+                if end > offset + length:
+                    ordered[at] = start, end, new if isinstance(part, str) else ""
                     break
-                if isinstance(part := parts[number], Piece) and part.text:
-                    part.replacements.append((max(0, start - reached), min(len(part.text), end - reached), new))
-                    new = ""
-                reached += lengths[number]
+                at += 1
+            if isinstance(part, Piece):
+                part.replacements += tuple(own)
+            offset += length
 
 
-class Reader:
-    """Collects the segments of one file and of the files within it, and a count of what was left out."""
+class _Joined(NamedTuple):
+    text: str
+    starts: list[int]
+    alike: list[list[Segment]]  # a text that is repeated under the same headings stands once
 
-    def __init__(
-        self, open_file: Callable[[bytes, str, "Reader"], Save], kept: Callable[[str], bool], restores: bool
-    ) -> None:
+
+class Document:
+    """An adapter adds the segments and sets `save`. After that, `text` is all of them as the rules read them."""
+
+    kind = ""  # of its adapter, if it is a file
+    save: Callable[[], Json]  # the document in its own form, with its pieces as they now are
+
+    def __init__(self, is_kept: Callable[[str], bool] = lambda _: False, restores: bool = False) -> None:
         self.segments: list[Segment] = []
         self.authors: list[Piece] = []  # fields that name a person whatever the rules say
         self.owners: list[tuple[Piece, Piece]] = []  # names, each with the address that it stands beside
-        self.restores = restores  # then an attachment that cannot be rewritten is passed on as it is
-        self.left_out: Counter[str] = Counter()
-        self.is_kept = kept  # whether a column is to stay unread
+        self.left_out: defaultdict[str, int] = defaultdict(int)
+        self.is_kept = is_kept  # whether a field is to stay unread
         self.kept_texts: list[str] = []
-        self._open_file = open_file
-        self._characters = self._bytes = self._depth = 0
+        self.restores = restores  # then an attachment that cannot be rewritten is passed on as it is
+        self.depth = 0  # of the attachment that is being read
+        self._keys: dict[str, Piece] = {}
+        self._characters = self._bytes = 0
 
-    def add(self, *parts: Piece | str, heading: str = "", is_body: bool = True) -> None:
-        if not any(isinstance(part, Piece) and part.text.strip() for part in parts):
-            return
-        self.segments.append(segment := Segment(parts, heading, is_body))
-        self._characters += len(segment.text)
-        if self._characters > limits.LONGEST_TO_REDACT:
-            raise UnreadableError(f"it has over {limits.LONGEST_TO_REDACT:,} characters; split it")
+    def add(self, *parts: Piece | str, headings: Sequence[str] = (), is_body: bool = True) -> None:
+        if any(isinstance(part, Piece) and part.text.strip() for part in parts):
+            text = "".join([part if isinstance(part, str) else part.text for part in parts])
+            self._append(Segment(text, parts, tuple(headings), "body" if is_body else "aside"))
 
-    def add_cell(self, parts: Sequence[Piece | str], headings: Sequence[str], is_body: bool = True) -> None:
-        for at, heading in enumerate(dict.fromkeys(headings or [""])):
-            self.add(*parts, heading=heading, is_body=is_body and not at)
+    def add_text(self, text: str, headings: Sequence[str] = (), is_body: bool = False) -> Piece:
+        piece = Piece(text)
+        if text and not text.isspace():
+            self._append(Segment(text, (piece,), tuple(headings), "body" if is_body else "aside"))
+        return piece
 
-    def add_text(self, text: str, heading: str = "", is_body: bool = False) -> Piece:
-        self.add(piece := Piece(text), heading=heading, is_body=is_body)
+    def add_key(self, name: str) -> Piece:
+        """The name of a field or a column, which is one piece wherever it stands."""
+        if not (piece := self._keys.get(name)):
+            piece = self._keys[name] = Piece(name)
+            self._append(Segment(name, (piece,), (), "key"))
         return piece
 
     def add_author(self, name: str) -> Piece:
-        self.authors.append(piece := self.add_text(name, "Author"))
+        self.authors.append(piece := self.add_text(name, ["Author"]))
         return piece
 
     def add_file_name(self, name: str) -> Callable[[], str]:
@@ -106,24 +118,71 @@ class Reader:
         if self._bytes > limits.LARGEST_UNPACKED:
             raise UnreadableError(f"it unpacks to over {limits.LARGEST_UNPACKED:,} bytes; split it")
 
-    def attach(self, content: bytes, name: str, what: str = "") -> Save | None:
-        """Read a file within the file. One that cannot be read is left out."""
-        segments, authors, left_out = len(self.segments), len(self.authors), self.left_out.copy()
-        self.count_unpacked(len(content))
-        self._depth += 1
-        try:
-            if self._depth > limits.DEEPEST_ATTACHMENT:
-                raise UnreadableError(f"it lies within more than {limits.DEEPEST_ATTACHMENT} other files")
-            return self._open_file(content, name, self)
-        except UnreadableError as cause:
-            del self.segments[segments:], self.authors[authors:]
-            self.left_out = left_out
-            if self.restores:
-                return lambda: content
-            self.left_out[(what or f'attachment "{name}"') + f" ({cause})"] += 1
-            return None
-        finally:
-            self._depth -= 1
+    def forget_since(self, segments: int, authors: int) -> None:
+        """Take back what an attachment added before it proved unreadable."""
+        for segment in self.segments[segments:]:
+            self._characters -= len(segment.text)
+            if segment.role == "key":
+                del self._keys[segment.text]
+        del self.segments[segments:], self.authors[authors:]
+
+    @property
+    def text(self) -> str:
+        """The body first, with a blank line between two segments. A heading is shown above its value, for a reader."""
+        return self._joined.text
+
+    @property
+    def body(self) -> str:
+        return BREAK.join(segment.text for segment in self.segments if segment.role == "body")
+
+    @property
+    def cells(self) -> tuple[Cell, ...]:
+        """The ranges of `text` that stand under headings."""
+        _, starts, alike = self._joined
+        headed = ((start, own[0]) for start, own in zip(starts, alike, strict=True) if own[0].headings)
+        return tuple(Cell(start, start + len(segment.text), segment.headings) for start, segment in headed)
+
+    def locate(self, start: int, end: int) -> Iterator[tuple[list[Segment], Range]]:
+        """The segments that a range of `text` touches, those that are alike together, with the range within them."""
+        _, starts, alike = self._joined
+        for number in range(max(0, bisect_right(starts, start) - 1), bisect_right(starts, end - 1)):
+            offset, length = starts[number], len(alike[number][0].text)
+            # A mark that runs on from a key into its value is about the value.
+            if start < offset + length and not (alike[number][0].role == "key" and end > offset + length + 1):
+                yield alike[number], (max(0, start - offset), min(length, end - offset))
+
+    def list_left_out(self) -> list[str]:
+        return [f"{count} {what}" if "(s)" in what else what for what, count in self.left_out.items() if count]
+
+    def list_written(self) -> list[str]:
+        """What the saved file is meant to say."""
+        written = ("".join(p if isinstance(p, str) else p.new for p in segment.parts) for segment in self.segments)
+        return list(dict.fromkeys([*written, *self.kept_texts]))
+
+    def _append(self, segment: Segment) -> None:
+        self.segments.append(segment)
+        self._characters += len(segment.text)
+        if self._characters > limits.LONGEST_TO_REDACT:
+            raise UnreadableError(f"it has over {limits.LONGEST_TO_REDACT:,} characters; split it")
+
+    @cached_property
+    def _joined(self) -> _Joined:
+        alike: dict[tuple[str, tuple[str, ...], bool], list[Segment]] = {}
+        for is_body in (True, False):
+            for segment in self.segments:
+                if (segment.role == "body") == is_body:
+                    alike.setdefault((segment.text, segment.headings, segment.role == "key"), []).append(segment)
+        parts: list[str] = []
+        starts: list[int] = []
+        length, last_key = 0, None
+        for text, headings, is_key in alike:
+            lead = BREAK if starts else ""
+            if headings:
+                lead = f":{BREAK}" if headings[0] == last_key else f"{lead}{headings[0]}:{BREAK}"
+            parts += lead, text
+            starts.append(length + len(lead))
+            length, last_key = starts[-1] + len(text), text if is_key else None
+        return _Joined("".join(parts), starts, list(alike.values()))
 
 
 def replace_ranges(text: str, replacements: Iterable[Replacement]) -> str:

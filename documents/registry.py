@@ -9,7 +9,7 @@ from pathlib import PurePath
 from typing import IO, NamedTuple
 
 from macgraph.documents import limits
-from macgraph.documents.document import Reader, Save, UnreadableError
+from macgraph.documents.document import Document, Save, UnreadableError
 from macgraph.documents.records.workbook import OLD_OFFICE, ZIP
 from macgraph.state.errors import InputError
 
@@ -77,11 +77,38 @@ def identify_file(content: bytes, name: str) -> str:
     return kind
 
 
-def open_as(kind: str, content: bytes, reader: Reader) -> Save:
+def read_file(content: bytes, name: str, document: Document) -> Document:
+    """Read a whole file into a new document. Raises UnreadableError."""
+    document.kind = identify_file(content, name)
+    document.save = _read_as(document.kind, content, document)
+    return document
+
+
+def attach(document: Document, content: bytes, name: str, what: str = "") -> Save | None:
+    """Read a file within the document's file. One that cannot be read is left out."""
+    counts, left_out = (len(document.segments), len(document.authors)), document.left_out.copy()
+    document.count_unpacked(len(content))
+    document.depth += 1
+    try:
+        if document.depth > limits.DEEPEST_ATTACHMENT:
+            raise UnreadableError(f"it lies within more than {limits.DEEPEST_ATTACHMENT} other files")
+        return _read_as(identify_file(content, name), content, document)
+    except UnreadableError as cause:
+        document.forget_since(*counts)
+        document.left_out = left_out
+        if document.restores:
+            return lambda: content
+        document.left_out[(what or f'attachment "{name}"') + f" ({cause})"] += 1
+        return None
+    finally:
+        document.depth -= 1
+
+
+def _read_as(kind: str, content: bytes, document: Document) -> Save:
     module, function = ADAPTERS[kind].function.rsplit(".", 1)
     read = getattr(import_module(f"macgraph.documents.{module}"), function)
     try:
-        save: Save = read(content, reader)
+        save: Save = read(content, document)
     except (UnreadableError, MemoryError):
         raise
     except (RecursionError, InputError):
@@ -89,7 +116,3 @@ def open_as(kind: str, content: bytes, reader: Reader) -> Save:
     except Exception as error:  # parsers of other people's files raise all sorts, with quotations in them
         raise UnreadableError(f"it is damaged, or is not {kind} ({type(error).__name__}); save it again") from None
     return save
-
-
-def open_attachment(content: bytes, name: str, reader: Reader) -> Save:
-    return open_as(identify_file(content, name), content, reader)

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from macgraph.documents import limits
-from macgraph.documents.document import UnreadableError
-from macgraph.documents.document_file import DocumentFile
+from macgraph.documents.document import Document, UnreadableError
 from macgraph.documents.records.record import ReadContext, Record, Records, build_record
-from macgraph.documents.registry import ADAPTERS, DOCUMENTS, HEAD_BYTES, detect_kind
+from macgraph.documents.registry import ADAPTERS, DOCUMENTS, HEAD_BYTES, detect_kind, read_file
 from macgraph.documents.text_stream import TextStream
 from macgraph.state.errors import InputError
 from macgraph.store.files import open_bytes
@@ -86,7 +85,11 @@ def _read_document_record(
     file: "io.BufferedReader[Any]", name: str, place: str, kind: str | None, reading: ReadContext, number: int
 ) -> Record:
     with file:
-        document = DocumentFile(file.read(limits.LARGEST_FILE + 1), name, kind, reading.is_kept, reading.restores)
+        document = read_file(
+            file.read(limits.LARGEST_FILE + 1),
+            f"file.{kind}" if kind else name,
+            Document(reading.is_kept, reading.restores),
+        )
     reading.note(
         "file(s) have parts that cannot be read, such as pictures", name, bool(document.left_out) * (not reading.whole)
     )

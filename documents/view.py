@@ -1,12 +1,13 @@
 """The normalised view of a text that rules read, with the map back to the text's own offsets."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 from macgraph.documents.escapes import ESCAPE, MARKUP, find_base64_texts, may_have_escapes, unescape
-from macgraph.state.example import Example, Range, Span
+from macgraph.state.example import Cell, Example, Range, Span
 
 BREAK = "\n\n"  # no pattern matches across it
 
@@ -24,8 +25,9 @@ class View:
     What would be lost that way is read too: a tag's attributes, and text in Base64, follow as sections of their own.
     """
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, cells: Sequence[Cell] = ()) -> None:
         self.source = self.text = source
+        self._given_cells = cells
         self._pieces: list[_Piece] = []
         encoded = find_base64_texts(source)
         if encoded or (may_have_escapes(source) and ESCAPE.search(source)):
@@ -36,6 +38,12 @@ class View:
     @property
     def is_plain(self) -> bool:
         return self.text is self.source
+
+    @cached_property
+    def cells(self) -> list[Cell]:
+        """The ranges of the view that stand under headings."""
+        places = ((self.from_source(cell.start, cell.end), cell.headings) for cell in self._given_cells)
+        return [Cell(*place, headings) for place, headings in places if place]
 
     def to_source(self, start: int, end: int) -> Range:
         """Map a range of the view to the source. One that runs on into another section ends with its own."""

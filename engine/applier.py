@@ -108,7 +108,7 @@ class Applier:
             block = examples[start : start + size]
             # Users' ids may repeat, so within a block a document goes by its position.
             answers = self._answer(
-                [Example(str(n), e.text, (), e.document, tools=e.tools) for n, e in enumerate(block)]
+                [Example(str(n), e.text, (), e.document, tools=e.tools, cells=e.cells) for n, e in enumerate(block)]
             )
             yield from ((e, answers.found.get(str(n)), answers.failures.get(str(n))) for n, e in enumerate(block))
 

@@ -1,6 +1,6 @@
 """A document file written back with stand-ins, and read again to see that the marked phrases are gone."""
 
-from macgraph.documents.document_file import DocumentFile
+from macgraph.documents.document import Document, Segment
 from macgraph.documents.reading_back import read_back
 from macgraph.engine.mentions.finding import list_present
 from macgraph.engine.mentions.spellings import Spellings, skeleton
@@ -16,12 +16,12 @@ class WithheldError(Exception):
     """Why a document's output may not be released."""
 
 
-def rewrite_file(file: DocumentFile, marks: list[Mark], rewriter: Rewriter) -> bytes:
+def rewrite_file(file: Document, marks: list[Mark], rewriter: Rewriter) -> bytes:
     phrases = _replace_marks(file, marks, rewriter)
     if isinstance(rewriter, Redaction):
         _replace_names(file, rewriter)
     try:
-        content = file.save()
+        content: bytes = file.save()
         seen = _APART.join(read_back(content, file.kind)) if phrases and isinstance(rewriter, Redaction) else ""
     except MemoryError:
         raise
@@ -34,26 +34,28 @@ def rewrite_file(file: DocumentFile, marks: list[Mark], rewriter: Rewriter) -> b
     return content
 
 
-def _replace_marks(file: DocumentFile, marks: list[Mark], rewriter: Rewriter) -> set[str]:
-    by_text: dict[int, list[Mark]] = {}
-    for start, end, label in marks:
-        for number, place in file.locate(start, end):
-            by_text.setdefault(number, []).append((*place, label))
+def _replace_marks(file: Document, marks: list[Mark], rewriter: Rewriter) -> set[str]:
+    by_text: dict[int, tuple[list[Segment], list[Mark]]] = {}
+    for start, end, label in sorted(marks):
+        for alike, place in file.locate(start, end):
+            by_text.setdefault(id(alike), (alike, []))[1].append((*place, label))
     phrases: set[str] = set()
-    for number, own in sorted(by_text.items()):
-        text = file.segments(number)[0].text
-        replacements = rewriter.plan(text, own)
+    for alike, own in by_text.values():
+        replacements = rewriter.plan(text := alike[0].text, own)
         phrases.update(text[start:end] for start, end, _ in replacements)
-        for segment in file.segments(number):
+        for segment in alike:
             segment.replace(replacements)
     return phrases
 
 
-def _replace_names(file: DocumentFile, redaction: Redaction) -> None:
+def _replace_names(file: Document, redaction: Redaction) -> None:
     """Authors, and whoever is named beside a marked address, go wherever their whole name stands."""
-    named = [*file.authors, *(name for name, address in file.owners if address.replacements and name.text.strip())]
+    named = [
+        *(piece for piece in file.authors if piece.text.strip()),
+        *(name for name, address in file.owners if address.replacements and name.text.strip()),
+    ]
     names = {piece.text.strip() for piece in named}
     finder = ValueFinder(name for name in names if len(skeleton(name)) > 3 and not all(map(is_everyday, name.split())))
     _replace_marks(file, [(*place, redaction.person_label) for place in finder.find(Spellings(file.text))], redaction)
     for piece in named:
-        piece.replacements[:] = redaction.plan(piece.text, [(0, len(piece.text), redaction.person_label)])
+        piece.replacements = tuple(redaction.plan(piece.text, [(0, len(piece.text), redaction.person_label)]))

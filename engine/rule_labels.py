@@ -13,7 +13,7 @@ def label_rules(rules: list[Rule], train: list[Example]) -> list[Rule]:
     if not marking_rules(patterns):
         return rules
     votes: Counter[tuple[str, str]] = Counter()
-    texts = MarkedTexts([example.text for example in train])
+    texts = MarkedTexts(train)
     for example, view, marks in zip(train, texts.views, texts.mark(patterns), strict=True):
         markers = {view.to_source(*place): rule for place, rule in merge_marks(marks).named.items() if rule}
         votes.update((markers[s.start, s.end], s.label) for s in example.spans if (s.start, s.end) in markers)

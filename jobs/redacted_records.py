@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from macgraph.documents import limits
-from macgraph.documents.document_file import DocumentFile
+from macgraph.documents.document import Document
 from macgraph.documents.opaque import explain_unreadable, find_blobs
 from macgraph.documents.outputs import TABLES, TEXTS, Output, OutputRecord
 from macgraph.documents.records import keys
@@ -45,7 +45,7 @@ class RedactedRecords:
         self._writes_text, self._names_files = output.form in TEXTS, source.format in TEXTS
         self._writes_no_name = self._names_files and output.form in ("text", "file")
         self._writes_files = output.form in ("folder", "file")
-        self._pending: deque[tuple[RecordDocument, list[Mark], DocumentFile | None]] = deque()
+        self._pending: deque[tuple[RecordDocument, list[Mark], Document | None]] = deque()
         self._warning_counts: Counter[tuple[str, str]] = Counter()  # by warning and field
         self.unread: list[dict[str, str]] = []
         self.left_out: list[dict[str, Json]] = []
@@ -67,7 +67,9 @@ class RedactedRecords:
                 self._warning_counts[_BLOBS, ""] += len(blobs)
                 text = redact_text(text, blobs, lambda blob, _: " " * len(blob))
             self._pending.append((document, blobs, record.document))
-            yield Example(name, text, (), origin)
+            yield Example(
+                name, text, (), origin, cells=record.document.cells if record.document and self._writes_files else ()
+            )
         self.unread += self._source.unread
 
     def skip(self) -> None:
@@ -82,7 +84,7 @@ class RedactedRecords:
             is_read = bool(file.text) and not self._kept.include(".text")
             content = rewrite_file(file, by_segment.pop(0, []) if is_read else [], self._rewriter)
         if file and file.left_out:
-            self.left_out.append({"id": example.id, "parts": file.left_out})
+            self.left_out.append({"id": example.id, "parts": file.list_left_out()})
         changed = rewrite_segments(document, by_segment, self._rewriter)
         renamed = document.renamed(changed)
         header = {key: renamed.pop(key) for key in [*renamed] if key in document.record} if self._has_header else {}

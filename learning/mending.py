@@ -105,7 +105,7 @@ class _Mender:
             for own, view in zip(map(list_unmarked, checks), self._views, strict=True)
         ]
         self._examples = list(map(normalise_example, raw))  # the checks come first
-        self._texts, self._private = MarkedTexts([example.text for example in raw]), PrivateValues(self._examples)
+        self._texts, self._private = MarkedTexts(raw), PrivateValues(self._examples)
         self._spellings = [Spellings(example.text) for example in self._examples]
 
     def list_faults(self, answers: Sequence[Json]) -> list[Fault]:

@@ -12,7 +12,7 @@ from macgraph.rules.pattern.kind import PatternKind
 from macgraph.rules.pattern.language import parse_rules
 from macgraph.rules.prose.kind import ProseKind
 from macgraph.rules.protocol import Marker, MarkingKind, RuleKind
-from macgraph.state.example import Json
+from macgraph.state.example import Example, Json
 from macgraph.state.rules import Rule, kind_of
 
 # An earlier kind's exceptions bind the later ones.
@@ -36,8 +36,8 @@ def list_concepts(rules: list[Rule]) -> list[str]:
 class MarkedTexts:
     """Texts to be marked by one list of rules after another. Each kind keeps what it has worked out about them."""
 
-    def __init__(self, texts: Sequence[str], get_recogniser: GetRecogniser = require_recogniser) -> None:
-        self.views = [View(text) for text in texts]
+    def __init__(self, examples: Sequence[Example], get_recogniser: GetRecogniser = require_recogniser) -> None:
+        self.views = [View(example.text, example.cells) for example in examples]
         self._concepts = ConceptFinder([view.text for view in self.views], get_recogniser)
         self._markers: dict[str, Marker] = {}
 

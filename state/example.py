@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from typing_extensions import TypedDict
 
@@ -22,6 +22,14 @@ class Span:
     start: int
     end: int
     label: str = ""
+
+
+class Cell(NamedTuple):
+    """A range of a text that stands under headings, nearest first: a column's names, a path of keys, a form's label."""
+
+    start: int
+    end: int
+    headings: tuple[str, ...]
 
 
 class Tool(TypedDict):
@@ -52,6 +60,7 @@ class Example:
     calls: list[ExpectedCall] | None = field(default=None, hash=False)
     output: Json = field(default=None, hash=False)
     is_model_labelled: bool = False  # then a score on it is only agreement with that model
+    cells: tuple[Cell, ...] = ()  # of a document that is being redacted
 
     @property
     def origin(self) -> str:

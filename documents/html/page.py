@@ -8,7 +8,7 @@ from typing import Literal
 
 from lxml import etree, html
 
-from macgraph.documents.document import Piece, Reader, Save, UnreadableError
+from macgraph.documents.document import Document, Piece, Save, UnreadableError
 from macgraph.documents.headings import Headings
 from macgraph.documents.text.plain import decode_text
 from macgraph.documents.tree_text import Element, TreeText
@@ -27,11 +27,11 @@ _LAYOUT = frozenset(
 )
 
 
-def read_html(content: bytes, reader: Reader) -> Save:
-    return read_markup(decode_text(content), reader)
+def read_html(content: bytes, document: Document) -> Save:
+    return read_markup(decode_text(content), document)
 
 
-def read_markup(text: str, reader: Reader, is_body: bool = True) -> Save:
+def read_markup(text: str, document: Document, is_body: bool = True) -> Save:
     parser = html.HTMLParser(encoding="utf-8", default_doctype=False, huge_tree=True)
     # The parser would drop what follows these, such as the footer that a mail server adds.
     root = etree.fromstring(_END_TAGS.sub("", text).encode() or b" ", parser)
@@ -41,9 +41,9 @@ def read_markup(text: str, reader: Reader, is_body: bool = True) -> Save:
         return bytes
     tree = TreeText()
     method: Literal["xml", "html"] = "xml" if text.lstrip().startswith("<?xml") else "html"
-    _read_running_text(root, tree, reader, is_body)
+    _read_running_text(root, tree, document, is_body)
     for element in (*root.itersiblings(preceding=True), *root.iter(), *root.itersiblings()):
-        _read_unseen(element, tree, reader)
+        _read_unseen(element, tree, document)
 
     def save() -> bytes:
         tree.write()
@@ -57,18 +57,18 @@ def holds_words(attribute: str, value: str) -> bool:
     return not (attribute in _LAYOUT or attribute.startswith("xmlns") or (attribute == "style" and "(" not in value))
 
 
-def _read_running_text(root: Element, tree: TreeText, reader: Reader, is_body: bool) -> None:
+def _read_running_text(root: Element, tree: TreeText, document: Document, is_body: bool) -> None:
     parts: list[Piece | str] = []
     pending: list[str] = []  # for the first text of a cell
     headings = _find_headings(root)
 
     def end_block() -> None:
         if any(isinstance(part, Piece) and part.text.strip() for part in parts):
-            reader.add_cell(list(parts), pending, is_body)
+            document.add(*parts, headings=pending, is_body=is_body)
             # Style sheets often set apart what the markup runs together, as in <span>Card</span><span>4111…</span>.
             texts = [part.text if isinstance(part, Piece) else part for part in parts]
             if any(before[-1].isalnum() and after[0].isalnum() for before, after in pairwise(texts)):
-                reader.add_cell([each for part in parts for each in (part, " ")], pending, is_body=False)
+                document.add(*(each for part in parts for each in (part, " ")), headings=pending, is_body=False)
             pending.clear()
         parts.clear()
 
@@ -106,16 +106,18 @@ def _starts_a_word(element: Element, before: list[Piece | str]) -> bool:
     return element.tag == "sup" or (last.islower() and first.isupper())
 
 
-def _read_unseen(element: Element, tree: TreeText, reader: Reader) -> None:
+def _read_unseen(element: Element, tree: TreeText, document: Document) -> None:
     if not isinstance(element.tag, str) or element.tag in _UNSEEN:
         for name in _AUTHOR_TAG.findall(element.text or ""):  # Word writes its properties in a comment
-            reader.add_author(name)
-        reader.add(tree.text_of(element), is_body=False)
+            document.add_author(name)
+        document.add(tree.text_of(element), is_body=False)
     for name, value in element.items() if isinstance(element.tag, str) else ():
         if not holds_words(name, value):
             continue
         named = element.get("name", "") if name in ("content", "value") else ""
-        piece = reader.add_author(value) if _AUTHOR.fullmatch(named) else reader.add_text(value, named)
+        piece = (
+            document.add_author(value) if _AUTHOR.fullmatch(named) else document.add_text(value, [named] * bool(named))
+        )
         tree.bind(piece, partial(element.set, name))
 
 

@@ -7,7 +7,7 @@ from email.message import MIMEPart
 from email.policy import default
 from email.utils import formataddr, quote, unquote
 
-from macgraph.documents.document import Piece, Reader
+from macgraph.documents.document import Document, Piece
 from macgraph.documents.text.plain import decode_text
 
 _ADDRESSES = frozenset(
@@ -38,8 +38,8 @@ def decode_header(raw: str) -> str:
     return " ".join(str(POLICY.header_factory("x", " ".join(raw.split()))).split())
 
 
-def read_headers(part: MIMEPart, reader: Reader, is_body: bool) -> Callable[[MIMEPart], None]:
-    writers = [_read_header(name, raw, reader, is_body) for name, raw in part.raw_items() if not _DROPPED.match(name)]
+def read_headers(part: MIMEPart, document: Document, is_body: bool) -> Callable[[MIMEPart], None]:
+    writers = [_read_header(name, raw, document, is_body) for name, raw in part.raw_items() if not _DROPPED.match(name)]
 
     def write(new: MIMEPart) -> None:
         for write_header in writers:
@@ -48,17 +48,17 @@ def read_headers(part: MIMEPart, reader: Reader, is_body: bool) -> Callable[[MIM
     return write
 
 
-def _read_header(name: str, raw: str, reader: Reader, is_body: bool) -> Callable[[MIMEPart], None]:
+def _read_header(name: str, raw: str, document: Document, is_body: bool) -> Callable[[MIMEPart], None]:
     is_body, plain = is_body and name.lower() in _SHOWN, name.lower()
     holds_addresses = plain in _ADDRESSES or (plain.endswith(("-to", "-from", "-cc", "-sender")) and "<" in raw)
     pairs = list(map(_read_mailbox, _MAILBOX.finditer(" ".join(raw.split())))) if holds_addresses else []
     if not pairs:
-        reader.add(f"{name}: " * is_body, value := Piece(decode_header(raw)), is_body=is_body)
+        document.add(f"{name}: " * is_body, value := Piece(decode_header(raw)), is_body=is_body)
         return lambda new: _set_header(new, name, value.new, is_raw=plain in _IDS)
     people = [(Piece(decode_header(person)), Piece(decode_header(address))) for person, address in pairs]
     listed = [part for person, address in people for part in (", ", person, " <" if person.text else "<", address, ">")]
-    reader.add(f"{name}: ", *listed[1:], is_body=is_body)
-    reader.owners += people
+    document.add(f"{name}: ", *listed[1:], is_body=is_body)
+    document.owners += people
     return lambda new: new.set_raw(name, ",\n ".join(_format_address(*pair) for pair in people))
 
 

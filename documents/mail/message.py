@@ -12,9 +12,10 @@ from mimetypes import guess_extension
 from typing import cast
 
 from macgraph.documents import limits
-from macgraph.documents.document import PICTURE, Reader, Save, UnreadableError
+from macgraph.documents.document import PICTURE, Document, Save, UnreadableError
 from macgraph.documents.html.page import read_markup
 from macgraph.documents.mail.headers import POLICY, decode_header, read_headers
+from macgraph.documents.registry import attach
 from macgraph.documents.text.plain import decode_text
 from macgraph.store.decoding import UNDECODED
 
@@ -27,14 +28,14 @@ _ENCODINGS = ("", "7bit", "8bit", "binary", "base64", "quoted-printable", "x-uue
 _LEFT_OUT = "A part of this message could not be read, and was left out."
 
 
-def read_mail(content: bytes, reader: Reader) -> Save:
-    fill = _read_message(content, reader)
+def read_mail(content: bytes, document: Document) -> Save:
+    fill = _read_message(content, document)
     return lambda: _write_message(fill)
 
 
-def read_mailbox(content: bytes, reader: Reader) -> Save:
+def read_mailbox(content: bytes, document: Document) -> Save:
     messages = [_ESCAPED_FROM.sub(b"", each) for each in _FROM_LINE.split(content) if each.strip()]
-    saves = [save for n, each in enumerate(messages, 1) if (save := reader.attach(each, "mail.eml", f"message {n}"))]
+    saves = [save for n, each in enumerate(messages, 1) if (save := attach(document, each, "mail.eml", f"message {n}"))]
     if not saves:
         raise UnreadableError("it holds no message that can be read")
     separator = b"From MAILER-DAEMON Thu Jan  1 00:00:00 1970\n"  # the old one names the sender
@@ -42,11 +43,11 @@ def read_mailbox(content: bytes, reader: Reader) -> Save:
     return lambda: b"".join(separator + escape(save().replace(b"\r\n", b"\n")) + b"\n" for save in saves)
 
 
-def _read_message(content: bytes, reader: Reader) -> Fill:
+def _read_message(content: bytes, document: Document) -> Fill:
     message = message_from_bytes(content.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=POLICY)
     if not message.keys():
         raise UnreadableError("it has no mail headers; to read it as text, give --format text")
-    return _read_part(message, reader, 0, True)
+    return _read_part(message, document, 0, True)
 
 
 def _write_message(fill: Fill) -> bytes:
@@ -57,14 +58,14 @@ def _write_message(fill: Fill) -> bytes:
     return written.getvalue()
 
 
-def _read_part(part: MIMEPart, reader: Reader, depth: int, is_body: bool) -> Fill:
+def _read_part(part: MIMEPart, document: Document, depth: int, is_body: bool) -> Fill:
     if depth > limits.DEEPEST_MAIL:
         raise UnreadableError(f"its parts are nested more than {limits.DEEPEST_MAIL} deep")
     if part.get_content_type() in _ENCRYPTED:
         raise UnreadableError("it is encrypted or wrapped in a signature; save it unwrapped")
-    write_headers = read_headers(part, reader, is_body)
-    name = reader.add_file_name(decode_header(part.get_filename("")))
-    fill = _read_parts(part, reader, depth, is_body) if part.is_multipart() else _read_leaf(part, reader, is_body)
+    write_headers = read_headers(part, document, is_body)
+    name = document.add_file_name(decode_header(part.get_filename("")))
+    fill = _read_parts(part, document, depth, is_body) if part.is_multipart() else _read_leaf(part, document, is_body)
 
     def build(new: MIMEPart) -> None:
         (fill or (lambda empty: empty.set_content(_LEFT_OUT)))(new)
@@ -76,7 +77,7 @@ def _read_part(part: MIMEPart, reader: Reader, depth: int, is_body: bool) -> Fil
     return build
 
 
-def _read_parts(part: MIMEPart, reader: Reader, depth: int, is_body: bool) -> Fill | None:
+def _read_parts(part: MIMEPart, document: Document, depth: int, is_body: bool) -> Fill | None:
     kind, inner = part.get_content_type(), cast(list[MIMEPart], part.get_payload())
     if kind.startswith("message/") and _transfer_encoding(part) in ("base64", "quoted-printable"):
         encoded = MIMEPart(POLICY)  # the parser took the encoded message for one without headers
@@ -84,7 +85,7 @@ def _read_parts(part: MIMEPart, reader: Reader, depth: int, is_body: bool) -> Fi
         encoded.set_payload(b"".join(each.as_bytes() for each in inner).decode("ascii", "surrogateescape").lstrip())
         inner = [message_from_bytes(bytes(encoded.get_payload(decode=True)), policy=POLICY)]
     is_choice = kind == "multipart/alternative"
-    fills = [_read_part(each, reader, depth + 1, is_body and not (is_choice and at)) for at, each in enumerate(inner)]
+    fills = [_read_part(each, document, depth + 1, is_body and not (is_choice and at)) for at, each in enumerate(inner)]
     kept = ("message/rfc822", "multipart/alternative", "multipart/related")
 
     def build(new: MIMEPart) -> None:
@@ -98,35 +99,35 @@ def _read_parts(part: MIMEPart, reader: Reader, depth: int, is_body: bool) -> Fi
     return build
 
 
-def _read_leaf(part: MIMEPart, reader: Reader, is_body: bool) -> Fill | None:
+def _read_leaf(part: MIMEPart, document: Document, is_body: bool) -> Fill | None:
     kind, content = part.get_content_type(), bytes(part.get_payload(decode=True) or b"")
     name = decode_header(part.get_filename(""))
     if _transfer_encoding(part) not in _ENCODINGS:
         raise UnreadableError(f'it has a part in the unknown encoding "{_transfer_encoding(part)}"')
-    if kind.startswith("image/") and not reader.restores:
-        reader.left_out[PICTURE] += 1
+    if kind.startswith("image/") and not document.restores:
+        document.left_out[PICTURE] += 1
         return None
     if kind in ("text/plain", "text/html") and not name:
-        return _read_body(part, _decode_body(content, part.get_content_charset()), reader, is_body)
+        return _read_body(part, _decode_body(content, part.get_content_charset()), document, is_body)
     if kind.startswith("multipart/"):
         raise UnreadableError("it is damaged: its parts have no boundaries")
     if kind.startswith("text/") and part.get_content_charset():
         content = _decode_body(content, part.get_content_charset()).encode()
-    if not (save := reader.attach(content, name or f"unnamed{guess_extension(kind) or ''}")):
+    if not (save := attach(document, content, name or f"unnamed{guess_extension(kind) or ''}")):
         return None
     params = {"charset": "utf-8"} if kind.startswith("text/") else {}
     params |= {"method": method} if (method := str(part.get_param("method", ""))).isalpha() else {}  # of an invitation
     return lambda new: new.set_content(save(), *kind.split("/"), params=params)
 
 
-def _read_body(part: MIMEPart, text: str, reader: Reader, is_body: bool) -> Fill:
+def _read_body(part: MIMEPart, text: str, document: Document, is_body: bool) -> Fill:
     if part.get_content_subtype() == "html":
-        save = read_markup(text, reader, is_body)
+        save = read_markup(text, document, is_body)
         return lambda new: new.set_content(save().decode(), "html")
     text = text.replace("\r\n", "\n")
     if str(part.get_param("delsp", "")).lower() == "yes":  # its lines may break in the middle of a word
         text = re.sub(r"(?<!^--) \n(?:>+ ?)?", "", text, flags=re.MULTILINE)
-    piece = reader.add_text(text, is_body=is_body)
+    piece = document.add_text(text, is_body=is_body)
     return lambda new: new.set_content(piece.new)
 
 

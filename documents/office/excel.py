@@ -10,7 +10,7 @@ from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format
 from openpyxl.utils.cell import coordinate_to_tuple, get_column_letter
 from openpyxl.utils.datetime import CALENDAR_MAC_1904, CALENDAR_WINDOWS_1900, from_excel
 
-from macgraph.documents.document import Piece, Reader, Save
+from macgraph.documents.document import Document, Piece, Save
 from macgraph.documents.headings import Headings
 from macgraph.documents.office.package import Package, local_name, remove_element, tag_beside
 from macgraph.documents.office.text import OfficeText, remove_copies
@@ -25,13 +25,13 @@ _LONGEST_SHEET_NAME = 31
 _SHEET_NAME = re.compile(r"'((?:[^']|'')+)'!|(?<![\w.\]])([\w.]+)!")
 
 
-def read_excel(content: bytes, reader: Reader) -> Save:
-    return _Workbook(Package(content, reader), reader).save
+def read_excel(content: bytes, document: Document) -> Save:
+    return _Workbook(Package(content, document), document).save
 
 
 class _Workbook:
-    def __init__(self, package: Package, reader: Reader) -> None:
-        self._package, self._reader, self._text = package, reader, OfficeText(reader)
+    def __init__(self, package: Package, document: Document) -> None:
+        self._package, self._document, self._text = package, document, OfficeText(document)
         self._cells: list[tuple[Element, list[Piece]]] = []  # those with a formula, and all that each is read as
         book, strings = package.trees[_BOOK], package.trees.get(_STRINGS)
         self._formats = _list_number_formats(package.trees.get(_STYLES))
@@ -44,10 +44,10 @@ class _Workbook:
             strings.clear()
         self._names = {sheet.get("name", ""): sheet for sheet in book.iter("{*}sheet")}
         for name_of_range in list(book.iter("{*}definedName")):
-            for piece in (self._read_formula(name_of_range), reader.add_text(" ".join(name_of_range.values()))):
+            for piece in (self._read_formula(name_of_range), document.add_text(" ".join(name_of_range.values()))):
                 self._text.tree.bind(piece, partial(_remove_instead, name_of_range))
         for sheet in self._names.values():
-            self._text.tree.bind(reader.add_text(sheet.get("name", "")), partial(_rename_sheet, sheet))
+            self._text.tree.bind(document.add_text(sheet.get("name", "")), partial(_rename_sheet, sheet))
         for name, tree in package.trees.items():
             is_sheet = local_name(tree) == "worksheet"
             self._text.read_part(name, tree, _READ_APART if is_sheet or name == _BOOK else frozenset())
@@ -76,14 +76,14 @@ class _Workbook:
                 cells[place] = cell
             texts = [_text_of(cells[at]) if at in cells else "" for at in range(max(cells, default=0) + 1)]
             for at, own in enumerate(headings.of_row(texts)):
-                if at in cells and any(map(self._reader.is_kept, own)):
-                    self._reader.kept_texts.append(texts[at])
+                if at in cells and any(map(self._document.is_kept, own)):
+                    self._document.kept_texts.append(texts[at])
                 elif at in cells:
                     self._read_cell(cells[at], own)
 
     def _read_formula(self, formula: Element) -> Piece:
         """Without its sheets' names, which follow the sheets."""
-        return self._reader.add_text(
+        return self._document.add_text(
             _SHEET_NAME.sub(lambda found: "" if _unquote(found) in self._names else found[0], formula.text or "")
         )
 
@@ -126,7 +126,7 @@ class _Workbook:
         pieces = [] if string is None else self._text.read_paragraph(string, headings)
         if value is not None and value.text and cell.get("t") not in ("b", "e"):
             shown = value.text if cell.get("t", "n") != "n" else self._show_number(value.text, cell)
-            self._reader.add_cell(pieces := [self._text.tree.bind(Piece(shown), partial(_write_text, cell))], headings)
+            pieces = [self._text.tree.bind(self._document.add_text(shown, headings, True), partial(_write_text, cell))]
         if formula is not None:
             self._cells.append((cell, [*pieces, self._read_formula(formula)]))
 

@@ -8,7 +8,8 @@ from urllib.parse import unquote
 from lxml import etree
 
 from macgraph.documents import limits
-from macgraph.documents.document import PICTURE, Reader, Save, UnreadableError
+from macgraph.documents.document import PICTURE, Document, Save, UnreadableError
+from macgraph.documents.registry import attach
 from macgraph.documents.tree_text import Element
 
 _TYPES, _BLANK = "[Content_Types].xml", "left-out.png"
@@ -36,7 +37,7 @@ def remove_element(element: Element) -> None:
 class Package:
     """`trees` are the XML parts by name, to be changed in place before `save`."""
 
-    def __init__(self, content: bytes, reader: Reader) -> None:
+    def __init__(self, content: bytes, document: Document) -> None:
         self.trees: dict[str, Element] = {}
         self._attached: dict[str, Save] = {}
         self._has_blank = False
@@ -45,7 +46,7 @@ class Package:
             entries = [entry for entry in archive.infolist() if not entry.is_dir()]
             if len(entries) > limits.MOST_PARTS:
                 raise UnreadableError(f"it has over {limits.MOST_PARTS:,} parts; split it")
-            reader.count_unpacked(sum(entry.file_size for entry in entries))  # zipfile unpacks no more than that
+            document.count_unpacked(sum(entry.file_size for entry in entries))  # zipfile unpacks no more than that
             others = {}
             for name in (entry.filename for entry in entries):
                 if any(sign in name.lower() for sign in _DISPENSABLE):
@@ -56,7 +57,7 @@ class Package:
                     others[name] = archive.read(name)
         if any(tree.getroottree().docinfo.doctype for tree in self.trees.values()):
             raise UnreadableError("it declares XML entities, which no Office file does; save it again")
-        self._replace_others(others, reader)
+        self._replace_others(others, document)
 
     def list_linked(self, part: str, kind: str) -> list[Element]:
         """The XML parts that a part refers to, by the end of the relationship's type."""
@@ -75,14 +76,14 @@ class Package:
                 archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
         return packed.getvalue()
 
-    def _replace_others(self, others: dict[str, bytes], reader: Reader) -> None:
+    def _replace_others(self, others: dict[str, bytes], document: Document) -> None:
         links = [(name, link) for name, tree in self.trees.items() if name.endswith(".rels") for link in tree]
         internal = [(name, link, _resolve(name, link)) for name, link in links if link.get("TargetMode") != "External"]
         pictures = {target for _, link, target in internal if link.get("Type", "").endswith(("/image", "/hdphoto"))}
         for name, content in others.items():
             if name in pictures:
-                reader.left_out[PICTURE] += 1
-            elif save := reader.attach(content, posixpath.basename(name)):
+                document.left_out[PICTURE] += 1
+            elif save := attach(document, content, posixpath.basename(name)):
                 self._attached[name] = save
         kept = {name.lower() for name in (*self.trees, *self._attached)}
         for name, link, target in internal:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from urllib.parse import quote
 
-from macgraph.documents.document import Piece, Reader, Save
+from macgraph.documents.document import Document, Piece, Save
 from macgraph.documents.headings import Headings
 from macgraph.documents.office.package import Package, local_name, remove_element, tag_beside
 from macgraph.documents.tree_text import Element, TreeText
@@ -40,9 +40,9 @@ _HEADER_CODE = re.compile(r'(&(?:"[^"]*"|K[0-9A-F+\-]{6}|\d+|[A-Z]))')
 _KEEPS_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
 
-def read_word(content: bytes, reader: Reader) -> Save:
-    package = Package(content, reader)
-    text = OfficeText(reader)
+def read_word(content: bytes, document: Document) -> Save:
+    package = Package(content, document)
+    text = OfficeText(document)
     for name in sorted(package.trees, key=lambda name: not name.startswith("word/document")):
         text.read_part(name, package.trees[name])
 
@@ -63,9 +63,9 @@ def holds_words(part: str, element: str, attribute: str, value: str) -> bool:
 
 
 class OfficeText:
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, document: Document) -> None:
         self.tree = TreeText()
-        self._reader = reader
+        self._document = document
 
     def read_part(self, name: str, root: Element, skipped: frozenset[str] = frozenset()) -> None:
         """Read all but the elements named in `skipped`, and what they hold."""
@@ -81,7 +81,7 @@ class OfficeText:
             elif not (tag in _RUN_TEXTS and any(local_name(up) in _PARAGRAPHS for up in element.iterancestors())):
                 self._read_own_text(name, element, tag)
             if element.tail and element.tail.strip():
-                self._reader.add(self.tree.tail_of(element), is_body=False)
+                self._document.add(self.tree.tail_of(element), is_body=False)
             waiting += reversed(element)
 
     def read_paragraph(self, paragraph: Element, headings: Sequence[str] = ()) -> list[Piece]:
@@ -98,10 +98,10 @@ class OfficeText:
             now += [part] * (change not in _DELETED)
             before += [part] * (change not in _INSERTED)
         is_fallback = any(local_name(up) == "Fallback" for up in paragraph.iterancestors())
-        self._reader.add_cell(now, headings, not is_fallback)
+        self._document.add(*now, headings=headings, is_body=not is_fallback)
         if any(part not in now for part in before):
-            self._reader.add_cell(before, headings, is_body=False)
-        self._reader.add(*codes, is_body=False)
+            self._document.add(*before, headings=headings, is_body=False)
+        self._document.add(*codes, is_body=False)
         return [part for part in now if isinstance(part, Piece)]
 
     def _read_own_text(self, part: str, element: Element, tag: str) -> None:
@@ -111,17 +111,19 @@ class OfficeText:
         if not text.strip() or (not is_custom and (tag in _SETTINGS or (is_measure and tag not in _NUMBERS_AS_TEXT))):
             return
         if tag in _AUTHORS:
-            self.tree.bind(self._reader.add_author(text), partial(setattr, element, "text"))
+            self.tree.bind(self._document.add_author(text), partial(setattr, element, "text"))
         elif tag.endswith(("Header", "Footer")):
             self._read_sheet_header(element)
         else:
             parent = element.getparent()
             heading = tag if is_custom else parent.get("name", "") if parent is not None else ""
-            self.tree.bind(self._reader.add_text(text, heading, tag == "text"), partial(_write_value, element))
+            self.tree.bind(
+                self._document.add_text(text, [heading] * bool(heading), tag == "text"), partial(_write_value, element)
+            )
 
     def _read_sheet_header(self, element: Element) -> None:
         pieces = [Piece(text) for text in _HEADER_CODE.split(element.text or "")]
-        self._reader.add(*(" " if at % 2 else piece for at, piece in enumerate(pieces)), is_body=False)
+        self._document.add(*(" " if at % 2 else piece for at, piece in enumerate(pieces)), is_body=False)
         for piece in pieces:
             self.tree.bind(piece, lambda _: setattr(element, "text", "".join(each.new for each in pieces)))
 
@@ -129,12 +131,12 @@ class OfficeText:
         for key, value in element.items():
             name = key.rpartition("}")[2]
             if name in _AUTHORS or (tag, name) == ("person", "displayName"):
-                self.tree.bind(self._reader.add_author(value), partial(element.set, key))
+                self.tree.bind(self._document.add_author(value), partial(element.set, key))
             elif name == "Target":
                 if element.get("TargetMode") == "External":
-                    self.tree.bind(self._reader.add_text(value), partial(_write_target, element))
+                    self.tree.bind(self._document.add_text(value), partial(_write_target, element))
             elif holds_words(part, tag, name, value):
-                self.tree.bind(self._reader.add_text(value), partial(element.set, key))
+                self.tree.bind(self._document.add_text(value), partial(element.set, key))
 
 
 def remove_copies(root: Element) -> None:

@@ -33,7 +33,7 @@ class Characters(NamedTuple):
 class Page:
     """`readings` are its own text and, for a scan, what Tesseract makes of it. The last is what a reader sees."""
 
-    def __init__(self, document: Any, number: int, left_out: Counter[str]) -> None:
+    def __init__(self, document: Any, number: int, left_out: dict[str, int]) -> None:
         self._document, self._number = document, number
         page = document[number]
         page.render(16 / max(page.get_size()))  # this gives highlights and the like an appearance
@@ -54,7 +54,8 @@ class Page:
             left_out["scanned page(s), but for their legible words"] += 1
         else:
             names = (PICTURE if kind == raw.FPDF_PAGEOBJ_IMAGE else "drawing(s) that may be text" for _, kind in unread)
-            left_out.update([*names, *["character(s) without Unicode"] * len(self._illegible)])
+            for name in (*names, *["character(s) without Unicode"] * len(self._illegible)):
+                left_out[name] += 1
         page.close()
 
     def to_display(self, left: float, bottom: float, right: float, top: float) -> Box:

@@ -14,7 +14,7 @@ from macgraph.documents.pdf.page import NOWHERE, Box, Characters, Page
 FONT_CHARACTERS = 255
 
 
-def add_painted_page(pdf: Pdf, page: Page, replacements: Sequence[list[Replacement]]) -> None:
+def add_painted_page(pdf: Pdf, page: Page, replacements: Sequence[Sequence[Replacement]]) -> None:
     """`replacements` are those of each of the page's readings."""
     picture, ink = page.draw()
     painted = [

@@ -14,7 +14,7 @@ from macgraph.state.errors import InputError
 from macgraph.state.example import Json, TaskName
 
 if TYPE_CHECKING:
-    from macgraph.documents.document_file import DocumentFile
+    from macgraph.documents.document import Document
 
 Fields = dict[str, Json]
 
@@ -29,7 +29,7 @@ class Record(NamedTuple):
     number: int
     source: Fields  # as it was read
     fields: Fields  # with plain keys, and in the native form once a format has converted it
-    document: "DocumentFile | None" = None  # the file whose text this is, where an adapter read it
+    document: "Document | None" = None  # the file whose text this is, where an adapter read it
 
     @property
     def where(self) -> str:

@@ -4,7 +4,7 @@ import io
 import quopri
 import re
 
-from macgraph.documents.document import Reader, Save, UnreadableError
+from macgraph.documents.document import Document, Save, UnreadableError
 from macgraph.state.errors import InputError
 from macgraph.store.decoding import UNDECODED, open_text
 
@@ -26,14 +26,14 @@ def decode_text(content: bytes, encoding: str | None = None) -> str:
     return text.removeprefix("\ufeff")
 
 
-def read_plain(content: bytes, reader: Reader) -> Save:
-    piece = reader.add_text(decode_text(content), is_body=True)
+def read_plain(content: bytes, document: Document) -> Save:
+    piece = document.add_text(decode_text(content), is_body=True)
     return lambda: piece.new.encode()
 
 
-def read_calendar(content: bytes, reader: Reader) -> Save:
+def read_calendar(content: bytes, document: Document) -> Save:
     """iCalendar and vCard, which fold long lines in the middle of a word."""
-    return read_plain(_FOLD.sub("", _QUOTED_PRINTABLE.sub(_unquote, decode_text(content))).encode(), reader)
+    return read_plain(_FOLD.sub("", _QUOTED_PRINTABLE.sub(_unquote, decode_text(content))).encode(), document)
 
 
 def _unquote(found: re.Match[str]) -> str:

@@ -28,7 +28,7 @@ class SpanAnnotator(Annotator):
         template: str,
         temperature: float,
         every_mention: bool,
-        read_texts: Callable[[tuple[str, ...]], MarkedTexts],
+        read_texts: Callable[[tuple[Example, ...]], MarkedTexts],
         lists: ValueLists | None,
     ) -> None:
         super().__init__(task, gateway, template, temperature)
@@ -37,7 +37,7 @@ class SpanAnnotator(Annotator):
     def _prepare_grounding(
         self, examples: Sequence[Example], rules: list[Rule], combination: Combination
     ) -> Callable[[int, Outcome], Json]:
-        texts = self._marked_texts(tuple(example.text for example in examples))
+        texts = self._marked_texts(tuple(examples))
         marks = texts.mark(rules)
         return lambda number, outcome: self._answer(texts.views[number], marks[number], outcome, combination["ignored"])
 

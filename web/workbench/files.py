@@ -2,8 +2,8 @@
 
 from pathlib import PurePath
 
-from macgraph.documents.document import UnreadableError, replace_ranges
-from macgraph.documents.document_file import DocumentFile
+from macgraph.documents.document import Document, UnreadableError, replace_ranges
+from macgraph.documents.registry import read_file
 from macgraph.documents.view import BREAK
 from macgraph.engine.redacted_files import WithheldError, rewrite_file
 from macgraph.engine.treatments.stand_ins import Style
@@ -19,7 +19,7 @@ class MarkedFile:
 
     def __init__(self, name: str, content: bytes, rules: RuleSet) -> None:
         try:
-            self._file = DocumentFile(content, name)
+            self._file = read_file(content, name, Document())
         except UnreadableError as cause:
             raise InputError(f"{name} cannot be read: {cause}.") from None
         self._name, self._rules = PurePath(name), rules
@@ -34,7 +34,7 @@ class MarkedFile:
             "text": self.text,
             "spans": spans,
             "unread": unread,
-            "left_out": self._file.left_out,
+            "left_out": self._file.list_left_out(),
             "authors": authors,
         }
 
