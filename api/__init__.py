@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from macgraph._run import Run
     from macgraph.documents.data_file import DataFile
     from macgraph.engine.vault.vault import Vault
-    from macgraph.state.errors import InputError, MacgraphError, ModelError, Paused
+    from macgraph.state.errors import InputError, MacgraphError, ModelError
+    from macgraph.state.review import Paused
 
 __all__ = [
     "Constitution",
@@ -43,12 +44,13 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 _MODULES = {
     "DataFile": "documents.data_file",
+    "Paused": "state.review",
     "Run": "_run",
     "Vault": "engine.vault.vault",
     **dict.fromkeys(("apply", "export", "restore"), "_applying"),
     **dict.fromkeys(("Constitution", "load"), "_constitution"),
     **dict.fromkeys(("correct", "fork", "learn", "probe", "resume", "resume_probe"), "_learning"),
-    **dict.fromkeys(("InputError", "MacgraphError", "ModelError", "Paused"), "state.errors"),
+    **dict.fromkeys(("InputError", "MacgraphError", "ModelError"), "state.errors"),
 }
 
 

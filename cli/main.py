@@ -29,7 +29,7 @@ from macgraph.cli import (
     ui,
 )
 from macgraph.cli.shortage import explain_shortage
-from macgraph.state.errors import InputError, MacgraphError, Paused
+from macgraph.state.errors import InputError, MacgraphError
 
 app = typer.Typer(
     help="Learn a short list of rules from labelled examples, and apply it to new text.",
@@ -73,6 +73,7 @@ def main() -> None:
         if not isinstance(error, MacgraphError | OSError):
             raise
         from macgraph.cli.terminal import say
+        from macgraph.state.review import Paused
 
         say(str(error) if isinstance(error, Paused) else f"Error: {error}")
         sys.exit(3 if isinstance(error, Paused) else 2 if isinstance(error, InputError) else 1)

@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Context, Option
 
 from macgraph.cli import options as o
-from macgraph.state.errors import InputError, Paused
+from macgraph.state.errors import InputError
 
 
 @o.with_options(o.TRACING)
@@ -25,6 +25,7 @@ def review(
     from macgraph.cli.asking import can_ask
     from macgraph.cli.watching import watch_run
     from macgraph.reports.steps import render_question
+    from macgraph.state.review import Paused
 
     flags = {"approve": approve, "reword": reword is not None, "refuse": refuse is not None, "latest": latest}
     decisions = [decision for decision, given in flags.items() if given]

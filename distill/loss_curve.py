@@ -4,7 +4,7 @@ import csv
 from pathlib import Path
 from typing import Any
 
-from macgraph.reports.curve import BOTTOM, LEFT, RIGHT, TOP
+LEFT, RIGHT, TOP, BOTTOM = 36, 700, 12, 192
 
 
 def write_curve(folder: Path, steps: list[dict[str, Any]]) -> None:

@@ -10,7 +10,6 @@ from macgraph.engine.annotating.annotator import Answers, resolve_annotator_temp
 from macgraph.engine.mentions.value_lists import ValueLists, read_values
 from macgraph.engine.pipeline import Pipeline, build_pipeline, plan_applying
 from macgraph.models.objects import set_aside_objects
-from macgraph.rules.concept.weights import Weights
 from macgraph.rules.corrections import Corrections
 from macgraph.state.checking import validate_input
 from macgraph.state.constitution import ConstitutionFile
@@ -18,6 +17,7 @@ from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json
 from macgraph.state.settings import METRICS, ApplySettings, Settings
 from macgraph.store.calls import CallRecord
+from macgraph.store.weights import Weights
 from macgraph.tasks.protocol import Task
 from macgraph.tasks.registry import apply_own_metrics, build_task
 from macgraph.tasks.tools.task import check_tools

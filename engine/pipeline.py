@@ -16,7 +16,6 @@ from macgraph.models.objects import Objects
 from macgraph.models.request import Backend
 from macgraph.retrieval.retriever import Retriever
 from macgraph.rules.concept.recogniser import bind_recogniser
-from macgraph.rules.concept.weights import Weights
 from macgraph.state.combination import SHAPES, Combination, drop_filter, require_model_for_human_rules
 from macgraph.state.constitution import ConstitutionFile, ModelInfo
 from macgraph.state.endpoints import Role
@@ -25,6 +24,7 @@ from macgraph.state.example import Example, Json
 from macgraph.state.rules import Rule, marking_rules
 from macgraph.state.settings import DEFAULT_MODEL, ApplySettings
 from macgraph.store.calls import CallRecord
+from macgraph.store.weights import Weights
 from macgraph.tasks.registry import build_task
 
 log = logging.getLogger("macgraph")

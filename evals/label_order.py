@@ -8,9 +8,9 @@ from macgraph._learning import learn
 from macgraph.evals.suite import locate_split
 from macgraph.labels.dataset import read_dataset
 from macgraph.learning.next_document import choose_document, list_features
+from macgraph.learning.split import split_off_validation
 from macgraph.rules.concept.vector_cache import VECTORS
 from macgraph.state.example import Example, Json
-from macgraph.web.workbench.bench import split_off_validation
 
 SETS, SIZES, DRAWS = ("tab", "meddocan"), (32, 64), 3
 

@@ -13,10 +13,10 @@ from typing import Any
 
 from macgraph.engine.applier import Applier, CompileGraph
 from macgraph.jobs.blocks import LocalExecutor, Result
-from macgraph.rules.concept.weights import Weights
 from macgraph.rules.files import read_constitution
 from macgraph.state.errors import InputError, MacgraphError, ModelError
 from macgraph.state.example import Example, Json
+from macgraph.store.weights import Weights
 
 CONNECT_SECONDS = 10
 RECOUNT_SECONDS = 5

@@ -15,11 +15,11 @@ from macgraph.learning.learn_session import LearnSession
 from macgraph.rules.concept.definition import parse_concept_rules
 from macgraph.rules.concept.finding import ConceptFinder, choose_classes
 from macgraph.rules.concept.search import COVERING_RECALL, THRESHOLDS
-from macgraph.rules.concept.weights import Array
 from macgraph.state.evidence import ConceptEvidence, Tradeoff
 from macgraph.state.example import Example, Range
 from macgraph.state.learn import Counts
 from macgraph.state.rules import Rule
+from macgraph.store.weights import Array
 from macgraph.tasks.protocol import Match, sum_counts
 from macgraph.tasks.scoring import bootstrap_scores, percentile_interval
 from macgraph.tasks.whole_text import abbreviate, percent

@@ -11,16 +11,17 @@ from macgraph.learning.split import Splits
 from macgraph.models.hub import fetch_model
 from macgraph.rules.concept.definition import parse_concept_rules
 from macgraph.rules.concept.finding import check_taught
-from macgraph.rules.concept.recogniser import Recogniser, load_recogniser
-from macgraph.rules.concept.weights import Array, list_weights, read_weights
+from macgraph.rules.concept.recogniser import load_recogniser
 from macgraph.rules.concept.words import find_words
 from macgraph.rules.kinds import list_concepts
+from macgraph.rules.protocol import Recogniser
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example
 from macgraph.state.rules import Rule, count_budgeted, is_human_rule
 from macgraph.state.settings import Settings
 from macgraph.store.files import replace_atomically
 from macgraph.store.run_folder import RunFolder
+from macgraph.store.weights import Array, list_weights, read_weights
 
 
 def open_concepts(folder: RunFolder, settings: Settings, data: Splits) -> Recogniser:

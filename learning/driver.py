@@ -12,9 +12,9 @@ from langgraph.types import Command
 
 from macgraph.learning.session import Session
 from macgraph.models.tracing import TraceMode, run_isolated
-from macgraph.state.errors import MetricError, ModelError, Paused
+from macgraph.state.errors import MetricError, ModelError
 from macgraph.state.example import Json
-from macgraph.state.review import Question, validate_answer
+from macgraph.state.review import Paused, Question, validate_answer
 from macgraph.store.checkpoints import open_checkpointer
 
 Reviewer = Callable[[Question], Mapping[str, Json] | None]

@@ -18,12 +18,11 @@ from macgraph.models.gateway import Gateway
 from macgraph.models.objects import Objects, identify_scoring_code
 from macgraph.models.roles import connect_roles
 from macgraph.retrieval.retriever import Retriever
-from macgraph.rules.concept.recogniser import GetRecogniser
 from macgraph.rules.corrections import read_run_corrections
 from macgraph.rules.lint import quotes_private_value
 from macgraph.rules.private_values import PrivateValues
 from macgraph.rules.prose.disguise import Disguiser
-from macgraph.rules.protocol import Search
+from macgraph.rules.protocol import GetRecogniser, Search
 from macgraph.state.combination import UNION, WITHOUT_MODEL, Combination, default_combination
 from macgraph.state.endpoints import ROLES
 from macgraph.state.errors import InputError, MacgraphError, ModelError

@@ -13,7 +13,7 @@ from langchain_openai.chat_models.base import BaseChatOpenAI
 
 from macgraph.models.embedded.server import SLOTS, EmbeddedServer, server_for
 from macgraph.models.replies import estimate_prompt_tokens, make_reply
-from macgraph.models.request import Request
+from macgraph.models.request import Backend, Request
 from macgraph.models.servers.chat import make_chat_model
 from macgraph.models.servers.completions import wrap_with_repair
 from macgraph.models.servers.dialect import Dialect
@@ -23,29 +23,17 @@ from macgraph.state.constitution import ModelInfo
 from macgraph.state.example import Json
 from macgraph.store.calls import Reply
 
-SERVER_TIMEOUT, EMBEDDED_TIMEOUT = 120.0, 900.0
+EMBEDDED_TIMEOUT = 900.0
 UNNAMED = "default"
 _MAX_TOKENS_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "num_predict")
 
 
-class _ChatBackend:
+class _ChatBackend(Backend):
     """Sends a request, and sends it again without any parameter that the server rejects."""
-
-    model: ModelInfo
-    where: str
-    timeout = SERVER_TIMEOUT
-    slots: int | None = None
-    max_tokens: int | None = None
 
     def __init__(self) -> None:
         self._dialect = Dialect()
         self._secret = ""
-
-    def start(self) -> None:
-        pass
-
-    async def close(self) -> None:
-        pass
 
     async def _invoke(self, request: Request, parameters: dict[str, Json]) -> AIMessage:
         raise NotImplementedError

@@ -13,7 +13,7 @@ from langchain_core.runnables.config import var_child_runnable_config
 from macgraph.models.own_code import get_callable_name
 from macgraph.models.program_results import NoAnswer, extract_reply, get_messages
 from macgraph.models.replies import count_reply_tokens, get_finish_reason
-from macgraph.models.request import Request
+from macgraph.models.request import Backend, Request
 from macgraph.models.servers.failures import handle_error
 from macgraph.state.constitution import ModelInfo
 from macgraph.state.errors import InputError, ModelError
@@ -30,10 +30,8 @@ def program_request(rules: str, passage: Passage, schema: Json, sample: int) -> 
     return Request("annotator", [("input", json.dumps(inputs))], schema, 0, sample=sample)
 
 
-class ProgramBackend:
+class ProgramBackend(Backend):
     timeout = TIMEOUT
-    slots: int | None = None
-    max_tokens: int | None = None
 
     def __init__(self, program: Any, field: str, identity: str) -> None:
         """`field` is the name of the task's answer."""
@@ -51,12 +49,6 @@ class ProgramBackend:
                 f'{self.where} has neither "{min(missing)}" nor "messages" in its input, so it would never get the '
                 f"{min(missing)}; add one of them to its state."
             )
-
-    def start(self) -> None:
-        pass
-
-    async def close(self) -> None:
-        pass
 
     async def send(self, request: Request, seed: int) -> Reply:
         # As a child of the learning graph, a graph would write its documents to that graph's checkpoints.

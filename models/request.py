@@ -11,6 +11,8 @@ from macgraph.state.endpoints import AnyRole
 from macgraph.state.example import Json
 from macgraph.store.calls import Reply
 
+SERVER_TIMEOUT = 120.0
+
 Message = tuple[str, str]  # role, content
 EarlyEnd = Callable[[str], str | None]  # partial reply -> a complete one to stop with, or None to go on
 
@@ -61,13 +63,15 @@ class Backend(Protocol):
     model: ModelInfo
     identity: str  # part of the cache key, so it differs whenever replies could
     where: str  # its name in error messages
-    timeout: float
-    slots: int | None  # calls that it can take at once, where that is known
-    max_tokens: int | None  # a limit on replies that the user set on the model, which replaces a request's
+    timeout: float = SERVER_TIMEOUT
+    slots: int | None = None  # calls that it can take at once, where that is known
+    max_tokens: int | None = None  # a limit on replies that the user set on the model, which replaces a request's
 
     def start(self) -> None:
         """Get ready for a call. This may block for long, and is skipped while the cache has every reply."""
+        return
 
     async def send(self, request: Request, seed: int) -> Reply: ...
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        return

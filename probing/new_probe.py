@@ -18,7 +18,6 @@ from macgraph.probing.starting_prompts import read_prompts
 from macgraph.probing.strategies import read_strategies
 from macgraph.probing.strategies_file import StrategiesFile
 from macgraph.probing.traces import EditTrace
-from macgraph.rules.concept.weights import Weights
 from macgraph.rules.files import read_constitution, read_rule_weights
 from macgraph.state.checking import validate_input
 from macgraph.state.constitution import ConstitutionFile
@@ -28,6 +27,7 @@ from macgraph.state.example import Example, Json, Span, document_of, fold
 from macgraph.state.probe import Strategy, initial_probe_state
 from macgraph.store.calls import inherit_calls
 from macgraph.store.journal import Step
+from macgraph.store.weights import Weights
 from macgraph.tasks.spans.chunking import chunk_text
 
 FEWEST_EXPLORED = 3

@@ -12,7 +12,6 @@ from macgraph.documents.records.record import fold_keys
 from macgraph.labels.dataset import read_dataset
 from macgraph.rules.concept.finding import check_taught
 from macgraph.rules.concept.recogniser import require_recogniser
-from macgraph.rules.concept.weights import Weights, read_weights
 from macgraph.rules.corrections import Corrections, read_corrections, read_run_corrections
 from macgraph.rules.kinds import KINDS, list_concepts, marking_kinds
 from macgraph.rules.markdown import read_markdown_rules
@@ -25,6 +24,7 @@ from macgraph.state.example import Json
 from macgraph.state.rules import PROSE, Rule, find_example_problem, last_rule_number
 from macgraph.store.files import check_format, read_json, read_text
 from macgraph.store.run_folder import RunFolder
+from macgraph.store.weights import Weights, read_weights
 
 RuleSource = str | os.PathLike[str] | Mapping[str, Json] | Iterable[str | Mapping[str, Json]]
 

@@ -6,12 +6,12 @@ from macgraph.documents.view import View
 from macgraph.rules.concept.definition import parse_concept_rules
 from macgraph.rules.concept.finding import ConceptFinder
 from macgraph.rules.concept.kind import ConceptKind
-from macgraph.rules.concept.recogniser import GetRecogniser, require_recogniser
+from macgraph.rules.concept.recogniser import require_recogniser
 from macgraph.rules.merging import Marks
 from macgraph.rules.pattern.kind import PatternKind
 from macgraph.rules.pattern.language import parse_rules
 from macgraph.rules.prose.kind import ProseKind
-from macgraph.rules.protocol import Marker, MarkingKind, RuleKind
+from macgraph.rules.protocol import GetRecogniser, Marker, MarkingKind, RuleKind
 from macgraph.state.example import Example, Json
 from macgraph.state.rules import Rule, kind_of
 

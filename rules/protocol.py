@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 from macgraph.documents.view import View
-from macgraph.rules.concept.finding import ConceptFinder
-from macgraph.rules.concept.recogniser import GetRecogniser
 from macgraph.rules.merging import Marks
 from macgraph.rules.private_values import PrivateValues
-from macgraph.state.example import Example, Json
+from macgraph.state.example import Example, Json, Range
 from macgraph.state.rules import Edit, Rule
+from macgraph.store.weights import Array, Weights
 
 
 class RuleKind(Protocol):
@@ -27,6 +26,29 @@ class RuleKind(Protocol):
 
 
 Marker = Callable[[list[Rule]], list[Marks]]  # from rules of one kind to their marks in each of some texts
+
+
+@dataclass(frozen=True)
+class Recogniser:
+    """Gives the probability of each concept that an encoder was taught."""
+
+    weights: Weights
+    predict: Callable[[Sequence[str]], list[Array]]  # rows for each text: one for each word, or one in all
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.weights.about["names"])
+
+
+GetRecogniser = Callable[[], Recogniser]  # loading one takes seconds, and most rules need none
+
+
+class FoundConcepts(Protocol):
+    """The taught concepts in some texts, for any kind that builds on them."""
+
+    def mark(self, rules: list[Rule]) -> list[Marks]: ...
+
+    def locate(self, name: str) -> list[list[Range]]: ...
 
 
 @dataclass(frozen=True)
@@ -65,7 +87,6 @@ class Search(Protocol):
 class MarkingKind(RuleKind, Protocol):
     """A kind whose rules mark spans without a language model, and are learned without one."""
 
-    def marker(self, views: Sequence[View], concepts: ConceptFinder) -> Marker:
-        """`concepts` finds what an encoder was taught in the same texts, for any kind that builds on that."""
+    def marker(self, views: Sequence[View], concepts: FoundConcepts) -> Marker: ...
 
     def search(self, data: SearchData) -> Search: ...

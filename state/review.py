@@ -1,13 +1,14 @@
 """What a run asks its reviewer, and the forms of the answers."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Literal, NotRequired
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from macgraph.state.checking import Strict, validate_input
-from macgraph.state.errors import InputError
+from macgraph.state.errors import InputError, MacgraphError
 from macgraph.state.example import Json
 from macgraph.state.learn import Trial, Version
 from macgraph.state.rules import Edit
@@ -42,6 +43,17 @@ class SignOffQuestion(TypedDict):
 
 
 Question = EditQuestion | SignOffQuestion
+
+
+class Paused(MacgraphError):
+    """A run waits for a reviewer. `question` is what it asks, and `run` is its folder."""
+
+    def __init__(self, run: Path, question: Question) -> None:
+        super().__init__(run, question)
+        self.run, self.question = run, question
+
+    def __str__(self) -> str:
+        return f"{self.run} is paused for review; answer with `macgraph review {self.run}`."
 
 
 class _Answer(Strict):

@@ -7,8 +7,9 @@ from macgraph.engine.annotating.label_annotator import LabelAnnotator
 from macgraph.engine.annotating.span_annotator import SpanAnnotator
 from macgraph.engine.mentions.value_lists import ValueLists
 from macgraph.models.gateway import Gateway
-from macgraph.rules.concept.recogniser import GetRecogniser, require_recogniser
+from macgraph.rules.concept.recogniser import require_recogniser
 from macgraph.rules.kinds import MarkedTexts
+from macgraph.rules.protocol import GetRecogniser
 from macgraph.tasks.label.task import LabelTask
 from macgraph.tasks.protocol import Task
 from macgraph.tasks.spans.task import SpanTask

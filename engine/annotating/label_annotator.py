@@ -6,7 +6,7 @@ from macgraph.documents.view import View
 from macgraph.engine.annotating.annotator import Annotator, Doubt, Job, Outcome
 from macgraph.models.gateway import Gateway
 from macgraph.rules.concept.finding import choose_classes
-from macgraph.rules.concept.recogniser import GetRecogniser
+from macgraph.rules.protocol import GetRecogniser
 from macgraph.state.combination import Combination
 from macgraph.state.example import Example, Json
 from macgraph.state.rules import Rule

@@ -9,8 +9,7 @@ from typing import Any, cast
 
 import openai
 
-from macgraph.models.backends import SERVER_TIMEOUT
-from macgraph.models.request import Backend, Message, Request
+from macgraph.models.request import SERVER_TIMEOUT, Backend, Message, Request
 from macgraph.models.servers.failures import get_error_message, get_status, handle_error
 from macgraph.models.servers.http_client import make_async_http_client, make_client_options
 from macgraph.state.constitution import ModelInfo
@@ -22,24 +21,16 @@ IMAGE = "image"  # the role of a message that is the name of an image file
 _MAGIC_NUMBERS = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg", b"RIFF": "webp"}
 
 
-class ImageBackend:
+class ImageBackend(Backend):
     """Calls an OpenAI-compatible /images/generations, and replies with the saved file's name."""
 
     timeout = 3 * SERVER_TIMEOUT
-    slots: int | None = None
-    max_tokens: int | None = None
 
     def __init__(self, base_url: str, name: str, key: str, folder: Path) -> None:
         self.model = ModelInfo(name=name, kind="server")
         self.identity, self.where = name, base_url
         self._secret, self._folder = key, folder
         self._sends_response_format = True  # DALL-E needs it, and GPT Image rejects it
-
-    def start(self) -> None:
-        pass
-
-    async def close(self) -> None:
-        pass
 
     async def send(self, request: Request, seed: int) -> Reply:
         options: dict[str, Any] = {"response_format": "b64_json"} if self._sends_response_format else {}
@@ -70,7 +61,7 @@ class ImageBackend:
         return name
 
 
-class VisionBackend:
+class VisionBackend(Backend):
     """Wraps a vision model, attaching the image file that a request's last message names."""
 
     def __init__(self, chat: Backend, folder: Path) -> None:

@@ -12,9 +12,9 @@ from sklearn.preprocessing import normalize
 
 from macgraph.models.embedder import load_embedder
 from macgraph.models.hub import fetch_model
-from macgraph.rules.concept.recogniser import Taught, assign_folds, identify_encoder
-from macgraph.rules.concept.weights import Array, Weights
+from macgraph.rules.concept.taught import Taught, assign_folds, identify_encoder
 from macgraph.state.example import Example
+from macgraph.store.weights import Array, Weights
 
 FOLDS, INVERSE_PENALTY, NGRAM_WEIGHT = 5, 30.0, 0.6
 _NGRAMS = HashingVectorizer(analyzer="char_wb", ngram_range=(3, 5), n_features=2**13, alternate_sign=False, binary=True)

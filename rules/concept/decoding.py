@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from macgraph.rules.concept.weights import Array
 from macgraph.rules.pattern.tokens import TITLES
 from macgraph.state.example import Range
+from macgraph.store.weights import Array
 
 CHARS_PER_HIT = 10  # covering so many private characters is worth as much as one exact span
 LONGEST_SPAN = 40  # in words; a longer stretch is marked in pieces

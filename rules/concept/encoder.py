@@ -14,9 +14,9 @@ from transformers import AutoModel, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
 from macgraph.rules.concept.vector_cache import VECTORS
-from macgraph.rules.concept.weights import Array
 from macgraph.rules.concept.words import Word, batch_by_length, cut_windows, find_words, read_words
 from macgraph.state.errors import InputError
+from macgraph.store.weights import Array
 
 RANK = 32
 FROZEN_SHARE = 1 / 3  # of the layers, from the bottom. Tuning them costs time and gains nothing.

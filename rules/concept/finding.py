@@ -5,13 +5,13 @@ from functools import cached_property
 
 from macgraph.rules.concept.decoding import Found, decode_spans
 from macgraph.rules.concept.definition import EVERY, parse_concept_rules
-from macgraph.rules.concept.recogniser import GetRecogniser
-from macgraph.rules.concept.weights import Array
 from macgraph.rules.concept.words import find_words
 from macgraph.rules.merging import Marks
+from macgraph.rules.protocol import GetRecogniser
 from macgraph.state.errors import InputError
 from macgraph.state.example import Range
 from macgraph.state.rules import Rule
+from macgraph.store.weights import Array
 
 TOKEN_THRESHOLDS = (0.1, 0.4)  # a pattern's @NAME matches what is found at either
 

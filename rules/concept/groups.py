@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from macgraph.rules.concept.weights import Array, Weights
+from macgraph.store.weights import Array, Weights
 
 MOST_RULES = 14
 # With less evidence than this, a rule's trial and its figures would say little.

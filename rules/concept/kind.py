@@ -5,10 +5,9 @@ from typing import cast
 
 from macgraph.documents.view import View
 from macgraph.rules.concept.definition import parse_concepts
-from macgraph.rules.concept.finding import ConceptFinder
 from macgraph.rules.concept.search import ConceptSearch, describe_classes, describe_concepts
 from macgraph.rules.private_values import PrivateValues
-from macgraph.rules.protocol import Marker, Search, SearchData
+from macgraph.rules.protocol import FoundConcepts, Marker, Search, SearchData
 from macgraph.state.rules import Rule, definition_of
 
 
@@ -31,7 +30,7 @@ class ConceptKind:
         is_described = rule["text"] in (describe_concepts(concepts), describe_classes(concepts))
         return not is_described and values.quoted_in(rule["text"]) is not None
 
-    def marker(self, views: Sequence[View], concepts: ConceptFinder) -> Marker:
+    def marker(self, views: Sequence[View], concepts: FoundConcepts) -> Marker:
         return concepts.mark
 
     def search(self, data: SearchData) -> Search:

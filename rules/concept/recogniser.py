@@ -1,38 +1,16 @@
-"""What gives the probability of each concept: for each word of a text, or for a text as a whole."""
+"""Load stored weights onto their encoder."""
 
-import random
 import threading
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cache, lru_cache, partial
-from pathlib import Path
 
 from macgraph.models.hub import fetch_model
-from macgraph.rules.concept.weights import Array, Weights
+from macgraph.rules.concept.taught import identify_encoder
+from macgraph.rules.protocol import GetRecogniser, Recogniser
 from macgraph.state.errors import InputError
-from macgraph.state.example import Example
-from macgraph.store.run_folder import digest_file
+from macgraph.store.weights import Array, Weights
 
 _loading = threading.Lock()
-
-
-@dataclass(frozen=True)
-class Recogniser:
-    weights: Weights
-    predict: Callable[[Sequence[str]], list[Array]]  # rows for each text: one for each word, or one in all
-
-    @property
-    def names(self) -> list[str]:
-        return list(self.weights.about["names"])
-
-
-@dataclass(frozen=True)
-class Taught:
-    weights: Weights
-    cross_validated: list[Array]  # each training text's probabilities, from a copy that had not seen it
-
-
-GetRecogniser = Callable[[], Recogniser]  # loading one takes seconds, and most rules need none
 
 
 def require_recogniser() -> Recogniser:
@@ -75,20 +53,6 @@ def remember_predictions(recogniser: Recogniser, most: int = 2000) -> Recogniser
         return [found[text] for text in texts]
 
     return Recogniser(recogniser.weights, predict)
-
-
-def identify_encoder(name: str, folder: Path) -> dict[str, str]:
-    """Adapters on another version of a model would give wrong marks and no error."""
-    return {"encoder": name, "encoder_digest": "".join(map(digest_file, sorted(folder.glob("*.safetensors"))))}
-
-
-def assign_folds(examples: Sequence[Example], folds: int, seed: int) -> list[int]:
-    """A fold for each example. One document stays in one fold, and each label is spread over all."""
-    documents = list({example.origin: example for example in examples}.values())
-    random.Random(seed).shuffle(documents)
-    documents.sort(key=lambda example: (example.label or "", sorted({span.label for span in example.spans})))
-    fold_of = {example.origin: number % folds for number, example in enumerate(documents)}
-    return [fold_of[example.origin] for example in examples]
 
 
 def bind_recogniser(weights: Weights | None, encoder: str | None = None) -> GetRecogniser:

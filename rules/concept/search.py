@@ -8,11 +8,11 @@ import numpy as np
 
 from macgraph.rules.concept.definition import EVERY, USUAL_THRESHOLD, Concepts, parse_concept_rules, parse_concepts
 from macgraph.rules.concept.groups import Group, Grouper
-from macgraph.rules.concept.weights import Array
 from macgraph.rules.labels import describe_label
 from macgraph.rules.protocol import SearchData
 from macgraph.state.example import Json
 from macgraph.state.rules import Edit, Rule, build_edit, count_budgeted, definition_of, is_built_in, kind_of
+from macgraph.store.weights import Array
 
 THRESHOLDS = (0.5, 0.4, 0.3, 0.2, 0.15, 0.1, 0.05, 0.02, 0.01, 0.003)
 MOST_NAMED = 6

@@ -10,12 +10,12 @@ import torch
 from torch.nn import functional
 
 from macgraph.rules.concept.encoder import Encoder, to_probabilities
-from macgraph.rules.concept.recogniser import Taught, assign_folds, identify_encoder
+from macgraph.rules.concept.taught import Taught, assign_folds, identify_encoder
 from macgraph.rules.concept.tuning import Batch, compute_loss, draw_batches, start_from_priors, tune
 from macgraph.rules.concept.unlabelled import name_unlabelled_spans
-from macgraph.rules.concept.weights import Array, Weights
 from macgraph.rules.concept.words import Segment, segment_example
 from macgraph.state.example import Example
+from macgraph.store.weights import Array, Weights
 
 # Each half of the data teaches one copy, which predicts the other half. The copies' mean then goes on with all of it.
 FOLD_EPOCHS, FINAL_EPOCHS = 3, 4

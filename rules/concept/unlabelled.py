@@ -8,10 +8,10 @@ from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
 
 from macgraph.rules.concept.encoder import Encoder
-from macgraph.rules.concept.weights import Array
 from macgraph.rules.concept.words import find_words, read_words
 from macgraph.state.example import Example, Span
 from macgraph.state.rules import parse_example
+from macgraph.store.weights import Array
 
 MOST_CLUSTERS, SPANS_PER_CLUSTER, CONTEXT_CHARS = 12, 8, 40
 

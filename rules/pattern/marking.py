@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from macgraph.documents.view import View
-from macgraph.rules.concept.finding import ConceptFinder
 from macgraph.rules.merging import Marks
 from macgraph.rules.pattern.compounds import Compounds
 from macgraph.rules.pattern.identifiers import IDENTIFIERS, find_identifiers
@@ -14,6 +13,7 @@ from macgraph.rules.pattern.matching import match_pattern
 from macgraph.rules.pattern.places import stretches
 from macgraph.rules.pattern.row import Texts
 from macgraph.rules.pattern.tokens import is_word
+from macgraph.rules.protocol import FoundConcepts
 from macgraph.rules.ranges import covered_by
 from macgraph.state.example import Range
 from macgraph.state.rules import Rule
@@ -22,7 +22,7 @@ from macgraph.state.rules import Rule
 class PatternMarker:
     """Marks a fixed set of texts. It caches each pattern's matches, since learning tries list after list."""
 
-    def __init__(self, views: Sequence[View], concepts: ConceptFinder) -> None:
+    def __init__(self, views: Sequence[View], concepts: FoundConcepts) -> None:
         self._count, self._concepts = len(views), concepts
         self._texts = Texts([view.text for view in views])
         self._found: dict[Pattern, list[Range]] = {}

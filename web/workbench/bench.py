@@ -12,6 +12,7 @@ from typing import Any
 
 from macgraph import Run
 from macgraph.learning.next_document import choose_document, list_features
+from macgraph.learning.split import split_off_validation
 from macgraph.models.hub import fetch_model
 from macgraph.rules.concept.vector_cache import VECTORS
 from macgraph.rules.corrections import dump_check
@@ -214,15 +215,6 @@ class _Progress(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno == logging.INFO and record.threadName == _WORKER:
             self._bench.activity = record.getMessage().rstrip(".")
-
-
-def split_off_validation(examples: list[Example]) -> tuple[list[Example], list[Example]]:
-    """They come in a fixed random order, so the last fifth is a fair sample."""
-    size = max(1, len(examples) // 5)
-    labelled = [at for at, example in enumerate(examples) if example.spans]
-    if len(labelled) > 1 and labelled[-1] < len(examples) - size:  # without a span, no rule could show a gain
-        examples = [*examples[: labelled[-1]], *examples[labelled[-1] + 1 :], examples[labelled[-1]]]
-    return examples[:-size], examples[-size:]
 
 
 def _narrows(removed: Rule, rules: list[Rule]) -> bool:

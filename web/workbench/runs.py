@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from macgraph import Paused, Run
+from macgraph.learning.split import split_off_validation
 from macgraph.reports.steps import render_step
 from macgraph.state.digest import digest_of
 from macgraph.state.errors import InputError, MacgraphError
@@ -15,7 +16,7 @@ from macgraph.state.rules import build_rule, is_built_in, is_human_rule
 from macgraph.store.files import write_atomically
 from macgraph.store.journal import Step
 from macgraph.store.run_folder import RunFolder
-from macgraph.web.workbench.bench import FEWEST_TO_LEARN, Workbench, split_off_validation
+from macgraph.web.workbench.bench import FEWEST_TO_LEARN, Workbench
 from macgraph.web.workbench.decisions import screen_rule
 from macgraph.web.workbench.project import ConflictError
 from macgraph.web.workbench.rule_set import cap_examples

@@ -14,7 +14,7 @@ from scripted import Fail, Say
 import macgraph
 from macgraph.presidio import ConstitutionRecognizer
 from macgraph.rules.concept import recogniser, teaching, tuning
-from macgraph.rules.concept.weights import list_weights, read_weights
+from macgraph.store.weights import list_weights, read_weights
 
 pytestmark = pytest.mark.concepts
 
