@@ -5,6 +5,7 @@ from typing import NamedTuple, cast
 
 from macgraph.documents.view import normalise_example
 from macgraph.rules.pattern.identifiers import IDENTIFIERS, find_identifiers
+from macgraph.rules.pattern.identifiers.scanning import Scan
 from macgraph.state.example import Example, Json
 from macgraph.state.rules import BUILT_IN, Rule, definition_of
 
@@ -57,8 +58,9 @@ def matches_built_in(rule: Mapping[str, Json]) -> bool:
 def measure_coverage(examples: Sequence[Example]) -> list[Coverage]:
     found: dict[str, list[tuple[str, bool]]] = {kind: [] for kind in KINDS}
     for example in map(normalise_example, examples):
+        scan = Scan(example.text, {})
         for kind, places in found.items():
-            for start, end in find_identifiers(kind, example.text):
+            for start, end in find_identifiers(kind, scan):
                 places.append((example.origin, any(span.start < end and start < span.end for span in example.spans)))
     return [
         Coverage(kind, len(places), sum(is_labelled for _, is_labelled in places), len(dict(places)))

@@ -1,16 +1,20 @@
 """Run a list of patterns over some texts."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import islice, product
 
 from macgraph.documents.view import View
 from macgraph.rules.merging import Marks
 from macgraph.rules.pattern.compounds import Compounds
 from macgraph.rules.pattern.identifiers import IDENTIFIERS, find_identifiers
+from macgraph.rules.pattern.identifiers.cues import list_subjects, split_words
+from macgraph.rules.pattern.identifiers.scanning import Scan
 from macgraph.rules.pattern.language import Pattern, parse_rules
 from macgraph.rules.pattern.matching import match_pattern
-from macgraph.rules.pattern.places import stretches
+from macgraph.rules.pattern.places import bits, stretches
 from macgraph.rules.pattern.row import Texts
 from macgraph.rules.pattern.tokens import is_word
 from macgraph.rules.protocol import FoundConcepts
@@ -26,6 +30,11 @@ class PatternMarker:
         self._count, self._concepts = len(views), concepts
         self._texts = Texts([view.text for view in views])
         self._found: dict[Pattern, list[Range]] = {}
+        self._cells: defaultdict[tuple[str, ...], list[Range]] = defaultdict(list)  # by their headings
+        for offset, view in zip(self._texts.offsets, views, strict=False):
+            for start, end, headings in view.cells:
+                self._cells[headings].append((offset + start, offset + end))
+        self._scan = Scan(self._texts.joined, self._cells)
 
     def __call__(self, rules: list[Rule]) -> list[Marks]:
         """The marks in each text, but for those within a longer mark or within an exception."""
@@ -59,14 +68,20 @@ class PatternMarker:
     def _search(self, pattern: Pattern) -> list[Range]:
         kinds = pattern.identifiers
         if len(pattern.slots) == 1 and len(kinds) == len(pattern.marked[0].options) and "email" not in kinds:
-            return [place for kind in kinds for place in find_identifiers(kind, self._texts.joined)]
+            return [place for kind in kinds for place in find_identifiers(kind, self._scan)]
         row, found = self._texts.row, []
-        if pattern.concepts:
-            row.locate_concept = self._locate_concept
-        for stretch in stretches(match_pattern(row, pattern)):
+        row.locate_concept, row.scan = self._locate_concept, self._scan
+        for stretch in stretches(match_pattern(row, pattern, self._find_headed(pattern))):
             exact = [place for kind in kinds for place in row.identifiers(kind).get(stretch, ())] if kinds else None
             found += exact or [row.range_of(*stretch)]
         return found if pattern.exception else found + self._compounds.find(pattern)
+
+    def _find_headed(self, pattern: Pattern) -> int:
+        """The first tokens of the cells whose heading stands for a pattern's cue. No heading makes an exception."""
+        row = self._texts.row
+        cued = [cells for headings, cells in self._cells.items() if _is_cued_by(pattern, headings)]
+        firsts = (bisect_left(row.starts, start) for cells in cued for start, _ in cells)
+        return bits(firsts, len(row.words)) if cued and not pattern.exception else 0
 
     def _locate_concept(self, name: str) -> list[Range]:
         located = zip(self._texts.offsets, self._concepts.locate(name), strict=False)
@@ -75,6 +90,17 @@ class PatternMarker:
     @cached_property
     def _compounds(self) -> Compounds:
         return Compounds(self._texts.row)
+
+
+@lru_cache(maxsize=4096)
+def _is_cued_by(pattern: Pattern, headings: tuple[str, ...]) -> bool:
+    """Whether a heading ends in the words before a pattern's brackets: "Hotel room no." for "room"."""
+    slots = [slot.options for slot in pattern.before if not slot.negated]
+    if not all(any(map(is_word, options)) for options in slots):
+        return False
+    phrases = (" ".join(words) for words in islice(product(*(filter(is_word, each) for each in slots)), 1000))
+    cues = tuple(f" {cue}" for phrase in phrases if (cue := list_subjects(split_words(phrase))[0]))
+    return any(f" {subject}".endswith(cues) for heading in headings for subject in list_subjects(heading))
 
 
 def _applies_to(exception: Pattern, pattern: Pattern) -> bool:

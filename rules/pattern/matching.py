@@ -9,9 +9,9 @@ from macgraph.rules.pattern.row import Row
 MOST_REPEATS = 8
 
 
-def match_pattern(row: Row, pattern: Pattern) -> Places:
+def match_pattern(row: Row, pattern: Pattern, headed: int = 0) -> Places:
     """The longest matches. A negated neighbour vetoes a match whole, and does not leave a part of it."""
-    found = outermost(fits(row, pattern))
+    found = outermost(fits(row, pattern, headed))
     for at, slot in enumerate(pattern.before):
         if slot.negated and found:
             vetoed = _preceded_by(row, [Slot(slot.options), *pattern.before[at + 1 :]])
@@ -23,9 +23,9 @@ def match_pattern(row: Row, pattern: Pattern) -> Places:
     return found
 
 
-def fits(row: Row, pattern: Pattern) -> Places:
-    """Every stretch that fits, with the neighbours that the pattern asks for."""
-    found = run(row, pattern.marked, _preceded_by(row, pattern.before))
+def fits(row: Row, pattern: Pattern, headed: int = 0) -> Places:
+    """Every stretch that fits, with the neighbours that the pattern asks for. `headed` tokens need none before."""
+    found = run(row, pattern.marked, _preceded_by(row, pattern.before) | headed)
     if found and pattern.after:
         following = _followed_by(row, pattern.after)
         found = common(found, {length: following >> length for length in found})

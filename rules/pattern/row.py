@@ -11,6 +11,7 @@ import numpy as np
 
 from macgraph.rules.everyday_words import is_never_a_name
 from macgraph.rules.pattern.identifiers import IDENTIFIERS, find_identifiers
+from macgraph.rules.pattern.identifiers.scanning import Scan
 from macgraph.rules.pattern.places import Places, bits, union
 from macgraph.rules.pattern.tokens import PARTICLES, TITLES, gaps_and_tokens, key_of, kinds_of, quoted
 from macgraph.state.example import Range
@@ -52,6 +53,7 @@ class Row:
             for option in options:
                 self._words_of[option].append(number)
         self.locate_concept: Callable[[str], Iterable[Range]] = lambda name: ()
+        self.scan = Scan(text, {})
         self._masks: dict[str, int] = {}
         self._places: dict[str, Places] = {}
         self._identifiers: dict[str, dict[Stretch, list[Range]]] = {}
@@ -83,7 +85,7 @@ class Row:
         """The ranges of one kind of identifier, by the tokens that they lie in. One may start or end in a token."""
         if kind not in self._identifiers:
             found = self._identifiers[kind] = defaultdict(list)
-            for start, end in find_identifiers(kind, self.text):
+            for start, end in find_identifiers(kind, self.scan):
                 found[self.stretch_around((start, end))].append((start, end))
         return self._identifiers[kind]
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from macgraph.documents.escapes import LINK_SPACE
 from macgraph.rules.pattern.identifiers import accounts, addresses, credentials, national, phones, quantities
+from macgraph.rules.pattern.identifiers.scanning import Scan
 from macgraph.state.example import Range
 
 
@@ -13,7 +13,7 @@ class Identifier(NamedTuple):
 
     one: str
     several: str
-    find: Callable[[str], Iterable[Range]]
+    find: Callable[[Scan], Iterable[Range]]
 
 
 IDENTIFIERS = {
@@ -32,6 +32,6 @@ IDENTIFIERS = {
 }
 
 
-def find_identifiers(kind: str, text: str) -> list[Range]:
+def find_identifiers(kind: str, scan: Scan) -> list[Range]:
     """The ranges of one kind of identifier in a view's text. None crosses a NUL, which separates texts."""
-    return sorted(set(IDENTIFIERS[kind].find(text if kind == "link" else text.replace(LINK_SPACE, " "))))
+    return sorted(set(IDENTIFIERS[kind].find(scan)))

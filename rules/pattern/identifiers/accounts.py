@@ -6,27 +6,32 @@ from collections.abc import Iterator
 import regex
 from stdnum import iban, luhn
 
-from macgraph.rules.pattern.identifiers.scanning import digits_of, find_long_numbers, stands_alone
+from macgraph.rules.pattern.identifiers.scanning import Scan, digits_of, stands_alone
 from macgraph.state.example import Range
 
 SHORTEST_CARD, SHORTEST_IBAN, LONGEST_IBAN = 12, 15, 34
 
 _GAP = r"(?:[ ]{1,2}|[ ]?[\-–—][ ]?|[.\n])"
-# The longest first. Cards start with 2 to 6, but for JCB's 1800. With under 14 digits, too much else would pass.
-_CARDS = [
-    regex.compile(rf"(?<!\d)(?=[2-6]|1800)(?:{shape})(?!\d)")
-    for shape in (
-        rf"(?:\d{{4}}{_GAP}){{4}}\d{{3}}",
-        rf"(?:\d{{4}}{_GAP}){{3}}\d{{1,4}}|\d{{4}}{_GAP}\d{{6}}{_GAP}\d{{4,5}}|\d{{8}}{_GAP}\d{{8}}",
-        r"\d{14,19}|4\d{12}|(?<=(?i:card|cc)\b[^\d\0]{1,14})\d{12,13}",
-    )
-]
+_SHAPES = (  # the longest first
+    rf"(?:\d{{4}}{_GAP}){{4}}\d{{3}}",
+    rf"(?:\d{{4}}{_GAP}){{3}}\d{{1,4}}|\d{{4}}{_GAP}\d{{6}}{_GAP}\d{{4,5}}|\d{{8}}{_GAP}\d{{8}}",
+    r"\d{14,19}|4\d{12}",  # with fewer digits, too much else would pass
+)
+# The large networks start with 2 to 6. The others are JCB's 1800, RuPay, UnionPay, Humo, Napas and Troy.
+_NETWORK = r"(?=[2-6]|1800|8[12]|8600|9860|9704|9792)"
+_CARDS = [regex.compile(rf"(?<!\d){_NETWORK}(?:{shape})(?!\d)") for shape in _SHAPES]
+_ANNOUNCED_CARD = re.compile(rf"(?:{'|'.join(_SHAPES[1:])}|\d(?:[ \-]?\d){{11,18}})(?!\d)")
 _CHECK_DIGITS = re.compile(r"[0-9](?<=(?<![A-Za-z0-9])[A-Za-z]{2}[0-9])[0-9](?:[ \-\n]?[A-Za-z0-9]){11,32}")
 _GROUP = re.compile(r"[A-Za-z0-9]+")
 
 
-def find_cards(text: str) -> Iterator[Range]:
-    for start, end in find_long_numbers(text):
+def find_cards(scan: Scan) -> Iterator[Range]:
+    text = scan.text
+    for start, end, kinds, other in scan.long_numbers:
+        if "card" in kinds and (announced := _ANNOUNCED_CARD.match(text, start, end)):
+            yield announced.span()
+        elif other:
+            continue
         if text[end : end + 1] == "\n" or text[start - 1 : start] == "\n":  # it may be wrapped
             start, end = max(0, start - 10), end + 10
         if end - start < SHORTEST_CARD:
@@ -42,8 +47,8 @@ def find_cards(text: str) -> Iterator[Range]:
                     reached = found.end()
 
 
-def find_ibans(text: str) -> Iterator[Range]:
-    at = 0
+def find_ibans(scan: Scan) -> Iterator[Range]:
+    text, at = scan.text, 0
     while found := _CHECK_DIGITS.search(text, at):
         start, at = found.start() - 2, found.start() + 2
         # Words may follow, and each country has its own length.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import regex
 
-from macgraph.rules.pattern.identifiers.scanning import find_occurrences, lower_case
+from macgraph.rules.pattern.identifiers.scanning import Scan, find_occurrences
 from macgraph.rules.pattern.tokens import LETTER, LINK
 from macgraph.state.example import Range
 
@@ -21,22 +21,24 @@ _FIRST_GROUP = re.compile(r"(?<![0-9A-Za-z])[0-9A-Fa-f]{0,4}\Z")
 _VERSION = re.compile(r"(?:\bv|\b(?:version|section|release) |\b(?:chrome|edg|opr|crios)/)\Z", re.IGNORECASE)
 
 
-def find_emails(text: str) -> Iterator[Range]:
+def find_emails(scan: Scan) -> Iterator[Range]:
+    text = scan.text
     for at in find_occurrences(text, "@"):
         domain = _DOMAIN.match(text, at + 1)
         if domain and not _IMAGE.fullmatch(domain[0]) and (mailbox := _MAILBOX.match(text, max(0, at - 64), at)):
             yield mailbox.start(), domain.end()
 
 
-def find_links(text: str) -> Iterator[Range]:
+def find_links(scan: Scan) -> Iterator[Range]:
     reached = 0
-    for at in sorted(find_occurrences(lower_case(text), "http", "www.")):
-        if at >= reached and (link := _LINK.match(text, at)):
+    for at in sorted(find_occurrences(scan.lower, "http", "www.")):
+        if at >= reached and (link := _LINK.match(scan.with_links, at)):
             yield link.span()
             reached = link.end()
 
 
-def find_ip_addresses(text: str) -> Iterator[Range]:
+def find_ip_addresses(scan: Scan) -> Iterator[Range]:
+    text = scan.text
     for found in _IPV4.finditer(text):
         is_a_version = _VERSION.search(text, max(0, found.start() - 9), found.start())
         if max(map(int, found[0].split("."))) <= 255 and not is_a_version:

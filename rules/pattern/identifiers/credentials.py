@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from macgraph.rules.everyday_words import is_everyday
-from macgraph.rules.pattern.identifiers.scanning import WORD_END, WORD_START, find_occurrences, lower_case
+from macgraph.rules.pattern.identifiers.cues import WORD_END, WORD_START
+from macgraph.rules.pattern.identifiers.scanning import Scan, find_occurrences
 from macgraph.state.example import Range
 
 MIN_SECRET_CHARS = 8
@@ -55,20 +56,22 @@ _VALUE = re.compile(
 _OPEN_TAG = re.compile(r"<[\w:.\-]*\Z")
 _LINE_START = re.compile(r"(?:\A|\n)[ \t]*[\w\-]*\Z")
 _MORE_WORDS = re.compile(r"(?: \w+){1,7}(?=\r?\n|\Z)")
-_UNSET = {"null", "none", "true", "false", "nil", "undefined", "required", "redacted"}
+_UNSET = {"null", "none", "true", "false", "nil", "undefined", "required", "redacted", "yes", "no", "n/a"}
 
 
-def find_secrets(text: str) -> Iterator[Range]:
+def find_secrets(scan: Scan) -> Iterator[Range]:
+    text = scan.text
+    yield from _find_cells(scan, "secret")
     for prefix, shape in _TOKENS.items():
         for at in find_occurrences(text, prefix):
             if (token := shape.match(text, at)) and _looks_random(token[0][len(prefix) :]):
                 yield token.span()
     yield from (key.span() for at in find_occurrences(text, "-----BEGIN ") if (key := _PRIVATE_KEY.match(text, at)))
-    for at in find_occurrences(lower_case(text), "bearer ", "basic ", "token "):
-        is_a_header = "authorization" in lower_case(text)[max(0, at - 20) : at]
+    for at in find_occurrences(scan.lower, "bearer ", "basic ", "token "):
+        is_a_header = "authorization" in scan.lower[max(0, at - 20) : at]
         if (given := _SCHEME.match(text, at)) and (is_a_header or (len(given[1]) >= 12 and _looks_random(given[1]))):
             yield given.start(1), given.start(1) + len(given[1].rstrip("."))
-    for name, given, (start, end) in _find_assignments(text, _SECRET_WORDS, _SECRET_NAME):
+    for name, given, (start, end) in _find_assignments(scan, _SECRET_WORDS, _SECRET_NAME):
         value = text[start:end]
         # A plain "key" is often a table's or a door's, so its value has to look the part.
         is_qualified = name[0].lower() == "secret" or _precedes(_QUALIFIER, name)
@@ -76,9 +79,12 @@ def find_secrets(text: str) -> Iterator[Range]:
             yield start, end
 
 
-def find_passwords(text: str) -> Iterator[Range]:
+def find_passwords(scan: Scan) -> Iterator[Range]:
+    text = scan.text
+    yield from _find_cells(scan, "password")
+    yield from _find_cells(scan, "pin")
     yield from (link.span(1) for at in find_occurrences(text, "://") if (link := _IN_A_LINK.match(text, at)))
-    for name, given, (start, end) in _find_assignments(text, _PASSWORD_WORDS, _PASSWORD_NAME):
+    for name, given, (start, end) in _find_assignments(scan, _PASSWORD_WORDS, _PASSWORD_NAME):
         value = text[start:end]
         is_a_word = value.rstrip("!?").replace("-", "").replace("'", "").isalpha() and value[1:] == value[1:].lower()
         if (word := name[0].lower()).startswith(("pin", "cv")):
@@ -97,11 +103,24 @@ def find_passwords(text: str) -> Iterator[Range]:
             yield start, end
 
 
+def _find_cells(scan: Scan, kind: str) -> Iterator[Range]:
+    for start, end, cue in scan.cells:
+        if kind in cue.hinted and (value := scan.text[start:end].strip()):
+            if kind == "pin":
+                fits = value.isdigit() and len(value) >= 3
+            elif kind in cue.named:
+                fits = value.lower() not in _UNSET and (any(map(str.isalnum, value)) or len(set(value)) > 3)
+            else:
+                fits = len(value) >= MIN_SECRET_CHARS and _looks_random(value)
+            if fits:
+                yield (start := scan.text.index(value, start)), start + len(value)
+
+
 def _find_assignments(
-    text: str, words: tuple[str, ...], names: re.Pattern[str]
+    scan: Scan, words: tuple[str, ...], names: re.Pattern[str]
 ) -> Iterator[tuple[re.Match[str], re.Match[str], Range]]:
-    reached = 0
-    for at in sorted(find_occurrences(lower_case(text), *words)):
+    text, reached = scan.text, 0
+    for at in sorted(find_occurrences(scan.lower, *words)):
         if at < reached or not (name := names.match(text, at)):
             continue
         given = _VALUE.match(text, name.end())

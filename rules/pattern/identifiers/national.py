@@ -4,14 +4,7 @@ import re
 from collections.abc import Iterator
 from importlib import import_module
 
-from macgraph.rules.pattern.identifiers.scanning import (
-    WORD_END,
-    WORD_START,
-    find_long_numbers,
-    find_occurrences,
-    lower_case,
-    stands_alone,
-)
+from macgraph.rules.pattern.identifiers.scanning import DATE, Scan, stands_alone
 from macgraph.state.example import Range
 
 # Shapes that are telling enough without a name, each with the python-stdnum modules of which one must accept it.
@@ -38,26 +31,20 @@ _CODES = {
     r"\d{6}[A\-]\d{3}[A-Z\d]": ("fi.hetu",),
     r"[A-CEGHJ-PR-TW-Z]{2} ?\d{2} ?\d{2} ?\d{2} ?[A-D]": (),  # British National Insurance, which has no check digit
 }
-_NAMES = (
-    *("ssn", "social security", "social insurance", "national insurance", "national id", "nino", "nhs", "passport"),
-    *("licence", "license", "tax id", "tax number", "itin", "tfn", "medicare", "dni", "nif", "pasaporte", "bsn"),
-    *("pesel", "cpf", "aadhaar", "personnummer", "steuer id", "codice fiscale", "id card", "identity card", "身份证"),
-)
-_LONGEST_WORDS = {max(name.split(), key=len) for name in _NAMES}
-FEWEST_NAMED_DIGITS, LONGEST_CODE, LONGEST_NAME = 6, 18, 20
+LONGEST_CODE = 18
 
 _NUMBER_SHAPES = [(re.compile(rf"(?<!\d){shape}(?!\d)"), modules) for shape, modules in _NUMBERS.items()]
 _CODE_SHAPES = [(re.compile(shape), modules) for shape, modules in _CODES.items()]
 _DIGIT_AND_CAPITAL = re.compile(r"[A-Z](?![a-z])(?:(?<=[0-9].)|(?<=[0-9][ \-].))")  # every code has such a place
-_NAME = re.compile(rf"(?i){WORD_START}(?:{'|'.join(_NAMES).replace(' ', '[-_ ]?')}){WORD_END}")
-_NAMED = re.compile(
-    r"(?i:[\W_]{0,3}(?:number|no|nr|num|id|is|was|号码?)(?![a-z])){0,3}[^\w\0]{0,6}"
-    r"((?:[A-Z]{1,5}[ \-]?)?\d(?:[A-Z\d]|[ .\-](?=\d|[A-Z]\b(?! [a-z]))){4,24}[a-z]?)(?![A-Za-z\d])"
-)
+_SIX_DIGITS = re.compile(r"[0-9](?:[A-Z]{0,5}+[ .\-]?[0-9]){5,24}+(?:[A-Z0-9]|[ .\-][A-Z]\b(?! [a-z]))*+[a-z]?")
+_LETTERS_BEFORE = re.compile(r"(?<![A-Z])(?:[A-Z]{1,5}|(?<=\W)(?!SSN|NHS|ID|NO)[A-Z]{1,3}[ \-]|(?<=\W)[a-z]{1,2})\Z")
 
 
-def find_national_ids(text: str) -> Iterator[Range]:
-    for start, end in find_long_numbers(text):
+def find_national_ids(scan: Scan) -> Iterator[Range]:
+    text = scan.text
+    for start, end, _, other in scan.long_numbers:
+        if other in ("measure", "record"):
+            continue
         if end - start >= 11 or text[end : end + 2].lstrip("-")[:1].isalpha():
             for shape, modules in _NUMBER_SHAPES:
                 found = shape.finditer(text, start, end + 2)
@@ -66,11 +53,15 @@ def find_national_ids(text: str) -> Iterator[Range]:
         for shape, modules in _CODE_SHAPES:
             found = shape.finditer(text, max(0, place.start() - LONGEST_CODE), place.end() + LONGEST_CODE)
             yield from (each.span() for each in found if _is_valid(text, each, modules))
-    for at in find_occurrences(lower_case(text), *_LONGEST_WORDS):
-        for name in _NAME.finditer(text, max(0, at - LONGEST_NAME), at + LONGEST_NAME):
-            named = name.start() <= at < name.end() and _NAMED.match(text, name.end())
-            if named and sum(map(str.isdigit, named[1])) >= FEWEST_NAMED_DIGITS:
-                yield named.span(1)
+    codes = (_include_letters(text, *code.span()) for code in _SIX_DIGITS.finditer(text))
+    for start, end, kinds, _ in scan.read_numbers(codes):
+        if "national_id" in kinds and not DATE.fullmatch(text, start, end):
+            yield start, end - len(".0") * text.endswith(".0", start, end)
+
+
+def _include_letters(text: str, start: int, end: int) -> Range:
+    letters = _LETTERS_BEFORE.search(text, max(0, start - 5), start)
+    return letters.start() if letters else start, end
 
 
 def _is_valid(text: str, found: re.Match[str], modules: tuple[str, ...]) -> bool:

@@ -6,33 +6,19 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 
 import phonenumbers
-import regex
 from phonenumbers import PhoneNumberFormat, PhoneNumberType
 
-from macgraph.rules.pattern.identifiers.scanning import WORD_END, WORD_START, digits_of, find_long_numbers
+from macgraph.rules.pattern.identifiers.scanning import DATE, Scan, digits_of
 from macgraph.state.example import Range
 
 MIN_DIGITS, MAX_DIGITS, MAX_CHUNKS = 7, 17, 8
-CUE_REACH = 40  # characters before a number in which a word can announce it
 # Some country would accept almost any run of digits, so one with no grouping is checked against these alone.
 UNGROUPED_REGIONS = ("US", "CN", "IN")
 
-# Read backwards, from the number.
-_CUE = regex.compile(
-    rf"(?ri)(?:{WORD_START}(?:tel|tlf|tfno|tél|fax|mob|cell|call|ring|dial|sms|handy|m[oó]vil|portable|whatsapp"
-    r"|text me|reach me)(?:ed|ing|[eé]fono|efon[eo]?|ile|ular)?|phone|телефон|тел|电话|手机|電話|전화|هاتف)"
-    rf"s?{WORD_END}"
-    r"(?:[^\p{L}\d\0]{0,4}(?:me|us|him|her|them|back|on|at|is|was|to|from|no|nr|number|home|work|office|mobile|main"
-    rf"|primary|other|[1-9](?=\W?:)){WORD_END}){{0,3}}[^\p{{L}}\d\0]{{0,6}}+"
-)
 _CHUNK = re.compile(r"[^ /]+")
 _DIGITS = re.compile(r"[0-9]+")
 _NORTH_AMERICAN = re.compile(r"(?:1[ .\-]?)?(?:\([0-9]{3}\) ?-?|[0-9]{3} ?[ .\-–—/] ?)[0-9]{3} ?[ .\-–—] ?[0-9]{4}")
 _WITH_TRUNK = re.compile(r"\(?0[1-9][0-9]{0,4}\)?(?:[ .\-–—/]{0,3}[0-9]{2,8}){1,5}")
-_DATE = re.compile(
-    r"(?:[0-9]{1,2}([./\-])[0-9]{1,2}\1(?:19|20)[0-9]{2}|(?:19|20)[0-9]{2}([./\-])[01][0-9]\2[0-3][0-9])\b"
-    r"|[0-3][0-9]\.[01][0-9]\.[0-9]{2} [0-2][0-9][.:]|[01][0-9]\.?[03]0 ?[\-–] ?[12][0-9]\.?[03]0(?![ .\-]?[0-9])"
-)
 _NOT_A_PHONE = re.compile(r"[0-9]+\.[0-9]+|[0-9]{1,3}(?:\.[0-9]{3})+|[0-9]{3}-[0-9]{2}-[0-9]{4}|[0-9 ]+ 000")
 _IN_A_CODE = re.compile(r"(?:[A-Za-z0-9]|[A-Z][\-/]|[0-9]:|[$€£] ?)\Z")
 _SERIAL = re.compile(r"(?:(?<=#)|(?<=# ))[0-9]++(?![ .\-][0-9])")
@@ -41,10 +27,11 @@ _EXTENSION = re.compile(r" ?(?:x|ext\.? ?)[0-9]{1,5}\b", re.IGNORECASE)
 _CONTINUATION = re.compile(r"[A-Za-z]|(?:,[0-9]{2})? ?[€%]")
 
 
-def find_phones(text: str) -> Iterator[Range]:
-    for start, end in find_long_numbers(text):
-        is_announced = bool(_CUE.match(text, max(0, start - CUE_REACH), start))
-        if not is_announced and (_SERIAL.match(text, start) or _SUM.match(text, start)):
+def find_phones(scan: Scan) -> Iterator[Range]:
+    text = scan.text
+    for start, end, kinds, other in scan.long_numbers:
+        is_announced = "phone" in kinds
+        if not is_announced and (other or _SERIAL.match(text, start) or _SUM.match(text, start)):
             continue
         end -= len(".0") * text.endswith(".0", start, end)
         if end - start > 9 or is_announced or text[start - 1 : start] == "+" or text[start] == "0":
@@ -66,7 +53,7 @@ def _split_run(text: str, start: int, end: int, is_announced: bool) -> Iterator[
     chunks = chunks[bool(is_in_code) : len(chunks) - bool(not extension and _CONTINUATION.match(text, end))]
     reached = start
     for number, (first, stop) in enumerate(chunks):
-        if first < reached or _DATE.match(text, first):
+        if first < reached or DATE.match(text, first):
             continue
         # Like groups in a row are those of a card or a large sum.
         continues = number > 0 and first - 1 > reached and chunks[number - 1][1] - chunks[number - 1][0] == stop - first

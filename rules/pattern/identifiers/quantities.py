@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from macgraph.rules.pattern.identifiers.scanning import Scan
 from macgraph.state.example import Range
 
 _MONTHS = """january february march april may june july august september october november december
@@ -46,8 +47,8 @@ _SIGN_BEFORE = re.compile(rf"(?:{_SIGN}|(?<![A-Za-z])(?P<name>[A-Z]{{3}})) ?\Z")
 _SIGN_AFTER = re.compile(rf" ?(?:(?:{_SIGN})(?![0-9])|(?P<name>[^\W\d_]{{2,7}}+)\b(?: sterling)?)")
 
 
-def find_dates(text: str) -> Iterator[Range]:
-    reached = 0
+def find_dates(scan: Scan) -> Iterator[Range]:
+    text, reached = scan.text, 0
     for number in _SHORT_NUMBER.finditer(text):
         if (start := number.start()) >= reached and (date := _match_date(text, start, reached)):
             weekday = _WEEKDAY.search(text, max(reached, date[0] - 16), date[0])
@@ -70,11 +71,12 @@ def _is_month(word: str, has_year: bool) -> bool:
     return word.lower() in _MONTH_NAMES and (has_year or word not in ("may", "mar", "mars"))
 
 
-def find_times(text: str) -> Iterator[Range]:
-    return (time.span() for time in _TIME.finditer(text))
+def find_times(scan: Scan) -> Iterator[Range]:
+    return (time.span() for time in _TIME.finditer(scan.text))
 
 
-def find_sums(text: str) -> Iterator[Range]:
+def find_sums(scan: Scan) -> Iterator[Range]:
+    text = scan.text
     for amount in _AMOUNT.finditer(text):
         start, end = amount.span()
         follows_a_word = text[start - 2 : start].islower() and text[start - 1] == " "

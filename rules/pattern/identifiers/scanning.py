@@ -1,29 +1,74 @@
 """What the finders share. Each looks closely only where a quick search has found something."""
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple
 
+from macgraph.documents.escapes import LINK_SPACE
+from macgraph.rules.pattern.identifiers.cues import NO_CUE, Cue, read_headings, read_words_before
 from macgraph.state.example import Range
 
+DATE = re.compile(
+    r"(?:[0-9]{1,2}([./\-])[0-9]{1,2}\1(?:19|20)[0-9]{2}|(?:19|20)[0-9]{2}([./\-])[01][0-9]\2[0-3][0-9])\b"
+    r"|[0-3][0-9]\.[01][0-9]\.[0-9]{2} [0-2][0-9][.:]|[01][0-9]\.?[03]0 ?[\-–] ?[12][0-9]\.?[03]0(?![ .\-]?[0-9])"
+)
 _LONG_NUMBER = re.compile(r"[0-9](?:[ ().\-/–—]{0,3}+[0-9]){6,}+")
 _GLUED_BEFORE = re.compile(r"(?:[A-Za-z0-9]|[0-9][.])\Z")
 _GLUED_AFTER = re.compile(r"[A-Za-z0-9]|[.](?!0\b)[0-9]")  # a data frame writes 12 as 12.0
-# The edges of a word, also inside a name such as customerSSN.
-WORD_START = r"(?-i:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
-WORD_END = r"(?-i:(?![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]))"
+_IN_A_LIST = re.compile(r"""["']?(?:[,;]? (?:and|or|&) |[,;]\s*|\s*\n\s*(?:[\-*•]|\d\d?[.)]) )["'+(]{0,3}""")
+_UNIT = re.compile(r" ?(?:[mµunp]?(?:g|mol|Eq|I?U)/|(?:mg|kg|km|m[lL]|ms|mmHg|bpm|bytes|units|USD|EUR|dollars)\b)")
+# How other numbers are written. No cue makes one of 212-555-0187, or of a card's four groups.
+_SERIAL = re.compile(r"[0-9]+(?:[.\-][0-9]+)?")
+_MEASURE = re.compile(r"[1-9][0-9]*(?:\.[0-9]+)?|[1-9][0-9]{0,2}(?:[ .][0-9]{3})+|[1-9][0-9](?: [1-9][0-9])+")
 
 
-@lru_cache(maxsize=1)
-def find_long_numbers(text: str) -> list[Range]:
-    """Runs of seven digits or more, with the signs that group them. Several finders ask in a row."""
-    return [found.span() for found in _LONG_NUMBER.finditer(text)]
+class Number(NamedTuple):
+    start: int
+    end: int
+    kinds: frozenset[str]  # that it is said to be
+    other: str  # what else it is said to be, which stops a guess from its shape
 
 
-@lru_cache(maxsize=1)
-def lower_case(text: str) -> str:
-    """The text in lower case, with the same offsets."""
-    return text.replace("İ", "I").lower()
+class Scan:
+    """A view's text with its cells by their headings, and what several finders need to know of it."""
+
+    def __init__(self, text: str, cells: Mapping[tuple[str, ...], list[Range]]) -> None:
+        self.with_links, self.text = text, text.replace(LINK_SPACE, " ")
+        cued = [(cue, places) for headings, places in cells.items() if (cue := read_headings(headings)) != NO_CUE]
+        self.cells = sorted((start, end, cue) for cue, places in cued for start, end in places)
+        self._starts = [start for start, _, _ in self.cells]
+
+    @cached_property
+    def lower(self) -> str:
+        """The text in lower case, with the same offsets."""
+        return self.text.replace("İ", "I").lower()
+
+    @cached_property
+    def long_numbers(self) -> list[Number]:
+        """Runs of seven digits or more, with the signs that group them."""
+        return list(self.read_numbers(found.span() for found in _LONG_NUMBER.finditer(self.text)))
+
+    def read_numbers(self, places: Iterable[Range]) -> Iterator[Number]:
+        """Find what each number is said to be. In a list, the cue of the first goes for the rest."""
+        text, cue, reached, length = self.text, NO_CUE, 0, 0
+        for start, end in places:
+            is_alike = cue.hinted or (cue.other and abs(end - start - length) <= 1)
+            if not (is_alike and _IN_A_LIST.fullmatch(text, reached, start)):
+                cue = read_words_before(text, start)
+            reached, length, headed = end, end - start, self._read_cell(start, end)
+            kinds, other = headed.hinted if headed.other else cue.hinted | headed.hinted, headed.other or cue.other
+            if other and not (_MEASURE if other == "measure" else _SERIAL).fullmatch(text, start, end):
+                other = ""
+            other = "measure" if _UNIT.match(text, end) else other
+            yield Number(start, end, kinds, "" if text[start - 1 : start] == "+" else other)
+
+    def _read_cell(self, start: int, end: int) -> Cue:
+        """The cue of the cell that holds a range. A column of totals says nothing of a number in a remark."""
+        if not (at := bisect_right(self._starts, start)) or (cell := self.cells[at - 1])[1] <= start:
+            return NO_CUE
+        return cell[2] if start - cell[0] + cell[1] - end <= 4 else cell[2]._replace(other="")
 
 
 def find_occurrences(text: str, *words: str) -> Iterator[int]:

@@ -1,0 +1,142 @@
+"""What a heading, or the words before a number, say that a value is."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+import regex
+
+# In these lists, a space stands for any separator or none.
+_NAMES = {
+    "phone": r"(?:tel|tlf|tfno|tél|fax|mob|cell|handy|m[oó]vil|portable|whatsapp)(?:[eé]fono|efon[eo]?|ile|ular)?"
+    r"|(?:t[eé]l[eé]|cell|home|work|mobile)?phone|celular|msisdn|(?:hot|land)line|caller id|contact n(?:o|umber)"
+    r"|телефон|тел|电话|手机|電話|전화|هاتف",
+    "card": r"(?<!id.)(?:credit|debit|master)?card|ccn?|pan|amex|(?:kredit)?karten?|tarjeta|carte|cartão|卡号",
+    "national_id": r"ssn|social security|social insurance|national insurance|national id(?:entity|entification)?"
+    r"|nino|ni number|nhs|passport|passeport|pasaporte|reisepass|licen[cs]e|tax(?:payer)? (?:id|number|file)|i?tin|ein"
+    r"(?= ?[:#]|$)|tfn|medicare|dni|nif|bsn|pesel|cpf|cnp|curp|nric|oib|aadhaar|personnummer|fødselsnummer|cpr|hetu"
+    r"|henkilötunnus|steuer id|codice fiscale|id(?:entity)? card|身份证",
+    "password": r"[a-z]*pass (?:word|wort|wd|phrase|code)|mot de passe|pwd|pw|contraseña|kennwort|senha|пароль|密码",
+    "pin": r"pin|cvv|cvc|security code",
+    "secret": r"[a-z]*secret|(?:api|app|private|access|account|signing|encryption|master|licen[cs]e) key"
+    r"|(?:api|auth|access|refresh|bearer|session|jwt|bot) token",
+}
+# These name other things as well, so the value has to look the part.
+_LOOSE_NAMES = {"secret": r"[a-z]*(?:key|token)|credential|session id|cookie|auth|jwt", "password": "pass"}
+_MEASURES = (
+    r"revenue|sales|turnover|amount|(?:sub)?total|sum|price|cost|profit|income|expense|budget|balance|salary|fee|gdp"
+    r"|quantity|qty|count|population|volume|size|byte|view|score|reading|level|glucose|platelet|weight|duration"
+    r"|timestamp|epoch|ts|time|millis|usd|eur|gbp"
+)
+_RECORDS = (
+    r"order|invoice|receipt|ticket|tracking|shipment|transaction|txn|trace|span|request|job|build|batch|serial|sku"
+    r"|product|item|part|isbn|ean|upc|gtin|barcode|imei|seed|nonce|offset|checksum|zip|postal code|po"
+)
+# What there is to say about a thing, beside its value.
+_PROPERTIES = (
+    r"at|date|day|age|year|expir[a-z]+|(?:chang|updat|creat|modifi|issu|verifi|requir|enabl|protect|us)ed|reset|set"
+    r"|hint|policy|rule|strength|len|length|min|max|limit|attempt|status|type|kind|format|model|brand|country|version"
+    r"|(?:user|file)?name|user|login|label|prompt|field|file|path|dir|ur[il]|endpoint|ttl|timeout|algorithm|usage"
+    r"|error|message|manager|method|mode|provider|ref|arn|imei|serial"
+)
+_NUMBER = r"no|nr|num|number|nummer|n[uú]m[eé]ro|号码?"
+_FILLER = rf"{_NUMBER}|id|code|value|text|plain|hash|confirm(?:ation)?|old|new|current|on|is|[0-9]+"
+# The edges of a word, also inside a name such as customerSSN.
+WORD_START = r"(?-i:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
+WORD_END = r"(?-i:(?![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]))"
+
+
+def _any_of(words: str) -> str:
+    return rf"{WORD_START}(?:{re.sub('(?<![=]) ', '[-_ ]?', words)})(?:{_NUMBER})?s?{WORD_END}"
+
+
+_NAME = {kind: re.compile(_any_of(names)) for kind, names in _NAMES.items()}
+_LOOSE_NAME = {kind: re.compile(_any_of(names)) for kind, names in _LOOSE_NAMES.items()}
+_MEASURE, _PROPERTY = re.compile(_any_of(_MEASURES)), re.compile(_any_of(f"{_MEASURES}|{_PROPERTIES}"))
+_RECORD = re.compile(rf"{_any_of(_RECORDS)}(?P<number>(?: (?:{_FILLER}|ref|reference))+)?$")
+_FILLERS = re.compile(rf"(?:(?:^| )(?:{_FILLER})s?)*$")
+_QUESTION = re.compile(r"^(?:has|is|use|show|needs?|requires?|forgot(?:ten)?|primary(?= key)|foreign(?= key))\b")
+_WORD = regex.compile(r"\p{Lu}{2,}s(?!\p{Ll})|\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{M}]+|\d+")
+_ALTERNATIVES = re.compile(r"[/,&]| (?:and|or) ")
+_QUALIFIER = re.compile(r"\(|(?<=[ _])(?:of|for|from|by|per|in|on|to|as|that|if)[ _]", re.IGNORECASE)
+
+_SIGNS = r"[^\p{L}\d\0]"
+_OWNER = r"(?:[ ](?:of|for)(?:[ ][\p{L}'’]++){1,3}(?=:|[ ]is|[ ]was))?"
+_LINKS = rf"{_NUMBER}|id|is|are|was|were|me|us|him|her|them|back|on|at|to|from|changed|now|home|work|office|main"
+_ANNOUNCERS = _NAMES | {"phone": _NAMES["phone"] + "|(?:call|ring|dial)(?:ed|ing)?|sms|text me|reach me"}
+# Both are read backwards, from the number.
+_ANNOUNCEMENT = regex.compile(
+    "(?ri)(?:" + "|".join(f"(?P<{k}>{_any_of(_ANNOUNCERS[k])})" for k in ("phone", "card", "national_id")) + ")"
+    rf"(?:[ ](?:{_NUMBER}))?{_OWNER}(?:{_SIGNS}{{0,4}}(?:{_LINKS}|primary|other|[1-9](?=\W?:))s?{WORD_END}){{0,4}}"
+    rf"{_SIGNS}{{0,6}}+"
+)
+_DENIAL = regex.compile(
+    rf"(?ri)(?:(?P<measure>{_any_of(_MEASURES)})|(?<!to )(?P<record>{_any_of(_RECORDS)})|(?P<id>{_any_of('id')}))"
+    rf"(?:[ _\-]?(?:{_NUMBER}|id|ref|is|was|were|of|about|reached|(?:rose|fell|grew)[ ]to)s?(?:(?<=no|nr)\.)?){{0,3}}"
+    r"""[ \t:=#"'\[(]{0,6}+"""
+)
+_CLAUSE_ABOUT_A_PERSON = regex.compile(r"(?ri)\b(?:card|phone|call|ssn|(?:my|his|her) number)\b[^.;,=\d\n\0]*")
+
+
+class Cue(NamedTuple):
+    """The kinds that a value is said to be, those that it may be, and whether it is some other number."""
+
+    named: frozenset[str] = frozenset()
+    hinted: frozenset[str] = frozenset()  # includes the named
+    other: str = ""  # "measure", "record" or "id"
+
+
+NO_CUE = Cue()
+
+
+def split_words(heading: str) -> str:
+    """The words of a heading in lower case, however they are joined."""
+    return " ".join(_WORD.findall(heading)).lower()
+
+
+def list_subjects(heading: str) -> list[str]:
+    """What a heading is about: "room" for "Room no. (if known)"."""
+    return [_FILLERS.sub("", split_words(_QUALIFIER.split(each)[0])) for each in _ALTERNATIVES.split(heading)]
+
+
+@lru_cache(maxsize=4096)
+def read_headings(headings: tuple[str, ...]) -> Cue:
+    """Judge a value by all its headings, nearest first. {"password": {"length": 8}} holds no password."""
+    named, hinted, other, is_nearest, is_property = set[str](), set[str](), "", True, False
+    for heading in headings:
+        for phrase in _ALTERNATIVES.split(heading[:200]):
+            head = split_words(_QUALIFIER.split(phrase)[0])
+            for kind, is_named in _find_names(head, split_words(phrase)):
+                if not (is_property and kind in ("password", "pin", "secret")):
+                    hinted.add(kind)
+                    named.update([kind] * is_named)
+            # Further out, a plain "order" is the whole record and not its number.
+            is_record = (record := _RECORD.search(head)) and (is_nearest or record["number"])
+            is_id = is_nearest and head.rpartition(" ")[2] in ("id", "ids")
+            other = other or ("measure" if _MEASURE.search(head) else "record" if is_record else "id" * is_id)
+        subject = _FILLERS.sub("", split_words(heading[:200]))
+        is_property = is_property or bool(_PROPERTY.fullmatch(subject.rpartition(" ")[2]))
+        is_nearest = is_nearest and not subject
+    return Cue(frozenset(named), frozenset(hinted), other)
+
+
+def read_words_before(text: str, start: int) -> Cue:
+    window = max(0, start - 60), start
+    if found := _ANNOUNCEMENT.match(text, *window):
+        return Cue(kinds := frozenset(kind for kind, name in found.groupdict().items() if name), kinds)
+    if (found := _DENIAL.match(text, *window)) and not _CLAUSE_ABOUT_A_PERSON.match(text, window[0], found.start()):
+        return Cue(other=next(kind for kind, name in found.groupdict().items() if name))
+    return NO_CUE
+
+
+def _find_names(head: str, whole: str) -> Iterable[tuple[str, bool]]:
+    """The kinds that a heading is about, each with whether that is beyond doubt. "Phone model" is about none."""
+    for names in (_NAME, _LOOSE_NAME) * (not _QUESTION.match(head)):
+        for kind, name in names.items():
+            for found in name.finditer(whole):
+                rest = head[found.end() :] if found.start() < len(head) else head
+                is_plain = bool(_FILLERS.match(rest))
+                is_about_another = _PROPERTY.search(rest) or (rest == " id" and kind != "national_id")
+                if not is_about_another and (rest or not _MEASURE.match(head)):
+                    yield kind, is_plain and names is _NAME
