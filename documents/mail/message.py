@@ -7,7 +7,6 @@ from contextlib import suppress
 from email import message_from_bytes
 from email.generator import BytesGenerator
 from email.message import EmailMessage, MIMEPart
-from functools import partial
 from mimetypes import guess_extension
 from typing import cast
 
@@ -15,14 +14,13 @@ from macgraph.documents import limits
 from macgraph.documents.document import PICTURE, Document, Save, UnreadableError
 from macgraph.documents.html.page import read_markup
 from macgraph.documents.mail.headers import POLICY, decode_header, read_headers
+from macgraph.documents.mail.mailbox import frame_message, split_mailbox
 from macgraph.documents.registry import attach
 from macgraph.documents.text.plain import decode_text
 from macgraph.store.decoding import UNDECODED
 
 Fill = Callable[[MIMEPart], None]  # gives a new part its content
 
-_FROM_LINE = re.compile(rb"^From [^\r\n]*\r?\n(?=[!-9;-~]+:)", re.MULTILINE)
-_ESCAPED_FROM = re.compile(rb"^>(?=>*From )", re.MULTILINE)
 _ENCRYPTED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
 _ENCODINGS = ("", "7bit", "8bit", "binary", "base64", "quoted-printable", "x-uuencode", "uuencode", "uue", "x-uue")
 _LEFT_OUT = "A part of this message could not be read, and was left out."
@@ -34,13 +32,11 @@ def read_mail(content: bytes, document: Document) -> Save:
 
 
 def read_mailbox(content: bytes, document: Document) -> Save:
-    messages = [_ESCAPED_FROM.sub(b"", each) for each in _FROM_LINE.split(content) if each.strip()]
-    saves = [save for n, each in enumerate(messages, 1) if (save := attach(document, each, "mail.eml", f"message {n}"))]
+    messages = enumerate(split_mailbox(io.BytesIO(content)), 1)
+    saves = [save for n, each in messages if (save := attach(document, each, "mail.eml", f"message {n}"))]
     if not saves:
         raise UnreadableError("it holds no message that can be read")
-    separator = b"From MAILER-DAEMON Thu Jan  1 00:00:00 1970\n"  # the old one names the sender
-    escape = partial(re.compile(rb"^(?=>*From )", re.MULTILINE).sub, b">")
-    return lambda: b"".join(separator + escape(save().replace(b"\r\n", b"\n")) + b"\n" for save in saves)
+    return lambda: b"".join(frame_message(save()) for save in saves)
 
 
 def _read_message(content: bytes, document: Document) -> Fill:

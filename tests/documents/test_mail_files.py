@@ -1,4 +1,5 @@
 import base64
+import io
 import mailbox
 from email import message_from_bytes
 from email.policy import default
@@ -7,6 +8,7 @@ import pytest
 from made_files import docx, mail, paragraph, unzip
 
 import macgraph
+from macgraph.documents.mail.mailbox import frame_message, split_mailbox
 
 pytestmark = pytest.mark.quick
 
@@ -111,6 +113,20 @@ def test_a_forwarded_mail_in_base64_is_read(redact_file):
 def test_a_word_that_flowed_text_broke_is_joined(redact_file):
     flowed = b"From: a\nContent-Type: text/plain; format=flowed; delsp=yes\n\nWrite to kim@exam \nple.org now."
     assert parse(redact_file("a.eml", flowed)[0]).get_content().strip() == "Write to [REDACTED] now."
+
+
+@pytest.mark.parametrize("sender", ["a@example.org", "-", "ann at example.org "])
+@pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
+def test_a_mailbox_is_split_only_at_its_separators(sender, newline):
+    messages = [b"Subject: a\n\nFrom Ann\nTo: Bo\n\nFrom Mon 10:00\nNote: x\n\n", b"Subject: b\n\nBye\n"]
+    box = b"".join(f"From {sender} Mon Jan  4 10:00:00 2027\n".encode() + each + b"\n" for each in messages)
+    split = split_mailbox(io.BytesIO(box.replace(b"\n", newline)))
+    assert list(split) == [each.replace(b"\n", newline) for each in messages]
+
+
+def test_framing_is_undone_by_splitting():
+    messages = [b"Subject: a\n\n>From x\nFrom a Mon Jan  4 10:00:00 2027\nTo: b\n", b"Subject: b\n\n"]
+    assert list(split_mailbox(io.BytesIO(b"".join(map(frame_message, messages))))) == messages
 
 
 def test_a_mailbox_keeps_its_messages(redact_file, tmp_path):
