@@ -1,6 +1,7 @@
 """`macgraph serve`: one constitution over HTTP."""
 
 import json
+from contextlib import nullcontext
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -95,8 +96,8 @@ def _add_operations(app: FastAPI, rules: Constitution, vaults: Vaults) -> None:
     @app.post("/redact")
     def redact(request: ToRedact) -> Text:
         """The text with stand-ins."""
-        vault = None if request.vault is None else vaults.get(request.vault, to_add=True)
-        return Text(text=rules.redact(request.text, vault=vault, style=request.style))
+        with nullcontext() if request.vault is None else vaults.add_to(request.vault) as vault:
+            return Text(text=rules.redact(request.text, vault=vault, style=request.style))
 
     @app.post("/restore")
     def restore(request: ToRestore) -> Text:

@@ -1,5 +1,8 @@
 import re
+import signal
+import socket
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -41,6 +44,22 @@ def test_a_vault_is_its_callers_alone_until_it_is_deleted_or_idle(monkeypatch):
     assert (client.delete(f"/vaults/{mine}").status_code, restore(mine).status_code) == (204, 404)
     monkeypatch.setattr(vaults, "IDLE_SECONDS", -1)
     assert restore(yours).status_code == 404
+
+
+def test_a_request_that_would_overfill_a_vault_is_refused_and_leaves_it_as_it_was(monkeypatch):
+    monkeypatch.setattr(vaults, "MOST_VALUES", 2)
+    client = connect()
+    vault = client.post("/vaults").json()
+
+    def post(path, text):
+        reply = client.post(path, json=vault | {"text": text})
+        return reply.json().get("text", reply.status_code)
+
+    assert post("/redact", "a@example.org") == "[EMAIL_1]"
+    assert post("/redact", "b@example.org, c@example.org") == 409
+    assert post("/restore", "[EMAIL_1] [EMAIL_2]") == "a@example.org [EMAIL_2]"
+    assert post("/redact", "c@example.org") == "[EMAIL_2]"
+    assert [post("/redact", text) for text in ("a@example.org", "b@example.org")] == ["[EMAIL_1]", 409]
 
 
 def test_any_address_but_loopback_needs_a_token():
@@ -93,3 +112,51 @@ def test_the_command_serves_many_clients_at_once_and_logs_no_text():
             process.terminate()
         assert answers == [("[EMAIL_1]", f"To guest{number}@example.org") for number in range(96)]
         assert "guest" not in process.stderr.read()
+
+
+HEAD = b"POST /redact HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: 99\r\n\r\n"
+HOST = """
+import sys, time
+from fastapi import FastAPI
+from macgraph.web import hosting
+
+hosting.STALLED_SECONDS = hosting.SHUTDOWN_SECONDS = float(sys.argv[1])
+app = FastAPI()
+app.get("/slow")(lambda: time.sleep(0.7) or "done")
+
+@app.post("/redact")
+def redact(body: dict): ...
+
+hosting.host_app(app, "127.0.0.1", 0, lambda address: print(address, flush=True))
+"""
+
+
+@pytest.fixture
+def host(request):
+    command = [sys.executable, "-c", HOST, str(request.param)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        process.address = process.stdout.readline().strip()
+        yield process
+        process.kill()
+
+
+def stall(host, sent):
+    client = socket.create_connection(("127.0.0.1", int(host.address.rpartition(":")[2])), timeout=60)
+    client.sendall(sent)
+    return client
+
+
+@pytest.mark.parametrize("host", [0.2], indirect=True)
+def test_a_client_that_stalls_is_dropped_and_one_that_waits_for_its_answer_is_not(host):
+    for sent in (b"", HEAD[:30], HEAD + b'{"text":'):
+        with stall(host, sent) as client:
+            assert client.recv(100) == b""
+    assert httpx.get(f"{host.address}/slow", trust_env=False, timeout=60).json() == "done"
+
+
+@pytest.mark.parametrize("host", [600], indirect=True)
+def test_a_stalled_client_does_not_keep_the_server_from_stopping(host):
+    with stall(host, HEAD + b"{"):
+        assert httpx.get(f"{host.address}/none", trust_env=False, timeout=60).status_code == 404
+        host.terminate()
+        assert host.wait(60) == -signal.SIGTERM
