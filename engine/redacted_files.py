@@ -22,13 +22,15 @@ def rewrite_file(file: Document, marks: list[Mark], rewriter: Rewriter) -> bytes
         _replace_names(file, rewriter)
     try:
         content: bytes = file.save()
-        seen = _APART.join(read_back(content, file.kind)) if phrases and isinstance(rewriter, Redaction) else ""
+        seen = (
+            _APART.join(read_back(content, file.kind, phrases)) if phrases and isinstance(rewriter, Redaction) else ""
+        )
     except MemoryError:
         raise
     except Exception as error:  # a library's own message may quote the text
         raise WithheldError(f"it could not be written back and checked ({type(error).__name__})") from None
     # Some are meant to stay in other places, such as a name that an exception covers.
-    remaining = list_present(phrases, seen)
+    remaining = list_present(phrases, seen) if seen else set()
     if remaining := remaining and remaining - list_present(remaining, _APART.join(file.list_written())):
         raise WithheldError(f"{len(remaining)} marked phrase(s) were still in it when it was read again")
     return content

@@ -1,28 +1,23 @@
-"""Excel workbooks, whole: every sheet with its formatting, formulas and comments."""
+"""Excel workbooks, whole: every sheet with its formatting, formulas and comments, and the copies of its values."""
 
-import re
+from collections.abc import Iterator
 from copy import deepcopy
-from datetime import datetime, time
 from functools import partial
 
 from lxml import etree
-from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format
-from openpyxl.utils.cell import coordinate_to_tuple, get_column_letter
-from openpyxl.utils.datetime import CALENDAR_MAC_1904, CALENDAR_WINDOWS_1900, from_excel
+from openpyxl.styles.numbers import BUILTIN_FORMATS
 
-from macgraph.documents.document import Document, Piece, Save
-from macgraph.documents.headings import Headings
+from macgraph.documents.document import Document, Save
+from macgraph.documents.office.numbers import Source
 from macgraph.documents.office.package import Package, local_name, remove_element, tag_beside
-from macgraph.documents.office.text import OfficeText, remove_copies
+from macgraph.documents.office.sheet import Place, Sheet, String, find_bounds
+from macgraph.documents.office.text import OfficeText
 from macgraph.documents.records.fields import pick_unused_name, rename_columns
-from macgraph.documents.records.workbook import format_digits
 from macgraph.documents.tree_text import Element
 
-_BOOK, _STRINGS, _STYLES = "xl/workbook.xml", "xl/sharedStrings.xml", "xl/styles.xml"
-_READ_APART = frozenset({"sheetData", "sheets", "definedName"})
+_BOOK = "xl/workbook.xml"
 _IN_A_SHEET_NAME = str.maketrans("[]*?:/\\", "()xx---")
 _LONGEST_SHEET_NAME = 31
-_SHEET_NAME = re.compile(r"'((?:[^']|'')+)'!|(?<![\w.\]])([\w.]+)!")
 
 
 def read_excel(content: bytes, document: Document) -> Save:
@@ -31,139 +26,120 @@ def read_excel(content: bytes, document: Document) -> Save:
 
 class _Workbook:
     def __init__(self, package: Package, document: Document) -> None:
-        self._package, self._document, self._text = package, document, OfficeText(document)
-        self._cells: list[tuple[Element, list[Piece]]] = []  # those with a formula, and all that each is read as
-        book, strings = package.trees[_BOOK], package.trees.get(_STRINGS)
-        self._formats = _list_number_formats(package.trees.get(_STYLES))
+        self._package, self._text = package, OfficeText(package, document)
+        formulas, book = self._text.formulas, package.trees[_BOOK]
         is_1904 = any(each.get("date1904") in ("1", "true") for each in book.iter("{*}workbookPr"))
-        self._epoch = CALENDAR_MAC_1904 if is_1904 else CALENDAR_WINDOWS_1900
-        # Each cell gets its own copy of a shared string, so that it can change alone and no unused one stays behind.
-        self._strings = [] if strings is None else strings.findall("{*}si")
-        if strings is not None:
-            remove_copies(strings)
-            strings.clear()
-        self._names = {sheet.get("name", ""): sheet for sheet in book.iter("{*}sheet")}
-        for name_of_range in list(book.iter("{*}definedName")):
-            for piece in (self._read_formula(name_of_range), document.add_text(" ".join(name_of_range.values()))):
-                self._text.tree.bind(piece, partial(_remove_instead, name_of_range))
-        for sheet in self._names.values():
-            self._text.tree.bind(document.add_text(sheet.get("name", "")), partial(_rename_sheet, sheet))
-        for name, tree in package.trees.items():
-            is_sheet = local_name(tree) == "worksheet"
-            self._text.read_part(name, tree, _READ_APART if is_sheet or name == _BOOK else frozenset())
-            if is_sheet:
-                self._read_sheet(tree)
+        own = {each.get("numFmtId"): each.get("formatCode", "") for each in self._iter("styleSheet", "numFmt")}
+        layouts = {str(number): layout for number, layout in BUILTIN_FORMATS.items()} | own
+
+        def source_of(element: Element, *headings: str) -> Source:
+            return Source(headings, layouts.get(element.get("numFmtId", ""), ""), is_1904)
+
+        for sheet in book.iter("{*}sheet"):
+            formulas.sheets[name := sheet.get("name", "")] = sheet
+            self._text.tree.bind(document.add_text(name), partial(_rename_sheet, sheet))
+        for element in (*book.iter("{*}definedName"), *self._iter("table", "table")):
+            formulas.define(element.get("displayName") or element.get("name", ""))
+        named = (*book.iter("{*}definedName"), *self._iter("pivotCacheDefinition", "cacheField"))
+        sources = {element: source_of(element, element.get("name", "")) for element in named}
+        styles = [source_of(style) for listed in self._iter("styleSheet", "cellXfs") for style in listed]
+        strings = [_keep_string(each) for name in self._list_parts("sst") for each in package.stream(name)]
+        self._sheets = {
+            name: Sheet(package, name, strings, styles) for name in self._list_parts("worksheet", "macrosheet")
+        }
+        for name, cells in self._sheets.items():
+            sources |= cells.read(document, formulas, self._find_copies(name))
+        self._drop_caches(document)
+        self._old_items = {items: etree.tostring(items) for items in self._iter("pivotCacheDefinition", "sharedItems")}
+        for name in package.trees:
+            self._text.read_part(name, sources)
 
     def save(self) -> bytes:
-        self._text.tree.write()
-        # A formula would compute a redacted value again, so its cell keeps only the value.
-        formulas = [(cell.findall("{*}f")[0], pieces) for cell, pieces in self._cells]
-        changed = [formula for formula, pieces in formulas if any(piece.replacements for piece in pieces)]
-        shared = {(formula.getroottree().getroot(), formula.get("si")) for formula in changed if formula.get("si")}
-        for formula in (*changed, *(f for f, _ in formulas if (f.getroottree().getroot(), f.get("si")) in shared)):
-            remove_element(formula)
-        self._follow_renamed_sheets()
-        self._number_table_columns()
-        return self._package.save()
+        sheets = self._text.formulas.sheets
+        links = [
+            (each, sheets.get(each.get("sheet", ""))) for each in self._iter("pivotCacheDefinition", "worksheetSource")
+        ]
+        self._text.write()
+        for link, sheet in links:
+            if sheet is not None:
+                link.set("sheet", sheet.get("name", ""))
+        for fields in self._iter("pivotCacheDefinition", "cacheFields"):
+            _number_alike(list(fields), "name")
+        for items, old in self._old_items.items():
+            if etree.tostring(items) != old:
+                _turn_into_strings(items)
+        rows = {
+            name: sheet.write(self._text.formulas, self._name_columns(name)) for name, sheet in self._sheets.items()
+        }
+        return self._package.save(rows)
 
-    def _read_sheet(self, sheet: Element) -> None:
-        headings = Headings()
-        for row in sheet.iter("{*}row"):
-            cells: dict[int, Element] = {}
-            for cell in row.iterfind("{*}c"):
-                self._inline_shared_string(cell)
-                place = coordinate_to_tuple(name)[1] if (name := cell.get("r")) else max(cells, default=0) + 1
-                cells[place] = cell
-            texts = [_text_of(cells[at]) if at in cells else "" for at in range(max(cells, default=0) + 1)]
-            for at, own in enumerate(headings.of_row(texts)):
-                if at in cells and any(map(self._document.is_kept, own)):
-                    self._document.kept_texts.append(texts[at])
-                elif at in cells:
-                    self._read_cell(cells[at], own)
+    def _list_parts(self, *kinds: str) -> list[str]:
+        return [name for name, tree in self._package.trees.items() if local_name(tree) in kinds]
 
-    def _read_formula(self, formula: Element) -> Piece:
-        """Without its sheets' names, which follow the sheets."""
-        return self._document.add_text(
-            _SHEET_NAME.sub(lambda found: "" if _unquote(found) in self._names else found[0], formula.text or "")
-        )
+    def _iter(self, kind: str, tag: str) -> Iterator[Element]:
+        return (each for name in self._list_parts(kind) for each in self._package.trees[name].iter(f"{{*}}{tag}"))
 
-    def _follow_renamed_sheets(self) -> None:
-        renamed = {old: new for old, sheet in self._names.items() if (new := sheet.get("name", "")) != old}
+    def _find_copies(self, sheet: str) -> dict[Element, Place]:
+        """Filters, validations and conditional formats, each with a cell whose like it may quote."""
+        found = {}
+        for tree in (self._package.trees[sheet], *self._package.list_linked(sheet, "/table")):
+            for element in tree.iter("{*}filterColumn", "{*}dataValidation", "{*}conditionalFormatting"):
+                ranges = (up.get("sqref") or up.get("ref") for up in (element, *element.iterancestors()))
+                top, left, bottom, _ = find_bounds(element.findtext("{*}sqref") or next(filter(None, ranges), ""))
+                found[element] = min(top + 1, bottom), left + int(element.get("colId", 0))  # the top may be a header
+        return found
 
-        def rename(found: re.Match[str]) -> str:
-            new = renamed.get(_unquote(found))
-            return "'{}'!".format(new.replace("'", "''")) if new else found[0]
+    def _drop_caches(self, document: Document) -> None:
+        """Excel fills them again from the cells. The package has left out a pivot table's records and a link's rows."""
+        for link in self._iter("externalLink", "sheetData"):
+            document.left_out["cached sheet(s) of linked workbooks"] += 1
+            link.set("refreshError", "1")
+        for cache in self._iter("pivotCacheDefinition", "pivotCacheDefinition"):
+            etree.strip_attributes(cache, "minValue", "maxValue", "minDate", "maxDate", "recordCount")
+            cache.set("saveData", "0")
+            if any("{" not in "".join(each.keys()) for each in cache.iter("{*}worksheetSource")):  # it has no r:id
+                cache.set("refreshOnLoad", "1")
+        for formula in list(self._iter("chartSpace", "f")):
+            if "!" in (formula.text or "") and "[" not in (formula.text or "").replace("[0]", ""):
+                for copy in list(formula.itersiblings("{*}numCache", "{*}strCache", "{*}multiLvlStrCache", "{*}lvl")):
+                    remove_element(copy)
+        for strings in self._iter("sst", "sst"):
+            strings.clear()
 
-        for tree in self._package.trees.values() if renamed else ():
-            for formula in tree.iter("{*}f", "{*}definedName", "{*}formula", "{*}formula1"):
-                formula.text = formula.text and _SHEET_NAME.sub(rename, formula.text)
-
-    def _number_table_columns(self) -> None:
+    def _name_columns(self, sheet: str) -> dict[Place, str]:
         """Excel wants each column of a table to have a name of its own, and its first cell to say the same."""
-        for name, sheet in self._package.trees.items():
-            for table in self._package.list_linked(name, "/table"):
-                names = [column.get("name", "") for column in table.iter("{*}tableColumn")]
-                if len(set(names)) == len(names):
-                    continue
-                row, first = coordinate_to_tuple(table.get("ref", "").partition(":")[0])
-                cells = {cell.get("r"): cell for cell in sheet.iterfind(f".//{{*}}row[@r='{row}']/{{*}}c")}
-                for at, (column, new) in enumerate(
-                    zip(table.iter("{*}tableColumn"), rename_columns(names, {}), strict=True)
-                ):
-                    column.set("name", new)
-                    if (cell := cells.get(f"{get_column_letter(first + at)}{row}")) is not None:
-                        _write_text(cell, new)
-
-    def _inline_shared_string(self, cell: Element) -> None:
-        if cell.get("t") == "s" and (value := cell.find("{*}v")) is not None:
-            string = deepcopy(self._strings[int(value.text or "")])
-            string.tag = tag_beside(string, "is")
-            cell.replace(value, string)
-            cell.set("t", "inlineStr")
-
-    def _read_cell(self, cell: Element, headings: list[str]) -> None:
-        string, value, formula = (cell.find(f"{{*}}{tag}") for tag in ("is", "v", "f"))
-        pieces = [] if string is None else self._text.read_paragraph(string, headings)
-        if value is not None and value.text and cell.get("t") not in ("b", "e"):
-            shown = value.text if cell.get("t", "n") != "n" else self._show_number(value.text, cell)
-            pieces = [self._text.tree.bind(self._document.add_text(shown, headings, True), partial(_write_text, cell))]
-        if formula is not None:
-            self._cells.append((cell, [*pieces, self._read_formula(formula)]))
-
-    def _show_number(self, stored: str, cell: Element) -> str:
-        """A number as a person sees it: a date, or digits with their leading zeros."""
-        number, style = float(stored), int(cell.get("s", "0"))
-        layout = self._formats[style] if style < len(self._formats) else ""
-        if is_date_format(layout) and 0 <= number < 2_958_466:
-            moment = from_excel(number, self._epoch)
-            return str(moment.date() if isinstance(moment, datetime) and moment.time() == time() else moment)
-        return (format_digits(int(number), layout) or str(int(number))) if number.is_integer() else f"{number:.15g}"
+        names: dict[Place, str] = {}
+        for table in self._package.list_linked(sheet, "/table"):
+            top, left, _, _ = find_bounds(table.get("ref", ""))
+            renamed = _number_alike(list(table.iter("{*}tableColumn")), "name")
+            names |= {(top, left + at): name for at, name in renamed.items() if table.get("headerRowCount") != "0"}
+        return names
 
 
-def _list_number_formats(styles: Element | None) -> list[str]:
-    if styles is None:
-        return []
-    own = {int(each.get("numFmtId", "0")): each.get("formatCode", "") for each in styles.iter("{*}numFmt")}
-    known = {**BUILTIN_FORMATS, **own}
-    return [known.get(int(style.get("numFmtId", "0")), "") for style in styles.iterfind("{*}cellXfs/{*}xf")]
+def _keep_string(string: Element) -> String:
+    if string.find("{*}r") is None:
+        return string.findtext("{*}t") or ""
+    etree.strip_elements(string := deepcopy(string), "{*}rPh")
+    return string
 
 
-def _text_of(cell: Element) -> str:
-    return "".join(part.text or "" for part in cell.iter("{*}t", "{*}v"))
+def _number_alike(elements: list[Element], key: str) -> dict[int, str]:
+    """Tell apart the names that got one stand-in. Returns those that changed, by position."""
+    names = [element.get(key, "") for element in elements]
+    renamed = {at: new for at, new in enumerate(rename_columns(names, {})) if new != names[at]}
+    for at, new in renamed.items():
+        elements[at].set(key, new)
+    return renamed
 
 
-def _unquote(found: re.Match[str]) -> str:
-    return found[2] or found[1].replace("''", "'")
-
-
-def _remove_instead(element: Element, text: str) -> None:
-    remove_element(element)
-
-
-def _write_text(cell: Element, text: str) -> None:
-    cell.replace([*cell.findall("{*}v"), *cell.findall("{*}is")][0], string := etree.Element(tag_beside(cell, "is")))
-    etree.SubElement(string, tag_beside(cell, "t")).text = text
-    cell.set("t", "inlineStr")
+def _turn_into_strings(items: Element) -> None:
+    """A stand-in is no number or date, and a pivot field says what kinds of item it has."""
+    values = [item for item in items if "v" in item.attrib]
+    for item in values:
+        item.tag = tag_beside(item, "s")
+    _number_alike(values, "v")
+    for key in set(items.keys()) - {"containsBlank", "count", "longText"}:
+        del items.attrib[key]
 
 
 def _rename_sheet(sheet: Element, name: str) -> None:

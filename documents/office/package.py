@@ -2,7 +2,9 @@
 
 import io
 import posixpath
+import re
 import zipfile
+from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import unquote
 
 from lxml import etree
@@ -15,9 +17,12 @@ from macgraph.documents.tree_text import Element
 _TYPES, _BLANK = "[Content_Types].xml", "left-out.png"
 _XML = (".xml", ".rels", ".vml")
 # Copies of what is read elsewhere, and settings of one machine. Nobody misses them.
-_DISPENSABLE = ("/thumbnail", "/calcchain", "/printersettings/", "_xmlsignatures/", "/fonts/")
+_DISPENSABLE = ("/thumbnail", "/calcchain", "/printersettings/", "_xmlsignatures/", "/fonts/", "/pivotcacherecords")
 # These mean something without the part that they refer to.
-_STANDING_ALONE = frozenset({"pageSetup"})
+_STANDING_ALONE = frozenset({"pageSetup", "pivotCacheDefinition"})
+_SPREADSHEET = ("http://schemas.openxmlformats.org/spreadsheetml/2006", "http://purl.oclc.org/ooxml/spreadsheetml")
+_STREAMED = [f"{{{namespace}/main}}{tag}" for namespace in _SPREADSHEET for tag in ("row", "si")]
+_NAMESPACE = re.compile(rb' xmlns(?::\w+)?="[^"]*"')
 
 
 def local_name(element: Element) -> str:
@@ -35,26 +40,22 @@ def remove_element(element: Element) -> None:
 
 
 class Package:
-    """`trees` are the XML parts by name, to be changed in place before `save`."""
+    """`trees` are the XML parts by name, without their rows and shared strings, to be changed before `save`."""
 
     def __init__(self, content: bytes, document: Document) -> None:
         self.trees: dict[str, Element] = {}
         self._attached: dict[str, Save] = {}
         self._has_blank = False
-        parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            entries = [entry for entry in archive.infolist() if not entry.is_dir()]
-            if len(entries) > limits.MOST_PARTS:
-                raise UnreadableError(f"it has over {limits.MOST_PARTS:,} parts; split it")
-            document.count_unpacked(sum(entry.file_size for entry in entries))  # zipfile unpacks no more than that
-            others = {}
-            for name in (entry.filename for entry in entries):
-                if any(sign in name.lower() for sign in _DISPENSABLE):
-                    continue
-                if name.lower().endswith(_XML):
-                    self.trees[name] = etree.fromstring(archive.read(name), parser)
-                else:
-                    others[name] = archive.read(name)
+        self._archive = zipfile.ZipFile(io.BytesIO(content))
+        entries = [entry for entry in self._archive.infolist() if not entry.is_dir()]
+        if len(entries) > limits.MOST_PARTS:
+            raise UnreadableError(f"it has over {limits.MOST_PARTS:,} parts; split it")
+        document.count_unpacked(sum(entry.file_size for entry in entries))  # zipfile unpacks no more than that
+        names = [entry.filename for entry in entries if not any(s in entry.filename.lower() for s in _DISPENSABLE)]
+        for name in (name for name in names if name.lower().endswith(_XML)):
+            for _ in self.stream(name):
+                pass
+        others = {name: self._archive.read(name) for name in names if name not in self.trees}
         if any(tree.getroottree().docinfo.doctype for tree in self.trees.values()):
             raise UnreadableError("it declares XML entities, which no Office file does; save it again")
         self._replace_others(others, document)
@@ -65,15 +66,29 @@ class Package:
         targets = (_resolve(rels, link) for link in self.trees.get(rels, ()) if link.get("Type", "").endswith(kind))
         return [self.trees[target] for target in targets if target in self.trees]
 
-    def save(self) -> bytes:
-        parts = {
-            name: etree.tostring(tree, xml_declaration=True, encoding="UTF-8", standalone=True)
-            for name, tree in self.trees.items()
+    def stream(self, name: str) -> Iterator[Element]:
+        """A part's rows or shared strings, each forgotten at the next. The first reading keeps the rest in `trees`."""
+        events = etree.iterparse(
+            self._archive.open(name), tag=_STREAMED, resolve_entities=False, remove_comments=True, remove_pis=True
+        )
+        for _, item in events:
+            yield item
+            item.clear(keep_tail=True)
+            if (last := item.getprevious()) is not None:
+                remove_element(last)
+        if events.root is not None:
+            etree.strip_elements(self.trees.setdefault(name, events.root), *_STREAMED)
+
+    def save(self, rows: Mapping[str, Iterable[Element]]) -> bytes:
+        """`rows` are those of each worksheet."""
+        parts: dict[str, Iterable[bytes]] = {
+            name: _serialise(tree, rows.get(name)) for name, tree in self.trees.items()
         }
-        parts |= {name: save() for name, save in self._attached.items()}
-        with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
-            for name, content in (parts | ({_BLANK: _draw_blank()} if self._has_blank else {})).items():
-                archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+        parts |= {name: [save()] for name, save in self._attached.items()}
+        with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, content in (parts | ({_BLANK: [_draw_blank()]} if self._has_blank else {})).items():
+                with archive.open(name, "w") as part:
+                    part.writelines(content)
         return packed.getvalue()
 
     def _replace_others(self, others: dict[str, bytes], document: Document) -> None:
@@ -107,6 +122,20 @@ class Package:
                 del element.attrib[name]
                 if local_name(element) not in _STANDING_ALONE:
                     remove_element(element)
+
+
+def _serialise(tree: Element, rows: Iterable[Element] | None) -> Iterator[bytes]:
+    for holder in tree.iterfind("{*}sheetData") if rows else ():
+        holder[:] = [etree.Comment("rows")]
+    head, _, tail = etree.tostring(tree, xml_declaration=True, encoding="UTF-8", standalone=True).partition(
+        b"<!--rows-->"
+    )
+    yield head
+    declared = set(_NAMESPACE.findall(b"".join(head.split(b">", 2)[:2])))
+    for row in rows if rows and tail else ():  # lxml repeats the root's namespaces on each
+        start, _, rest = etree.tostring(row, encoding="UTF-8", with_tail=False).partition(b">")
+        yield _NAMESPACE.sub(lambda found: b"" if found[0] in declared else found[0], start) + b">" + rest
+    yield tail
 
 
 def _resolve(rels: str, link: Element) -> str:

@@ -1,150 +1,190 @@
-"""The text in any part of a Word or Excel file: paragraphs, properties, and attributes that hold words."""
+"""The text in any part of a Word or Excel file: all that is not known to be a setting."""
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, partial
 from urllib.parse import quote
 
+from lxml import etree
+
 from macgraph.documents.document import Document, Piece, Save
-from macgraph.documents.headings import Headings
+from macgraph.documents.escapes import decode_base64_text
+from macgraph.documents.office.formulas import Formulas
+from macgraph.documents.office.numbers import Source
 from macgraph.documents.office.package import Package, local_name, remove_element, tag_beside
+from macgraph.documents.office.settings import holds_value, is_setting, is_setting_text
+from macgraph.documents.office.sources import find_sources
 from macgraph.documents.tree_text import Element, TreeText
 
-_PARAGRAPHS = frozenset({"p", "is", "si", "text", "rich"})
+Write = Callable[[str], object]
+
+_PARAGRAPHS = frozenset({"p", "is", "text", "rich"})
 _SPACING = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-", "footnoteReference": " "}
 _FIELD_CODES = frozenset({"instrText", "delInstrText"})
 _RUN_TEXTS = frozenset({"t", "delText", *_FIELD_CODES})
 _DELETED, _INSERTED = frozenset({"del", "moveFrom"}), frozenset({"ins", "moveTo"})
-# Second copies of a text, in a form that rules cannot read: packed, or as its pronunciation.
-_COPIES = frozenset({"fldData", "binData", "rPh", "absPath"})
-_COPY_ATTRIBUTES = frozenset({"gfxdata", "fullDate", "equationxml"})
-_AUTHORS = frozenset({"creator", "lastModifiedBy", "Manager", "author", "initials", "userId", "userName"})
+# Second copies of a text, which rules cannot read or a stand-in cannot replace. Office does without them.
+_COPIES = ("{*}fldData", "{*}binData", "{*}rPh", "{*}absPath")
+_COPY_ATTRIBUTES = ("{*}gfxdata", "{*}fullDate", "{*}equationxml", "filterVal")
+_AUTHORS = re.compile(
+    r"(?:\w+@)?(?:creator|lastModifiedBy|Manager|author|initials|user(?:Id|Name)?|refreshedBy)"
+    r"|person@displayName|userInfo@name"
+)
+_FORMULAS = re.compile(
+    r"f|formula[12]?|\w+Formula|definedName|hyperlink@location|cfvo@val|\w+@(?:formula|fmla[A-Z]\w+|refersTo)"
+    r"|(?:definedName|table|worksheetSource)@(?:name|displayName)"
+)
 _TYPED = frozenset({"created", "modified", "lastPrinted"})  # anything but a date makes the file invalid
-_NUMBERS_AS_TEXT = frozenset({"v", "lpwstr", "lpstr", "i4", "i8", "r8", "title", "subject", "keywords", "description"})
-_SETTINGS = frozenset({"Application", "AppVersion", "Template", "align", "language", "f"})
-_WORDY_ATTRIBUTES = frozenset(
-    {"descr", "title", "alt", "name", "tooltip", "string", "display", "displayText", "value", "instr", "anchor", "v"}
-)
-_WORDY_ELEMENTS = frozenset(
-    {"docVar", "default", "listEntry", "alias", "tag", "filter", "tblCaption", "tblDescription"}
-)
-_DESIGN_PARTS = re.compile(r"(?i)/(?:theme/|(?:styles\w*|fontTable|numbering|webSettings)\.xml)|\[Content_Types")
-_DESIGN_ELEMENTS = frozenset({"rFonts", "rFont", "font", "latin", "ea", "cs", "sym", "buFont", "f", "compatSetting"})
-_DESIGN_ATTRIBUTES = frozenset(
-    """Ignorable Requires Type adj codeName color color2 connectangles connectlocs coordorigin coordsize fillcolor
-    formatCode from inset path points prefixMappings schemaLocation sqref strokecolor style textboxrect to uri
-    wrapcoords xpath""".split()  # noqa: SIM905
-)
-_SETTING = re.compile(r"[\w.,:;#{}$%/!+\-]*", re.ASCII)
-_HEADER_CODE = re.compile(r'(&(?:"[^"]*"|K[0-9A-F+\-]{6}|\d+|[A-Z]))')
+_CODES = re.compile(r'(&(?:"[^"]*"|K[0-9A-F+\-]{6}|\d+|[A-Z])|%\d)')  # in a sheet's header and a list's label
+_FORMAT_TEXT = re.compile(r'"([^"]*)"|((?:\\.)+)|\[\$([^\]-]*)')
+_BASE64 = re.compile(r"(?=.*[G-Z])(?=.*[g-z])(?=.*\d)[A-Za-z0-9+/]{48}[A-Za-z0-9+/\s]*+={0,2}")
 _KEEPS_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
 
 def read_word(content: bytes, document: Document) -> Save:
     package = Package(content, document)
-    text = OfficeText(document)
+    text = OfficeText(package, document)
     for name in sorted(package.trees, key=lambda name: not name.startswith("word/document")):
-        text.read_part(name, package.trees[name])
+        text.read_part(name, {})
 
     def save() -> bytes:
-        text.tree.write()
-        return package.save()
+        text.write()
+        return package.save({})
 
     return save
 
 
-def holds_words(part: str, element: str, attribute: str, value: str) -> bool:
-    """Whether an attribute may hold what a person typed, and not a setting or a measure."""
-    if part.startswith("customXml/item") and "Props" not in part and not part.endswith(".rels"):
-        return True
-    if _DESIGN_PARTS.search(part) or element in _DESIGN_ELEMENTS or attribute in _DESIGN_ATTRIBUTES:
-        return False
-    return attribute in _WORDY_ATTRIBUTES or element in _WORDY_ELEMENTS or not _SETTING.fullmatch(value)
-
-
 class OfficeText:
-    def __init__(self, document: Document) -> None:
-        self.tree = TreeText()
-        self._document = document
+    def __init__(self, package: Package, document: Document) -> None:
+        self.tree, self.formulas = TreeText(), Formulas(document)
+        self._package, self._document = package, document
+        self._formulas: list[tuple[Callable[[], tuple[str, bool]], Write]] = []
+        self._piece_of_run = cache(lambda run: self.tree.bind(Piece(run.text or ""), partial(write_run, run)))
+        # Styles that a person named, by their names and their ids. An id such as "a0" could be any setting.
+        styles = package.trees.get("word/styles.xml", ())
+        own = (style for style in styles if style.get(tag_beside(style, "customStyle")) in ("1", "true"))
+        names = (value for style in own for each in (style, *style.findall("{*}name")) for value in each.values())
+        self._own_styles = {name for name in names if len(name) > 3 and not name.islower()}
 
-    def read_part(self, name: str, root: Element, skipped: frozenset[str] = frozenset()) -> None:
-        """Read all but the elements named in `skipped`, and what they hold."""
-        remove_copies(root)
-        waiting, headings = [root], _find_headings(root)
+    def read_part(self, name: str, sources: Mapping[Element, Source]) -> None:
+        root = self._package.trees[name]
+        is_custom = name.startswith("customXml/") and "Props" not in name and not name.endswith(".rels")
+        etree.strip_elements(root, *_COPIES, with_tail=False)
+        etree.strip_attributes(root, *_COPY_ATTRIBUTES)
+        waiting, sources = [(root, Source(), False)], {**find_sources(root), **sources}
         while waiting:
-            element = waiting.pop()
-            if (tag := local_name(element)) in skipped:
-                continue
-            self._read_attributes(name, element, tag)
-            if tag in _PARAGRAPHS and len(element):
-                self.read_paragraph(element, headings.get(element, ()))
-            elif not (tag in _RUN_TEXTS and any(local_name(up) in _PARAGRAPHS for up in element.iterancestors())):
-                self._read_own_text(name, element, tag)
+            element, source, in_paragraph = waiting.pop()
+            if own := sources.get(element):
+                source = own._replace(headings=own.headings + source.headings)
+            tag = local_name(element)
+            if is_custom:
+                self._read_custom(element, tag)
+            else:
+                self._read_attributes(name, element, tag, source)
+                if is_paragraph := (tag in _PARAGRAPHS and len(element)) or (tag == "sdtContent" and in_paragraph):
+                    self._read_paragraph(element, source.headings, is_body=tag != "sdtContent")
+                elif (element.text or "").strip() and not (tag in _RUN_TEXTS and in_paragraph):
+                    self._read_own_text(element, tag, source)
+                in_paragraph |= bool(is_paragraph)
             if element.tail and element.tail.strip():
                 self._document.add(self.tree.tail_of(element), is_body=False)
-            waiting += reversed(element)
+            waiting += [(child, source, in_paragraph) for child in reversed(element)]
 
-    def read_paragraph(self, paragraph: Element, headings: Sequence[str] = ()) -> list[Piece]:
-        """Read it as it is now and, if changes were tracked, as it was. Returns its pieces."""
+    def write(self) -> None:
+        self.tree.write()
+        for rewrite, write in self._formulas:
+            write(rewrite()[0])
+
+    def _read_paragraph(self, paragraph: Element, headings: tuple[str, ...], is_body: bool) -> None:
+        """Read it as it is now and, if changes were tracked, as it was."""
         now: list[Piece | str] = []
         before: list[Piece | str] = []
         codes: list[Piece | str] = []
         for element, change in _iter_runs(paragraph):
             tag = local_name(element)
-            part = _SPACING.get(tag) or self.tree.bind(Piece(element.text or ""), partial(_write_run, element))
+            part = _SPACING.get(tag) or self._piece_of_run(element)
             if tag in _FIELD_CODES:
                 codes.append(part)
                 continue
             now += [part] * (change not in _DELETED)
             before += [part] * (change not in _INSERTED)
         is_fallback = any(local_name(up) == "Fallback" for up in paragraph.iterancestors())
-        self._document.add(*now, headings=headings, is_body=not is_fallback)
-        if any(part not in now for part in before):
+        self._document.add(*now, headings=headings, is_body=is_body and not is_fallback)
+        if not set(before) <= set(now):
             self._document.add(*before, headings=headings, is_body=False)
         self._document.add(*codes, is_body=False)
-        return [part for part in now if isinstance(part, Piece)]
 
-    def _read_own_text(self, part: str, element: Element, tag: str) -> None:
-        text = element.text or ""
-        is_custom = part.startswith("customXml/")
-        is_measure = text.lstrip("-").replace(", ", "").strip().isdecimal() or text in ("true", "false")
-        if not text.strip() or (not is_custom and (tag in _SETTINGS or (is_measure and tag not in _NUMBERS_AS_TEXT))):
+    def _read_custom(self, element: Element, tag: str) -> None:
+        """Anyone's own XML, in which nothing is a setting and a name says what its value is."""
+        named = element.get("name") or element.get("key") or ""
+        places = [(key, value, partial(element.set, key)) for key, value in element.items()]
+        for key, text, write in [*places, (tag, element.text or "", partial(setattr, element, "text"))]:
+            if _BASE64.fullmatch(text.strip()) and not decode_base64_text(text.strip()):
+                write("")
+                self._document.left_out["file(s) in Base64"] += 1
+            elif _AUTHORS.fullmatch(name := key.rpartition("}")[2]):
+                self.tree.bind(self._document.add_author(text), write)
+            else:
+                self._add(text, write, *dict.fromkeys(filter(None, (name, named * (text != named), tag))))
+
+    def _read_own_text(self, element: Element, tag: str, source: Source) -> None:
+        text, parent, write = element.text or "", element.getparent(), partial(setattr, element, "text")
+        if is_setting_text(str(element.tag), text) or self._read_special(tag, text, source, write):
             return
-        if tag in _AUTHORS:
-            self.tree.bind(self._document.add_author(text), partial(setattr, element, "text"))
-        elif tag.endswith(("Header", "Footer")):
-            self._read_sheet_header(element)
+        if tag.endswith(("Header", "Footer")):
+            self._read_around_codes(text, write)
+        elif tag in ("v", "pt"):  # a point of a chart, which is left out if it was a number
+            point = parent if tag == "v" and parent is not None else element
+            is_number = not text.strip("-+0123456789.eE")
+            self._add(source.show(text), (lambda _: remove_element(point)) if is_number else write, *source.headings)
         else:
-            parent = element.getparent()
-            heading = tag if is_custom else parent.get("name", "") if parent is not None else ""
-            self.tree.bind(
-                self._document.add_text(text, [heading] * bool(heading), tag == "text"), partial(_write_value, element)
-            )
+            heading = "" if parent is None else parent.get("name", "")
+            piece = self._document.add_text(text, [heading] * bool(heading), tag == "text")
+            self.tree.bind(piece, partial(_write_value, element))
 
-    def _read_sheet_header(self, element: Element) -> None:
-        pieces = [Piece(text) for text in _HEADER_CODE.split(element.text or "")]
+    def _read_attributes(self, part: str, element: Element, tag: str, source: Source) -> None:
+        for key, value in element.items():
+            name, write = key.rpartition("}")[2], partial(element.set, key)
+            if self._read_special(f"{tag}@{name}", value, source, write):
+                continue
+            if name == "Target":
+                if element.get("TargetMode") == "External":
+                    self._add(value, partial(_write_target, element))
+            elif tag == "lvlText":
+                self._read_around_codes(value, write)
+            elif (tag, name) == ("dateGroupItem", "day"):
+                date = "-".join(element.get(unit, "").zfill(2) for unit in ("year", "month", "day"))
+                self._add(date, lambda _: remove_element(element), *source.headings)
+            elif holds_value(tag, name):
+                named = [element.get(tag_beside(element, "name"), "")] * (tag == "docVar")
+                write = partial(_delete_attribute, element, key) if tag == "rangePr" else write
+                self._add(source.show(value), write, *named, *source.headings)
+            elif value in self._own_styles or not (is_setting(part, tag, key, value) or element.get("builtinId")):
+                self._add(value, write)
+
+    def _read_special(self, place: str, text: str, source: Source, write: Write) -> bool:
+        """Read an author, a formula or a number format. A place is "element" or "element@attribute"."""
+        if _AUTHORS.fullmatch(place):
+            self.tree.bind(self._document.add_author(text), write)
+        elif _FORMULAS.fullmatch(place):
+            rewrite = partial(self.formulas.rewrite, text, source, is_list=place == "formula1")
+            rewrite()
+            self._formulas.append((rewrite, write))
+        elif place.endswith("formatCode"):
+            words = "".join(map("".join, _FORMAT_TEXT.findall(text))).replace("\\", "")
+            self._add(words * any(map(str.isalnum, words)), lambda _: write("General"))
+        else:
+            return False
+        return True
+
+    def _read_around_codes(self, text: str, write: Write) -> None:
+        pieces = [Piece(text) for text in _CODES.split(text)]
         self._document.add(*(" " if at % 2 else piece for at, piece in enumerate(pieces)), is_body=False)
         for piece in pieces:
-            self.tree.bind(piece, lambda _: setattr(element, "text", "".join(each.new for each in pieces)))
+            self.tree.bind(piece, lambda _: write("".join(each.new for each in pieces)))
 
-    def _read_attributes(self, part: str, element: Element, tag: str) -> None:
-        for key, value in element.items():
-            name = key.rpartition("}")[2]
-            if name in _AUTHORS or (tag, name) == ("person", "displayName"):
-                self.tree.bind(self._document.add_author(value), partial(element.set, key))
-            elif name == "Target":
-                if element.get("TargetMode") == "External":
-                    self.tree.bind(self._document.add_text(value), partial(_write_target, element))
-            elif holds_words(part, tag, name, value):
-                self.tree.bind(self._document.add_text(value), partial(element.set, key))
-
-
-def remove_copies(root: Element) -> None:
-    for element in list(root.iter()):
-        if local_name(element) in _COPIES:
-            remove_element(element)
-        for key in [key for key in element.keys() if key.rpartition("}")[2] in _COPY_ATTRIBUTES]:  # noqa: SIM118
-            del element.attrib[key]
+    def _add(self, text: str, write: Write, *headings: str) -> None:
+        self.tree.bind(self._document.add_text(text, headings), write)
 
 
 def _iter_runs(holder: Element, change: str = "") -> Iterator[tuple[Element, str]]:
@@ -157,20 +197,7 @@ def _iter_runs(holder: Element, change: str = "") -> Iterator[tuple[Element, str
             yield from _iter_runs(element, tag if tag in _DELETED or tag in _INSERTED else change)
 
 
-def _find_headings(root: Element) -> dict[Element, list[str]]:
-    """For the first paragraph of each cell of each table."""
-    found: dict[Element, list[str]] = {}
-    for table in root.iter("{*}tbl"):
-        headings = Headings()
-        for row in (row for row in table.iter("{*}tr") if next(row.iterancestors("{*}tbl")) is table):
-            cells = row.findall("{*}tc")
-            texts = ["".join(run.text or "" for run in cell.iter("{*}t")) for cell in cells]
-            pairs = zip(cells, headings.of_row(texts), strict=True)
-            found |= {first: own for cell, own in pairs if (first := cell.find("{*}p")) is not None}
-    return found
-
-
-def _write_run(element: Element, text: str) -> None:
+def write_run(element: Element, text: str) -> None:
     element.text = text
     if "drawingml" not in str(element.tag):
         element.set(_KEEPS_SPACE, "preserve")
@@ -186,3 +213,7 @@ def _write_value(element: Element, text: str) -> None:
 
 def _write_target(link: Element, target: str) -> None:
     link.set("Target", quote(target, safe="%/:?&=#@+,;!$'()*~\\"))
+
+
+def _delete_attribute(element: Element, key: str, text: str) -> None:
+    element.attrib.pop(key, "")

@@ -88,7 +88,7 @@ def test_pictures_and_unknown_objects_are_left_out_and_named(redact_file):
 
 
 def test_a_file_in_which_a_marked_phrase_survives_is_withheld(redact_file, monkeypatch):
-    monkeypatch.setattr(office_text, "_write_run", lambda element, text: None)
+    monkeypatch.setattr(office_text, "write_run", lambda element, text: None)
     out, result = redact_file("a.docx", docx(NAMED))
     assert not out.exists()
     assert "still in it when it was read again" in result["withheld"][0]["cause"]
