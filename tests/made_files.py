@@ -1,10 +1,12 @@
-"""Word, PDF and mail files that the tests make for themselves."""
+"""Word, Excel, PDF and mail files that the tests make for themselves."""
 
 import io
+import re
 import subprocess
 import zipfile
 from email.message import EmailMessage
 
+import openpyxl
 import pikepdf
 from PIL import Image, ImageDraw, ImageFont
 
@@ -22,6 +24,11 @@ def run(text, bold=False):
 
 def paragraph(*runs):
     return "<w:p>" + "".join(each if each.startswith("<") else run(each) for each in runs) + "</w:p>"
+
+
+def row(*cells):
+    """A row of a Word table. A cell is a text, or its XML."""
+    return "<w:tr>" + "".join(c if c.startswith("<") else f"<w:tc>{paragraph(c)}</w:tc>" for c in cells) + "</w:tr>"
 
 
 def word_part(tag, content):
@@ -43,8 +50,30 @@ def docx(body, parts=None, links=()):
         "word/document.xml": word_part("document", f"<w:body>{body}</w:body>"),
         "word/_rels/document.xml.rels": f'<Relationships xmlns="{package}/relationships">{listed}</Relationships>',
     }
+    return pack(files | (parts or {}))
+
+
+def sheet_part(tag, content):
+    return f'<{tag} xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main">{content}</{tag}>'
+
+
+def xlsx(table, parts=None, rows="", sheet="", book=""):
+    """A table in a workbook, with more XML as further rows, after the rows, and as defined names."""
+    made = openpyxl.Workbook()
+    for values in table:
+        made.active.append(values)
+    made.save(written := io.BytesIO())
+    files, cells = unzip(written), "xl/worksheets/sheet1.xml"
+    files[cells] = files[cells].replace("</sheetData>", f"{rows}</sheetData>{sheet}")
+    files["xl/workbook.xml"] = re.sub(
+        "<definedNames ?/>", f"<definedNames>{book}</definedNames>", files["xl/workbook.xml"]
+    )
+    return pack(files | (parts or {}))
+
+
+def pack(files):
     with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in (files | (parts or {})).items():
+        for name, content in files.items():
             archive.writestr(name, content)
     return packed.getvalue()
 

@@ -1,5 +1,6 @@
 """Excel workbooks, whole: every sheet with its formatting, formulas and comments, and the copies of its values."""
 
+import re
 from collections.abc import Iterator
 from copy import deepcopy
 from functools import partial
@@ -15,9 +16,10 @@ from macgraph.documents.office.text import OfficeText
 from macgraph.documents.records.fields import pick_unused_name, rename_columns
 from macgraph.documents.tree_text import Element
 
-_BOOK = "xl/workbook.xml"
+_BOOK, _PIVOT = "xl/workbook.xml", "pivotCacheDefinition"
 _IN_A_SHEET_NAME = str.maketrans("[]*?:/\\", "()xx---")
 _LONGEST_SHEET_NAME = 31
+_COMPARED_CELL = re.compile(r"(?<![\w!$])(\$?[A-Z]{1,3}\$?[1-9]\d*) ?[<=>]")
 
 
 def read_excel(content: bytes, document: Document) -> Save:
@@ -40,7 +42,7 @@ class _Workbook:
             self._text.tree.bind(document.add_text(name), partial(_rename_sheet, sheet))
         for element in (*book.iter("{*}definedName"), *self._iter("table", "table")):
             formulas.define(element.get("displayName") or element.get("name", ""))
-        named = (*book.iter("{*}definedName"), *self._iter("pivotCacheDefinition", "cacheField"))
+        named = (*book.iter("{*}definedName"), *self._iter(_PIVOT, "cacheField"))
         sources = {element: source_of(element, element.get("name", "")) for element in named}
         styles = [source_of(style) for listed in self._iter("styleSheet", "cellXfs") for style in listed]
         strings = [_keep_string(each) for name in self._list_parts("sst") for each in package.stream(name)]
@@ -50,20 +52,18 @@ class _Workbook:
         for name, cells in self._sheets.items():
             sources |= cells.read(document, formulas, self._find_copies(name))
         self._drop_caches(document)
-        self._old_items = {items: etree.tostring(items) for items in self._iter("pivotCacheDefinition", "sharedItems")}
+        self._old_items = {items: etree.tostring(items) for items in self._iter(_PIVOT, "sharedItems", "groupItems")}
         for name in package.trees:
             self._text.read_part(name, sources)
 
     def save(self) -> bytes:
         sheets = self._text.formulas.sheets
-        links = [
-            (each, sheets.get(each.get("sheet", ""))) for each in self._iter("pivotCacheDefinition", "worksheetSource")
-        ]
+        links = [(each, sheets.get(each.get("sheet", ""))) for each in self._iter(_PIVOT, "worksheetSource")]
         self._text.write()
         for link, sheet in links:
             if sheet is not None:
                 link.set("sheet", sheet.get("name", ""))
-        for fields in self._iter("pivotCacheDefinition", "cacheFields"):
+        for fields in self._iter(_PIVOT, "cacheFields"):
             _number_alike(list(fields), "name")
         for items, old in self._old_items.items():
             if etree.tostring(items) != old:
@@ -76,16 +76,20 @@ class _Workbook:
     def _list_parts(self, *kinds: str) -> list[str]:
         return [name for name, tree in self._package.trees.items() if local_name(tree) in kinds]
 
-    def _iter(self, kind: str, tag: str) -> Iterator[Element]:
-        return (each for name in self._list_parts(kind) for each in self._package.trees[name].iter(f"{{*}}{tag}"))
+    def _iter(self, kind: str, *tags: str) -> Iterator[Element]:
+        for name in self._list_parts(kind):
+            yield from self._package.trees[name].iter(*(f"{{*}}{tag}" for tag in tags))
 
     def _find_copies(self, sheet: str) -> dict[Element, Place]:
         """Filters, validations and conditional formats, each with a cell whose like it may quote."""
         found = {}
         for tree in (self._package.trees[sheet], *self._package.list_linked(sheet, "/table")):
-            for element in tree.iter("{*}filterColumn", "{*}dataValidation", "{*}conditionalFormatting"):
-                ranges = (up.get("sqref") or up.get("ref") for up in (element, *element.iterancestors()))
-                top, left, bottom, _ = find_bounds(element.findtext("{*}sqref") or next(filter(None, ranges), ""))
+            for element in tree.iter("{*}filterColumn", "{*}dataValidation", "{*}cfRule"):
+                holders = (element, *element.iterancestors())
+                ranges = (up.get("sqref") or up.get("ref") or up.findtext("{*}sqref") for up in holders)
+                top, left, bottom, _ = find_bounds(next(filter(None, ranges), ""))
+                if compared := _COMPARED_CELL.search("".join(map(str, element.itertext()))):
+                    left = find_bounds(compared[1])[1]
                 found[element] = min(top + 1, bottom), left + int(element.get("colId", 0))  # the top may be a header
         return found
 
@@ -94,7 +98,7 @@ class _Workbook:
         for link in self._iter("externalLink", "sheetData"):
             document.left_out["cached sheet(s) of linked workbooks"] += 1
             link.set("refreshError", "1")
-        for cache in self._iter("pivotCacheDefinition", "pivotCacheDefinition"):
+        for cache in self._iter(_PIVOT, _PIVOT):
             etree.strip_attributes(cache, "minValue", "maxValue", "minDate", "maxDate", "recordCount")
             cache.set("saveData", "0")
             if any("{" not in "".join(each.keys()) for each in cache.iter("{*}worksheetSource")):  # it has no r:id

@@ -8,9 +8,9 @@ from macgraph.documents.office.numbers import Source
 from macgraph.documents.tree_text import Element
 
 _TOKEN = re.compile(
-    r""""(?P<string>(?:[^"]|"")*+)"|'(?P<quoted>(?:[^']|'')++)'!|(?P<sheet>[\w.]++)!|\[(?P<column>[^\[\]\#]{2,}+)\]
-    |DATE\((?P<date>\d{4},\ ?\d\d?,\ ?\d\d?)\)
-    |[\w.]++\(|\$?[A-Z]{1,3}\$?\d++(?![\w.])|\$?\d++:\$?\d++|(?:TRUE|FALSE)\b  # functions, cells and rows
+    r""""(?P<string>(?:[^"]|"")*+)"|'(?P<quoted>(?:[^']|'')++)'!|(?P<sheet>[\w.]++)!
+    |\[(?!\d+\])(?P<column>[^\[\]\#]++)\]|DATE\((?P<date>\d{4},\ ?\d\d?,\ ?\d\d?)\)
+    |[\w.]++\(|\$?[A-Z]{1,3}\$?\d++(?![\w.])|\$?\d++:\$?\d++|(?i:true|false)\b  # functions, cells and rows
     |(?P<word>[\w.]++)""",
     re.VERBOSE,
 )

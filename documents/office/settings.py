@@ -12,48 +12,48 @@ _VALUES = _names("v value displayText lastValue stringValue1 stringValue2 startN
 _VALUES_IN_VAL = _names("filter customFilter listEntry default docVar inputCells")
 _WORDS = _names(
     """alt altText altTextSummary anchor caption comment descr description display error errorTitle grandTotalCaption
-    href instr name prompt promptTitle sheet string title tooltip totalsRowLabel"""
+    href instr location n name prompt promptTitle sheet string title tooltip totalsRowLabel"""
 )
-_WORDS_IN_VAL = _names("alias tag name tblCaption tblDescription lvlText helpText statusText sheetName")
+_WORDS_IN_VAL = _names("alias attr helpText mailSubject name sheetName statusText tag tblCaption tblDescription")
 _DESIGN_PARTS = re.compile(r"(?i)/fontTable\.xml|\[Content_Types")
 _DESIGN_ELEMENTS = _names(
-    """basedOn buFont compatSetting cs dateFormat ea f font gd lang latin link lsdException next numFmt numStyleLink
-    pStyle rFont rFonts rStyle sheet style styleLink sym tableStyle tableStyleInfo tableStyles tblStyle themeFontLang"""
+    """b basedOn buFont compatSetting cs dateFormat e ea extCalcPr f fileVersion font gd lang latin link lsdException
+    mathFont next numFmt numStyleLink pivotTableStyleInfo pStyle rc rFont rFonts rStyle sheet style styleLink sym
+    tableStyle tableStyleInfo tableStyles tblStyle themeFontLang x"""
 )
 _DESIGN_ATTRIBUTES = _names(
-    """Ignorable ObjectType ProgID Requires Type adj algorithmName codeName color color2 connectangles connectlocs
-    coordorigin coordsize fillcolor hash hashValue inset path points prefixMappings salt saltValue schemaLocation spans
-    sqref strokecolor style textboxrect uri workbookHashValue workbookSaltValue wrapcoords xpath"""
+    """Id Ignorable ObjectID ObjectType ProgID Requires TargetMode Type adj algorithmName codeName color color2
+    connectangles connectlocs coordorigin coordsize fillcolor font hash hashValue inset path points prefixMappings ref
+    salt saltValue schemaLocation spans sqref strokecolor style textboxrect type uri workbookHashValue workbookSaltValue
+    wrapcoords xpath"""
 )
-_MEASURE = r"-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?[a-z%]{0,2}"
+_MEASURE = r"(?>-?[0-9]*+\.?[0-9]*+(?:[eE][-+]?[0-9]+)?[a-z%]{0,2})"
 _MACHINE_VALUE = re.compile(
-    rf"""(?:{_MEASURE})?(?:,(?:{_MEASURE})?)*|[0-9]?[a-z][a-zA-Z]*[0-9]{{0,3}}[a-zA-Z]*|[0-9][A-Z][a-zA-Z]+[0-9]?
+    rf"""{_MEASURE}(?:,{_MEASURE})*|[0-9]?[a-z][a-zA-Z]*+[0-9]{{0,3}}[a-zA-Z]*|[0-9][A-Z][a-zA-Z]+[0-9]?
     |\#?[0-9A-Fa-f]{{2,8}}|\{{[0-9A-Fa-f-]{{36}}\}}|(?:\$?[A-Z]{{1,3}}\$?[0-9]{{1,7}}:?){{1,2}}  # colours, ids, cells
-    |[a-z]{{2}}-[A-Z]{{2}}|[0-9-]{{10}}T[0-9:.]+Z?|\#?_x0000_\w+""",
+    |[a-z]{{2}}-[A-Z]{{2}}|[0-9-]{{10}}T[0-9:.]+Z?|\#?_x0000_\w+|(?:urn:microsoft|http://schemas\.)\S+|\W+""",
     re.VERBOSE,
 )
-_DESIGN_TEXTS = _names("Application AppVersion align language revision sqref tableStyleId")
+_DESIGN_TEXTS = _names("Application AppVersion TextHAlign TextVAlign align language revision sqref tableStyleId")
 _WITH_MEASURES = re.compile(r"Drawing|[cC]hartStyle|extended-?[pP]roperties|office:excel")  # namespaces
 
 
-def holds_value(element: str, attribute: str) -> bool:
+def holds_value(element: str, attribute: str, value: str) -> bool:
     if attribute == "val":
-        return element in _VALUES_IN_VAL
-    return attribute in _VALUES or (element, attribute) == ("cfRule", "text")
+        return element in _VALUES_IN_VAL and value not in ("0", "1")  # as a check box has
+    return (attribute in _VALUES and element not in _DESIGN_ELEMENTS) or (element, attribute) == ("cfRule", "text")
 
 
 def is_setting(part: str, element: str, key: str, value: str) -> bool:
     attribute = key.rpartition("}")[2]
     if _DESIGN_PARTS.search(part) or element in _DESIGN_ELEMENTS or attribute in _DESIGN_ATTRIBUTES:
         return True
-    if attribute == "Id" or "relationships}" in key or (element == "name" and "/styles" in part):
+    if "relationships}" in key or (element == "name" and "/styles" in part):
         return True
-    is_typed = (
-        attribute in _WORDS or holds_value(element, attribute) or (attribute == "val" and element in _WORDS_IN_VAL)
-    )
+    is_typed = attribute in _WORDS or (attribute == "val" and element in _WORDS_IN_VAL)
     return not is_typed and bool(_MACHINE_VALUE.fullmatch(value))
 
 
 def is_setting_text(tag: str, text: str) -> bool:
     is_measure = not text.strip("-0123456789, \t\n") and bool(_WITH_MEASURES.search(tag))
-    return is_measure or text in ("true", "false") or tag.rpartition("}")[2] in _DESIGN_TEXTS
+    return is_measure or text.lower() in ("true", "false") or tag.rpartition("}")[2] in _DESIGN_TEXTS

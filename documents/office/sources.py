@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 from typing import NamedTuple
 
+from macgraph.documents.field_names import read_label
 from macgraph.documents.headings import Headings
 from macgraph.documents.office.numbers import Source
 from macgraph.documents.tree_text import Element
@@ -23,19 +24,23 @@ def find_headings(rows: Iterable[Row]) -> Iterator[dict[int, tuple[str, ...]]]:
     for row, below in pairwise(chain(rows, [Row(0, {}, {})])):
         texts = [row.texts.get(at, "") for at in range(max(row.texts, default=-1) + 1)]
         spans = {at: range(at, at + min(width, _WIDEST_CELL)) for at, width in row.widths.items() if at in row.texts}
-        is_title = len(texts) - texts.count("") == 1 and any(len(span) > 2 for span in spans.values())
-        split = [span for at, span in spans.items() if below.widths.get(at) != len(span) and not is_title]
-        beside = Headings().of_row(texts) if split else []  # a form's label would be lost among the repeats
-        for span in split:
-            texts += [""] * (span.stop - len(texts))
+        texts += [""] * (max((span.stop for span in spans.values()), default=0) - len(texts))
+        split = [span for at, span in spans.items() if below.widths.get(at) != len(span)]
+        for span in split if split and _may_be_header(texts, max(map(len, split))) else ():
             texts[span.start : span.stop] = [texts[at] or texts[span.start] for at in span]
         found = headings.of_row(texts)
-        own = {at: tuple(found[at]) for at in row.texts}
-        for at in row.texts if split else ():
-            own[at] = tuple(dict.fromkeys(chain(beside[at], *found[at : at + row.widths.get(at, 1)])))
-        yield own
+        merged = {at: tuple(dict.fromkeys(chain(*found[at : span.stop]))) for at, span in spans.items()}
+        yield {at: tuple(found[at]) for at in row.texts} | merged
         if below.number > row.number + 1:
             headings.of_row([])
+
+
+def _may_be_header(texts: list[str], width: int) -> bool:
+    """Whether a row with a merged cell is neither a title nor a form's labels and values."""
+    labels = [read_label(text) for text in texts if text.strip()]
+    names = [bool(label and label.is_name) for label in labels]
+    is_form = len(names) % 2 == 0 and all(names[::2]) and not any(names[1::2])
+    return not is_form and (len(labels) > 1 or width <= 2)
 
 
 def find_sources(root: Element) -> dict[Element, Source]:

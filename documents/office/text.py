@@ -31,9 +31,10 @@ _AUTHORS = re.compile(
     r"|person@displayName|userInfo@name"
 )
 _FORMULAS = re.compile(
-    r"f|formula[12]?|\w+Formula|definedName|hyperlink@location|cfvo@val|\w+@(?:formula|fmla[A-Z]\w+|refersTo)"
+    r"f|formula[12]?|\w+Formula|definedName|cfvo@val|\w+@(?:formula|fmla[A-Z]\w+|refersTo)"
     r"|(?:definedName|table|worksheetSource)@(?:name|displayName)"
 )
+_CELL_OR_NAME = re.compile(r".+![\w$:.]+|[^\W\d][\w:]*")
 _TYPED = frozenset({"created", "modified", "lastPrinted"})  # anything but a date makes the file invalid
 _CODES = re.compile(r'(&(?:"[^"]*"|K[0-9A-F+\-]{6}|\d+|[A-Z])|%\d)')  # in a sheet's header and a list's label
 _FORMAT_TEXT = re.compile(r'"([^"]*)"|((?:\\.)+)|\[\$([^\]-]*)')
@@ -64,7 +65,7 @@ class OfficeText:
         styles = package.trees.get("word/styles.xml", ())
         own = (style for style in styles if style.get(tag_beside(style, "customStyle")) in ("1", "true"))
         names = (value for style in own for each in (style, *style.findall("{*}name")) for value in each.values())
-        self._own_styles = {name for name in names if len(name) > 3 and not name.islower()}
+        self._own_styles = {name for name in names if len(name) > 3} - {"paragraph", "character", "table", "numbering"}
 
     def read_part(self, name: str, sources: Mapping[Element, Source]) -> None:
         root = self._package.trees[name]
@@ -81,11 +82,13 @@ class OfficeText:
                 self._read_custom(element, tag)
             else:
                 self._read_attributes(name, element, tag, source)
-                if is_paragraph := (tag in _PARAGRAPHS and len(element)) or (tag == "sdtContent" and in_paragraph):
-                    self._read_paragraph(element, source.headings, is_body=tag != "sdtContent")
+                if tag in _PARAGRAPHS and len(element):
+                    self._read_paragraph(element, source.headings, is_body=True)
+                    in_paragraph = True
+                elif tag == "sdtContent" and in_paragraph and source.headings:  # again, by itself and under its title
+                    self._read_paragraph(element, source.headings, is_body=False)
                 elif (element.text or "").strip() and not (tag in _RUN_TEXTS and in_paragraph):
                     self._read_own_text(element, tag, source)
-                in_paragraph |= bool(is_paragraph)
             if element.tail and element.tail.strip():
                 self._document.add(self.tree.tail_of(element), is_body=False)
             waiting += [(child, source, in_paragraph) for child in reversed(element)]
@@ -155,7 +158,7 @@ class OfficeText:
             elif (tag, name) == ("dateGroupItem", "day"):
                 date = "-".join(element.get(unit, "").zfill(2) for unit in ("year", "month", "day"))
                 self._add(date, lambda _: remove_element(element), *source.headings)
-            elif holds_value(tag, name):
+            elif holds_value(tag, name, value):
                 named = [element.get(tag_beside(element, "name"), "")] * (tag == "docVar")
                 write = partial(_delete_attribute, element, key) if tag == "rangePr" else write
                 self._add(source.show(value), write, *named, *source.headings)
@@ -166,7 +169,7 @@ class OfficeText:
         """Read an author, a formula or a number format. A place is "element" or "element@attribute"."""
         if _AUTHORS.fullmatch(place):
             self.tree.bind(self._document.add_author(text), write)
-        elif _FORMULAS.fullmatch(place):
+        elif _FORMULAS.fullmatch(place) or (place == "hyperlink@location" and _CELL_OR_NAME.fullmatch(text)):
             rewrite = partial(self.formulas.rewrite, text, source, is_list=place == "formula1")
             rewrite()
             self._formulas.append((rewrite, write))
