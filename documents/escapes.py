@@ -20,7 +20,8 @@ _INLINE_TAGS = (
 )
 _QUOTED = r"""\\*"[^"<]{0,4000}+"|'[^'<]{0,4000}+'|[^\s"'<>]++"""
 _INVISIBLE = r"[\p{Default_Ignorable_Code_Point}\p{Cf}\x00-\x08\x0e-\x1b\x7f]"
-_LINE_END = r"[ \t]?(?:\r?\n|(?:\\r)?\\n)[ \t]{0,12}+"
+_LINE_END = r"[ \t]{0,2}(?:\r?\n|(?:\\r)?\\n)(?:[ \t>]|\\t){0,24}+"
+_SECRET = r"(?i:pass(?:word|wd|phrase)?|pwd|secret|token|key)"
 _STRESS = r"(?:\*{1,3}+|_{1,2}+|~~|`)"
 
 ESCAPE = regex.compile(
@@ -31,6 +32,10 @@ ESCAPE = regex.compile(
           (?<![\w*]){_STRESS}(?=\w[^\n*_~`]{{0,120}}+(?<=\S)[*_~`])
         | {_STRESS}(?![\w*])(?<=(?<!\w)[*_~`]\w[^\n*_~`]{{0,120}}(?<=\S)[*_~`]{{1,3}})
         | \[(?=[^\[\]\n]{{1,120}}+\]\()
+      )
+    | (?P<literal>  # in "password: Xk7\nq2", it is no line break
+          \\++[nrtf](?=[^\s:=@\\"']{{0,64}}?[a-zA-Z])(?=[^\s:=@\\"']{{1,64}}+(?:["'\r\n]|$)|\w{{0,64}}?\d[^\s:=@]{{0,64}}+\s)
+          (?<={_SECRET}(?:["']?[ ]?[:=]|[ ]is)[ ]?[^\s,]{{1,64}}\\[nrtf])
       )
     | (?P<unicode>\\++u[dD][89abAB][[:xdigit:]]{{2}}\\++u[dD][c-fC-F][[:xdigit:]]{{2}}|\\++u[[:xdigit:]]{{4}})
     | (?P<bytes>\\++x[c-fC-F][[:xdigit:]](?:\\++x[89abAB][[:xdigit:]]){{1,3}}|\\++x[[:xdigit:]]{{2}})
@@ -53,6 +58,7 @@ MARKUP = ("colour", "tag", "stress")  # kinds that a redacted text needs, to sta
 _IS_INVISIBLE = regex.compile(_INVISIBLE)
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "f": "\f"}
 _DASHES = str.maketrans("‐‑‒−", "----")
+_LAST_HYPHEN = re.compile(r"-[ \t]{0,2}\r?\n")
 _TAG_NAME = regex.compile(r"\w+")
 _ESCAPE_STARTS = bytes(code for code in range(128) if chr(code) in "\\%&<*_`~[" or _IS_INVISIBLE.match(chr(code)))
 _BASE64_TO_X = bytes.maketrans((string.ascii_letters + string.digits + "+/").encode(), b"x" * 64)
@@ -62,7 +68,7 @@ def may_have_escapes(text: str) -> bool:
     """A quick prefilter for ESCAPE, which is False for most texts."""
     if not text.isascii() or len(text.encode().translate(None, _ESCAPE_STARTS)) < len(text):
         return True
-    return "-\n" in text or "-\r" in text or "- \n" in text or "- \r" in text or "-\t" in text
+    return "\n" in text and bool(_LAST_HYPHEN.search(text))
 
 
 def may_have_base64(text: str, digits: int = SHORTEST_BASE64) -> bool:
@@ -125,6 +131,7 @@ def _decode_tag(written: str) -> str:
 
 _DECODERS: dict[str, Callable[[str], str]] = {
     "tag": _decode_tag,
+    "literal": str,
     "unicode": _decode_unicode,
     "bytes": _decode_bytes,
     "escape": lambda written: _ESCAPED.get(written[-1], written[-1]),

@@ -26,7 +26,8 @@ class Headings:
         """Each cell's headings, nearest first. The lists are shared between rows, and are not to be changed."""
         if self._usual and (usual := self._as_usual(texts, *self._usual)):
             return usual
-        self._usual, row = None, {at: read_label(text) for at, text in enumerate(texts) if text.strip()}
+        cells = {at: read_label(text) for at, text in enumerate(texts) if text.strip()}
+        self._usual, row = None, {at: own for at, own in cells.items() if not at or texts[at] != texts[at - 1]}
         if not row:
             self._after_gap = True
             return [[] for _ in texts]
@@ -42,8 +43,8 @@ class Headings:
             elif not self._is_sure:
                 found[at] = sorted([label, *found[at]], key=lambda each: not each.is_specific)
         headings = [list(dict.fromkeys(label.text for label in own)) for own in found]
-        self._follow(row, names, is_header, is_form)
-        if self._is_sure and not self._in_form and not all(row.values()) and len(row) > 1:
+        self._follow(row, cells, names, is_header, is_form)
+        if self._is_sure and not self._in_form and not all(row.values()) and len(row) == len(cells) > 1:
             watched = [at for at, _ in self._list_general(row)] + [min(row)] * (not self._is_headed(row))
             self._usual = next(at for at in row if not row[at]), watched, headings
         return headings
@@ -57,12 +58,12 @@ class Headings:
         is_named = watched and any(label and label.is_name for label in map(read_label, (texts[at] for at in watched)))
         return None if is_named or read_label(texts[value_at]) else headings
 
-    def _follow(self, row: Row, names: list[int], is_header: bool, is_form: bool) -> None:
+    def _follow(self, row: Row, cells: Row, names: list[int], is_header: bool, is_form: bool) -> None:
         may_be_header = all(row.values()) and (len(names) == len(row) or not self._in_form)
         if is_form and self._in_form and not (self._is_sure or may_be_header):
             self._header, self._above = {}, {}  # it was the form's first row
-        elif is_header or (not self._is_sure and not self._has_data and _count_distinct(row) > self._width):
-            self._set_header(row, is_header)
+        elif is_header or (not self._is_sure and not self._has_data and len(row) > self._width):
+            self._set_header(cells, len(row), is_header)
         else:
             if may_be_header and (names or not self._is_sure) and self._breaks(row):
                 self._add_to_header(row)
@@ -71,7 +72,7 @@ class Headings:
 
     def _breaks(self, row: Row) -> bool:
         """Whether the table's layout changes here, as it does above a header."""
-        if self._after_gap or _count_distinct(row) > self._width or not (self._is_sure or self._has_data):
+        if self._after_gap or len(row) > self._width or not (self._is_sure or self._has_data):
             return True
         return any(not self._last.get(at, True) for at in row)
 
@@ -79,13 +80,13 @@ class Headings:
         labels = [label for label in row.values() if label]
         if len(labels) < len(row) or len({label.has_colon for label in labels}) > 1:
             return False
-        if _count_distinct(row) == 1:  # a title, unless the table has one column
+        if len(row) == 1:  # a title, unless the table has one column
             return self._width <= 1 and labels[0].is_specific and self._breaks(row)
         if self._in_form and len(row) == len(self._last) == 2 and not self._after_gap:
             return False
         return len(names) == len(row) or self._breaks(row)
 
-    def _set_header(self, row: Row, is_named: bool) -> None:
+    def _set_header(self, row: Row, width: int, is_named: bool) -> None:
         """The row above may be the upper half of the header, as "Phone" is above "Home" and "Work"."""
         upper = {} if self._has_data or self._after_gap else self._header
         labels = {at: label for at, label in row.items() if label}
@@ -93,9 +94,9 @@ class Headings:
         for at, label in labels.items():
             merged = upper.get(max((place for place in upper if place <= at), default=at), [])
             self._header[at] = [label, *(each for each in merged if each.is_name and not label.is_specific)][:3]
-        self._above, self._width, self._has_data = dict(self._header), _count_distinct(row), False
+        self._above, self._width, self._has_data = dict(self._header), width, False
         is_code = len(labels) == len(row) and all(label.text.islower() for label in labels.values())
-        self._is_sure = len(row) > 1 and (is_named or is_code)
+        self._is_sure = width > 1 and (is_named or is_code)
 
     def _add_to_header(self, row: Row) -> None:
         for at, label in row.items():
@@ -109,7 +110,7 @@ class Headings:
         is_free = self._after_gap or self._in_form or len(row) == 2 < self._width or not self._is_headed(row)
         alternates = len(row) % 2 == 0 and all(row[at] for at in places[::2]) and not set(names) & set(places[1::2])
         for number, (place, at) in enumerate(pairwise(places)):
-            if (label := row[place]) and place not in pairs and label != row[at]:
+            if (label := row[place]) and place not in pairs:
                 is_paired = is_free and (len(row) == 2 or (alternates and label.is_name and number % 2 == 0))
                 if is_paired or label.has_colon or (label.is_specific and (place, at) in general):
                     pairs[at] = place, label
@@ -133,7 +134,3 @@ class Headings:
 
 def _find_names(row: Row) -> list[int]:
     return [at for at, label in row.items() if label and label.is_name]
-
-
-def _count_distinct(row: Row) -> int:
-    return len({label or at for at, label in row.items()})

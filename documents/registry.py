@@ -33,7 +33,7 @@ ADAPTERS = {
     "csv": Adapter("data_files.read_csv", (".csv", ".tsv"), is_prose=False),
     "json": Adapter("data_files.read_json", (".json",), is_prose=False),
     "jsonl": Adapter("data_files.read_json_lines", (".jsonl", ".ndjson"), is_prose=False),
-    "ics": Adapter("text.plain.read_calendar", (".ics", ".vcf"), is_prose=False),
+    "ics": Adapter("text.calendar.read_calendar", (".ics", ".vcf"), is_prose=False),
 }
 DOCUMENTS = ("docx", "pdf", "eml", "mbox", "html")  # a single file of any other kind is read as records
 HEAD_BYTES = 8192

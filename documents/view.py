@@ -6,10 +6,16 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
+import regex
+
 from macgraph.documents.escapes import ESCAPE, MARKUP, find_base64_texts, may_have_escapes, unescape
+from macgraph.documents.text_tables import find_cells
+from macgraph.documents.wrapping import find_wraps, may_have_wraps
 from macgraph.state.example import Cell, Example, Range, Span
 
 BREAK = "\n\n"  # no pattern matches across it
+
+_Edit = tuple[int, int, str]  # a range of the source, and what it reads as
 
 
 class _Piece(NamedTuple):
@@ -20,7 +26,7 @@ class _Piece(NamedTuple):
 
 
 class View:
-    """A text as rules read it: `text` has escapes resolved and inline markup taken out.
+    """A text as rules read it: `text` has escapes resolved, wrapped values joined, and inline markup taken out.
 
     What would be lost that way is read too: a tag's attributes, and text in Base64, follow as sections of their own.
     """
@@ -29,9 +35,9 @@ class View:
         self.source = self.text = source
         self._given_cells = cells
         self._pieces: list[_Piece] = []
-        encoded = find_base64_texts(source)
-        if encoded or (may_have_escapes(source) and ESCAPE.search(source)):
-            built = _Builder(source, encoded)
+        encoded, wraps = find_base64_texts(source), [*find_wraps(source)] if may_have_wraps(source) else []
+        if encoded or wraps or (may_have_escapes(source) and ESCAPE.search(source)):
+            built = _Builder(source, encoded, wraps)
             self.text, self._pieces, self._sections = "".join(built.parts), built.pieces, built.sections
             self._starts, self._markup = [piece.start for piece in built.pieces], built.markup
 
@@ -41,9 +47,9 @@ class View:
 
     @cached_property
     def cells(self) -> list[Cell]:
-        """The ranges of the view that stand under headings."""
+        """The ranges of the view that stand under headings: those that were given, and those of tables within it."""
         places = ((self.from_source(cell.start, cell.end), cell.headings) for cell in self._given_cells)
-        return [Cell(*place, headings) for place, headings in places if place]
+        return [Cell(*place, headings) for place, headings in places if place] + find_cells(self.text)
 
     def to_source(self, start: int, end: int) -> Range:
         """Map a range of the view to the source. One that runs on into another section ends with its own."""
@@ -72,7 +78,7 @@ class View:
         )
 
     def markup_within(self, start: int, end: int) -> str:
-        """The tags and colour codes inside a range of the source, without their attributes."""
+        """The colour codes, joined line breaks and tags inside a range of the source, without their attributes."""
         if self.is_plain:
             return ""
         inside = self._markup[bisect_left(self._markup, (start,)) : bisect_left(self._markup, (end,))]
@@ -93,7 +99,7 @@ def normalise_example(example: Example) -> Example:
 
 
 class _Builder:
-    def __init__(self, source: str, encoded: list[tuple[int, int, str]]) -> None:
+    def __init__(self, source: str, encoded: list[_Edit], wraps: list[_Edit]) -> None:
         self.parts: list[str] = []
         self.pieces: list[_Piece] = []
         self.sections: list[int] = []  # where each ends in the view
@@ -104,24 +110,31 @@ class _Builder:
             if self.sections:
                 self._add(BREAK, start, start, False)
             if decoded is None:
-                self._read(start, end)
+                self._read(start, end, [] if self.sections else wraps)
             else:
                 self._add(View(decoded).text, start, end, False)
             self.sections.append(self._length)
         self.markup.sort()
 
-    def _read(self, start: int, end: int) -> None:
+    def _read(self, start: int, end: int, wraps: list[_Edit]) -> None:
         source, done = self._source, start
-        for found in ESCAPE.finditer(source, start, end):
-            kind, written = str(found.lastgroup), found[0]
-            self._add(source[done : found.start()], done, found.start(), True)
-            done = found.end()
-            seen = unescape(kind, written) or " " * self._splits_words(written, done)
-            self._add(seen, found.start(), done, False)
+        edits: list[tuple[int, int, str | regex.Match[str]]] = [*wraps]
+        edits += ((*found.span(), found) for found in ESCAPE.finditer(source, start, end))
+        for first, last, found in sorted(edits, key=lambda each: (each[0], -each[1])):
+            if first < done:
+                continue
+            self._add(source[done:first], done, first, True)
+            done, written = last, source[first:last]
+            if isinstance(found, str):
+                self._add(found, first, last, False)
+                self.markup += [(first, last, written)] * (found != "\n" and not written.lstrip(" ").startswith(">"))
+                continue
+            kind = str(found.lastgroup)
+            self._add(unescape(kind, written) or " " * self._splits_words(written, last), first, last, False)
             if found["attributes"]:
                 self._pending.append((*found.span("attributes"), None))
             if kind in MARKUP:
-                self.markup.append((found.start(), done, written.replace(found["attributes"] or "", "")))
+                self.markup.append((first, last, written.replace(found["attributes"] or "", "")))
         self._add(source[done:end], done, end, True)
 
     def _splits_words(self, written: str, end: int) -> bool:

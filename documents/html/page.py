@@ -1,7 +1,6 @@
 """HTML: running text across inline tags, and attributes, comments, scripts and styles."""
 
 import re
-from collections import defaultdict
 from functools import partial
 from itertools import pairwise
 from typing import Literal
@@ -9,7 +8,7 @@ from typing import Literal
 from lxml import etree, html
 
 from macgraph.documents.document import Document, Piece, Save, UnreadableError
-from macgraph.documents.headings import Headings
+from macgraph.documents.html.labels import find_headings
 from macgraph.documents.text.plain import decode_text
 from macgraph.documents.tree_text import Element, TreeText
 
@@ -41,9 +40,10 @@ def read_markup(text: str, document: Document, is_body: bool = True) -> Save:
         return bytes
     tree = TreeText()
     method: Literal["xml", "html"] = "xml" if text.lstrip().startswith("<?xml") else "html"
-    _read_running_text(root, tree, document, is_body)
+    headings = find_headings(root)
+    _read_running_text(root, tree, document, headings, is_body)
     for element in (*root.itersiblings(preceding=True), *root.iter(), *root.itersiblings()):
-        _read_unseen(element, tree, document)
+        _read_unseen(element, tree, document, headings.get(element, []))
 
     def save() -> bytes:
         tree.write()
@@ -57,10 +57,11 @@ def holds_words(attribute: str, value: str) -> bool:
     return not (attribute in _LAYOUT or attribute.startswith("xmlns") or (attribute == "style" and "(" not in value))
 
 
-def _read_running_text(root: Element, tree: TreeText, document: Document, is_body: bool) -> None:
+def _read_running_text(
+    root: Element, tree: TreeText, document: Document, headings: dict[Element, list[str]], is_body: bool
+) -> None:
     parts: list[Piece | str] = []
-    pending: list[str] = []  # for the first text of a cell
-    headings = _find_headings(root)
+    pending: list[str] = []  # the headings of the cell that is being read
 
     def end_block() -> None:
         if any(isinstance(part, Piece) and part.text.strip() for part in parts):
@@ -69,13 +70,12 @@ def _read_running_text(root: Element, tree: TreeText, document: Document, is_bod
             texts = [part.text if isinstance(part, Piece) else part for part in parts]
             if any(before[-1].isalnum() and after[0].isalnum() for before, after in pairwise(texts)):
                 document.add(*(each for part in parts for each in (part, " ")), headings=pending, is_body=False)
-            pending.clear()
         parts.clear()
 
     for event, element in etree.iterwalk(root, events=("start", "end", "comment", "pi")):
         if event in ("start", "end") and element.tag not in _INLINE:
             end_block()
-            if element in headings:
+            if element in headings and element.tag != "input":
                 pending[:] = headings[element] * (event == "start")
         if event != "start":
             parts += [tree.tail_of(element)] if element.tail else []
@@ -86,27 +86,13 @@ def _read_running_text(root: Element, tree: TreeText, document: Document, is_bod
     end_block()
 
 
-def _find_headings(root: Element) -> dict[Element, list[str]]:
-    found: dict[Element, list[str]] = {}
-    tables: defaultdict[Element | None, Headings] = defaultdict(Headings)
-    for row in root.iter("tr"):
-        cells = list(row.iterchildren("td", "th"))
-        # A cell that holds a table is only layout, and reading each level whole would take quadratic time.
-        texts = ["" if cell.find(".//table") is not None else "".join(map(str, cell.itertext())) for cell in cells]
-        found |= zip(cells, tables[next(row.iterancestors("table"), None)].of_row(texts), strict=True)
-    for value in root.iter("dd"):
-        if (term := value.getprevious()) is not None and term.tag == "dt":
-            found[value] = Headings().of_row(["".join(map(str, term.itertext())), "value"])[1]
-    return found
-
-
 def _starts_a_word(element: Element, before: list[Piece | str]) -> bool:
     """Whether an inline tag parts two words, as in <b>Guest</b><i>Ms Roe</i>."""
     last, first = before[-1].text[-1] if before and isinstance(before[-1], Piece) else "", (element.text or "")[0]
     return element.tag == "sup" or (last.islower() and first.isupper())
 
 
-def _read_unseen(element: Element, tree: TreeText, document: Document) -> None:
+def _read_unseen(element: Element, tree: TreeText, document: Document, labels: list[str]) -> None:
     if not isinstance(element.tag, str) or element.tag in _UNSEEN:
         for name in _AUTHOR_TAG.findall(element.text or ""):  # Word writes its properties in a comment
             document.add_author(name)
@@ -115,9 +101,8 @@ def _read_unseen(element: Element, tree: TreeText, document: Document) -> None:
         if not holds_words(name, value):
             continue
         named = element.get("name", "") if name in ("content", "value") else ""
-        piece = (
-            document.add_author(value) if _AUTHOR.fullmatch(named) else document.add_text(value, [named] * bool(named))
-        )
+        own = [*labels * (name == "value"), *[named] * bool(named)]
+        piece = document.add_author(value) if _AUTHOR.fullmatch(named) else document.add_text(value, own)
         tree.bind(piece, partial(element.set, name))
 
 

@@ -2,29 +2,41 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from email import header
+from email.errors import MessageError
 from email.headerregistry import HeaderRegistry
 from email.message import MIMEPart
 from email.policy import default
-from email.utils import formataddr, quote, unquote
+from email.utils import formataddr, parsedate_to_datetime, quote, unquote
+from urllib import parse
 
 from macgraph.documents.document import Document, Piece
 from macgraph.documents.text.plain import decode_text
 
-_ADDRESSES = frozenset(
-    {"from", "to", "cc", "bcc", "reply-to", "sender", "resent-from", "resent-to", "resent-cc", "resent-bcc"}
-)
+Write = Callable[[], str]  # a part of a header as it is now to be written
+
+_ADDRESSES = re.compile(r"(?:resent-)?(?:from|to|cc|bcc|reply-to|sender)|return-path")
 _SHOWN = frozenset({"from", "to", "cc", "bcc", "subject", "date"})
 # The form of the old message, and signatures and keys that no longer hold for the new one.
 _DROPPED = re.compile(r"(?i)content-(?!id|description|location)|mime-version|arc-|autocrypt|.*-signature|x-face|face$")
-_IDS = frozenset({"message-id", "content-id", "in-reply-to", "references"})
-_VALID_ADDRESS = re.compile(r"[\w.+\-'=&/#]+@[\w.\-]+", re.ASCII)
-_NOWHERE = "@redacted.invalid"
+_IDS = frozenset({"message-id", "resent-message-id", "content-id", "in-reply-to", "references"})
+_VALID_ADDRESS = re.compile(r"[\w+\-'=&/#$%]+(?:\.[\w+\-'=&/#$%]+)*@[\w\-]+(?:\.[\w\-]+)*")
+# A stand-in is no address, id or date, so it is wrapped in one. Restoring unwraps it.
+_NOWHERE, _NEVER = "@redacted.invalid", "Thu, 01 Jan 1970 00:00:00 +0000"
+_WORD = r"=\?[^\s?]++\?\w\?[^\s?]*+\?="
 # One address at a time, since the standard parser gives up on a whole list for one fault, such as a semicolon.
 _MAILBOX = re.compile(
-    r"""(?P<name>"(?:[^"\\]|\\.){0,300}+"|[^<>,;:"]{0,300}+)\s*<(?P<angled>[^<>]{1,300}+)>
-    | (?P<bare>(?:"[^"]{1,300}+"|[^\s<>,;:"@]{1,300}+)@[^\s<>,;]++)(?:\s*\((?P<comment>[^)]{0,300}+)\))?""",
+    rf"""(?![\s,;:])(?:
+      (?P<name>(?:{_WORD}|"(?:[^"\\]|\\.){{0,300}}+"|[^<>,;:"]){{0,300}}+|(?:{_WORD}|[^<>;:"@]){{1,300}}+)
+      <(?P<angled>[^<>]{{1,300}}+)>
+    | (?P<bare>(?:"[^"]{{1,300}}+"|(?!{_WORD})[^\s<>,;:"@]{{1,300}}+)@[^\s<>,;]++)
+      (?:\s*\((?P<comment>[^)]{{0,300}}+)\))?
+    | (?:{_WORD}|"[^"]{{0,300}}+"|[^,;:])++(?P<group>(?=:))?)""",
     re.VERBOSE,
 )
+_ID = re.compile(r"<([^<>]++)>|\S+")
+_STRAY_BREAK = re.compile(r"[\r\n\v\f\x1c-\x1e]++(?![ \t])")
 _REGISTRY = HeaderRegistry()
 # A strict parser drops what it finds malformed, such as a stand-in, so only MIME's own headers are parsed.
 _REGISTRY.registry = {name: kind for name, kind in _REGISTRY.registry.items() if name.startswith(("content-", "mime-"))}
@@ -49,34 +61,78 @@ def read_headers(part: MIMEPart, document: Document, is_body: bool) -> Callable[
 
 
 def _read_header(name: str, raw: str, document: Document, is_body: bool) -> Callable[[MIMEPart], None]:
-    is_body, plain = is_body and name.lower() in _SHOWN, name.lower()
-    holds_addresses = plain in _ADDRESSES or (plain.endswith(("-to", "-from", "-cc", "-sender")) and "<" in raw)
-    pairs = list(map(_read_mailbox, _MAILBOX.finditer(" ".join(raw.split())))) if holds_addresses else []
-    if not pairs:
-        document.add(f"{name}: " * is_body, value := Piece(decode_header(raw)), is_body=is_body)
-        return lambda new: _set_header(new, name, value.new, is_raw=plain in _IDS)
-    people = [(Piece(decode_header(person)), Piece(decode_header(address))) for person, address in pairs]
-    listed = [part for person, address in people for part in (", ", person, " <" if person.text else "<", address, ">")]
-    document.add(f"{name}: ", *listed[1:], is_body=is_body)
-    document.owners += people
-    return lambda new: new.set_raw(name, ",\n ".join(_format_address(*pair) for pair in people))
-
-
-def _read_mailbox(found: re.Match[str]) -> tuple[str, str]:
-    address = found["angled"] or found["bare"]
-    person = unquote((found["name"] or found["comment"] or "").strip())
-    return person, unquote(address.removesuffix(_NOWHERE)) if address.endswith(_NOWHERE) else address
-
-
-def _set_header(part: MIMEPart, name: str, value: str, is_raw: bool) -> None:
-    value = " ".join(value.split())
-    if is_raw and value.isascii():  # a long id would be folded as encoded words, and match nothing
-        part.set_raw(name, value.replace(" ", "\n "))
+    is_body, plain, raw = is_body and name.lower() in _SHOWN, name.lower(), _STRAY_BREAK.sub(" ", raw)
+    parts: list[Piece | str] = [f"{name}: " * is_body]
+    if _ADDRESSES.fullmatch(plain) or (
+        plain.endswith(("-to", "-from", "-cc", "-sender")) and plain not in _IDS and "<" in raw
+    ):
+        write = _read_each(_MAILBOX, raw, lambda found: _read_mailbox(found, parts, document))
+    elif plain in _IDS:
+        write = _read_each(_ID, raw, lambda found: _read_id(found, parts))
     else:
-        part[name] = value
+        is_date, text = plain in ("date", "resent-date"), decode_header(raw)
+        parts.append(value := Piece(text[len(_NEVER) + 2 : -1] if text.startswith(f"{_NEVER} (") else text))
+        write = _keep_or(raw, [value], lambda: _format_date(value) if is_date else _encode(value, name))
+    document.add(*parts, is_body=is_body)
+    return lambda new: new.set_raw(name, write().encode(errors="surrogateescape").decode("ascii", "surrogateescape"))
 
 
-def _format_address(person: Piece, address: Piece) -> str:
-    written = " ".join(address.new.split()).encode("ascii", "replace").decode()
-    is_valid = _VALID_ADDRESS.fullmatch(written)
-    return formataddr((" ".join(person.new.split()), written if is_valid else f'"{quote(written)}"{_NOWHERE}'))
+def _read_each(item: re.Pattern[str], raw: str, read: Callable[[re.Match[str]], Write]) -> Write:
+    """Only separators and white space stand between the items."""
+    writers = {found.start(): read(found) for found in item.finditer(raw)}
+    return lambda: item.sub(lambda found: writers[found.start()](), raw)
+
+
+def _read_mailbox(found: re.Match[str], parts: list[Piece | str], document: Document) -> Write:
+    parts += [", "] * (len(parts) > 1)
+    if not (written := found["angled"] or found["bare"]):  # a group's name, or a name with no address
+        parts.append(name := Piece(decode_header(unquote(found[0].strip()))))
+        is_group = found["group"] is not None
+        return _keep_or(found[0], [name], lambda: f"{_format_name(name)} " if is_group else _format_address(name))
+    name = Piece(decode_header(unquote((found["name"] or found["comment"] or "").strip())))
+    address = Piece(decode_header(unquote(written.removesuffix(_NOWHERE))))
+    parts += name, " <" if name.text else "<", address, ">"
+    document.owners.append((name, address))
+    form = "{} <{}>" if name.text else "{}<{}>" if found["angled"] else "{}{}"
+    return _keep_or(found[0], [name, address], lambda: form.format(_format_name(name), _format_address(address)))
+
+
+def _read_id(found: re.Match[str], parts: list[Piece | str]) -> Write:
+    text = decode_header(found[1] or found[0])
+    parts += "<", (own := Piece(parse.unquote(text.removesuffix(_NOWHERE)) if _NOWHERE in text else text)), "> "
+
+    def write() -> str:
+        is_valid = own.new.isascii() and _VALID_ADDRESS.fullmatch(own.new)
+        return f"<{own.new if is_valid else parse.quote(own.new).replace('.', '%2E') + _NOWHERE}>"
+
+    return _keep_or(found[0], [own], write)
+
+
+def _keep_or(raw: str, pieces: list[Piece], write: Write) -> Write:
+    """What is not marked stays as it was written, unless some of it could not be decoded, and so was not read."""
+    try:
+        str(header.make_header(header.decode_header(raw)) if "=?" in raw else raw)
+    except (MessageError, LookupError, ValueError):
+        return write
+    return lambda: write() if any(piece.replacements for piece in pieces) else raw
+
+
+def _encode(value: Piece, name: str) -> str:
+    return str(POLICY.fold(name, POLICY.header_factory(name, " ".join(value.new.split())))).partition(":")[2].strip()
+
+
+def _format_name(name: Piece) -> str:
+    return formataddr((" ".join(name.new.split()), "")).removesuffix(" <>")
+
+
+def _format_address(address: Piece) -> str:
+    written = " ".join(address.new.split())
+    return written if _VALID_ADDRESS.fullmatch(written) else f'"{quote(written)}"{_NOWHERE}'
+
+
+def _format_date(date: Piece) -> str:
+    written = " ".join(date.new.split())
+    with suppress(ValueError):
+        parsedate_to_datetime(written)
+        return written
+    return f"{_NEVER} ({written})"

@@ -109,7 +109,8 @@ def _read_leaf(part: MIMEPart, document: Document, is_body: bool) -> Fill | None
         raise UnreadableError("it is damaged: its parts have no boundaries")
     if kind.startswith("text/") and part.get_content_charset():
         content = _decode_body(content, part.get_content_charset()).encode()
-    if not (save := attach(document, content, name or f"unnamed{guess_extension(kind) or ''}")):
+    ending = ".ics" if content.lstrip().startswith(b"BEGIN:V") else guess_extension(kind) or ""
+    if not (save := attach(document, content, name or f"unnamed{ending}")):
         return None
     params = {"charset": "utf-8"} if kind.startswith("text/") else {}
     params |= {"method": method} if (method := str(part.get_param("method", ""))).isalpha() else {}  # of an invitation
@@ -122,9 +123,10 @@ def _read_body(part: MIMEPart, text: str, document: Document, is_body: bool) -> 
         return lambda new: new.set_content(save().decode(), "html")
     text = text.replace("\r\n", "\n")
     if str(part.get_param("delsp", "")).lower() == "yes":  # its lines may break in the middle of a word
-        text = re.sub(r"(?<!^--) \n(?:>+ ?)?", "", text, flags=re.MULTILINE)
+        text = re.sub(r"(?<!^--) \n>* ?", "", text, flags=re.MULTILINE)
     piece = document.add_text(text, is_body=is_body)
-    return lambda new: new.set_content(piece.new)
+    params = {"format": "flowed"} if str(part.get_param("format", "")).lower() == "flowed" else {}
+    return lambda new: new.set_content(piece.new, params=params)
 
 
 def _decode_body(content: bytes, charset: str | None) -> str:

@@ -60,6 +60,7 @@ def test_a_cell_has_exactly_its_columns_names(table, expected):
     [
         ("Name,Ann;SSN,555X", "SSN"),
         ("Password,X", "Password"),
+        ("Name,Name,Ann,Ann;Password,Password,X,", "Password"),
         ("Name,Ann;City,Rome;Password,secret;PIN,555X", "PIN"),
         ("Visitor,Ann Roe;Berth,555X", "Berth"),
         ("Name,Ann;SSN,536228741;Contact,Email;Password,X", "Password"),

@@ -1,6 +1,7 @@
 import base64
 import io
 import mailbox
+import re
 from email import message_from_bytes
 from email.policy import default
 
@@ -77,6 +78,64 @@ def test_an_address_is_restored_as_an_address(redact_file):
     out, _ = redact_file("a.eml", bytes(mail("Hello.")), vault="vault.json")
     macgraph.restore(out, vault="vault.json", out="back.eml")
     assert parse(out.with_name("back.eml"))["From"] == "desk@example.org"
+
+
+HEADERS = """From: Jörg <jörg@bücher.example>
+To: Team: "Roe, Ann" <a@example.org>,
+	b@example.org (Bo);, undisclosed-recipients:;
+Cc: Poe, Cy <c@example.org>; =?iso-8859-1?q?D=E9e?= <d@example.org>, Eve
+Return-Path: <>
+Date: Mon, 4 Jan 2027 10:00:00 +0100 (CET)
+Message-ID: <a81f.77c2@mail.example.org>
+References: <1@example.org>
+ <2@example.org>
+Subject: =?iso-8859-1?q?Gr=FC=DFe?=  twice
+"""
+
+
+def redact_headers(tmp_path, rules, headers=HEADERS, **options):
+    (tmp_path / "a.eml").write_text(f"{headers}\nHello.\n", encoding="utf-8")
+    macgraph.apply(rules, "a.eml", out="out.eml", redact=True, **options)
+    return tmp_path / "out.eml"
+
+
+def test_headers_that_are_not_marked_stay_as_they_were(tmp_path):
+    assert HEADERS in redact_headers(tmp_path, [{"pattern": "card"}]).read_text(encoding="utf-8")
+
+
+def test_marked_headers_are_valid_and_can_be_restored(tmp_path):
+    rules, headers = [{"pattern": "email"}, {"pattern": "date"}], HEADERS.replace("; =?", ", =?").replace(", Eve", "")
+    clean = parse(out := redact_headers(tmp_path, rules, headers, vault="vault.json"))
+    assert [name for name, value in clean.items() if value.defects] == []
+    assert next((group.display_name, len(group.addresses)) for group in clean["To"].groups) == ("Team", 2)
+    assert not re.search("example|Poe|2027", out.read_text(encoding="utf-8"))
+    macgraph.restore(out, vault="vault.json", out="back.eml")
+    back = (tmp_path / "back.eml").read_text(encoding="utf-8")
+    assert all(line in back for line in ("<jörg@bücher.example>", *HEADERS.splitlines()[5:9]))
+
+
+def test_a_header_that_could_not_be_decoded_is_not_copied(tmp_path):
+    subject = base64.b64encode("kim@example.org".encode("cp500")).decode()
+    assert subject not in redact_headers(tmp_path, [{"pattern": "email"}], f"Subject: =?x?b?{subject}?=\n").read_text()
+
+
+def test_a_contact_loses_its_name_with_its_address_and_keeps_the_rest(redact_file):
+    kept = b"BEGIN:VCARD\r\nFN:Front Desk\r\nNOTE:a long\r\n  note\r\nEND:VCARD\r\n"
+    card = "BEGIN:VCARD\r\nN:Varnok;Ilse;;Dr;\r\nFN:Ilse Var\r\n nok\r\nEMAIL;TYPE=work:x7@example.org\r\nNOTE:"
+    card += "Ilse Varnok grüßt. " + "ü" * 60 + "\r\nEND:VCARD\r\n"
+    clean = parse(redact_file("a.eml", bytes(mail("Hello.", ("a.vcf", card.encode() + kept))))[0])
+    written = next(iter(clean.iter_attachments())).get_payload(decode=True)
+    assert written.startswith(b"BEGIN:VCARD\r\nN:[REDACTED];[REDACTED];;Dr;\r\nFN:[REDACTED]\r\nEMAIL;TYPE=work:[RED")
+    assert "NOTE:[REDACTED] grüßt. " + "ü" * 60 in written.decode().replace("\r\n ", "")
+    assert written.endswith(kept)
+    assert max(map(len, written.splitlines())) <= 75
+
+
+def test_an_invitation_loses_the_names_of_its_attendees(redact_file):
+    event = b'BEGIN:VEVENT\nORGANIZER;CN="Varnok, Ilse";ROLE=CHAIR:mailto:x7@example.org\nEND:VEVENT\n'
+    clean = parse(redact_file("a.eml", bytes(mail("Hello.", ("a.ics", event))))[0])
+    written = next(iter(clean.iter_attachments())).get_payload(decode=True)
+    assert written.splitlines()[1] == b'ORGANIZER;CN="[REDACTED]";ROLE=CHAIR:mailto:[REDACTED]'
 
 
 def test_a_header_cannot_gain_a_line(redact_file):

@@ -1,0 +1,153 @@
+"""Tables within a text: drawn with bars, delimited, in SQL or in JSON. They may be cut short, or stand in prose."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from macgraph.documents.field_names import read_label
+from macgraph.documents.headings import Headings
+from macgraph.state.example import Cell, Range
+
+DEEPEST_PATH = 8
+
+_BAR, _GAP = "[|│┃║]", r"(?<=\S)  +(?=\S)"
+_NEXT_LINE = re.compile(r"\n(?<!\n\n)(?!\n)")
+_RULE = re.compile(r"[ |+:]*+[\-=─-╿][ |+:\-=─-╿]*+\r?(?:\n|\Z)")
+_STRING_START = re.compile(r"""[^\n]*["']: ?["']""")
+_STRING_END = re.compile(r"""["'](?:\s*+[}\]]|,\s*+["']\w+["']:)|\Z""")
+_COPY = re.compile(r"COPY [^\n(]+\(([^\n]+)\) FROM stdin;")  # as pg_dump writes a table
+_VCARD_PHONE = re.compile(r"TEL;[^:\n]{1,100}:([^\r\n]+)")
+_SHORT_NAME = re.compile(r"(?:[\w#/\-]+(?: [\w#/\-]+)?)?")
+_CELL = r' *+(?:"(?P<quoted>(?:[^"]|""){0,2000})" *?|(?P<bare>(?:\\\||.)*?))'
+_CELLS = {each: re.compile(rf"{_CELL}(?:(?P<more>{each})|\r?(?m:$))") for each in (_BAR, "\t", ";", ",", _GAP)}
+# The view has resolved escapes, so only a quote before a separator ends a string. One that holds JSON is looked into.
+_STRING = (
+    r"""(?P<quote>["'])(?![{\[]++\s*+(?:["'{]|\w+:))"""
+    r"(?:(?P<string>(?:''|(?!(?P=quote)\s*+(?:[,:)}\]]|$)).)*+)(?P=quote)|.*+)"
+)
+_NUMBER = r"(?<![\w$.])(?P<number>[+\-]?\d[\d.]*+)(?!\w)"
+_KEY = r"(?<!\w)(?P<word>[A-Za-z_]\w*+)(?=:)"
+_JSON = re.compile(rf"(?:{_STRING}|{_KEY})(?P<colon>\s*+:)?|{_NUMBER}|(?P<code>\w[(\[]|f(?=\"))|[{{}}]|\n\n", re.DOTALL)
+_JSON_START = re.compile(r"""\{\s*+(?:["']|\w+:)""")
+_NAME_KEY = re.compile(r"(?i)(?:field|attribute)?_?(?:name|key|label|type|id|question|system|kind|)")
+_VALUE_KEY = re.compile(r"(?i)\w*values?|value\w*|val|answer|text|content|data|number")
+_VALUES = re.compile(r"\)\s*+(?:VALUES?|[Vv]alues?)\s*+(?=\()")
+_SQL = re.compile(rf"{_STRING}|{_NUMBER}|[(),;]", re.DOTALL)
+_NEXT_TUPLE = re.compile(r"\s*+,\s*+(?=\()")
+
+
+def find_cells(text: str) -> list[Cell]:
+    cells = [*_read_tables(text)] if text.count("\n") > 2 * text.count("\n\n") else []
+    cells += _read_json(text) if "{" in text else ()
+    cells += _read_inserts(text) if ")" in text else ()
+    cells += [Cell(*phone.span(1), ("TEL",)) for phone in _VCARD_PHONE.finditer(text)] if "TEL;" in text else ()
+    return cells
+
+
+def _read_tables(text: str) -> Iterator[Cell]:
+    at = string_end = 0
+    while following := _NEXT_LINE.search(text, at):
+        start, at = text.rfind("\n", 0, following.start()) + 1, following.end()
+        if string := _STRING_START.match(text, start):  # a table in a JSON string ends with it
+            start = string.end()
+            string_end = string_end if start < string_end else next(_STRING_END.finditer(text, start)).start()
+        stop = string_end if start < string_end else len(text)
+        headings, width = Headings(), 0
+        if copy := _COPY.match(text, start):
+            headings.of_row(copy[1].split(", "))
+        delimiter, start = ("\t", at) if copy else _find_header(text, start, at)
+        while delimiter and start < stop:
+            if rule := _RULE.match(text, start, stop):
+                start, at = rule.end(), max(at, rule.end())
+                continue
+            places, end = _split_row(text, start, stop, delimiter)
+            if len(places) < 2 or (width and len(places) != width and text.startswith(", ", places[0][1])):
+                break
+            if len(places) == width + 1 and delimiter == _GAP:  # a data frame's index has no name
+                del places[0]
+            for place, own in zip(places, headings.of_row([text[slice(*each)] for each in places]), strict=True):
+                yield from [Cell(*place, tuple(own))] if own and place[0] < place[1] else ()
+            start, at, width = end, max(at, end), width or len(places)
+
+
+def _find_header(text: str, start: int, below: int) -> tuple[str, int]:
+    """A table's delimiter and where its header starts, if this line is one. Prose and code have commas too."""
+    line, is_ruled = text[start:below], _RULE.match(text, below)
+    for delimiter in (each for each in _CELLS if re.search(each, line)):
+        if delimiter == _BAR and (is_ruled or re.match(_BAR, line.lstrip())):
+            return delimiter, start
+        for first in dict.fromkeys((start + line.rfind(": ") + 2 if ": " in line else start, start)):
+            texts = [each.strip(' "\r\n') for each in re.split(delimiter, text[first:below])]
+            names = [label for label in map(read_label, texts) if label and label.is_name]
+            if sum(map(bool, texts)) < 2 or not any(label.is_specific for label in names):
+                continue
+            is_plain = all(map(_SHORT_NAME.fullmatch, texts))
+            if f"{delimiter} " not in text[first:below] and (is_plain or 2 * len(names) > len(texts)):
+                return delimiter, first
+            is_alike = len(_split_row(text, below, len(text), delimiter)[0]) == len(texts) and all(texts)
+            if is_plain and is_alike and 2 * len(names) > len(texts) and not line.lower().startswith("select "):
+                return delimiter, first
+    return "", start
+
+
+def _split_row(text: str, at: int, stop: int, delimiter: str) -> tuple[list[Range], int]:
+    """The ranges of a row's cells, and where the next line starts."""
+    places = []
+    while found := _CELLS[delimiter].match(text, at, stop):
+        part, at = "bare" if found["quoted"] is None else "quoted", found.end()
+        places.append((found.start(part), found.start(part) + len(found[part].rstrip())))
+        if not found["more"]:
+            break
+    return places, text.find("\n", at, stop) + 1 or stop
+
+
+@dataclass
+class _Object:
+    path: tuple[str, ...]
+    key: str = ""
+    names: list[str] = field(default_factory=list)  # the "ssn" of {"name": "ssn", "value": ...}
+    values: list[Cell] = field(default_factory=list)
+
+
+def _read_json(text: str) -> Iterator[Cell]:
+    """Also as Python and JavaScript print it, and within a string of other JSON."""
+    at = 0
+    while start := _JSON_START.search(text, at):
+        stack, at = [_Object(())], len(text)
+        for token in _JSON.finditer(text, start.start()):
+            inner, part = stack[-1], "string" if token["quote"] else "number"
+            path = (inner.key, *inner.path)[:DEEPEST_PATH] if inner.key else inner.path
+            if token["colon"] or token["code"]:
+                inner.key = token["word"] or token["string"] or ""
+            elif token[0] == "{":
+                stack.append(_Object(path))
+            elif token[0] == "}":
+                yield from _close(stack.pop())
+            elif token[part] and _NAME_KEY.fullmatch(inner.key) and len(token[part]) < 200:
+                inner.names.append(token[part])
+                yield from [Cell(*token.span(part), path)] if path else ()
+            elif token[part] and path:
+                inner.values.append(Cell(*token.span(part), path))
+            if len(stack) == 1 or token[0] == "\n\n":
+                at = token.end()
+                break
+        yield from (cell for unclosed in stack for cell in _close(unclosed))
+
+
+def _close(closed: _Object) -> Iterator[Cell]:
+    for start, end, (key, *path) in closed.values:
+        yield Cell(start, end, (*closed.names[:3] * bool(_VALUE_KEY.fullmatch(key)), key, *path))
+
+
+def _read_inserts(text: str) -> Iterator[Cell]:
+    at = 0
+    while values := _VALUES.search(text, at):
+        columns = text[max(at, text.rfind("(", at, values.start())) : values.start()].split(",")
+        at, depth, number = values.end(), 0, 0
+        for token in _SQL.finditer(text, at):
+            at, depth = token.end(), depth + (token[0] == "(") - (token[0] == ")")
+            number = number + (token[0] == "," and depth == 1) if depth else 0
+            if token[part := "string" if token["quote"] else "number"] and number < len(columns):
+                yield Cell(*token.span(part), (columns[number].strip(' \t\r\n(`"[]'),))
+            if token[0] == ";" or (token[0] == ")" and not depth and not _NEXT_TUPLE.match(text, at)):
+                break

@@ -1,0 +1,82 @@
+"""Tables, SQL and JSON within a text give their values headings."""
+
+import json
+
+import pytest
+
+import macgraph
+from macgraph.documents.view import View
+from macgraph.state.example import Cell
+
+pytestmark = pytest.mark.quick
+
+RULES = macgraph.load("builtin:identifiers")
+TABLES = [
+    "| name | ssn | password |\n|:--|--:|---|\n| Bo | | |\n| Ann \\| Poe | SSN | PASS |",
+    "name | ssn | password\n--- | --- | ---\nAnn | SSN | PASS",
+    "| **Name** | **SSN** | `Password` |\r\n|---|---|---|\r\n| Ann | SSN_ | `PASS` |\r\n",
+    "| Field | Value |\n|---|---|\n| City | Rome |\n| Password | PASS |\n| ssn | SSN |",
+    " id | ssn | password\n----+-----+------\n  1 | SSN | PASS\n(1 row)",
+    "-[ RECORD 1 ]---\nname     | Ann\nssn      | SSN\npassword | PASS",
+    "+----+-----+\n| ssn | password | city |\n+----+-----+\n| SSN | PASS | Rome |\n+----+-----+",
+    "┏━━┳━━┓\n┃ ssn ┃ password ┃\n┡━━╇━━┩\n│ SSN │ PASS │\n└──┴──┘",
+    "> | ssn | password |\n> |---|---|\n> | SSN | PASS |",
+    "Here it is, at last:\n```csv\nname,ssn,password\nAnn,SSN,PASS\n```\nThanks, Bo",
+    "Found, as CSV: name, ssn, password\nAnn, SSN, PASS\nThanks, Bo",
+    'hire,note,ssn,password\n"Poe, Ann","two\nlines, ""quoted""",SSN,"PASS"',
+    "name;ssn;password\r\nAnn;SSN;PASS\r\n",
+    "name\tssn\tpassword\n\tSSN\tPASS",
+    "name|ssn|password\nAnn|SSN|PASS",
+    "  name        ssn     password\n0  Ann  SSN  PASS",
+    "INSERT INTO t (name, `ssn`, at, \"password\") VALUES ('O''Neil, (Ann)', SSN, now(), 'PASS');",
+    f"INSERT INTO t (note, ssn, password) VALUES ('{'a, b ' * 900}'', c', SSN, 'PASS');",
+    "insert into t(ssn,password,n)\nvalues (NULL, ?, 1),\n ('SSN', md5('PASS'), 2); select ('x', 'y')",
+    "COPY public.t (name, ssn, password) FROM stdin;\nAnn\tSSN\tPASS\n\\.",
+    'Got {"ssn": {"ok": true, "value": SSN}, "password": {"length": 11, "history": ["PASS"]}, "city": "Rome"}',
+    '[{"name": "ssn", "value": "SSN"}, {"value": "PASS", "key": "password"}, {"name": "city", "value": "Rome"}]',
+    "{'fields': [{'label': 'ssn', 'answer': 'SSN'}, {'Name': 'password', 'Value': 'PASS'}], 'n': \"Ann's\"}",
+    '{\n  ssn: {\n    kind: "full",\n    value: "SSN"\n  },\n  password: {\n    is: "PASS"}',
+]
+
+
+def fill(table, ssn, password):
+    return table.replace("SSN_", ssn).replace("**SSN", "**ssn").replace("SSN", ssn).replace("PASS", password)
+
+
+@pytest.mark.parametrize("table", TABLES)
+@pytest.mark.parametrize("in_json", [False, True])
+def test_only_the_values_under_private_headings_are_marked(table, in_json):
+    text = f"Before.\n\n{fill(table, '536228741', 'tulipgarden')}\n\nAfter, and so on."
+    text = json.dumps({"ok": 1, "result": text.split("\n\n")[1], "more": "no"}) if in_json else text
+    assert sorted(mark["text"] for mark in RULES.invoke(text)) == ["536228741", "tulipgarden"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Hello, I forgot my password, sorry\nAnn, Bo, Cy",
+        "cat a.txt | grep password | wc\nls | sort | head",
+        "SELECT name, password\nFROM staff, logins",
+        "from a import (\n    Secret,\n    other,\n)",
+        "connect(user, password,\n    host, port)",
+        "f({password: settings.get('x')})",
+        "Reset the password.  Then wait.\nIt is quick.  Thanks.",
+        "10:01 | INFO | password | changed\n10:02 | INFO | disk | full",
+        "def f(name, password):\n    return g(name, other)",
+    ],
+)
+def test_prose_and_code_are_no_tables(text):
+    assert View(text).cells == []
+
+
+def test_a_heading_in_a_text_counts_against_a_mark():
+    text = "| region | revenue |\n|---|---|\n| West | 2125550187 |"
+    assert RULES.redact(text) == text
+
+
+@pytest.mark.parametrize(
+    "piece", ['{"a', '{"a":', "{'a':'", ") VALUES (", "name,ssn\n", '"name,', "|\n", "a  b\n", "-"]
+)
+def test_text_that_would_stall_a_search_is_read_to_its_end(piece):
+    text = piece * 10_000 + "\n\nssn,b\n536228741,c"
+    assert Cell(len(text) - 11, len(text) - 2, ("ssn",)) in View(text).cells
