@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from macgraph._loading import open_applier
 from macgraph.documents.outputs import STANDARD
 from macgraph.documents.sources import Source
-from macgraph.engine.applier import OnProgress
+from macgraph.engine.engine import OnProgress
 from macgraph.engine.exports import ExportFormat, export_constitution
+from macgraph.engine.loading import configure, load_engine
 from macgraph.engine.treatments.stand_ins import Style
 from macgraph.engine.vault.vault import Vault
-from macgraph.jobs.job import run_job
-from macgraph.jobs.restoring import restore_documents
+from macgraph.jobs.job import apply_to_documents, restore_documents
 from macgraph.rules.files import RuleSource, read_constitution
 from macgraph.state.errors import InputError
 from macgraph.store.files import write_atomically
@@ -51,10 +50,13 @@ def apply(
         check_target(Path(vault), constitution, documents, out)
         if isinstance(documents, str | os.PathLike) and Path(documents).resolve() in Path(vault).resolve().parents:
             raise InputError(f"{vault} is inside {documents} and would be read as an input; choose another --vault.")
-    loaded = getattr(constitution, "applier", None)
-    applier = loaded.with_options(**settings) if loaded else open_applier(cast(RuleSource, constitution), **settings)
+    loaded = getattr(constitution, "engine", None)
+    engine = configure(loaded, **settings) if loaded else load_engine(cast(RuleSource, constitution), **settings)
     style = "placeholder" if redact is True or (vault and not redact) else redact or None
-    return run_job(applier, documents, out, style, Path(vault) if vault else None, keep, scheduler, on_progress)
+    keep = [keep] if isinstance(keep, str) else keep
+    return apply_to_documents(
+        engine, documents, out, style, Path(vault) if vault else None, keep, scheduler, on_progress
+    )
 
 
 def restore(documents: Source, *, vault: str | os.PathLike[str] | Vault, out: str | os.PathLike[str]) -> dict[str, Any]:
@@ -74,7 +76,7 @@ def export(
 
     The result is also written to `out`, if that is given. It says what it leaves out, and so does the log.
     """
-    loaded = getattr(constitution, "applier", None)
+    loaded = getattr(constitution, "engine", None)
     stored = loaded.stored if loaded else read_constitution(cast(RuleSource, constitution))
     exported = export_constitution(stored, format)
     if out is not None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import secrets
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -9,24 +10,22 @@ from typing import Any, Self
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import run_in_executor
 
-from macgraph._loading import compile_apply_graph, open_applier
 from macgraph.documents.sources import Source
-from macgraph.engine.applier import Applier, OnProgress
+from macgraph.engine.analysing import add_known, analyse, read_texts
+from macgraph.engine.engine import Engine, OnProgress
 from macgraph.engine.evaluation import Evaluation
-from macgraph.engine.redactor import Redactor
+from macgraph.engine.loading import load_engine
+from macgraph.engine.redacting import Treatment, redact
 from macgraph.engine.treatments.stand_ins import Style
 from macgraph.engine.vault.vault import Vault
 from macgraph.labels.dataset import Dataset
-from macgraph.labels.texts import open_documents
+from macgraph.labels.texts import open_texts
 from macgraph.models.objects import Objects
 from macgraph.models.tracing import TraceMode
 from macgraph.rules.corrections import Corrections
 from macgraph.rules.files import (
     RuleSource,
-    read_constitution,
     read_rule_corrections,
-    read_rule_weights,
-    read_run_retrieval,
     read_unverified,
 )
 from macgraph.state.endpoints import Endpoint
@@ -46,33 +45,37 @@ class Constitution(Runnable[Text, Any]):
     when the model gave none.
     """
 
-    def __init__(self, applier: Applier) -> None:
-        self.applier = applier  # for macgraph's own use; like every subpackage, it may change in any release
-        self._redactor: Redactor | None = None
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine  # for macgraph's own use; like every subpackage, it may change in any release
         self.summary: dict[str, Any] | None = None  # of the run, when this came from `learn`
+        self._key = secrets.token_bytes(32)  # a copy on a worker gives the same pseudonyms
+        self._treatments: dict[Style, Treatment] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_treatments": {}}
 
     @property
     def rules(self) -> list[str]:
-        return [rule["text"] for rule in self.applier.stored.rules]
+        return [rule["text"] for rule in self.engine.stored.rules]
 
     @property
     def scores(self) -> dict[str, Any]:
         """What was measured on validation and test data when the rules were learned."""
-        return dict(self.applier.plan.scores)
+        return dict(self.engine.scores)
 
     def __repr__(self) -> str:
         return f"Constitution(rules={self.rules!r})"
 
     def __str__(self) -> str:
-        return number_rules(self.applier.stored.rules)
+        return number_rules(self.engine.stored.rules)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the constitution, and beside it its private files: any concepts' weights, and any corrections."""
-        if corrections := self.applier.corrections:
+        if corrections := self.engine.corrections:
             corrections.save(Path(path).parent)
-        if weights := self.applier.weights:
+        if weights := self.engine.weights:
             weights.save(Path(path).parent)
-        write_json(Path(path), self.applier.stored.model_dump(mode="json") | {"weights": weights and weights.digest})
+        write_json(Path(path), self.engine.stored.model_dump(mode="json") | {"weights": weights and weights.digest})
 
     def invoke(self, input: Text, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         return self.batch([input])[0]
@@ -80,16 +83,18 @@ class Constitution(Runnable[Text, Any]):
     def batch(
         self, inputs: list[Text], config: Any = None, *, return_exceptions: bool = False, **kwargs: Any
     ) -> list[Any]:
-        if not inputs:
+        if not (inputs := _list_values(inputs)):
             return []
-        records = [item if isinstance(item, Mapping) else {"text": item} for item in inputs]
+        examples = list(
+            open_texts([item if isinstance(item, Mapping) else {"text": item} for item in inputs], "inputs")
+        )
         results: list[Any] = []
         try:
-            for example, answer, failure in self.applier.answer(list(open_documents(records, "inputs"))):
+            for example, (answer, failure) in zip(examples, self.engine.answer(examples), strict=True):
                 error = ModelError(f"Text {example.id} got no answer: {failure}.") if failure else None
                 if error and not return_exceptions:
                     raise error
-                results.append(error or self.applier.task.present(example.text, answer))
+                results.append(error or self.engine.task.present(example.text, answer))
         except ModelError:
             if not return_exceptions:
                 raise
@@ -102,22 +107,34 @@ class Constitution(Runnable[Text, Any]):
     ) -> list[Any]:
         return await run_in_executor(None, self.batch, inputs, return_exceptions=return_exceptions)
 
-    @property
-    def redactor(self) -> Redactor:
-        """For macgraph's own use."""
-        self._redactor = self._redactor or Redactor(self.applier)
-        return self._redactor
-
     def redact(self, text: str, *, vault: Vault | None = None, style: Style = "placeholder") -> str:
         """The text with stand-ins. With a `vault`, they are numbered, and `vault.restore` puts the values back."""
-        return self.redactor.redact([text], style, vault)[0]
+        return self.redact_batch([text], vault=vault, style=style)[0]
 
     def redact_batch(
         self, texts: Iterable[str], *, vault: Vault | None = None, style: Style = "placeholder"
     ) -> list[str]:
+        """With a vault, the texts are one conversation. A data frame's missing value comes back as it is."""
         if isinstance(texts, str):
             raise InputError("redact_batch takes a list of texts; for one text, call redact.")
-        return self.redactor.redact(list(texts), style, vault)
+        given, treatment = _list_values(texts), self.choose_treatment(style, vault)
+        documents = read_texts(["" if _is_missing(text) else text for text in given])
+        found = analyse(self.engine, documents)
+        if vault:
+            found = add_known(self.engine, [document.text for document in documents], found, vault.list_labelled())
+        redacted = [redact(*pair, treatment) for pair in zip(documents, found, strict=True)]
+        for text, new in zip(given, redacted, strict=True):
+            if vault and not _is_missing(text):
+                vault.note_redacted(text, new)
+        return [text if _is_missing(text) else new for text, new in zip(given, redacted, strict=True)]
+
+    def choose_treatment(self, style: Style, vault: Vault | None = None) -> Treatment:
+        """For macgraph's own use."""
+        if vault:
+            return Treatment(self.engine, style, vault)
+        return self._treatments.get(style) or self._treatments.setdefault(
+            style, Treatment(self.engine, style, key=self._key)
+        )
 
     async def aredact(self, text: str, *, vault: Vault | None = None, style: Style = "placeholder") -> str:
         return await asyncio.to_thread(self.redact, text, vault=vault, style=style)
@@ -134,19 +151,29 @@ class Constitution(Runnable[Text, Any]):
 
         With `misses`, each labelled span that is not wholly marked is listed too.
         """
-        return Evaluation(self.applier, examples).run(on_progress, misses)
+        return Evaluation(self.engine, examples).run(on_progress, misses)
 
     def close(self) -> None:
         """Close the connections and the cache. Using the constitution again opens them again."""
-        self.applier.close()
-        if self._redactor:
-            self._redactor.applier.close()
+        self.engine.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _list_values(column: Iterable[Any]) -> list[Any]:
+    """Python's own values, also from an Arrow array."""
+    return [value.as_py() if hasattr(value, "as_py") else value for value in column]
+
+
+def _is_missing(value: object) -> bool:
+    """None, NaN, or the NA and NaT of pandas."""
+    return (
+        value is None or (isinstance(value, float) and value != value) or type(value).__name__ in ("NAType", "NaTType")
+    )
 
 
 def load(
@@ -157,12 +184,12 @@ def load(
     trace: TraceMode = "off",
     **settings: Any,
 ) -> Constitution:
-    """Open a constitution file, a run folder, or a list of rules. No model is started until it is used.
+    """Open a constitution file, a run folder, or a list of rules or of those. No model is started until it is used.
 
     `settings` are those of docs/applying.md, such as `model`, `base_url` and `shots`. `examples` are the labelled
     examples to retrieve from, and `cache` is a file in which to keep replies.
     """
-    return Constitution(open_applier(path, examples=examples, cache=cache, trace=trace, **settings))
+    return Constitution(load_engine(path, examples=examples, cache=cache, trace=trace, **settings))
 
 
 def load_run_constitution(folder: RunFolder, objects: Objects) -> Constitution:
@@ -172,21 +199,18 @@ def load_run_constitution(folder: RunFolder, objects: Objects) -> Constitution:
     if settings.program or any(calling[name] != getattr(settings, name) for name in Endpoint.model_fields):
         calling["adapters"] = None  # they were for the agents alone
     calling = {name: objects.get(value, value) for name, value in calling.items()}
-    stored = read_constitution(folder.path)
-    calling["weights"] = read_rule_weights(folder.path, stored)
-    calling["corrections"] = read_rule_corrections(folder.path, stored)
-    constitution = Constitution(Applier(stored, calling | read_run_retrieval(folder.path, stored), compile_apply_graph))
+    constitution = Constitution(load_engine(folder.path, **calling))
     constitution.summary = folder.summary()
     return constitution
 
 
 def find_corrections(given: RuleSource | Constitution | None) -> Corrections | None:
     if isinstance(given, Constitution):
-        return given.applier.corrections
+        return given.engine.corrections
     return (
         read_rule_corrections(given, read_unverified(given)) if isinstance(given, str | os.PathLike | Mapping) else None
     )
 
 
 def as_rule_source(given: RuleSource | Constitution | None) -> RuleSource | None:
-    return given.applier.stored.model_dump(exclude={"corrections"}) if isinstance(given, Constitution) else given
+    return given.engine.stored.model_dump(exclude={"corrections"}) if isinstance(given, Constitution) else given

@@ -120,7 +120,7 @@ class Run:
         **settings: Any,
     ) -> "Run":
         """As `create`, for a probe. With no `data`, it takes the bundled questions."""
-        weights = settings["tagger"].applier.weights if isinstance(settings.get("tagger"), Constitution) else None
+        weights = settings["tagger"].engine.weights if isinstance(settings.get("tagger"), Constitution) else None
         tagger = {"tagger": as_rule_source(settings.pop("tagger"))} if "tagger" in settings else {}
         options, objects = set_aside_objects(settings)
         plan = fill_probe_prompts(plan_probe(options | tagger, data, test, start_from, traces, weights))

@@ -134,7 +134,7 @@ def _unheard() -> Iterator[None]:
 
 
 def _build_redactor(rules: RuleSource | Constitution) -> MessageRedactor:
-    return MessageRedactor((rules if isinstance(rules, Constitution) else load(rules)).redactor)
+    return MessageRedactor((rules if isinstance(rules, Constitution) else load(rules)).engine)
 
 
 def _restore_response(response: ModelResponse, vault: Vault) -> ModelResponse:

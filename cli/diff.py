@@ -61,4 +61,4 @@ def _compare_answers(old: str, new: str, documents: Path, settings: dict[str, An
     from macgraph.engine.differences import list_differences
 
     with load(old, **settings) as before, load(new, **settings) as after:
-        return list(list_differences(before.applier, after.applier, documents))
+        return list(list_differences(before.engine, after.engine, documents))

@@ -52,10 +52,10 @@ def evaluate(
     settings = o.read_settings(context)
     source, labelled = _fit_rules_to_data(constitution, d.build_data_file(data, context), settings.pop("task", None))
     rules = macgraph.load(source, examples=examples, cache=cache, trace=o.read_trace_mode(context), **settings)
-    if leak_limit is not None and rules.applier.stored.task != "spans":
+    if leak_limit is not None and rules.engine.stored.task != "spans":
         raise InputError("Only rules for spans can leak; leave out --max-leak.")
     if baseline and not isinstance(labelled, Dataset):  # a pipe can be read only once
-        labelled = read_dataset(labelled, task=rules.applier.stored.task)
+        labelled = read_dataset(labelled, task=rules.engine.stored.task)
     with on_ctrl_c(lambda: advice), rules, show_document_progress() as progress:
         if langsmith:
             from macgraph.evals.experiment import run_experiment

@@ -1,19 +1,18 @@
-"""Tables and JSON as one document, as they are in a mixed folder or a mail."""
+"""Tables and JSON as one document, as they are in a folder or a mail. Alone, each record is read in the same way."""
 
-import csv
 import io
 import json
-from collections.abc import Callable
 from functools import partial
-from itertools import islice
-from statistics import median_low
 
 from macgraph.documents import limits
+from macgraph.documents.data_file import DataFile
 from macgraph.documents.document import Document, Save
-from macgraph.documents.records.fields import pick_unused_name
-from macgraph.documents.records.tables import SAMPLE_ROWS
+from macgraph.documents.records.delimited import read_delimited
+from macgraph.documents.records.fields import read_record, read_row, rename_header
+from macgraph.documents.records.record import ReadContext
 from macgraph.documents.records.writing import write_csv
 from macgraph.documents.text.plain import decode_text
+from macgraph.documents.text_stream import TextStream
 from macgraph.state.example import Json
 from macgraph.state.numbers import as_json, parse_number
 
@@ -21,82 +20,53 @@ _parse_json = partial(json.loads, parse_float=parse_number, strict=False)
 
 
 def read_csv(content: bytes, document: Document) -> Save:
-    text = decode_text(content)
-    csv.field_size_limit(limits.LONGEST_RECORD)
-    delimiter = max(",;\t|", key=lambda each: _count_columns(text, each))
-    rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter))
-    header = next((row for row in rows if sum(map(bool, row)) > 1), rows[0] if rows else [])
-    cells = [
-        [
-            _read_value(cell, header[at] if row is not header and at < len(header) else "", document)
-            for at, cell in enumerate(row)
-        ]
-        for row in rows
-    ]
+    if not decode_text(content).strip(' \t\r\n,;|"'):
+        return lambda: content
+    text = TextStream(io.BufferedReader(io.BytesIO(content)), "it", None)
+    table = read_delimited(text, ReadContext("it", DataFile(""), False, whole=True))
+    columns, rows = table.columns or [], [record.row for record in table.stream if record.row]
+    fills = [read_row(row, columns, document) for row in rows]
+    names = [document.add_key(name) for name in columns if not document.is_kept(name)]
 
     def save() -> bytes:
-        write_csv(([cell() for cell in row] for row in cells), written := io.StringIO(newline=""), delimiter)
-        return written.getvalue().encode("utf-8" if content.isascii() else "utf-8-sig")  # Excel needs the mark
+        assert table.dialect
+        written, renamed = [fill() for fill in fills], {name.text: name.new for name in names if name.replacements}
+        written.insert(sum(row.is_title for row in rows), rename_header(table.header, columns, renamed))
+        write_csv(written, file := io.StringIO(newline=""), table.dialect)
+        return file.getvalue().encode()
 
     return save
 
 
 def read_json(content: bytes, document: Document) -> Save:
     limits.check_nesting(value := _parse_json(decode_text(content)), "it")
-    rewrite = _read_value(value, "", document)
-    return lambda: _encode_line(rewrite())
+    fill = read_record(value, document)
+    return lambda: _encode_line(fill())
 
 
 def read_json_lines(content: bytes, document: Document) -> Save:
-    limits.check_nesting(
-        values := [_parse_json(line) for line in decode_text(content).split("\n") if line.strip()], "it"
-    )
-    rewrite = _read_value(values, "", document)
-    return lambda: b"".join(map(_encode_line, rewrite()))
+    values = [_parse_json(line.lstrip("\ufeff")) for line in decode_text(content).split("\n") if line.strip()]
+    limits.check_nesting(values, "it")
+    fills = [read_record(value, document) for value in values]
+    return lambda: b"".join(_encode_line(fill()) for fill in fills)
 
 
 def read_parquet(content: bytes, document: Document) -> Save:
     from macgraph.documents.records.parquet import ParquetRows, write_parquet
 
-    table = ParquetRows(
-        io.BytesIO(content), lambda column: document.left_out.update({f'value(s) of bytes in "{column}"': 1})
-    )
+    def note_bytes(column: str) -> None:
+        document.left_out[f'value(s) of bytes in "{column}"'] += 1
+
+    table = ParquetRows(io.BytesIO(content), note_bytes)
     document.count_unpacked(table.unpacked_size)
-    rows = [_read_value(row, "", document) for row in table]
+    fills = [read_record(row, document) for row in table]
 
     def save() -> bytes:
-        write_parquet((row() for row in rows), written := io.BytesIO(), table.types)
+        write_parquet((fill() for fill in fills), written := io.BytesIO(), table.types)
         return written.getvalue()
 
     return save
 
 
-def _count_columns(text: str, delimiter: str) -> int:
-    rows = islice(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter), SAMPLE_ROWS)
-    return median_low([len(row) for row in rows if row] or [0])
-
-
 def _encode_line(value: Json) -> bytes:
     return f"{as_json(value)}\n".encode(errors="backslashreplace")
-
-
-def _read_value(value: Json, key: str, document: Document) -> Callable[[], Json]:
-    if document.is_kept(key):
-        document.kept_texts.append(as_json(value))
-    if value is None or isinstance(value, bool) or document.is_kept(key):
-        return lambda: value
-    if isinstance(value, list | tuple):
-        items = [_read_value(item, key, document) for item in value]
-        return lambda: type(value)(item() for item in items)
-    if not isinstance(value, dict):
-        piece = document.add_text(str(value), [key] * bool(key), is_body=True)
-        return lambda: piece.new if piece.replacements else value
-    fields = [(document.add_text(name), _read_value(inner, name, document)) for name, inner in value.items()]
-
-    def rewrite() -> Json:
-        new: dict[str, Json] = {}
-        for name, inner in fields:
-            new[pick_unused_name(name.new, new)] = inner()
-        return new
-
-    return rewrite

@@ -1,9 +1,10 @@
 """A document: the segments of text in a file, a record or a string, which an adapter writes back once they change."""
 
+import mimetypes
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -15,7 +16,9 @@ Replacement = tuple[int, int, str]  # a range and its new text
 Save = Callable[[], bytes]
 
 PICTURE = "picture(s)"
-_ENDING = re.compile(r"\.[a-zA-Z]{2,4}$|\.jsonl$|\.parquet$")
+_ENDING = re.compile(r"\.\w+$")
+_UNREGISTERED = """.cfg .conf .docm .docx .dotx .env .ics .ini .jsonl .log .mbox .mbx .md .ndjson .parquet .properties .sql
+.text .toml .ts .xhtml .xlsm .xlsx .yaml .yml"""  # endings that Python's own list lacks
 
 
 class UnreadableError(Exception):
@@ -43,6 +46,10 @@ class Segment(NamedTuple):
     parts: Sequence[Piece | str]
     headings: tuple[str, ...]  # nearest first: a column's names, a path of keys, a form's label
     role: Literal["body", "aside", "key"]  # what a reader sees; properties, link targets and the like; a field's name
+
+    @property
+    def new(self) -> str:
+        return "".join(part if isinstance(part, str) else part.new for part in self.parts)
 
     def replace(self, replacements: Iterable[Replacement]) -> None:
         """Put each new text in the first piece that its range touches, and cut the range from the others."""
@@ -107,11 +114,11 @@ class Document:
         self.authors.append(piece := self.add_text(name, ["Author"]))
         return piece
 
-    def add_file_name(self, name: str) -> Callable[[], str]:
-        """The name of an attachment that was read keeps its ending, by which programs open it."""
-        ending = found[0] if (found := _ENDING.search(name)) else ""
-        stem = self.add_text(name.removesuffix(ending))
-        return lambda: " ".join(stem.new.split()) + ending
+    def add_file_name(self, name: str, headings: Sequence[str] = ()) -> Callable[[], str]:
+        """A file keeps its ending, by which programs open it. What follows the dot in tor.brenn is none."""
+        ending = found[0] if (found := _ENDING.search(name)) and _is_known(found[0].lower()) else ""
+        stem = self.add_text(name.removesuffix(ending), headings)
+        return lambda: (" ".join(stem.new.replace("/", "_").split()) if stem.replacements else stem.text) + ending
 
     def count_unpacked(self, size: int) -> None:
         self._bytes += size
@@ -133,7 +140,8 @@ class Document:
 
     @property
     def body(self) -> str:
-        return BREAK.join(segment.text for segment in self.segments if segment.role == "body")
+        """What a reader sees, with any changes."""
+        return BREAK.join(segment.new for segment in self.segments if segment.role == "body")
 
     @property
     def cells(self) -> tuple[Cell, ...]:
@@ -151,13 +159,24 @@ class Document:
             if start < offset + length and not (alike[number][0].role == "key" and end > offset + length + 1):
                 yield alike[number], (max(0, start - offset), min(length, end - offset))
 
-    def list_left_out(self) -> list[str]:
-        return [f"{count} {what}" if "(s)" in what else what for what, count in self.left_out.items() if count]
+    def locate_pieces(self, pieces: Collection[Piece]) -> defaultdict[Piece, list[Range]]:
+        """Where in `text` each of these stands, unless it is blank."""
+        places = defaultdict(list)
+        for start, alike in zip(self._joined.starts, self._joined.alike, strict=True):
+            for segment in alike:
+                end = start
+                for part in segment.parts:
+                    end += len(text := part if isinstance(part, str) else part.text)
+                    if isinstance(part, Piece) and part in pieces and text.strip():
+                        places[part].append((end - len(text), end))
+        return places
+
+    def list_renamed(self) -> dict[str, str]:
+        return {name: piece.new for name, piece in self._keys.items() if piece.replacements}
 
     def list_written(self) -> list[str]:
         """What the saved file is meant to say."""
-        written = ("".join(p if isinstance(p, str) else p.new for p in segment.parts) for segment in self.segments)
-        return list(dict.fromkeys([*written, *self.kept_texts]))
+        return list(dict.fromkeys([*(segment.new for segment in self.segments), *self.kept_texts]))
 
     def _append(self, segment: Segment) -> None:
         self.segments.append(segment)
@@ -183,6 +202,21 @@ class Document:
             starts.append(length + len(lead))
             length, last_key = starts[-1] + len(text), text if is_key else None
         return _Joined("".join(parts), starts, list(alike.values()))
+
+
+def read_text(text: str) -> Document:
+    """A string as a document. Raises UnreadableError."""
+    piece = (document := Document()).add_text(text, is_body=True)
+    document.save = lambda: piece.new
+    return document
+
+
+def describe_left_out(counts: Mapping[str, int]) -> list[str]:
+    return [f"{count} {what}" if "(s)" in what else what for what, count in counts.items() if count]
+
+
+def _is_known(ending: str) -> bool:
+    return ending in mimetypes.types_map or ending in _UNREGISTERED.split()
 
 
 def replace_ranges(text: str, replacements: Iterable[Replacement]) -> str:

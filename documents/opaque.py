@@ -6,11 +6,6 @@ from macgraph.documents.escapes import decode_base64_text, may_have_base64
 
 SHORTEST_BLOB = 200
 
-_ENCODED_MAIL = re.compile(
-    r"(?:^|\\n)content-transfer-encoding:[ \t]*(?:base64|quoted-printable|x-uuencode)"
-    r"|=\?[\w\-]{3,20}\?[bq]\?[^\s?]{1,400}\?=",
-    re.IGNORECASE | re.MULTILINE,
-)
 _ENCODED_WORD = re.compile(r"=\?[\w\-]{3,20}\?[bq]\?[^\s?]{1,400}\?=", re.IGNORECASE)
 _QUOTED_PRINTABLE = re.compile(
     r"(?i:content-transfer-encoding:[ \t]*quoted-printable)(?s:.{0,20000}?)=(?:[0-9A-F]{2}|\r?\n|\\[rn])"
@@ -25,10 +20,9 @@ _BLOB = re.compile(
 )
 
 
-def explain_unreadable(text: str, may_quote_mail: bool = False) -> str | None:
-    """A mail or a prompt may quote a mail's headers. `find_blobs` then finds what is encoded in those."""
-    encoded = _QUOTED_PRINTABLE if may_quote_mail else _ENCODED_MAIL
-    if ("=?" in text or "-transfer-" in text.lower()) and encoded.search(text):
+def explain_unreadable(text: str) -> str | None:
+    """A text may quote a mail's headers, or its parts in Base64. `find_blobs` finds what is encoded in those."""
+    if "=" in text and "-transfer-" in text.lower() and _QUOTED_PRINTABLE.search(text):
         return "it is a mail with encoded parts, which rules cannot read; save it as an .eml file"
     if "\\rtf" in text and _RICH_TEXT.search(text):
         return "it is rich text (RTF), which rules cannot read; save it as plain text"

@@ -1,23 +1,22 @@
 """Where the records of `apply` go, and in what form. A file or folder takes its name only once it is whole."""
 
 import io
-import json
 import os
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any, NamedTuple, TextIO
+from typing import IO, NamedTuple, TextIO
 from urllib.parse import quote
 
 from macgraph.documents.folders import FolderWriter
-from macgraph.documents.records.fields import rename_columns
-from macgraph.documents.records.writing import Record, flatten_records, write_csv, write_xlsx
+from macgraph.documents.records.fields import rename_columns, rename_header
+from macgraph.documents.records.record import Dialect, Records
+from macgraph.documents.records.writing import Record, flatten_records, spool, write_csv, write_xlsx
 from macgraph.documents.registry import ADAPTERS
-from macgraph.labels.texts import Documents
 from macgraph.state.errors import InputError
+from macgraph.state.example import Json
 from macgraph.state.numbers import as_json
 
 STANDARD = "-"
@@ -35,21 +34,26 @@ class OutputRecord(NamedTuple):
     record: Record
     header: Mapping[str, str] = {}  # stand-ins for the names of columns
     content: bytes | None = None  # the whole file, where an adapter wrote it
+    row: list[Json] | None = None  # its cells, if it comes from a table and goes to one
+    is_title: bool = False
 
 
 @dataclass(frozen=True)
 class Output:
     path: Path | None  # None is standard output
     form: str
-    input_form: str
-    input_delimiter: str | None
+    source: Records
     redacting: bool
-    types: Mapping[str, Any]  # of the input's columns, if it is Parquet
     standard: TextIO = field(default_factory=lambda: sys.stdout)
+
+    @property
+    def keeps_rows(self) -> bool:
+        """Whether a table is redacted to a table, so that each row comes out as it went in, titles too."""
+        return self.redacting and bool(self.source.header) and self.form in ("csv", "tsv", "xlsx")
 
     def write(self, documents: Iterable[OutputRecord], scratch: Path | None) -> None:
         """Write the documents to standard output, or to `scratch`, which holds the output until it is whole."""
-        if self.redacting and self.input_form == "folder" and self.form not in TEXTS:
+        if self.redacting and self.source.format == "folder" and self.form not in TEXTS:
             documents = _redact_folder_names(documents, scratch and scratch.parent)
         if scratch is None:
             with _as_utf8(self.standard) as file:
@@ -72,7 +76,7 @@ class Output:
 
             renamed: dict[str, str] = {}
             with path.open("wb") as binary:
-                write_parquet(_note_headers(documents, renamed), binary, self.types, path.parent, renamed)
+                write_parquet(_note_headers(documents, renamed), binary, self.source.types, path.parent, renamed)
         else:
             # A lone surrogate is written in its backslash form, which means the same inside a JSON string.
             with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
@@ -81,7 +85,13 @@ class Output:
     def _rows(self, documents: Iterable[OutputRecord], spool_in: Path | None) -> Iterator[list[object]]:
         """Yield the header and rows. A redacted table is spooled, since any row may make a column's name private."""
         renamed: dict[str, str] = {}
-        is_alike = self.input_form in TABLES and not self.redacting
+        if self.keeps_rows:
+            titles: list[Json] = []
+            with spool(_note_rows(documents, renamed, titles), spool_in) as rows:
+                yield from (*titles, rename_header(self.source.header, self.source.columns or (), renamed))
+                yield from rows
+            return
+        is_alike = self.source.format in TABLES and not self.redacting
         rows = flatten_records(_note_headers(documents, renamed), is_alike, spool_in)
         if columns := next(rows, None):
             yield [*rename_columns(columns, renamed)]
@@ -89,8 +99,8 @@ class Output:
 
     def _write_text(self, documents: Iterable[OutputRecord], file: IO[str], spool_in: Path | None) -> None:
         if self.form in TABLES:
-            own = self.input_delimiter if self.input_form == self.form else None
-            write_csv(self._rows(documents, spool_in), file, own or ("\t" if self.form == "tsv" else ","))
+            own = self.source.dialect if self.source.format == self.form else None
+            write_csv(self._rows(documents, spool_in), file, own or Dialect("\t" if self.form == "tsv" else ","))
         elif self.form == "json":
             file.write("[")
             file.writelines(f"{',' * bool(n)}\n{as_json(document.record)}" for n, document in enumerate(documents))
@@ -111,7 +121,7 @@ class Output:
         with FolderWriter(folder) as writer:
             for document in documents:
                 # Only an id that came from a file's own name is trusted as a path.
-                as_path = str if self.input_form in TEXTS else _file_name
+                as_path = str if self.source.format in TEXTS else _file_name
                 content = document.content or document.text.encode(errors="backslashreplace")
                 writer.add(as_path(document.id), as_path(document.name), content)
 
@@ -122,16 +132,26 @@ def _note_headers(documents: Iterable[OutputRecord], renamed: dict[str, str]) ->
         yield document.record
 
 
+def _note_rows(documents: Iterable[OutputRecord], renamed: dict[str, str], titles: list[Json]) -> Iterator[Json]:
+    for document in documents:
+        renamed.update(document.header)
+        if document.is_title:
+            titles.append(document.row)
+        else:
+            yield document.row
+
+
 def _redact_folder_names(documents: Iterable[OutputRecord], spool_in: Path | None) -> Iterator[OutputRecord]:
     """Redact folder names in every id. All are spooled first, since the last file may make one private."""
     renamed: dict[tuple[str, ...], str] = {}
-    with tempfile.TemporaryFile("w+", encoding="ascii", dir=spool_in) as spool:
-        for document in documents:
-            old, new = document.id.split("/"), str(document.record["id"]).split("/")
-            renamed |= {tuple(old[: n + 1]): part for n, part in enumerate(new[:-1]) if part != old[n]}
-            print(json.dumps([document.id, document.record]), file=spool)
-        spool.seek(0)
-        for name, record in map(json.loads, spool):
+
+    def note_names(document: OutputRecord) -> Json:
+        old, new = document.id.split("/"), str(document.record["id"]).split("/")
+        renamed.update({tuple(old[: n + 1]): part for n, part in enumerate(new[:-1]) if part != old[n]})
+        return document.id, document.record
+
+    with spool(map(note_names, documents), spool_in) as spooled:
+        for name, record in spooled:
             old, new = name.split("/"), record["id"].split("/")
             path = "/".join(renamed.get(tuple(old[: n + 1]), part) for n, part in enumerate(new))
             yield OutputRecord(name, "", "", record | {"id": path})
@@ -141,7 +161,7 @@ def _file_name(name: str) -> str:
     return quote(name, safe=" @[]*") + ".txt"
 
 
-def build_output(out: str | os.PathLike[str], source: Documents, redacting: bool) -> Output:
+def build_output(out: str | os.PathLike[str], source: Records, redacting: bool) -> Output:
     """Choose the output's form from its name and the input's form."""
     # The adapter of a single document, which can be written back as it came.
     adapter = next((ADAPTERS[kind] for kind in source.kinds if redacting and source.format == "text"), None)
@@ -163,7 +183,7 @@ def build_output(out: str | os.PathLike[str], source: Documents, redacting: bool
         form = source.format if redacting and form == "json" and source.format in ("object", "chat") else form
     if form in TEXTS and not redacting:
         raise InputError(f"{out} would hold only text, with no place for answers; add --redact or end it in .jsonl.")
-    return Output(path and path.resolve(), form, source.format, source.delimiter, redacting, source.types)
+    return Output(path and path.resolve(), form, source, redacting)
 
 
 def _names_folder(name: str, input_form: str) -> bool:

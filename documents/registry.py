@@ -3,14 +3,12 @@
 import io
 import re
 import zipfile
-from contextlib import suppress
 from importlib import import_module
 from pathlib import PurePath
 from typing import IO, NamedTuple
 
 from macgraph.documents import limits
 from macgraph.documents.document import Document, Save, UnreadableError
-from macgraph.documents.records.workbook import OLD_OFFICE, ZIP
 from macgraph.state.errors import InputError
 
 
@@ -21,13 +19,14 @@ class Adapter(NamedTuple):
     is_binary: bool = False
 
 
+_SOURCE_SUFFIXES = ".cfg .conf .env .ini .js .properties .py .sh .sql .toml .ts .xml .yaml .yml"
 ADAPTERS = {
     "docx": Adapter("office.text.read_word", (".docx", ".docm", ".dotx"), is_binary=True),
     "pdf": Adapter("pdf.file.read_pdf", (".pdf",), is_binary=True),
     "eml": Adapter("mail.message.read_mail", (".eml",)),
     "mbox": Adapter("mail.message.read_mailbox", (".mbox", ".mbx")),
     "html": Adapter("html.page.read_html", (".html", ".htm", ".xhtml")),
-    "text": Adapter("text.plain.read_plain", (".txt", ".text", ".md", ".log")),
+    "text": Adapter("text.plain.read_plain", (".txt", ".text", ".md", ".log", *_SOURCE_SUFFIXES.split())),
     "xlsx": Adapter("office.excel.read_excel", (".xlsx", ".xlsm"), is_prose=False, is_binary=True),
     "parquet": Adapter("data_files.read_parquet", (".parquet",), is_prose=False, is_binary=True),
     "csv": Adapter("data_files.read_csv", (".csv", ".tsv"), is_prose=False),
@@ -37,9 +36,17 @@ ADAPTERS = {
 }
 DOCUMENTS = ("docx", "pdf", "eml", "mbox", "html")  # a single file of any other kind is read as records
 HEAD_BYTES = 8192
+ZIP = b"PK\x03\x04"
 
 _BY_SUFFIX = {suffix: kind for kind, adapter in ADAPTERS.items() for suffix in adapter.suffixes}
 _BY_START = {b"%PDF-": "pdf", b"PAR1": "parquet"}
+_UNSUPPORTED = {
+    rb"\xd0\xcf\x11\xe0": "an old or password-protected Office file; save it as docx or xlsx, without a password",
+    rb"\x1f\x8b|BZh[1-9]1AY|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd": "compressed; unpack it first",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|BM.{4}\0{4}|RIFF.{4}WEBP|.{4}ftyp(?:hei|avif|mif1)": (
+        "a picture; save it as a PDF, which is read as a scan"
+    ),
+}
 _MAIL = re.compile(rb"(From [^\r\n]*\r?\n)?((?:[!-9;-~]+:[^\n]*\n(?:[ \t][^\n]*\n)*+)++)")
 _MAIL_HEADER = re.compile(rb"^(?:mime-version|message-id|received|content-type):", re.IGNORECASE | re.MULTILINE)
 _HTML = re.compile(rb"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
@@ -57,22 +64,30 @@ def detect_kind(head: bytes, name: str) -> str | None:
     return "html" if _HTML.match(head) else None
 
 
-def identify_package(file: IO[bytes]) -> str | None:
-    with suppress(zipfile.BadZipFile, ValueError, OSError, NotImplementedError), zipfile.ZipFile(file) as archive:
-        names = archive.namelist()
-        return "xlsx" if "xl/workbook.xml" in names else "docx" if any(n.startswith("word/") for n in names) else None
-    return None
+def identify(file: IO[bytes], head: bytes, name: str) -> str | None:
+    """The kind of a file, if an adapter has it. Raises UnreadableError for a known kind that none reads."""
+    if problem := next((words for start, words in _UNSUPPORTED.items() if re.match(start, head, re.DOTALL)), None):
+        raise UnreadableError(f"it is {problem}")
+    if not head.startswith(ZIP):
+        return detect_kind(head, name)
+    try:
+        with zipfile.ZipFile(file) as archive:
+            names = archive.namelist()
+    except (zipfile.BadZipFile, ValueError, OSError, NotImplementedError):
+        raise UnreadableError("it is a damaged Office or zip file; save it again") from None
+    if "xl/workbook.xml" in names or any(each.startswith("word/") for each in names):
+        return "xlsx" if "xl/workbook.xml" in names else "docx"
+    if "ppt/presentation.xml" in names:
+        raise UnreadableError("it is a PowerPoint file, which macgraph does not read; save it as a PDF")
+    if "content.xml" in names:
+        raise UnreadableError("it is an OpenDocument file, which macgraph does not read; save it as docx, xlsx or PDF")
+    raise UnreadableError("it is a zip archive; unpack it first")
 
 
 def identify_file(content: bytes, name: str) -> str:
     if len(content) > limits.LARGEST_FILE:
         raise UnreadableError(f"it has over {limits.LARGEST_FILE:,} bytes; split it")
-    if content.startswith(OLD_OFFICE):
-        raise UnreadableError("it is an old or password-protected Office file; save it as docx or xlsx, without one")
-    kind = identify_package(io.BytesIO(content)) if content.startswith(ZIP) else detect_kind(content[:HEAD_BYTES], name)
-    if not kind and content.startswith(ZIP):
-        raise UnreadableError("it is a zip file that is damaged, or is neither Word's nor Excel's")
-    if not kind:
+    if not (kind := identify(io.BytesIO(content), content[:HEAD_BYTES], name)):
         raise UnreadableError("it is of a kind that macgraph does not read")
     return kind
 
@@ -111,7 +126,9 @@ def _read_as(kind: str, content: bytes, document: Document) -> Save:
         save: Save = read(content, document)
     except (UnreadableError, MemoryError):
         raise
-    except (RecursionError, InputError):
+    except InputError as error:
+        raise UnreadableError(str(error).rstrip(".")) from None
+    except RecursionError:
         raise UnreadableError("it is nested too deeply") from None
     except Exception as error:  # parsers of other people's files raise all sorts, with quotations in them
         raise UnreadableError(f"it is damaged, or is not {kind} ({type(error).__name__}); save it again") from None

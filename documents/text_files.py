@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from macgraph.documents import limits
-from macgraph.documents.document import Document, UnreadableError
+from macgraph.documents.document import Document, UnreadableError, read_text
 from macgraph.documents.records.record import ReadContext, Record, Records, build_record
 from macgraph.documents.registry import ADAPTERS, DOCUMENTS, HEAD_BYTES, detect_kind, read_file
 from macgraph.documents.text_stream import TextStream
@@ -17,19 +17,25 @@ from macgraph.store.files import open_bytes
 SUFFIXES = (".txt", ".text", ".md")
 
 
-def read_text_record(text: TextStream, name: str, number: int = 1) -> Record:
+def read_text_record(text: TextStream, name: str, reading: ReadContext) -> Record:
     content = text.whole(limits.LONGEST_RECORD, "split it into several documents")
     if "\0" in content:
         raise InputError(f"{text.name} is not plain text; save its text as UTF-8, or give its --encoding.")
-    return build_record({"id": name, "text": content}, text.name, "line 1", number)
+    record = build_record({"id": name, "text": content}, text.name, "line 1", 1)
+    return record._replace(document=read_text(content)) if reading.whole else record
 
 
-def read_document(file: "io.BufferedReader[Any]", reading: ReadContext, kind: str | None = None) -> Records:
-    try:
-        record = _read_document_record(file, Path(reading.file).name, reading.name, kind, reading, 1)
-    except UnreadableError as cause:
-        raise InputError(f"{reading.name} cannot be read: {cause}.") from None
-    return Records("text", iter([record]), kinds=frozenset({record.document.kind} if record.document else ()))
+def read_document(
+    file: "io.BufferedReader[Any]", name: str, kind: str | None, reading: ReadContext
+) -> Iterator[Record]:
+    """One record, with the file's document. Raises UnreadableError."""
+    with file:
+        content = file.read(limits.LARGEST_FILE + 1)
+    document = read_file(content, f"file.{kind}" if kind else name, Document(reading.is_kept, reading.restores))
+    if not reading.whole:
+        reading.note("file(s) have parts that cannot be read, such as pictures", name, bool(document.left_out))
+    source = {"id": name, "text": "" if reading.whole else document.body}
+    yield build_record(source, reading.name, name, 1)._replace(document=document)
 
 
 def read_folder(folder: Path, reading: ReadContext) -> Records:
@@ -40,15 +46,18 @@ def read_folder(folder: Path, reading: ReadContext) -> Records:
 
     def stream() -> Iterator[Record]:
         nonlocal done
-        for done, file in enumerate(list_files(folder), 1):
+        for file in list_files(folder):
+            done += 1
             name = file.relative_to(folder).as_posix()
             try:
                 if file.suffix.lower() in SUFFIXES:
-                    yield read_text_record(TextStream(open_bytes(file), str(file), reading.file.encoding), name, done)
+                    yield read_text_record(
+                        TextStream(open_bytes(file), str(file), reading.file.encoding), name, reading
+                    )
                 elif not file.is_file():  # reading a pipe would never end
                     raise UnreadableError("it is not an ordinary file")
                 elif reading.whole or _detect_file_kind(file, reading):
-                    yield _read_document_record(open_bytes(file), name, str(file), None, reading, done)
+                    yield from read_document(open_bytes(file), name, None, reading)
                 else:
                     reading.note("file(s) are not text files or documents, and were skipped", name)
             except UnreadableError as cause:
@@ -79,18 +88,3 @@ def _detect_file_kind(file: Path, reading: ReadContext) -> str | None:
     with open_bytes(file) as opened:
         kind = detect_kind(opened.read(HEAD_BYTES), file.name)
     return kind if kind in (ADAPTERS if reading.whole else DOCUMENTS) else None
-
-
-def _read_document_record(
-    file: "io.BufferedReader[Any]", name: str, place: str, kind: str | None, reading: ReadContext, number: int
-) -> Record:
-    with file:
-        document = read_file(
-            file.read(limits.LARGEST_FILE + 1),
-            f"file.{kind}" if kind else name,
-            Document(reading.is_kept, reading.restores),
-        )
-    reading.note(
-        "file(s) have parts that cannot be read, such as pictures", name, bool(document.left_out) * (not reading.whole)
-    )
-    return build_record({"id": name, "text": document.body}, place, "line 1", number)._replace(document=document)

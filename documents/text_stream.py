@@ -1,7 +1,6 @@
 """A file or a pipe as lines of text, with its beginning open to view."""
 
 import io
-import os
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
@@ -18,10 +17,14 @@ class TextStream:
 
     def __init__(self, file: "io.BufferedReader[Any]", name: str, encoding: str | None) -> None:
         self.name, self._bytes = name, file
-        self._size = os.fstat(file.fileno()).st_size if file.seekable() else 0
+        self._size = 0
+        if file.seekable():
+            start, self._size = file.tell(), file.seek(0, io.SEEK_END)
+            file.seek(start)
         self._file = open_text(file, encoding)
         head = self._read(HEAD)
         self.head, self.is_all_in_head = head.lstrip("\ufeff"), len(head) < HEAD
+        self.has_mark = head.startswith("\ufeff")
         if "\0" in head and UNDECODED.search(head):
             raise self._decode_error(1)
 

@@ -1,13 +1,13 @@
 """TAB's own measures (Pilán and others, 2022): recall of whole entities, precision by tokens."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import regex
 
 from macgraph.labels.tab import list_entity_mentions
 from macgraph.rules.ranges import covered_by
-from macgraph.state.example import Example, Json, Range, fold
+from macgraph.state.example import Example, Json, Range, Span, fold
 
 _TOKEN = regex.compile(r"\w+")
 # TAB lets these stay in a mention that counts as masked. It finds them with a tagger, and this is a list.
@@ -17,9 +17,9 @@ _HARMLESS = frozenset(
 )
 
 
-def count_entities(example: Example, marks: Iterable[Sequence[int]]) -> Counter[str]:
+def count_entities(example: Example, marks: Iterable[Range | Span]) -> Counter[str]:
     """An entity is masked only if all its mentions are. Without TAB's own entities, equal phrases are one."""
-    places = [(start, end) for start, end in marks]
+    places = [(start, end) for start, end, *_ in marks]
     marked = {at for start, end in places for at in range(start, end)}
     known = list_entity_mentions(example.source)
     entities: dict[str, list[tuple[Range, str]]] = {}

@@ -15,7 +15,7 @@ def label_rules(rules: list[Rule], train: list[Example]) -> list[Rule]:
     votes: Counter[tuple[str, str]] = Counter()
     texts = MarkedTexts(train)
     for example, view, marks in zip(train, texts.views, texts.mark(patterns), strict=True):
-        markers = {view.to_source(*place): rule for place, rule in merge_marks(marks).named.items() if rule}
+        markers = {view.to_source(*span.place): span.rule for span in merge_marks(marks).spans}
         votes.update((markers[s.start, s.end], s.label) for s in example.spans if (s.start, s.end) in markers)
     usual = {rule_id: label for (rule_id, label), _ in reversed(votes.most_common()) if label}
     relabelled = {rule["id"] for rule in rules if is_built_in(rule) or not rule.get("label")} & usual.keys()

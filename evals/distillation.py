@@ -10,6 +10,7 @@ from macgraph._constitution import Constitution, load
 from macgraph._learning import learn, resume
 from macgraph.distill.job import Distillation, check_extra, select_stages
 from macgraph.distill.loss_curve import read_losses
+from macgraph.engine.loading import configure
 from macgraph.evals.data_sets import MACCROBAT, PUPA, DataSet, cut_passages, load_tab_passages
 from macgraph.evals.rows import select_rows
 from macgraph.evals.stages import Stages
@@ -95,12 +96,12 @@ class _Bench:
         folder = AdapterFolder(self._out / name)
         with load([], model=self._training.student) as plain:
             examples = read_dataset(self._tab.train).examples
-            train_baseline(method, examples, "spans", plain.applier.pipeline.annotator, self._training, folder)
+            train_baseline(method, examples, "spans", plain.engine.get_annotator(), self._training, folder)
         budget = {"calls": 0, "steps": len(read_losses(folder.of("annotator")))}
         return self._score(load([], adapters=folder.path)) | budget
 
     def _score(self, rules: Constitution) -> dict[str, Json]:
-        with Constitution(rules.applier.with_options(cache=self._out / "test-calls.sqlite")) as cached:
+        with Constitution(configure(rules.engine, cache=self._out / "test-calls.sqlite")) as cached:
             figures = cached.evaluate(self._tab.test)
         kept = {name: figures[name] for name in ("score", "interval", "precision", "recall", "examples")}
         return kept | {"unanswered": len(figures["failed"])}

@@ -12,7 +12,7 @@ from langsmith.utils import LangSmithError, LangSmithNotFoundError
 
 from macgraph._constitution import Constitution
 from macgraph.documents.sources import Source
-from macgraph.engine.applier import Applier
+from macgraph.engine.engine import Engine
 from macgraph.engine.evaluation import Evaluation
 from macgraph.models.tracing import build_client
 from macgraph.state.errors import InputError, MacgraphError, ModelError
@@ -24,11 +24,11 @@ UPLOAD_BLOCK = 200
 
 def run_experiment(constitution: Constitution, data: Source, dataset: str, with_text: bool) -> dict[str, Json]:
     """Evaluate as a LangSmith experiment, and add its name to the result. Without text, only positions go."""
-    applier = constitution.applier
-    evaluation = Evaluation(applier, data)
+    engine = constitution.engine
+    evaluation = Evaluation(engine, data)
     examples = evaluation.examples
     client = build_client("full" if with_text else "masked")
-    trial = _Experiment(applier, examples, with_text)
+    trial = _Experiment(engine, examples, with_text)
     try:
         results = client.evaluate(
             trial.annotate,
@@ -36,7 +36,7 @@ def run_experiment(constitution: Constitution, data: Source, dataset: str, with_
             evaluators=[trial.example_score],
             summary_evaluators=[trial.corpus_score],
             experiment_prefix=dataset,
-            max_concurrency=applier.pipeline.gateway.width("annotator"),
+            max_concurrency=engine.gateway.width("annotator"),
         )
         client.flush()
     except LangSmithError as error:
@@ -76,9 +76,9 @@ def _build_row(position: int, example: Example, with_text: bool) -> dict[str, Js
 class _Experiment:
     """The target and the evaluators. Texts and labels are looked up here, so LangSmith need not hold them."""
 
-    def __init__(self, applier: Applier, examples: Sequence[Example], with_text: bool) -> None:
-        self._applier, self._examples, self._with_text = applier, examples, with_text
-        self._task = applier.task
+    def __init__(self, engine: Engine, examples: Sequence[Example], with_text: bool) -> None:
+        self._engine, self._examples, self._with_text = engine, examples, with_text
+        self._task = engine.task
         self.matches: dict[int, Match] = {}
         self.failed: dict[str, str] = {}
         self.answers: dict[str, Json] = {}
@@ -86,7 +86,7 @@ class _Experiment:
     def annotate(self, inputs: dict[str, Any]) -> dict[str, Json]:
         example = self._examples[inputs["position"]]
         try:
-            [(_, answer, failure)] = self._applier.answer([example])
+            [(answer, failure)] = self._engine.answer([example])
         except ModelError as error:
             answer, failure = None, str(error)
         if failure:
@@ -94,12 +94,12 @@ class _Experiment:
             raise ModelError(failure)
         self.matches[inputs["position"]] = self._task.match(example, answer)
         self.answers[example.id] = answer
-        field = ANSWER_FIELDS[self._applier.stored.task]
+        field = ANSWER_FIELDS[self._engine.stored.task]
         return {field: self._task.present(example.text, answer)} if self._with_text else {}
 
     def example_score(self, example: schemas.Example) -> dict[str, Json]:
         match = self.matches.get((example.inputs or {})["position"])
-        if self._applier.options.get("corpus_metric"):  # it may have no value for one example
+        if self._engine.options.get("corpus_metric"):  # it may have no value for one example
             match = None
         return {"key": self._task.metric, "score": round(self._task.score(match.counts), 1) if match else None}
 

@@ -18,7 +18,7 @@ from macgraph.evals.data_sets import VAL
 from macgraph.evals.rows import select_rows
 from macgraph.evals.simulated_model import invent_notes, serve_simulated_model
 from macgraph.labels.dataset import read_dataset
-from macgraph.labels.texts import open_documents
+from macgraph.labels.texts import open_texts
 from macgraph.retrieval.retriever import Retriever
 from macgraph.state.errors import MacgraphError
 from macgraph.state.example import Json
@@ -71,7 +71,7 @@ def _redact_mailbox(examples: Path, url: str) -> None:
 def _open_workbench(examples: Path, url: str) -> None:
     """Add the documents, and choose the next to label ten times."""
     with open_workbench(examples.with_name("workbench"), {"kinds": "pattern"}) as bench:
-        bench.project.add_documents(open_documents(examples), are_labelled=False)
+        bench.project.add_documents(open_texts(examples), are_labelled=False)
         for _ in range(10):
             if number := bench.choose_next():
                 bench.project.save_labels(number, [], "skipped", revision=0)

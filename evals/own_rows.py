@@ -9,6 +9,7 @@ from unittest.mock import patch
 from macgraph._constitution import Constitution, load
 from macgraph._learning import learn, resume
 from macgraph.engine.evaluation import match_examples
+from macgraph.engine.loading import configure
 from macgraph.evals.benchmark import Benchmark, RowResult
 from macgraph.evals.meter import Cost, summarise_usage
 from macgraph.models.embedded.server import STOCK_ENGINE
@@ -54,7 +55,7 @@ def learn_rules(run: str, benchmark: Benchmark) -> tuple[Constitution, Cost]:
     else:
         rules = learn(benchmark.data.train, val=benchmark.data.val, out=folder.path, **RUNS[run] | model | budget)
     spent = summarise_usage(replace(_read_usage(folder), seconds=earlier + time.monotonic() - began))
-    return Constitution(rules.applier.with_options(**model)), spent
+    return Constitution(configure(rules.engine, **model)), spent
 
 
 def find_call_budget(benchmark: Benchmark) -> int:
@@ -71,8 +72,8 @@ def _read_usage(folder: RunFolder) -> Usage:
 
 def _score_test(benchmark: Benchmark, rules: Constitution, retrieval: dict[str, Json]) -> RowResult:
     meter = benchmark.meter()
-    applier = rules.applier.with_options(**retrieval, examples=benchmark.data.train) if retrieval else rules.applier
-    applier.open_record = lambda: meter
-    with closing(applier):
-        matches, _ = match_examples(applier, benchmark.examples("test"))
+    engine = configure(rules.engine, **retrieval, examples=benchmark.data.train) if retrieval else rules.engine
+    engine.open_record = lambda: meter
+    with closing(engine):
+        matches, _ = match_examples(engine, benchmark.examples("test"))
         return RowResult(matches, meter.spent())

@@ -59,7 +59,7 @@ def _score_row(row: str, data: Path, folder: Path) -> dict[str, Json]:
         run.resume()
         learning["seconds"] = time.monotonic() - began
     with load(folder) as rules:
-        return rules.evaluate(test) | learning | {"learned_rules": count_budgeted(rules.applier.stored.rules)}
+        return rules.evaluate(test) | learning | {"learned_rules": count_budgeted(rules.engine.stored.rules)}
 
 
 def _load_set(data: Path, name: str) -> list[list[Json]]:

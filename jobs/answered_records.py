@@ -1,44 +1,38 @@
 """The records of a job with their answers added."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Iterator
+from functools import partial
 
-from macgraph.documents.outputs import TABLES, Output, OutputRecord
+from macgraph.documents.outputs import TABLES, OutputRecord, build_output
 from macgraph.documents.records.record import fold_keys, is_blank, normalise_key
+from macgraph.documents.sources import Source
 from macgraph.documents.view import BREAK
-from macgraph.labels.texts import Documents
-from macgraph.state.constitution import ConstitutionFile
+from macgraph.engine.engine import Engine
+from macgraph.jobs.entries import Entries, Entry
+from macgraph.labels.texts import open_texts
 from macgraph.state.example import ANSWER_FIELDS, Example, Json
 
-_REPLACED = '"{key}" was replaced by the answer in {n} record(s).'
+_REPLACED = '"{key}" was replaced by the answer in {{n}} record(s).'
 _UNKNOWN_CLASS = "{n} answer(s) are not among the classes of these rules, and were written as they came."
 
 
-class AnsweredRecords:
-    """Turns each input record and its answer into an output record."""
+class AnsweredRecords(Entries):
+    def __init__(self, source: Source, out: str | os.PathLike[str], engine: Engine) -> None:
+        self._source, self._present, task = open_texts(source), engine.task.present, engine.stored.task
+        super().__init__(self._source.reading, build_output(out, self._source.records, False))
+        self._adds_ids = self._source.records.columns is None or self.output.form not in TABLES
+        self._field = ANSWER_FIELDS[task] + "_predicted" * (ANSWER_FIELDS[task] in self._source.text_keys)
+        self._classes = engine.stored.labels if task == "label" else None
+        self._names_fields = task == "spans" and len(self._source.text_keys) > 1
 
-    def __init__(
-        self, source: Documents, output: Output, rules: ConstitutionFile, present: Callable[[str, Json], Json]
-    ) -> None:
-        self._source, self._present = source, present
-        self._adds_ids = source.columns is None or output.form not in TABLES
-        self._field = ANSWER_FIELDS[rules.task] + "_predicted" * (ANSWER_FIELDS[rules.task] in source.text_keys)
-        self._classes = rules.labels if rules.task == "label" else None
-        self._names_fields = rules.task == "spans" and len(source.text_keys) > 1
-        self._warning_counts: Counter[tuple[str, str]] = Counter()  # by warning and field
-        self.unread: list[dict[str, str]] = []
-        self.left_out: list[dict[str, Json]] = []
+    def __iter__(self) -> Iterator[Entry]:
+        return (Entry(example, partial(self._add_answer, example)) for example in self._source)
 
-    def examples(self) -> Iterator[Example]:
-        return iter(self._source)
-
-    def skip(self) -> None:
-        pass
-
-    def written(self, example: Example, answer: Json) -> OutputRecord:
+    def _add_answer(self, example: Example, answer: Json) -> OutputRecord:
         answer = self._present(example.text, answer)
         if self._classes and answer not in self._classes:
-            self._warning_counts[_UNKNOWN_CLASS, ""] += 1
+            self.warning_counts[_UNKNOWN_CLASS] += 1
         # The id by which a withheld record would be listed.
         needs_id = self._adds_ids and "id" not in map(normalise_key, example.source)
         record: dict[str, Json] = {"id": example.id} if needs_id else {}
@@ -46,12 +40,9 @@ class AnsweredRecords:
             if normalise_key(key) != self._field:
                 record[key] = value
             elif not is_blank(value):
-                self._warning_counts[_REPLACED, key] += 1
+                self.warning_counts[_REPLACED.format(key=key)] += 1
         record[self._field] = list(self._split_by_field(example, answer)) if self._names_fields else answer
         return OutputRecord(example.id, example.id, example.text, record)
-
-    def warnings(self) -> list[str]:
-        return [warning.format(key=key, n=n) for (warning, key), n in self._warning_counts.items()]
 
     def _split_by_field(self, example: Example, spans: list[Json]) -> Iterator[Json]:
         """Map spans in the joined text of several columns back to each column's own offsets."""

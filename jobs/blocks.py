@@ -3,16 +3,16 @@
 import hashlib
 import json
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from importlib.metadata import version
+from itertools import chain
 from typing import Protocol
 
-from macgraph.engine.applier import BLOCK_PER_WORKER, BLOCK_WITHOUT_MODEL, Applier
+from macgraph.engine.engine import BLOCK_PER_WORKER, BLOCK_WITHOUT_MODEL, Engine, OnProgress, Result
+from macgraph.jobs.entries import Entries, Entry
 from macgraph.jobs.job_folder import JobFolder
 from macgraph.state.errors import ModelError
 from macgraph.state.example import Example, Json
-
-Result = tuple[Json, str | None]  # an answer, or why there is none
 
 BLOCK_CHARACTERS = 1_000_000
 MIN_BLOCK_SIZE = 32
@@ -20,10 +20,8 @@ FILES_PER_BLOCK = 4  # a document file stays in memory until it is written, and 
 # So many failures in a row are the server's fault and not the documents', and stop the job.
 MAX_CONSECUTIVE_FAILURES = 5
 
-# The model's identity stands for the first five. The others cannot change an answer that has arrived.
-_NOT_IN_FINGERPRINT = {"model", "base_url", "api_key_env", "program", "adapters", "concurrency", "timeout"}
-_NOT_IN_FINGERPRINT |= {"retries", "reply_tokens", "cache", "trace", "weights", "examples", "metric", "corpus_metric"}
-_NOT_IN_FINGERPRINT |= {"corrections"}  # the rules hold their digest
+# The model's id covers where it runs. The other settings cannot change an answer that has arrived.
+_IN_FINGERPRINT = {"seed", "shots", "retrieval", "embedder", "encoder", "typed", "always", "never"}
 
 
 class Executor(Protocol):
@@ -40,11 +38,11 @@ class Executor(Protocol):
 class LocalExecutor:
     """Answers blocks in this process."""
 
-    def __init__(self, applier: Applier) -> None:
-        self._applier = applier
+    def __init__(self, engine: Engine, redacts: bool) -> None:
+        self._engine, self._redacts = engine, redacts
 
     def model_identity(self) -> str:
-        return self._applier.pipeline.gateway.backends["annotator"].identity
+        return self._engine.gateway.backends["annotator"].identity
 
     def blocks_ahead(self) -> int:
         return 0
@@ -52,8 +50,8 @@ class LocalExecutor:
     def submit(self, examples: Sequence[Example]) -> Iterator[Result]:
         done = 0
         try:
-            for _, answer, failure in self._applier.answer(examples):
-                yield answer, failure
+            for result in self._engine.answer(examples, self._redacts):
+                yield result
                 done += 1
         except ModelError:
             yield from self._submit_singly(examples[done:])
@@ -63,76 +61,82 @@ class LocalExecutor:
         failures = 0
         for example in examples:
             try:
-                [(_, answer, failure)] = self._applier.answer([example])
+                [result] = self._engine.answer([example], self._redacts)
                 failures = 0
             except ModelError as error:
                 if (failures := failures + 1) == MAX_CONSECUTIVE_FAILURES:
                     raise
-                answer, failure = None, str(error).rstrip(".")
-            yield answer, failure
+                result = Result(None, str(error).rstrip("."))
+            yield result
 
 
 class BlockRunner:
     """Hands blocks to an executor, and keeps their answers in the job's folder for another attempt."""
 
-    def __init__(self, applier: Applier, executor: Executor, folder: JobFolder | None, holds_files: bool) -> None:
-        self.read = self.reused = 0
+    def __init__(
+        self, engine: Engine, redacts: bool, executor: Executor, folder: JobFolder | None, kinds: Collection[str]
+    ) -> None:
+        self.reused = 0
         self._executor, self._folder = executor, folder
-        self._fingerprint = _fingerprint(applier, executor.model_identity())
-        self._with_model = applier.plan.combination["model"]
-        concurrency = applier.settings.concurrency
+        self._fingerprint = _fingerprint(engine, redacts, executor.model_identity())
+        self._with_model = engine.combination["model"]
+        concurrency = engine.settings.concurrency
         self._size = max(MIN_BLOCK_SIZE, BLOCK_PER_WORKER * concurrency) if self._with_model else BLOCK_WITHOUT_MODEL
-        self._size = FILES_PER_BLOCK if holds_files else self._size
+        self._size = MIN_BLOCK_SIZE if set(kinds) == {"mbox"} else FILES_PER_BLOCK if kinds else self._size
 
-    def batches(self, documents: Iterable[Example]) -> Iterator[Iterable[tuple[Example, Result]]]:
-        """Every document with its outcome, in the batches in which they are recorded."""
-        waiting: deque[Iterator[Iterable[tuple[Example, Result]]]] = deque()
-        for block in _split_into_blocks(documents, self._size):
-            self.read += len(block)
-            waiting.append(self._start(block))
-            while len(waiting) > self._executor.blocks_ahead():
-                yield from waiting.popleft()
-        for started in waiting:
-            yield from started
+    def run(self, entries: Entries, on_progress: OnProgress | None) -> Iterator[tuple[Entry, Result]]:
+        """Every entry with its result, in order."""
+        waiting: deque[Iterator[list[tuple[Entry, Result]]]] = deque()
+        read = done = 0
+        for block in chain(_split_into_blocks(entries, self._size), [[]]):
+            read += sum(entry.counts for entry in block)
+            waiting += [self._start(block)] if block else []
+            while len(waiting) > (self._executor.blocks_ahead() if block else 0):
+                for batch in waiting.popleft():
+                    yield from batch
+                    done += sum(entry.counts for entry, _ in batch)
+                    if on_progress:
+                        share = entries.output.source.share_read()
+                        on_progress(done, round(read / share) if share else 0)
 
-    def _start(self, block: list[Example]) -> Iterator[Iterable[tuple[Example, Result]]]:
+    def _start(self, block: list[Entry]) -> Iterator[list[tuple[Entry, Result]]]:
         # A model's answer is worth a row of its own, which finds it again wherever its document has moved.
-        batches = [[example] for example in block] if self._with_model else [block]
+        batches = [[entry] for entry in block] if self._with_model else [block]
         keys = [self._key(batch) for batch in batches]
         cached = [self._folder.get(key) if self._folder else None for key in keys]
-        new = [example for batch, answers in zip(batches, cached, strict=True) if answers is None for example in batch]
+        new = [entry.example for batch, kept in zip(batches, cached, strict=True) if kept is None for entry in batch]
         self.reused += len(block) - len(new) if self._folder and self._folder.had_answers else 0
         fresh = self._executor.submit(new) if new else iter(())
 
-        def finish(batch: list[Example], key: bytes, answers: list[Json] | None) -> Iterable[tuple[Example, Result]]:
-            outcomes = [next(fresh) for _ in batch] if answers is None else [(answer, None) for answer in answers]
-            if self._folder and answers is None and not any(failure for _, failure in outcomes):
-                self._folder.put(key, [answer for answer, _ in outcomes])
-            return zip(batch, outcomes, strict=True)
+        def finish(batch: list[Entry], key: bytes, answers: list[Json] | None) -> list[tuple[Entry, Result]]:
+            results = [next(fresh) for _ in batch] if answers is None else list(map(Result, answers))
+            if self._folder and answers is None and not any(failure for _, failure in results):
+                self._folder.put(key, [answer for answer, _ in results])
+            return list(zip(batch, results, strict=True))
 
         return map(finish, batches, keys, cached)
 
-    def _key(self, batch: list[Example]) -> bytes:
-        return _digest([self._fingerprint, [(example.text, example.document, example.tools) for example in batch]])
+    def _key(self, batch: list[Entry]) -> bytes:
+        return _digest([self._fingerprint, [(e.text, e.document, e.tools, e.cells) for e, _, _ in batch]])
 
 
-def _fingerprint(applier: Applier, model: str) -> str:
+def _fingerprint(engine: Engine, redacts: bool, model: str) -> str:
     """A digest of all that an answer depends on, but for its document."""
-    options = {name: v for name, v in applier.options.items() if name not in _NOT_IN_FINGERPRINT and v}
-    examples = [example.record() for example in applier.plan.examples]
-    stored = applier.stored.model_dump(mode="json") | {"weights": applier.weights and applier.weights.digest}
-    return _digest([version("macgraph"), stored, sorted(options.items()), examples, model]).hex()
+    settings = engine.settings.model_dump(include=_IN_FINGERPRINT)
+    examples = [example.record() for example in engine.examples or ()]
+    stored = engine.stored.model_dump(mode="json") | {"weights": engine.weights and engine.weights.digest}
+    return _digest([version("macgraph"), stored, settings, redacts, examples, model]).hex()
 
 
 def _digest(value: Json) -> bytes:
     return hashlib.sha256(json.dumps(value, default=repr).encode()).digest()
 
 
-def _split_into_blocks(documents: Iterable[Example], size: int) -> Iterator[list[Example]]:
+def _split_into_blocks(entries: Iterable[Entry], size: int) -> Iterator[list[Entry]]:
     block, characters = [], 0
-    for example in documents:
-        block.append(example)
-        characters += len(example.text)
+    for entry in entries:
+        block.append(entry)
+        characters += len(entry.example.text)
         if len(block) == size or characters >= BLOCK_CHARACTERS:
             yield block
             block, characters = [], 0

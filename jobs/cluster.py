@@ -1,27 +1,23 @@
-"""Work for Dask workers. They are sent texts and rules as JSON; other fields and keys stay here."""
+"""Work for Dask workers. They are sent the engine and what its rules read; kept fields and keys stay here."""
 
 import json
 import logging
-import os
+import pickle
 import threading
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any
 
-from macgraph.engine.applier import Applier, CompileGraph
-from macgraph.jobs.blocks import LocalExecutor, Result
-from macgraph.rules.files import read_constitution
+from macgraph.engine.engine import Engine, Result
+from macgraph.jobs.blocks import LocalExecutor
 from macgraph.state.errors import InputError, MacgraphError, ModelError
-from macgraph.state.example import Example, Json
-from macgraph.store.weights import Weights
+from macgraph.state.example import Cell, Example, Json
 
 CONNECT_SECONDS = 10
 RECOUNT_SECONDS = 5
 
-_SENT_FIELDS = ("id", "text", "document", "tools")
 _ERRORS = {error.__name__: error for error in (InputError, ModelError)}
 
 log = logging.getLogger("macgraph")
@@ -30,11 +26,12 @@ log = logging.getLogger("macgraph")
 class Cluster:
     """An executor that answers blocks on Dask workers."""
 
-    def __init__(self, client: Any, job: str, applier: Applier) -> None:
-        self._client, self._job, self._compile_graph = client, job, applier.compile_graph
+    def __init__(self, client: Any, job: bytes) -> None:
+        # A new id keeps a rerun from finding the failed replies of the last one in a worker's memory.
+        self._client, self.id = client, uuid.uuid4().hex
         # Sent once, as a task, which the scheduler can run again for a worker that joins.
         with _wrap_errors():
-            self._weights = applier.weights and client.submit(bytes, applier.weights.content, pure=False)
+            self._job = client.submit(bytes, job, pure=False)
         self._threads, self._counted = 0, -float("inf")
 
     def model_identity(self) -> str:
@@ -51,29 +48,25 @@ class Cluster:
         return 2 * self._threads
 
     def submit(self, examples: Sequence[Example]) -> Iterator[Result]:
-        return _receive_results(self._send(_answer, serialise_block(examples)))
+        return map(Result._make, _receive_results(self._send(answer_block, serialise_block(examples))))
 
     def _send(self, work: Callable[..., Iterator[Json]], *arguments: str) -> Any:
         # Arguments and not scattered data, which would be lost with the worker that held it.
         with _wrap_errors():
-            return self._client.submit(
-                _run_on_worker,
-                work,
-                self._compile_graph,
-                self._weights,
-                self._job,
-                *arguments,
-                key=f"macgraph-{uuid.uuid4().hex}",
-            )
+            key = f"macgraph-{uuid.uuid4().hex}"
+            return self._client.submit(_run_on_worker, work, self.id, self._job, *arguments, key=key)
 
 
 @contextmanager
-def open_cluster(address: str, applier: Applier) -> Iterator[Cluster]:
-    job = serialise_job(applier)
+def open_cluster(address: str, engine: Engine, redacts: bool) -> Iterator[Cluster]:
+    if engine.objects:
+        raise InputError(
+            "A Python object, such as a LangChain model, cannot be sent to workers; name a server with base_url."
+        )
     with _connect(address) as client:
-        yield Cluster(client, job, applier)
+        yield (cluster := Cluster(client, pickle.dumps((engine, redacts))))
         with suppress(OSError):
-            client.run(_release, job, on_error="ignore")
+            client.run(_release, cluster.id, on_error="ignore")
 
 
 def run_on_workers(work: Callable[[str], Json], jobs: Sequence[str], address: str) -> list[Json]:
@@ -95,23 +88,8 @@ def _connect(address: str) -> Any:
         raise InputError(f"No Dask scheduler answers at {address}; start one or correct --scheduler.") from None
 
 
-def serialise_job(applier: Applier) -> str:
-    options = {name: value for name, value in applier.options.items() if name not in ("weights", "corrections")}
-    options |= {"always": applier.always, "never": applier.never}
-    options["examples"] = [example.record() for example in applier.plan.examples] or None
-    options |= {name: Path(options[name]).absolute() for name in ("cache", "adapters") if options.get(name)}
-    # The id keeps a rerun from finding the failed replies of the last one in a worker's memory.
-    job = {"id": uuid.uuid4().hex, "stored": applier.stored.model_dump(mode="json"), "options": options}
-    try:
-        return json.dumps(job, default=os.fspath)
-    except TypeError:
-        raise InputError(
-            "A Python object, such as a LangChain model, cannot be sent to workers; name a server with base_url."
-        ) from None
-
-
 def serialise_block(examples: Sequence[Example]) -> str:
-    return json.dumps([{name: getattr(example, name) for name in _SENT_FIELDS} for example in examples])
+    return json.dumps([(each.text, each.document, each.tools, each.cells) for each in examples])
 
 
 @contextmanager
@@ -145,25 +123,25 @@ def parse_results(serialised: str) -> Iterator[Any]:
 
 MAX_OPEN_JOBS = 8
 
-_open: dict[str, Applier] = {}
+_open: dict[str, tuple[Engine, bool]] = {}
 _lock = threading.Lock()
 
 
-def _run_on_worker(
-    work: Callable[..., Iterator[Json]], compile_graph: CompileGraph, weights: bytes | None, job: str, *arguments: str
-) -> str:
-    return _serialise_results(lambda: work(LocalExecutor(_get_applier(job, compile_graph, weights)), *arguments))
-
-
-def answer_block(job: str, block: str, compile_graph: CompileGraph) -> str:
-    return _run_on_worker(_answer, compile_graph, None, job, block)
+def _run_on_worker(work: Callable[..., Iterator[Json]], name: str, job: bytes, *arguments: str) -> str:
+    with _lock:
+        if name not in _open:
+            if len(_open) == MAX_OPEN_JOBS:  # a client that was killed released nothing
+                del _open[next(iter(_open))]
+            _open[name] = pickle.loads(job)
+        executor = LocalExecutor(*_open[name])
+    return serialise_results(lambda: work(executor, *arguments))
 
 
 def _run_whole_job(work: Callable[[str], Json], job: str) -> str:
-    return _serialise_results(lambda: [work(job)])
+    return serialise_results(lambda: [work(job)])
 
 
-def _serialise_results(work: Callable[[], Iterable[Json]]) -> str:
+def serialise_results(work: Callable[[], Iterable[Json]]) -> str:
     """Serialise results and any error as JSON, so that partial results survive and Dask logs no task's text."""
     results: list[Json] = []
     try:
@@ -178,21 +156,15 @@ def _identify(worker: LocalExecutor) -> Iterator[str]:
     yield worker.model_identity()
 
 
-def _answer(worker: LocalExecutor, block: str) -> Iterator[Result]:
-    return worker.submit([Example(**fields) for fields in json.loads(block)])
+def answer_block(worker: LocalExecutor, block: str) -> Iterator[Result]:
+    return worker.submit(
+        [
+            Example("", text, (), document, tools=tools, cells=tuple(Cell(a, b, tuple(own)) for a, b, own in cells))
+            for text, document, tools, cells in json.loads(block)
+        ]
+    )
 
 
-def _get_applier(job: str, compile_graph: CompileGraph, weights: bytes | None) -> Applier:
-    with _lock:
-        if job not in _open:
-            if len(_open) == MAX_OPEN_JOBS:  # a client that was killed released nothing
-                del _open[next(iter(_open))]
-            given = json.loads(job)
-            options = given["options"] | {"weights": weights and Weights(weights)}
-            _open[job] = Applier(read_constitution(given["stored"]), options, compile_graph)
-        return _open[job]
-
-
-def _release(job: str) -> None:
-    if applier := _open.pop(job, None):
-        applier.close()
+def _release(name: str) -> None:
+    if job := _open.pop(name, None):
+        job[0].close()

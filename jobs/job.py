@@ -1,45 +1,45 @@
-"""A bulk job: documents in, answers or redacted texts out, in constant memory."""
+"""A bulk job: documents in, and out with their answers, redacted or restored, in constant memory."""
 
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, nullcontext, redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from macgraph.documents.outputs import Output, OutputRecord, build_output
-from macgraph.documents.records.fields import Fields
-from macgraph.documents.registry import ADAPTERS
+from macgraph.documents.document import Document, UnreadableError, describe_left_out
+from macgraph.documents.outputs import OutputRecord
 from macgraph.documents.sources import Source
-from macgraph.engine.applier import Applier, OnProgress
-from macgraph.engine.redacted_files import WithheldError
-from macgraph.engine.rewriters import Redaction
+from macgraph.engine import analysing, redacting
+from macgraph.engine.engine import Engine, OnProgress, Result
 from macgraph.engine.treatments.stand_ins import Style
-from macgraph.engine.vault.vault import open_vault
-from macgraph.jobs.answered_records import AnsweredRecords
+from macgraph.engine.vault.vault import Vault, open_vault
 from macgraph.jobs.blocks import BlockRunner, LocalExecutor
 from macgraph.jobs.cluster import open_cluster
-from macgraph.jobs.job_folder import open_job_folder
+from macgraph.jobs.entries import Entries, Entry
+from macgraph.jobs.job_folder import JobFolder, open_job_folder
 from macgraph.jobs.processes import ProcessExecutor, suits_processes
 from macgraph.jobs.publishing import check_output_free, publish_output
-from macgraph.jobs.redacted_records import RedactedRecords
-from macgraph.labels import texts as reading
+from macgraph.jobs.rewritten_records import RewrittenRecords
 from macgraph.state.errors import InputError
+from macgraph.state.example import Example, Json
 from macgraph.store.calls import CallRecord
 
 MAX_UNLOCATED_LISTED = 1000
 
-Records = AnsweredRecords | RedactedRecords
+Out = str | os.PathLike[str]
+# Given the job's folder, and a stack that ends with the writing, it yields every entry with its result.
+_Answer = Callable[[JobFolder | None, ExitStack], Iterable[tuple[Entry, Result]]]
 
 log = logging.getLogger("macgraph")
 
 
-def run_job(
-    applier: Applier,
+def apply_to_documents(
+    engine: Engine,
     documents: Source,
-    out: str | os.PathLike[str],
+    out: Out,
     style: Style | None,
     vault: Path | None,
     keep: Sequence[str],
@@ -47,113 +47,104 @@ def run_job(
     on_progress: OnProgress | None,
 ) -> dict[str, Any]:
     """Answer or, given a `style` of stand-in, redact every document. This implements `macgraph.apply`."""
-    with open_vault(vault) if vault else nullcontext() as opened:
-        redaction = Redaction(applier.stored, style, opened) if style else None
-        save = partial(opened.save, vault) if opened and vault else lambda: None
-        return _run_job(applier, documents, out, redaction, keep, scheduler, on_progress, save)
-
-
-def open_for_rewriting(
-    documents: Source, out: str | os.PathLike[str], kept: Fields, restores: bool = False
-) -> reading.Documents:
-    is_workbook = Path(out).suffix.lower() in ADAPTERS["xlsx"].suffixes
-    return reading.open_documents(
-        documents, whole=True, rewrites_workbook=is_workbook, is_kept=kept.include_key, restores=restores
-    )
-
-
-def check_outside(output: Output, documents: Source) -> None:
-    if output.path and isinstance(documents, str | os.PathLike) and Path(documents).resolve() in output.path.parents:
-        raise InputError(f"{output.path} is inside {documents} and would be read as an input; choose another --out.")
-
-
-def _run_job(
-    applier: Applier,
-    documents: Source,
-    out: str | os.PathLike[str],
-    redaction: Redaction | None,
-    keep: Sequence[str],
-    scheduler: str | None,
-    on_progress: OnProgress | None,
-    save_vault: Callable[[], None],
-) -> dict[str, Any]:
-    redact, kept = redaction is not None, Fields([keep] if isinstance(keep, str) else keep)
-    if keep and not redact:
+    if keep and not style:
         raise InputError("--keep exempts a field from redaction; add --redact or leave it out.")
-    applier = applier.with_options(redacts=True) if redact else applier
-    source = open_for_rewriting(documents, out, kept) if redact else reading.open_documents(documents)
-    check_outside(output := build_output(out, source, redact), documents)
-    if applier.options.get("program") and not applier.plan.combination["model"]:
+    if engine.settings.program and not engine.combination["model"]:
         log.warning("These rules run as patterns, so the program is not called.")
-    records: Records = (
-        RedactedRecords(source, output, redaction, kept)
-        if redaction
-        else AnsweredRecords(source, output, applier.stored, applier.task.present)
-    )
-    result: dict[str, Any] = {"out": os.fspath(out), "written": 0, "withheld": []}
-    result |= {"unlocated": [], "unlocated_count": 0}
+    about: dict[str, Any] = {"unlocated": [], "unlocated_count": 0, "scores": dict(engine.scores)}
 
-    with ExitStack() as stack:
-        if not output.path:  # what a user's program prints, such as its input, is no part of the output
-            stack.enter_context(redirect_stdout(sys.stderr))
-        job = stack.enter_context(open_job_folder(output.path)) if output.path else None
-        if output.path and job:
-            check_output_free(output.path, job)
-        if job and not scheduler and not applier.options.get("cache"):
-            applier.open_record = partial(CallRecord, job.calls_file)
-        stack.callback(applier.close)
-        cluster = stack.enter_context(open_cluster(scheduler, applier)) if scheduler else None
-        local = ProcessExecutor(applier, stack) if not cluster and suits_processes(applier) else LocalExecutor(applier)
-        runner = BlockRunner(applier, cluster or local, job, bool(source.kinds))
-        written = _answer_records(source, applier, runner, records, result, on_progress)
-        try:
-            output.write(written, job.scratch if job else None)
-        finally:
-            save_vault()  # before any output that needs it has its name
-        applier.close()
-        result["withheld"] += records.unread
-        if output.path and job:
-            place = publish_output(output.path, job, result["written"], is_whole=not result["withheld"])
-            result["out"] = result["out"] if place == output.path else place and str(place)
-            job.forget_calls()
-            job.is_needed = bool(result["withheld"])
-            if job.had_answers and not runner.reused:
-                log.info("The input, rules or settings have changed since the last attempt, so none of it was reused.")
-    warnings = [*source.warnings(), *records.warnings()]
-    return result | {
-        "reused": runner.reused,
-        "warnings": warnings,
-        "left_out": records.left_out,
-        "scores": dict(applier.plan.scores),
-    }
+    def answer(job: JobFolder | None, stack: ExitStack) -> Iterator[tuple[Entry, Result]]:
+        if opened and vault:
+            stack.callback(opened.save, vault)  # before any output that needs it has its name
+        if job and not scheduler and not engine.settings.cache:
+            engine.open_record = partial(CallRecord, job.calls_file)
+        stack.callback(engine.close)
+        redacts = bool(style)
+        cluster = stack.enter_context(open_cluster(scheduler, engine, redacts)) if scheduler else None
+        is_parallel = not cluster and suits_processes(engine)
+        local = ProcessExecutor(engine, redacts, stack) if is_parallel else LocalExecutor(engine, redacts)
+        runner = BlockRunner(engine, redacts, cluster or local, job, entries.output.source.kinds)
+        for entry, result in runner.run(entries, on_progress):
+            yield entry, result
+            if engine.marks_spans and result.answer and (dropped := result.answer["dropped"]):
+                about["unlocated_count"] += 1
+                if len(about["unlocated"]) < MAX_UNLOCATED_LISTED:
+                    about["unlocated"].append({"id": entry.example.id, "phrases": dropped})
+        about["reused"] = runner.reused
+        if job and job.had_answers and not runner.reused:
+            log.info("The input, rules or settings have changed since the last attempt, so none of it was reused.")
+
+    with open_vault(vault) if vault else nullcontext() as opened:
+        entries = (
+            _open_to_redact(engine, documents, out, keep, style, opened)
+            if style
+            else _open_to_answer(engine, documents, out)
+        )
+        return _run_job(entries, documents, out, answer) | about
 
 
-def _answer_records(
-    source: reading.Documents,
-    applier: Applier,
-    runner: BlockRunner,
-    records: Records,
-    result: dict[str, Any],
-    on_progress: OnProgress | None,
-) -> Iterator[OutputRecord]:
-    """The documents that got an answer. What became of each is tallied in `result`."""
-    for batch in runner.batches(records.examples()):
-        for example, (answer, failure) in batch:
-            if failure:
-                result["withheld"].append({"id": example.id, "cause": failure})
-                records.skip()
-                continue
+def restore_documents(documents: Source, out: Out, vault: Vault) -> dict[str, Any]:
+    def restore(document: Document, example: Example, answer: Json) -> Json:
+        return redacting.restore(document, vault)
+
+    entries = RewrittenRecords(documents, out, (), lambda _, name, origin: Example(name, ""), restore, restores=True)
+    return _run_job(entries, documents, out, lambda job, stack: ((entry, Result(None)) for entry in entries))
+
+
+def _open_to_redact(
+    engine: Engine, documents: Source, out: Out, keep: Sequence[str], style: Style, vault: Vault | None
+) -> Entries:
+    treatment = redacting.Treatment(engine, style, vault)
+
+    def redact(document: Document, example: Example, answer: Json) -> Json:
+        return redacting.redact(document, analysing.complete(document, example, answer), treatment)
+
+    return RewrittenRecords(documents, out, keep, analysing.prepare, redact)
+
+
+def _open_to_answer(engine: Engine, documents: Source, out: Out) -> Entries:
+    from macgraph.jobs.answered_records import AnsweredRecords  # it reads labels, which redaction never does
+
+    return AnsweredRecords(documents, out, engine)
+
+
+def _run_job(entries: Entries, documents: Source, out: Out, answer: _Answer) -> dict[str, Any]:
+    path, written = entries.output.path, 0
+    withheld = entries.reading.unread_files if entries.reading.whole else []
+    if path and isinstance(documents, str | os.PathLike) and Path(documents).resolve() in path.parents:
+        raise InputError(f"{path} is inside {documents} and would be read as an input; choose another --out.")
+
+    def finish(results: Iterable[tuple[Entry, Result]]) -> Iterator[OutputRecord]:
+        nonlocal written
+        for entry, (found, failure) in results:
             try:
-                written = records.written(example, answer)
-            except WithheldError as cause:
-                result["withheld"].append({"id": example.id, "cause": str(cause)})
-                continue
-            yield written
-            result["written"] += 1
-            if applier.stored.task == "spans" and answer["dropped"]:
-                result["unlocated_count"] += 1
-                if len(result["unlocated"]) < MAX_UNLOCATED_LISTED:
-                    result["unlocated"].append({"id": example.id, "phrases": answer["dropped"]})
-        if on_progress:
-            share = source.share_read()
-            on_progress(result["written"] + len(result["withheld"]), round(runner.read / share) if share else 0)
+                record = None if failure else entry.finish(found)
+            except UnreadableError as cause:
+                record, failure = None, str(cause)
+            if record:
+                yield record
+                written += entry.counts
+            else:
+                withheld.append({"id": entry.example.id, "cause": str(failure)})
+
+    # What a user's program prints, such as its input, is no part of standard output.
+    with open_job_folder(path) if path else redirect_stdout(sys.stderr) as opened:
+        job = opened if isinstance(opened, JobFolder) else None
+        place: str | None = os.fspath(out)
+        if path and job:
+            check_output_free(path, job)
+        with ExitStack() as stack:
+            entries.output.write(finish(answer(job, stack)), job.scratch if job else None)
+        if path and job:
+            published = publish_output(path, job, written, is_whole=not withheld)
+            place = place if published == path else str(published) if published else None
+            job.forget_calls()
+            job.is_needed = bool(withheld)
+    left_out = [{"id": name, "parts": describe_left_out(counts)} for name, counts in entries.left_out.items()]
+    return {
+        "out": place,
+        "written": written,
+        "withheld": withheld,
+        "left_out": left_out,
+        "warnings": entries.list_warnings(),
+    }

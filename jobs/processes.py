@@ -5,17 +5,18 @@ run the caller's script again.
 """
 
 import os
+import pickle
 import queue
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from typing import NoReturn
+from functools import partial
 
-from macgraph.engine.applier import Applier
-from macgraph.jobs.blocks import LocalExecutor, Result
-from macgraph.jobs.cluster import answer_block, parse_results, serialise_block, serialise_job
+from macgraph.engine.engine import Engine, Result
+from macgraph.jobs.blocks import LocalExecutor
+from macgraph.jobs.cluster import answer_block, parse_results, serialise_block, serialise_results
 from macgraph.state.errors import MacgraphError
 from macgraph.state.example import Example
 
@@ -28,21 +29,18 @@ def count_workers() -> int:
     return min(cores, MOST_WORKERS)
 
 
-def suits_processes(applier: Applier) -> bool:
+def suits_processes(engine: Engine) -> bool:
     """A model and an encoder use every core by themselves."""
-    is_traced = applier.options.get("trace", "off") != "off"
-    has_objects = any(callable(value) or hasattr(value, "invoke") for value in applier.options.values())
-    return count_workers() > 1 and not (
-        applier.plan.combination["model"] or applier.weights or is_traced or has_objects
-    )
+    is_traced = engine.settings.trace != "off"
+    return count_workers() > 1 and not (engine.combination["model"] or engine.weights or is_traced or engine.objects)
 
 
 class ProcessExecutor(LocalExecutor):
     """Answers in this process until the job proves large. `stack` ends the workers."""
 
-    def __init__(self, applier: Applier, stack: ExitStack) -> None:
-        super().__init__(applier)
-        self._job, self._stack, self._characters = serialise_job(applier), stack, 0
+    def __init__(self, engine: Engine, redacts: bool, stack: ExitStack) -> None:
+        super().__init__(engine, redacts)
+        self._job, self._stack, self._characters = pickle.dumps((engine, redacts)).hex(), stack, 0
         self._idle: queue.SimpleQueue[subprocess.Popen[str]] = queue.SimpleQueue()
         self._threads: ThreadPoolExecutor | None = None
 
@@ -72,15 +70,21 @@ class ProcessExecutor(LocalExecutor):
                 start_new_session=True,
             )
             self._stack.callback(_stop, worker)
-            self._idle.put(worker)
+            threads.submit(self._introduce, worker)
         return threads
+
+    def _introduce(self, worker: "subprocess.Popen[str]") -> None:
+        """Send the job, which may wait until the worker has started."""
+        with suppress(OSError, ValueError):
+            print(self._job, file=worker.stdin, flush=True)
+        self._idle.put(worker)
 
     def _ask(self, block: str) -> str:
         worker = self._idle.get()
         try:
             assert worker.stdin and worker.stdout  # noqa: PT018
             with suppress(OSError, ValueError):
-                print(self._job, block, sep="\n", file=worker.stdin, flush=True)
+                print(block, file=worker.stdin, flush=True)
                 return worker.stdout.readline()
             return ""
         finally:
@@ -90,7 +94,7 @@ class ProcessExecutor(LocalExecutor):
 def _await_results(future: Future[str]) -> Iterator[Result]:
     if not (reply := future.result()).endswith("\n"):
         raise MacgraphError("A worker process died, perhaps for lack of memory; the same command carries on from here.")
-    yield from parse_results(reply)
+    yield from map(Result._make, parse_results(reply))
 
 
 def _stop(worker: subprocess.Popen[str]) -> None:
@@ -99,13 +103,10 @@ def _stop(worker: subprocess.Popen[str]) -> None:
         pass
 
 
-def _need_no_graph(applier: Applier) -> NoReturn:
-    raise AssertionError("patterns run without one")
-
-
 if __name__ == "__main__":
     import gc
 
     gc.set_threshold(100_000)  # a block is all alive at once, and then all freed
-    for job in sys.stdin:
-        print(answer_block(job, sys.stdin.readline(), _need_no_graph), flush=True)
+    executor = LocalExecutor(*pickle.loads(bytes.fromhex(sys.stdin.readline())))
+    for block in sys.stdin:
+        print(serialise_results(partial(answer_block, executor, block)), flush=True)

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from macgraph.documents.records.json_files import read_json_records
-from macgraph.documents.records.record import Fields, Layout, ReadContext, Record, count_of, read_name, require_objects
+from macgraph.documents.records.record import Fields, ReadContext, Record, count_of, read_name, require_objects
 from macgraph.documents.text_stream import TextStream
+from macgraph.labels.layout import Layout
 from macgraph.labels.openai_chat import request_text
 from macgraph.state.errors import InputError
 from macgraph.store.files import open_bytes

@@ -8,11 +8,12 @@ from typing import TypeVar
 
 from macgraph.documents.records import keys
 from macgraph.documents.records.record import ReadContext, Record, Records, is_blank
-from macgraph.documents.sources import Source, open_source
+from macgraph.documents.sources import Source
 from macgraph.labels import native, tab
 from macgraph.labels.layouts import detect_layout
 from macgraph.labels.oddities import note_oddities
 from macgraph.labels.selection import select_labels
+from macgraph.labels.sources import open_source
 from macgraph.labels.task_detection import detect_task
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, TaskName

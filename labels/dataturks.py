@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from macgraph.documents.records.record import Fields, Layout, ReadContext, Record, fold_keys, require_objects
+from macgraph.documents.records.record import Fields, ReadContext, Record, fold_keys, require_objects
+from macgraph.labels.layout import Layout
 
 
 def _fits(fields: Fields) -> bool:

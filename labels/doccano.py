@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from macgraph.documents.records.record import Fields, Layout, ReadContext, Record, count_of, fold_keys, require_objects
+from macgraph.documents.records.record import Fields, ReadContext, Record, count_of, fold_keys, require_objects
 from macgraph.labels.annotators import pick_annotator
+from macgraph.labels.layout import Layout
 
 _ANSWER_KEYS = ("entities", "label", "labels", "cats")
 

@@ -7,7 +7,6 @@ from itertools import accumulate
 from macgraph.documents.records import keys
 from macgraph.documents.records.record import (
     Fields,
-    Layout,
     ReadContext,
     Record,
     fold_keys,
@@ -15,6 +14,7 @@ from macgraph.documents.records.record import (
     require_objects,
 )
 from macgraph.labels.annotators import pick_annotator
+from macgraph.labels.layout import Layout
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json, TaskName
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from macgraph.documents.records import keys
 from macgraph.documents.records.json_files import parse_nested
-from macgraph.documents.records.record import Fields, Layout, ReadContext, Record, fold_keys, is_blank, read_name
+from macgraph.documents.records.record import Fields, ReadContext, Record, fold_keys, is_blank, read_name
 from macgraph.labels.annotators import pick_annotator
 from macgraph.labels.label_studio import check_not_links
+from macgraph.labels.layout import Layout
 from macgraph.labels.marks import are_marks
 from macgraph.state.errors import InputError
 

@@ -1,6 +1,6 @@
 """The tools whose records are converted to native ones."""
 
-from macgraph.documents.records.record import Layout, ReadContext, Record, normalise_key
+from macgraph.documents.records.record import ReadContext, Record, normalise_key
 from macgraph.labels import (
     bfcl,
     dataturks,
@@ -15,6 +15,7 @@ from macgraph.labels import (
     tab,
     token_tags,
 )
+from macgraph.labels.layout import Layout
 
 NATIVE = "native"
 # The first that fits is taken, so the ones with the most telling keys come first.

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from macgraph.documents.records import keys
 from macgraph.documents.records.json_files import parse_nested
-from macgraph.documents.records.record import ReadContext, Record, is_blank, read_name, replace_surrogates
+from macgraph.documents.records.record import ReadContext, Record, is_blank, names_of, read_name, replace_surrogates
 from macgraph.labels.marks import read_marks
 from macgraph.labels.offsets import Marked, resolve_spans
 from macgraph.labels.tool_calls import read_calls, read_tools
 from macgraph.state.errors import InputError
-from macgraph.state.example import Example, Json, TaskName, Tool, document_of
+from macgraph.state.example import Example, Json, TaskName, Tool
 
 
 def build_unlabelled(record: Record, text_key: str, in_table: bool, tools: list[Tool] | None = None) -> Example:
@@ -28,17 +28,6 @@ def build_unlabelled(record: Record, text_key: str, in_table: bool, tools: list[
     name, document = names_of(record, text_key)
     by_model = fields.get("labelled_by") == "model"
     return Example(name, replace_surrogates(text), (), document, record.source, tools=tools, is_model_labelled=by_model)
-
-
-def names_of(record: Record, text_key: str = "") -> tuple[str, str | None]:
-    """A record's id, and the document that it is a part of."""
-    fields = record.fields
-    given_id = read_name(fields.get("id"))
-    if "document" in fields and text_key != "document":
-        document = read_name(fields["document"])
-    else:
-        document = read_name(fields.get("doc_id")) or (given_id and document_of(given_id))
-    return given_id or str(record.number), document
 
 
 def build_labelled(

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from macgraph.documents.records.record import (
     Fields,
-    Layout,
     ReadContext,
     Record,
     fold_keys,
     normalise_key,
     require_objects,
 )
+from macgraph.labels.layout import Layout
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 

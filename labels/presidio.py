@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from macgraph.documents.records.record import Layout, ReadContext, Record, read_name
+from macgraph.documents.records.record import ReadContext, Record, read_name
+from macgraph.labels.layout import Layout
 
 
 def _to_native(records: list[Record], reading: ReadContext) -> Iterator[Record]:
@@ -19,5 +20,4 @@ LAYOUT = Layout(
     lambda fields: "full_text" in fields and "spans" in fields and "text" not in fields,
     _to_native,
     answer_keys=("spans",),
-    quoting_keys=("masked", "tokens"),
 )

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from macgraph.documents.records.record import Fields, Layout, ReadContext, Record, count_of, normalise_key, read_name
+from macgraph.documents.records.record import Fields, ReadContext, Record, count_of, normalise_key, read_name
+from macgraph.labels.layout import Layout
 
 
 def _fits(fields: Fields) -> bool:
@@ -31,4 +32,4 @@ def _to_native(records: list[Record], reading: ReadContext) -> Iterator[Record]:
             yield record.with_fields(text=text, label=fields.get("accept", fields.get("label")))
 
 
-LAYOUT = Layout("prodigy", _fits, _to_native, ("spans",), ("tokens", "html", "relations", "versions"))
+LAYOUT = Layout("prodigy", _fits, _to_native, ("spans",))

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from macgraph.documents.records.record import Layout, ReadContext, Record, read_name
+from macgraph.documents.records.record import ReadContext, Record, read_name
+from macgraph.labels.layout import Layout
 
 
 def _to_native(records: list[Record], reading: ReadContext) -> Iterator[Record]:
@@ -17,5 +18,4 @@ LAYOUT = Layout(
     lambda fields: "user_query" in fields and "pii_units" in fields,
     _to_native,
     answer_keys=("pii_units",),
-    quoting_keys=("redacted_query", "target_response"),
 )

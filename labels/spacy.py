@@ -6,7 +6,8 @@ from typing import Any
 
 from macgraph.documents import limits
 from macgraph.documents.records import json_files
-from macgraph.documents.records.record import Fields, Layout, ReadContext, Record, Records
+from macgraph.documents.records.record import Fields, ReadContext, Record, Records
+from macgraph.labels.layout import Layout
 from macgraph.state.errors import InputError
 
 SUFFIX = ".spacy"
@@ -57,4 +58,4 @@ def read_doc_bin(file: "io.BufferedReader[Any]", reading: ReadContext) -> Record
     )
 
 
-LAYOUT = Layout("spacy", _fits, _to_native, ("ents", "spans"), ("tokens", "sents"))
+LAYOUT = Layout("spacy", _fits, _to_native, ("ents", "spans"))

@@ -9,7 +9,6 @@ from pathlib import Path
 from macgraph.documents.records import json_files, keys
 from macgraph.documents.records.record import (
     Fields,
-    Layout,
     ReadContext,
     Record,
     Records,
@@ -19,6 +18,7 @@ from macgraph.documents.records.record import (
 )
 from macgraph.documents.text_stream import TextStream
 from macgraph.labels.annotators import pick_annotator
+from macgraph.labels.layout import Layout
 from macgraph.state.errors import InputError
 from macgraph.store.files import open_bytes
 
@@ -108,4 +108,4 @@ def _find_partners(path: Path, given: Fields, kind: type, reading: ReadContext) 
     return found
 
 
-LAYOUT = Layout("tab", _fits, _to_native, ("annotations", "entities"), ("task", "meta", "metadata"))
+LAYOUT = Layout("tab", _fits, _to_native, ("annotations", "entities"))

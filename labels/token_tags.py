@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from macgraph.documents.records.json_files import parse_nested
-from macgraph.documents.records.record import Fields, Layout, ReadContext, Record, normalise_key
+from macgraph.documents.records.record import Fields, ReadContext, Record, normalise_key
+from macgraph.labels.layout import Layout
 from macgraph.labels.marks import are_marks
 from macgraph.labels.tags import are_tags, decode_tags, join_tokens
 from macgraph.state.errors import InputError
@@ -87,6 +88,4 @@ def read_class_names(features: Json) -> dict[str, list[str]]:
     return {normalise_key(key): list(map(str, names)) for key, names in found.items() if isinstance(names, list)}
 
 
-LAYOUT = Layout(
-    "tokens", lambda fields: _find_keys(fields) is not None, _to_native, _TAGS, _TOKENS, takes_any_answer=True
-)
+LAYOUT = Layout("tokens", lambda fields: _find_keys(fields) is not None, _to_native, _TAGS, takes_any_answer=True)

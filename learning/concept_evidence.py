@@ -76,14 +76,14 @@ def _tally_spans(examples: list[Example], rules: list[Rule], session: LearnSessi
     finder = ConceptFinder([example.text for example in examples], session.get_recogniser)
     names, cases = session.get_recogniser().names, defaultdict(list)
     for example, marks, (words, rows) in zip(examples, finder.mark(rules), finder.predictions, strict=True):
-        labelled, marked = [(span.start, span.end) for span in example.spans], list(marks.named)
+        labelled = [span.place for span in example.spans]
         # A span with no label counts for the concept that the encoder takes it for.
         starts, private = [start for start, _ in words], _count_covered(labelled, len(example.text))
         inside = [slice(max(0, bisect_right(starts, start) - 1), bisect_left(starts, end)) for start, end in labelled]
         labels = [s.label or names[rows[at, 1:-2].sum(0).argmax()] for s, at in zip(example.spans, inside, strict=True)]
         for rule_id, concepts in parse_concept_rules(rules).items():
             wanted = [place for place, label in zip(labelled, labels, strict=True) if concepts.includes(label)]
-            made = [place for place in marked if marks.named[place] == rule_id]
+            made = [span.place for span in marks.spans if span.rule == rule_id]
             covered = _count_covered(made, len(example.text))
             judged = [(_RECALL[not _is_mostly_in(p, covered)], p) for p in wanted]
             judged += [(_PRECISION[not _is_mostly_in(p, private)], p) for p in made]

@@ -9,7 +9,7 @@ from pathlib import Path
 import regex
 
 from macgraph.documents.registry import DOCUMENTS, HEAD_BYTES, detect_kind
-from macgraph.labels.texts import open_documents
+from macgraph.labels.texts import open_texts
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.learn import Mistake
@@ -36,7 +36,7 @@ def _read_prose(given: object, name: str) -> str:
         raise InputError(f"`{name}` is the path of a file; save the text in one.")
     with open_bytes(Path(given)) as file:
         is_document = detect_kind(file.read(HEAD_BYTES), os.fspath(given)) in DOCUMENTS
-    text = next(iter(open_documents(given))).text if is_document else read_text(Path(given))
+    text = next(iter(open_texts(given))).text if is_document else read_text(Path(given))
     if text.startswith("{\\rtf"):
         raise InputError(f"{given} is rich text (RTF); save the {name} as docx, PDF, text or Markdown.")
     if not text.strip():

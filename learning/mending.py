@@ -111,7 +111,7 @@ class _Mender:
     def list_faults(self, answers: Sequence[Json]) -> list[Fault]:
         faults = []
         for number, (check, view, answer) in enumerate(zip(self._examples, self._views, answers, strict=False)):
-            marks = [place for span in answer["spans"] if (place := view.from_source(*span))]
+            marks = [place for span in answer["spans"] if (place := view.from_source(*span.place))]
             labelled = [(span.start, span.end) for span in check.spans]
             # A further mention of what is labelled was overlooked more likely than meant to stay.
             mentioned = {term.key for place in labelled for term in derive_terms(check.text[slice(*place)])}
@@ -193,11 +193,11 @@ class _Mender:
         return not self._private.includes(word)
 
     def _match(self, pattern: Pattern) -> list[list[Range]]:
-        return [list(marks.named) for [marks] in self._texts.mark([_build_rule(pattern, "", "r0")])]
+        return [[span.place for span in marks.spans] for [marks] in self._texts.mark([_build_rule(pattern, "", "r0")])]
 
     def _hides_identifier(self, found: list[list[Range]]) -> bool:
-        identifiers = (marks.named for [marks] in self._texts.mark(build_identifier_rules()))
-        return any(set(own) & set(places) for own, places in zip(identifiers, found, strict=True))
+        identifiers = ({span.place for span in marks.spans} for [marks] in self._texts.mark(build_identifier_rules()))
+        return any(own & set(places) for own, places in zip(identifiers, found, strict=True))
 
     def _is_harmless(self, found: list[list[Range]], marks: bool) -> bool:
         """Whether all that is found is labelled or, if it is to be left, none of it."""

@@ -9,7 +9,7 @@ from macgraph.learning.split import read_splits
 from macgraph.models.limits import BudgetExceededError
 from macgraph.state.combination import UNION
 from macgraph.state.errors import MacgraphError
-from macgraph.state.example import Example, Span
+from macgraph.state.example import Example
 from macgraph.state.rules import Rule
 from macgraph.store.files import write_json_lines
 
@@ -47,4 +47,4 @@ def _iter_labelled(examples: list[Example], rules: list[Rule], session: LearnSes
             return
         for example in some:
             if example.id in found:
-                yield replace(example, spans=tuple(Span(*place) for place in found[example.id]["spans"]))
+                yield replace(example, spans=tuple(found[example.id]["spans"]))

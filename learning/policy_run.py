@@ -8,7 +8,7 @@ from macgraph.documents.records.record import normalise_key
 from macgraph.documents.sources import Source
 from macgraph.labels.brat import is_brat
 from macgraph.labels.dataset import Dataset, make_ids_unique, read_dataset
-from macgraph.labels.texts import open_documents
+from macgraph.labels.texts import open_texts
 from macgraph.learning.policy import split_policy
 from macgraph.state.errors import InputError
 from macgraph.state.settings import Settings
@@ -22,17 +22,17 @@ def read_labelled_or_not(source: Source) -> Dataset:
     if path and is_brat(path):
         return read_dataset(source, task="spans")
     source = source if path or iter(source) is not source else list(source)  # type: ignore[arg-type]
-    documents = open_documents(source)
+    documents = open_texts(source)
     examples = [replace(example, is_model_labelled=True) for example in documents if example.text.strip()]
     answers = (
-        value for e in examples for key, value in e.source.items() if normalise_key(key) in documents.quoting_keys
+        value for e in examples for key, value in e.source.items() if normalise_key(key) in documents.answer_keys
     )
-    if documents.format == "conll" or any(answer not in (None, "", "[]", [], ()) for answer in answers):
+    if documents.records.format == "conll" or any(answer not in (None, "", "[]", [], ()) for answer in answers):
         return read_dataset(source, task="spans")
     name = str(path or "documents")
     if not examples:
         raise InputError(f"{name} holds no text; give the documents that the policy is for.")
-    return Dataset(name, path, documents.format, make_ids_unique(examples), documents.warnings())
+    return Dataset(name, path, documents.records.format, make_ids_unique(examples), documents.reading.warnings())
 
 
 def fit_to_policy(settings: Settings, data: Dataset) -> Settings:

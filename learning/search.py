@@ -9,7 +9,7 @@ from macgraph.learning.wordings import ask_for_description
 from macgraph.rules.kinds import marking_kinds
 from macgraph.rules.protocol import SearchData
 from macgraph.state.combination import WITHOUT_MODEL
-from macgraph.state.example import Example, Json, Span
+from macgraph.state.example import Example, Json
 from macgraph.state.learn import LearnState
 from macgraph.state.rules import Edit, Rule, build_edit, count_budgeted, definition_of, kind_of, needs_model
 from macgraph.store.journal import Step
@@ -50,7 +50,7 @@ def _offer_data(state: LearnState, session: LearnSession, max_rules: int) -> Sea
 
     def mark(rules: list[Rule]) -> list[Example]:
         found = session.answers(train, rules, WITHOUT_MODEL).found
-        return [replace(e, spans=tuple(Span(*place) for place in found[e.id]["spans"])) for e in train]
+        return [replace(e, spans=tuple(found[e.id]["spans"])) for e in train]
 
     def report(matches: Iterable[Match]) -> dict[str, Json]:
         counts = sum_counts(matches)

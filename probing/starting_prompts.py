@@ -10,7 +10,8 @@ from macgraph.documents import limits
 from macgraph.documents.data_file import DataFile
 from macgraph.documents.records import keys
 from macgraph.documents.records.record import ReadContext, Record, is_blank, replace_surrogates, require_objects
-from macgraph.documents.sources import Source, open_source
+from macgraph.documents.sources import Source
+from macgraph.labels.sources import open_source
 from macgraph.state.errors import InputError
 from macgraph.store.files import read_text
 

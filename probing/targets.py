@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import get_args
 
 from macgraph.engine.annotating.annotators import build_annotator
-from macgraph.engine.pipeline import plan_applying, resolve_learned_model
+from macgraph.engine.connecting import resolve_learned_model
 from macgraph.learning.session import Backends
 from macgraph.models.connect import read_api_key
 from macgraph.models.gateway import Gateway
@@ -28,7 +28,6 @@ from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.endpoints import AnyRole, Endpoint, ProbeRole
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example
-from macgraph.state.settings import ApplySettings
 from macgraph.tasks.registry import build_task
 
 
@@ -48,7 +47,7 @@ def build_rater(settings: ProbeSettings, folder: ProbeFolder, gateway: Gateway, 
 
 
 def _combination_of(tagger: ConstitutionFile) -> Combination:
-    return plan_applying(tagger, ApplySettings(shots=0), None).combination
+    return tagger.combination_without_retrieval()
 
 
 def _build_tagger(
@@ -64,7 +63,7 @@ def _build_tagger(
         examples = [Example(str(number), text) for number, text in enumerate(texts)]
         outcomes = annotator.run(annotator.jobs(examples, combination), tagger.rules)
         answers = annotator.ground(examples, outcomes, tagger.rules, combination)
-        spans = {name: answer["spans"] for name, answer in answers.found.items()}
+        spans = {name: [[*span.place] for span in answer["spans"]] for name, answer in answers.found.items()}
         return [Response(spans.get(e.id), failure=answers.failures.get(e.id)) for e in examples]
 
     return tag

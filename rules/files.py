@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import cast
 
 from macgraph.documents.records.record import fold_keys
-from macgraph.labels.dataset import read_dataset
 from macgraph.rules.concept.finding import check_taught
 from macgraph.rules.concept.recogniser import require_recogniser
 from macgraph.rules.corrections import Corrections, read_corrections, read_run_corrections
@@ -26,9 +25,10 @@ from macgraph.store.files import check_format, read_json, read_text
 from macgraph.store.run_folder import RunFolder
 from macgraph.store.weights import Weights, read_weights
 
-RuleSource = str | os.PathLike[str] | Mapping[str, Json] | Iterable[str | Mapping[str, Json]]
+RuleSource = str | os.PathLike[str] | Mapping[str, Json] | Iterable[str | os.PathLike[str] | Mapping[str, Json]]
 
 _VERSION = re.compile(r"(.+?)/?@v?(\d+)")
+_FILE_NAME = re.compile(r"builtin:\w+|\S+\.(?:md|json|txt)|\S*/\S*[^\s.]|\S+@v?\d+")  # no sentence looks like this
 _JSON_START = re.compile(r'\s*(\{|\[\s*["{\]])')  # Markdown may start with a [link]
 
 log = logging.getLogger("macgraph")
@@ -48,7 +48,9 @@ def read_constitution(source: RuleSource) -> ConstitutionFile:
 
 def read_unverified(source: RuleSource) -> ConstitutionFile:
     if not isinstance(source, str | os.PathLike):
-        return _parse_constitution(dict(source) if isinstance(source, Mapping) else list(source), "rules")
+        given = dict(source) if isinstance(source, Mapping) else list(source)
+        is_combined = isinstance(given, list) and any(map(_names_rules, given))
+        return _combine(list(given)) if is_combined else _parse_constitution(given, "rules")
     if os.fspath(source).startswith("builtin:"):
         return _load_built_in(os.fspath(source))
     path = Path(source)
@@ -69,7 +71,7 @@ def read_rule_weights(source: RuleSource, stored: ConstitutionFile) -> Weights |
     """The weights that rules need, if any, from the run or the folder that the rules are in."""
     if not (needed := list_concepts(stored.rules)):
         return None
-    if not isinstance(source, str | os.PathLike):
+    if not isinstance(source := _find_learned(source), str | os.PathLike):
         require_recogniser()
     weights = _read_weights_beside(Path(cast(str, source)), stored)
     if weights.about["task"] != stored.task:
@@ -82,7 +84,7 @@ def read_rule_corrections(source: RuleSource, stored: ConstitutionFile) -> Corre
     """The corrections that rules were given, if any, from the run or the folder that the rules are in."""
     if not stored.corrections:
         return None
-    if not isinstance(source, str | os.PathLike):
+    if not isinstance(source := _find_learned(source), str | os.PathLike):
         raise InputError("These rules were corrected, and the file of that is missing; name their run or their file.")
     return read_corrections(_folder_of(Path(source)), stored.corrections)
 
@@ -111,14 +113,31 @@ def find_source_run(source: RuleSource | None) -> RunFolder | None:
     return run if run.manifest_file.is_file() and not os.fspath(source).startswith("builtin:") else None
 
 
-def read_run_retrieval(source: RuleSource, stored: ConstitutionFile) -> dict[str, Json]:
-    """The retrieval options of a run that chose it. Examples are records: a temporary run is removed."""
-    if not (isinstance(source, str | os.PathLike) and stored.combination and stored.combination["shots"]):
-        return {}
-    if not (train := RunFolder(source).split_file("train")).is_file():
-        return {}
-    examples = [example.record() for example in read_dataset(train, task=stored.task).examples]
-    return {"examples": examples, "embedder": RunFolder(source).manifest().settings.embedder}
+def _combine(given: list[Json]) -> ConstitutionFile:
+    """A list in which some items name other rules. A learned one among those gives its model and settings."""
+    named = {at: read_unverified(item) for at, item in enumerate(given) if _names_rules(item)}
+    rules = [rule for at, item in enumerate(given) for rule in (named[at].rules if at in named else [item])]
+    learned = [each for each in named.values() if each.model or each.corrections or list_concepts(each.rules)]
+    if len(learned) > 1:
+        raise InputError(
+            "Only one of the combined lists can be a learned one; `macgraph export` the others as Markdown."
+        )
+    stored = (learned[0] if learned else ConstitutionFile(rules=[])).without_claims().model_dump(exclude_defaults=True)
+    labels = list(dict.fromkeys(label for each in named.values() for label in each.labels))
+    unique = [rule for at, rule in enumerate(rules) if rule not in rules[:at]]
+    return _parse_constitution(stored | {"rules": unique, "labels": labels}, "rules")
+
+
+def _names_rules(item: Json) -> bool:
+    if not isinstance(item, str):
+        return isinstance(item, os.PathLike)
+    return bool(_FILE_NAME.fullmatch(item)) or os.path.exists(item)  # noqa: PTH110  (Path raises on a long sentence)
+
+
+def _find_learned(source: RuleSource) -> RuleSource:
+    """Of a combined list, the item beside which its private files lie."""
+    named = filter(_names_rules, source) if isinstance(source, list | tuple) else ()
+    return next((s for s in named if (own := read_unverified(s)).corrections or list_concepts(own.rules)), source)
 
 
 def _load_built_in(name: str) -> ConstitutionFile:

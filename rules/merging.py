@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from macgraph.rules.ranges import covered_by
-from macgraph.state.example import Range
+from macgraph.state.example import Range, Span
 from macgraph.tasks.spans.grounding import build_container_finder
 
 
@@ -12,25 +12,22 @@ from macgraph.tasks.spans.grounding import build_container_finder
 class Marks:
     """The marked and the excepted ranges of one text, in the offsets of its view."""
 
-    named: dict[Range, str | None] = field(default_factory=dict)  # each with its rule's id; None for a model's
+    spans: list[Span] = field(default_factory=list)
     excepted: list[Range] = field(default_factory=list)
-    confidence: dict[Range, float | None] = field(default_factory=dict)  # of the marks that have one
-    labels: dict[Range, str] = field(default_factory=dict)  # of those that know more than their rule's
 
 
 def merge_marks(sources: Sequence[Marks]) -> Marks:
     """Merge the marks of several sources. One that lies within an earlier source's mark or exception is dropped."""
     merged = sources[0] if sources else Marks()
     for source in sources[1:]:
-        is_taken = covered_by([*merged.named, *merged.excepted])
-        added = {place: rule for place, rule in source.named.items() if not is_taken(place)}
+        is_taken = covered_by([*merged.spans, *merged.excepted])
+        added = [span for span in source.spans if not is_taken(span)]
         # A rule's longer mark takes a shorter one in. A model's edges are too loose for that.
-        is_taken_in = covered_by(place for place, rule in added.items() if rule)
-        kept = {place: rule for place, rule in merged.named.items() if not is_taken_in(place)}
-        confidence = merged.confidence | {place: value for place, value in source.confidence.items() if place in added}
-        # A mark that took in a card number, say, is not to be doubted.
-        find_holder = build_container_finder([*added, *merged.named]) if len(kept) < len(merged.named) else None
-        confidence |= {h: None for p in merged.named if p not in kept and find_holder and (h := find_holder(p))}
-        labels = merged.labels | {place: label for place, label in source.labels.items() if place in added}
-        merged = Marks(kept | added, merged.excepted + source.excepted, confidence, labels)
+        is_taken_in = covered_by(span for span in added if span.rule)
+        kept = [span for span in merged.spans if not is_taken_in(span)]
+        if len(kept) < len(merged.spans):  # a mark that took in a card number, say, is not to be doubted
+            find_holder = build_container_finder(span.place for span in (*added, *merged.spans))
+            sure = {find_holder(span.place) for span in merged.spans if is_taken_in(span)}
+            added = [span._replace(confidence=None) if span.place in sure else span for span in added]
+        merged = Marks(kept + added, merged.excepted + source.excepted)
     return merged

@@ -15,13 +15,21 @@ ANSWER_FIELDS: dict[TaskName, str] = {"spans": "spans", "label": "label", "tools
 _PASSAGE_ID = re.compile(r"(.+)@\d+")
 
 
-@dataclass(frozen=True, order=True)
-class Span:
-    """A labelled range of a text. Offsets are in code points, and `end` is exclusive."""
+class Span(NamedTuple):
+    """A range of a text that is labelled or marked. Offsets are in code points, and `end` is exclusive."""
 
     start: int
     end: int
     label: str = ""
+    rule: str = ""  # the id of the rule that marked it; none for a language model's mark
+    confidence: float | None = None  # of a concept's mark
+
+    @property
+    def place(self) -> Range:
+        return self.start, self.end
+
+    def at(self, start: int, end: int) -> "Span":
+        return Span(start, end, self.label, self.rule, self.confidence)
 
 
 class Cell(NamedTuple):

@@ -72,6 +72,13 @@ class ApplySettings(ModelSettings):
     embedder: str = DEFAULT_EMBEDDER
     encoder: str | None = Field(None, description="Where the concepts' encoder is, if not under the name that it had.")
     typed: bool = Field(False, description="Give each span one of the training data's labels.")
+    always: list[str] = Field([], description="Values to mark whatever the rules say.")
+    never: list[str] = Field([], description="Values to leave whatever the rules say.")
+    cache: WholePath = Field(None, description="A file in which to keep replies.")
+    trace: Literal["off", "masked", "full"] = "off"
+    beta: float | None = Field(None, gt=0, le=100)
+    metric: str | None = None
+    corpus_metric: str | None = None
 
 
 class Chunking(Strict):

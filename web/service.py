@@ -13,8 +13,10 @@ from jinja2 import Template
 from pydantic import BaseModel, ConfigDict, Field
 
 from macgraph import Constitution
+from macgraph.engine.analysing import analyse, read_texts
 from macgraph.engine.treatments.stand_ins import Style
 from macgraph.state.errors import InputError
+from macgraph.tasks.spans.task import present_span
 from macgraph.web.guard import guard_app, is_loopback
 from macgraph.web.vaults import Vaults
 
@@ -90,8 +92,8 @@ def _add_operations(app: FastAPI, rules: Constitution, vaults: Vaults) -> None:
     @app.post("/find", response_model=Found, response_model_exclude_none=True)
     def find(request: Text) -> dict[str, Any]:
         """The phrases that the rules mark."""
-        [answer] = rules.redactor.find([request.text])
-        return {"spans": rules.applier.task.present(request.text, answer)}
+        [spans] = analyse(rules.engine, read_texts([request.text]))
+        return {"spans": [present_span(request.text, span, rules.engine.settings.typed) for span in spans]}
 
     @app.post("/redact")
     def redact(request: ToRedact) -> Text:

@@ -4,24 +4,17 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from statistics import median_high
 
 from macgraph.documents import limits
 from macgraph.documents.records import keys, tables
-from macgraph.documents.records.record import ReadContext, Records, normalise_key
+from macgraph.documents.records.record import Dialect, ReadContext, Records, normalise_key
 from macgraph.documents.text_stream import TextStream
 from macgraph.state.errors import InputError
 
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*[\r\n]', re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class _Dialect:
-    delimiter: str
-    quoted: bool = True
-    padded: bool = False  # a space follows each delimiter
 
 
 def looks_like_table(text: TextStream, reading: ReadContext) -> bool:
@@ -41,11 +34,15 @@ def read_delimited(text: TextStream, reading: ReadContext) -> Records:
     sample = list(islice(rows, tables.SAMPLE_ROWS))
     header = tables.read_header(sample, reading)
     columns, stream = tables.read_table(sample, header, rows, "line", reading)
-    return Records("tsv" if dialect.delimiter == "\t" else "csv", stream, columns, dialect.delimiter, text.share_read)
+    declared = found[0].rstrip("\r\n") if (found := _DECLARED.match(text.head)) else ""
+    line_end = "\n" if "\n" in text.head and "\r" not in text.head else "\r\n"
+    opening = "\ufeff" * text.has_mark + (declared and declared + line_end)
+    dialect, form = replace(dialect, line_end=line_end, opening=opening), "tsv" if dialect.delimiter == "\t" else "csv"
+    return Records(form, stream, columns, dialect, text.share_read, header=sample[header][1])
 
 
-def _detect_dialect(text: TextStream, reading: ReadContext) -> _Dialect:
-    def fit(dialect: _Dialect) -> tuple[bool, int]:
+def _detect_dialect(text: TextStream, reading: ReadContext) -> Dialect:
+    def fit(dialect: Dialect) -> tuple[bool, int]:
         sample = _sample_rows(text, dialect)
         header = tables.find_header(sample, reading)
         widths = [len(cells) for _, cells in sample if cells] or [0]
@@ -53,7 +50,7 @@ def _detect_dialect(text: TextStream, reading: ReadContext) -> _Dialect:
 
     tabbed = reading.file.format == "tsv" or (not reading.file.format and text.name.lower().endswith(".tsv"))
     delimiters = declared[1] if (declared := _DECLARED.match(text.head)) else "\t,;|" if tabbed else ",;\t|"
-    dialect = max(map(_Dialect, delimiters), key=fit)
+    dialect = max(map(Dialect, delimiters), key=fit)
     sample = _sample_rows(text, dialect)
     names = sample[tables.find_header(sample, reading) or 0][1][1:] if sample else []
     dialect = replace(dialect, padded=bool(names) and all(name.startswith(" ") for name in names))
@@ -63,13 +60,13 @@ def _detect_dialect(text: TextStream, reading: ReadContext) -> _Dialect:
     return dialect
 
 
-def _sample_rows(text: TextStream, dialect: _Dialect) -> list[tables.Row]:
+def _sample_rows(text: TextStream, dialect: Dialect) -> list[tables.NumberedRow]:
     head = io.StringIO(text.head, newline="")
     rows = list(islice(_read_rows(head, dialect, text, strict=False), tables.SAMPLE_ROWS + 1))
     return rows if text.is_all_in_head or len(rows) == 1 else rows[:-1]
 
 
-def _has_stray_quotes(text: TextStream, dialect: _Dialect) -> bool:
+def _has_stray_quotes(text: TextStream, dialect: Dialect) -> bool:
     try:
         list(csv.reader(io.StringIO(text.head, newline=""), delimiter=dialect.delimiter, strict=True))
     except csv.Error as error:
@@ -77,7 +74,9 @@ def _has_stray_quotes(text: TextStream, dialect: _Dialect) -> bool:
     return False
 
 
-def _read_rows(lines: Iterable[str], dialect: _Dialect, text: TextStream, strict: bool = True) -> Iterator[tables.Row]:
+def _read_rows(
+    lines: Iterable[str], dialect: Dialect, text: TextStream, strict: bool = True
+) -> Iterator[tables.NumberedRow]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_RECORD))
     skipped = int(bool(_DECLARED.match(text.head)))
     reader = csv.reader(

@@ -1,145 +1,181 @@
-"""A record as one document: every key, string and number in it, at any depth, and the way to write them back."""
+"""A record in a document: every key, string and number in it, at any depth, and the way to write them back."""
 
 import re
-from bisect import bisect_right
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import chain, repeat, zip_longest
 
-from macgraph.documents.view import BREAK
-from macgraph.state.example import Json, Range
+from macgraph.documents.document import Document
+from macgraph.documents.records import keys
+from macgraph.documents.records.json_files import parse_nested
+from macgraph.documents.records.record import Row
+from macgraph.state.example import Json
+from macgraph.state.numbers import as_json
 
+Fill = Callable[[], Json]  # gives a value as it is now, with any stand-ins
+
+QUOTING = 'field(s) "{}", which can quote the text'
 # These say nothing about their values, and would only lengthen a model's prompt.
 _GENERIC_KEYS = frozenset({"id", "text", "content", "role", "messages", "data", "type"})
 _ROLES = frozenset({"system", "developer", "user", "assistant", "tool", "function"})
-# A shorter item of a list may be a piece of a phrase, so it stays next to its neighbours.
-_MIN_ITEM_CHARS = 5
+# In {"name": "ssn", "value": "..."}, one of the first says what one of the second is.
+_NAMING_KEYS = frozenset({"name", "key", "field", "field_name", "label", "title", "question", "type", "system", "id"})
+_VALUE_KEYS = frozenset({"value", "values", "val", "answer", "number", "valuestring", "text"})
+_LONGEST_NAME = 100
+# Annotations quote the text in pieces, and their offsets would no longer hold.
+_ANNOTATION_KEYS = frozenset({"spans", "tokens", "entities", "ents", "annotation", "annotations", "predictions"})
+_SUSPECT_KEYS = _ANNOTATION_KEYS | {*keys.ANSWER["label"]}
 _GAP = re.compile(r"\s+")
 
-Visit = Callable[[str, str], str]  # from a key that is to be told, or "", and a string to that string's replacement
 
-
-class Fields:
-    """A set of field names such as "notes" or "customer.name". One matches any path that ends with it, in any case."""
+class KeptFields:
+    """Names such as "notes" or "customer.name". One matches any path of keys that ends with it, in any case."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names = {f".{_fold_name(name)}": name for name in names}
         self._met: set[str] = set()
 
-    def include(self, path: str) -> bool:
+    def __call__(self, path: str) -> bool:
         if not self._names:
             return False
-        met = [name for name in self._names if path.endswith(name)]
+        met = [name for name in self._names if f".{_fold_name(path)}".endswith(name)]
         self._met.update(met)
         return bool(met)
-
-    def include_key(self, key: str) -> bool:
-        return bool(self._names) and self.include(f".{_fold_name(key)}")
 
     def never_met(self) -> list[str]:
         return [given for name, given in self._names.items() if name not in self._met]
 
 
-class RecordDocument:
-    """A record as one `text`: its segments with a blank line between two, those under `leading` keys first.
+def read_record(record: Json, document: Document, text_keys: Collection[str] = (), renames: bool = True) -> Fill:
+    """Add a record, or any JSON value. Its body is what stands under `text_keys`.
 
-    A key stands before its value, since it often says what that is. A string that is repeated stands once.
+    Without `renames`, its own keys come back as they were, for a table's header to be renamed once for all its rows.
     """
+    if isinstance(record, list) and all(isinstance(each, dict) for each in record):
+        return _join([read_record(each, document) for each in record])
+    if not isinstance(record, Mapping):
+        return read_value(record, document)
+    if not _SUSPECT_KEYS.isdisjoint(map(_fold_name, record)):
+        record = {key: value for key, value in record.items() if not _leave_out(key, value, document, text_keys)}
+    return _read_object(record, document, (), "", text_keys, renames)
 
-    def __init__(self, record: Mapping[str, Json], kept: Fields, leading: Collection[str] = ()) -> None:
-        self.record, self._kept = record, kept
-        self._parts: list[str] = []
-        self._starts: list[int] = []
-        self._keys: dict[int, str] = {}  # by the number of the part
-        self._order: list[int] = []  # the part for each string of the record
-        self._known: dict[tuple[str, str], int] = {}
-        self._length = 0
-        self._leading = {
-            ("" if plain in _GENERIC_KEYS else str(key), value): self._add(value)
-            for key, value in record.items()
-            if (plain := _fold_name(str(key))) in leading
-            and value
-            and isinstance(value, str)
-            and not kept.include(f".{plain}")
-        }
-        self._walk(record, "", "", self._collect, str)
-        self.text = BREAK.join(self._parts)
 
-    def segments_in(self, start: int, end: int) -> list[tuple[int, Range]]:
-        """The parts that a range of `text` touches, each with the range within it."""
-        if end <= len(self._parts[0]) and 0 not in self._keys:
-            return [(0, (start, end))]
-        found = []
-        for number in range(bisect_right(self._starts, start) - 1, bisect_right(self._starts, end - 1)):
-            offset, length = self._starts[number], len(self.segment(number))
-            # A mark that runs on from a key into its value is about the value.
-            is_lead_in = number in self._keys and end > offset + length + 1
-            if start < offset + length and not is_lead_in:
-                found.append((number, (max(0, start - offset), min(length, end - offset))))
-        return found
+def read_row(row: Row, columns: Sequence[str], document: Document, text_keys: Collection[str] = ()) -> Fill:
+    """Add a table's row, and the names of all its columns. It comes back as a list, with None for what is left out."""
+    fills: list[Fill] = []
+    for name, cell, headings in zip_longest(() if row.is_title else columns, row.cells, row.headings):
+        if name and _fold_name(name) in _SUSPECT_KEYS and _leave_out(name, cell, document, text_keys):
+            fills.append(lambda: None)
+        else:
+            own = tuple(each for each in headings or () if _fold_name(each) not in _GENERIC_KEYS)
+            fills.append(_read_field(name or "", cell, document, own or None, (), "", text_keys)[1])
+    return _join(fills[: len(row.cells)])
 
-    def segment(self, number: int) -> str:
-        return self._keys.get(number) or self._parts[number]
 
-    def is_key(self, number: int) -> bool:
-        return number in self._keys
+def _read_object(
+    fields: Mapping[Json, Json],
+    document: Document,
+    above: tuple[str, ...],
+    path: str,
+    text_keys: Collection[str] = (),
+    renames: bool = True,
+) -> Fill:
+    read = []
+    for key, value in fields.items():
+        named = _find_names(fields) if _fold_name(key) in _VALUE_KEYS and (above or path or not text_keys) else ()
+        read.append((key, *_read_field(key, value, document, None, named + above, path, text_keys)))
 
-    def renamed(self, changed: Mapping[int, str]) -> dict[str, str]:
-        return {self._keys[number]: new for number, new in changed.items() if number in self._keys}
+    def fill() -> Json:
+        new: dict[Json, Json] = {}
+        for key, rename, inner in read:
+            new[pick_unused_name(name, new) if renames and (name := rename()) else key] = inner()
+        return new
 
-    def rewritten(self, changed: Mapping[int, str], renamed: Mapping[str, str]) -> dict[str, Json]:
-        """The record with these parts changed. All else is the very same value."""
-        if not changed and not renamed:
-            return dict(self.record)
-        order = iter(self._order)
-        rewritten: dict[str, Json] = self._walk(
-            self.record, "", "", lambda key, old: changed.get(next(order), old), lambda key: renamed.get(key, key)
-        )
-        return rewritten
+    return fill
 
-    def _collect(self, key: str, text: str) -> str:
-        number = self._known.get((key, text)) if len(text) >= _MIN_ITEM_CHARS else None
-        if number is None:
-            number = self._leading.get((key, text), -1)
-            comes_next = bool(text) and number < 0
-            if key:
-                self._keys[self._add(key + ":" * comes_next)] = key
-            number = self._known[key, text] = self._add(text) if comes_next else number
-        self._order.append(number)
-        return text
 
-    def _add(self, part: str) -> int:
-        self._starts.append(self._length)
-        self._parts.append(part)
-        self._length += len(part) + len(BREAK)
-        return len(self._parts) - 1
+def _read_field(
+    key: Json,
+    value: Json,
+    document: Document,
+    headings: tuple[str, ...] | None,
+    above: tuple[str, ...],
+    path: str,
+    text_keys: Collection[str],
+) -> tuple[Callable[[], str | None], Fill]:
+    """The key's new name, if it gets one, and the value. Without `headings` of its own, it stands under its key."""
+    path = f"{path}.{(plain := _fold_name(key))}"
+    if document.is_kept(path) or (plain == "role" and isinstance(value, str) and value in _ROLES):
+        document.kept_texts += [str(key), as_json(value)] if document.kind else []
+        return _unchanged, lambda: value
+    is_body = plain in text_keys and isinstance(value, str)
+    if plain in _GENERIC_KEYS or not plain:
+        return _unchanged, read_value(value, document, headings or above, path, is_body)
+    name = document.add_key(str(key))
+    headings = () if is_body and plain in keys.TEXT and len(headings or "-") == 1 else headings or (name.text, *above)
+    return lambda: name.new if name.replacements else None, read_value(value, document, headings, path, is_body)
 
-    def _walk(self, value: Json, key: str, path: str, visit: Visit, rename: Callable[[str], str]) -> Json:
-        if isinstance(value, str):
-            return visit(key, value) if value or key else value
-        if isinstance(value, list | tuple) and value:
-            shown = (key * (not at or len(str(item)) >= _MIN_ITEM_CHARS) for at, item in enumerate(value))
-            return [self._walk(item, own, path, visit, rename) for item, own in zip(value, shown, strict=True)]
-        if value is None or isinstance(value, bool | list | tuple | Mapping):
-            if key:
-                visit(key, "")
-            return self._walk_object(value, path, visit, rename) if isinstance(value, Mapping) else value
-        written = str(value)
-        return value if (new := visit(key, written)) == written else new
 
-    def _walk_object(self, fields: Mapping[Json, Json], path: str, visit: Visit, rename: Callable[[str], str]) -> Json:
-        walked = {}
-        for key, value in fields.items():
-            plain = _fold_name(name := str(key))
-            inner = f"{path}.{plain}"
-            is_text = isinstance(value, str)
-            if self._kept.include(inner) or (plain == "role" and is_text and value in _ROLES):
-                walked[key] = value
-                continue
-            shown = "" if plain in _GENERIC_KEYS else name
-            new = rename(name)
-            new_key = key if new == name else pick_unused_name(new, walked)
-            walked[new_key] = self._walk(value, shown, inner, visit, rename)
-        return walked
+def read_value(
+    value: Json, document: Document, headings: tuple[str, ...] = (), path: str = "", is_body: bool = False
+) -> Fill:
+    if isinstance(value, str):
+        piece = document.add_text(value, headings, is_body)
+        return lambda: piece.new
+    if value is None or isinstance(value, bool):
+        return lambda: value
+    if isinstance(value, Mapping):
+        return _read_object(value, document, headings, path)
+    if not isinstance(value, list | tuple):
+        piece = document.add_text(str(value), headings)
+        return lambda: piece.new if piece.replacements else value
+    named = (*headings, value[0]) if len(value) == 2 and _is_name(value[0]) else headings  # as in ["ssn", "..."]
+    if len(value) < 2 or not all(isinstance(item, str) and " " not in item for item in value):
+        return _join([read_value(item, document, named if at else headings, path) for at, item in enumerate(value)])
+    pieces = [document.add_text(item, named if at else headings) for at, item in enumerate(value)]
+    document.add(*(part for piece in pieces for part in (piece, " ")), is_body=False)  # they may be a text's tokens
+    return lambda: [piece.new for piece in pieces]
+
+
+def _join(fills: list[Fill]) -> Fill:
+    return lambda: [fill() for fill in fills]
+
+
+def _unchanged() -> None:
+    return None
+
+
+def _find_names(fields: Mapping[Json, Json]) -> tuple[str, ...]:
+    named = (value for key, value in fields.items() if _fold_name(key) in _NAMING_KEYS and _is_name(value))
+    return tuple(name for name in named if _fold_name(name) not in _GENERIC_KEYS)
+
+
+def _is_name(value: Json) -> bool:
+    return isinstance(value, str) and len(value) <= _LONGEST_NAME and value[:1].isalpha() and "@" not in value
+
+
+def _leave_out(key: Json, value: Json, document: Document, text_keys: Collection[str]) -> bool:
+    """Whether a field is an annotation, which is then counted. One that only counts, as of tokens used, is none."""
+    plain = _fold_name(key)
+    if plain not in _SUSPECT_KEYS or plain in text_keys or document.restores or document.is_kept(plain):
+        return False
+    lists = _list_lists(parse_nested(value, "it"))
+    if quotes := bool(lists) if plain in _ANNOTATION_KEYS else any(map(_starts_with_offsets, lists)):
+        document.left_out[QUOTING.format(key)] += 1
+    return quotes
+
+
+def _list_lists(value: Json) -> list[Sequence[Json]]:
+    if isinstance(value, Mapping):
+        return [found for inner in value.values() for found in _list_lists(inner)]
+    return [value] if isinstance(value, list | tuple) else []
+
+
+def _starts_with_offsets(items: Sequence[Json]) -> bool:
+    first = items[0] if items else None
+    if isinstance(first, Mapping):
+        return any(_fold_name(key).startswith("start") for key in first)
+    return isinstance(first, list | tuple) and [type(each) for each in first[:2]] == [int, int]
 
 
 def pick_unused_name(wanted: str, taken: Collection[str], ending: str = "") -> str:
@@ -158,6 +194,12 @@ def rename_columns(columns: Iterable[str], renamed: Mapping[str, str]) -> list[s
     return list(header)
 
 
+def rename_header(cells: Sequence[Json], columns: Sequence[str], renamed: Mapping[str, str]) -> list[Json]:
+    """A table's header as it stood, but for the columns that were renamed."""
+    new = {old: name for old, name in zip(columns, rename_columns(columns, renamed), strict=True) if old in renamed}
+    return [new.get(column, cell) for cell, column in zip(cells, chain(columns, repeat("")), strict=False)]
+
+
 @lru_cache(maxsize=4096)
-def _fold_name(name: str) -> str:
-    return _GAP.sub("_", name.strip().lower())
+def _fold_name(name: object) -> str:
+    return _GAP.sub("_", str(name).strip().lower())

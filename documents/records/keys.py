@@ -39,6 +39,10 @@ def find_text_key(records: list[Record], reading: ReadContext) -> str:
     return found[0]
 
 
+def find_named_texts(first: Record, reading: ReadContext) -> list[str]:
+    return list(dict.fromkeys(find_named_key(name, "--text-column", [first]) for name in reading.file.text_columns))
+
+
 def find_named_key(given: str, option: str, records: list[Record]) -> str:
     if (key := normalise_key(given)) not in list_keys(records):
         raise InputError(

@@ -53,9 +53,7 @@ class ParquetRows:
         return None
 
 
-def read_parquet(file: "io.BufferedReader[Any]", reading: ReadContext) -> tuple[Records, Json]:
-    """The records, and the features that Hugging Face's library stored with them, if any."""
-
+def read_parquet(file: "io.BufferedReader[Any]", reading: ReadContext) -> Records:
     def note_bytes(column: str) -> None:
         reading.note("value(s) are bytes that cannot be read, and were left out", f'column "{column}"')
 
@@ -81,10 +79,10 @@ def read_parquet(file: "io.BufferedReader[Any]", reading: ReadContext) -> tuple[
     about = fold_keys(
         json_files.parse_nested(rows.metadata.get(b"huggingface", b"").decode(errors="replace"), reading.name)
     )
-    records = Records(
-        "parquet", stream, list(rows.types), share_read=lambda: done / (rows.count or 1), types=rows.types
+    features = fold_keys(fold_keys(about.get("info")).get("features"))
+    return Records(
+        "parquet", stream, list(rows.types), None, lambda: done / (rows.count or 1), rows.types, features=features
     )
-    return records, fold_keys(fold_keys(about.get("info")).get("features"))
 
 
 def write_parquet(

@@ -4,21 +4,27 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from macgraph.documents.data_file import DataFile
+from macgraph.documents.document import Document
 from macgraph.state.errors import InputError
-from macgraph.state.example import Json, TaskName
-
-if TYPE_CHECKING:
-    from macgraph.documents.document import Document
+from macgraph.state.example import Json, TaskName, document_of
 
 Fields = dict[str, Json]
 
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Row(NamedTuple):
+    """A row of a table that is being rewritten, as it stands in its file."""
+
+    cells: list[Json]
+    headings: Sequence[Sequence[str]]  # of each cell
+    is_title: bool = False  # it stands above the header
 
 
 class Record(NamedTuple):
@@ -29,7 +35,8 @@ class Record(NamedTuple):
     number: int
     source: Fields  # as it was read
     fields: Fields  # with plain keys, and in the native form once a format has converted it
-    document: "Document | None" = None  # the file whose text this is, where an adapter read it
+    document: Document | None = None  # the file whose text this is, where an adapter read it
+    row: Row | None = None  # a title or a blank row has this, and no fields
 
     @property
     def where(self) -> str:
@@ -42,16 +49,27 @@ class Record(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+    quoted: bool = True
+    padded: bool = False  # a space follows each delimiter
+    line_end: str = "\r\n"
+    opening: str = ""  # a byte-order mark, by which Excel knows UTF-8, and its "sep=" line
+
+
+@dataclass(frozen=True)
 class Records:
     """A stream of records, and what is known of their file's form."""
 
     format: str
     stream: Iterator[Record]
     columns: list[str] | None = None
-    delimiter: str | None = None
+    dialect: Dialect | None = None
     share_read: Callable[[], float | None] = lambda: None
     types: Mapping[str, Any] = field(default_factory=dict)  # of a Parquet file's columns
     kinds: frozenset[str] = frozenset()  # of the files that adapters read
+    header: Sequence[Json] = ()  # the cells that the columns are named after
+    features: Json = None  # as Hugging Face's library describes the columns
 
 
 @dataclass
@@ -63,7 +81,7 @@ class ReadContext:
     labelled: bool
     task: TaskName | None = None
     whole: bool = False  # every field is read, so none has to be the text
-    rewrites_workbook: bool = False  # a workbook is one document, and not a sheet of records
+    ending: str = ""  # of the output that is to hold it. A workbook stays one document if that is .xlsx.
     restores: bool = False
     is_kept: Callable[[str], bool] = lambda _: False  # whether a column of such a document stays unread
     unread_files: list[dict[str, str]] = field(default_factory=list)  # of a folder that is read whole, with causes
@@ -88,20 +106,6 @@ class ReadContext:
 
     def warnings(self) -> list[str]:
         return [f"{count} {what} (first: {self._firsts[what]})." for what, count in self._counts.items()]
-
-
-@dataclass(frozen=True)
-class Layout:
-    """How one tool arranges its records."""
-
-    name: str
-    fits: Callable[[Fields], bool]
-    to_native: Callable[[list[Record], ReadContext], Iterable[Record]]
-    answer_keys: tuple[str, ...] = ()
-    quoting_keys: tuple[str, ...] = ()  # where it repeats the text or parts of it
-    # For a text that is nested: the key that it is under, and the way to a native record without an answer.
-    nested_text: tuple[str, Callable[[Record, ReadContext], Record]] | None = None
-    takes_any_answer: bool = False  # it reads whichever column the user names
 
 
 def build_record(source: Json, file: str, place: str, number: int) -> Record:
@@ -146,6 +150,17 @@ def read_name(value: Json) -> str | None:
         return None
     name = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
     return name if name.isascii() else unicodedata.normalize("NFC", replace_surrogates(name))
+
+
+def names_of(record: Record, text_key: str = "") -> tuple[str, str | None]:
+    """A record's id, and the document that it is a part of."""
+    fields = record.fields
+    given_id = read_name(fields.get("id"))
+    if "document" in fields and text_key != "document":
+        document = read_name(fields["document"])
+    else:
+        document = read_name(fields.get("doc_id")) or (given_id and document_of(given_id))
+    return given_id or str(record.number), document
 
 
 def replace_surrogates(text: str) -> str:

@@ -16,7 +16,6 @@ from macgraph.documents.records.record import ReadContext, Records
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 
-ZIP, OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _DIGIT_LAYOUT = re.compile(r"[0#()\-+ ]+")
 
 
@@ -32,7 +31,7 @@ def read_workbook(file: "io.BufferedReader[Any]", reading: ReadContext) -> Recor
     sheet = _choose_sheet(book.worksheets, reading)
     total, done = heights[sheet.title], 0
 
-    def counted() -> Iterator[tables.Row]:
+    def counted() -> Iterator[tables.NumberedRow]:
         nonlocal done
         with file:
             for row in _read_rows(sheet, reading):
@@ -43,7 +42,9 @@ def read_workbook(file: "io.BufferedReader[Any]", reading: ReadContext) -> Recor
     sample = list(islice(rows, tables.SAMPLE_ROWS))
     header = tables.read_header(sample, reading)
     columns, stream = tables.read_table(sample, header, rows, "row", reading)
-    return Records("xlsx", stream, columns, share_read=lambda: done / total if total and done <= total else None)
+    return Records(
+        "xlsx", stream, columns, None, lambda: done / total if done <= (total or -1) else None, header=sample[header][1]
+    )
 
 
 def _check_archive(packed: Any, reading: ReadContext) -> None:
@@ -80,11 +81,11 @@ def _has_header(sheet: Any, reading: ReadContext) -> bool:
     return tables.find_header(_first_rows(sheet, reading), reading) is not None
 
 
-def _first_rows(sheet: Any, reading: ReadContext) -> list[tables.Row]:
+def _first_rows(sheet: Any, reading: ReadContext) -> list[tables.NumberedRow]:
     return list(islice(_read_rows(sheet, reading), tables.SAMPLE_ROWS))
 
 
-def _read_rows(sheet: Any, reading: ReadContext) -> Iterator[tables.Row]:
+def _read_rows(sheet: Any, reading: ReadContext) -> Iterator[tables.NumberedRow]:
     sheet.reset_dimensions()  # some programs declare too small a range, and the rest would be cut off
     with _wrap_errors(reading):
         for number, cells in enumerate(sheet.iter_rows(), 1):

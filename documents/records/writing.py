@@ -6,10 +6,12 @@ import math
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import date, time, timedelta
 from pathlib import Path
 from typing import IO
 
+from macgraph.documents.records.record import Dialect
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.numbers import ExactNumber, as_json, parse_number
@@ -19,7 +21,8 @@ Record = dict[str, Json]
 XLSX_ROWS, XLSX_COLUMNS, XLSX_CHARACTERS, XLSX_DIGITS = 1_048_576, 16_384, 32_767, 15
 
 _STARTS_A_FORMULA = re.compile(r"[\t\r]|[\s\ufeff\x00]*[=+\-@＝＋－＠]")
-_NUMBER = re.compile(r"-[0-9]+([.,][0-9]+)?([eE][+-]?[0-9]+)?")
+# With no name of a function or a cell in it, a value such as -3.5% or +5 can do nothing.
+_HARMLESS = re.compile(r"[+\-](?:[0-9 .,:%()/+\-$€£]|(?<=[0-9])[eE](?=[+\-]?[0-9]))*")
 # XML cannot hold these characters. A workbook writes them as _x000B_, so that form needs escaping too.
 _NOT_FOR_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
@@ -35,19 +38,30 @@ def flatten_records(records: Iterable[Record], alike: bool, spool_in: Path | Non
                 raise InputError(f'A later row has a column, "{min(extra)}", that the first lacks; write JSON Lines.')
             yield [record.get(name) for name in columns]
         return
-    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="surrogatepass", newline="\n", dir=spool_in) as spool:
-        for record in records:
-            columns |= dict.fromkeys(record)
-            spool.write(as_json([record.get(name) for name in columns]) + "\n")
-        spool.seek(0)
+
+    def list_values(record: Record) -> list[Json]:
+        columns.update(dict.fromkeys(record))
+        return [record.get(name) for name in columns]
+
+    with spool(map(list_values, records), spool_in) as rows:
         if columns:
             yield list(columns)
-        for row in map(json.JSONDecoder(parse_float=parse_number).decode, spool):
-            yield row + [None] * (len(columns) - len(row))
+        yield from (row + [None] * (len(columns) - len(row)) for row in rows)
 
 
-def write_csv(rows: Iterable[list[Json]], file: IO[str], delimiter: str) -> None:
-    csv.writer(file, delimiter=delimiter).writerows([_escape_formula(_as_text(value)) for value in row] for row in rows)
+@contextmanager
+def spool(values: Iterable[Json], folder: Path | None) -> Iterator[Iterator[Json]]:
+    """Use up the values, and give them again from a temporary file."""
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="surrogatepass", newline="\n", dir=folder) as file:
+        file.writelines(as_json(value) + "\n" for value in values)
+        file.seek(0)
+        yield map(json.JSONDecoder(parse_float=parse_number).decode, file)
+
+
+def write_csv(rows: Iterable[list[Json]], file: IO[str], dialect: Dialect) -> None:
+    file.write(dialect.opening)
+    writer = csv.writer(file, delimiter=dialect.delimiter, lineterminator=dialect.line_end)
+    writer.writerows([_escape_formula(_as_text(value)) for value in row] for row in rows)
 
 
 def write_xlsx(rows: Iterable[list[Json]], path: Path) -> None:
@@ -85,7 +99,7 @@ def _as_text(value: Json) -> str:
 
 
 def _escape_formula(text: str) -> str:
-    return f"'{text}" if _STARTS_A_FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+    return f"'{text}" if _STARTS_A_FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
 
 
 def _is_native(value: object) -> bool:

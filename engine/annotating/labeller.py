@@ -8,9 +8,8 @@ from macgraph.engine.annotating.annotator import Answers
 from macgraph.models.gateway import Gateway
 from macgraph.models.replies import object_schema, parse_json
 from macgraph.models.request import Request
-from macgraph.state.example import Example, Json, Range
+from macgraph.state.example import Example, Range, Span
 from macgraph.state.prompt import Prompt
-from macgraph.state.rules import Rule
 from macgraph.store.calls import Reply
 
 PHRASES_PER_CALL, CONTEXT_CHARS = 12, 40
@@ -18,14 +17,10 @@ PHRASES_PER_CALL, CONTEXT_CHARS = 12, 40
 _Phrases = dict[str, Range]  # each with its first place
 
 
-def label_spans(
-    examples: Sequence[Example], answers: Answers, rules: list[Rule], labels: list[str], gateway: Gateway | None
-) -> Answers:
-    """Label each span: by its concept or its rule, or else by asking the model, if there is one."""
-    rule_labels = {rule["id"]: rule.get("label") for rule in rules}
+def label_spans(examples: Sequence[Example], answers: Answers, labels: list[str], gateway: Gateway | None) -> Answers:
+    """Ask the model, if there is one, for the label of each span that its rule gave none."""
     answered = [example for example in examples if example.id in answers.found]
-    to_ask = answered if gateway else []
-    asked = [(e, group) for e in to_ask for group in _group_unlabelled(e, answers.found[e.id], rule_labels)]
+    asked = [(e, group) for e in answered if gateway for group in _group_unlabelled(e, answers.found[e.id]["spans"])]
     requests = [_build_request(example, group, labels) for example, group in asked]
     replies = gateway.ask(requests) if gateway else []
     chosen: dict[tuple[str, str], str] = {}
@@ -39,20 +34,18 @@ def label_spans(
             result.failures[example.id] = f"asked for labels, {problem}"
     for example in (example for example in answered if example.id not in result.failures):
         answer = answers.found[example.id]
-        concepts = answer.get("concepts") or [None] * len(answer["spans"])
-        typed = [
-            concept if concept in labels else rule_labels.get(rule) or chosen.get((example.id, example.text[start:end]))
-            for (start, end), rule, concept in zip(answer["spans"], answer["rules"], concepts, strict=True)
+        spans = [
+            span._replace(label=span.label or chosen.get((example.id, example.text[span.start : span.end]), ""))
+            for span in answer["spans"]
         ]
-        result.found[example.id] = {**answer, "labels": typed}
+        result.found[example.id] = answer | {"spans": spans, "is_typed": True}
     return result
 
 
-def _group_unlabelled(example: Example, answer: Json, rule_labels: dict[str, str | None]) -> Iterator[_Phrases]:
+def _group_unlabelled(example: Example, spans: list[Span]) -> Iterator[_Phrases]:
     phrases: _Phrases = {}
-    for (start, end), rule in zip(answer["spans"], answer["rules"], strict=True):
-        if not rule_labels.get(rule):
-            phrases.setdefault(example.text[start:end], (start, end))
+    for span in (span for span in spans if not span.label):
+        phrases.setdefault(example.text[span.start : span.end], span.place)
     waiting = iter(phrases.items())
     while group := dict(islice(waiting, PHRASES_PER_CALL)):
         yield group

@@ -12,10 +12,10 @@ from macgraph.models.request import EarlyEnd
 from macgraph.rules.kinds import MarkedTexts
 from macgraph.rules.merging import Marks, merge_marks
 from macgraph.state.combination import Combination
-from macgraph.state.example import Example, Json, Passage
+from macgraph.state.example import Example, Json, Passage, Span
 from macgraph.state.rules import Rule
 from macgraph.tasks.spans.runaway_lists import build_early_end
-from macgraph.tasks.spans.task import SpanTask, build_span_answer, locate_phrases
+from macgraph.tasks.spans.task import SpanAnswer, SpanTask, locate_phrases, map_to_source
 
 
 class SpanAnnotator(Annotator):
@@ -41,7 +41,7 @@ class SpanAnnotator(Annotator):
         marks = texts.mark(rules)
         return lambda number, outcome: self._answer(texts.views[number], marks[number], outcome, combination["ignored"])
 
-    def _answer(self, view: View, sources: Sequence[Marks], outcome: Outcome, ignored: list[str]) -> Json:
+    def _answer(self, view: View, sources: Sequence[Marks], outcome: Outcome, ignored: list[str]) -> SpanAnswer:
         dropped = 0
         if replies := outcome.replies:
             if self._every_mention:
@@ -51,11 +51,12 @@ class SpanAnnotator(Annotator):
                     for passage, phrases in replies
                 ]
             places, dropped = locate_phrases(view, replies, ignored)
-            sources = [*sources, Marks(dict.fromkeys(places))]
+            sources = [*sources, Marks([Span(*place) for place in places])]
         marks = merge_marks([self._lists.mark(view.text), *sources] if self._lists else sources)
-        answer = build_span_answer(view, marks.named, dropped)
-        answer = add_mentions(answer, view, marks.excepted) if self._every_mention else answer
-        return _add_details(answer, view, marks) if marks.labels else answer
+        spans = map_to_source(view, marks.spans)
+        if spans and self._every_mention:
+            spans = add_mentions(spans, view, marks.excepted)
+        return {"spans": spans, "dropped": dropped}
 
     def _prepare_text(self, passage: Passage) -> str:
         return View(passage.text).text
@@ -65,14 +66,3 @@ class SpanAnnotator(Annotator):
 
     def _split_passage(self, passage: Passage) -> list[Passage]:
         return self.task.halves(passage)
-
-
-def _add_details(answer: Json, view: View, marks: Marks) -> Json:
-    """Each span's confidence and concept. A further mention takes those of the least sure mark of its rule."""
-    least_sure_last = sorted(marks.labels, key=lambda place: -(marks.confidence.get(place) or 1))
-    of_rule = {marks.named.get(place): place for place in least_sure_last}
-    own = {view.to_source(*place): place for place in marks.named}
-    pairs = zip(answer["spans"], answer["rules"], strict=True)
-    places = [own.get((start, end)) or of_rule.get(rule, (0, 0)) for (start, end), rule in pairs]
-    details = {"confidence": list(map(marks.confidence.get, places)), "concepts": list(map(marks.labels.get, places))}
-    return {**answer, **details}

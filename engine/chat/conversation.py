@@ -10,13 +10,14 @@ from typing import TypeVar
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from macgraph.documents.records.fields import Fields, RecordDocument
-from macgraph.engine.record_marks import group_marks, rewrite_segments
-from macgraph.engine.redactor import Redactor
-from macgraph.engine.treatments.rewriting import Mark
+from macgraph.documents.document import Document, UnreadableError
+from macgraph.documents.records.fields import read_value
+from macgraph.engine.analysing import add_known, analyse, check_redacts
+from macgraph.engine.engine import Engine
+from macgraph.engine.redacting import Treatment, redact
 from macgraph.engine.vault.vault import Vault
 from macgraph.state.errors import InputError
-from macgraph.state.example import Json
+from macgraph.state.example import Json, Span
 
 Reply = TypeVar("Reply", bound=AIMessage)
 
@@ -31,39 +32,46 @@ _COPIES = ("tool_calls", "function_call", "parsed")  # of the calls and the cont
 
 
 class MessageRedactor:
-    """It remembers where the marks of recent messages are, since every call brings the whole history again."""
+    """It remembers the spans of recent messages, since every call brings the whole history again."""
 
-    def __init__(self, redactor: Redactor) -> None:
-        self._redactor, self._lock = redactor, threading.Lock()
-        self._answers: OrderedDict[bytes, Json] = OrderedDict()
+    def __init__(self, engine: Engine) -> None:
+        check_redacts(engine)
+        self._engine, self._lock = engine, threading.Lock()
+        self._spans: OrderedDict[bytes, list[Span]] = OrderedDict()
 
     def redact(self, messages: Sequence[BaseMessage], vault: Vault) -> list[BaseMessage]:
-        documents = [RecordDocument(_extract(message), Fields(()), ["text"]) for message in messages]
-        texts = [document.text for document in documents]
+        documents = [_read(_extract(message)) for message in messages]
         restored = [message.response_metadata.get(RESTORED) or {} for message in messages]
-        redaction = self._redactor.choose_redaction("placeholder", vault)
-        known = {value: label for own in restored for value, label in own.items()}
-        marks = self._redactor.list_marks(texts, self._find(texts), redaction, vault, known)
-        redacted = []
-        for message, document, own, values in zip(messages, documents, marks, restored, strict=True):
-            by_segment = group_marks(document, sorted([*own, *_mark_values(document.text, values)]))
-            changed = rewrite_segments(document, by_segment, redaction)
-            redacted.append(_rebuild(message, document.rewritten(changed, document.renamed(changed))))
-        return redacted
+        known = vault.list_labelled() | {value: label for own in restored for value, label in own.items()}
+        found = add_known(self._engine, [each.text for each in documents], self._analyse(documents), known)
+        treatment = Treatment(self._engine, "placeholder", vault)
+        return [
+            _rebuild(message, redact(document, [*spans, *_mark_values(document.text, values)], treatment))
+            for message, document, spans, values in zip(messages, documents, found, restored, strict=True)
+        ]
 
-    def _find(self, texts: list[str]) -> list[Json]:
-        keys = [hashlib.sha256(text.encode(errors="surrogatepass")).digest() for text in texts]
+    def _analyse(self, documents: list[Document]) -> list[list[Span]]:
+        keys = [hashlib.sha256(json.dumps([each.text, each.cells]).encode()).digest() for each in documents]
         with self._lock:
-            found = {key: self._answers[key] for key in keys if key in self._answers}
-        missing = {key: text for key, text in zip(keys, texts, strict=True) if key not in found}
-        found |= zip(missing, self._redactor.find(list(missing.values())), strict=True)
+            found = {key: self._spans[key] for key in keys if key in self._spans}
+        missing = {key: document for key, document in zip(keys, documents, strict=True) if key not in found}
+        found |= zip(missing, analyse(self._engine, list(missing.values())), strict=True)
         with self._lock:
-            for key, answer in found.items():
-                self._answers[key] = answer
-                self._answers.move_to_end(key)
-            while len(self._answers) > ANSWERS_REMEMBERED:
-                self._answers.popitem(last=False)
+            for key, spans in found.items():
+                self._spans[key] = spans
+                self._spans.move_to_end(key)
+            while len(self._spans) > ANSWERS_REMEMBERED:
+                self._spans.popitem(last=False)
         return [found[key] for key in keys]
+
+
+def _read(value: Json) -> Document:
+    try:
+        document = Document()
+        document.save = read_value(value, document)
+    except UnreadableError as cause:
+        raise InputError(f"A message cannot be redacted: {cause}.") from None
+    return document
 
 
 def restore_message(message: Reply, vault: Vault) -> Reply:
@@ -94,7 +102,7 @@ def restore_value(value: Json, vault: Vault) -> Json:
 def list_restored(message: AIMessage, vault: Vault) -> dict[str, str]:
     labels, texts = (
         vault.list_labelled(),
-        [str(message.text), RecordDocument({"data": [call["args"] for call in message.tool_calls]}, Fields(())).text],
+        [str(message.text), _read([call["args"] for call in message.tool_calls]).text],
     )
     values = (value for text in texts for _, _, value in vault.plan_restoring(text, in_json=False))
     return {value: labels[value] for value in values if value in labels}
@@ -172,7 +180,7 @@ def _rebuild_text(block: Json, text: str) -> Json:
     return {key: block[key] for key in ("type", "id", "cache_control", "mime_type") if key in block} | {"text": text}
 
 
-def _mark_values(text: str, labels: dict[str, str]) -> list[Mark]:
+def _mark_values(text: str, labels: dict[str, str]) -> list[Span]:
     """Where values stand that were put into a reply, however little they look like private ones there."""
     forms = {
         form: label for value, label in labels.items() for form in (value, json.dumps(value, ensure_ascii=False)[1:-1])
@@ -181,4 +189,4 @@ def _mark_values(text: str, labels: dict[str, str]) -> list[Mark]:
         (re.finditer(rf"(?<![A-Za-z0-9]){re.escape(form)}(?![A-Za-z0-9])", text), label)
         for form, label in forms.items()
     )
-    return [(*found.span(), label) for own, label in places for found in own]
+    return [Span(*found.span(), label) for own, label in places for found in own]

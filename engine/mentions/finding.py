@@ -6,10 +6,11 @@ from functools import lru_cache
 import regex
 
 from macgraph.documents.view import View
+from macgraph.engine.mentions.names import find_owners
 from macgraph.engine.mentions.search_terms import Term, derive_terms, derive_terms_at
 from macgraph.engine.mentions.spellings import Spellings, is_edge, skeleton
 from macgraph.rules.ranges import covered_by
-from macgraph.state.example import Json, Range
+from macgraph.state.example import Range, Span
 
 _ARTICLE = regex.compile(r"(?<=\b(?i:an?|the) )\p{Ll}+(?![\p{L}@_])")
 _SENTENCE_START = regex.compile(r"(?<=(?:\A|[.!?\n])[\s\"'“‘(]{0,4})")
@@ -20,26 +21,37 @@ _NUMBER_BEFORE = regex.compile(r"(?r)(?:\+\d{1,3}[ .\-]?(?:\(0\) ?)?\(?\d{0,2}|\
 _BETWEEN_PARTS = regex.compile(r"[ \-](?:(?:van|von|der|den|de|la|del|da|di) )*")
 
 
-def add_mentions(answer: Json, view: View, excepted: Sequence[Range]) -> Json:
-    """Add every further mention of a marked phrase, under its rule, except in the view's `excepted` ranges."""
-    if not answer["spans"]:
-        return answer
-    terms: dict[Term, str | None] = {}
-    marked: list[Range] = []
-    for (start, end), rule in zip(answer["spans"], answer["rules"], strict=True):
-        if seen := view.from_source(start, end):
-            marked.append(seen)
-        for term in derive_terms_at(view.text, *seen) if seen else derive_terms(View(view.source[start:end]).text):
-            terms.setdefault(term, rule)
+def add_mentions(spans: list[Span], view: View, excepted: Sequence[Range]) -> list[Span]:
+    """Add the name beside a marked address, and every further mention of a phrase, but in `excepted` view ranges."""
+    terms: dict[Term, Span] = {}
+    for span in spans:
+        seen = view.from_source(span.start, span.end)
+        for term in (
+            derive_terms_at(view.text, *seen) if seen else _derive_seen_terms(view.source[span.start : span.end])
+        ):
+            terms.setdefault(term, span)
+    if "@" in view.text and (
+        owners := [each for each in find_owners(view, spans) if not covered_by(excepted)(each[0])]
+    ):
+        terms = {term: name for name, own in owners for term in own} | terms
+        spans = merge_mentions(spans, [name.at(*view.to_source(*name.place)) for name, _ in owners], view.source)
+    return mark_terms(spans, terms, view, excepted)
+
+
+def mark_terms(spans: list[Span], terms: Mapping[Term, Span], view: View, excepted: Sequence[Range] = ()) -> list[Span]:
+    """Add a span wherever a term stands, like the span that the term comes from."""
+    if not terms:
+        return spans
+    marked = [seen for span in spans if (seen := view.from_source(span.start, span.end))]
     found = _find_mentions(view.text, terms, marked)
     if not found and view.is_plain:
-        return answer
+        return spans
     is_excepted = covered_by(excepted)
-    found = {view.to_source(*place): rule for place, rule in found.items() if not is_excepted(place)}
+    mentions = [span.at(*view.to_source(*place)) for place, span in found.items() if not is_excepted(place)]
     if "\\" in view.source:  # in C:\Users\nancy, what reads as a line break is a letter
-        as_written = _find_mentions(view.source, terms, [])
-        found |= {place: rule for place, rule in as_written.items() if view.source.endswith("\\", 0, place[0])}
-    return _merge_mentions(answer, found, view.source)
+        as_written = _find_mentions(view.source, terms, []).items()
+        mentions += [span.at(*place) for place, span in as_written if view.source.endswith("\\", 0, place[0])]
+    return merge_mentions(spans, mentions, view.source)
 
 
 def find_spellings(phrase: str, spellings: Spellings) -> list[Range]:
@@ -48,10 +60,9 @@ def find_spellings(phrase: str, spellings: Spellings) -> list[Range]:
     return [place for term, first in _find_terms(spellings, terms) if (place := _confirm_match(term, first, spellings))]
 
 
-def find_known(phrases: Iterable[str], view: View) -> dict[Range, str | None]:
-    """Every mention of phrases that were marked elsewhere, each with its phrase."""
-    terms: dict[Term, str | None] = {term: phrase for phrase in phrases for term in _derive_seen_terms(phrase)}
-    return {view.to_source(*place): phrase for place, phrase in _find_mentions(view.text, terms, []).items()}
+def derive_known_terms(labels: Mapping[str, str]) -> dict[Term, Span]:
+    """The terms of phrases that were marked elsewhere, which are given with their labels."""
+    return {term: Span(0, 0, label) for phrase, label in labels.items() for term in _derive_seen_terms(phrase)}
 
 
 def list_present(phrases: Iterable[str], text: str) -> set[str]:
@@ -69,13 +80,13 @@ def _derive_seen_terms(phrase: str) -> tuple[Term, ...]:
     return derive_terms(View(phrase).text)
 
 
-def _find_mentions(text: str, terms: Mapping[Term, str | None], marked: list[Range]) -> dict[Range, str | None]:
+def _find_mentions(text: str, terms: Mapping[Term, Span], marked: list[Range]) -> dict[Range, Span]:
     spellings, sought = Spellings(text), list(terms)
     if spellings.is_quick_to_search(len(sought)):  # most terms stand only where they are marked
         whole, in_marks = spellings.skeleton, _join_skeletons(text, marked)
         if not (sought := [term for term in sought if whole.count(term.key) > in_marks.count(term.key)]):
             return {}
-    found: dict[Range, str | None] = {}
+    found: dict[Range, Span] = {}
     is_marked = covered_by(marked)
     for term, first in _find_terms(spellings, sought):
         is_new = not is_marked(spellings.range_of(first, first + len(term.key)))
@@ -131,18 +142,14 @@ def _is_name(text: str, start: int, end: int) -> bool:
     return not (_SENTENCE_START.match(text, start) and _OBJECT.match(text, end))  # "Will you", "Mark the"
 
 
-def _merge_mentions(answer: Json, found: Mapping[Range, str | None], source: str) -> Json:
-    given = {(start, end): rule for (start, end), rule in zip(answer["spans"], answer["rules"], strict=True)}
-    is_marked = covered_by(given)
-    added: list[tuple[Range, str | None]] = []
-    for (start, end), rule in sorted(found.items(), key=lambda item: item[0]):
-        if is_marked((start, end)):
-            continue
+def merge_mentions(spans: list[Span], mentions: Iterable[Span], source: str) -> list[Span]:
+    is_marked = covered_by(spans)
+    added: list[Span] = []
+    for span in sorted((each for each in mentions if not is_marked(each)), key=lambda each: each.place):
         # "Tor" and "Brenn" side by side are one mention.
-        if added and (start < added[-1][0][1] or _BETWEEN_PARTS.fullmatch(source, added[-1][0][1], start)):
-            (start, reached), rule = added.pop()
-            end = max(end, reached)
-        added.append(((start, end), rule))
-    is_in_a_mention = covered_by(place for place, _ in added)
-    marks = {place: rule for place, rule in given.items() if not is_in_a_mention(place)} | dict(added)
-    return {**answer, "spans": [list(place) for place in sorted(marks)], "rules": [marks[p] for p in sorted(marks)]}
+        if added and (span.start < added[-1].end or _BETWEEN_PARTS.fullmatch(source, added[-1].end, span.start)):
+            added[-1] = added[-1].at(added[-1].start, max(span.end, added[-1].end))
+        else:
+            added.append(span)
+    is_in_a_mention = covered_by(added)
+    return sorted([*(span for span in spans if not is_in_a_mention(span)), *added])

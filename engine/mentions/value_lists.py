@@ -10,7 +10,7 @@ import ahocorasick
 from macgraph.engine.mentions.spellings import Spellings, skeleton
 from macgraph.rules.merging import Marks
 from macgraph.state.errors import InputError
-from macgraph.state.example import Range, fold
+from macgraph.state.example import Range, Span, fold
 from macgraph.store.files import read_text
 
 ALWAYS = "always"  # stands where a mark names its rule
@@ -63,9 +63,14 @@ class ValueLists:
         unmarked = set(map(fold, never))
         if both := next((value for value in always if fold(value) in unmarked), None):
             raise InputError(f'"{both}" is listed both as always and as never to redact; remove it from one list.')
+        self.always, self.never = always, never
         self._always, self._never = ValueFinder(always), ValueFinder(never)
+
+    def __bool__(self) -> bool:
+        return bool(self.always or self.never)
 
     def mark(self, text: str) -> Marks:
         """As the first source of marks, its exceptions bind every rule."""
         spellings = Spellings(text)
-        return Marks(dict.fromkeys(self._always.find(spellings), ALWAYS), list(self._never.find(spellings)))
+        listed = [Span(*place, rule=ALWAYS) for place in dict.fromkeys(self._always.find(spellings))]
+        return Marks(listed, list(self._never.find(spellings)))

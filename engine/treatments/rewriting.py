@@ -1,4 +1,4 @@
-"""A text with stand-ins where its marks were. Its markup, its escapes and any JSON that it spells stay valid."""
+"""A text with stand-ins where its spans were. Its markup, its escapes and any JSON that it spells stay valid."""
 
 import json
 import re
@@ -8,34 +8,33 @@ from collections.abc import Iterable
 from macgraph.documents.document import Replacement, replace_ranges
 from macgraph.documents.view import View
 from macgraph.engine.treatments.stand_ins import StandIn
-
-Mark = tuple[int, int, str]  # a range and its label, which may be empty
+from macgraph.state.example import Span
 
 _JSON_VALUE = re.compile(r'"(?:[^"\\]++|\\.)*+"|(?P<number>-?[0-9][0-9.eE+\-]*+)')
 
 
-def merge_spans(marks: Iterable[Mark]) -> list[Mark]:
-    """Merge overlapping marks, under the label of the longest."""
-    joined: list[Mark] = []
+def merge_spans(spans: Iterable[Span]) -> list[Span]:
+    """Merge overlapping spans, under the label of the longest."""
+    joined: list[Span] = []
     longest = 0
-    for start, end, label in sorted(marks):
+    for start, end, label, *_ in sorted(spans):
         length = end - start
         if joined and start < joined[-1][1]:
-            start, reached, earlier = joined.pop()
+            start, reached, earlier, *_ = joined.pop()
             end, label, length = max(end, reached), label if length > longest else earlier, max(length, longest)
-        joined.append((start, end, label))
+        joined.append(Span(start, end, label))
         longest = length
     return joined
 
 
-def redact_text(text: str, marks: Iterable[Mark], stand_in: StandIn) -> str:
-    return replace_ranges(text, plan_replacements(text, marks, stand_in))
+def redact_text(text: str, spans: Iterable[Span], stand_in: StandIn) -> str:
+    return replace_ranges(text, plan_replacements(text, spans, stand_in))
 
 
-def plan_replacements(text: str, marks: Iterable[Mark], stand_in: StandIn) -> list[Replacement]:
+def plan_replacements(text: str, spans: Iterable[Span], stand_in: StandIn) -> list[Replacement]:
     view, numbers = View(text), _find_json_numbers(text)
     planned = []
-    for start, end, label in merge_spans(_widen_to_numbers(marks, numbers) if numbers else marks):
+    for start, end, label, *_ in merge_spans(_widen_to_numbers(spans, numbers) if numbers else spans):
         new = stand_in(text[start:end], label) + view.markup_within(start, end)
         planned.append((start, end, json.dumps(new) if numbers.get(start) == end else new))
     return planned
@@ -52,9 +51,9 @@ def _find_json_numbers(text: str) -> dict[int, int]:
     return dict(value.span() for value in _JSON_VALUE.finditer(text) if value["number"])
 
 
-def _widen_to_numbers(marks: Iterable[Mark], numbers: dict[int, int]) -> list[Mark]:
+def _widen_to_numbers(spans: Iterable[Span], numbers: dict[int, int]) -> list[Span]:
     starts, widened = [-1, *numbers], []
-    for start, end, label in marks:
-        first = starts[bisect_right(starts, start) - 1]
-        widened.append((first, numbers[first], label) if end <= numbers.get(first, 0) else (start, end, label))
+    for span in spans:
+        first = starts[bisect_right(starts, span.start) - 1]
+        widened.append(span.at(first, numbers[first]) if span.end <= numbers.get(first, 0) else span)
     return widened

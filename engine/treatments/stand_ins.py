@@ -3,7 +3,6 @@
 import hmac
 import os
 import re
-import secrets
 import unicodedata
 from collections.abc import Callable
 from functools import partial
@@ -37,23 +36,30 @@ def pseudonym(key: bytes, phrase: str, label: str) -> str:
     return f"[{_name(label)}-{hmac.digest(key, value, 'sha256').hex()[:PSEUDONYM_DIGITS]}]"
 
 
-def choose_stand_in(style: str) -> StandIn:
+def choose_stand_in(style: str, random_key: bytes) -> StandIn:
+    """`random_key` serves unless the environment has one."""
     if style not in get_args(Style):
         raise InputError(f'"{style}" is not a way to redact; choose placeholder, mask, pseudonym or surrogate.')
     if style == "surrogate":
         from macgraph.engine.treatments.surrogates import Surrogates
 
-        return Surrogates(_read_key())
-    return partial(pseudonym, _read_key()) if style == "pseudonym" else mask if style == "mask" else placeholder
+        return Surrogates(_read_key() or random_key)
+    return (
+        partial(pseudonym, _read_key() or random_key)
+        if style == "pseudonym"
+        else mask
+        if style == "mask"
+        else placeholder
+    )
 
 
 def _name(label: str) -> str:
     return label.upper() or "REDACTED"
 
 
-def _read_key() -> bytes:
+def _read_key() -> bytes | None:
     if (given := os.environ.get(KEY_VARIABLE)) is None:
-        return secrets.token_bytes(32)
+        return None
     if len(given.strip()) < SHORTEST_KEY:
         raise InputError(f"{KEY_VARIABLE} is short enough to guess; give it {SHORTEST_KEY} or more random characters.")
     return os.fsencode(given.strip())

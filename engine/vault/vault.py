@@ -15,10 +15,10 @@ from filelock import FileLock, Timeout
 
 from macgraph.documents.document import Replacement, replace_ranges
 from macgraph.documents.view import BREAK, View
-from macgraph.engine.treatments.rewriting import Mark
 from macgraph.engine.vault import file as vault_file
 from macgraph.engine.vault.aliases import CASE_MATTERS, Aliases
 from macgraph.state.errors import InputError
+from macgraph.state.example import Span
 
 LITERAL = "TEXT"  # the label of what only looked like a stand-in
 TEXTS_REMEMBERED = 256
@@ -118,11 +118,11 @@ class Vault:
             labels = {spelling: name.rpartition("_")[0] for spelling, name in self._spellings.items()}
         return {spelling: label for spelling, label in labels.items() if label != LITERAL}
 
-    def mark_lookalikes(self, text: str, labels: Iterable[str]) -> list[Mark]:
+    def mark_lookalikes(self, text: str, labels: Iterable[str]) -> list[Span]:
         """Mark what `restore` might take for a stand-in, so that it comes back as it was and fetches nothing."""
         view, known = View(text), {LITERAL, format_label(""), *map(format_label, labels), *list(self._counts)}
         return [
-            (*view.to_source(*found.span()), LITERAL)
+            Span(*view.to_source(*found.span()), LITERAL)
             for found in _STAND_IN.finditer(view.text)
             if _AS_GIVEN.fullmatch(found[0]) or any(name.rpartition("_")[0] in known for _, name in _read_names(found))
         ]

@@ -120,7 +120,7 @@ class Harness:
             f"{self.task.errors.headings[error['kind']]}: {error['phrase' if self._has_spans else 'context']}."
             for error in match.errors
         ]
-        answer = list(dict.fromkeys(example.text[s:e] for s, e in found["spans"])) if self._has_spans else found
+        answer = list(dict.fromkeys(example.text[s:e] for s, e, *_ in found["spans"])) if self._has_spans else found
         feedback = " ".join([*faults, right]) if faults else "Right."
         return Attempt(answer, match, self.task.score(match.counts) / 100, feedback)
 

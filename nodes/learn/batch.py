@@ -1,5 +1,6 @@
 """Draw a batch, and find the errors on it."""
 
+import json
 import logging
 from collections import Counter
 
@@ -33,7 +34,7 @@ def annotate(state: LearnState, session: LearnSession) -> Update:
     answers = session.answers(session.examples(state["batch"]), state["rules"])
     for name, failure in answers.failures.items():
         log.warning("Example %s is left out of batch %d: %s.", name, state["batch_number"], failure)
-    return {"answers": answers.found}
+    return {"answers": json.loads(json.dumps(answers.found))}  # a checkpoint holds plain JSON
 
 
 @within_budget

@@ -9,7 +9,7 @@ from macgraph.rules.concept.words import find_words
 from macgraph.rules.merging import Marks
 from macgraph.rules.protocol import GetRecogniser
 from macgraph.state.errors import InputError
-from macgraph.state.example import Range
+from macgraph.state.example import Range, Span
 from macgraph.state.rules import Rule
 from macgraph.store.weights import Array
 
@@ -25,15 +25,15 @@ class ConceptFinder:
 
     def mark(self, rules: list[Rule]) -> list[Marks]:
         """A rule marks the spans of its own concepts, so removing one changes no other's marks."""
-        marks, names = [Marks() for _ in self._texts], self._get_recogniser().names
+        marks: list[dict[Range, Span]] = [{} for _ in self._texts]
+        names = self._get_recogniser().names
         for rule_id, concepts in parse_concept_rules(rules).items():
             check_taught(concepts.names, names)
-            for own, spans in zip(marks, self._find(concepts.threshold), strict=True):
-                for span in spans:
-                    if concepts.includes(names[span.concept]) and span.place not in own.named:
-                        own.named[span.place], own.confidence[span.place] = rule_id, span.confidence
-                        own.labels[span.place] = names[span.concept]
-        return marks
+            for own, found in zip(marks, self._find(concepts.threshold), strict=True):
+                for each in found:
+                    if concepts.includes(name := names[each.concept]):
+                        own.setdefault(each.place, Span(*each.place, name, rule_id, each.confidence))
+        return [Marks(list(own.values())) for own in marks]
 
     def locate(self, name: str) -> list[list[Range]]:
         """Where one concept stands in each text, for a pattern."""

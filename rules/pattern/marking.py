@@ -19,7 +19,7 @@ from macgraph.rules.pattern.row import Texts
 from macgraph.rules.pattern.tokens import is_word
 from macgraph.rules.protocol import FoundConcepts
 from macgraph.rules.ranges import covered_by
-from macgraph.state.example import Range
+from macgraph.state.example import Range, Span
 from macgraph.state.rules import Rule
 
 
@@ -47,11 +47,12 @@ class PatternMarker:
                 found = self._find(pattern)
                 named |= dict.fromkeys([r for r in found if not is_excepted(r)] if exceptions else found, name)
         offsets, results = self._texts.offsets, [Marks() for _ in range(self._count)]
-        reached = 0
+        reached, labels = 0, {rule["id"]: rule.get("label") or "" for rule in rules}
         for start, shorter in sorted((start, -end) for start, end in named):
             if (end := -shorter) > reached:
                 number, reached = bisect_right(offsets, start) - 1, end
-                results[number].named[start - offsets[number], end - offsets[number]] = named[start, end]
+                name, offset = named[start, end], offsets[number]
+                results[number].spans.append(Span(start - offset, end - offset, labels[name], name))
         for start, end in (place for pattern in exceptions for place in self._find(pattern)):
             number = bisect_right(offsets, start) - 1
             results[number].excepted.append((start - offsets[number], end - offsets[number]))

@@ -1,9 +1,9 @@
 """Exact-match figures for spans. They are worked out from counts summed over the corpus, never averaged."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from macgraph.state.example import Example, Json, Range
+from macgraph.state.example import Example, Json, Range, Span
 from macgraph.state.learn import Counts
 
 _LABEL_TOTAL, _LABEL_FOUND = "label_total:", "label_found:"
@@ -35,10 +35,10 @@ def count(example: Example, predicted: set[Range], dropped: int) -> Counts:
     }
 
 
-def count_labels(example: Example, places: Sequence[Sequence[int]], labels: Sequence[str | None]) -> Counts:
+def count_labels(example: Example, found: Iterable[Span]) -> Counts:
     """Count the found spans that have a label in the data, and those that were given the right one."""
     wanted = {(span.start, span.end, span.label) for span in example.spans if span.label}
-    given = {(start, end, label) for (start, end), label in zip(places, labels, strict=True)}
+    given = {(span.start, span.end, span.label) for span in found}
     return {"typed": len({s[:2] for s in wanted} & {s[:2] for s in given}), "typed_right": len(wanted & given)}
 
 

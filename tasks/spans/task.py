@@ -3,10 +3,11 @@
 import json
 from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import NotRequired, TypedDict
 
 from macgraph.documents.view import View
 from macgraph.models.replies import object_schema
-from macgraph.state.example import Example, Json, Passage, Range, Tool
+from macgraph.state.example import Example, Json, Passage, Range, Span, Tool
 from macgraph.state.learn import Counts
 from macgraph.state.rules import parse_example
 from macgraph.state.settings import Chunking
@@ -25,12 +26,14 @@ DEMONSTRATION_CHARS = 400
 _Replies = Sequence[tuple[Passage, list[str]]]
 
 
-class SpanTask:
-    """The task of marking phrases. An answer is {"spans": [[start, end], ...], "rules": [...], "dropped": N}.
+class SpanAnswer(TypedDict):
+    spans: list[Span]  # in order. After a trip through JSON, each is a list of its fields.
+    dropped: int  # phrases that a model named, and that were not in the text
+    is_typed: NotRequired[bool]  # every span was to get a label, so labels are shown and scored
 
-    "rules" names the rule behind each span, or None for a model's. "dropped" counts phrases that were not in the
-    text. A typed answer also has "labels", and one with a concept's marks has "confidence" and "concepts".
-    """
+
+class SpanTask:
+    """The task of marking phrases. An answer is a SpanAnswer."""
 
     def __init__(self, beta: float, chunking: Chunking, variant: str | None = None) -> None:
         self.metric, self.errors = f"F{beta:g}", build_span_policy(beta)
@@ -88,24 +91,16 @@ class SpanTask:
         text, phrases = parse_example(example)
         return text, _format_reply(phrases)
 
-    def ground(self, text: str, replies: _Replies) -> Json:
+    def ground(self, text: str, replies: _Replies) -> SpanAnswer:
         view = View(text)
         places, dropped = locate_phrases(view, replies)
-        return build_span_answer(view, dict.fromkeys(places), dropped)
+        return {"spans": map_to_source(view, [Span(*place) for place in places]), "dropped": dropped}
 
-    def present(self, text: str, answer: Json) -> Json:
-        spans = [
-            {"start": start, "end": end, "text": text[start:end]} | ({"rule": rule} if rule else {})
-            for (start, end), rule in zip(answer["spans"], answer["rules"], strict=True)
-        ]
-        for span, label in zip(spans, answer.get("labels", ()), strict=False):
-            span |= {"label": label} if label else {}
-        for span, confidence in zip(spans, answer.get("confidence", ()), strict=False):
-            span |= {"confidence": confidence} if confidence else {}
-        return spans
+    def present(self, text: str, answer: SpanAnswer) -> Json:
+        return [present_span(text, Span(*span), answer.get("is_typed", False)) for span in answer["spans"]]
 
-    def match(self, example: Example, answer: Json, context_chars: int = 0) -> Match:
-        predicted = {(start, end) for start, end in answer["spans"]}
+    def match(self, example: Example, answer: SpanAnswer, context_chars: int = 0) -> Match:
+        predicted = {(span[0], span[1]) for span in answer["spans"]}
         gold = {(span.start, span.end): span.label for span in reversed(example.spans)}
         wanted, got = ({example.text[s:e]: (s, e) for s, e in sorted(side)} for side in (gold, predicted))
         errors = [
@@ -115,8 +110,8 @@ class SpanTask:
             if phrase not in others
         ]
         counts = span_metrics.count(example, predicted, answer["dropped"])
-        if "labels" in answer:
-            counts |= span_metrics.count_labels(example, answer["spans"], answer["labels"])
+        if answer.get("is_typed"):
+            counts |= span_metrics.count_labels(example, answer["spans"])
         return Match(counts, errors)
 
     def score(self, counts: Counts) -> float:
@@ -139,11 +134,16 @@ def parse_phrases(reply: Json) -> list[str]:
     return [str(phrase) for phrase in reply]
 
 
-def build_span_answer(view: View, marks: Mapping[Range, str | None], dropped: int = 0) -> Json:
-    """The answer that has these marks, which are in the view's offsets."""
-    named = marks if view.is_plain else {view.to_source(*place): rule for place, rule in marks.items()}
-    ordered = sorted(named)
-    return {"spans": list(map(list, ordered)), "rules": list(map(named.get, ordered)), "dropped": dropped}
+def present_span(text: str, span: Span, with_label: bool) -> dict[str, Json]:
+    details = {"rule": span.rule, "label": with_label and span.label, "confidence": span.confidence}
+    shown = {"start": span.start, "end": span.end, "text": text[span.start : span.end]}
+    return shown | {name: value for name, value in details.items() if value}
+
+
+def map_to_source(view: View, spans: list[Span]) -> list[Span]:
+    """Spans in the view's offsets as spans of its source, in order."""
+    mapped = spans if view.is_plain else {(p := view.to_source(*span.place)): span.at(*p) for span in spans}.values()
+    return sorted(mapped)
 
 
 def locate_phrases(view: View, replies: _Replies, ignored: Sequence[str] = ()) -> tuple[set[Range], int]:

@@ -167,7 +167,7 @@ def test_grpo_is_rewarded_by_the_metric(tmp_path):
     example = {"text": "Ask Mr Roe.", "spans": [{"start": 4, "end": 10}]}
     prompt = '[user]\nText: Ask Mr Poe.\n[assistant]\n{"phrases": ["Mr Poe"]}\n[user]\n$rules\nText: $text'
     with macgraph.load({"format": 1, "rules": [], "prompt": prompt}, model=SMALLEST) as rules:
-        annotator, folder = rules.applier.pipeline.annotator, AdapterFolder(tmp_path / "grpo")
+        annotator, folder = rules.engine.get_annotator(), AdapterFolder(tmp_path / "grpo")
         train_baseline(
             "grpo", read_dataset([example]).examples, "spans", annotator, Training(student=SMALLEST, epochs=2), folder
         )

@@ -16,7 +16,7 @@ from macgraph import InputError
 from macgraph.documents import limits
 from macgraph.documents.data_file import DataFile
 from macgraph.labels.dataset import read_dataset
-from macgraph.labels.texts import open_documents
+from macgraph.labels.texts import open_texts
 
 ROWS = [("Café, then; home", "trip"), ('He said "no"', "question")]
 CLEAN = 'text,label\n"Café, then; home",trip\n"He said ""no""",question\n'
@@ -63,7 +63,7 @@ def workbook(**sheets):
 )
 def test_a_table_as_people_save_it_reads_like_a_clean_one(content):
     assert rows(saved(content)) == ROWS
-    assert [example.text for example in open_documents(saved(content))] == [text for text, _ in ROWS]
+    assert [example.text for example in open_texts(saved(content))] == [text for text, _ in ROWS]
 
 
 @pytest.mark.parametrize(
@@ -88,22 +88,22 @@ def test_an_unclear_table_is_refused_with_the_cause(content, message):
 
 @pytest.mark.parametrize("title", ["Notes,,\n", "Note,exported today,\n,,\n"])
 def test_a_title_that_could_name_a_column_is_not_the_header(title):
-    assert [e.text for e in open_documents(saved(title + "name,comment,day\nKim,Call back,3\n"))] == ["Call back"]
+    assert [e.text for e in open_texts(saved(title + "name,comment,day\nKim,Call back,3\n"))] == ["Call back"]
 
 
 def test_a_row_that_could_name_a_column_is_not_the_header():
-    assert [e.text for e in open_documents(saved(",comment\n0,note\n1,Call back\n"))] == ["note", "Call back"]
+    assert [e.text for e in open_texts(saved(",comment\n0,note\n1,Call back\n"))] == ["note", "Call back"]
 
 
 @pytest.mark.parametrize("nested", [{"messages": [{"role": "user", "content": "Hi"}]}, {"data": {"from": "web"}}])
 def test_the_named_text_is_read_whatever_stands_beside_it(nested):
     path = saved(json.dumps({"summary": "Kim rang"} | nested), "calls.jsonl")
-    assert [example.text for example in open_documents(DataFile(path, text_column="summary"))] == ["Kim rang"]
+    assert [example.text for example in open_texts(DataFile(path, text_column="summary"))] == ["Kim rang"]
 
 
 def test_a_data_frame_s_missing_value_is_none():
     frame = SimpleNamespace(columns=["text", "n"], to_dict=lambda _: [{"text": "Kim", "n": float("nan")}])
-    assert [example.source for example in open_documents(frame)] == [{"text": "Kim", "n": None}]
+    assert [example.source for example in open_texts(frame)] == [{"text": "Kim", "n": None}]
 
 
 def test_overrides_are_heeded_and_checked():
@@ -134,7 +134,7 @@ def test_a_workbook_s_sheet_is_found_or_asked_for():
 
 
 def test_documents_keep_their_whole_row():
-    stream = open_documents(
+    stream = open_texts(
         workbook(Data=[["When", "Body", "n"], [datetime.date(2020, 5, 3), 42, None], [None, None, 1.5]])
     )
     assert (stream.format, stream.text_keys, stream.columns) == ("xlsx", ["body"], ["When", "Body", "n"])
@@ -143,7 +143,7 @@ def test_documents_keep_their_whole_row():
 
 def test_a_file_is_read_only_as_far_as_it_is_asked_for():
     lines = "".join(json.dumps({"n": n, "Text" if n else "text": "word " * 200}) + "\n" for n in range(2000))
-    stream = open_documents(saved(lines + "broken\n", "many.jsonl"))
+    stream = open_texts(saved(lines + "broken\n", "many.jsonl"))
     assert [len(example.text) for example in islice(stream, 2)] == [1000, 1000]
     assert 0 < stream.share_read() < 0.2
     with pytest.raises(InputError, match="line 2001: not valid JSON"):
@@ -151,9 +151,9 @@ def test_a_file_is_read_only_as_far_as_it_is_asked_for():
 
 
 def test_python_values_are_streamed_and_a_lone_record_is_refused():
-    assert [example.text for example in islice(open_documents(map(str, count())), 2)] == ["0", "1"]
+    assert [example.text for example in islice(open_texts(map(str, count())), 2)] == ["0", "1"]
     with pytest.raises(InputError, match="a list of records"):
-        open_documents({"text": "Kim"})
+        open_texts({"text": "Kim"})
 
 
 @pytest.mark.parametrize(
@@ -171,14 +171,14 @@ def test_standard_input_is_known_by_its_content(monkeypatch, content, form, text
     os.close(writing_end)
     with os.fdopen(reading_end) as pipe:
         monkeypatch.setattr(sys, "stdin", pipe)
-        stream = open_documents("-")
+        stream = open_texts("-")
         assert (stream.format, [example.text for example in stream], stream.share_read()) == (form, texts, None)
 
 
 def test_a_folder_gives_its_text_files_in_order():
     for name in ("b.txt", "a.TXT", "sub/c.md", "scan.pdf", ".hidden.txt"):
         saved("" if name == "b.txt" else "text,label\r\nKim,a", f"mail/{name}")
-    stream = open_documents("mail")
+    stream = open_texts("mail")
     assert [(e.id, len(e.text)) for e in stream] == [("a.TXT", 17), ("b.txt", 0), ("sub/c.md", 17)]
     assert (stream.share_read(), "scan.pdf" in stream.warnings()[0]) == (1, True)
 
@@ -201,7 +201,7 @@ def test_input_past_a_limit_is_refused(monkeypatch, content, message):
     monkeypatch.setattr(limits, "LONGEST_RECORD", 70_000)
     monkeypatch.setattr(limits, "LONGEST_JSON", 70_000)
     with pytest.raises(InputError, match=message):
-        list(open_documents(saved(content, "big")))
+        list(open_texts(saved(content, "big")))
 
 
 def test_a_workbook_that_unpacks_to_far_more_than_its_size_is_refused(monkeypatch):
@@ -209,7 +209,7 @@ def test_a_workbook_that_unpacks_to_far_more_than_its_size_is_refused(monkeypatc
     with zipfile.ZipFile(path := workbook(Data=[["text"], ["a"]]), "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/padding.xml", " " * 5_000_000)
     with pytest.raises(InputError, match="unpacks to"):
-        open_documents(path)
+        open_texts(path)
 
 
 def test_a_word_document_has_no_labels_to_read():

@@ -45,7 +45,7 @@ def test_a_run_takes_the_chunks_of_its_annotator_unless_it_is_given_some(given, 
 
 @pytest.mark.parametrize(("options", "chunking"), BY_MODEL)
 def test_a_bare_list_takes_the_chunks_of_its_model(options, chunking):
-    assert longest_chunk(macgraph.load(["Mark dates."], **options).applier.task) == chunking["size"]
+    assert longest_chunk(macgraph.load(["Mark dates."], **options).engine.task) == chunking["size"]
 
 
 def test_a_bare_list_does_not_take_its_chunks_to_another_model(server, tmp_path):
@@ -59,9 +59,9 @@ def test_a_bare_list_is_exported_alike_whether_or_not_it_was_loaded():
 
 
 def test_a_constitution_keeps_its_chunks_on_another_model():
-    assert longest_chunk(macgraph.load({"rules": ["Mark dates."], "chunking": USUAL}).applier.task) == 1200
+    assert longest_chunk(macgraph.load({"rules": ["Mark dates."], "chunking": USUAL}).engine.task) == 1200
     assert (
-        longest_chunk(macgraph.load({"rules": ["Mark dates."], "chunking": SMALL}, base_url=SERVER).applier.task) == 400
+        longest_chunk(macgraph.load({"rules": ["Mark dates."], "chunking": SMALL}, base_url=SERVER).engine.task) == 400
     )
 
 

@@ -9,7 +9,7 @@ from samples import write_lines
 from macgraph import InputError
 from macgraph.documents.data_file import DataFile
 from macgraph.labels.dataset import read_dataset
-from macgraph.labels.texts import open_documents
+from macgraph.labels.texts import open_texts
 
 pytestmark = pytest.mark.quick
 
@@ -76,7 +76,7 @@ def test_an_export_is_known_by_its_content(form, record):
     for source in (saved("export.dat", [record]), write_lines(Path("lines"), [record]), [record]):
         dataset = read_dataset(source)
         assert (dataset.format, dataset.task, phrases(dataset), dataset.warnings) == (form, "spans", [PHRASES], [])
-        assert [example.text for example in open_documents(source)] == [TEXT]
+        assert [example.text for example in open_texts(source)] == [TEXT]
 
 
 def test_tab_leaves_out_what_is_not_masked_and_reads_one_annotator():
@@ -94,7 +94,7 @@ def test_either_file_of_a_pair_finds_the_other():
     texts, entities = saved("texts.json", {"c1": TEXT, "c2": "Hm."}), saved("marks.json", {"c1": OFFSETS[::-1]})
     assert phrases(read_dataset(texts)) == phrases(read_dataset(entities)) == [PHRASES]
     assert counted(read_dataset(texts), "no entry") == 1
-    assert [example.id for example in open_documents(texts)] == ["c1", "c2"]
+    assert [example.id for example in open_texts(texts)] == ["c1", "c2"]
     saved("more.json", {"c1": []})
     with pytest.raises(InputError, match="leave only one"):
         read_dataset(texts)
@@ -227,7 +227,7 @@ OPENAI_CALL = {"type": "function", "function": {"name": "sky.forecast", "argumen
 )
 def test_tool_records_in_each_form(record):
     dataset = read_dataset([record])
-    [example], [request] = dataset.examples, open_documents([record])
+    [example], [request] = dataset.examples, open_texts([record])
     assert (dataset.task, example.text, example.tools, example.calls) == ("tools", TEXT, [TOOL], [CALL])
     assert (request.text, request.tools, request.calls) == (TEXT, [TOOL], None)
 

@@ -28,7 +28,7 @@ def test_a_draft_has_a_rule_for_each_label_and_one_trial_for_all(learn_draft, ru
     steps = [step for step in run.journal.steps() if step["verdict"] == "accepted"]
     assert [(step["batch"], step["trial"]["after"]) for step in steps] == [(0, 100)] * 3
     assert not server.of("decision")
-    shown = [rule["example"] for rule in constitution.applier.stored.rules]
+    shown = [rule["example"] for rule in constitution.engine.stored.rules]
     assert len(set(shown)) == 3
     assert constitution.summary["uncovered"] == []
 
@@ -152,6 +152,6 @@ def test_false_alarms_in_clean_texts_give_the_draft_an_exclusion(learn_draft, se
 
     server.script = script
     clean = [{"text": f"The office in Oslo is closed for {n} days.", "spans": []} for n in range(2, 8)]
-    rules = learn_draft([*letters(16), *clean], prompt_size="short").applier.stored.rules
+    rules = learn_draft([*letters(16), *clean], prompt_size="short").engine.stored.rules
     assert [rule["text"] for rule in rules[3:]] == [written] * is_kept
     assert all("[[" not in rule["example"] and rule["provenance"]["batch"] == 0 for rule in rules[3:])

@@ -66,7 +66,7 @@ def test_concepts_are_learned_without_the_documents_kept_apart_and_can_be_taken_
     zipfile.ZipFile("rules.zip").extractall("taken")
     taken = macgraph.load("taken/constitution.json")
     assert "Heronwood" not in taken.redact("Ask Heronwood.")
-    assert [check.text.splitlines()[0] for check in taken.applier.corrections.checks] == ["Ask Heronwood."]
+    assert [check.text.splitlines()[0] for check in taken.engine.corrections.checks] == ["Ask Heronwood."]
     assert taken.rules == client.bench.rules.constitution.rules
     assert "concept" in [rule["kind"] for rule in client.get("/api/rules").json()["rules"]]
     assert client.get("/api/files/1/redacted", params={"version": shown["version"]}).status_code == 409

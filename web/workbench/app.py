@@ -37,7 +37,7 @@ def build_workbench(bench: Workbench, token: str) -> FastAPI:
             "notice": bench.notice,
             "estimate": bench.estimate,
             "version": bench.version,
-            "signed_off_by": rules.constitution.applier.stored.signed_off_by,
+            "signed_off_by": rules.engine.stored.signed_off_by,
             "has_newer_labels": bench.has_newer_labels(),
             "waiting": runs.count_waiting(),
             "policy": project.get("policy"),

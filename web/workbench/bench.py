@@ -97,25 +97,25 @@ class Workbench:
     def use_run(self, path: Path) -> None:
         """Its reviewers' decisions and its corrections become the project's, so that no later draft undoes them."""
         run, project = Run(path), self.project
-        if (applier := run.constitution().applier).stored.task != "spans":
+        if (engine := run.constitution().engine).stored.task != "spans":
             raise InputError("These rules mark no phrases, so the workbench cannot label or redact with them.")
         with self.deciding(None, on="rules", decision="use", run=path.name):
-            shipped = set(map(identify_rule, applier.stored.rules))
+            shipped = set(map(identify_rule, engine.stored.rules))
             edits = (made["edit"] for made in run.decisions if made["on"] == "edit" and made["decision"] != "approve")
             refused = [build_rule(edit) for edit in edits if edit["new"]]
             written = [
-                rule for rule in applier.stored.rules if rule.get("provenance", {}).get("proposed_by") == "person"
+                rule for rule in engine.stored.rules if rule.get("provenance", {}).get("proposed_by") == "person"
             ]
             removed = {identify_rule(rule): rule for rule in (*project.get("removed", []), *refused)}
             own = {identify_rule(rule): {**rule, "id": f"own-{path.name}-{rule['id']}"} for rule in written}
             own |= {identify_rule(rule): rule for rule in project.get("own", [])}
-            checks = map(dump_check, applier.corrections.checks if applier.corrections else ())
+            checks = map(dump_check, engine.corrections.checks if engine.corrections else ())
             project.set(
                 "removed",
                 [
                     rule
                     for key, rule in removed.items()
-                    if key not in shipped and not _narrows(rule, applier.stored.rules)
+                    if key not in shipped and not _narrows(rule, engine.stored.rules)
                 ],
             )
             project.set("own", list(own.values()))

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from macgraph.learning.evidence import bound_leakage
 from macgraph.rules.ranges import sticks_out
+from macgraph.state.combination import WITHOUT_MODEL
 from macgraph.state.example import Example, Json, Range
-from macgraph.state.rules import Rule
+from macgraph.state.rules import Rule, marking_rules, needs_model
 from macgraph.tasks.scoring import summarise_matches
-from macgraph.web.workbench.rule_set import RuleSet
+from macgraph.web.workbench.rule_set import RuleSet, list_answers
 
 SHOWN, CONTEXT_CHARS = 40, 70
 UNLABELLED_READ = 30
@@ -19,7 +20,7 @@ def weigh_rules(rules: RuleSet, unlabelled: Sequence[Example]) -> dict[str, dict
     examples = [*rules.labelled, *unlabelled]
     marks: dict[str, dict[str, list[Json]]] = {}
     for at, (example, answer) in enumerate(zip(examples, _find(rules, examples, rules.rules), strict=True)):
-        for (start, end), name in zip(answer["spans"], answer["rules"], strict=True):
+        for start, end, _, name, _ in answer["spans"]:
             verdict = (
                 "unchecked" if at >= len(rules.labelled) else "right" if _touches(example, (start, end)) else "wrong"
             )
@@ -30,7 +31,7 @@ def weigh_rules(rules: RuleSet, unlabelled: Sequence[Example]) -> dict[str, dict
 def try_rules(rules: RuleSet, proposed: list[Rule], unlabelled: Sequence[Example]) -> dict[str, Json]:
     examples = [*rules.labelled, *unlabelled]
     before, after = (
-        [[(s, e) for s, e in a["spans"]] for a in _find(rules, examples, each)] for each in (rules.rules, proposed)
+        [[span.place for span in a["spans"]] for a in _find(rules, examples, each)] for each in (rules.rules, proposed)
     )
     found: dict[str, list[Json]] = {
         name: [] for name in ("found", "spared", "missed", "false_alarms", "marked", "unmarked")
@@ -57,7 +58,7 @@ def estimate_leakage(rules: RuleSet, apart: list[Example], aim: float) -> dict[s
     """On documents that were drawn at random and taught nothing. `verdict` says whether to go on labelling."""
     if not any(example.spans for example in apart):
         return {"documents": len(apart), "aim": aim, "verdict": "unknown"}
-    task, answers = rules.constitution.applier.task, rules.find([e.text for e in apart], rules.rules, rules.lists, True)
+    task, answers = rules.engine.task, list_answers(rules.engine, apart)
     matches = [task.match(example, answer) for example, answer in zip(apart, answers, strict=True)]
     figures, (low, high) = summarise_matches(task, matches), bound_leakage(matches)
     verdict = "few" if len(apart) < FEWEST_TO_JUDGE else "met" if high <= aim else "missed" if low > aim else "unsure"
@@ -66,7 +67,12 @@ def estimate_leakage(rules: RuleSet, apart: list[Example], aim: float) -> dict[s
 
 
 def _find(rules: RuleSet, examples: Sequence[Example], listed: list[Rule]) -> list[Json]:
-    return rules.find([example.text for example in examples], listed, rules.lists, with_model=False)
+    """With no language model, which would take too long."""
+    quick = [rule for rule in listed if not needs_model(rule)]
+    if not marking_rules(quick):
+        return [{"spans": []} for _ in examples]
+    stored = rules.engine.stored.model_copy(update={"rules": quick, "combination": WITHOUT_MODEL})
+    return list_answers(rules.engine.revise(stored, rules.engine.corrections), examples)
 
 
 def _touches(example: Example, place: Range) -> bool:

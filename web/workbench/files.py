@@ -1,17 +1,13 @@
 """Files on the Redact page. What is downloaded is written from the very marks that were shown."""
 
-from pathlib import PurePath
-
-from macgraph.documents.document import Document, UnreadableError, replace_ranges
+from macgraph.documents.document import Document, UnreadableError, describe_left_out
 from macgraph.documents.registry import read_file
-from macgraph.documents.view import BREAK
-from macgraph.engine.redacted_files import WithheldError, rewrite_file
+from macgraph.engine.analysing import UNREAD, analyse
+from macgraph.engine.redacting import redact
 from macgraph.engine.treatments.stand_ins import Style
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.web.workbench.rule_set import RuleSet
-
-_NAME_HEADING = f"{BREAK}The file is called: "
 
 
 class MarkedFile:
@@ -19,33 +15,25 @@ class MarkedFile:
 
     def __init__(self, name: str, content: bytes, rules: RuleSet) -> None:
         try:
-            self._file = read_file(content, name, Document())
+            self._document = read_file(content, name, Document())
+            self._rename = self._document.add_file_name(name, ["The file is called"])
         except UnreadableError as cause:
             raise InputError(f"{name} cannot be read: {cause}.") from None
-        self._name, self._rules = PurePath(name), rules
-        self.text = self._file.text + _NAME_HEADING + self._name.stem
-        [self._answer] = rules.constitution.redactor.find([self.text])
+        self._name, self._rules, self.text = name, rules, self._document.text
+        [self._spans] = analyse(rules.engine, [self._document])
 
     def describe(self) -> dict[str, Json]:
-        spans = self._rules.present(self.text, self._answer)
-        unread = [{"start": start, "end": end} for start, end, _ in self._answer["blobs"]]
-        authors = sorted({author.text for author in self._file.authors})
         return {
             "text": self.text,
-            "spans": spans,
-            "unread": unread,
-            "left_out": self._file.list_left_out(),
-            "authors": authors,
+            "spans": self._rules.present([span for span in self._spans if span.rule != UNREAD]),
+            "unread": [{"start": span.start, "end": span.end} for span in self._spans if span.rule == UNREAD],
+            "left_out": describe_left_out(self._document.left_out),
+            "authors": sorted({author.text for author in self._document.authors if author.text.strip()}),
         }
 
     def redact(self, style: Style) -> tuple[str, bytes]:
-        redactor = self._rules.constitution.redactor
-        redaction, length = redactor.choose_redaction(style, None), len(self._file.text)
-        [marks] = redactor.list_marks([self.text], [self._answer], redaction, None)
-        offset = length + len(_NAME_HEADING)
-        in_name = [(max(0, start - offset), end - offset, label) for start, end, label in marks if end > offset]
-        name = replace_ranges(self._name.stem, redaction.plan(self._name.stem, in_name)) + self._name.suffix
         try:
-            return name, rewrite_file(self._file, [mark for mark in marks if mark[0] < length], redaction)
-        except WithheldError as cause:
+            content = redact(self._document, self._spans, self._rules.constitution.choose_treatment(style))
+        except UnreadableError as cause:
             raise InputError(f"{self._name} is withheld: {cause}.") from None
+        return self._rename(), content

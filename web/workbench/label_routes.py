@@ -4,10 +4,11 @@ from typing import Annotated
 
 from fastapi import Body, Depends, FastAPI, Response
 
-from macgraph.state.example import Json
+from macgraph.state.example import Example, Json
 from macgraph.web.workbench.bench import Workbench
 from macgraph.web.workbench.downloads import send_records
 from macgraph.web.workbench.forms import Aim, Labels
+from macgraph.web.workbench.rule_set import list_answers
 from macgraph.web.workbench.uploads import Options, Role, add_sample, read_upload, remove_sample, store_upload
 
 Content = Annotated[bytes, Body(media_type="application/octet-stream")]
@@ -52,8 +53,8 @@ def add_routes(app: FastAPI, bench: Workbench) -> None:
         """One that nobody has touched comes marked by the current rules."""
         document, rules = project.read_document(number), bench.rules
         if document["spans"] is None:
-            [answer] = rules.find([document["text"]], rules.rules, rules.lists, with_model=True)
-            document["spans"] = rules.present(document["text"], answer)
+            [answer] = list_answers(rules.engine, [Example(str(number), document["text"])])
+            document["spans"] = rules.present(answer["spans"])
         return document
 
     @app.put("/api/documents/{number}")

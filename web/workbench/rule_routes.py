@@ -45,13 +45,13 @@ def add_routes(app: FastAPI, bench: Workbench) -> None:
     @app.get("/api/rules")
     def read_rules() -> dict[str, Json]:
         version, rules = bench.version, bench.rules
-        marks, applier = weigh_rules(rules, bench.list_unlabelled()), rules.constitution.applier
+        marks, engine = weigh_rules(rules, bench.list_unlabelled()), rules.engine
         listed = [
             {**rule, "kind": kind_of(rule), "definition": definition_of(rule), "marks": marks.get(rule["id"])}
             for rule in rules.rules
         ]
         about = {"version": version, "revision": project.get("revision", 0), "labelled": len(rules.labelled)}
-        values = {"always": applier.always, "never": applier.never, "removed": project.get("removed", [])}
+        values = {"always": engine.lists.always, "never": engine.lists.never, "removed": project.get("removed", [])}
         return (
             about
             | values

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from macgraph import Paused, Run
+from macgraph import Constitution, Paused, Run
 from macgraph.learning.split import split_off_validation
 from macgraph.reports.steps import render_step
 from macgraph.state.digest import digest_of
@@ -84,7 +84,7 @@ class Runs:
             settings |= {"guidelines": policy_file} if policy and "prose" in settings["kinds"] else {}
         settings |= bench.model_options if from_policy or "prose" in settings["kinds"] else {}
         kept = [rule for rule in bench.rules.rules if is_built_in(rule) or is_human_rule(rule)]
-        start = bench.rules.revise(kept)
+        start = Constitution(bench.rules.revise(kept, bench.rules.engine.corrections))
         out = next(path for number in count(1) if not (path := self._folder / f"run-{number}").exists())
         Run.create(data, out=out, start_from=start, max_rules=20 + len(project.get("own", [])), **settings)
         self.resume(out.resolve())

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from macgraph.documents.data_file import DataFile
 from macgraph.labels.dataset import read_dataset
-from macgraph.labels.texts import open_documents
+from macgraph.labels.texts import open_texts
 from macgraph.learning import demo
 from macgraph.learning.guidelines import read_text_options
 from macgraph.state.errors import InputError
@@ -55,8 +55,8 @@ def read_upload(folder: Path, role: Role, name: str, content: bytes, options: Op
         if role == "brat":
             file.with_suffix(".txt").write_bytes(text)
         if role == "documents":
-            documents = open_documents(DataFile(file, **asdict(options)))
-            examples, warnings = list(documents), documents.warnings()
+            documents = open_texts(DataFile(file, **asdict(options)))
+            examples, warnings = list(documents), documents.reading.warnings()
         else:
             data = read_dataset(DataFile(file, **asdict(options)), task="spans")
             examples, warnings = data.examples, list(data.warnings)

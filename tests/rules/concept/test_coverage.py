@@ -95,7 +95,7 @@ def test_another_script_gets_the_multilingual_encoder_and_forks_keep_it(caplog):
     run = macgraph.Run.create(RUSSIAN, out="run", kinds="concept")
     macgraph.resume("run")
     assert caplog.text.count(f"so the encoder is {MULTILINGUAL['encoder']}") == 1
-    assert macgraph.load("run").applier.weights.about["encoder"] == MULTILINGUAL["encoder"]
+    assert macgraph.load("run").engine.weights.about["encoder"] == MULTILINGUAL["encoder"]
     assert read_setting(run.fork(out="fork", beta=2), "encoder") == MULTILINGUAL["encoder"]
 
 

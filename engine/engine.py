@@ -1,0 +1,239 @@
+"""The engine: a constitution, with all that it needs, at work on texts. Every door goes through it."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from macgraph.engine.annotating.annotator import (
+    Annotator,
+    Answers,
+    Job,
+    Outcome,
+    add_shots,
+    resolve_annotator_template,
+)
+from macgraph.engine.annotating.annotators import build_annotator
+from macgraph.engine.annotating.doubts import Doubts
+from macgraph.engine.annotating.labeller import label_spans
+from macgraph.engine.connecting import connect_annotator
+from macgraph.engine.mentions.value_lists import ValueLists
+from macgraph.models.gateway import Gateway
+from macgraph.models.no_backend import NoBackend
+from macgraph.models.objects import Objects
+from macgraph.retrieval.retriever import Retriever
+from macgraph.rules.concept.recogniser import bind_recogniser
+from macgraph.rules.concept.weights import Weights
+from macgraph.rules.corrections import Corrections
+from macgraph.state.checking import validate_input
+from macgraph.state.combination import SHAPES, Combination, drop_filter, require_model_for_human_rules
+from macgraph.state.constitution import ConstitutionFile
+from macgraph.state.errors import InputError
+from macgraph.state.example import Example, Json
+from macgraph.state.rules import marking_rules
+from macgraph.state.settings import METRICS, ApplySettings, Settings
+from macgraph.store.calls import CallRecord
+from macgraph.tasks.registry import apply_own_metrics, build_task
+from macgraph.tasks.tools.task import check_tools
+
+OnProgress = Callable[[int, int], None]
+
+# A block is several times the concurrency, so that few workers stand idle at its end.
+BLOCK_PER_WORKER = 4
+BLOCK_WITHOUT_MODEL = 1000
+
+log = logging.getLogger("macgraph")
+
+
+class Result(NamedTuple):
+    answer: Json
+    failure: str | None = None  # why there is no answer
+
+
+@dataclass
+class Block:
+    """Some texts on their way through the engine's steps. Studio shows it after each."""
+
+    documents: list[Example]
+    redacts: bool  # then every mention is marked, no mark is filtered out, and a reply in doubt is no answer
+    jobs: list[Job] = field(default_factory=list)
+    outcomes: dict[int, Outcome] = field(default_factory=dict)
+    answers: Answers = field(default_factory=Answers)
+
+
+@dataclass(eq=False)
+class Engine:
+    """Get one from `load_engine`. It checks its settings at once, and connects to a model on first use."""
+
+    stored: ConstitutionFile
+    settings: ApplySettings
+    weights: Weights | None = None
+    corrections: Corrections | None = None
+    examples: Sequence[Example] | None = None  # to retrieve from
+    objects: Objects = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        stored, settings, listed = self.stored, self.settings, self.corrections or Corrections()
+        self.lists = ValueLists([*settings.always, *listed.always], [*settings.never, *listed.never])
+        if self.lists and not self.marks_spans:
+            raise InputError(f'Rules for the "{stored.task}" task mark no phrases; leave out --always and --never.')
+        self.labels = {*stored.labels, *(rule.get("label") or "" for rule in stored.rules)}
+        self.combination, self.scores = _choose_combination(stored, settings, self.examples is not None)
+        self._chunked = stored.chunked_for(settings)  # for this model only, so it is not saved or passed on
+        scoring = validate_input(
+            Settings, {"task": stored.task, **settings.model_dump(include={"metric", "corpus_metric"})}
+        )
+        changed = {"beta": settings.beta or stored.beta} | (
+            {"metric": scoring.metric} if scoring.metric in METRICS else {}
+        )
+        task = build_task(self._chunked.model_copy(update=changed))
+        self.task = apply_own_metrics(task, scoring.metric, scoring.corpus_metric, self.objects, finds_errors=False)
+        self._template = resolve_annotator_template(self.task, stored.prompt)
+        self.get_recogniser = bind_recogniser(self.weights, settings.encoder)
+        # A change to this counts from the next time that the gateway is opened.
+        self.open_record: Callable[[], CallRecord] = partial(
+            CallRecord, Path(settings.cache) if settings.cache else None
+        )
+        self._lender: Engine | None = None
+        self._gateway: Gateway | None = None
+        self._retriever: Retriever | None = None
+        self._annotators: dict[bool, Annotator] = {}
+        self._lock = threading.RLock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy in another process makes connections of its own."""
+        return Engine, tuple(getattr(self, each.name) for each in fields(self))
+
+    def revise(self, stored: ConstitutionFile, corrections: Corrections | None) -> "Engine":
+        """Other rules, on the encoder and any model that this engine has already started."""
+        revised = replace(self, stored=stored, corrections=corrections)
+        revised.get_recogniser = self.get_recogniser
+        revised._lender = self if self.combination["model"] and revised.combination["model"] else None
+        return revised
+
+    @property
+    def marks_spans(self) -> bool:
+        return self.stored.task == "spans"
+
+    @property
+    def gateway(self) -> Gateway:
+        if self._lender:
+            return self._lender.gateway
+        with self._lock:
+            if not self._gateway:
+                if not (uses_model := self.combination["model"]) and not marking_rules(self.stored.rules):
+                    raise InputError(
+                        "No rule in this constitution marks anything; write one, or learn from more examples."
+                    )
+                backend = connect_annotator(self.stored, self.settings, self.objects) if uses_model else NoBackend()
+                self._gateway = Gateway({"annotator": backend}, self.settings, self.open_record())
+            return self._gateway
+
+    def close(self) -> None:
+        with self._lock:
+            if self._gateway:
+                self._gateway.close()
+            self._gateway, self._annotators = None, {}
+
+    def get_annotator(self, redacts: bool = False) -> Annotator:
+        every_mention = self.stored.every_mention or redacts
+        with self._lock:
+            if every_mention not in self._annotators:
+                asking = self._template, self.stored.temperature, every_mention
+                self._annotators[every_mention] = build_annotator(
+                    build_task(self._chunked), self.gateway, *asking, self.get_recogniser, lists=self.lists
+                )
+            return self._annotators[every_mention]
+
+    def answer(
+        self, examples: Sequence[Example], redacts: bool = False, on_progress: OnProgress | None = None
+    ) -> Iterator[Result]:
+        """A result for each example, in order."""
+        if self.stored.task == "tools" and not self.settings.program:
+            check_tools(examples)
+        width = self.gateway.width("annotator")
+        size = BLOCK_PER_WORKER * width if self.combination["model"] else BLOCK_WITHOUT_MODEL
+        for start in range(0, len(examples), size):
+            if on_progress:
+                on_progress(start, len(examples))
+            # Users' ids may repeat, so within a block a document goes by its position.
+            numbered = enumerate(examples[start : start + size])
+            documents = [Example(str(n), e.text, (), e.document, tools=e.tools, cells=e.cells) for n, e in numbered]
+            answers = self._run_steps(Block(documents, redacts)).answers
+            yield from (Result(answers.found.get(each.id), answers.failures.get(each.id)) for each in documents)
+
+    def chunk(self, block: Block) -> Block:
+        return replace(block, jobs=self.get_annotator(block.redacts).jobs(block.documents, self.combination))
+
+    def retrieve(self, block: Block) -> Block:
+        """reMAC: labelled passages for each chunk, never from its own document."""
+        if not (self.examples and self.combination["shots"]):
+            return block
+        with self._lock:
+            settings = self.settings.model_copy(update={"shots": self.combination["shots"]})
+            self._retriever = self._retriever or Retriever(list(self.examples), build_task(self._chunked), settings)
+        return replace(block, jobs=add_shots(block.jobs, block.documents, self._retriever))
+
+    def annotate(self, block: Block) -> Block:
+        doubt = Doubts(block.documents) if block.redacts and block.jobs else None
+        outcomes = self.get_annotator(block.redacts).run(block.jobs, self.stored.rules, doubt, replays_failures=False)
+        return replace(block, outcomes=outcomes)
+
+    def ground(self, block: Block) -> Block:
+        combination = drop_filter(self.combination) if block.redacts else self.combination
+        answers = self.get_annotator(block.redacts).ground(
+            block.documents, block.outcomes, self.stored.rules, combination
+        )
+        for answer in answers.found.values() if self.weights and self.marks_spans else ():
+            # A concept that was found among unlabelled spans has a name, but that is no label.
+            answer["spans"] = [s if s.label in self.labels else s._replace(label="") for s in answer["spans"]]
+        if self.settings.typed:
+            gateway = self.gateway if combination["model"] else None
+            answers = label_spans(block.documents, answers, self.stored.labels, gateway)
+        return replace(block, answers=answers)
+
+    def _run_steps(self, block: Block) -> Block:
+        if self.settings.trace == "off" and not self.combination["model"]:  # LangChain takes long to import
+            return self.ground(block)
+        from langchain_core.runnables import RunnableLambda, RunnableSequence
+
+        from macgraph.models.tracing import run_isolated
+
+        steps = (RunnableLambda(partial(step, self), name=step.__name__) for step in STEPS)
+        done: Block = run_isolated(self.settings.trace, partial(RunnableSequence(*steps, name="apply").invoke, block))
+        return done
+
+
+STEPS = (Engine.chunk, Engine.retrieve, Engine.annotate, Engine.ground)
+
+
+def _choose_combination(
+    stored: ConstitutionFile, settings: ApplySettings, has_examples: bool
+) -> tuple[Combination, dict[str, Json]]:
+    """Whether a model is asked and shown examples, and the scores that still hold for that."""
+    alone = stored.without_retrieval()
+    learned = stored.combination or alone.combination
+    if unknown := {*learned["ignored"], *alone.combination["ignored"]} - SHAPES.keys():
+        raise InputError(f'The constitution ignores marks of the shape "{min(unknown)}", which is unknown; remove it.')
+    if settings.typed and (stored.task != "spans" or not stored.labels or settings.program):
+        raise InputError("--typed is for spans that were learned from labelled ones, without a program; leave it out.")
+    if settings.shots and (settings.program or stored.native_tools):
+        raise InputError("Retrieved examples cannot be shown to a program or with native tools; leave out --shots.")
+    is_explicit = "shots" in settings.model_fields_set
+    shots = settings.shots if is_explicit else learned["shots"]
+    if not has_examples and shots and is_explicit:
+        raise InputError("--shots needs labelled examples to retrieve from; name them with --examples.")
+    if has_examples and not shots and not is_explicit:
+        raise InputError("--examples is used only for retrieval; say how many to show with --shots.")
+    if not has_examples or not shots:
+        if shots:
+            log.warning("These rules score higher with retrieved examples; name the training data with --examples.")
+        combination = stored.combination_without_retrieval()
+        return combination, alone.scores if combination == alone.combination else {}
+    if marking_rules(stored.rules) and not learned["shots"]:
+        log.warning("These patterns were not validated with retrieval; `learn --shots` chooses how the two combine.")
+    combination = require_model_for_human_rules({**learned, "model": True, "shots": shots}, stored.rules)
+    return combination, stored.scores if combination == learned and settings.retrieval == "similar" else {}

@@ -1,0 +1,64 @@
+"""People whom a document names in so many words: its authors, and whoever stands beside a marked address."""
+
+from collections.abc import Iterator
+
+import regex
+
+from macgraph.documents.view import View
+from macgraph.engine.mentions.search_terms import Term, derive_terms
+from macgraph.engine.mentions.spellings import skeleton
+from macgraph.rules.everyday_words import is_everyday, is_never_a_name
+from macgraph.rules.pattern.tokens import PARTICLES
+from macgraph.state.example import Span
+
+PERSON = "PERSON"
+
+# Words by which a mailbox or an account stands for a job or a machine.
+_ROLES = frozenset(
+    """account accounts accounting admin administrator administration alerts anonymous author billing bookings care
+    careers contact customer default department desk editor enquiries events finance guest help helpdesk hello hr info
+    invoices jobs legal mail mailer marketing microsoft news newsletter noreply notifications office operations orders
+    owner payments payroll postmaster press privacy reception reply reservations root sales security service services
+    shipping support system team unknown updates user webmaster""".split()  # noqa: SIM905
+)
+_WORD = regex.compile(r"\p{L}+")
+_NAME_WORD = r"\b[\p{Lu}\p{Lo}][\p{L}\p{M}'’\-]*\.?"
+_NAME = rf"{_NAME_WORD}(?: (?:(?:{'|'.join(sorted(PARTICLES))}) ){{0,2}}{_NAME_WORD}){{0,3}}"
+# Read backwards, from the address. Where a name opens a header, it may be in lower case or have a comma.
+_BEFORE = regex.compile(
+    rf"""(?r)(?:"(?P<name>[^"\n<>@]{{2,60}})"|(?<=(?m:^)[> *]*(?i:from|to|cc|von|de):\** )(?P<name>[^"\n<>@;]{{2,60}}?)"""
+    rf"|(?P<name>{_NAME}))(?: ?<| \[| \(|\n[> ]*<)(?:mailto:)?"
+)
+_AFTER = regex.compile(rf" \((?P<name>{_NAME})\)")
+
+
+def find_owners(view: View, spans: list[Span]) -> Iterator[tuple[Span, tuple[Term, ...]]]:
+    """The name in "Ilse Varnok <iv@example.org>", where the address is marked, in the view's offsets."""
+    for span in spans:
+        if not (seen := view.from_source(span.start, span.end)) or "@" not in (address := view.text[slice(*seen)]):
+            continue
+        if found := _BEFORE.match(view.text, max(0, seen[0] - 100), seen[0]) or _AFTER.match(view.text, seen[1]):
+            start, end = found.span("name")
+            # A capital that only opens the sentence, as in "Ask Ilse Varnok <...>"
+            while (first := _WORD.match(view.text, start, end)) and _is_lead_in(first[0], view.text[first.end() : end]):
+                start = first.end() + 1
+            name = view.text[start:end]
+            if terms := derive_name_terms(name, address):
+                yield Span(start, end, PERSON, span.rule), terms
+
+
+def derive_name_terms(name: str, address: str = "") -> tuple[Term, ...]:
+    """What else to look for of such a name. A mailbox called Billing, or the author Administrator, is nobody."""
+    name = " ".join(reversed(name.split(",", 1))).strip()  # "Varnok, Ilse"
+    words = _WORD.findall(name.lower())
+    if len(words) < 2 and all(word in _ROLES or is_everyday(word) for word in words):
+        return ()
+    if len(words) == 1:
+        return (Term(skeleton(name), name, "capitalised"),) if len(words[0]) > 3 else ()
+    if _ROLES.isdisjoint([*words, *_WORD.findall(address.partition("@")[0].lower())]):
+        return derive_terms(name)
+    return () if all(word in _ROLES or is_everyday(word) for word in words) else (Term(skeleton(name), name),)
+
+
+def _is_lead_in(word: str, rest: str) -> bool:
+    return rest.startswith(" ") and (is_never_a_name(word) or (is_everyday(word) and rest.count(" ") > 1))

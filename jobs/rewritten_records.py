@@ -1,0 +1,131 @@
+"""The entries of a job that redacts or restores. Each record or file is a document, and comes out in its own shape."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from macgraph.documents import sources
+from macgraph.documents.document import Document, UnreadableError, read_text
+from macgraph.documents.outputs import TABLES, TEXTS, OutputRecord, build_output
+from macgraph.documents.records import keys
+from macgraph.documents.records.fields import QUOTING, KeptFields, read_record, read_row
+from macgraph.documents.records.record import Record, names_of, normalise_key
+from macgraph.documents.records.tables import TITLES_SKIPPED, name_cells
+from macgraph.documents.view import BREAK
+from macgraph.jobs.entries import Entries, Entry
+from macgraph.state.errors import InputError
+from macgraph.state.example import Example, Json
+
+Prepare = Callable[[Document, str, str | None], Example]
+Rewrite = Callable[[Document, Example, Json], Json]  # with the rules' answer, to the saved document
+_Build = Callable[[Json], OutputRecord]  # from the saved document
+
+_LEFT_OUT = '"{key}" can quote the text, and was left out of {{n}} record(s); --keep keeps it as it is.'
+_BLOBS = "{n} file(s) in Base64 cannot be read, and were replaced."
+_TOKEN_FILES = (".conll", ".iob", ".iob2", ".spacy", ".ann")
+
+
+class RewrittenRecords(Entries):
+    def __init__(
+        self,
+        source: sources.Source,
+        out: str | os.PathLike[str],
+        keep: Sequence[str],
+        prepare: Prepare,
+        rewrite: Rewrite,
+        restores: bool = False,
+    ) -> None:
+        self._kept, self._prepare, self._rewrite = KeptFields(keep), prepare, rewrite
+        reading = sources.start_reading(source, "documents")
+        reading.whole, reading.restores, reading.is_kept = True, restores, self._kept
+        reading.ending = "/" if os.fspath(out).endswith("/") else Path(out).suffix.lower()
+        if Path(reading.file).suffix.lower() in _TOKEN_FILES or reading.file.format not in (None, *sources.FORMATS):
+            from macgraph.labels.texts import open_texts  # only their own reader can make sentences of tokens
+
+            source = [example.source for example in open_texts(source)]
+        first, self._records = sources.peek_records(sources.open_records(source, reading), reading)
+        usual = ["text"] if "text" in first.fields else [key for key in first.fields if key in keys.TEXT]
+        self._text_keys = keys.find_named_texts(first, reading) or usual
+        super().__init__(reading, output := build_output(out, self._records, True))
+        self._has_header = self._records.columns is not None and output.form in TABLES
+        self._adds_ids = not self._has_header and output.form not in ("object", "chat")
+
+    def __iter__(self) -> Iterator[Entry]:
+        last, keeps_rows = None, self.output.keeps_rows
+        for record in self._records.stream:
+            if record.row and not record.source and not keeps_rows:
+                self.reading.note(TITLES_SKIPPED, record, record.row.is_title and any(record.row.cells))
+                continue
+            name, origin = names_of(record) if record.source or not record.row else (record.place, None)
+            try:
+                document, build = self._read_file(record, name) if record.document else self._read_fields(record, name)
+                example = self._prepare(document, name, origin)
+            except UnreadableError as cause:
+                if self._records.format == "text":
+                    raise InputError(f"{record.file} cannot be redacted: {cause}.") from None
+                self.reading.unread_files.append({"id": name, "cause": str(cause)})
+                continue
+            if example.spans:
+                self.warning_counts[_BLOBS] += len(example.spans)
+            counts = name != last if record.document else bool(record.source or not record.row)
+            last = name
+            yield Entry(example, partial(self._finish, document, example, build), counts)
+
+    def list_warnings(self) -> list[str]:
+        return super().list_warnings() + [f'No record has a field "{name}" to keep.' for name in self._kept.never_met()]
+
+    def _finish(self, document: Document, example: Example, build: _Build, answer: Json) -> OutputRecord:
+        return build(self._rewrite(document, example, answer))
+
+    def _read_file(self, record: Record, name: str) -> tuple[Document, _Build]:
+        document, form = record.document or read_text(""), self.output.form
+        if document.left_out:
+            self.left_out.setdefault(name, Counter()).update(document.left_out)
+        is_named = form not in ("text", "file") and not self._kept("id")
+        parts = [document.add_file_name(part) for part in name.split("/")] if is_named else []
+        if form not in ("folder", "file") and document.kind:  # only its text goes out
+            document.kind, document.save = "", lambda: document.body
+
+        def build(saved: str | bytes) -> OutputRecord:
+            path = "/".join(part() for part in parts) or name
+            text, content = ("", saved) if isinstance(saved, bytes) else (saved, None)
+            return OutputRecord(name, path, text, {"id": path, "text": text}, content=content)
+
+        return document, build
+
+    def _read_fields(self, record: Record, name: str) -> tuple[Document, _Build]:
+        document, columns = Document(self._kept, self.reading.restores), self._records.columns or ()
+        if record.row:
+            document.save = read_row(record.row, columns, document, self._text_keys)
+        else:
+            document.save = read_record(record.source, document, self._text_keys, renames=not self._has_header)
+        if document.left_out:
+            keys_left_out = (key for key in record.source if QUOTING.format(key) in document.left_out)
+            self.warning_counts.update(_LEFT_OUT.format(key=key) for key in keys_left_out)
+        return document, partial(self._build_record, record, name, document)
+
+    def _build_record(self, record: Record, name: str, document: Document, saved: Json) -> OutputRecord:
+        header = document.list_renamed() if record.row or self._has_header else {}
+        if record.row and self.output.keeps_rows:
+            return OutputRecord(name, "", "", {}, header, row=saved, is_title=record.row.is_title)
+        if record.row:
+            saved = name_cells(saved, self._records.columns or [], {} if self._has_header else header)
+        ids = [key for key in saved if key == "id" or normalise_key(key) == "id"]
+        if not ids and self._adds_ids:
+            saved = {"id": name} | saved  # its number, by which a withheld record would be listed
+        if self.output.form not in TEXTS:
+            return OutputRecord(name, "", "", saved, header)
+        texts = [value for key, value in saved.items() if normalise_key(key) in self._text_keys]
+        others = [value for key, value in saved.items() if normalise_key(key) != "id"]
+        new_name = str(saved[ids[0]]) if ids and saved[ids[0]] not in (None, "") else name
+        return OutputRecord(name, new_name, BREAK.join(_iter_strings(texts or others)), saved, header)
+
+
+def _iter_strings(value: Json) -> Iterator[str]:
+    if isinstance(value, dict | list | tuple):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _iter_strings(inner)
+    elif value is not None:
+        yield str(value)
