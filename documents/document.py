@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from macgraph.documents import limits
 from macgraph.documents.view import BREAK
+from macgraph.state.errors import MacgraphError
 from macgraph.state.example import Cell, Json, Range
 
 Replacement = tuple[int, int, str]  # a range and its new text
@@ -17,11 +18,11 @@ Save = Callable[[], bytes]
 
 PICTURE = "picture(s)"
 _ENDING = re.compile(r"\.\w+$")
-_UNREGISTERED = """.cfg .conf .docm .docx .dotx .env .ics .ini .jsonl .log .mbox .mbx .md .ndjson .parquet .properties .sql
-.text .toml .ts .xhtml .xlsm .xlsx .yaml .yml"""  # endings that Python's own list lacks
+_UNREGISTERED = """.cfg .conf .docm .docx .dotx .env .ics .ini .jsonl .log .mbox .mbx .md .ndjson .parquet
+.properties .sql .text .toml .ts .xhtml .xlsm .xlsx .yaml .yml"""  # endings that Python's own list lacks
 
 
-class UnreadableError(Exception):
+class UnreadableError(MacgraphError):
     """Why a file cannot be read, in words that follow "cannot be read:"."""
 
 
@@ -90,7 +91,7 @@ class Document:
         self.restores = restores  # then an attachment that cannot be rewritten is passed on as it is
         self.depth = 0  # of the attachment that is being read
         self._keys: dict[str, Piece] = {}
-        self._characters = self._bytes = 0
+        self.characters = self.bytes = 0
 
     def add(self, *parts: Piece | str, headings: Sequence[str] = (), is_body: bool = True) -> None:
         if any(isinstance(part, Piece) and part.text.strip() for part in parts):
@@ -121,14 +122,14 @@ class Document:
         return lambda: (" ".join(stem.new.replace("/", "_").split()) if stem.replacements else stem.text) + ending
 
     def count_unpacked(self, size: int) -> None:
-        self._bytes += size
-        if self._bytes > limits.LARGEST_UNPACKED:
+        self.bytes += size
+        if self.bytes > limits.LARGEST_UNPACKED:
             raise UnreadableError(f"it unpacks to over {limits.LARGEST_UNPACKED:,} bytes; split it")
 
     def forget_since(self, segments: int, authors: int) -> None:
         """Take back what an attachment added before it proved unreadable."""
         for segment in self.segments[segments:]:
-            self._characters -= len(segment.text)
+            self.characters -= len(segment.text)
             if segment.role == "key":
                 del self._keys[segment.text]
         del self.segments[segments:], self.authors[authors:]
@@ -180,8 +181,8 @@ class Document:
 
     def _append(self, segment: Segment) -> None:
         self.segments.append(segment)
-        self._characters += len(segment.text)
-        if self._characters > limits.LONGEST_TO_REDACT:
+        self.characters += len(segment.text)
+        if self.characters > limits.LONGEST_TO_REDACT:
             raise UnreadableError(f"it has over {limits.LONGEST_TO_REDACT:,} characters; split it")
 
     @cached_property

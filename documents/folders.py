@@ -22,16 +22,17 @@ class FolderWriter:
         self._folder.mkdir(mode=0o700)
         return self
 
-    def add(self, path: str, redacted_path: str, content: bytes) -> None:
+    def add(self, path: str, redacted_path: str, content: bytes, continues: bool) -> None:
         parts = PurePosixPath(path).parts
-        if parts in self._files:
+        if parts in self._files and not continues:
             raise InputError(f'Two documents would be named "{redacted_path}"; give each document its own id.')
         for depth, (old, new) in enumerate(zip(parts, PurePosixPath(redacted_path).parts, strict=True), 1):
             if new != old:
                 self._redacted.setdefault(parts[:depth], new)
-        file = self._files[parts] = self._folder / f".{len(self._files)}.unnamed"
+        file = self._files.setdefault(parts, self._folder / f".{len(self._files)}.unnamed")
         file.touch(mode=0o600)
-        file.write_bytes(content)
+        with file.open("ab") as opened:
+            opened.write(content)
 
     def __exit__(self, failure: object, *_: object) -> None:
         if failure:

@@ -14,6 +14,7 @@ LARGEST_FILE = 200_000_000  # bytes of a document, such as a PDF or a mailbox
 LARGEST_UNPACKED = 400_000_000  # bytes of its parts and attachments
 MOST_PAGES, MOST_PARTS = 2000, 10_000  # of a PDF, and of a Word or Excel file
 DEEPEST_ATTACHMENT, DEEPEST_MAIL = 5, 30  # files within files, and parts within a mail's parts
+VOLUME_CHARACTERS, VOLUME_BYTES = 1_000_000, 20_000_000  # of the part of a mailbox that is one document
 MOST_SHEET_ROWS = 1_048_576  # Excel's own limit
 
 

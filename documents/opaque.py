@@ -10,6 +10,10 @@ _ENCODED_WORD = re.compile(r"=\?[\w\-]{3,20}\?[bq]\?[^\s?]{1,400}\?=", re.IGNORE
 _QUOTED_PRINTABLE = re.compile(
     r"(?i:content-transfer-encoding:[ \t]*quoted-printable)(?s:.{0,20000}?)=(?:[0-9A-F]{2}|\r?\n|\\[rn])"
 )
+_BASE64_PART = re.compile(
+    r"(?i)content-transfer-encoding:[ \t]*base64[ \t]*\r?\n(?:.{1,200}\n){0,8}?\r?\n"
+    r"([a-z0-9+/=]++(?:\r?\n[a-z0-9+/=]++(?![^\r\n]))*+)"
+)
 _UUENCODED = re.compile(r"^begin [0-7]{3} .+\n[!-M][ -`]{4}", re.MULTILINE)
 _RICH_TEXT = re.compile(r"^\{\\rtf\d", re.MULTILINE)
 _BLOB = re.compile(
@@ -36,6 +40,8 @@ def explain_unreadable(text: str) -> str | None:
 def find_blobs(text: str) -> list[tuple[int, int]]:
     """The ranges of files in Base64, such as pictures. Base64 that holds text on one line is read instead."""
     words = [found.span() for found in _ENCODED_WORD.finditer(text)] if "=?" in text else []
+    if "-Transfer-" in text or "-transfer-" in text:
+        words += [found.span(1) for found in _BASE64_PART.finditer(text)]
     if ";base64," not in text and not may_have_base64(text, 60):
         return words
     mixed = (found for found in _BLOB.finditer(text) if found[0] not in (found[0].lower(), found[0].upper()))

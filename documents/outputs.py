@@ -15,6 +15,7 @@ from macgraph.documents.records.fields import rename_columns, rename_header
 from macgraph.documents.records.record import Dialect, Records
 from macgraph.documents.records.writing import Record, flatten_records, spool, write_csv, write_xlsx
 from macgraph.documents.registry import ADAPTERS
+from macgraph.documents.view import BREAK
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.numbers import as_json
@@ -36,6 +37,7 @@ class OutputRecord(NamedTuple):
     content: bytes | None = None  # the whole file, where an adapter wrote it
     row: list[Json] | None = None  # its cells, if it comes from a table and goes to one
     is_title: bool = False
+    continues: bool = False  # the file of the record before it, as a mailbox's volumes do
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,8 @@ class Output:
         if self.form == "xlsx":
             write_xlsx(self._rows(documents, path.parent), path)
         elif self.form == "file":
-            path.write_bytes(b"".join(document.content or b"" for document in documents))
+            with path.open("wb") as binary:
+                binary.writelines(document.content or b"" for document in documents)
         elif self.form == "parquet":
             from macgraph.documents.records.parquet import write_parquet
 
@@ -111,9 +114,9 @@ class Output:
             file.writelines((document.content or b"").decode() for document in documents)
         elif self.form == "text":
             for number, document in enumerate(documents):
-                if number:
+                if number and not document.continues:
                     raise InputError("A text file holds one document and there are more; end --out in / or .jsonl.")
-                file.write(document.text)
+                file.write(BREAK * document.continues + document.text)
         else:
             file.writelines(as_json(document.record) + "\n" for document in documents)
 
@@ -123,7 +126,7 @@ class Output:
                 # Only an id that came from a file's own name is trusted as a path.
                 as_path = str if self.source.format in TEXTS else _file_name
                 content = document.content or document.text.encode(errors="backslashreplace")
-                writer.add(as_path(document.id), as_path(document.name), content)
+                writer.add(as_path(document.id), as_path(document.name), content, document.continues)
 
 
 def _note_headers(documents: Iterable[OutputRecord], renamed: dict[str, str]) -> Iterator[Record]:

@@ -53,7 +53,7 @@ def open_records(source: Source, reading: ReadContext, read_text: ReadText | Non
 
 def peek_records(records: Records, reading: ReadContext) -> tuple[Record, Records]:
     """The first record that has fields, and all of them again. Raises an error if there is none."""
-    skipped = []
+    skipped: list[Record] = []
     for record in records.stream:
         if record.source or not record.row:
             return record, replace(records, stream=chain(skipped, [record], records.stream))
@@ -123,8 +123,8 @@ def _read_file(file: "io.BufferedReader[Any]", reading: ReadContext, read_text: 
         raise InputError(
             f"{reading.name} is a document with no labels; learn from it with --policy, or label it first."
         )
-    stays_a_workbook = kind == "xlsx" and reading.ending in (".xlsx", ".xlsm") and not reading.file.sheet
-    if kind in DOCUMENTS or stays_a_workbook or (kind == "ics" and reading.whole):
+    stays_a_workbook = kind == "xlsx" and reading.rewrites_workbook and not reading.file.sheet
+    if kind and (kind in DOCUMENTS or stays_a_workbook or (kind == "ics" and reading.whole)):
         records = text_files.read_document(file, Path(reading.file).name, kind, reading)
         return Records("text", chain([next(records)], records), kinds=frozenset({kind}))
     if kind == "parquet":

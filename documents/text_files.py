@@ -2,14 +2,17 @@
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from macgraph.documents import limits
-from macgraph.documents.document import Document, UnreadableError, read_text
+from macgraph.documents.document import Document, Save, UnreadableError, read_text
+from macgraph.documents.mail.mailbox import frame_message, split_mailbox
 from macgraph.documents.records.record import ReadContext, Record, Records, build_record
-from macgraph.documents.registry import ADAPTERS, DOCUMENTS, HEAD_BYTES, detect_kind, read_file
+from macgraph.documents.registry import ADAPTERS, DOCUMENTS, HEAD_BYTES, attach, detect_kind, read_file
 from macgraph.documents.text_stream import TextStream
 from macgraph.state.errors import InputError
 from macgraph.store.files import open_bytes
@@ -28,14 +31,39 @@ def read_text_record(text: TextStream, name: str, reading: ReadContext) -> Recor
 def read_document(
     file: "io.BufferedReader[Any]", name: str, kind: str | None, reading: ReadContext
 ) -> Iterator[Record]:
-    """One record, with the file's document. Raises UnreadableError."""
+    """A record with the file's document, or with that of each volume of a mailbox. Raises UnreadableError."""
+    start = partial(Document, reading.is_kept, reading.restores)
     with file:
-        content = file.read(limits.LARGEST_FILE + 1)
-    document = read_file(content, f"file.{kind}" if kind else name, Document(reading.is_kept, reading.restores))
-    if not reading.whole:
-        reading.note("file(s) have parts that cannot be read, such as pictures", name, bool(document.left_out))
-    source = {"id": name, "text": "" if reading.whole else document.body}
-    yield build_record(source, reading.name, name, 1)._replace(document=document)
+        if reading.whole and (kind or detect_kind(file.peek(HEAD_BYTES), name)) == "mbox":
+            documents = _read_volumes(file, start)
+        else:
+            documents = iter([read_file(file.read(limits.LARGEST_FILE + 1), f"file.{kind}" if kind else name, start())])
+        for document in documents:
+            if not reading.whole:
+                reading.note("file(s) have parts that cannot be read, such as pictures", name, bool(document.left_out))
+            source = {"id": name, "text": "" if reading.whole else document.body}
+            yield build_record(source, reading.name, name, 1)._replace(document=document)
+
+
+def _read_volumes(file: IO[bytes], start: Callable[[], Document]) -> Iterator[Document]:
+    """A mailbox as documents of many messages each, so that one of any size takes the same memory."""
+    messages, is_first = enumerate(split_mailbox(file), 1), True
+    for first in messages:
+        document, saves = start(), []
+        for number, message in chain([first], messages):
+            saves.append(attach(document, message, "mail.eml", f"message {number}"))
+            if any(saves) and (document.characters > limits.VOLUME_CHARACTERS or document.bytes > limits.VOLUME_BYTES):
+                break
+        if is_first and not any(saves):
+            break
+        document.kind, document.save, is_first = "mbox", partial(_save_messages, saves), False
+        yield document
+    if is_first:
+        raise UnreadableError("it holds no message that can be read")
+
+
+def _save_messages(saves: list[Save | None]) -> bytes:
+    return b"".join(frame_message(save()) for save in saves if save)
 
 
 def read_folder(folder: Path, reading: ReadContext) -> Records:

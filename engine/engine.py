@@ -24,18 +24,20 @@ from macgraph.engine.mentions.value_lists import ValueLists
 from macgraph.models.gateway import Gateway
 from macgraph.models.no_backend import NoBackend
 from macgraph.models.objects import Objects
+from macgraph.models.request import Backend
 from macgraph.retrieval.retriever import Retriever
 from macgraph.rules.concept.recogniser import bind_recogniser
-from macgraph.rules.concept.weights import Weights
 from macgraph.rules.corrections import Corrections
 from macgraph.state.checking import validate_input
 from macgraph.state.combination import SHAPES, Combination, drop_filter, require_model_for_human_rules
 from macgraph.state.constitution import ConstitutionFile
+from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json
 from macgraph.state.rules import marking_rules
 from macgraph.state.settings import METRICS, ApplySettings, Settings
 from macgraph.store.calls import CallRecord
+from macgraph.store.weights import Weights
 from macgraph.tasks.registry import apply_own_metrics, build_task
 from macgraph.tasks.tools.task import check_tools
 
@@ -129,7 +131,8 @@ class Engine:
                         "No rule in this constitution marks anything; write one, or learn from more examples."
                     )
                 backend = connect_annotator(self.stored, self.settings, self.objects) if uses_model else NoBackend()
-                self._gateway = Gateway({"annotator": backend}, self.settings, self.open_record())
+                backends: dict[Role, Backend] = {"annotator": backend}
+                self._gateway = Gateway(backends, self.settings, self.open_record())
             return self._gateway
 
     def close(self) -> None:
@@ -203,8 +206,8 @@ class Engine:
         from macgraph.models.tracing import run_isolated
 
         steps = (RunnableLambda(partial(step, self), name=step.__name__) for step in STEPS)
-        done: Block = run_isolated(self.settings.trace, partial(RunnableSequence(*steps, name="apply").invoke, block))
-        return done
+        chain: RunnableSequence[Block, Block] = RunnableSequence(*steps, name="apply")
+        return run_isolated(self.settings.trace, partial(chain.invoke, block))
 
 
 STEPS = (Engine.chunk, Engine.retrieve, Engine.annotate, Engine.ground)

@@ -99,7 +99,7 @@ class _Experiment:
 
     def example_score(self, example: schemas.Example) -> dict[str, Json]:
         match = self.matches.get((example.inputs or {})["position"])
-        if self._engine.options.get("corpus_metric"):  # it may have no value for one example
+        if self._engine.settings.corpus_metric:  # it may have no value for one example
             match = None
         return {"key": self._task.metric, "score": round(self._task.score(match.counts), 1) if match else None}
 

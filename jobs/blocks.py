@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 from itertools import chain
 from typing import Protocol
@@ -74,7 +74,7 @@ class BlockRunner:
     """Hands blocks to an executor, and keeps their answers in the job's folder for another attempt."""
 
     def __init__(
-        self, engine: Engine, redacts: bool, executor: Executor, folder: JobFolder | None, kinds: Collection[str]
+        self, engine: Engine, redacts: bool, executor: Executor, folder: JobFolder | None, holds_files: bool
     ) -> None:
         self.reused = 0
         self._executor, self._folder = executor, folder
@@ -82,7 +82,7 @@ class BlockRunner:
         self._with_model = engine.combination["model"]
         concurrency = engine.settings.concurrency
         self._size = max(MIN_BLOCK_SIZE, BLOCK_PER_WORKER * concurrency) if self._with_model else BLOCK_WITHOUT_MODEL
-        self._size = MIN_BLOCK_SIZE if set(kinds) == {"mbox"} else FILES_PER_BLOCK if kinds else self._size
+        self._size = FILES_PER_BLOCK if holds_files else self._size
 
     def run(self, entries: Entries, on_progress: OnProgress | None) -> Iterator[tuple[Entry, Result]]:
         """Every entry with its result, in order."""

@@ -13,7 +13,7 @@ from macgraph.state.example import Example, Json
 class Entry(NamedTuple):
     example: Example
     finish: Callable[[Json], OutputRecord]  # raises UnreadableError
-    counts: bool = True  # a table's title is no document, nor a mailbox's second message
+    counts: bool = True  # a table's title is no document, nor a mailbox's second volume
 
 
 @dataclass

@@ -63,7 +63,7 @@ def apply_to_documents(
         cluster = stack.enter_context(open_cluster(scheduler, engine, redacts)) if scheduler else None
         is_parallel = not cluster and suits_processes(engine)
         local = ProcessExecutor(engine, redacts, stack) if is_parallel else LocalExecutor(engine, redacts)
-        runner = BlockRunner(engine, redacts, cluster or local, job, entries.output.source.kinds)
+        runner = BlockRunner(engine, redacts, cluster or local, job, bool(entries.output.source.kinds))
         for entry, result in runner.run(entries, on_progress):
             yield entry, result
             if engine.marks_spans and result.answer and (dropped := result.answer["dropped"]):

@@ -13,6 +13,7 @@ from macgraph.documents.records import keys
 from macgraph.documents.records.fields import QUOTING, KeptFields, read_record, read_row
 from macgraph.documents.records.record import Record, names_of, normalise_key
 from macgraph.documents.records.tables import TITLES_SKIPPED, name_cells
+from macgraph.documents.registry import ADAPTERS
 from macgraph.documents.view import BREAK
 from macgraph.jobs.entries import Entries, Entry
 from macgraph.state.errors import InputError
@@ -40,7 +41,7 @@ class RewrittenRecords(Entries):
         self._kept, self._prepare, self._rewrite = KeptFields(keep), prepare, rewrite
         reading = sources.start_reading(source, "documents")
         reading.whole, reading.restores, reading.is_kept = True, restores, self._kept
-        reading.ending = "/" if os.fspath(out).endswith("/") else Path(out).suffix.lower()
+        reading.rewrites_workbook = Path(out).suffix.lower() in ADAPTERS["xlsx"].suffixes
         if Path(reading.file).suffix.lower() in _TOKEN_FILES or reading.file.format not in (None, *sources.FORMATS):
             from macgraph.labels.texts import open_texts  # only their own reader can make sentences of tokens
 
@@ -59,8 +60,11 @@ class RewrittenRecords(Entries):
                 self.reading.note(TITLES_SKIPPED, record, record.row.is_title and any(record.row.cells))
                 continue
             name, origin = names_of(record) if record.source or not record.row else (record.place, None)
+            continues, last = bool(record.document) and name == last, name
             try:
-                document, build = self._read_file(record, name) if record.document else self._read_fields(record, name)
+                document, build = (
+                    self._read_file(record, name, continues) if record.document else self._read_fields(record, name)
+                )
                 example = self._prepare(document, name, origin)
             except UnreadableError as cause:
                 if self._records.format == "text":
@@ -69,8 +73,7 @@ class RewrittenRecords(Entries):
                 continue
             if example.spans:
                 self.warning_counts[_BLOBS] += len(example.spans)
-            counts = name != last if record.document else bool(record.source or not record.row)
-            last = name
+            counts = not continues and bool(record.source or not record.row)
             yield Entry(example, partial(self._finish, document, example, build), counts)
 
     def list_warnings(self) -> list[str]:
@@ -79,7 +82,7 @@ class RewrittenRecords(Entries):
     def _finish(self, document: Document, example: Example, build: _Build, answer: Json) -> OutputRecord:
         return build(self._rewrite(document, example, answer))
 
-    def _read_file(self, record: Record, name: str) -> tuple[Document, _Build]:
+    def _read_file(self, record: Record, name: str, continues: bool) -> tuple[Document, _Build]:
         document, form = record.document or read_text(""), self.output.form
         if document.left_out:
             self.left_out.setdefault(name, Counter()).update(document.left_out)
@@ -91,7 +94,7 @@ class RewrittenRecords(Entries):
         def build(saved: str | bytes) -> OutputRecord:
             path = "/".join(part() for part in parts) or name
             text, content = ("", saved) if isinstance(saved, bytes) else (saved, None)
-            return OutputRecord(name, path, text, {"id": path, "text": text}, content=content)
+            return OutputRecord(name, path, text, {"id": path, "text": text}, content=content, continues=continues)
 
         return document, build
 

@@ -161,6 +161,4 @@ def _annotator_of(annotation: Fields) -> str:
     return str(person.get("email") or person.get("id") or annotation.get("completed_by"))
 
 
-LAYOUT = Layout(
-    "label-studio", _fits, _to_native, (), ("annotations", "completions", "predictions", "drafts"), ("data", _read_text)
-)
+LAYOUT = Layout("label-studio", _fits, _to_native, (), ("data", _read_text))

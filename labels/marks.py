@@ -22,6 +22,10 @@ class Mark(NamedTuple):
     quote: str | None = None  # the phrase, if the file repeats it
 
 
+def are_marks(given: Json) -> bool:
+    return isinstance(given, list | tuple) and bool(given) and _read_offsets(_as_fields(given[0])) is not None
+
+
 def read_marks(given: Json, text: str, record: Record, reading: ReadContext) -> list[Mark]:
     given = parse_nested(given, record.where)
     if not isinstance(given, list | tuple):

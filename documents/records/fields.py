@@ -130,7 +130,7 @@ def read_value(
         piece = document.add_text(str(value), headings)
         return lambda: piece.new if piece.replacements else value
     named = (*headings, value[0]) if len(value) == 2 and _is_name(value[0]) else headings  # as in ["ssn", "..."]
-    if len(value) < 2 or not all(isinstance(item, str) and " " not in item for item in value):
+    if len(value) < 2 or not all(isinstance(item, str) and len(item.split()) < 2 for item in value):
         return _join([read_value(item, document, named if at else headings, path) for at, item in enumerate(value)])
     pieces = [document.add_text(item, named if at else headings) for at, item in enumerate(value)]
     document.add(*(part for piece in pieces for part in (piece, " ")), is_body=False)  # they may be a text's tokens

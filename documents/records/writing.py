@@ -22,7 +22,7 @@ XLSX_ROWS, XLSX_COLUMNS, XLSX_CHARACTERS, XLSX_DIGITS = 1_048_576, 16_384, 32_76
 
 _STARTS_A_FORMULA = re.compile(r"[\t\r]|[\s\ufeff\x00]*[=+\-@＝＋－＠]")
 # With no name of a function or a cell in it, a value such as -3.5% or +5 can do nothing.
-_HARMLESS = re.compile(r"[+\-](?:[0-9 .,:%()/+\-$€£]|(?<=[0-9])[eE](?=[+\-]?[0-9]))*")
+_HARMLESS = re.compile(r"[+\-](?:[0-9 .,:%()\-$€£]|(?<=[0-9])[eE](?=[+\-]?[0-9]))*")
 # XML cannot hold these characters. A workbook writes them as _x000B_, so that form needs escaping too.
 _NOT_FOR_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 

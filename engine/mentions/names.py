@@ -26,7 +26,8 @@ _NAME_WORD = r"\b[\p{Lu}\p{Lo}][\p{L}\p{M}'’\-]*\.?"
 _NAME = rf"{_NAME_WORD}(?: (?:(?:{'|'.join(sorted(PARTICLES))}) ){{0,2}}{_NAME_WORD}){{0,3}}"
 # Read backwards, from the address. Where a name opens a header, it may be in lower case or have a comma.
 _BEFORE = regex.compile(
-    rf"""(?r)(?:"(?P<name>[^"\n<>@]{{2,60}})"|(?<=(?m:^)[> *]*(?i:from|to|cc|von|de):\** )(?P<name>[^"\n<>@;]{{2,60}}?)"""
+    rf'''(?r)(?:"(?P<name>[^"\n<>@]{{2,60}})"'''
+    rf"""|(?<=(?m:^)[> *]*(?i:from|to|cc|von|de):\** )(?P<name>[^"\n<>@;]{{2,60}}?)"""
     rf"|(?P<name>{_NAME}))(?: ?<| \[| \(|\n[> ]*<)(?:mailto:)?"
 )
 _AFTER = regex.compile(rf" \((?P<name>{_NAME})\)")

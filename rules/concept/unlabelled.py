@@ -31,7 +31,7 @@ def name_unlabelled_spans(examples: list[Example], encoder: Encoder, seed: int) 
     labels = iter(np.array(names)[(clusters.cluster_centers_ @ centres.T).argmax(1)][clusters.labels_].tolist())
     return [
         replace(
-            example, spans=tuple(span if span.label else replace(span, label=next(labels)) for span in example.spans)
+            example, spans=tuple(span if span.label else span._replace(label=next(labels)) for span in example.spans)
         )
         for example in examples
     ]

@@ -77,7 +77,7 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(content):
         ("text,label\né,a\n".encode() + b"\xe9,b\n", "line 3: these bytes are not text"),
         ("text,label\n", "no records"),
         (b"\xd0\xcf\x11\xe0\xa1", "save it as docx or xlsx"),
-        (b"PK\x03\x04 cut short", "not a workbook"),
+        (b"PK\x03\x04 cut short", "damaged Office or zip file"),
     ],
     ids=count(),
 )
@@ -137,7 +137,11 @@ def test_documents_keep_their_whole_row():
     stream = open_texts(
         workbook(Data=[["When", "Body", "n"], [datetime.date(2020, 5, 3), 42, None], [None, None, 1.5]])
     )
-    assert (stream.format, stream.text_keys, stream.columns) == ("xlsx", ["body"], ["When", "Body", "n"])
+    assert (stream.records.format, stream.text_keys, stream.records.columns) == (
+        "xlsx",
+        ["body"],
+        ["When", "Body", "n"],
+    )
     assert [(e.text, list(e.source.values())) for e in stream] == [("42", ["2020-05-03", 42, ""]), ("", ["", "", 1.5])]
 
 
@@ -145,7 +149,7 @@ def test_a_file_is_read_only_as_far_as_it_is_asked_for():
     lines = "".join(json.dumps({"n": n, "Text" if n else "text": "word " * 200}) + "\n" for n in range(2000))
     stream = open_texts(saved(lines + "broken\n", "many.jsonl"))
     assert [len(example.text) for example in islice(stream, 2)] == [1000, 1000]
-    assert 0 < stream.share_read() < 0.2
+    assert 0 < stream.records.share_read() < 0.2
     with pytest.raises(InputError, match="line 2001: not valid JSON"):
         list(stream)
 
@@ -172,7 +176,11 @@ def test_standard_input_is_known_by_its_content(monkeypatch, content, form, text
     with os.fdopen(reading_end) as pipe:
         monkeypatch.setattr(sys, "stdin", pipe)
         stream = open_texts("-")
-        assert (stream.format, [example.text for example in stream], stream.share_read()) == (form, texts, None)
+        assert (stream.records.format, [example.text for example in stream], stream.records.share_read()) == (
+            form,
+            texts,
+            None,
+        )
 
 
 def test_a_folder_gives_its_text_files_in_order():
@@ -180,7 +188,7 @@ def test_a_folder_gives_its_text_files_in_order():
         saved("" if name == "b.txt" else "text,label\r\nKim,a", f"mail/{name}")
     stream = open_texts("mail")
     assert [(e.id, len(e.text)) for e in stream] == [("a.TXT", 17), ("b.txt", 0), ("sub/c.md", 17)]
-    assert (stream.share_read(), "scan.pdf" in stream.warnings()[0]) == (1, True)
+    assert (stream.records.share_read(), "scan.pdf" in stream.reading.warnings()[0]) == (1, True)
 
 
 def test_a_cell_may_be_longer_than_the_csv_module_s_own_limit():

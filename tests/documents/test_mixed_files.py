@@ -79,7 +79,7 @@ def folder():
 def test_a_mixed_folder_comes_out_in_its_own_formats(cli, people, folder):
     done = cli("apply", people, folder, "--redact", "--out", "clean/")
     assert done.status == 1
-    assert "Withheld photo.jpg: it is of a kind that macgraph does not read." in done.err
+    assert "Withheld photo.jpg: it is a picture; save it as a PDF, which is read as a scan." in done.err
     names = sorted(path.relative_to("clean").as_posix() for path in Path("clean").rglob("*") if path.is_file())
     assert names == ["[REDACTED].pdf", "inbox/1", "letter.docx", "list.json", "note.txt"]
     assert "[REDACTED] paid." in unzip("clean/letter.docx")["word/document.xml"]
