@@ -68,13 +68,13 @@ def _save(document: Document, phrases: set[str]) -> Json:
 
     try:
         content = document.save()
-        seen = APART.join(read_back(content, document.kind)) if phrases else ""
+        seen = APART.join(read_back(content, document.kind, phrases)) if phrases else ""
     except MemoryError:
         raise
     except Exception as error:  # a library's own message may quote the text
         raise UnreadableError(f"it could not be written back and checked ({type(error).__name__})") from None
     # Some are meant to stay in other places, such as a name that an exception covers.
-    remaining = list_present(phrases, seen)
+    remaining = list_present(phrases, seen) if seen else set()
     if remaining := remaining and remaining - list_present(remaining, APART.join(document.list_written())):
         raise UnreadableError(f"{len(remaining)} marked phrase(s) were still in it when it was read again")
     return content

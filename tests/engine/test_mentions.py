@@ -17,6 +17,7 @@ from macgraph.engine.mentions import spellings
 from macgraph.engine.mentions.finding import add_mentions
 from macgraph.engine.treatments.rewriting import redact_text
 from macgraph.engine.treatments.stand_ins import placeholder
+from macgraph.state.example import Span
 
 pytestmark = pytest.mark.quick
 
@@ -24,8 +25,7 @@ pytestmark = pytest.mark.quick
 def elsewhere(phrase, rest, lead=""):
     """The rest of a text whose opening has the one mark."""
     text = f"{lead}{phrase} |\n\n{rest}"
-    answer = {"spans": [[len(lead), len(lead + phrase)]], "rules": ["r1"]}
-    marks = [(start, end, "x") for start, end in add_mentions(answer, View(text), [])["spans"]]
+    marks = add_mentions([Span(len(lead), len(lead + phrase), "x", "r1")], View(text), [])
     return redact_text(text, marks, placeholder).partition("|\n\n")[2]
 
 

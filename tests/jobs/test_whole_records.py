@@ -13,6 +13,7 @@ import macgraph
 from macgraph.documents import limits
 
 RULES = [{"pattern": "title name"}, {"pattern": '"room" [number]'}, {"pattern": "email"}]
+QUOTED_PRINTABLE = "From: a\nContent-Transfer-Encoding: quoted-printable\n\nMs R=F6e\n"
 MAIL = "From: a\nContent-Transfer-Encoding: base64\n\nTXMgSmFuZSBSb2UgcGFpZC4=\n"
 
 
@@ -53,6 +54,7 @@ def test_keys_that_get_one_stand_in_keep_their_values():
 def test_a_table_needs_no_column_of_text_and_its_header_is_read():
     table = "Guests of May\nroom;Ms Poe;Varnok;zip\n12;a;b;01234\n14;Ms Varnok of room 14;d;1.50\n"
     assert redact("a.csv", table).splitlines() == [
+        "Guests of May",
         "room;[REDACTED];[REDACTED] (2);zip",
         "12;a;b;01234",
         "[REDACTED];[REDACTED] of room [REDACTED];d;1.50",
@@ -123,9 +125,12 @@ def test_plain_standard_input_is_never_a_table(text, tmp_path):
     assert result.stdout == text % "[REDACTED]"
 
 
-@pytest.mark.parametrize(
-    ("name", "content"), [("a.txt", MAIL), ("a.txt", "Subject: =?utf-8?Q?Ms_Roe?=\n"), ("a.txt", r"{\rtf1 Ms R\'f6e}")]
-)
+def test_what_a_quoted_mail_has_encoded_is_replaced():
+    assert redact("a.txt", MAIL).endswith("base64\n\n[REDACTED]\n")
+    assert redact("a.txt", "Subject: =?utf-8?Q?Ms_Roe?=\n") == "Subject: [REDACTED]\n"
+
+
+@pytest.mark.parametrize(("name", "content"), [("a.txt", QUOTED_PRINTABLE), ("a.txt", r"{\rtf1 Ms R\'f6e}")])
 def test_a_file_that_is_not_plain_text_is_refused(name, content):
     with pytest.raises(macgraph.InputError, match="cannot read"):
         redact(name, content, "out.txt")
@@ -134,7 +139,7 @@ def test_a_file_that_is_not_plain_text_is_refused(name, content):
 
 def test_among_other_documents_one_that_cannot_be_read_is_withheld_and_named(monkeypatch):
     monkeypatch.setattr(limits, "LONGEST_TO_REDACT", 100)
-    source = folder({"a.txt": MAIL, "b.txt": "Ms Roe", "c.txt": "a " * 60, "d.pdf": "Ms Roe", "e.png": ""})
+    source = folder({"a.txt": QUOTED_PRINTABLE, "b.txt": "Ms Roe", "c.txt": "a " * 60, "d.pdf": "Ms Roe", "e.png": ""})
     result = macgraph.apply(RULES, source, out="out/", redact=True)
     assert [each["id"] for each in result["withheld"]] == ["a.txt", "c.txt", "d.pdf", "e.png"]
     assert files_in("out") == {"b.txt": "[REDACTED]"}

@@ -11,6 +11,7 @@ from samples import read_json, read_lines, referrals, write_lines
 import macgraph
 from macgraph.rules.kinds import KINDS
 from macgraph.rules.merging import Marks
+from macgraph.state.example import Span
 from macgraph.state.rules import build_edit, definition_of
 
 pytestmark = pytest.mark.quick
@@ -36,7 +37,9 @@ class EndingKind:
 
     def marker(self, views, concepts):
         def marks_in(text, rules):
-            return Marks({m.span(): r["id"] for r in rules for m in re.finditer(rf"\b\w+{r['ending']}\b", text)})
+            return Marks(
+                [Span(*m.span(), rule=r["id"]) for r in rules for m in re.finditer(rf"\b\w+{r['ending']}\b", text)]
+            )
 
         return lambda rules: [marks_in(view.text, rules) for view in views]
 

@@ -73,7 +73,7 @@ def ground(text, *phrases):
 
 
 def test_phrases_not_in_the_text_are_dropped_and_counted():
-    assert ground("Kim and Kim", "Kim", "Lee") == {"spans": [[0, 3], [8, 11]], "rules": [None, None], "dropped": 1}
+    assert ground("Kim and Kim", "Kim", "Lee") == {"spans": [Span(0, 3), Span(8, 11)], "dropped": 1}
 
 
 def test_a_phrase_that_a_seam_cut_short_gives_way_to_the_whole():
