@@ -117,8 +117,8 @@ def read_settings(context: Context) -> dict[str, Any]:
     from macgraph.state.settings import CODE, ApplySettings, Settings
     from macgraph.store.files import read_text
 
-    known = {"kinds", *LISTS, *Settings.model_fields, *ApplySettings.model_fields, *ProbeSettings.model_fields}
-    settings = collect_settings(context, known)
+    known = {"kinds", *Settings.model_fields, *ApplySettings.model_fields, *ProbeSettings.model_fields}
+    settings = collect_settings(context, known - {"cache", "trace"})  # each command passes those itself
     for pair in context.params.get("prompt_files") or ():
         role, file = _split_pair(pair, "--prompt", "ROLE=FILE")
         settings.setdefault("prompts", {})[role] = read_text(Path(file))

@@ -56,7 +56,7 @@ def test_a_table_needs_no_column_of_text_and_its_header_is_read():
     assert redact("a.csv", table).splitlines() == [
         "Guests of May",
         "room;[REDACTED];[REDACTED] (2);zip",
-        "12;a;b;01234",
+        "[REDACTED];a;b;01234",
         "[REDACTED];[REDACTED] of room [REDACTED];d;1.50",
     ]
 

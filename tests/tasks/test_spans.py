@@ -79,7 +79,7 @@ def test_phrases_not_in_the_text_are_dropped_and_counted():
 def test_a_phrase_that_a_seam_cut_short_gives_way_to_the_whole():
     text = "Seen on 3 May 2001 here"
     replies = [(Passage(0, text[:13]), ["3 May"]), (Passage(5, text[5:]), ["3 May 2001"])]
-    assert TASK.ground(text, replies)["spans"] == [[8, 18]]
+    assert TASK.ground(text, replies)["spans"] == [Span(8, 18)]
 
 
 def test_figures_are_summed_over_the_corpus():
