@@ -18,12 +18,13 @@ _NAMES = {
     r"(?= ?[:#]|$)|tfn|medicare|dni|nif|bsn|pesel|cpf|cnp|curp|nric|oib|aadhaar|personnummer|fødselsnummer|cpr|hetu"
     r"|henkilötunnus|steuer id|codice fiscale|id(?:entity)? card|身份证",
     "password": r"[a-z]*pass (?:word|wort|wd|phrase|code)|mot de passe|pwd|pw|contraseña|kennwort|senha|пароль|密码",
+    "pass": r"pass$",
     "pin": r"pin|cvv|cvc|security code",
-    "secret": r"[a-z]*secret|(?:api|app|private|access|account|signing|encryption|master|licen[cs]e) key"
+    "secret": r"[a-z]*secret(?: key(?: base)?)?|(?:api|app|private|access|account|signing|encryption|master|licen[cs]e) key"
     r"|(?:api|auth|access|refresh|bearer|session|jwt|bot) token",
 }
 # These name other things as well, so the value has to look the part.
-_LOOSE_NAMES = {"secret": r"[a-z]*(?:key|token)|credential|session id|cookie|auth|jwt", "password": "pass"}
+_LOOSE_NAMES = {"secret": r"[a-z]*(?:key|token)|credential|session id|cookie|auth"}
 _MEASURES = (
     r"revenue|sales|turnover|amount|(?:sub)?total|sum|price|cost|profit|income|expense|budget|balance|salary|fee|gdp"
     r"|quantity|qty|count|population|volume|size|byte|view|score|reading|level|glucose|platelet|weight|duration"
@@ -35,31 +36,31 @@ _RECORDS = (
 )
 # What there is to say about a thing, beside its value.
 _PROPERTIES = (
-    r"at|date|day|age|year|expir[a-z]+|(?:chang|updat|creat|modifi|issu|verifi|requir|enabl|protect|us)ed|reset|set"
+    r"at|date|age|year|expir[a-z]+|(?:chang|updat|creat|modifi|issu|verifi|requir|enabl|protect|us)ed|reset|set"
     r"|hint|policy|rule|strength|len|length|min|max|limit|attempt|status|type|kind|format|model|brand|country|version"
-    r"|(?:user|file)?name|user|login|label|prompt|field|file|path|dir|ur[il]|endpoint|ttl|timeout|algorithm|usage"
-    r"|error|message|manager|method|mode|provider|ref|arn|imei|serial"
+    r"|(?:user|file)?name|label|prompt|field|file|path|dir|ur[il]|endpoint|ttl|timeout|algorithm|usage"
+    r"|error|message|method|mode|provider|ref|arn|imei|serial"
 )
 _NUMBER = r"no|nr|num|number|nummer|n[uú]m[eé]ro|号码?"
 _FILLER = rf"{_NUMBER}|id|code|value|text|plain|hash|confirm(?:ation)?|old|new|current|on|is|[0-9]+"
 # The edges of a word, also inside a name such as customerSSN.
-WORD_START = r"(?-i:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
-WORD_END = r"(?-i:(?![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]))"
+_START = r"(?-i:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
+_END = r"(?-i:(?![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]))"
 
 
 def _any_of(words: str) -> str:
-    return rf"{WORD_START}(?:{re.sub('(?<![=]) ', '[-_ ]?', words)})(?:{_NUMBER})?s?{WORD_END}"
+    return rf"{_START}(?:{re.sub('(?<![=]) ', '[-_ ]?', words)})(?:{_NUMBER})?s?{_END}"
 
 
 _NAME = {kind: re.compile(_any_of(names)) for kind, names in _NAMES.items()}
 _LOOSE_NAME = {kind: re.compile(_any_of(names)) for kind, names in _LOOSE_NAMES.items()}
-_MEASURE, _PROPERTY = re.compile(_any_of(_MEASURES)), re.compile(_any_of(f"{_MEASURES}|{_PROPERTIES}"))
+_MEASURE, _PROPERTY = re.compile(_any_of(_MEASURES)), re.compile(_any_of(_PROPERTIES))
 _RECORD = re.compile(rf"{_any_of(_RECORDS)}(?P<number>(?: (?:{_FILLER}|ref|reference))+)?$")
 _FILLERS = re.compile(rf"(?:(?:^| )(?:{_FILLER})s?)*$")
-_QUESTION = re.compile(r"^(?:has|is|use|show|needs?|requires?|forgot(?:ten)?|primary(?= key)|foreign(?= key))\b")
+_QUESTION = re.compile(r"^(?:has|is|requires?|forgot|(?:primary|foreign|sort|partition|cache)(?= key))\b")
 _WORD = regex.compile(r"\p{Lu}{2,}s(?!\p{Ll})|\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{M}]+|\d+")
 _ALTERNATIVES = re.compile(r"[/,&]| (?:and|or) ")
-_QUALIFIER = re.compile(r"\(|(?<=[ _])(?:of|for|from|by|per|in|on|to|as|that|if)[ _]", re.IGNORECASE)
+_QUALIFIER = re.compile(r"\(|(?<=[ _])(?:of|for|from|by|per|at|in|on|to|as|that|if)[ _]", re.IGNORECASE)
 
 _SIGNS = r"[^\p{L}\d\0]"
 _OWNER = r"(?:[ ](?:of|for)(?:[ ][\p{L}'’]++){1,3}(?=:|[ ]is|[ ]was))?"
@@ -68,7 +69,7 @@ _ANNOUNCERS = _NAMES | {"phone": _NAMES["phone"] + "|(?:call|ring|dial)(?:ed|ing
 # Both are read backwards, from the number.
 _ANNOUNCEMENT = regex.compile(
     "(?ri)(?:" + "|".join(f"(?P<{k}>{_any_of(_ANNOUNCERS[k])})" for k in ("phone", "card", "national_id")) + ")"
-    rf"(?:[ ](?:{_NUMBER}))?{_OWNER}(?:{_SIGNS}{{0,4}}(?:{_LINKS}|primary|other|[1-9](?=\W?:))s?{WORD_END}){{0,4}}"
+    rf"(?:[ ](?:{_NUMBER}))?{_OWNER}(?:{_SIGNS}{{0,4}}(?:{_LINKS}|primary|other|[1-9](?=\W?:))s?{_END}){{0,4}}"
     rf"{_SIGNS}{{0,6}}+"
 )
 _DENIAL = regex.compile(
@@ -108,7 +109,7 @@ def read_headings(headings: tuple[str, ...]) -> Cue:
         for phrase in _ALTERNATIVES.split(heading[:200]):
             head = split_words(_QUALIFIER.split(phrase)[0])
             for kind, is_named in _find_names(head, split_words(phrase)):
-                if not (is_property and kind in ("password", "pin", "secret")):
+                if not (is_property and kind in ("password", "pass", "pin", "secret")):
                     hinted.add(kind)
                     named.update([kind] * is_named)
             # Further out, a plain "order" is the whole record and not its number.
@@ -136,7 +137,6 @@ def _find_names(head: str, whole: str) -> Iterable[tuple[str, bool]]:
         for kind, name in names.items():
             for found in name.finditer(whole):
                 rest = head[found.end() :] if found.start() < len(head) else head
-                is_plain = bool(_FILLERS.match(rest))
-                is_about_another = _PROPERTY.search(rest) or (rest == " id" and kind != "national_id")
-                if not is_about_another and (rest or not _MEASURE.match(head)):
-                    yield kind, is_plain and names is _NAME
+                is_its_id = rest == " id" and kind != "national_id"
+                if not (_PROPERTY.search(rest) or _MEASURE.search(rest) or is_its_id):
+                    yield kind, names is _NAME and bool(_FILLERS.match(rest))

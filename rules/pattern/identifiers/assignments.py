@@ -1,0 +1,153 @@
+"""Secrets that are known by their name: under a heading, in configuration and code, or in a sentence."""
+
+import re
+from collections.abc import Iterator
+
+import regex
+
+from macgraph.rules.everyday_words import is_everyday
+from macgraph.rules.pattern.identifiers.cues import Cue, read_headings
+from macgraph.rules.pattern.identifiers.scanning import DATE, Scan, find_occurrences
+from macgraph.state.example import Range
+
+SHORTEST = {"secret": 8, "password": 6}  # of a value that has to look the part
+LONG_VALUE = 200  # names inside one are passed over, which keeps the time linear
+
+_WORDS = {  # of which every name has one
+    "secret": ("key", "token", "secret", "credential", "session", "cookie", "auth"),
+    "password": (
+        "pass",
+        "pw",
+        "pin",
+        "cvv",
+        "cvc",
+        "security code",
+        "contraseña",
+        "kennwort",
+        "senha",
+        "пароль",
+        "密码",
+    ),
+}
+_NAME_START = regex.compile(r"(?ri)(?:\b[a-z]{1,12} (?=[kt])|mot de )?[a-z\d_.\-]{0,40}+.")  # read backwards
+_NAME_END = re.compile(r"(?i)(?:[_.\-]{0,2}[a-z\d]){0,40}+(?: (?:hash|code|number|phrase|confirmation|\d(?= ?:))\b)?")
+_GIVEN = r"""
+    (?: [|>][+\-]?\r?\n(?P<indent>[ ]++)(?P<block>[^\r\n\0]++(?:\r?\n(?P=indent)[^\r\n\0]++)*+)  # YAML
+      | (?:\[\s*+|[bruf@]|(?:Secret)?Str(?:ing)?\(|[\w.]++\(["']\w*+["'],[ ]?|\S++[ ](?:or|\|\||\?\?)[ ])?  # a default
+        (?P<quote>"{3}|'{3}|["'“‘`])(?![ ]|(?P=quote))\n?(?P<quoted>[^\n\0]{1,200}?)(?:\n?(?P=quote)(?!\w)|[”’])
+      | (?!\{["'}\s]|\[\]|""|'')(?P<bare>(?:(?![&;,]\w{1,40}(?:[ ]\w++)?=|</|\]\]>|["'][,}\]])[^\s\0，。])++)
+    )"""
+_VALUE = re.compile(
+    r"""(?x)
+    (?P<inner>["']?(?:[\s,:{]{1,40}+["']?|</\w++>\s*+<)(?:value|old|new|current)(?=["']?[:=>]))?
+    (?: (?:["']\]?)? (?:(?::[ ]?[\w.\[\]&?]++(?:[ ]\|[ ]\w++)?|[ ][Ss]tring|\[\d*\])(?=[ ]=[ ]|=["']))?  # a type
+        [ \t]*+(?P<sign>=>|:=|={2,3}(?=[ ]?["'])|[:=：](?!=[ ])|(?P<tag>(?:[\w:]++="[^"\n]*+"[ ]?)*+>(?:<!\[CDATA\[)?))[ \t]*+
+        (?:(?:\r?\n[ \t]*+){1,2}(?:-[ ])?(?![\w.\-]++(?::\s|[ ]=)|[A-Z_]++=|[<\[\#]|"{3}))?  # but not the next setting
+      | (?:[ ](?:for|of|on)(?:[ ]\S{1,40}){1,3}?)?(?:[ ](?:is|was|has|have|been|got|now|changed|reset|set|updated))*
+        (?:(?P<verb>[ ](?:is|was|to|ist|es|est)(?:[ ]now)?:?|:)|[ ](?:are|were|will[ ]be|(?P<old>from)):?)[ ]
+      | (?P<call>\((?=["'])|["'],[ ]?(?=["'][^\n"']*+["']\)))
+      | [ ]
+    )"""
+    + _GIVEN
+)
+_NEXT_VALUE = re.compile(
+    rf"""(?x)["']?(?:,\s*+"(?:old|new|current)":[ ]?|,?[ ](?:and|to)[ ]|,\s*+|\r?\n[ ]*-[ ])(?![\w\-]++["']?[:=]){_GIVEN}"""
+)
+_OPEN_TAG = re.compile(r"<[\w:]*\Z")
+_LINE_START = re.compile(r"(?:\A|[\n;])[ \t]*\Z")
+_MORE_WORDS = re.compile(r"(?: \w+){1,7}(?=\r?\n|;|\Z)")
+_ADVICE = re.compile(r"(?i)(?:click|tap|see|go|follow|ask|use|enter|choose|please|must|should|not|at|same|we|you) \w")
+_CHANGE = re.compile(r"(?i)chang|set|updat|switch")
+_TROUBLE = re.compile(r"(?i)\b(?:forgot|forgotten|lost|reset|change|wrong|invalid)(?: your| my)? \Z")
+# What stands in a secret's place: a variable, a placeholder, a type or a path.
+NO_VALUE = re.compile(
+    r"""(?x)(?i:null|none|nil|nan|undefined|true|false|yes|no|[yn]|n/a|pass|fail|required|optional|redacted|str|string
+        |bytes|bool|flag|option|your[\w\- ]*(?:key|token|secret|password|here)|\$\w*(?:pass|pw|key|token|secret)[a-z_]*)
+    | \$[A-Z_]++|\$[A-Z]++_\w++|[$\#]?\{[A-Za-z_][\w.]*+\}?(?<!\d\})(?<!\d)|\$\{\w++\}?|\$\(.*|\$?\{\{.*|%[A-Z_]++%|%s
+    | <[A-Za-z_\- ]++>|\[[A-Z_]++\d*\]?|/(?:Users/\S+|[a-z]++(?:/\S*)?)"""
+)
+_CODE = re.compile(
+    r"""(?x)\(*+[A-Za-z_][\w.]*+(?:\((?!\d)|\[)[\w.()\[\]=*]*(?:["'].*|[(),:;\]]|\]\.[a-z]++)  # a call or an index
+    | (?:self|this|os|process|config|settings|args|request|var|[a-z_.]+(?=\.\w*(?:password|secret|token|key)))\.[\w.]++\W*
+    | (?i:[a-z_.]*(?:pass|pwd|key|token|secret)[a-z_]*+[,;)}]++)  # a variable"""
+)
+
+
+def find_named(scan: Scan, kind: str) -> Iterator[Range]:
+    """The values under a heading of this kind, and those after such a name."""
+    text, reached = scan.text, 0
+    for start, end, cue in scan.cells:
+        if cue.hinted and _fits(kind, cue, value := text[start:end].strip()):
+            yield (start := text.index(value, start)), start + len(value)
+    for at, word in sorted((at, word) for word in _WORDS[kind] for at in find_occurrences(scan.lower, word)):
+        opening = at >= reached and _NAME_START.match(text, max(0, at - 60), at + 1)
+        if opening and (ending := _NAME_END.match(text, at + len(word))):
+            name, reached = text[opening.start() : ending.end()], ending.end()
+            if read_headings((name,)).hinted and (given := _VALUE.match(text, reached)):
+                yield from _read_values(kind, name, given)
+                reached = given.end() if len(given[0]) > LONG_VALUE else reached
+
+
+def looks_random(value: str) -> bool:
+    if " " in value or "://" in value or DATE.match(value.replace("T", " ")):
+        return False
+    has_both = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+    return (
+        has_both
+        or (len(value) >= 16 and sum(map(str.isupper, value)) > len(value) // 4)
+        or value == value[0] * max(8, len(value))
+    )
+
+
+def _read_values(kind: str, name: str, first: re.Match[str]) -> Iterator[Range]:
+    """What a name is set to. That is several values after a plural or "from", and for "old" and "new"."""
+    text, cue = first.string, read_headings((name,))
+    before = text[max(0, first.start() - len(name) - 40) : first.start() - len(name)]
+    is_set = first["sign"] or name.startswith("--") or (first["call"] and (name.isupper() or "set" in name))
+    if (first["tag"] and not (first["inner"] or _OPEN_TAG.search(before))) or (first["call"] and not is_set):
+        return
+    if name.isupper() and "_" in name and "KEY" not in name:  # such as CI_TOKEN, though not SORT_KEY
+        cue = cue._replace(named=cue.hinted)
+    is_told = first["verb"] != " to" or _CHANGE.search(before + first[0])  # not "a password to open it"
+    is_told = kind in cue.named and kind == "password" and (is_set or first["quoted"] or (first["verb"] and is_told))
+    is_a_list = first["old"] or name.lower().replace("pass", "").endswith("s")
+    given: re.Match[str] | None = first
+    while given and not _is_no_literal(name, given):
+        part = next(part for part in ("block", "quoted", "bare") if given[part])
+        value = given[part].rstrip(".,;:)}]\"'") if part == "bare" else given[part]
+        start, end = given.start(part), given.start(part) + len(value)
+        if "pin" in cue.named or (is_set and given.re is _VALUE and not _TROUBLE.search(before)):
+            is_given = _fits(kind, cue, value)
+            if kind == "password" and _LINE_START.search(before) and (more := _MORE_WORDS.match(text, end)):
+                end = more.end()  # a passphrase
+        elif is_told:  # "my password is wrong", or "my password is swordfish"
+            is_given = _fits(kind, cue, value) and (part == "quoted" or not _is_common_word(value))
+        else:
+            is_given = _fits(kind, Cue(hinted=cue.hinted), value)
+        if is_given:
+            yield start, end
+        given = _NEXT_VALUE.match(text, end) if first["inner"] or (is_a_list and is_given) else None
+
+
+def _fits(kind: str, cue: Cue, value: str) -> bool:
+    if NO_VALUE.fullmatch(value) or not (any(map(str.isalnum, value)) or len(set(value)) > 3):
+        return False
+    if kind == "password" and value.isdigit():  # a short one after "pass" is a count of tests
+        fewest = 3 if "pin" in cue.named else 4 if "pass" in cue.named else 1 if kind in cue.named else 6
+        return len(value) >= fewest and bool(cue.named & {"pin", "pass"} or kind in cue.hinted)
+    if kind in cue.named or (kind == "password" and "pass" in cue.named):
+        return kind == "password" or len(value) >= SHORTEST[kind] or looks_random(value)
+    return kind in cue.hinted and len(value) >= SHORTEST[kind] and looks_random(value)
+
+
+def _is_no_literal(name: str, given: re.Match[str]) -> bool:
+    """Whether code or advice stands for the value. In NAME=value, any text is a literal."""
+    if not (bare := given["bare"]) or (name.isupper() and given[0].startswith("=")):
+        return False
+    is_passed_on = given[0].startswith(" = ") and f"_{bare}".endswith(f"_{name.rpartition('.')[2].lstrip('_')}")
+    return bool(is_passed_on or _CODE.fullmatch(bare) or _ADVICE.match(given.string, given.start("bare")))
+
+
+def _is_common_word(value: str) -> bool:
+    is_a_word = value.rstrip("!?").replace("-", "").replace("'", "").isalpha() and value[1:] == value[1:].lower()
+    return is_a_word and (is_everyday(value.rstrip("!?")) or value.endswith(("ed", "ing", "ly")))
