@@ -16,11 +16,15 @@ MIN_DOCUMENTS, MAX_LABELLED_SHARE = 3, 0.1
 _TEXTS = {
     "email": "Mark e-mail addresses.",
     "phone": "Mark phone numbers: of any country, by their country code, their grouping or the words before them.",
-    "card": "Mark payment card numbers: 13 to 19 digits with a right check digit.",
+    "card": "Mark payment card numbers: 13 to 19 digits with a right check digit, or after a name such as card.",
     "iban": "Mark bank accounts: IBANs with right check digits.",
     "ip-address": "Mark IP addresses: IPv4 and IPv6.",
     "national-id": "Mark identity, tax and health numbers: by their country's format, or after a name such as SSN.",
     "secret": "Mark keys and tokens: by their issuer's prefix, or after a name such as api_key.",
+    "password": "Mark passwords and PINs: after a word that announces them, in a command, or in a web address.",
+}
+_FORMER_TEXTS = {  # which stored constitutions hold
+    "card": "Mark payment card numbers: 13 to 19 digits with a right check digit.",
     "password": "Mark passwords and PINs: after a word that announces them, or in a web address.",
 }
 KINDS = tuple(_TEXTS)
@@ -52,7 +56,7 @@ def build_identifier_rules(kinds: Sequence[str] = KINDS) -> list[Rule]:
 
 
 def matches_built_in(rule: Mapping[str, Json]) -> bool:
-    return (rule.get("pattern"), rule["text"]) in _TEXTS.items()
+    return (rule.get("pattern"), rule["text"]) in (*_TEXTS.items(), *_FORMER_TEXTS.items())
 
 
 def measure_coverage(examples: Sequence[Example]) -> list[Coverage]:

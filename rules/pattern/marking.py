@@ -68,7 +68,7 @@ class PatternMarker:
 
     def _search(self, pattern: Pattern) -> list[Range]:
         kinds = pattern.identifiers
-        if len(pattern.slots) == 1 and len(kinds) == len(pattern.marked[0].options) and "email" not in kinds:
+        if len(pattern.slots) == 1 and len(kinds) == len(pattern.marked[0].options):
             return [place for kind in kinds for place in find_identifiers(kind, self._scan)]
         row, found = self._texts.row, []
         row.locate_concept, row.scan = self._locate_concept, self._scan

@@ -15,7 +15,7 @@ SAMPLES = {
     "email": [
         "<[[o'hara+x@mail.example.co.uk]]>, [[zoë@bücher.example]]. 见[[ida@163.com]]好",
         "https://x.example/?a=[[ida@example.org]]&b=[[tor%40example.org]]",
-        "lodash@4.17.21, at @ida, 5@10, logo@2x.png",
+        "[[root@web-1]], lodash@4.17.21, at @ida, 5@10, logo@2x.png",
     ],
     "phone": [
         "[[+44 (0)20 7946 0958]], [[0044 20 7946 0958]], [[(+33) 1 23 45 67 89]], [[+14155550123]]",
@@ -28,12 +28,20 @@ SAMPLES = {
         "order #2125550144, 612 345 678,90; call 0900-1700 or 09.00-17.00, 01.02.24 10.30, 10:15:02 1700000000",
         "room 12 [[020 7946 0958]] on 03.05.2001",
         "2001-05-03 12:30, 01/02/2003, 1990-1995, 12345/06, 1 234 567, $2125550144, 3.14159265358, 1700000000",
+        "[[+52 1 55 4123 8765]], [[011 971 50 123 4567]], [[+61.412.345.678]], [[44 121 234 5678]], [[+1.4155552671]]",
+        "Phones: [[5550149]], [[5550150]] and [[5550151]]. Sales: [[020 7946 0958]]. To order [[2125550144]]",
+        "Revenue was 2125550187, 2125550188; order no. 2125550189; user_id=2125550190; Boston, MA 02134-1234",
+        "Sodium 612 345 678 mmol/L; +44.2071; +1 234 567 890; invoice [[212-555-0187]]",
+        "My number for the order is [[2125550187]]",
         "AC-2125550144, 4111 1111 1111 1112, 192.168.100.200, +1234567.89",
     ],
     "card": [
         "[[4111 1111 1111 1111]] 12/26, [[5555-5555-5555-4444]], [[3782 822463 10005]], no.[[4012888888881881]]",
         "JCB [[180012345678905]], my card [[501812345673]], order 601112345678",
         "2 [[4111 1111\n1111 1111]], [[4111111111111111]].0",
+        "[[9792 0200 0000 0001]], [[8600123456789012]], [[1354 12345 678911]], card no. [[4539 1207 5581 6240]]",
+        "Charge the balance to [[4111111111111111]]. The card for the order is [[4012888888881881]]",
+        "trace=4890512998109665840, Tracking number: 4111111111111111",
         "4111 1111 1111 1112, 0.4111111111111111, 94111111111111111",
     ],
     "iban": [
@@ -50,6 +58,10 @@ SAMPLES = {
         "[[12345678Z]], [[X1234567L]], [[RSSMRA85T10A562S]], [[390.533.447-05]], [[44051401359]], [[131052-308T]]",
         "[[2 95 10 99 126 111 93]], [[11010519491231002X]], passport no. [[P1234567]]",
         "customerSSN=[[536904398]] SocialSecurityNumber:[[536904397]] taxId [[536904396]] PassportNumber [[X1234567]]",
+        "[[230701B123P]], [[253072B07300470]], [[85 07 30 033 28]], [[151086 95088]], [[710319/2745]], [[6433435FW]]",
+        "[[34201-0891231-8]], [[770305-02-1234]], [[rssmra85t10a562s]], [[ABCPE1234F]], [[BOXW310820HNERXN09]]",
+        "SSNs: [[536228741]], [[536228742]]; passports:\n- [[X1234567]]\n- [[Y7654321]]\nSSN of the tenant: [[536228743]]",
+        "Glucose 130 692 544, order 44051401359, passport 03.05.2031",
         "000-12-3456, 12345678A, 536904399, passport 2019",
     ],
     "secret": [
@@ -133,6 +145,17 @@ def test_a_phone_number_of_every_country_is_found():
 )
 def test_identifiers_are_parts_of_the_language(patterns, text, found):
     assert [span["text"] for span in macgraph.load([{"pattern": p} for p in patterns]).invoke(text)] == found
+
+
+def test_a_number_from_a_county_that_stdnum_does_not_know_is_no_error():
+    numbers = [f"11999919491231002{check}" for check in "0123456789X"]
+    assert sum(map(len, macgraph.load([{"pattern": "national-id"}]).batch(numbers))) <= 1
+
+
+def test_a_built_in_rule_is_known_by_its_former_sentence():
+    text = "Mark payment card numbers: 13 to 19 digits with a right check digit."
+    rules = macgraph.load([{"text": text, "pattern": "card"}])
+    assert rules.redact("4012888888881881", vault=macgraph.Vault()) == "[CARD_1]"
 
 
 def test_no_identifier_is_made_of_two_documents():

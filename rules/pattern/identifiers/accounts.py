@@ -14,14 +14,14 @@ SHORTEST_CARD, SHORTEST_IBAN, LONGEST_IBAN = 12, 15, 34
 _GAP = r"(?:[ ]{1,2}|[ ]?[\-–—][ ]?|[.\n])"
 _SHAPES = (  # the longest first
     rf"(?:\d{{4}}{_GAP}){{4}}\d{{3}}",
-    rf"(?:\d{{4}}{_GAP}){{3}}\d{{1,4}}|\d{{4}}{_GAP}\d{{6}}{_GAP}\d{{4,5}}|\d{{8}}{_GAP}\d{{8}}",
+    rf"(?:\d{{4}}{_GAP}){{3}}\d{{1,4}}|\d{{4}}{_GAP}\d{{5,6}}{_GAP}\d{{4,6}}|\d{{8}}{_GAP}\d{{8}}",
     r"\d{14,19}|4\d{12}",  # with fewer digits, too much else would pass
 )
-# The large networks start with 2 to 6. The others are JCB's 1800, RuPay, UnionPay, Humo, Napas and Troy.
-_NETWORK = r"(?=[2-6]|1800|8[12]|8600|9860|9704|9792)"
+# The large networks start with 2 to 6. A bare run may also be one of JCB, RuPay, UnionPay, Uzcard, Humo, Napas or Troy.
+_NETWORK = r"(?=[2-6]|[7-9]\d{3}\D|1\d{3}\D\d{5}\D|1800|81|82|8600|9860|9704|9792)"
 _CARDS = [regex.compile(rf"(?<!\d){_NETWORK}(?:{shape})(?!\d)") for shape in _SHAPES]
-_ANNOUNCED_CARD = re.compile(rf"(?:{'|'.join(_SHAPES[1:])}|\d(?:[ \-]?\d){{11,18}})(?!\d)")
-_CHECK_DIGITS = re.compile(r"[0-9](?<=(?<![A-Za-z0-9])[A-Za-z]{2}[0-9])[0-9](?:[ \-\n]?[A-Za-z0-9]){11,32}")
+_ANNOUNCED_CARD = re.compile(rf"(?:{_SHAPES[1]}|\d(?:[ \-]?\d){{11,18}})(?!\d)")
+_CHECK_DIGITS = re.compile(r"[0-9](?<=(?<![A-Za-z0-9])[A-Za-z]{2}[0-9])[0-9](?:[ .\-\n]{0,2}[A-Za-z0-9]){11,32}")
 _GROUP = re.compile(r"[A-Za-z0-9]+")
 
 

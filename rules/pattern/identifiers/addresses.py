@@ -12,13 +12,18 @@ from macgraph.state.example import Range
 
 # Read backwards, from the @.
 _MAILBOX = regex.compile(rf"(?V1r){LETTER}[{LETTER}._+%'’\-]{{0,63}}")
-_DOMAIN = regex.compile(rf"(?V1){LETTER}++(?:-++{LETTER}++)*+(?:\.{LETTER}++(?:-++{LETTER}++)*+)++(?<=\p{{L}}\d*)")
+_DOMAIN = regex.compile(
+    rf"(?V1){LETTER}++(?:-++{LETTER}++)*+(?:\.{LETTER}++(?:-++{LETTER}++)*+)++(?<=\p{{L}}\d*)"
+    rf"|(?=\p{{L}}){LETTER}++(?:[.\-]++{LETTER}++)*+"  # a host's name
+)
 _IMAGE = re.compile(r"[1-4]x\.(?:png|jpe?g|webp)")  # logo@2x.png
 _LINK = regex.compile(f"(?V1){LINK}")
 _IPV4 = re.compile(r"[0-9](?<![0-9][0-9])(?<![0-9]\.[0-9])[0-9]{0,2}+(?:\.[0-9]{1,3}+){3}(?![0-9]|\.[0-9]{1,3}\b)")
 _HEX_GROUPS = re.compile(r":[0-9A-Fa-f]{0,4}+:[0-9A-Fa-f:.]{0,45}+")
 _FIRST_GROUP = re.compile(r"(?<![0-9A-Za-z])[0-9A-Fa-f]{0,4}\Z")
-_VERSION = re.compile(r"(?:\bv|\b(?:version|section|release) |\b(?:chrome|edg|opr|crios)/)\Z", re.IGNORECASE)
+_VERSION = re.compile(
+    r"(?:\bv|\b(?:version|section|release)[\"':=\s]{1,4}|\b(?:chrome|edg|opr|crios)/)\Z", re.IGNORECASE
+)
 
 
 def find_emails(scan: Scan) -> Iterator[Range]:
@@ -40,7 +45,7 @@ def find_links(scan: Scan) -> Iterator[Range]:
 def find_ip_addresses(scan: Scan) -> Iterator[Range]:
     text = scan.text
     for found in _IPV4.finditer(text):
-        is_a_version = _VERSION.search(text, max(0, found.start() - 9), found.start())
+        is_a_version = _VERSION.search(text, max(0, found.start() - 12), found.start())
         if max(map(int, found[0].split("."))) <= 255 and not is_a_version:
             yield found.span()
     for found in _HEX_GROUPS.finditer(text):

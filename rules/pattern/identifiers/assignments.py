@@ -42,7 +42,7 @@ _VALUE = re.compile(
     (?P<inner>["']?(?:[\s,:{]{1,40}+["']?|</\w++>\s*+<)(?:value|old|new|current)(?=["']?[:=>]))?
     (?: (?:["']\]?)? (?:(?::[ ]?[\w.\[\]&?]++(?:[ ]\|[ ]\w++)?|[ ][Ss]tring|\[\d*\])(?=[ ]=[ ]|=["']))?  # a type
         [ \t]*+(?P<sign>=>|:=|={2,3}(?=[ ]?["'])|[:=：](?!=[ ])|(?P<tag>(?:[\w:]++="[^"\n]*+"[ ]?)*+>(?:<!\[CDATA\[)?))[ \t]*+
-        (?:(?:\r?\n[ \t]*+){1,2}(?:-[ ])?(?![\w.\-]++(?::\s|[ ]=)|[A-Z_]++=|[<\[\#]|"{3}))?  # but not the next setting
+        (?:(?:\r?\n[ \t]*+){1,2}(?:-[ ])?(?![\w.\-]++(?::\s|[ ]=)|[A-Za-z_]++=(?![=\s]|\Z)|[A-Z_]++=|[<\[\#]|"{3}))?  # but not the next setting
       | (?:[ ](?:for|of|on)(?:[ ]\S{1,40}){1,3}?)?(?:[ ](?:is|was|has|have|been|got|now|changed|reset|set|updated))*
         (?:(?P<verb>[ ](?:is|was|to|ist|es|est)(?:[ ]now)?:?|:)|[ ](?:are|were|will[ ]be|(?P<old>from)):?)[ ]
       | (?P<call>\((?=["'])|["'],[ ]?(?=["'][^\n"']*+["']\)))
@@ -54,15 +54,15 @@ _NEXT_VALUE = re.compile(
     rf"""(?x)["']?(?:,\s*+"(?:old|new|current)":[ ]?|,?[ ](?:and|to)[ ]|,\s*+|\r?\n[ ]*-[ ])(?![\w\-]++["']?[:=]){_GIVEN}"""
 )
 _OPEN_TAG = re.compile(r"<[\w:]*\Z")
-_LINE_START = re.compile(r"(?:\A|[\n;])[ \t]*\Z")
-_MORE_WORDS = re.compile(r"(?: \w+){1,7}(?=\r?\n|;|\Z)")
+_LINE_START = re.compile(r"(?:\A|[\n;<])[ \t]*\Z")
+_MORE_WORDS = re.compile(r"(?: \w+){1,7}(?=\r?\n|;|</|\Z)")
 _ADVICE = re.compile(r"(?i)(?:click|tap|see|go|follow|ask|use|enter|choose|please|must|should|not|at|same|we|you) \w")
 _CHANGE = re.compile(r"(?i)chang|set|updat|switch")
 _TROUBLE = re.compile(r"(?i)\b(?:forgot|forgotten|lost|reset|change|wrong|invalid)(?: your| my)? \Z")
 # What stands in a secret's place: a variable, a placeholder, a type or a path.
 NO_VALUE = re.compile(
     r"""(?x)(?i:null|none|nil|nan|undefined|true|false|yes|no|[yn]|n/a|pass|fail|required|optional|redacted|str|string
-        |bytes|bool|flag|option|your[\w\- ]*(?:key|token|secret|password|here)|\$\w*(?:pass|pw|key|token|secret)[a-z_]*)
+        |bytes|bool|flag|option|your[\w\- ]*(?:key|token|secret|password|here)|\$\w{0,40}(?:pass|pw|key|token|secret)[a-z_]*)
     | \$[A-Z_]++|\$[A-Z]++_\w++|[$\#]?\{[A-Za-z_][\w.]*+\}?(?<!\d\})(?<!\d)|\$\{\w++\}?|\$\(.*|\$?\{\{.*|%[A-Z_]++%|%s
     | <[A-Za-z_\- ]++>|\[[A-Z_]++\d*\]?|/(?:Users/\S+|[a-z]++(?:/\S*)?)"""
 )
@@ -142,7 +142,7 @@ def _fits(kind: str, cue: Cue, value: str) -> bool:
 
 def _is_no_literal(name: str, given: re.Match[str]) -> bool:
     """Whether code or advice stands for the value. In NAME=value, any text is a literal."""
-    if not (bare := given["bare"]) or (name.isupper() and given[0].startswith("=")):
+    if not (bare := given["bare"]) or len(bare) > LONG_VALUE or (name.isupper() and given[0].startswith("=")):
         return False
     is_passed_on = given[0].startswith(" = ") and f"_{bare}".endswith(f"_{name.rpartition('.')[2].lstrip('_')}")
     return bool(is_passed_on or _CODE.fullmatch(bare) or _ADVICE.match(given.string, given.start("bare")))

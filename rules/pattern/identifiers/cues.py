@@ -16,7 +16,7 @@ _NAMES = {
     "national_id": r"ssn|social security|social insurance|national insurance|national id(?:entity|entification)?"
     r"|nino|ni number|nhs|passport|passeport|pasaporte|reisepass|licen[cs]e|tax(?:payer)? (?:id|number|file)|i?tin|ein"
     r"(?= ?[:#]|$)|tfn|medicare|dni|nif|bsn|pesel|cpf|cnp|curp|nric|oib|aadhaar|personnummer|fødselsnummer|cpr|hetu"
-    r"|henkilötunnus|steuer id|codice fiscale|id(?:entity)? card|身份证",
+    r"|henkilötunnus|nir|rut|cuit|cnic|c[eé]dula|pps|egn|kennitala|isikukood|rodné číslo|ahv|kimlik|steuer id|codice fiscale|id(?:entity)? card|身份证",
     "password": r"[a-z]*pass (?:word|wort|wd|phrase|code)|mot de passe|pwd|pw|contraseña|kennwort|senha|пароль|密码",
     "pass": r"pass$",
     "pin": r"pin|cvv|cvc|security code",
@@ -28,7 +28,7 @@ _LOOSE_NAMES = {"secret": r"[a-z]*(?:key|token)|credential|session id|cookie|aut
 _MEASURES = (
     r"revenue|sales|turnover|amount|(?:sub)?total|sum|price|cost|profit|income|expense|budget|balance|salary|fee|gdp"
     r"|quantity|qty|count|population|volume|size|byte|view|score|reading|level|glucose|platelet|weight|duration"
-    r"|timestamp|epoch|ts|time|millis|usd|eur|gbp"
+    r"|timestamp|epoch|ts|time|millis|usd|eur|gbp|earning|asset|liabilities|debt|market cap|spend|ebitda|impression"
 )
 _RECORDS = (
     r"order|invoice|receipt|ticket|tracking|shipment|transaction|txn|trace|span|request|job|build|batch|serial|sku"
@@ -122,11 +122,11 @@ def read_headings(headings: tuple[str, ...]) -> Cue:
     return Cue(frozenset(named), frozenset(hinted), other)
 
 
-def read_words_before(text: str, start: int) -> Cue:
-    window = max(0, start - 60), start
-    if found := _ANNOUNCEMENT.match(text, *window):
+@lru_cache(maxsize=4096)
+def read_words_before(words: str) -> Cue:
+    if found := _ANNOUNCEMENT.match(words):
         return Cue(kinds := frozenset(kind for kind, name in found.groupdict().items() if name), kinds)
-    if (found := _DENIAL.match(text, *window)) and not _CLAUSE_ABOUT_A_PERSON.match(text, window[0], found.start()):
+    if (found := _DENIAL.match(words)) and not _CLAUSE_ABOUT_A_PERSON.match(words, 0, found.start()):
         return Cue(other=next(kind for kind, name in found.groupdict().items() if name))
     return NO_CUE
 

@@ -15,15 +15,19 @@ MIN_DIGITS, MAX_DIGITS, MAX_CHUNKS = 7, 17, 8
 # Some country would accept almost any run of digits, so one with no grouping is checked against these alone.
 UNGROUPED_REGIONS = ("US", "CN", "IN")
 
+_FORMATS = (PhoneNumberFormat.NATIONAL, PhoneNumberFormat.INTERNATIONAL)
 _CHUNK = re.compile(r"[^ /]+")
+_EXIT_CODE = re.compile(r"\(?\+|00|011(?=[ \-][1-9][0-9]{0,2}[ \-])")
 _DIGITS = re.compile(r"[0-9]+")
 _NORTH_AMERICAN = re.compile(r"(?:1[ .\-]?)?(?:\([0-9]{3}\) ?-?|[0-9]{3} ?[ .\-–—/] ?)[0-9]{3} ?[ .\-–—] ?[0-9]{4}")
 _WITH_TRUNK = re.compile(r"\(?0[1-9][0-9]{0,4}\)?(?:[ .\-–—/]{0,3}[0-9]{2,8}){1,5}")
-_NOT_A_PHONE = re.compile(r"[0-9]+\.[0-9]+|[0-9]{1,3}(?:\.[0-9]{3})+|[0-9]{3}-[0-9]{2}-[0-9]{4}|[0-9 ]+ 000")
+_NOT_A_PHONE = re.compile(
+    r"[0-9]+\.[0-9]+|[0-9]{1,3}(?:\.[0-9]{3})+|[0-9]{3}-[0-9]{2}-[0-9]{4}|[0-9 ]+ 000|\d{5}-\d{4}"
+)
 _IN_A_CODE = re.compile(r"(?:[A-Za-z0-9]|[A-Z][\-/]|[0-9]:|[$€£] ?)\Z")
 _SERIAL = re.compile(r"(?:(?<=#)|(?<=# ))[0-9]++(?![ .\-][0-9])")
 _SUM = re.compile(r"[1-9][0-9]{0,2}(?:[ .][0-9]{3})++,[0-9]{2}\b(?!,)")
-_EXTENSION = re.compile(r" ?(?:x|ext\.? ?)[0-9]{1,5}\b", re.IGNORECASE)
+_EXTENSION = re.compile(r"(?: ?x|[,;]? ?ext(?:ension|\.|=)? ?)[0-9]{1,5}\b", re.IGNORECASE)
 _CONTINUATION = re.compile(r"[A-Za-z]|(?:,[0-9]{2})? ?[€%]")
 
 
@@ -67,10 +71,10 @@ def _split_run(text: str, start: int, end: int, is_announced: bool) -> Iterator[
 def _find_end(text: str, first: int, ends: list[int], is_announced: bool, run: Range) -> int | None:
     readings = [(last, text[first:last]) for last in ends if len(digits_of(text[first:last])) <= MAX_DIGITS]
     readings = [(last, written) for last, written in readings if len(digits_of(written)) >= MIN_DIGITS]
-    if text.startswith(("+", "(+", "00"), first):
-        ranked = [(_validity(written), last) for last, written in readings if not _NOT_A_PHONE.fullmatch(written[1:])]
-        if ranked and max(ranked)[0]:
-            return max(ranked)[1]
+    if _EXIT_CODE.match(text, first) and readings:
+        rating, last = max((_rate(written), last) for last, written in readings)
+        if rating:
+            return last
     for last, written in readings:
         if _NORTH_AMERICAN.fullmatch(written):
             return last
@@ -83,13 +87,17 @@ def _find_end(text: str, first: int, ends: list[int], is_announced: bool, run: R
     return readings[0][0] if readings and is_announced else None
 
 
-def _validity(written: str) -> int:
-    """Rate a number with a country code: 2 if it is in an assigned range, 1 if it has a possible length, else 0."""
+def _rate(written: str) -> int:
+    """Rate a number with a country code: 2 if it is in an assigned range, 1 if it looks the part, else 0."""
     try:
-        number = phonenumbers.parse("+" + digits_of(written.replace("(0)", "")).removeprefix("00"))
+        number = phonenumbers.parse("+" + digits_of(_EXIT_CODE.sub("", written.replace("(0)", ""), count=1)))
     except phonenumbers.NumberParseException:
         return 0
-    return 2 if phonenumbers.is_valid_number(number) else "+" in written and phonenumbers.is_possible_number(number)
+    if _NOT_A_PHONE.fullmatch(written[1:]):  # +1.4155550123 is a registrar's form, and +44.2071 a latitude
+        return 2 * (len(written) > 12 and phonenumbers.is_valid_number(number))
+    is_grouped = len(grouping := _grouping(written)) > 3 and 10 <= sum(grouping) <= 15 and set(grouping[1:]) != {3}
+    is_likely = "+" in written and (is_grouped or phonenumbers.is_possible_number(number))  # a former range, say
+    return 2 if phonenumbers.is_valid_number(number) else is_likely
 
 
 @lru_cache(maxsize=4096)
@@ -115,11 +123,11 @@ def _is_national(written: str) -> bool:
 def _regions_by_grouping() -> defaultdict[tuple[int, ...], set[str]]:
     regions = defaultdict(set)
     for region in phonenumbers.SUPPORTED_REGIONS:
-        for kind in (PhoneNumberType.FIXED_LINE, PhoneNumberType.MOBILE):
+        for kind in (PhoneNumberType.FIXED_LINE, PhoneNumberType.MOBILE, PhoneNumberType.TOLL_FREE):
             if example := phonenumbers.example_number_for_type(region, kind):
-                regions[_grouping(phonenumbers.format_number(example, PhoneNumberFormat.NATIONAL))].add(region)
-                abroad = phonenumbers.format_number(example, PhoneNumberFormat.INTERNATIONAL)
-                regions[_grouping(abroad)[1:]].add(region)
+                home, abroad = (_grouping(phonenumbers.format_number(example, form)) for form in _FORMATS)
+                for grouping in (home, abroad, abroad[1:]):
+                    regions[grouping].add(region)
     return regions
 
 

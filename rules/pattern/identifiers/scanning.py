@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
+import regex
+
 from macgraph.documents.escapes import LINK_SPACE
 from macgraph.rules.pattern.identifiers.cues import NO_CUE, Cue, read_headings, read_words_before
 from macgraph.state.example import Range
@@ -15,12 +17,13 @@ DATE = re.compile(
     r"|[0-3][0-9]\.[01][0-9]\.[0-9]{2} [0-2][0-9][.:]|[01][0-9]\.?[03]0 ?[\-–] ?[12][0-9]\.?[03]0(?![ .\-]?[0-9])"
 )
 _LONG_NUMBER = re.compile(r"[0-9](?:[ ().\-/–—]{0,3}+[0-9]){6,}+")
+_WORDS_BEFORE = regex.compile(r"(?r)[^\0\n\d]*+(?:\d(?=\W?:))?[^\p{L}\d\0]*+")  # back to a number or a new line
 _GLUED_BEFORE = re.compile(r"(?:[A-Za-z0-9]|[0-9][.])\Z")
 _GLUED_AFTER = re.compile(r"[A-Za-z0-9]|[.](?!0\b)[0-9]")  # a data frame writes 12 as 12.0
 _IN_A_LIST = re.compile(r"""["']?(?:[,;]? (?:and|or|&) |[,;]\s*|\s*\n\s*(?:[\-*•]|\d\d?[.)]) )["'+(]{0,3}""")
 _UNIT = re.compile(r" ?(?:[mµunp]?(?:g|mol|Eq|I?U)/|(?:mg|kg|km|m[lL]|ms|mmHg|bpm|bytes|units|USD|EUR|dollars)\b)")
 # How other numbers are written. No cue makes one of 212-555-0187, or of a card's four groups.
-_SERIAL = re.compile(r"[0-9]+(?:[.\-][0-9]+)?")
+_SERIAL = re.compile(r"[0-9]+(?:[.\-][0-9]+)?|[1-9][0-9]{0,2}(?:[ \-][0-9]{3})+|[0-9]{4}(?:[ \-][0-9]{4}){2}")
 _MEASURE = re.compile(r"[1-9][0-9]*(?:\.[0-9]+)?|[1-9][0-9]{0,2}(?:[ .][0-9]{3})+|[1-9][0-9](?: [1-9][0-9])+")
 
 
@@ -56,7 +59,7 @@ class Scan:
         for start, end in places:
             is_alike = cue.hinted or (cue.other and abs(end - start - length) <= 1)
             if not (is_alike and _IN_A_LIST.fullmatch(text, reached, start)):
-                cue = read_words_before(text, start)
+                cue = read_words_before(_WORDS_BEFORE.match(text, max(0, start - 60), start)[0])
             reached, length, headed = end, end - start, self._read_cell(start, end)
             kinds, other = headed.hinted if headed.other else cue.hinted | headed.hinted, headed.other or cue.other
             if other and not (_MEASURE if other == "measure" else _SERIAL).fullmatch(text, start, end):
