@@ -54,6 +54,7 @@ def mark(rules, headings, value, is_shown):
         (("Password",), "n/a", None),
         (("token_count",), "12345678", None),
         (("token",), "unbelievable", None),
+        (("created", "card"), "1700000000000", None),
         (("phone model",), "2201117", None),
         (("expires", "passport"), "2031-04-05", None),
     ],

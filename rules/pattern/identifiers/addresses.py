@@ -14,7 +14,7 @@ from macgraph.state.example import Range
 _MAILBOX = regex.compile(rf"(?V1r){LETTER}[{LETTER}._+%'’\-]{{0,63}}")
 _DOMAIN = regex.compile(
     rf"(?V1){LETTER}++(?:-++{LETTER}++)*+(?:\.{LETTER}++(?:-++{LETTER}++)*+)++(?<=\p{{L}}\d*)"
-    rf"|(?=\p{{L}}){LETTER}++(?:[.\-]++{LETTER}++)*+"  # a host's name
+    rf"|(?<!/\w{{1,64}}@)(?=\p{{L}}){LETTER}++(?:[.\-]++{LETTER}++)*+"  # a host's name, but not in a path
 )
 _IMAGE = re.compile(r"[1-4]x\.(?:png|jpe?g|webp)")  # logo@2x.png
 _LINK = regex.compile(f"(?V1){LINK}")

@@ -35,42 +35,50 @@ _GIVEN = r"""
     (?: [|>][+\-]?\r?\n(?P<indent>[ ]++)(?P<block>[^\r\n\0]++(?:\r?\n(?P=indent)[^\r\n\0]++)*+)  # YAML
       | (?:\[\s*+|[bruf@]|(?:Secret)?Str(?:ing)?\(|[\w.]++\(["']\w*+["'],[ ]?|\S++[ ](?:or|\|\||\?\?)[ ])?  # a default
         (?P<quote>"{3}|'{3}|["'“‘`])(?![ ]|(?P=quote))\n?(?P<quoted>[^\n\0]{1,200}?)(?:\n?(?P=quote)(?!\w)|[”’])
-      | (?!\{["'}\s]|\[\]|""|'')(?P<bare>(?:(?![&;,]\w{1,40}(?:[ ]\w++)?=|</|\]\]>|["'][,}\]])[^\s\0，。])++)
+      | (?!\{["'}\s]|\[\](?!\w)|""|'')(?P<bare>(?:(?![&;,]\w{1,40}(?:[ ]\w++)?=|</|\]\]>|["'][,}\]])[^\s\0，。])++)
     )"""
 _VALUE = re.compile(
     r"""(?x)
     (?P<inner>["']?(?:[\s,:{]{1,40}+["']?|</\w++>\s*+<)(?:value|old|new|current)(?=["']?[:=>]))?
-    (?: (?:["']\]?)? (?:(?::[ ]?[\w.\[\]&?]++(?:[ ]\|[ ]\w++)?|[ ][Ss]tring|\[\d*\])(?=[ ]=[ ]|=["']))?  # a type
-        [ \t]*+(?P<sign>=>|:=|={2,3}(?=[ ]?["'])|[:=：](?!=[ ])|(?P<tag>(?:[\w:]++="[^"\n]*+"[ ]?)*+>(?:<!\[CDATA\[)?))[ \t]*+
-        (?:(?:\r?\n[ \t]*+){1,2}(?:-[ ])?(?![\w.\-]++(?::\s|[ ]=)|[A-Za-z_]++=(?![=\s]|\Z)|[A-Z_]++=|[<\[\#]|"{3}))?  # but not the next setting
+    (?: (?:["']\]?|[ ]\([\w ]++\)(?=:[ ]\S++$))?
+        (?:(?::[ ]?[\w.\[\]&?]++(?:[ ]\|[ ]\w++)?|[ ][Ss]tring|\[\d*\])(?=[ ]=[ ]|=["']))?[ \t]*+  # a type
+        (?P<sign>=>|:=|={2,3}(?=[ ]?["'])|[:=：](?!=[ ])
+          | (?P<tag>(?:[\w:]++="[^"\n]*+"[ ]?)*+>(?:<!\[CDATA\[|(?=[^<]{1,200}+</))))[ \t]*+
+        (?: (?!(?<==)\s++[\w.]++=)(?:\r?\n[ \t]*+){1,2}(?:-[ ])?  # on a later line, unless that starts something else
+            (?![\w.\-]++(?::\s|[ ]=)|[A-Z_]{4,}+=|</?\w++[ >]|\[[\w.]++\]\s|\#[ ]|"{3}))?
       | (?:[ ](?:for|of|on)(?:[ ]\S{1,40}){1,3}?)?(?:[ ](?:is|was|has|have|been|got|now|changed|reset|set|updated))*
-        (?:(?P<verb>[ ](?:is|was|to|ist|es|est)(?:[ ]now)?:?|:)|[ ](?:are|were|will[ ]be|(?P<old>from)):?)[ ]
+        (?:(?P<verb>[ ](?:is|was|to|ist|es|est)(?:[ ]now)?:?|:)|[ ](?:-|are|were|will[ ]be|(?P<old>from)):?)[ ]
       | (?P<call>\((?=["'])|["'],[ ]?(?=["'][^\n"']*+["']\)))
       | [ ]
     )"""
-    + _GIVEN
+    + _GIVEN,
+    re.MULTILINE,
 )
 _NEXT_VALUE = re.compile(
-    rf"""(?x)["']?(?:,\s*+"(?:old|new|current)":[ ]?|,?[ ](?:and|to)[ ]|,\s*+|\r?\n[ ]*-[ ])(?![\w\-]++["']?[:=]){_GIVEN}"""
+    r"""(?x)["']?(?:,\s*+"(?:old|new|current)":[ ]?|,?[ ](?:and|to)[ ]|,\s*+|\r?\n[ ]*-[ ])(?![\w\-]++["']?[:=])"""
+    + _GIVEN
 )
-_OPEN_TAG = re.compile(r"<[\w:]*\Z")
+# What may stand before a name.
+_OPEN_TAG = re.compile(r'<[\w:]*(?: (?:key|name)="[\w.]*)?\Z')
+_DIRECTIVE = re.compile(r"\b(?:ENV|setx|login \S+)\s+\Z")  # of a Dockerfile or a .netrc
 _LINE_START = re.compile(r"(?:\A|[\n;<])[ \t]*\Z")
-_MORE_WORDS = re.compile(r"(?: \w+){1,7}(?=\r?\n|;|</|\Z)")
-_ADVICE = re.compile(r"(?i)(?:click|tap|see|go|follow|ask|use|enter|choose|please|must|should|not|at|same|we|you) \w")
+_TROUBLE = re.compile(r"(?i)\b(?:forgot|forgotten|lost|reset|change|wrong|invalid|enter)(?: your| my)? \Z")
 _CHANGE = re.compile(r"(?i)chang|set|updat|switch")
-_TROUBLE = re.compile(r"(?i)\b(?:forgot|forgotten|lost|reset|change|wrong|invalid)(?: your| my)? \Z")
-# What stands in a secret's place: a variable, a placeholder, a type or a path.
+# What may stand after it, and is no secret: advice, a variable, a placeholder, a type, a path or code.
+_ADVICE = re.compile(r"(?i)(?:click|tap|see|ask|use|enter|choose|please|must|should|same) \w|(?:new|await) \S+\(")
 NO_VALUE = re.compile(
-    r"""(?x)(?i:null|none|nil|nan|undefined|true|false|yes|no|[yn]|n/a|pass|fail|required|optional|redacted|str|string
-        |bytes|bool|flag|option|your[\w\- ]*(?:key|token|secret|password|here)|\$\w{0,40}(?:pass|pw|key|token|secret)[a-z_]*)
-    | \$[A-Z_]++|\$[A-Z]++_\w++|[$\#]?\{[A-Za-z_][\w.]*+\}?(?<!\d\})(?<!\d)|\$\{\w++\}?|\$\(.*|\$?\{\{.*|%[A-Z_]++%|%s
-    | <[A-Za-z_\- ]++>|\[[A-Z_]++\d*\]?|/(?:Users/\S+|[a-z]++(?:/\S*)?)"""
+    r"""(?x)(?i:null|none|nil|nan|undefined|true|false|yes|no|[yn]|n/a|pass|fail|required|optional|redacted|flag|option
+        |str|string|bytes|bool|your[\w\- ]*(?:key|token|secret|password|here)|\$\w{0,40}(?:pass|key|token|secret)[a-z]*)
+    | \$[A-Z_]++|\$[A-Z]++_\w++|\$\d|[$\#]?\{[A-Za-z_.]++\}?|\$\{\w++\}?|\$\(.*|\$?\{\{.*|%[A-Z_]++%|%s|!Ref|!vault
+    | <[A-Za-z_\- ]++>|\[[A-Z_]++\d*\]?|/(?:Users/\S+|[a-z]{3,}+(?:/\S*)?)"""
 )
 _CODE = re.compile(
-    r"""(?x)\(*+[A-Za-z_][\w.]*+(?:\((?!\d)|\[)[\w.()\[\]=*]*(?:["'].*|[(),:;\]]|\]\.[a-z]++)  # a call or an index
-    | (?:self|this|os|process|config|settings|args|request|var|[a-z_.]+(?=\.\w*(?:password|secret|token|key)))\.[\w.]++\W*
-    | (?i:[a-z_.]*(?:pass|pwd|key|token|secret)[a-z_]*+[,;)}]++)  # a variable"""
+    r"""(?x)[($]*+[A-Za-z_][\w.]*+(?:\((?!\d)|\[)[\w.()\[\]=*]*(?:["'].*|[(),:;\]]|\]\.[a-z]++)  # a call or an index
+    | (?:self|this|os|process|config|settings|args|request|var|[a-z_.]+(?=\.\w*(?:password|secret|token)))\.[\w.]++\W*
+    | (?i:[a-z_.]*(?:pass|pwd|key|token|secret)[a-z_]*+[,;)}]++)  # an argument"""
 )
+_MORE_WORDS = re.compile(r"(?: \w+){1,7}(?=\r?\n|;|</|\]\]>|\Z)")
+_RUN_OF_WORDS = re.compile(r"(?=[A-Za-z]+[a-z][A-Z])[A-Za-z]{12,}")
 
 
 def find_named(scan: Scan, kind: str) -> Iterator[Range]:
@@ -79,9 +87,9 @@ def find_named(scan: Scan, kind: str) -> Iterator[Range]:
     for start, end, cue in scan.cells:
         if cue.hinted and _fits(kind, cue, value := text[start:end].strip()):
             yield (start := text.index(value, start)), start + len(value)
-    for at, word in sorted((at, word) for word in _WORDS[kind] for at in find_occurrences(scan.lower, word)):
+    for at, after in sorted((at, at + len(w)) for w in _WORDS[kind] for at in find_occurrences(scan.lower, w)):
         opening = at >= reached and _NAME_START.match(text, max(0, at - 60), at + 1)
-        if opening and (ending := _NAME_END.match(text, at + len(word))):
+        if opening and (ending := _NAME_END.match(text, after)):
             name, reached = text[opening.start() : ending.end()], ending.end()
             if read_headings((name,)).hinted and (given := _VALUE.match(text, reached)):
                 yield from _read_values(kind, name, given)
@@ -103,7 +111,8 @@ def _read_values(kind: str, name: str, first: re.Match[str]) -> Iterator[Range]:
     """What a name is set to. That is several values after a plural or "from", and for "old" and "new"."""
     text, cue = first.string, read_headings((name,))
     before = text[max(0, first.start() - len(name) - 40) : first.start() - len(name)]
-    is_set = first["sign"] or name.startswith("--") or (first["call"] and (name.isupper() or "set" in name))
+    is_set = first["sign"] or name.startswith("--") or _DIRECTIVE.search(before)
+    is_set = is_set or (first["call"] and (name.isupper() or "set" in name))
     if (first["tag"] and not (first["inner"] or _OPEN_TAG.search(before))) or (first["call"] and not is_set):
         return
     if name.isupper() and "_" in name and "KEY" not in name:  # such as CI_TOKEN, though not SORT_KEY
@@ -114,10 +123,11 @@ def _read_values(kind: str, name: str, first: re.Match[str]) -> Iterator[Range]:
     given: re.Match[str] | None = first
     while given and not _is_no_literal(name, given):
         part = next(part for part in ("block", "quoted", "bare") if given[part])
-        value = given[part].rstrip(".,;:)}]\"'") if part == "bare" else given[part]
+        value = given[part].rstrip(".,;:}]\"'" + ")" * ("(" not in given[part])) if part == "bare" else given[part]
         start, end = given.start(part), given.start(part) + len(value)
         if "pin" in cue.named or (is_set and given.re is _VALUE and not _TROUBLE.search(before)):
-            is_given = _fits(kind, cue, value)
+            is_a_token = kind == "secret" and name.lower().endswith("token") and _RUN_OF_WORDS.fullmatch(value)
+            is_given = _fits(kind, cue, value) or bool(is_a_token)
             if kind == "password" and _LINE_START.search(before) and (more := _MORE_WORDS.match(text, end)):
                 end = more.end()  # a passphrase
         elif is_told:  # "my password is wrong", or "my password is swordfish"

@@ -27,9 +27,12 @@ _PRIVATE_KEY = re.compile(
     r"(?:[^\0]{0,12000}?-----END [A-Z ]{0,50}-----|(?:\s*+[A-Za-z0-9+/=]{16,}+)*+)"
 )
 _SCHEME = re.compile(r"(?:bearer|basic|token) +([\w\-.~+/]{8,}+=*)", re.IGNORECASE)
-_IN_A_LINK = re.compile(r"(?:://[^\s:/@\0]{0,64}+:|:thin:\w{1,64}+/)([^\s/\0]{1,128})@")
+_IN_A_LINK = regex.compile(r"(?:://[^\s:/@\0]{0,64}+:|:thin:\w{1,64}+/)([^\s/\0]{1,128})@")
 _ARGUMENT = r"""(?|'([^'\n\0]{1,200}+)'|"([^"\n\0]{1,200}+)"|([^\s\0"'`\-][^\s\0"'`;]{0,200}+))"""
-_IN_SQL = regex.compile(rf"(?:IDENTIFIED (?:WITH \w+ )?BY |identified (?:with \w+ )?by (?='\S+' ?;)){_ARGUMENT}")
+_IN_CODE = regex.compile(
+    r"""(?:IDENTIFIED (?:WITH \w+ )?BY |identified (?:with \w+ )?by (?='\S+' ?;)|SecureString (?=["'])"""
+    rf"""|[Aa]uth=?\(["'][^"'\n\0]{{1,64}}+["'], ?(?=["'])){_ARGUMENT}"""
+)
 # Programs, with the option that gives each its password.
 _OPTIONS = {
     r"curl|https?|smbclient": r"""(?:[uUa]|-(?:proxy-)?user|-auth)[ =]?["']?[^\s:%\0]{0,64}+[:%]""",
@@ -43,6 +46,7 @@ _OPTIONS = {
 _REST_OF_COMMAND = r"(?: (?:(?! && | ssh )[^\n\0|;]|\\\r?\n){0,300})? -"
 _OPTION = "|".join(rf"(?={flag})(?<=\b(?:{names}){_REST_OF_COMMAND}){flag}" for names, flag in _OPTIONS.items())
 _IN_A_COMMAND = regex.compile(rf" -(?:{_OPTION}){_ARGUMENT}")
+_SIGNS = {_IN_A_LINK: ("://", ":thin:"), _IN_CODE: ("identified ", "securestring", "auth"), _IN_A_COMMAND: [" -"]}
 
 
 def find_secrets(scan: Scan) -> Iterator[Range]:
@@ -60,7 +64,7 @@ def find_secrets(scan: Scan) -> Iterator[Range]:
 
 
 def find_passwords(scan: Scan) -> Iterator[Range]:
-    for shape, signs in ((_IN_A_LINK, ("://", ":thin:")), (_IN_SQL, ("identified ",)), (_IN_A_COMMAND, (" -",))):
+    for shape, signs in _SIGNS.items():
         found = (shape.match(scan.text, at) for at in find_occurrences(scan.lower, *signs))
         yield from (given.span(1) for given in found if given and not NO_VALUE.fullmatch(given[1]))
     yield from find_named(scan, "password")

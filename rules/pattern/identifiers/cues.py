@@ -9,26 +9,26 @@ import regex
 
 # In these lists, a space stands for any separator or none.
 _NAMES = {
-    "phone": r"(?:tel|tlf|tfno|tél|fax|mob|cell|handy|m[oó]vil|portable|whatsapp)(?:[eé]fono|efon[eo]?|ile|ular)?"
+    "phone": r"(?:tel|tlf|tfno|tél|fax|mob|cell(?!s)|handy|m[oó]vil|portable|whatsapp)(?:[eé]fono|efon[eo]?|ile|ular)?"
     r"|(?:t[eé]l[eé]|cell|home|work|mobile)?phone|celular|msisdn|(?:hot|land)line|caller id|contact n(?:o|umber)"
     r"|телефон|тел|电话|手机|電話|전화|هاتف",
     "card": r"(?<!id.)(?:credit|debit|master)?card|ccn?|pan|amex|(?:kredit)?karten?|tarjeta|carte|cartão|卡号",
-    "national_id": r"ssn|social security|social insurance|national insurance|national id(?:entity|entification)?"
-    r"|nino|ni number|nhs|passport|passeport|pasaporte|reisepass|licen[cs]e|tax(?:payer)? (?:id|number|file)|i?tin|ein"
-    r"(?= ?[:#]|$)|tfn|medicare|dni|nif|bsn|pesel|cpf|cnp|curp|nric|oib|aadhaar|personnummer|fødselsnummer|cpr|hetu"
-    r"|henkilötunnus|nir|rut|cuit|cnic|c[eé]dula|pps|egn|kennitala|isikukood|rodné číslo|ahv|kimlik|steuer id|codice fiscale|id(?:entity)? card|身份证",
+    "national_id": r"ssn|social security|social insurance|national insurance|national id(?:entity|entification)?|nino"
+    r"|ni number|nhs|passport|passeport|pasaporte|reisepass|licen[cs]e|tax(?:payer)? (?:id|number|file)|i?tin|tfn|dni"
+    r"|medicare|nif|bsn|pesel|cpf|cnp|curp|nric|oib|aadhaar|personnummer|fødselsnummer|cpr|hetu|henkilötunnus|nir|rut"
+    r"|cuit|cnic|c[eé]dula|pps|egn|kennitala|isikukood|ahv|kimlik|steuer id|codice fiscale|id(?:entity)? card|身份证",
     "password": r"[a-z]*pass (?:word|wort|wd|phrase|code)|mot de passe|pwd|pw|contraseña|kennwort|senha|пароль|密码",
     "pass": r"pass$",
     "pin": r"pin|cvv|cvc|security code",
-    "secret": r"[a-z]*secret(?: key(?: base)?)?|(?:api|app|private|access|account|signing|encryption|master|licen[cs]e) key"
-    r"|(?:api|auth|access|refresh|bearer|session|jwt|bot) token",
+    "secret": r"[a-z]*secret(?: key(?: base)?)?|(?:api|auth|access|refresh|bearer|session|jwt|bot) token"
+    r"|(?:api|app|private|access|account|signing|encryption|master|licen[cs]e) key",
 }
 # These name other things as well, so the value has to look the part.
 _LOOSE_NAMES = {"secret": r"[a-z]*(?:key|token)|credential|session id|cookie|auth"}
 _MEASURES = (
     r"revenue|sales|turnover|amount|(?:sub)?total|sum|price|cost|profit|income|expense|budget|balance|salary|fee|gdp"
-    r"|quantity|qty|count|population|volume|size|byte|view|score|reading|level|glucose|platelet|weight|duration"
-    r"|timestamp|epoch|ts|time|millis|usd|eur|gbp|earning|asset|liabilities|debt|market cap|spend|ebitda|impression"
+    r"|earning|asset|liabilities|debt|market cap|spend|usd|eur|gbp|quantity|qty|count|population|volume|size|byte|view"
+    r"|score|reading|level|weight|glucose|platelet|cholesterol|sodium|wbc|bp|pulse|duration|timestamp|epoch|ts|time"
 )
 _RECORDS = (
     r"order|invoice|receipt|ticket|tracking|shipment|transaction|txn|trace|span|request|job|build|batch|serial|sku"
@@ -49,7 +49,7 @@ _END = r"(?-i:(?![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]))"
 
 
 def _any_of(words: str) -> str:
-    return rf"{_START}(?:{re.sub('(?<![=]) ', '[-_ ]?', words)})(?:{_NUMBER})?s?{_END}"
+    return rf"{_START}(?:{words.replace(' ', '[-_ ]?')})(?:{_NUMBER})?s?{_END}"
 
 
 _NAME = {kind: re.compile(_any_of(names)) for kind, names in _NAMES.items()}
@@ -75,7 +75,7 @@ _ANNOUNCEMENT = regex.compile(
 _DENIAL = regex.compile(
     rf"(?ri)(?:(?P<measure>{_any_of(_MEASURES)})|(?<!to )(?P<record>{_any_of(_RECORDS)})|(?P<id>{_any_of('id')}))"
     rf"(?:[ _\-]?(?:{_NUMBER}|id|ref|is|was|were|of|about|reached|(?:rose|fell|grew)[ ]to)s?(?:(?<=no|nr)\.)?){{0,3}}"
-    r"""[ \t:=#"'\[(]{0,6}+"""
+    r"""[ \t:=#"'\[()\-]{0,6}+"""
 )
 _CLAUSE_ABOUT_A_PERSON = regex.compile(r"(?ri)\b(?:card|phone|call|ssn|(?:my|his|her) number)\b[^.;,=\d\n\0]*")
 
@@ -109,7 +109,7 @@ def read_headings(headings: tuple[str, ...]) -> Cue:
         for phrase in _ALTERNATIVES.split(heading[:200]):
             head = split_words(_QUALIFIER.split(phrase)[0])
             for kind, is_named in _find_names(head, split_words(phrase)):
-                if not (is_property and kind in ("password", "pass", "pin", "secret")):
+                if not is_property or kind == "national_id":
                     hinted.add(kind)
                     named.update([kind] * is_named)
             # Further out, a plain "order" is the whole record and not its number.

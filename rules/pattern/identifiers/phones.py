@@ -123,7 +123,7 @@ def _is_national(written: str) -> bool:
 def _regions_by_grouping() -> defaultdict[tuple[int, ...], set[str]]:
     regions = defaultdict(set)
     for region in phonenumbers.SUPPORTED_REGIONS:
-        for kind in (PhoneNumberType.FIXED_LINE, PhoneNumberType.MOBILE, PhoneNumberType.TOLL_FREE):
+        for kind in (PhoneNumberType.FIXED_LINE, PhoneNumberType.MOBILE):
             if example := phonenumbers.example_number_for_type(region, kind):
                 home, abroad = (_grouping(phonenumbers.format_number(example, form)) for form in _FORMATS)
                 for grouping in (home, abroad, abroad[1:]):

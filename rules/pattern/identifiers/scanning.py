@@ -21,7 +21,7 @@ _WORDS_BEFORE = regex.compile(r"(?r)[^\0\n\d]*+(?:\d(?=\W?:))?[^\p{L}\d\0]*+")  
 _GLUED_BEFORE = re.compile(r"(?:[A-Za-z0-9]|[0-9][.])\Z")
 _GLUED_AFTER = re.compile(r"[A-Za-z0-9]|[.](?!0\b)[0-9]")  # a data frame writes 12 as 12.0
 _IN_A_LIST = re.compile(r"""["']?(?:[,;]? (?:and|or|&) |[,;]\s*|\s*\n\s*(?:[\-*•]|\d\d?[.)]) )["'+(]{0,3}""")
-_UNIT = re.compile(r" ?(?:[mµunp]?(?:g|mol|Eq|I?U)/|(?:mg|kg|km|m[lL]|ms|mmHg|bpm|bytes|units|USD|EUR|dollars)\b)")
+_UNIT = re.compile(r" ?(?:[mµunp]?(?:g|mol|Eq|I?U)/|(?:mg|kg|km|m[lL]|[mn]s|mmHg|bpm|bytes|units|USD|EUR|dollars)\b)")
 # How other numbers are written. No cue makes one of 212-555-0187, or of a card's four groups.
 _SERIAL = re.compile(r"[0-9]+(?:[.\-][0-9]+)?|[1-9][0-9]{0,2}(?:[ \-][0-9]{3})+|[0-9]{4}(?:[ \-][0-9]{4}){2}")
 _MEASURE = re.compile(r"[1-9][0-9]*(?:\.[0-9]+)?|[1-9][0-9]{0,2}(?:[ .][0-9]{3})+|[1-9][0-9](?: [1-9][0-9])+")
@@ -59,7 +59,8 @@ class Scan:
         for start, end in places:
             is_alike = cue.hinted or (cue.other and abs(end - start - length) <= 1)
             if not (is_alike and _IN_A_LIST.fullmatch(text, reached, start)):
-                cue = read_words_before(_WORDS_BEFORE.match(text, max(0, start - 60), start)[0])
+                words = _WORDS_BEFORE.match(text, max(0, start - 60), start)
+                cue = read_words_before(words[0] if words else "")
             reached, length, headed = end, end - start, self._read_cell(start, end)
             kinds, other = headed.hinted if headed.other else cue.hinted | headed.hinted, headed.other or cue.other
             if other and not (_MEASURE if other == "measure" else _SERIAL).fullmatch(text, start, end):
