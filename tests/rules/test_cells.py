@@ -31,6 +31,7 @@ def mark(rules, headings, value, is_shown):
         (("Password for the portal",), "tulip", "password"),
         (("PIN",), "4821", "password"),
         (("api_key",), "plainwordshere", "secret"),
+        (("value", "prod", "db_pass_2"), "tulip", "password"),
         (("Phone (evening)",), "555 0149", "phone"),
         (("Sales phone",), "2125550187", "phone"),
         (("user", "Password"), "tulip", "password"),

@@ -18,7 +18,7 @@ _NAMES = {
     r"|medicare|nif|bsn|pesel|cpf|cnp|curp|nric|oib|aadhaar|personnummer|fødselsnummer|cpr|hetu|henkilötunnus|nir|rut"
     r"|cuit|cnic|c[eé]dula|pps|egn|kennitala|isikukood|ahv|kimlik|steuer id|codice fiscale|id(?:entity)? card|身份证",
     "password": r"[a-z]*pass (?:word|wort|wd|phrase|code)|mot de passe|pwd|pw|contraseña|kennwort|senha|пароль|密码",
-    "pass": r"pass$",
+    "pass": r"pass(?= (?:prod|dev|test|staging|[0-9])|$)",
     "pin": r"pin|cvv|cvc|security code",
     "secret": r"[a-z]*secret(?: key(?: base)?)?|(?:api|auth|access|refresh|bearer|session|jwt|bot) token"
     r"|(?:api|app|private|access|account|signing|encryption|master|licen[cs]e) key",
@@ -42,7 +42,7 @@ _PROPERTIES = (
     r"|error|message|method|mode|provider|ref|arn|imei|serial"
 )
 _NUMBER = r"no|nr|num|number|nummer|n[uú]m[eé]ro|号码?"
-_FILLER = rf"{_NUMBER}|id|code|value|text|plain|hash|confirm(?:ation)?|old|new|current|on|is|[0-9]+"
+_FILLER = rf"{_NUMBER}|id|code|value|text|plain|hash|confirm(?:ation)?|old|new|current|on|is|prod|dev|staging|[0-9]+"
 # The edges of a word, also inside a name such as customerSSN.
 _START = r"(?-i:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
 _END = r"(?-i:(?![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]))"
