@@ -5,7 +5,7 @@ import os
 import secrets
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import run_in_executor
@@ -13,13 +13,10 @@ from langchain_core.runnables.config import run_in_executor
 from macgraph.documents.sources import Source
 from macgraph.engine.analysing import add_known, analyse, read_texts
 from macgraph.engine.engine import Engine, OnProgress
-from macgraph.engine.evaluation import Evaluation
 from macgraph.engine.loading import load_engine
 from macgraph.engine.redacting import Treatment, redact
 from macgraph.engine.treatments.stand_ins import Style
 from macgraph.engine.vault.vault import Vault
-from macgraph.labels.dataset import Dataset
-from macgraph.labels.texts import open_texts
 from macgraph.models.objects import Objects
 from macgraph.models.tracing import TraceMode
 from macgraph.rules.corrections import Corrections
@@ -34,6 +31,9 @@ from macgraph.state.rules import number_rules
 from macgraph.state.settings import ModelSettings
 from macgraph.store.files import write_json
 from macgraph.store.run_folder import RunFolder
+
+if TYPE_CHECKING:  # redaction needs none of the readers of labels
+    from macgraph.labels.dataset import Dataset
 
 Text = str | Mapping[str, Any]
 
@@ -83,6 +83,8 @@ class Constitution(Runnable[Text, Any]):
     def batch(
         self, inputs: list[Text], config: Any = None, *, return_exceptions: bool = False, **kwargs: Any
     ) -> list[Any]:
+        from macgraph.labels.texts import open_texts
+
         if not (inputs := _list_values(inputs)):
             return []
         examples = list(
@@ -145,12 +147,14 @@ class Constitution(Runnable[Text, Any]):
         return await asyncio.to_thread(self.redact_batch, texts, vault=vault, style=style)
 
     def evaluate(
-        self, examples: Source | Dataset, *, on_progress: OnProgress | None = None, misses: bool = False
+        self, examples: "Source | Dataset", *, on_progress: OnProgress | None = None, misses: bool = False
     ) -> dict[str, Any]:
         """Scores on labelled examples. Those that got no answer are listed under "failed" and not scored.
 
         With `misses`, each labelled span that is not wholly marked is listed too.
         """
+        from macgraph.engine.evaluation import Evaluation
+
         return Evaluation(self.engine, examples).run(on_progress, misses)
 
     def close(self) -> None:

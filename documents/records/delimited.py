@@ -36,7 +36,7 @@ def read_delimited(text: TextStream, reading: ReadContext) -> Records:
     columns, stream = tables.read_table(sample, header, rows, "line", reading)
     declared = found[0].rstrip("\r\n") if (found := _DECLARED.match(text.head)) else ""
     line_end = "\n" if "\n" in text.head and "\r" not in text.head else "\r\n"
-    opening = "\ufeff" * text.has_mark + (declared and declared + line_end)
+    opening = "\ufeff" * text.needs_mark + (declared and declared + line_end)
     dialect, form = replace(dialect, line_end=line_end, opening=opening), "tsv" if dialect.delimiter == "\t" else "csv"
     return Records(form, stream, columns, dialect, text.share_read, header=sample[header][1])
 
