@@ -7,20 +7,23 @@ from typing import NamedTuple
 LONGEST_LABEL = 160
 
 # Words that say what a value is, and words that only say whose or which it is.
-_SPECIFIC = frozenset(
+_AMOUNTS = frozenset(
+    """amount total sum cost price revenue sale profit income expense fee salary balance budget count quantity qty unit
+    order invoice product sku score""".split()  # noqa: SIM905
+)
+_SPECIFIC = _AMOUNTS | frozenset(
     """name firstname lastname surname username login email mail phone telephone tel mobile cell fax address street city
     town state country zip postcode ip url ssn sin tin itin social security insurance national tax passport licence
     license nino nhs medicare dni nif bsn pesel cpf aadhaar personnummer password passwd pwd pw passphrase passcode pin
     cvv cvc secret token apikey credential card iban bank account date dob birth birthday age gender time year month
     department dept team role title company region room status category topic subject description note comment message
-    amount total sum cost price revenue salary balance budget count quantity qty order invoice product sku score
     vorname nachname ort telefon passwort kennwort datum betrag nom prénom ville téléphone passe nombre apellido ciudad
     teléfono contraseña pasaporte nome telefone senha имя телефон пароль 姓名 电话 密码 身份证""".split()  # noqa: SIM905
 )
 _GENERAL = frozenset(
     """id no nr num number code value answer detail data field key setting type api access old new current first last
     full home work primary other contact user customer client employee staff person patient guest member applicant
-    spouse holder owner credit""".split()  # noqa: SIM905
+    spouse holder owner credit item site service""".split()  # noqa: SIM905
 )
 _ASIDE = re.compile(r"\(.*\)|\b(?:of|the|or|and|your|de|mot|e|s)\b", re.IGNORECASE)
 _WORD = re.compile(r"[A-Z]+s?(?![^\W\d_A-Z])|[^\W\d_][^\W\d_A-Z]*")
@@ -31,6 +34,7 @@ class Label(NamedTuple):
     text: str
     is_name: bool  # half of its words or more are known
     is_specific: bool
+    is_amount: bool
     has_colon: bool
 
 
@@ -42,5 +46,6 @@ def read_label(text: str) -> Label | None:
     words = [word.lower() for word in _WORD.findall(_ASIDE.sub(" ", text))]
     known = [form for word in words for form in {word, word.removesuffix("s")} if form in _SPECIFIC or form in _GENERAL]
     is_name = 2 * len(known) >= len(words) > 0
-    label = " ".join(text.split())
-    return Label(label.strip(" :"), is_name, is_name and not _SPECIFIC.isdisjoint(known), label.endswith(":"))
+    is_specific, label = is_name and not _SPECIFIC.isdisjoint(known), " ".join(text.split())
+    is_amount = is_specific and _SPECIFIC.intersection(known) <= _AMOUNTS
+    return Label(label.strip(" :"), is_name, is_specific, is_amount, label.endswith(":"))

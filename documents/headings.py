@@ -34,16 +34,17 @@ class Headings:
         if all(self._last.values()) and any(not row.get(at, True) for at in _find_names(self._last)):
             self._add_to_header(self._last)  # a name above a number
         names = _find_names(row)
-        is_header = 2 * len(names) > len(row) and self._displaces_header(row, names)
+        is_header = bool(names) and self._displaces_header(row, names)
         found = [[] if is_header else self._above.get(at, []) for at in range(len(texts))]
-        is_form = False
-        for at, (place, label) in ({} if is_header else self._find_pairs(row, names)).items():
-            if label.is_name or label.has_colon:
-                is_form, found[place], found[at] = True, [], [label, *found[at]]
+        pairs = {} if is_header else self._find_pairs(row, names)
+        places = [place for place, label in pairs.values() if label.is_name or label.has_colon]  # of a form's labels
+        for at, (place, label) in pairs.items():
+            if place in places:
+                found[place], found[at] = found[place] * self._is_sure, [label, *found[at]]
             elif not self._is_sure:
                 found[at] = sorted([label, *found[at]], key=lambda each: not each.is_specific)
         headings = [list(dict.fromkeys(label.text for label in own)) for own in found]
-        self._follow(row, cells, names, is_header, is_form)
+        self._follow(row, cells, names, is_header, places)
         if self._is_sure and not self._in_form and not all(row.values()) and len(row) == len(cells) > 1:
             watched = [at for at, _ in self._list_general(row)] + [min(row)] * (not self._is_headed(row))
             self._usual = next(at for at in row if not row[at]), watched, headings
@@ -58,22 +59,26 @@ class Headings:
         is_named = watched and any(label and label.is_name for label in map(read_label, (texts[at] for at in watched)))
         return None if is_named or read_label(texts[value_at]) else headings
 
-    def _follow(self, row: Row, cells: Row, names: list[int], is_header: bool, is_form: bool) -> None:
+    def _follow(self, row: Row, cells: Row, names: list[int], is_header: bool, places: list[int]) -> None:
         may_be_header = all(row.values()) and (len(names) == len(row) or not self._in_form)
-        if is_form and self._in_form and not (self._is_sure or may_be_header):
-            self._header, self._above = {}, {}  # it was the form's first row
+        if places and self._in_form and not (self._is_sure or may_be_header):  # the header was the form's first row
+            self._above = {at: own for at, own in self._above.items() if at not in places}
         elif is_header or (not self._is_sure and not self._has_data and len(row) > self._width):
-            self._set_header(cells, len(row), is_header)
+            self._set_header(cells, len(row), is_header and 2 * len(names) > len(row))
         else:
-            if may_be_header and (names or not self._is_sure) and self._breaks(row):
+            is_doubtful = names or not (self._is_sure and self._has_data) or (self._after_gap and self._has_words(row))
+            if may_be_header and is_doubtful and (len(names) == len(row) > 1 or self._breaks(row)):
                 self._add_to_header(row)
             self._has_data |= self._is_sure or len(row) >= self._width > 2
-        self._last, self._after_gap, self._in_form = row, False, is_form or (self._in_form and len(row) == 2)
+        self._last, self._after_gap, self._in_form = row, False, bool(places) or (self._in_form and len(row) == 2)
 
     def _breaks(self, row: Row) -> bool:
         """Whether the table's layout changes here, as it does above a header."""
-        if self._after_gap or len(row) > self._width or not (self._is_sure or self._has_data):
-            return True
+        is_new = self._after_gap or len(row) > self._width or not (self._is_sure or self._has_data)
+        return is_new or self._has_words(row)
+
+    def _has_words(self, row: Row) -> bool:
+        """Whether a row of words stands below a number."""
         return any(not self._last.get(at, True) for at in row)
 
     def _displaces_header(self, row: Row, names: list[int]) -> bool:
@@ -84,7 +89,11 @@ class Headings:
             return self._width <= 1 and labels[0].is_specific and self._breaks(row)
         if self._in_form and len(row) == len(self._last) == 2 and not self._after_gap:
             return False
-        return len(names) == len(row) or self._breaks(row)
+        if 2 * len(names) <= len(row):  # in a form, the names would come first
+            return not self._is_sure and self._breaks(row) and any(label.is_specific for label in labels[1::2])
+        is_alike = _share_case([*labels, *(own[0] for own in self._header.values())])
+        is_lower_half = not any(label.is_specific for label in labels)
+        return self._breaks(row) or (len(names) == len(row) and (is_alike if self._has_data else is_lower_half))
 
     def _set_header(self, row: Row, width: int, is_named: bool) -> None:
         """The row above may be the upper half of the header, as "Phone" is above "Home" and "Work"."""
@@ -92,22 +101,28 @@ class Headings:
         labels = {at: label for at, label in row.items() if label}
         self._header = {at: own for at, own in upper.items() if at not in row}
         for at, label in labels.items():
-            merged = upper.get(max((place for place in upper if place <= at), default=at), [])
+            merged = _find_merged(upper, at)
             self._header[at] = [label, *(each for each in merged if each.is_name and not label.is_specific)][:3]
         self._above, self._width, self._has_data = dict(self._header), width, False
         is_code = len(labels) == len(row) and all(label.text.islower() for label in labels.values())
         self._is_sure = width > 1 and (is_named or is_code)
 
     def _add_to_header(self, row: Row) -> None:
+        """A heading such as "Revenue" counts against marks, so it does not outlast a doubt."""
         for at, label in row.items():
-            old = self._header.get(at, [])
-            if label and (label.is_specific or not any(each.is_specific for each in old)):
+            old = self._header.get(at, []) if self._has_data else _find_merged(self._header, at)
+            earlier = [each for each in self._above.get(at, ()) if each.is_specific and each not in old][:2]
+            old = [each for each in (*earlier, *old) if not (each.is_amount and self._after_gap)]
+            if label:
                 self._above[at] = [label, *old] if label.is_specific else [*old, label]
 
     def _find_pairs(self, row: Row, names: list[int]) -> dict[int, tuple[int, Label]]:
         """The values of a form or of a table on its side, each with the place of its label, and that label."""
         places, general, pairs = list(row), self._list_general(row), {}
         is_free = self._after_gap or self._in_form or len(row) == 2 < self._width or not self._is_headed(row)
+        labels = [label for label in row.values() if label and not label.has_colon]
+        if not self._header and len(labels) == len(row) > 2 and len(names) < 2 and _share_case(labels):
+            return {}
         alternates = len(row) % 2 == 0 and all(row[at] for at in places[::2]) and not set(names) & set(places[1::2])
         for number, (place, at) in enumerate(pairwise(places)):
             if (label := row[place]) and place not in pairs:
@@ -123,8 +138,9 @@ class Headings:
         return self._in_form and len(_find_names(self._last)) > 1
 
     def _is_headed(self, row: Row) -> bool:
-        """Whether the header says what the cells after the first are."""
-        return self._is_sure and any(label.is_specific for at in list(row)[1:] for label in self._header.get(at, ()))
+        """Whether the header says what the cells after the first are. "Address, Mill Street" may open a form."""
+        above = [label for at in list(row)[1:] for label in self._header.get(at, ()) if label.is_specific]
+        return self._is_sure and any(self._width > 2 or label.text.islower() for label in above)
 
     def _list_general(self, row: Row) -> list[tuple[int, int]]:
         """Neighbours of which the second stands under a name such as "Value", which leaves it to the first."""
@@ -134,3 +150,13 @@ class Headings:
 
 def _find_names(row: Row) -> list[int]:
     return [at for at, label in row.items() if label and label.is_name]
+
+
+def _find_merged(header: dict[int, list[Label]], at: int) -> list[Label]:
+    """A merged cell's text may stand only in its first column."""
+    return header.get(at) or header.get(max((place for place in header if place <= at), default=at), [])
+
+
+def _share_case(labels: list[Label]) -> bool:
+    """The names in a header do, and a form's labels and values seldom."""
+    return len({label.text[:1].islower() for label in labels}) == 1

@@ -35,16 +35,16 @@ def headings_of(table, cell="X"):
         ("Name,Phone;Ann,2125550187;;Sales by region;Region,Revenue;West,555X", ["Revenue"]),
         # Rows of plain words
         ("name,ssn,password;Ann,unknown,tulip;Bo,555X,maple", ["ssn"]),
-        ("name,ssn,password;Cy,536228741,a;;Ann,unknown,tulip;Bo,555X,maple", ["ssn"]),
         ("role,channel,password;customer,email,tulip;staff,phone,X", ["password"]),
         ("name,topic,status;Ann,password,open;Bo,X,open", ["topic"]),
         ("name,topic,status;Ann,password,X", ["status"]),
         ("topic,status;password,X", ["status"]),
         ("id,topic,queue;17,password,X", ["queue"]),
         ("name,password;Ann,tulip;Customers;Bo,X", ["password"]),
-        ("Password;tulip;home;X", ["Password"]),
         ("name,type,number;Ann,other,12;Bo,other,13;Cy,passport,555X", ["passport", "number"]),
+        ("Region,Revenue;West,2125550187;;Rep,Direct line;Ann,555X", ["Direct line"]),
         # Two rows
+        ("Phone,,Revenue,;Q1,Q2,Q1,Q2;1,555X,3,4", ["Phone", "Q2"]),
         ("Name,Phone,;,Home,Work;Ann,1,555X", ["Work", "Phone"]),
         ("Name,Password,Password;Name,Old,New;Ann,a,X", ["New", "Password"]),
         ("Password,Contact,;,Email,Phone;X,a,b", ["Password"]),
@@ -60,6 +60,12 @@ def test_a_cell_has_exactly_its_columns_names(table, expected):
     [
         ("Name,Ann;SSN,555X", "SSN"),
         ("Password,X", "Password"),
+        ("Address,Mill Street;Berth,412;Password,X", "Password"),
+        ("Visitor,Ann;Lives at,Mill Street;Password,X", "Password"),
+        ("Site,Password;Forge,tulip;Email,maple;Bank,oak;Shop,X", "Password"),
+        ("Service,Username,Password;Forge,a,b;Bank,user,password;Shop,X,elm", "Username"),
+        ("Password;tulip;home;X", "Password"),
+        ("name,ssn,password;Cy,536228741,a;;Ann,unknown,tulip;Bo,555X,maple", "ssn"),
         ("Name,Name,Ann,Ann;Password,Password,X,", "Password"),
         ("Name,Ann;City,Rome;Password,secret;PIN,555X", "PIN"),
         ("Visitor,Ann Roe;Berth,555X", "Berth"),
@@ -89,6 +95,8 @@ def test_the_nearest_heading_in_forms_and_doubtful_tables(table, nearest):
     ("table", "cell"),
     [
         ("user,password,hint", "hint"),
+        ("Password,Hire,Shoe", "Shoe"),
+        ("Hire,Badge,Password,Shoe", "Shoe"),
         ("User,Password;ann,tulip;Dept,City", "City"),
         ("Password,tulip;City,Rome;Colour,blue", "Colour"),
         ("Name,Ann;SSN,536228741;Password,tulip;Colour,blue", "Colour"),
@@ -97,3 +105,16 @@ def test_the_nearest_heading_in_forms_and_doubtful_tables(table, nearest):
 )
 def test_a_label_is_no_value(table, cell):
     assert "password" not in " ".join(headings_of(table, cell)).lower()
+
+
+@pytest.mark.parametrize(
+    ("table", "heading"),
+    [
+        ("Dept,Cost,Year;Ops,12,2026;Hire,SSN,Shoe;Ann,1,9;Bo,unknown,other;Cy,555X,9", "SSN"),
+        ("Account,Password;Email,secret;Bank,X", "Password"),
+        ("Dept,Cost,Year;Ops,12,2026;Hire,SSN,Wi-Fi passphrase;Ann,536228741,X", "Wi-Fi passphrase"),
+        ("Staff name,Date,Total;Name,SSN,Password;Ann,1,X", "Password"),
+    ],
+)
+def test_a_doubt_loses_no_heading(table, heading):
+    assert heading in headings_of(table)
