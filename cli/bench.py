@@ -5,12 +5,23 @@ from typing import Annotated, Any, Literal, get_args
 
 from typer import Argument, Context, Option
 
+import macgraph
 from macgraph.cli import options as o
 from macgraph.state.errors import InputError
 
 Compared = Literal["tab-docs", "tab-passages", "maccrobat", "pupa", "bfcl"]
-Fixed = Literal["speed", "round-trip", "label-order", "long-documents", "solver", "gates"]  # these take --data alone
+Fixed = Literal["speed", "round-trip", "label-order", "long-documents", "solver", "gates"]
 Name = Literal[Compared, Fixed, "suite", "tab-measures", "overhead", "growth", "probe-words", "distill"]
+
+# What each benchmark's own function takes, in its order. That of "tab-measures" is `tab_measures.bench_tab_measures`.
+_TAKES = {
+    **dict.fromkeys(get_args(Fixed), ("data",)),
+    "gates": (),
+    **dict.fromkeys(("overhead", "growth"), ("rows",)),
+    **dict.fromkeys(("suite", "tab-measures"), ("data", "out", "rows")),
+    "probe-words": ("data", "out", "settings"),
+    "distill": ("data", "out", "rows", "settings"),
+}
 
 
 @o.with_options(o.MODEL)
@@ -45,30 +56,10 @@ def bench(
     if name == "probe-words":
         return _run_probe_words(data, out, settings, as_json)
     with terminal.on_ctrl_c(lambda: "The same command carries on from here."):
-        if name == "distill":
-            from macgraph.evals.distillation import bench_distillation
-
-            result = bench_distillation(data, out, named, settings)
-        elif name == "overhead":
-            from macgraph.evals.overhead import bench_overhead
-
-            result = bench_overhead(named)
-        elif name == "growth":
-            from macgraph.evals.growth import bench_growth
-
-            result = bench_growth(named)
-        elif name == "suite":
-            from macgraph.evals.suite import bench_suite
-
-            result = bench_suite(data, out, named)
-        elif name == "tab-measures":
-            from macgraph.evals.tab_measures import bench_tab_measures
-
-            result = bench_tab_measures(data, out, named)
-        elif name in get_args(Fixed):
-            module = name.replace("-", "_")
+        if name in _TAKES:
+            module, given = name.replace("-", "_"), {"data": data, "out": out, "rows": named, "settings": settings}
             measure = getattr(import_module(f"macgraph.evals.{module}"), f"bench_{module}")
-            result = measure() if name == "gates" else measure(data)
+            result = measure(*map(given.get, _TAKES[name]))
         else:
             from macgraph.evals.comparison import ComparisonPlan, bench_comparison
 
@@ -80,20 +71,16 @@ def bench(
 def _reject_unused_options(name: str, given: dict[str, Any], settings: dict[str, Any]) -> None:
     if name in get_args(Compared):
         return
-    takes_no_settings = name in ("suite", "tab-measures", "overhead", "growth", *get_args(Fixed))
-    flags = ["protocol", "scheduler", "rows" if name == "probe-words" else "seeds"]
-    flags += ["out"] * (takes_no_settings and name not in ("suite", "tab-measures")) + ["rows"] * (
-        name in get_args(Fixed)
-    )
-    if unused := [flag for flag in flags if given[flag]] + list(settings) * takes_no_settings:
+    flags = ["protocol", "scheduler"] + ["seeds"] * (name != "probe-words")
+    flags += [flag for flag in ("out", "rows") if flag not in _TAKES[name]]
+    if unused := [flag for flag in flags if given[flag]] + list(settings) * ("settings" not in _TAKES[name]):
         raise InputError(f"The benchmark {name} takes no --{unused[0].replace('_', '-')}; leave it out.")
 
 
 def _run_probe_words(data: Path, out: Path, settings: dict[str, Any], as_json: bool) -> None:
-    from macgraph import Run
     from macgraph.cli.terminal import print_json
     from macgraph.cli.watching import follow_run, print_result
     from macgraph.evals.probe_words import bench_probe_words
 
     result = bench_probe_words(data, out, settings, partial(follow_run, out))
-    return print_json(result) if as_json else print_result(Run(out))
+    return print_json(result) if as_json else print_result(macgraph.Run(out))

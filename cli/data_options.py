@@ -29,18 +29,6 @@ LABELS |= {"only_labels": OnlyLabels, "ignore_labels": IgnoreLabels}
 
 
 def build_data_file(path: Path, context: Context) -> DataFile:
-    """The path with whichever of the options above the command declares, under the names below."""
-    given = context.params.get
-    return DataFile(
-        path,
-        format=given("data_format"),
-        text_column=given("text_column"),
-        answer_column=given("answer_column"),
-        encoding=given("encoding"),
-        sheet=given("sheet"),
-        annotator=given("annotator"),
-        offsets=given("offsets"),
-        tag_names=given("tag_names"),
-        only_labels=given("only_labels"),
-        ignore_labels=given("ignore_labels"),
-    )
+    """The path with whichever of the options above the command declares."""
+    given = {name: context.params.get(name) for name in FILE | LABELS}
+    return DataFile(path, format=given.pop("data_format"), **given)

@@ -3,6 +3,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
+import macgraph
 from macgraph.cli import options as o
 
 Side = Annotated[str, Argument(help="A file of rules, a run, or a run's version such as RUN@v2.")]
@@ -35,9 +36,8 @@ def diff(
         return
     lines = diff_rules(read_constitution(old).rules, read_constitution(new).rules)
     before, after = map(_list_values, (old, new))
-    lines += [f"- {line}" for line in before if line not in after] + [
-        f"+ {line}" for line in after if line not in before
-    ]
+    lines += [f"- {line}" for line in before if line not in after]
+    lines += [f"+ {line}" for line in after if line not in before]
     signs = {"removed": "-", "added": "+"}
     changes: dict[str, Any] = {name: [line[2:] for line in lines if line[0] == sign] for name, sign in signs.items()}
     differences = _compare_answers(old, new, on, o.read_settings(context)) if on else None
@@ -57,8 +57,7 @@ def _list_values(side: str) -> list[str]:
 
 
 def _compare_answers(old: str, new: str, documents: Path, settings: dict[str, Any]) -> list[dict[str, Any]]:
-    from macgraph import load
     from macgraph.engine.differences import list_differences
 
-    with load(old, **settings) as before, load(new, **settings) as after:
+    with macgraph.load(old, **settings) as before, macgraph.load(new, **settings) as after:
         return list(list_differences(before.engine, after.engine, documents))

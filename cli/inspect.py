@@ -1,3 +1,4 @@
+from collections import Counter
 from typing import Annotated, Any
 
 from typer import Context, Option
@@ -5,22 +6,12 @@ from typer import Context, Option
 from macgraph.cli import data_options as d
 from macgraph.cli import options as o
 
-Task = Annotated[
-    str | None,
-    Option(help="Read the data for this task. [detected]", metavar="spans|label|tools|text", show_default=False),
-]
+Task = Annotated[str | None, Option(help="Read the data for this task. [detected]", metavar="spans|label|tools|text")]
 
 
 @o.with_options(d.FILE, d.LABELS)
-def inspect(
-    context: Context,
-    data: o.Data,
-    as_json: o.AsJson = False,
-    task: Task = None,
-) -> None:
+def inspect(context: Context, data: o.Data, as_json: o.AsJson = False, task: Task = None) -> None:
     """Show what a data file holds, and what is odd about it."""
-    from collections import Counter
-
     from macgraph.cli.terminal import out, print_json
     from macgraph.labels.dataset import read_dataset
     from macgraph.reports.text import plain_text

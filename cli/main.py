@@ -5,29 +5,7 @@ from typing import Annotated
 
 import typer
 
-from macgraph.cli import (
-    apply,
-    bench,
-    correct,
-    demo,
-    diff,
-    distill,
-    evaluate,
-    export,
-    fetch,
-    fork,
-    history,
-    inspect,
-    learn,
-    lint,
-    probe,
-    prompt,
-    report,
-    resume,
-    review,
-    serve,
-    ui,
-)
+from macgraph.cli import apply, bench, continuing, diff, distill, evaluate, fetch, inspect, serve, showing, starting, ui
 from macgraph.cli.shortage import explain_shortage
 from macgraph.state.errors import InputError, MacgraphError
 
@@ -39,10 +17,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they would print local variables: documents and keys
 )
 for command in (
-    *(demo.demo, learn.learn, resume.resume, apply.apply, apply.restore, serve.serve, evaluate.evaluate),
-    *(ui.ui, correct.correct, inspect.inspect, review.review),
-    *(report.report, export.export, lint.lint, history.history, diff.diff, fork.fork, probe.probe),
-    *(distill.distill, bench.bench, fetch.fetch, prompt.prompt),
+    *(starting.demo, starting.learn, continuing.resume, apply.apply, apply.restore, serve.serve, evaluate.evaluate),
+    *(ui.ui, continuing.correct, inspect.inspect, continuing.review),
+    *(showing.report, showing.export, showing.lint, showing.history, diff.diff, continuing.fork, starting.probe),
+    *(distill.distill, bench.bench, fetch.fetch, showing.prompt),
 ):
     app.command("eval" if command is evaluate.evaluate else command.__name__)(command)
 

@@ -12,7 +12,7 @@ from samples import labelled, letter, letters, read_json, read_lines, write_line
 from scripted import Fail, Say, ScriptedServer
 
 import macgraph
-from macgraph.evals import distillation, growth, overhead, rows
+from macgraph.evals import distill, growth, overhead, rows
 from macgraph.evals.benchmark import Benchmark
 from macgraph.evals.data_sets import DataSet, load_tab_passages
 from macgraph.evals.local_server import serve_locally
@@ -188,11 +188,11 @@ def test_miprov2_says_so_when_its_budget_ends_before_it_chooses(server, tmp_path
 @pytest.fixture
 def distil(cli, server, monkeypatch):
     """The benchmark of MAC+, on letters."""
-    monkeypatch.setattr(distillation, "cut_passages", lambda *_: DataSet(letters(16), letters(4, 50), []))
+    monkeypatch.setattr(distill, "cut_passages", lambda *_: DataSet(letters(16), letters(4, 50), []))
 
     def running(first_test, *arguments):
         data = DataSet(letters(16), letters(4, 50), letters(4, first_test))
-        monkeypatch.setattr(distillation, "load_tab_passages", lambda _: data)
+        monkeypatch.setattr(distill, "load_tab_passages", lambda _: data)
         return cli("bench", "distill", "--base-url", server.url, "--max-calls", 70, *arguments)
 
     return running
@@ -206,11 +206,11 @@ def test_a_rows_budget_does_not_cut_the_teaching_short(distil, monkeypatch):
     def no_training(*_):
         raise macgraph.InputError("This is far enough.")
 
-    monkeypatch.setattr(distillation, "Distillation", no_training)
+    monkeypatch.setattr(distill, "Distillation", no_training)
     assert distil(60, "--rows", "teacher-mac").status == 0
     assert "far enough" in distil(60, "--rows", "student-mac-plus").err
     budgets = [read_json(Path("runs/distill", run, "run.json"))["settings"] for run in ("teacher-mac", "pupa")]
-    assert [settings["max_calls"] for settings in budgets] == [70, distillation.TEACHING_CALLS["pupa"]]
+    assert [settings["max_calls"] for settings in budgets] == [70, distill.TEACHING_CALLS["pupa"]]
 
 
 def test_the_papers_protocol_gives_peers_what_three_epochs_cost(bench, server):

@@ -32,7 +32,7 @@ _FOR_THE_TEACHER = {*Endpoint.model_fields, "concurrency", "max_calls"}
 log = logging.getLogger("macgraph")
 
 
-def bench_distillation(data: Path, out: Path, named: list[str] | None, options: dict[str, Json]) -> dict[str, Json]:
+def bench_distill(data: Path, out: Path, named: list[str] | None, options: dict[str, Json]) -> dict[str, Json]:
     check_extra()
     bench = _Bench(data, out, options)
     fixed = {name: value for name, value in options.items() if name != "concurrency"}
