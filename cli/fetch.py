@@ -18,10 +18,9 @@ def fetch(
     from macgraph.cli.terminal import say
     from macgraph.learning.fitting import MULTILINGUAL
     from macgraph.models.embedded.weights import resolve_gguf
-    from macgraph.models.hub import fetch_model
+    from macgraph.models.hub import fetch_model, models_folder
     from macgraph.state.checking import validate_input
     from macgraph.state.settings import DEFAULT_EMBEDDER, DEFAULT_ENCODER, DEFAULT_MODEL, Settings
-    from macgraph.store.home import models_folder
 
     if not validate_input(Settings, {"kinds": kinds}).no_model:
         print(resolve_gguf(model or DEFAULT_MODEL))

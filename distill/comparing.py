@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from macgraph.distill.traces import TeacherCall
@@ -17,11 +16,6 @@ from macgraph.tasks.scoring import summarise_gain
 
 JUDGE_TOKENS = 64
 _CHOICE = object_schema(better={"type": "string", "enum": ["A", "B"]})
-
-
-def answer_with(gateway: Gateway, inputs: Sequence[TeacherCall]) -> list[TeacherCall]:
-    replies = gateway.ask([replace(trace.request, temperature=0.0, sample=0) for trace in inputs])
-    return [replace(trace, reply=reply) for trace, reply in zip(inputs, replies, strict=True)]
 
 
 def compare_annotations(base: Sequence[TeacherCall], adapted: Sequence[TeacherCall]) -> dict[str, Json]:

@@ -3,13 +3,14 @@
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import fmean
 
 from macgraph.distill.chats import Chat, build_chat, read_chats, write_chats
 from macgraph.distill.collecting import collect_samples, split_traces
-from macgraph.distill.comparing import answer_with, compare_annotations, compare_edits
+from macgraph.distill.comparing import compare_annotations, compare_edits
 from macgraph.distill.loss_curve import read_losses
 from macgraph.distill.teachers import Teachers, resolve_teacher
 from macgraph.distill.traces import TeacherCall, TeacherRun
@@ -148,7 +149,8 @@ class Distillation:
 
     def _answer(self, role: Role, backend: Backend, inputs: list[TeacherCall]) -> list[TeacherCall]:
         with self._open_gateway(role, backend) as gateway:
-            return answer_with(gateway, inputs)
+            replies = gateway.ask([replace(call.request, temperature=0.0, sample=0) for call in inputs])
+        return [replace(call, reply=reply) for call, reply in zip(inputs, replies, strict=True)]
 
     def _open_gateway(self, role: AnyRole, backend: Backend) -> closing[Gateway]:
         settings = ModelSettings(reply_tokens=self._runs[0].settings.reply_tokens)

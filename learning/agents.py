@@ -1,7 +1,7 @@
 """What the Decision, Creator and Editor agents share: their briefing, and the call."""
 
 from macgraph.learning.learn_session import LearnSession
-from macgraph.models.replies import parse_json
+from macgraph.models.replies import parse_object
 from macgraph.models.request import Request
 from macgraph.rules.lint import MAX_RULE_CHARS
 from macgraph.state.endpoints import Role
@@ -52,9 +52,7 @@ def _parse_replies(replies: list[Reply]) -> list[dict[str, Json]]:
     answers, problems = [], []
     for reply in replies:
         try:
-            if not isinstance(answer := parse_json(reply), dict):
-                raise ValueError("the reply is not a JSON object")
-            answers.append(answer)
+            answers.append(parse_object(reply))
         except ValueError as problem:
             problems.append(problem)
     if not answers:

@@ -42,7 +42,7 @@ def choose_clusters(pool: list[str], state: LearnState, session: LearnSession) -
         if not priority:
             break
         name = max(priority, key=priority.__getitem__)
-        shown = _sample_distinct(groups[name], f"{state['batch_number']}:{len(chosen)}", session)
+        shown = sample_distinct(groups[name], f"{state['batch_number']}:{len(chosen)}", session)
         if session.settings.spares_agents and shown[0]["kind"] in policy.excess:
             done = EXCLUDED_AT_ONCE * sum(each["name"] == name for each in chosen)  # a retry has those that recur less
             shown = sort_recurring_first(groups[name])[done : done + EXCLUDED_AT_ONCE] or shown
@@ -63,6 +63,6 @@ def _select_prose_errors(
     return [error for error in errors if (error["example"], error["phrase"]) not in beyond_prose]
 
 
-def _sample_distinct(errors: list[Mistake], seed: str, session: LearnSession) -> list[Mistake]:
+def sample_distinct(errors: list[Mistake], seed: str, session: LearnSession) -> list[Mistake]:
     shuffled = random.Random(f"{session.settings.seed}:{seed}").sample(errors, len(errors))
     return list({error["phrase"]: error for error in shuffled}.values())[: session.settings.errors_shown]

@@ -3,6 +3,7 @@
 import random
 from collections import defaultdict
 
+from macgraph.learning.clusters import sample_distinct
 from macgraph.learning.learn_session import TRIAL_EXAMPLES, LearnSession
 from macgraph.learning.screening import find_edit_problem
 from macgraph.learning.wordings import add_rule_example, ask_for_wordings
@@ -99,10 +100,8 @@ def _group_misses(rules: list[Rule], session: LearnSession) -> list[tuple[str, l
 
 
 def _build_cluster(name: str, misses: list[Mistake], session: LearnSession) -> Cluster:
-    settings = session.settings
-    shuffled = random.Random(f"{settings.seed}:{name}").sample(misses, len(misses))
-    shown = list({miss["phrase"]: miss for miss in shuffled}.values())[: settings.errors_shown]
-    if settings.prompt_size != "full" and not shown[0]["group"].startswith(UNLABELLED):
+    shown = sample_distinct(misses, name, session)
+    if session.settings.prompt_size != "full" and not shown[0]["group"].startswith(UNLABELLED):
         # The label says enough, and a small model would write a rule for the words around a phrase too.
         shown = [{**miss, "context": ""} for miss in shown]
     return Cluster(name=name, size=len(misses), errors=shown)

@@ -1,7 +1,5 @@
 """The tests that a trial must pass."""
 
-from typing import Protocol
-
 from macgraph.learning.trials import gains_beyond_noise, loses_nothing
 from macgraph.state.learn import Trial
 from macgraph.state.rules import Edit, kind_of, needs_model
@@ -12,23 +10,15 @@ CLEAR_WIN, CLEAR_LOSS = 2.6, -1.3
 FUTILITY_EXAMPLES = 32
 
 
-class Gate(Protocol):
-    """Decides when a trial has seen enough examples, and whether its edit passes."""
-
-    def wants_more(self, trial: Trial, confirmed: bool) -> bool:
-        """Whether to try further examples. `confirmed` says that those after the first round show a gain too."""
-
-    def objection(self, trial: Trial, edit: Edit) -> str | None:
-        """Why the edit fails, or None when it passes."""
-
-
 class StrictGate:
     """Accepts any gain on the batch (Algorithm 1, line 16)."""
 
     def wants_more(self, trial: Trial, confirmed: bool) -> bool:
+        """Whether to try further examples. `confirmed` says that those after the first round show a gain too."""
         return False
 
     def objection(self, trial: Trial, edit: Edit) -> str | None:
+        """Why the edit fails, or None when it passes."""
         if trial["answers_lost"] > 0:
             return "the annotator could not answer with it"
         if trial["after"] <= trial["before"]:
@@ -50,7 +40,7 @@ class PairedGate(StrictGate):
         return super().objection(trial, edit) or (None if gains_beyond_noise(trial) else "may be noise")
 
 
-def choose_gate(edit: Edit, settings: Settings) -> Gate:
+def choose_gate(edit: Edit, settings: Settings) -> StrictGate:
     # Noise passes a search that tries thousands of rules. A concept is tried once, and stands for labels that say so.
     if kind_of(edit) == "concept" and edit["action"] == "add":
         return StrictGate()

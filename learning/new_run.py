@@ -78,12 +78,10 @@ def plan_run(
     ]
     given = read_constitution([] if start is None else start)
     parent = find_source_run(start)
-    earlier = list_homes(
-        Splits(corrections.checks if corrections else [], [], []), parent.manifest().earlier if parent else {}
-    )
-    earlier = (
-        list_homes(read_splits(parent, parent.manifest(), with_model_labels=False), earlier) if parent else earlier
-    )
+    earlier = parent.manifest().earlier if parent else {}
+    earlier = list_homes(Splits(corrections.checks if corrections else [], [], []), earlier)
+    if parent:
+        earlier = list_homes(read_splits(parent, parent.manifest(), with_model_labels=False), earlier)
     if corrections and examples.task != "spans":
         raise InputError("Corrections are for spans, and these examples are for another task.")
     if awaits_labels and not settings.no_model:  # nothing is chosen, so nothing need be held out

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from macgraph.engine.rule_labels import label_rules
-from macgraph.learning.coverage import list_uncovered_labels
+from macgraph.learning.concept_evidence import list_uncovered
 from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.policy import split_policy
 from macgraph.learning.screening import warn_of_quotations
@@ -13,9 +13,11 @@ from macgraph.rules.pattern.builtin import list_untested_identifiers
 from macgraph.state.constitution import ConstitutionFile, WithoutExamples, build_constitution
 from macgraph.state.example import Json
 from macgraph.state.learn import ONLY_CORRECTING, LearnState, combination_of, count_agent_verdicts, shipped_version
-from macgraph.state.rules import count_budgeted
+from macgraph.state.rules import Rule, count_budgeted
 from macgraph.store.run_folder import FORMAT
 from macgraph.tasks.scoring import summarise_matches
+from macgraph.tasks.spans.errors import MISSED
+from macgraph.tasks.spans.metrics import MOSTLY
 
 
 def summarise_run(
@@ -31,7 +33,7 @@ def summarise_run(
         )
     if session.settings.no_model and not count_budgeted(shipped["rules"]):
         warnings.append("No pattern helped on validation data; label more examples, or learn with a model.")
-    if uncovered := list_uncovered_labels(label_rules(shipped["rules"], session.data.train), scores, session):
+    if uncovered := _list_uncovered_labels(label_rules(shipped["rules"], session.data.train), scores, session):
         warnings.append(f"No rule covers {', '.join(uncovered)}, so most of that may be missed.")
     policy = _summarise_policy(session) if session.settings.policy else None
     if policy and policy["labelled"] < policy["documents"]:
@@ -66,6 +68,19 @@ def summarise_run(
         "usage": asdict(budget.spent) | {"by_role": {role: asdict(used) for role, used in budget.by_role.items()}},
         "warnings": warnings,
     }
+
+
+def _list_uncovered_labels(rules: list[Rule], scores: dict[str, Json], session: LearnSession) -> list[str]:
+    """The labels that no rule was made for, unless the held-out data shows that other rules mark most of them."""
+    settings = session.settings
+    if settings.task != "spans" and not settings.concepts:
+        return []
+    clusters = {rule.get("provenance", {}).get("cluster") for rule in rules}
+    labels = list_uncovered(rules, session) if settings.concepts else settings.labels
+    own = {rule.get("label") for rule in rules}
+    leaked = {k: v for each in scores.values() if each for k, v in each["after"].get("leakage_by_label", {}).items()}
+    unruled = (label for label in labels if label not in own and f"{MISSED}: {label}" not in clusters)
+    return [label for label in unruled if leaked.get(label, 100) >= MOSTLY]
 
 
 def _summarise_corrections(state: LearnState, session: LearnSession) -> dict[str, Json] | None:

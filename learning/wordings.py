@@ -41,11 +41,8 @@ def _build_schema(template: str) -> Json:
 
 def ask_for_description(marked: list[Example], state: LearnState, session: LearnSession) -> str | None:
     """The Creator's words for what is marked in these examples, if it has any that are fit to stand in a rule."""
-    spans = [
-        build_span_mistake(MISSED, e, (s.start, s.end), "", session.settings.context_chars)
-        for e in marked
-        for s in e.spans
-    ]
+    around = session.settings.context_chars
+    spans = [build_span_mistake(MISSED, e, (s.start, s.end), "", around) for e in marked for s in e.spans]
     errors = sample_errors(spans, session.settings.errors_shown, "")
     shown: LearnState = {**state, "errors": errors, "error_counts": {MISSED: len(spans)}, "clusters": [], "rules": []}
     blank = Edit(action="add", rule_id="", old="", new="", reasoning="", proposed_by="creator")

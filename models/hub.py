@@ -1,14 +1,36 @@
 """Download from the Hugging Face Hub file by file: a snapshot needs a listing by commit, which a mirror may lack."""
 
+import os
 import re
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from macgraph.state.errors import InputError
-from macgraph.store.home import models_folder
 
 _ENCODER_FILES = ["*.json", "*.txt", "*.model", "model.safetensors"]
+
+
+def models_folder() -> Path:
+    """The folder of downloaded models. Copied to a machine with no network, its models work there."""
+    return Path(os.environ.get("MACGRAPH_MODELS") or user_cache_path("macgraph") / "models")
+
+
+@contextmanager
+def explain_failed_download(what: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's
+        raise InputError(
+            f"{what} could not be downloaded from huggingface.co ({type(error).__name__}); check the name and "
+            f"the network, or run `macgraph fetch` on another machine and copy its models to {models_folder()}."
+        ) from error
 
 
 class Repository:
@@ -36,17 +58,11 @@ def fetch_model(name: str, role: str) -> Path:
     folder = models_folder() / re.sub(r"[^\w.-]", "--", name)
     if not folder.is_dir():
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch, explain_failed_download(f"The {role} {name}"):
             try:
                 Repository(name).download(_ENCODER_FILES, Path(scratch, "model"))
                 Path(scratch, "model").rename(folder)
-            except InputError:
-                raise
-            except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's
-                if not folder.is_dir():
-                    raise InputError(
-                        f"The {role} {name} could not be downloaded from huggingface.co ({type(error).__name__}); "
-                        "check the name and the network, or run `macgraph fetch` on another machine and copy its "
-                        f"models to {models_folder()}."
-                    ) from error
+            except Exception:
+                if not folder.is_dir():  # or another process was quicker
+                    raise
     return folder

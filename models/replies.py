@@ -91,6 +91,12 @@ def parse_json(reply: Reply) -> Json:
     return answers[0]
 
 
+def parse_object(reply: Reply) -> dict[str, Json]:
+    if not isinstance(answer := parse_json(reply), dict):
+        raise ValueError("the reply is not a JSON object")
+    return answer
+
+
 def _parse_all(texts: list[str]) -> list[Json]:
     try:
         return [_DECODER.decode(text.strip()) for text in texts]

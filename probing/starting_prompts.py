@@ -19,9 +19,9 @@ LONGEST_PROMPT = 4000  # characters; the mutator writes a prompt out again for e
 _PROMPT_KEYS = ("prompt", "instruction", "question", "caption", "full_problem")
 
 
-def read_prompts(source: Source, name: str = "prompts") -> tuple[list[str], list[str]]:
+def read_prompts(source: Source) -> tuple[list[str], list[str]]:
     """The distinct prompts in their order, and warnings."""
-    opened, reading = open_source(_resolve_source(source), False, name)
+    opened, reading = open_source(_resolve_source(source), False, "prompts")
     records = list(opened.stream)
     found = _read_lines(records) if opened.format == "text" else _read_cells(records, reading)
     prompts: dict[str, None] = {}

@@ -7,20 +7,13 @@ from rich.table import Column, Table
 from macgraph.reports.text import plain_text
 from macgraph.state.example import Json
 
+_PERCENTS = ("leakage", "on_target", "direct_recall", "quasi_recall", "token_precision")
 _COUNTS = (
-    *("leakage", "on_target", "direct_recall", "quasi_recall", "token_precision"),
+    *_PERCENTS,
     *("learned_rules", "examples", "characters", "calls", "tokens", "steps", "seconds"),
     *("megabytes", "added_megabytes", "times_the_memory", "unanswered", "repeats", "95th_percentile", "wrong"),
 )
-_WITH_A_DECIMAL = (
-    "leakage",
-    "on_target",
-    "times_the_memory",
-    "95th_percentile",
-    "direct_recall",
-    "quasi_recall",
-    "token_precision",
-)
+_WITH_A_DECIMAL = (*_PERCENTS, "times_the_memory", "95th_percentile")
 
 
 def render_bench(result: dict[str, Json]) -> Group:

@@ -8,12 +8,11 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from macgraph.learning.split import read_splits
-from macgraph.reports.curve import plot_curve
+from macgraph.reports.charts import plot_curve, plot_tradeoff
 from macgraph.reports.doubtful_labels import find_doubtful_labels
 from macgraph.reports.highlights import Piece, split_highlights
 from macgraph.reports.results import describe_agreement, format_figures
 from macgraph.reports.text import reveal_invisible
-from macgraph.reports.tradeoff import plot_tradeoff
 from macgraph.rules.files import read_unverified
 from macgraph.rules.pattern.builtin import measure_coverage
 from macgraph.rules.verification import matches_run

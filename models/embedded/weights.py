@@ -7,10 +7,9 @@ from filelock import FileLock
 from rich.console import Console
 from rich.progress import Progress
 
-from macgraph.models.hub import Repository
+from macgraph.models.hub import Repository, explain_failed_download, models_folder
 from macgraph.state.errors import InputError
 from macgraph.store.files import replace_atomically
-from macgraph.store.home import models_folder
 
 _REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::([\w.-]+))?")
 _PREFERRED_QUANTISATIONS = ("q4_k_m", "q4_0", "q8_0")
@@ -56,20 +55,13 @@ def resolve_gguf(model: str) -> Path:
 def _download(repository: str, quantisation: str | None, folder: Path) -> str:
     from macgraph.models.embedded.convert import check_convertible
 
-    try:
+    with explain_failed_download(repository):
         hub = Repository(repository)
         if wanted := pick_gguf(repository, hub.files, quantisation):
             hub.download(wanted, folder)
             return wanted[0]
         check_convertible(repository, hub.download(_CONFIG_FILES))
         source = hub.download([*_CONFIG_FILES, "model*.safetensors"])
-    except InputError:
-        raise
-    except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's
-        raise InputError(
-            f"{repository} could not be downloaded from huggingface.co ({type(error).__name__}); check the name and "
-            f"the network, or run `macgraph fetch` on another machine and copy its models to {models_folder()}."
-        ) from error
     return _convert(repository, source, folder)
 
 

@@ -26,12 +26,8 @@ from macgraph.store.files import write_json
 
 def prune(state: LearnState, session: LearnSession) -> Update:
     """Remove from the best version each rule whose removal costs nothing."""
-    if (
-        session.settings.is_paper
-        or session.settings.review
-        or state["best"] is None
-        or state["stop"] == ONLY_CORRECTING
-    ):
+    settings = session.settings
+    if settings.is_paper or settings.review or state["best"] is None or state["stop"] == ONLY_CORRECTING:
         return {}
     session.reserve_budget(for_validation=False)
     update: Update = {}
@@ -122,10 +118,8 @@ def finish(state: LearnState, session: LearnSession) -> Update:
     """Score the rules that ship on held-out data, which has steered nothing, and write the results."""
     session.gateway.reserved_calls = 0
     if session.corrections and (state["sign_off"] or {}).get("decision") == "latest":
-        state = {
-            **state,
-            "corrected": hold_corrections(shipped_version(state), session.corrections, session, 0).changes,
-        }
+        mended = hold_corrections(shipped_version(state), session.corrections, session, 0)
+        state = {**state, "corrected": mended.changes}
     scores, gaps = write_evidence(state, session, {"validation": session.data.val, "test": session.data.test})
     summary, folder = summarise_run(state, session, scores, gaps), session.folder
     if summary["status"] == "done":

@@ -6,7 +6,7 @@ from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.model_labels import label_documents
 from macgraph.learning.policy import Sentence, split_policy
 from macgraph.models.limits import BudgetExceededError
-from macgraph.models.replies import object_schema, parse_json
+from macgraph.models.replies import object_schema, parse_object
 from macgraph.models.request import Request
 from macgraph.rules.lint import MAX_RULE_CHARS
 from macgraph.state.errors import InputError, MacgraphError
@@ -49,10 +49,8 @@ def _ask(sentences: list[Sentence], session: LearnSession) -> list[Reply]:
 def _parse_rule(reply: Reply, sentence: Sentence) -> str | None:
     """The sentence's rule, or None. Where the reply is of no use the sentence stands as it is, so nothing is lost."""
     try:
-        answer = parse_json(reply)
+        answer = parse_object(reply)
     except ValueError:
-        return sentence.text
-    if not isinstance(answer, dict):
         return sentence.text
     if answer.get("asks") == "neither":
         return None

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import torch
@@ -49,14 +49,14 @@ class Encoder(nn.Module):
         transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         try:
             self._tokenizer = AutoTokenizer.from_pretrained(folder, local_files_only=True)
-            # On a CPU, the fused attention's backward pass is slow.
-            attention = "eager" if for_training else None
-            options: dict[str, Any] = {
-                "local_files_only": True,
-                "use_safetensors": True,
-                "attn_implementation": attention,
-            }
-            self.base = AutoModel.from_pretrained(folder, dtype=_choose_dtype(), **options)
+            attention = "eager" if for_training else None  # on a CPU, the fused attention's backward pass is slow
+            self.base = AutoModel.from_pretrained(
+                folder,
+                dtype=_choose_dtype(),
+                local_files_only=True,
+                use_safetensors=True,
+                attn_implementation=attention,
+            )
         except (OSError, ValueError) as error:
             cause = str(error).splitlines()[0][:200]
             raise InputError(f"{folder} is not a text encoder in safetensors ({cause}); name another.") from None
