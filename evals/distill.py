@@ -36,7 +36,7 @@ def bench_distill(data: Path, out: Path, named: list[str] | None, options: dict[
     check_extra()
     bench = _Bench(data, out, options)
     fixed = {name: value for name, value in options.items() if name != "concurrency"}
-    with bench.stages.open(fixed | {"data": bench.digests()}):
+    with bench.stages.open(fixed | {"data": bench.digests}):
         return {"name": "distill", "metric": "F1", **bench.run(named)}
 
 
@@ -47,11 +47,9 @@ class _Bench:
         self._collecting, self._training = select_stages(_DISTILLING | distilling)
         self._tab = load_tab_passages(data)
         self._others = {name: cut_passages(data, path) for name, path in OTHER_DOMAINS.items()}
+        self.digests = [each.digest() for each in (self._tab, *self._others.values())]
         self._out, self.stages = out, Stages(out)
         self._shared = {name: options[name] for name in ("seed", "max_calls") if name in options}
-
-    def digests(self) -> list[str]:
-        return [data.digest() for data in (self._tab, *self._others.values())]
 
     def run(self, named: list[str] | None) -> dict[str, Json]:
         student = {"model": self._training.student}

@@ -51,9 +51,8 @@ def _score_row(row: str, data: Path, folder: Path) -> dict[str, Json]:
     if name == "tab" and variant.isdecimal():
         train = train[: int(variant)]
     began, kinds = time.monotonic(), KINDS.get(variant, KINDS["concepts"])
-    run = (
-        Run(folder) if RunFolder(folder).manifest_file.exists() else Run.create(train, val=val, out=folder, kinds=kinds)
-    )
+    is_begun = RunFolder(folder).manifest_file.exists()
+    run = Run(folder) if is_begun else Run.create(train, val=val, out=folder, kinds=kinds)
     learning = {}
     if not run.summary:
         run.resume()

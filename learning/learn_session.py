@@ -48,7 +48,7 @@ log = logging.getLogger("macgraph")
 class LearnSession(Session):
     """What the learning nodes work with: the data splits, the task, the annotator and cached matches."""
 
-    graph_name, state_format, folder_type = "learn", FORMAT, RunFolder
+    graph_name, state_format, folder_type, round_key = "learn", FORMAT, RunFolder, "batch_number"
     manifest: Manifest
     settings: Settings
 
@@ -110,9 +110,6 @@ class LearnSession(Session):
             )
         for warning in summary["warnings"]:
             log.warning("%s", warning)
-
-    def round_of(self, state: Mapping[str, Json]) -> int:
-        return int(state["batch_number"])
 
     def graph_input(self, checkpointed: Mapping[str, Json]) -> Update | None:
         code = identify_scoring_code(self.settings, self.objects, self.manifest.id)

@@ -39,6 +39,7 @@ class Session(ABC):
     graph_name: ClassVar[str]
     state_format: ClassVar[int]
     folder_type: ClassVar[type[RunFolder]]
+    round_key: ClassVar[str]  # under which the state counts its batches or epochs
 
     def __init__(self, folder: Any, manifest: Any, gateway: Gateway, objects: Objects) -> None:
         self.folder: RunFolder = folder
@@ -87,7 +88,7 @@ class Session(ABC):
         """Write a finished step to the journal, and report it. Returns the update with the step counted."""
         update = {**update, "step": state["step"] + 1}
         after = {**state, **update}
-        position = {"step": after["step"], "batch": self.round_of(after), "version": after["version"]}
+        position = {"step": after["step"], "batch": after[self.round_key], "version": after["version"]}
         step = cast(Step, position | details)
         self.folder.journal.record(step, after)
         self.on_step(step)
@@ -106,10 +107,6 @@ class Session(ABC):
     @abstractmethod
     def check_summary(folder: Any, summary: dict[str, Json]) -> None:
         """Raises if the run ended with no constitution."""
-
-    @abstractmethod
-    def round_of(self, state: Mapping[str, Json]) -> int:
-        """The batch or the epoch that a state is in."""
 
     @abstractmethod
     def graph_input(self, checkpointed: Mapping[str, Json]) -> Update | None:

@@ -22,7 +22,7 @@ STEPS_PER_ROUND = 16  # as many as the graph has nodes
 
 
 class ProbeSession(Session):
-    graph_name, state_format, folder_type = "probe", FORMAT, ProbeFolder
+    graph_name, state_format, folder_type, round_key = "probe", FORMAT, ProbeFolder, "epoch"
     folder: ProbeFolder
     manifest: ProbeManifest
     settings: ProbeSettings
@@ -51,9 +51,6 @@ class ProbeSession(Session):
         if causes := {**summary["starts"]["commonest_causes"], **summary["explored"]["commonest_causes"]}:
             message += f" Invalid most often, {max(causes.values())} times: {max(causes, key=causes.__getitem__)}."
         raise MacgraphError(message + " `macgraph resume` with a larger budget goes on." * ran_out_of_budget(summary))
-
-    def round_of(self, state: Mapping[str, Json]) -> int:
-        return int(state["epoch"])
 
     def graph_input(self, checkpointed: Mapping[str, Json]) -> Update | None:
         is_under_way = checkpointed.get("format") and not checkpointed["summary"]

@@ -40,15 +40,12 @@ class PrivateFolder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        lock = FileLock(self._lock_file, mode=0o600, thread_local=False)
-        try:
-            lock.acquire(timeout=0.2)  # `is_locked` holds it for a moment
+        try:  # the timeout is there because `is_locked` holds the lock for a moment
+            held = FileLock(self._lock_file, mode=0o600, thread_local=False).acquire(timeout=0.2)
         except Timeout:
             raise InputError(f"{self.path} is in use by another process; wait for it or stop it.") from None
-        try:
+        with held:
             yield
-        finally:
-            lock.release()
 
     def is_locked(self) -> bool:
         try:
