@@ -17,13 +17,13 @@ Found = Iterator[tuple[str, bool]]  # strings, and whether each is markup
 
 _LEFT_OUT = re.compile(r"[\W_]+")
 # A font may be called Georgia and a width be 12700, so markup is searched only for what no program writes by chance.
-_DISTINCTIVE = re.compile(r"\d(?:\D?\d){8}|@|[^\W\d]{2}\s+[^\W\d]{2}|\w{20}")
+_DISTINCTIVE = re.compile(r"\d(?:\D{0,2}\d){8}|@|[^\W\d]{2}\s+[^\W\d]{2}|\w{20}")
 _STOCK = re.compile(  # the names of programs, fonts and styles, which may be several words
     rb"<Application>[^<]*|<(?:\w+:)?(?:r?[fF]onts?|name|altName|latin|lsdException) [^>]*| xmlns[:\w]*=\"[^\"]*"
 )
 _ATTRIBUTE = re.compile(rb'="([^"<]{7,})"')
 _TEXT = re.compile(rb"</?(?:\w+:)?+(?!t[ >]|v>\d{1,8}<)(\w++)[^>]*+>([^<]++)")
-_CODE = re.compile(rb"f|\w*[fF]ormula\d?|definedName|align|language|sqref|tableStyleId|delText|\w*[iI]nstrText")
+_CODE = re.compile(rb"(?i)f|definedName|formatCode|language|sqref|\w*(?:formula\d?|align|Id|Header|Footer|\w\wText)")
 _RUN = re.compile(rb"<(?:\w+:)?t(?: [^>]*)?>([^<]*)|<(/?)(?:\w+:)?(?:p|is|si|text|tab|br|cr|noBreakHyphen)[ />]")
 _PDF_WORDS = ("/Contents", "/Title", "/Subject", "/Keywords", "/Author", "/T", "/V")
 
@@ -81,7 +81,10 @@ def _read_package(content: bytes) -> Found:
             part = _STOCK.sub(b" ", part)
             yield from ((value.decode(), True) for value in set(_ATTRIBUTE.findall(part)))
             for tag, text in {found.groups() for found in _TEXT.finditer(part)}:
-                yield text.decode(), bool(_CODE.fullmatch(tag)) or not text.strip(b"-0123456789., \n")
+                yield (
+                    text.decode(),
+                    bool(_CODE.fullmatch(tag)) or not text.strip(b"-0123456789., \n") or text[:1] == b"#",
+                )
             runs = (found[1] if found[1] is not None else b"\0" if found[2] else b" " for found in _RUN.finditer(part))
             yield from ((text, False) for text in set(b"".join(runs).decode().split("\0")))
 

@@ -33,24 +33,26 @@ class _Workbook:
         is_1904 = any(each.get("date1904") in ("1", "true") for each in book.iter("{*}workbookPr"))
         own = {each.get("numFmtId"): each.get("formatCode", "") for each in self._iter("styleSheet", "numFmt")}
         layouts = {str(number): layout for number, layout in BUILTIN_FORMATS.items()} | own
-
-        def source_of(element: Element, *headings: str) -> Source:
-            return Source(headings, layouts.get(element.get("numFmtId", ""), ""), is_1904)
-
         for sheet in book.iter("{*}sheet"):
             formulas.sheets[name := sheet.get("name", "")] = sheet
             self._text.tree.bind(document.add_text(name), partial(_rename_sheet, sheet))
         for element in (*book.iter("{*}definedName"), *self._iter("table", "table")):
             formulas.define(element.get("displayName") or element.get("name", ""))
-        named = (*book.iter("{*}definedName"), *self._iter(_PIVOT, "cacheField"))
-        sources = {element: source_of(element, element.get("name", "")) for element in named}
-        styles = [source_of(style) for listed in self._iter("styleSheet", "cellXfs") for style in listed]
+        sources = {element: Source((element.get("name", ""),)) for element in book.iter("{*}definedName")}
+        formats = (style.get("numFmtId", "") for listed in self._iter("styleSheet", "cellXfs") for style in listed)
+        styles = [Source((), layouts.get(number, ""), is_1904) for number in formats]
         strings = [_keep_string(each) for name in self._list_parts("sst") for each in package.stream(name)]
         self._sheets = {
             name: Sheet(package, name, strings, styles) for name in self._list_parts("worksheet", "macrosheet")
         }
         for name, cells in self._sheets.items():
             sources |= cells.read(document, formulas, self._find_copies(name))
+        columns = {name: layout for cells in self._sheets.values() for name, layout in cells.list_layouts().items()}
+        for field in self._iter(_PIVOT, "cacheField"):
+            name, number = field.get("name", ""), field.get("numFmtId", "0")
+            sources[field] = Source(
+                (name,), columns.get(name, "") if number == "0" else layouts.get(number, ""), is_1904
+            )
         self._drop_caches(document)
         self._old_items = {items: etree.tostring(items) for items in self._iter(_PIVOT, "sharedItems", "groupItems")}
         for name in package.trees:

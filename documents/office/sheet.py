@@ -1,6 +1,6 @@
 """The cells of a worksheet. Its rows are streamed, once to be read and once to be written."""
 
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from functools import cache
@@ -28,25 +28,29 @@ class Sheet:
         self._v, self._f, self._is, self._t = (tag_beside(root, tag) for tag in ("v", "f", "is", "t"))
         self._merged = sorted(find_bounds(each.get("ref", "")) for each in root.iter("{*}mergeCell"))
         self._pieces: list[tuple[Piece, ...]] = []  # of each cell that holds something, in order
+        self._above: dict[int, tuple[tuple[str, ...], Source]] = {}  # the last cell read in each column
 
     def read(self, document: Document, formulas: Formulas, copies: Mapping[Element, Place]) -> dict[Element, Source]:
         """Returns the source of each copy: the cell in its place, or else the last one above it."""
         waiting, sources = deque(sorted(copies, key=copies.__getitem__)), {}
-        above: defaultdict[int, tuple[tuple[str, ...], Source]] = defaultdict(lambda: ((), Source()))
         describe = cache(lambda headings: (headings, any(map(document.is_kept, headings))))  # one tuple for a column
         rows, again = tee(self._read_rows(formulas))
         for (row, cells), found in zip(rows, find_headings(row for row, _ in again), strict=True):
             while waiting and copies[waiting[0]][0] < row.number:
-                headings, style = above[copies[waiting[0]][1]]
-                sources[waiting.popleft()] = style._replace(headings=headings)
+                copy = waiting.popleft()
+                sources[copy] = self._get_source(copies[copy][1])
             for at, (pieces, style) in cells.items():
                 headings, is_kept = describe(found.get(at, ()))
-                above[at] = headings or (row.texts.get(at, ""),), style
+                self._above[at] = headings or (row.texts.get(at, ""),), style
                 if is_kept:
                     document.kept_texts.append(row.texts[at])
                 else:
                     document.add(*pieces, headings=headings)
-        return sources | {copy: (last := above[copies[copy][1]])[1]._replace(headings=last[0]) for copy in waiting}
+        return sources | {copy: self._get_source(copies[copy][1]) for copy in waiting}
+
+    def list_layouts(self) -> dict[str, str]:
+        """The number format of each column, by its heading."""
+        return {headings[0]: style.layout for headings, style in self._above.values()}
 
     def write(self, formulas: Formulas, names: Mapping[Place, str]) -> Iterator[Element]:
         """`names` are new texts for cells that name a table's columns."""
@@ -66,6 +70,10 @@ class Sheet:
                 elif new:
                     formula.text = new
             yield row
+
+    def _get_source(self, column: int) -> Source:
+        headings, style = self._above.get(column, ((), Source()))
+        return style._replace(headings=headings)
 
     def _iter_rows(self) -> Iterator[tuple[int, Element, list[tuple[int, Element]]]]:
         number = 0

@@ -37,7 +37,8 @@ _FORMULAS = re.compile(
 _CELL_OR_NAME = re.compile(r".+![\w$:.]+|[^\W\d][\w:]*")
 _TYPED = frozenset({"created", "modified", "lastPrinted"})  # anything but a date makes the file invalid
 _CODES = re.compile(r'(&(?:"[^"]*"|K[0-9A-F+\-]{6}|\d+|[A-Z])|%\d)')  # in a sheet's header and a list's label
-_FORMAT_TEXT = re.compile(r'"([^"]*)"|((?:\\.)+)|\[\$([^\]-]*)')
+# In a number format: what is quoted or escaped, a currency, and digits that are no placeholders.
+_FORMAT_TEXT = re.compile(r'(?<!\$-)(?<!\w)(?=[01]*[2-8])(?:\d\\?[- ]?){5,}|(?:"[^"]*"|\\.)+|(?<=\[\$)[^\]-]+')
 _BASE64 = re.compile(r"(?=.*[G-Z])(?=.*[g-z])(?=.*\d)[A-Za-z0-9+/]{48}[A-Za-z0-9+/\s]*+={0,2}")
 _KEEPS_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
@@ -174,7 +175,7 @@ class OfficeText:
             rewrite()
             self._formulas.append((rewrite, write))
         elif place.endswith("formatCode"):
-            words = "".join(map("".join, _FORMAT_TEXT.findall(text))).replace("\\", "")
+            words = re.sub(r'["\\]', "", "; ".join(_FORMAT_TEXT.findall(text)))
             self._add(words * any(map(str.isalnum, words)), lambda _: write("General"))
         else:
             return False

@@ -117,6 +117,35 @@ def test_a_pivot_field_with_a_stand_in_holds_distinct_strings_and_the_others_sta
     assert harmless in written
 
 
+def test_a_pivot_field_without_a_format_has_that_of_its_column():
+    field = '<cacheField name="Born" numFmtId="0"><sharedItems><n v="26056"/></sharedItems></cacheField>'
+    parts = redact(xlsx(GUESTS, {"xl/pivot.xml": sheet_part("pivotCacheDefinition", field)}), "xlsx", "date")
+    assert '<s v="[REDACTED]"/>' in parts["xl/pivot.xml"]
+
+
+@pytest.mark.parametrize(
+    ("layout", "stays"),
+    [
+        (r"415\-555\-2671", False),
+        (r'0\ \k\i\m"@example.org"', False),
+        ('"415-555-2671 "0;"415-555-2671 "-0', False),
+        (r"[<=9999999]###\-####;\(###\)\ ###\-####", True),
+        (r'[$-1010409]#,##0.00\ "EUR";[>=1000000]00000', True),
+    ],
+)
+def test_a_number_format_goes_only_if_its_own_text_is_marked(layout, stays):
+    book = openpyxl.Workbook()
+    book.active.cell(1, 1, 0).number_format = layout
+    book.save("made.xlsx")
+    redact(Path("made.xlsx").read_bytes(), "xlsx", "phone", "email", "money", "7-digit")
+    assert openpyxl.load_workbook("out.xlsx").active["A1"].number_format == (layout if stays else "General")
+
+
+def test_a_font_in_a_sheets_footer_withholds_nothing():
+    footer = '<headerFooter><oddFooter>&amp;"Times New Roman"Page</oddFooter></headerFooter>'
+    assert footer in redact(xlsx([["Mr Roman"]], sheet=footer), "xlsx", "title [name]")[SHEET]
+
+
 def test_a_chart_in_word_loses_the_points_that_are_marked():
     def points(layout, *values):
         listed = "".join(f"<pt><v>{value}</v></pt>" for value in values)
