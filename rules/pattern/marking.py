@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import islice, product
 
 from macgraph.documents.view import View
@@ -15,7 +15,7 @@ from macgraph.rules.pattern.identifiers.scanning import Scan
 from macgraph.rules.pattern.language import Pattern, parse_rules
 from macgraph.rules.pattern.matching import match_pattern
 from macgraph.rules.pattern.places import bits, stretches
-from macgraph.rules.pattern.row import Texts
+from macgraph.rules.pattern.row import Row, Texts
 from macgraph.rules.pattern.tokens import is_word
 from macgraph.rules.protocol import FoundConcepts
 from macgraph.rules.ranges import covered_by
@@ -34,17 +34,19 @@ class PatternMarker:
         for offset, view in zip(self._texts.offsets, views, strict=False):
             for start, end, headings in view.cells:
                 self._cells[headings].append((offset + start, offset + end))
-        self._scan = Scan(self._texts.joined, self._cells)
+        self._locate_identifier = cache(partial(find_identifiers, scan=Scan(self._texts.joined, self._cells)))
+        self._compounds = lru_cache(maxsize=1)(Compounds)
 
     def __call__(self, rules: list[Rule]) -> list[Marks]:
         """The marks in each text, but for those within a longer mark or within an exception."""
         patterns = parse_rules(rules)
+        self._search([pattern for pattern in dict.fromkeys(patterns.values()) if pattern not in self._found])
         exceptions = [pattern for pattern in patterns.values() if pattern.exception]
         named: dict[Range, str] = {}
         for name, pattern in reversed([*patterns.items()]):
             if not pattern.exception:
                 is_excepted = self._covered_by([each for each in exceptions if _applies_to(each, pattern)])
-                found = self._find(pattern)
+                found = self._found[pattern]
                 named |= dict.fromkeys([r for r in found if not is_excepted(r)] if exceptions else found, name)
         offsets, results = self._texts.offsets, [Marks() for _ in range(self._count)]
         reached, labels = 0, {rule["id"]: rule.get("label") or "" for rule in rules}
@@ -53,44 +55,44 @@ class PatternMarker:
                 number, reached = bisect_right(offsets, start) - 1, end
                 name, offset = named[start, end], offsets[number]
                 results[number].spans.append(Span(start - offset, end - offset, labels[name], name))
-        for start, end in (place for pattern in exceptions for place in self._find(pattern)):
+        for start, end in (place for pattern in exceptions for place in self._found[pattern]):
             number = bisect_right(offsets, start) - 1
             results[number].excepted.append((start - offsets[number], end - offsets[number]))
         return results
 
     def _covered_by(self, patterns: list[Pattern]) -> Callable[[Range], bool]:
-        return covered_by(place for pattern in patterns for place in self._find(pattern))
+        return covered_by(place for pattern in patterns for place in self._found[pattern])
 
-    def _find(self, pattern: Pattern) -> list[Range]:
-        if pattern not in self._found:
-            self._found[pattern] = self._search(pattern)
-        return self._found[pattern]
+    def _search(self, patterns: list[Pattern]) -> None:
+        by_tokens: dict[Pattern, list[Range]] = {}
+        for pattern in patterns:
+            kinds = pattern.identifiers
+            if len(pattern.slots) == 1 and len(kinds) == len(pattern.marked[0].options):
+                self._found[pattern] = [place for kind in kinds for place in self._locate_identifier(kind)]
+            else:
+                by_tokens[pattern] = []
+        for row in self._texts.iter_rows() if by_tokens else ():
+            row.locate_concept, row.locate_identifier = self._locate_concept, self._locate_identifier
+            for pattern, found in by_tokens.items():
+                found += self._match(row, pattern)
+        self._found |= by_tokens
 
-    def _search(self, pattern: Pattern) -> list[Range]:
-        kinds = pattern.identifiers
-        if len(pattern.slots) == 1 and len(kinds) == len(pattern.marked[0].options):
-            return [place for kind in kinds for place in find_identifiers(kind, self._scan)]
-        row, found = self._texts.row, []
-        row.locate_concept, row.scan = self._locate_concept, self._scan
-        for stretch in stretches(match_pattern(row, pattern, self._find_headed(pattern))):
+    def _match(self, row: Row, pattern: Pattern) -> list[Range]:
+        kinds, found = pattern.identifiers, []
+        for stretch in stretches(match_pattern(row, pattern, self._find_headed(row, pattern))):
             exact = [place for kind in kinds for place in row.identifiers(kind).get(stretch, ())] if kinds else None
             found += exact or [row.range_of(*stretch)]
-        return found if pattern.exception else found + self._compounds.find(pattern)
+        return found if pattern.exception else found + self._compounds(row).find(pattern)
 
-    def _find_headed(self, pattern: Pattern) -> int:
+    def _find_headed(self, row: Row, pattern: Pattern) -> int:
         """The first tokens of the cells whose heading stands for a pattern's cue. No heading makes an exception."""
-        row = self._texts.row
         cued = [cells for headings, cells in self._cells.items() if _is_cued_by(pattern, headings)]
-        firsts = (bisect_left(row.starts, start) for cells in cued for start, _ in cells)
+        firsts = (bisect_left(row.starts, start) for cells in cued for start, _ in row.within(cells))
         return bits(firsts, len(row.words)) if cued and not pattern.exception else 0
 
     def _locate_concept(self, name: str) -> list[Range]:
         located = zip(self._texts.offsets, self._concepts.locate(name), strict=False)
         return [(offset + start, offset + end) for offset, places in located for start, end in places]
-
-    @cached_property
-    def _compounds(self) -> Compounds:
-        return Compounds(self._texts.row)
 
 
 @lru_cache(maxsize=4096)

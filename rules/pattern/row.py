@@ -3,9 +3,9 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from macgraph.rules.pattern.tokens import PARTICLES, TITLES, gaps_and_tokens, ke
 from macgraph.state.example import Range
 
 LONGEST_NAME = 8  # in tokens
+LONGEST_ROW = 250_000  # characters of one text. Their tokens take 40 times as many bytes.
 ANY = "any"  # for the search alone: it is not a kind that a pattern can name
 # No view holds a NUL, so nothing is found across it.
 BETWEEN_TEXTS = "\n\n\0\n\n"
@@ -24,6 +25,7 @@ BETWEEN_TEXTS = "\n\n\0\n\n"
 Stretch = tuple[int, int]  # its first token and its length
 
 _LONE_LINE_BREAK = re.compile(r"\n(?<!\n\n)(?!\n)")
+_PARAGRAPH_END = re.compile(r"(?<![:\s])\n\n")
 _PREFIXED_NAME = re.compile(r"(?:[ae]l-|[dl]['’]|mc|van-)[^\W\d]", re.IGNORECASE)
 _NAME_WORD = "name word"
 
@@ -53,7 +55,7 @@ class Row:
             for option in options:
                 self._words_of[option].append(number)
         self.locate_concept: Callable[[str], Iterable[Range]] = lambda name: ()
-        self.scan = Scan(text, {})
+        self.locate_identifier: Callable[[str], Iterable[Range]] = lambda kind: find_identifiers(kind, Scan(text, {}))
         self._masks: dict[str, int] = {}
         self._places: dict[str, Places] = {}
         self._identifiers: dict[str, dict[Stretch, list[Range]]] = {}
@@ -85,14 +87,14 @@ class Row:
         """The ranges of one kind of identifier, by the tokens that they lie in. One may start or end in a token."""
         if kind not in self._identifiers:
             found = self._identifiers[kind] = defaultdict(list)
-            for start, end in find_identifiers(kind, self.scan):
+            for start, end in self.within(self.locate_identifier(kind)):
                 found[self.stretch_around((start, end))].append((start, end))
         return self._identifiers[kind]
 
     @cached_property
     def new_lines(self) -> int:
         """The tokens that start a line which does not read as the rest of the line above, as in a signature."""
-        breaks = _LONE_LINE_BREAK.finditer(self.text)
+        breaks = _LONE_LINE_BREAK.finditer(self.text, self.starts[0], self.ends[-1])
         firsts = sorted({bisect_left(self.starts, found.end()) for found in breaks} - {len(self.words)})
         fresh: set[int] = set()
         for above, first in zip([0, *firsts], firsts, strict=False):
@@ -103,6 +105,10 @@ class Row:
             if opens or is_a_heading or (follows_a_run_on and all(map(str.istitle, line_above))):
                 fresh.add(first)
         return bits(fresh, len(self.words))
+
+    def within(self, places: Iterable[Range]) -> list[Range]:
+        first, last = self.starts[0], self.ends[-1]
+        return [place for place in places if first < place[1] and place[0] < last]
 
     def range_of(self, first: int, length: int) -> Range:
         return self.starts[first], self.ends[first + length - 1]
@@ -116,10 +122,8 @@ class Row:
             return self._find_names()
         if (is_concept := option.startswith("@")) or option in IDENTIFIERS:
             firsts: defaultdict[int, list[int]] = defaultdict(list)
-            located = (
-                map(self.stretch_around, self.locate_concept(option[1:])) if is_concept else self.identifiers(option)
-            )
-            for first, length in located:
+            named = self.within(self.locate_concept(option[1:])) if is_concept else ()
+            for first, length in map(self.stretch_around, named) if is_concept else self.identifiers(option):
                 firsts[length].append(first)
             found = {length: bits(each, len(self.words)) for length, each in firsts.items()}
             return union(found, {1: self.fitting([option])})
@@ -141,10 +145,10 @@ class Row:
         return found
 
 
-def row_of(text: str) -> Row:
-    pieces = gaps_and_tokens(text)
-    offsets = list(accumulate(map(len, pieces)))
-    return Row(text, [*map(str.strip, pieces[1::2]), ""], offsets[::2], [*offsets[1::2], len(text)])
+def row_of(text: str, start: int = 0, stop: int | None = None) -> Row:
+    pieces = gaps_and_tokens(text[start:stop])
+    offsets = list(accumulate(map(len, pieces), initial=start))
+    return Row(text, [*map(str.strip, pieces[1::2]), ""], offsets[1::2], [*offsets[2::2], offsets[-1]])
 
 
 class Texts:
@@ -157,6 +161,18 @@ class Texts:
     @cached_property
     def row(self) -> Row:
         return row_of(self.joined)
+
+    def iter_rows(self) -> Iterator[Row]:
+        """The row, or if a text is very long its parts in turn. They end at blank lines, which no pattern crosses."""
+        if all(end - start <= LONGEST_ROW for start, end in pairwise(self.offsets)):
+            yield self.row
+            return
+        start = 0
+        while start < len(self.joined):
+            stop = (
+                found.end() if (found := _PARAGRAPH_END.search(self.joined, start + LONGEST_ROW)) else len(self.joined)
+            )
+            yield row_of(self.joined, start, start := stop)
 
     @cached_property
     def firsts(self) -> list[int]:

@@ -158,3 +158,12 @@ def test_matching_agrees_with_a_regular_expression_over_one_character_tokens(pat
         (first, first + length) for first, length in stretches(match_pattern(row_of(" ".join(letters)), pattern))
     } == longest
     assert parse_pattern(str(pattern)) == pattern
+
+
+def test_a_long_text_gets_the_same_marks_part_by_part(monkeypatch):
+    text = "\n\n".join(f"Ms Ann Roe{'e' * n} has room {100 + n}.\nWrite to guest-{n}@example.org" for n in range(20))
+    patterns = ["title name", '"room" [3-digit]', "email", '!"room" [number]']
+    whole = marked(text, *patterns)
+    monkeypatch.setattr("macgraph.rules.pattern.row.LONGEST_ROW", 100)
+    assert marked(text, *patterns) == whole
+    assert len(whole) >= 60
