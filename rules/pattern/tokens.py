@@ -1,6 +1,7 @@
 """Cut a text into tokens, and say what kinds each token is of."""
 
 import unicodedata
+from functools import lru_cache
 
 import regex
 
@@ -42,6 +43,7 @@ TITLES = frozenset(_TITLES.split())
 _PARTICLES = "van von der den de del della di da das dos du la le el al bin bint ibn ben ten ter zu"
 PARTICLES = frozenset(_PARTICLES.split())
 _LOOKALIKES = str.maketrans("’‘“”‐‑–", "''\"\"---")
+_TO_SHAPE = str.maketrans("012345678", "9" * 9)  # codes seldom repeat, but their shapes do
 _STARTS_A_LINK = regex.compile(_LINK_START)
 _NUMBER = regex.compile(r"\d++(?:[.,]\d++)*+")
 _LETTERS, _DIGITS = regex.compile(r"[\p{L}\p{M}]+"), regex.compile(r"\p{N}+")
@@ -106,10 +108,15 @@ def kinds_of(token: str) -> tuple[str, ...]:
     if token.partition("@")[2][:1].isalpha():
         return ("email",)
     if _DIGITS.search(token):
-        form = _DIGITS.sub("9", _LETTERS.sub("a", key_of(token)))
-        broad = "number" if _NUMBER.fullmatch(token) else "code"
-        return (f"<{form}>", broad) if len(form) <= LONGEST_FORM else (broad,)
+        return _code_kinds(token.translate(_TO_SHAPE))
     return ("initials",) if token.endswith(".") else (*_word_kinds(token), "word")
+
+
+@lru_cache(maxsize=4096)
+def _code_kinds(shape: str) -> tuple[str, ...]:
+    form = _DIGITS.sub("9", _LETTERS.sub("a", key_of(shape)))
+    broad = "number" if _NUMBER.fullmatch(shape) else "code"
+    return (f"<{form}>", broad) if len(form) <= LONGEST_FORM else (broad,)
 
 
 def _word_kinds(token: str) -> list[str]:

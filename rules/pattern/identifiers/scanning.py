@@ -77,7 +77,7 @@ class Scan:
 
 def find_occurrences(text: str, *words: str) -> Iterator[int]:
     for word in words:
-        at = text.find(word)
+        at = text.find(word) if word[-1] in text else -1  # one character is far quicker to seek
         while at >= 0:
             yield at
             at = text.find(word, at + len(word))
