@@ -77,12 +77,12 @@ class View:
             min(stop, last.start + end - last.source_start) if last.is_verbatim else stop,
         )
 
-    def markup_within(self, start: int, end: int) -> str:
+    def markup_within(self, start: int, end: int, with_breaks: bool = True) -> str:
         """The colour codes, joined line breaks and tags inside a range of the source, without their attributes."""
         if self.is_plain:
             return ""
         inside = self._markup[bisect_left(self._markup, (start,)) : bisect_left(self._markup, (end,))]
-        return "".join(bare for _, stop, bare in inside if stop <= end)
+        return "".join(bare for _, stop, bare in inside if stop <= end and (with_breaks or bare.strip("> \t\r\n")))
 
     @cached_property
     def _body_pieces(self) -> tuple[list[_Piece], list[int], list[int]]:

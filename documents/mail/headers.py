@@ -28,14 +28,14 @@ _WORD = r"=\?[^\s?]++\?\w\?[^\s?]*+\?="
 # One address at a time, since the standard parser gives up on a whole list for one fault, such as a semicolon.
 _MAILBOX = re.compile(
     rf"""(?![\s,;:])(?:
-      (?P<name>(?:{_WORD}|"(?:[^"\\]|\\.){{0,300}}+"|[^<>,;:"]){{0,300}}+|(?:{_WORD}|[^<>;:"@]){{1,300}}+)
-      <(?P<angled>[^<>]{{1,300}}+)>
-    | (?P<bare>(?:"[^"]{{1,300}}+"|(?!{_WORD})[^\s<>,;:"@]{{1,300}}+)@[^\s<>,;]++)
-      (?:\s*\((?P<comment>[^)]{{0,300}}+)\))?
+      (?: (?P<name>(?:{_WORD}|"(?:[^"\\]|\\.){{0,300}}+"|[^<>,;:"]){{0,300}}+|(?:{_WORD}|[^<>;:"@]){{1,300}}+)
+          <(?P<angled>[^<>]{{1,300}}+)>
+        | (?P<bare>(?:"[^"]{{1,300}}+"|(?!{_WORD})[^\s<>,;:"@]{{1,300}}+)@[^\s<>,;(]++)
+      )(?:\s*\((?P<comment>[^)]{{0,300}}+)\))?
     | (?:{_WORD}|"[^"]{{0,300}}+"|[^,;:])++(?P<group>(?=:))?)""",
     re.VERBOSE,
 )
-_ID = re.compile(r"<([^<>]++)>|\S+")
+_ID = re.compile(r"<([^<>]++)>|\([^()]*+\)|\S+")
 _STRAY_BREAK = re.compile(r"[\r\n\v\f\x1c-\x1e]++(?![ \t])")
 _REGISTRY = HeaderRegistry()
 # A strict parser drops what it finds malformed, such as a stand-in, so only MIME's own headers are parsed.
@@ -63,12 +63,10 @@ def read_headers(part: MIMEPart, document: Document, is_body: bool) -> Callable[
 def _read_header(name: str, raw: str, document: Document, is_body: bool) -> Callable[[MIMEPart], None]:
     is_body, plain, raw = is_body and name.lower() in _SHOWN, name.lower(), _STRAY_BREAK.sub(" ", raw)
     parts: list[Piece | str] = [f"{name}: " * is_body]
-    if _ADDRESSES.fullmatch(plain) or (
-        plain.endswith(("-to", "-from", "-cc", "-sender")) and plain not in _IDS and "<" in raw
-    ):
-        write = _read_each(_MAILBOX, raw, lambda found: _read_mailbox(found, parts, document))
-    elif plain in _IDS:
+    if plain in _IDS:
         write = _read_each(_ID, raw, lambda found: _read_id(found, parts))
+    elif _ADDRESSES.fullmatch(plain) or (plain.endswith(("-to", "-from", "-cc", "-sender")) and "<" in raw):
+        write = _read_each(_MAILBOX, raw, lambda found: _read_mailbox(found, parts, document))
     else:
         is_date, text = plain in ("date", "resent-date"), decode_header(raw)
         parts.append(value := Piece(text[len(_NEVER) + 2 : -1] if text.startswith(f"{_NEVER} (") else text))
@@ -89,7 +87,8 @@ def _read_mailbox(found: re.Match[str], parts: list[Piece | str], document: Docu
         parts.append(name := Piece(decode_header(unquote(found[0].strip()))))
         is_group = found["group"] is not None
         return _keep_or(found[0], [name], lambda: f"{_format_name(name)} " if is_group else _format_address(name))
-    name = Piece(decode_header(unquote((found["name"] or found["comment"] or "").strip())))
+    names = (unquote(each.strip()) for each in (found["name"], found["comment"]) if each)
+    name = Piece(decode_header(" ".join(names)))
     address = Piece(decode_header(unquote(written.removesuffix(_NOWHERE))))
     parts += name, " <" if name.text else "<", address, ">"
     document.owners.append((name, address))
@@ -103,7 +102,8 @@ def _read_id(found: re.Match[str], parts: list[Piece | str]) -> Write:
 
     def write() -> str:
         is_valid = own.new.isascii() and _VALID_ADDRESS.fullmatch(own.new)
-        return f"<{own.new if is_valid else parse.quote(own.new).replace('.', '%2E') + _NOWHERE}>"
+        written = own.new if is_valid else parse.quote(own.new).replace(".", "%2E") + _NOWHERE
+        return f"({' '.join(own.new.strip('()').split())})" if found[0][0] == "(" else f"<{written}>"
 
     return _keep_or(found[0], [own], write)
 

@@ -19,7 +19,7 @@ KEY_VARIABLE = "MACGRAPH_PSEUDONYM_KEY"
 SHORTEST_KEY = 16
 PSEUDONYM_DIGITS = 12  # among a million distinct values, the chance that any two share a pseudonym is 0.2%
 
-_NOT_A_LINE_BREAK = re.compile(r"[^\r\n]")
+_CHARACTER = re.compile(r"([\r\n][ \t>]*)|.")  # a line break keeps its indent and quote marks
 
 
 def placeholder(phrase: str, label: str) -> str:
@@ -27,7 +27,7 @@ def placeholder(phrase: str, label: str) -> str:
 
 
 def mask(phrase: str, label: str) -> str:
-    return _NOT_A_LINE_BREAK.sub("*", phrase)
+    return _CHARACTER.sub(lambda found: found[1] or "*", phrase)
 
 
 def pseudonym(key: bytes, phrase: str, label: str) -> str:

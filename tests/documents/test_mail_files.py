@@ -46,6 +46,8 @@ def test_addresses_stay_addresses_and_a_name_goes_with_its_address(redact_file):
         'To: "Olav Berg (ob@example.org)" <ob@example.org>',
         "Disposition-Notification-To: Olav Berg <ob@example.org>",
         "To: Siri <sd@example.org>; Olav Berg <ob@example.org>",
+        "Cc: <ob@example.org> (Olav Berg)",
+        "Cc: Berg, Olav <ob@example.org>",
         "Cc: ob@example.org (Olav Berg), undisclosed-recipients:;",
     ],
 )

@@ -68,6 +68,7 @@ def test_neighbours_stay_apart(text):
 
 def test_a_joined_break_stays_in_the_output():
     assert RULES.redact("> Call (415)\r\n> 555-2671 now.") == "> Call [REDACTED]\r\n>  now."
+    assert RULES.redact("> Call (415)\r\n> 555-2671 now.", style="mask") == "> Call *****\r\n> ******** now."
 
 
 def test_quote_marks_do_not_part_words():
