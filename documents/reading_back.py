@@ -94,7 +94,7 @@ def _read_pdf(content: bytes) -> Found:
     import pypdfium2 as pdfium
 
     from macgraph.documents.pdf.file import PDFIUM_LOCK
-    from macgraph.documents.pdf.ocr import recognise_words
+    from macgraph.documents.pdf.ocr import recognise_glyphs
 
     with PDFIUM_LOCK, pdfium.PdfDocument(content) as document:
         texts = [page.get_textpage().get_text_bounded() for page in document]
@@ -102,7 +102,7 @@ def _read_pdf(content: bytes) -> Found:
             if any(
                 "DCTDecode" in picture.get_filters() for picture in page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE])
             ):
-                texts.append("".join(word.gap + word.text for word in recognise_words(page.render(200 / 72).to_pil())))
+                texts.append("".join(word.gap + word.text for word in recognise_glyphs(page.render(200 / 72).to_pil())))
     yield from ((text, False) for text in texts)
     with pikepdf.open(io.BytesIO(content)) as file:
         waiting = [("", each) for each in file.objects]

@@ -1,14 +1,22 @@
 """Word, Excel, PDF and mail files that the tests make for themselves."""
 
 import io
+import os
 import re
+import shutil
 import subprocess
 import zipfile
 from email.message import EmailMessage
 
 import openpyxl
 import pikepdf
+import pytest
 from PIL import Image, ImageDraw, ImageFont
+
+needs_pdf_tools = pytest.mark.skipif(
+    not (shutil.which("pdftotext") and shutil.which("tesseract")) and not os.environ.get("MACGRAPH_TESTS_SKIP_NOTHING"),
+    reason="Poppler or Tesseract is not installed",
+)
 
 PEOPLE = ["Mark people. Pattern: `title name`", "Mark e-mail addresses. Pattern: `email`"]
 _RELATIONSHIP = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"

@@ -12,8 +12,10 @@ from pikepdf import AttachedFileSpec, Dictionary, Name, OutlineItem, Pdf
 
 from macgraph.documents import limits
 from macgraph.documents.document import Document, Piece, Save, UnreadableError
+from macgraph.documents.pdf.glyphs import Box, enclose
 from macgraph.documents.pdf.page import Page
 from macgraph.documents.pdf.painting import add_painted_page
+from macgraph.documents.pdf.segments import Tables, add_page
 from macgraph.documents.records.fields import pick_unused_name
 from macgraph.documents.registry import attach
 
@@ -21,6 +23,8 @@ Add = Callable[[Pdf], None]  # puts something into the new file
 
 PDFIUM_LOCK = threading.RLock()  # the library allows one call at a time, whatever the file
 _PROPERTIES = ("/Title", "/Subject", "/Keywords", "/Author")
+_DO = pikepdf.Operator("Do")
+_INVISIBLE, _HIDDEN = 1, 2 | 32  # flags of an annotation
 
 
 def read_pdf(content: bytes, document: Document) -> Save:
@@ -34,24 +38,26 @@ def read_pdf(content: bytes, document: Document) -> Save:
         raise UnreadableError(f"it has over {limits.MOST_PAGES:,} pages; split it")
     if "/XFA" in source.Root.get("/AcroForm", {}) and source.Root.get("/NeedsRendering"):
         raise UnreadableError("it is a dynamic XFA form; print it to a new PDF")
+    covers = [list(_prepare_annotations(page)) for page in source.pages]
     with PDFIUM_LOCK:
         rendered = pdfium.PdfDocument(_normalise(source, document))
         rendered.init_forms()
-        pages = [Page(rendered, number, document.left_out) for number in range(len(rendered))]
+        units = [float(page.obj.get("/UserUnit", 1)) for page in source.pages]
+        pages = [Page(rendered, at, units[at], covers[at], document.left_out) for at in range(len(rendered))]
         outline = _read_outline(rendered, document)
-    if any(page.is_scan for page in pages) and not any(page.readings[-1].text.strip() for page in pages):
+    is_legible = any(glyph.shows for page in pages for glyph in (*page.glyphs, *page.scanned))
+    if any(page.is_scan for page in pages) and not is_legible:
         raise UnreadableError("it has only pictures, with no legible text")
-    pieces = [
-        [document.add_text(each.text, is_body=each is page.readings[-1]) for each in page.readings] for page in pages
-    ]
+    tables: Tables = []
+    words = [add_page(document, page, tables) for page in pages]
     additions = [outline, *_read_properties(source, document), *_read_attachments(source, document)]
     for number, page in enumerate(pages):
         additions += _read_annotations(source.pages[number], page, number, document)
 
     def save() -> bytes:
         with PDFIUM_LOCK, pikepdf.new() as pdf:
-            for page, own in zip(pages, pieces, strict=True):
-                add_painted_page(pdf, page, [piece.replacements for piece in own])
+            for page, own in zip(pages, words, strict=True):
+                add_painted_page(pdf, page, own)
             for add in additions:
                 add(pdf)
             pdf.save(written := io.BytesIO(), deterministic_id=True)
@@ -60,14 +66,54 @@ def read_pdf(content: bytes, document: Document) -> Save:
     return save
 
 
+def _list_annotations(page: pikepdf.Page) -> list[Dictionary]:
+    return [each for each in page.obj.get("/Annots") or () if isinstance(each, Dictionary)]
+
+
+def _prepare_annotations(page: pikepdf.Page) -> Iterator[Box]:
+    """Make them flatten as a viewer shows them. Yields the redaction marks, and the covers that pdfium cannot draw."""
+    for each in _list_annotations(page):
+        kind, flags, look = each.get("/Subtype"), int(each.get("/F", 0)), each.get("/AP", Dictionary()).get("/N")
+        each.F = flags & ~_INVISIBLE | 2 * bool(flags & _HIDDEN)
+        if "/OC" in each and isinstance(look, pikepdf.Stream):
+            look.OC = each.OC
+        fill = {"/Polygon": "/IC", "/FreeText": "/C"}.get(str(kind), "/None")
+        is_thick = kind in ("/Line", "/PolyLine") and each.get("/BS", Dictionary()).get("/W", 1) > 3
+        is_dark = kind == "/Highlight" and max(map(float, each.get("/C", ())), default=1) < 0.2
+        is_a_cover = is_thick or is_dark or len(each.get(fill, ()))
+        if kind == "/Redact" or (is_a_cover and look is None and not flags & _HIDDEN):
+            numbers = [float(number) for number in each.get("/QuadPoints") or each.Rect]
+            corners = [(x, y, x, y) for x, y in zip(numbers[::2], numbers[1::2], strict=False)]
+            yield from (enclose(corners[at : at + 4]) for at in range(0, len(corners), 4))
+
+
 def _normalise(source: Pdf, document: Document) -> bytes:
-    """The file with inherited page sizes spelled out, for flattening, and no text or picture in a fill pattern."""
-    for tile in (each for each in source.objects if isinstance(each, pikepdf.Stream) and each.get("/PatternType") == 1):
-        if any(key in tile.get("/Resources", {}) for key in ("/XObject", "/Font")):  # drawn, but never listed
-            tile.write(b"")
-            document.left_out["background pattern(s)"] += 1
+    """The file with inherited page sizes spelled out, for flattening, and no text in a fill pattern or a mask."""
+    holder: Any
+    for holder in (each for each in source.objects if isinstance(each, pikepdf.Stream | Dictionary)):
+        if holder.get("/PatternType") == 1:
+            document.left_out["background pattern(s)"] += _wipe(holder, is_mask=False)
+        for state in holder.get("/Resources", {}).get("/ExtGState", {}).values():
+            if isinstance(mask := state and state.get("/SMask"), Dictionary) and "/G" in mask:
+                document.left_out["background pattern(s)"] += _wipe(mask.G, is_mask=True)
     source.save(saved := io.BytesIO(), fix_metadata_version=False, compress_streams=False)
     return saved.getvalue()
+
+
+def _wipe(stream: Any, is_mask: bool) -> bool:
+    """pdfium draws this but does not list what is in it. An opaque picture may be a cover, so it turns grey."""
+    kept, changed = [], False
+    for step in pikepdf.parse_content_stream(stream):
+        inner = stream.get("/Resources", {}).get("/XObject", {}).get(step.operands[0]) if step.operator == _DO else None
+        if inner is not None and inner.get("/Subtype") == "/Form":
+            changed |= _wipe(inner, is_mask)
+        elif str(step.operator) in ("Tj", "TJ", "'", '"') or (inner is not None and not is_mask):
+            kept.append(b"q 0.85 g 0 0 1 1 re f Q" * (inner is not None and "/SMask" not in inner))
+            changed = True
+            continue
+        kept.append(pikepdf.unparse_content_stream([step]))
+    stream.write(b"\n".join(kept))
+    return changed
 
 
 def _read_outline(rendered: Any, document: Document) -> Add:
@@ -116,15 +162,19 @@ def _read_attachment(name: str, content: bytes, document: Document) -> Iterator[
 
 
 def _read_annotations(source: pikepdf.Page, page: Page, number: int, document: Document) -> Iterator[Add]:
-    for annotation in (each for each in source.obj.get("/Annots", ()) if isinstance(each, Dictionary)):
+    for annotation in _list_annotations(source):
         kind = annotation.get("/Subtype")
         if kind == "/Widget":  # the page shows its value, and its name says what that is
             field = annotation if "/V" in annotation else annotation.get("/Parent", Dictionary())
             if isinstance(value := field.get("/V"), pikepdf.String):
-                document.add_text(str(value), [str(field.get("/T", ""))])
+                document.add_text(str(value), [str(field[key]) for key in ("/TU", "/T") if key in field])
         elif kind == "/FileAttachment" and isinstance(file := annotation.get("/FS"), Dictionary) and "/EF" in file:
             yield from _read_attachment(str(file.get("/UF", file.get("/F"))), file.EF.F.read_bytes(), document)
-        if kind not in ("/Widget", "/Popup") and "/Rect" in annotation:
+        if kind != "/Widget" and "/T" in annotation:
+            document.add_author(str(annotation.T))
+        is_drawn = kind == "/FreeText" and "/AP" in annotation  # then its text is on the page, or is covered
+        is_hidden = int(annotation.F) & _HIDDEN or "/OC" in annotation
+        if kind not in ("/Widget", "/Popup", "/Redact") and "/Rect" in annotation and not (is_drawn or is_hidden):
             yield _read_note_or_link(annotation, page, number, document)
 
 
@@ -134,12 +184,14 @@ def _read_note_or_link(annotation: Dictionary, page: Page, number: int, document
     note = document.add_text(
         str(annotation.get("/Contents", "")) * (annotation.get("/Subtype") != "/Link"), is_body=True
     )
+    unseen = (glyph.outline for glyph in page.glyphs if not glyph.shows)
+    is_covered = any(left < (a + c) / 2 < right and top < (b + d) / 2 < bottom for a, b, c, d in unseen)
 
     def add(pdf: Pdf) -> None:
         if note.text.strip():
             place = [right, page.height - top, right + 14, page.height - top + 14]
             new = Dictionary(Subtype=Name.Text, Rect=place, Contents=note.new)
-        elif address.text and not address.replacements:
+        elif address.text and not address.replacements and not is_covered:
             place = [left, page.height - bottom, right, page.height - top]
             new = Dictionary(
                 Subtype=Name.Link, Rect=place, Border=[0, 0, 0], A=Dictionary(S=Name.URI, URI=address.text)

@@ -5,40 +5,58 @@ import io
 import os
 import shutil
 import subprocess
-from typing import NamedTuple
+from collections.abc import Iterator
+from itertools import groupby
 
-from PIL.Image import Image
+from PIL import Image
 
 from macgraph.documents.document import UnreadableError
+from macgraph.documents.field_names import read_label
+from macgraph.documents.pdf.glyphs import Glyph, enclose, turn
 
 LANGUAGES_VARIABLE = "MACGRAPH_OCR_LANGUAGES"
 MOST_SECONDS = 300
+LEAST_CONFIDENCE, LINE_CONFIDENCE = 40, 62  # out of 100
+CLEAR_SHARE = 0.7  # of the characters on a page that is the right way up
 
 
-class Word(NamedTuple):
-    text: str
-    box: tuple[int, int, int, int]  # left, top, right and bottom, in pixels
-    confidence: float  # from 0 to 100
-    gap: str  # the white space before it
+def recognise_glyphs(picture: Image.Image, scale: float = 1) -> list[Glyph]:
+    """One for each word, whichever way up the page is. The rules may miss a misread value, so it does not show."""
+    tried = []
+    for angle in (0, 180, 90, 270):
+        words = list(_read_words(picture.convert("L").rotate(angle, expand=True), angle, scale))
+        tried.append((sum(len(word.text) for word in words if word.shows), words))
+        if tried[-1][0] >= CLEAR_SHARE * sum(len(word.text) for word in words):
+            break
+    return max(tried, key=lambda each: each[0])[1]
 
 
-def recognise_words(picture: Image) -> list[Word]:
+def _read_words(picture: Image.Image, angle: int, scale: float) -> Iterator[Glyph]:
+    size = picture.width / scale, picture.height / scale
+    for _, found in groupby(_run_tesseract(picture), lambda row: (row["block_num"], row["par_num"], row["line_num"])):
+        rows = [row for row in found if row["text"].strip()]
+        # Digits look right upside down too, so a word is trusted only as far as its line is.
+        is_clear = sum(float(row["conf"]) - LINE_CONFIDENCE for row in rows) >= 0
+        sides = [[int(row[name]) / scale for name in ("left", "top", "width", "height")] for row in rows]
+        boxes = [(left, top, left + width, top + height) for left, top, width, height in sides]
+        for row, box in zip(rows, boxes, strict=True):
+            text, (_, top, _, bottom) = row["text"].strip(), enclose(boxes)
+            is_sideways = len(text) > 2 and box[3] - box[1] > box[2] - box[0]
+            is_sure = is_clear and float(row["conf"]) >= LEAST_CONFIDENCE
+            # Tesseract doubts a label that touches its value, though it has read it well.
+            is_label = text.rstrip(":.").isalpha() and (label := read_label(text)) and label.is_name
+            loose, tight = (turn(each, angle, *size) for each in ((box[0], top, box[2], bottom), box))
+            yield Glyph(text, loose, tight, angle, " ", shows=bool(is_sure or is_label) and not is_sideways)
+
+
+def _run_tesseract(picture: Image.Image) -> Iterator[dict[str, str]]:
     if not (program := shutil.which("tesseract")):
         raise UnreadableError("it has a scanned page, which needs Tesseract; install that")
-    picture.convert("L").save(given := io.BytesIO(), "PPM")
+    picture.save(given := io.BytesIO(), "PPM")
     languages = os.environ.get(LANGUAGES_VARIABLE, "eng")
     command = [program, "stdin", "stdout", "-l", languages, "--psm", "3", "tsv"]
     one_thread = os.environ | {"OMP_THREAD_LIMIT": "1"}  # more are slower, by its own manual
     done = subprocess.run(command, input=given.getvalue(), capture_output=True, env=one_thread, timeout=MOST_SECONDS)
     if done.returncode:
         raise UnreadableError(f'Tesseract failed on a scanned page; check that it has the languages "{languages}"')
-    words: list[Word] = []
-    last = ["", "", ""]
-    for row in csv.DictReader(io.StringIO(done.stdout.decode()), delimiter="\t", quoting=csv.QUOTE_NONE):
-        if (row["text"] or "").strip():
-            left, top, width, height = (int(row[name]) for name in ("left", "top", "width", "height"))
-            line = [row["block_num"], row["par_num"], row["line_num"]]
-            gap = "" if not words else " " if line == last else "\n" if line[:2] == last[:2] else "\n\n"
-            words.append(Word(row["text"].strip(), (left, top, left + width, top + height), float(row["conf"]), gap))
-            last = line
-    return words
+    return csv.DictReader(io.StringIO(done.stdout.decode()), restval="", delimiter="\t", quoting=csv.QUOTE_NONE)

@@ -2,81 +2,65 @@
 
 import io
 import zlib
-from collections.abc import Iterator, Sequence
-from itertools import groupby
 
 from pikepdf import Array, Dictionary, Name, Pdf
 from PIL import Image, ImageChops, ImageDraw, ImageFont
 
-from macgraph.documents.document import Replacement
-from macgraph.documents.pdf.page import NOWHERE, Box, Characters, Page
+from macgraph.documents.pdf.glyphs import Box, Glyph, enclose
+from macgraph.documents.pdf.layout import Word
+from macgraph.documents.pdf.page import Page
 
 FONT_CHARACTERS = 255
 
 
-def add_painted_page(pdf: Pdf, page: Page, replacements: Sequence[Sequence[Replacement]]) -> None:
-    """`replacements` are those of each of the page's readings."""
-    picture, ink = page.draw()
-    painted = [
-        (box, "" if at else new, reading.boxes[start:end])
-        for reading, own in zip(page.readings, replacements, strict=True)
-        for start, end, new in own
-        for at, box in enumerate(_join_lines(reading, start, end))
-    ]
-    for box, new, _ in painted:
-        _paint(picture, page.to_pixels(box, 2), new)
-    layer = list(_list_characters(page.readings[-1], painted, page, ink))
-    added = pdf.add_blank_page(page_size=(min(max(page.width, 3), 14400), min(max(page.height, 3), 14400)))
-    fonts, text = _write_layer(pdf, layer, page.readings[-1].angles, page.height)
+def add_painted_page(pdf: Pdf, page: Page, words: list[Word]) -> None:
+    picture, layer = page.draw(), []
+    for new, glyphs in _list_runs(page, words):
+        if new is None:
+            layer += [(glyph.text, glyph.box, glyph.angle) for glyph in glyphs]
+            continue
+        for at, box in enumerate(_join_lines(glyphs)):
+            _paint(picture, page.to_pixels(box, 2), "" if at else new)
+            layer.append(("" if at else new, box, glyphs[0].angle))
+    added = pdf.add_blank_page(page_size=(max(page.width, 3), max(page.height, 3)))
+    fonts, text = _write_layer(pdf, layer, page.height)
     added.Resources = Dictionary(XObject=Dictionary(Page=_embed(pdf, picture, page.is_scan)), Font=fonts)
     added.Contents = pdf.make_stream(f"q {page.width:.2f} 0 0 {page.height:.2f} 0 0 cm /Page Do Q\n{text}".encode())
 
 
-def _list_characters(
-    reading: Characters, painted: list[tuple[Box, str, list[Box]]], page: Page, ink: Image.Image
-) -> Iterator[tuple[str, Box]]:
-    """The stand-ins, and the characters that stay: none that is under a box, whether of now or of earlier."""
-    stand_ins = {next(each for each in own if each != NOWHERE): (new, box) for box, new, own in painted if new}
-    gone = {each for *_, own in painted for each in own}
-    pairs = zip(reading.text, reading.boxes, strict=True)
-    for box, sharing in groupby(pairs, key=lambda pair: pair[1]):  # a ligature, or a word of a scan
-        if box in stand_ins:
-            yield from _spread(*stand_ins.pop(box))
-        # On a scan, Tesseract may have misread a phrase that was marked in the page's own text.
-        elif page.is_scan and any(_overlap(box, other) for other, *_ in painted):
-            continue
-        elif box != NOWHERE and box not in gone and _shows(ink, page.to_pixels(box)):
-            yield from _spread("".join(char for char, _ in sharing), box)
+def _list_runs(page: Page, words: list[Word]) -> list[tuple[str | None, list[Glyph]]]:
+    """The glyphs that show, in runs: those that stay, and those that go, with their stand-in."""
+    marks: dict[Glyph, str] = {}
+    for word in (word for word in words if word.replacements):
+        glyphs = [glyph for glyph in word.glyphs for _ in glyph.text]
+        for start, end, new in sorted(word.replacements, key=lambda each: (each[0], not each[2], -each[1])):
+            for at in range(start, end):
+                marks.setdefault(glyphs[at], "" if at > start else new)
+    # Tesseract may have misread a phrase that was marked in the invisible text that a scan came with.
+    unseen = [glyph.box for glyph in marks if glyph.owner and not glyph.shows]
+    marks = {word: "" for word in page.scanned if any(_overlap(word.outline, box) for box in unseen)} | marks
+    runs: list[tuple[str | None, list[Glyph]]] = []
+    for glyph in (glyph for word in words for glyph in word.glyphs):
+        if glyph.shows or (glyph in marks and not glyph.owner):
+            if not runs or marks.get(glyph) or (glyph in marks) == (runs[-1][0] is None):
+                runs.append((marks.get(glyph), []))
+            runs[-1][1].append(glyph)
+    return runs
 
 
 def _overlap(one: Box, other: Box) -> bool:
     return min(one[2], other[2]) - max(one[0], other[0]) > 1 and min(one[3], other[3]) - max(one[1], other[1]) > 2
 
 
-def _shows(ink: Image.Image, box: tuple[int, int, int, int]) -> bool:
-    left, top, right, bottom = box
-    margin = (bottom - top) // 5  # the tips of letters may stick out from under a cover
-    return ink.crop((left, top + margin, right, bottom - margin)).getbbox() is not None
-
-
-def _spread(text: str, box: Box) -> list[tuple[str, Box]]:
-    left, top, right, bottom = box
-    step = (right - left) / max(1, len(text))
-    return [(char, (left + at * step, top, left + (at + 1) * step, bottom)) for at, char in enumerate(text)]
-
-
-def _join_lines(reading: Characters, start: int, end: int) -> list[Box]:
+def _join_lines(glyphs: list[Glyph]) -> list[Box]:
     """Slanted text is left in characters: one box around a watermark would hide the page."""
-    boxes = reading.boxes[start:end]
-    if any(box in reading.angles for box in boxes if box != NOWHERE):
-        return [box for box in dict.fromkeys(boxes) if box != NOWHERE]
     lines: list[Box] = []
-    for left, top, right, bottom in (box for box in boxes if box != NOWHERE):
-        last = lines[-1] if lines else NOWHERE
-        if last[1] < (top + bottom) / 2 < last[3] and max(left - last[2], last[0] - right) < 2 * (bottom - top):
-            lines[-1] = min(left, last[0]), min(top, last[1]), max(right, last[2]), max(bottom, last[3])
-        else:
-            lines.append((left, top, right, bottom))
+    for glyph in glyphs:
+        left, top, right, bottom = box = enclose([glyph.box, glyph.outline]) if glyph.owner else glyph.outline
+        is_level = lines and glyph.angle % 180 == 0 and lines[-1][1] < (top + bottom) / 2 < lines[-1][3]
+        if is_level and max(left - lines[-1][2], lines[-1][0] - right) < 2 * (bottom - top):
+            box = enclose([lines.pop(), box])
+        lines.append(box)
     return lines
 
 
@@ -105,28 +89,28 @@ def _embed(pdf: Pdf, picture: Image.Image, is_scan: bool) -> object:
     )
 
 
-def _write_layer(
-    pdf: Pdf, characters: list[tuple[str, Box]], angles: dict[Box, int], height: float
-) -> tuple[Dictionary, str]:
-    used = list(dict.fromkeys(char for char, _ in characters))
+def _write_layer(pdf: Pdf, texts: list[tuple[str, Box, int]], height: float) -> tuple[Dictionary, str]:
+    used = list(dict.fromkeys(char for text, *_ in texts for char in text))
     codes = {char: divmod(at, FONT_CHARACTERS) for at, char in enumerate(used)}
     groups = (used[at : at + FONT_CHARACTERS] for at in range(0, len(used), FONT_CHARACTERS))
     fonts = Dictionary({f"/F{number}": _build_blank_font(pdf, group) for number, group in enumerate(groups)})
     shown = (
-        f"/F{codes[char][0]} 1 Tf {_place(box, angles.get(box, 0), height)} Tm <{codes[char][1] + 1:02x}> Tj"
-        for char, box in characters
+        f"{_place(box, angle, len(text), height)} Tm "
+        + " ".join(f"/F{codes[char][0]} 1 Tf <{codes[char][1] + 1:02x}> Tj" for char in text)
+        for text, box, angle in texts
+        if text
     )
     return fonts, "\n".join(["BT 3 Tr", *shown, "ET"])
 
 
-def _place(box: Box, angle: int, page_height: float) -> str:
-    """The text matrix that fits a character, half an em wide and a fifth below its baseline, into a box."""
+def _place(box: Box, angle: int, count: int, page_height: float) -> str:
+    """The text matrix that fits characters, each half an em wide and a fifth below its baseline, into a box."""
     left, bottom, width, height = box[0], page_height - box[3], max(box[2] - box[0], 0.01), max(box[3] - box[1], 0.01)
     matrix = (
-        (2 * width, 0, 0, height, left, bottom + 0.2 * height),
-        (0, -2 * height, width, 0, left + 0.2 * width, bottom + height),
-        (-2 * width, 0, 0, -height, left + width, bottom + 0.8 * height),
-        (0, 2 * height, -width, 0, left + 0.8 * width, bottom),
+        (2 * width / count, 0, 0, height, left, bottom + 0.2 * height),
+        (0, -2 * height / count, width, 0, left + 0.2 * width, bottom + height),
+        (-2 * width / count, 0, 0, -height, left + width, bottom + 0.8 * height),
+        (0, 2 * height / count, -width, 0, left + 0.8 * width, bottom),
     )[round(angle / 90) % 4]
     return " ".join(f"{number:.2f}" for number in matrix)
 

@@ -1,20 +1,15 @@
-import os
-import shutil
 import subprocess
 
 import pikepdf
 import pytest
-from made_files import extract_text, pdf, read_pixels, saved, with_picture
+from made_files import extract_text, needs_pdf_tools, pdf, read_pixels, saved, with_picture
 from pikepdf import Dictionary, Name, OutlineItem
 
 import macgraph
 from macgraph.documents.pdf import ocr
 from macgraph.documents.pdf import painting as pdf_painting
 
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("pdftotext") and shutil.which("tesseract")) and not os.environ.get("MACGRAPH_TESTS_SKIP_NOTHING"),
-    reason="Poppler or Tesseract is not installed",
-)
+pytestmark = needs_pdf_tools
 
 LINES = ("Ms Ottilie Vance stayed two nights.", "The bill went to Vance today.")
 SCAN = "q 400 0 0 200 0 0 cm /Picture Do Q"

@@ -1,0 +1,142 @@
+"""A page's glyphs as words, lines, paragraphs and cells, by where they stand and not by the order they are drawn in."""
+
+import cmath
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby, islice, pairwise
+from statistics import median
+
+from macgraph.documents.document import Piece
+from macgraph.documents.field_names import read_label
+from macgraph.documents.pdf.glyphs import Glyph, enclose
+
+# Distances are in heights of a line.
+SPACE, CELL_GAP, COMB_GAP, WORD_GAP = 0.12, 0.8, 3, 1.5
+_COMB = re.compile(r"2?1(?:2?1){3,}2?")  # the lengths of words, where two wide letters may touch
+_BULLET, _LEADER = re.compile(r"[•·▪●◦*]|\d{1,2}[.)]"), re.compile(r"[._…]{4}$")
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+
+
+class Word(Piece):
+    """Its sides are measured as if its line ran from left to right."""
+
+    def __init__(self, glyphs: list[Glyph], order: int) -> None:
+        super().__init__("".join(glyph.text for glyph in glyphs))
+        self.glyphs, self.order, self.shows, self.gap = glyphs, order, glyphs[0].shows, glyphs[0].gap
+        self.is_right_to_left = bool(_RIGHT_TO_LEFT.search(self.text))
+        angle, (left, top, right, bottom) = glyphs[0].angle, enclose([glyph.box for glyph in glyphs])
+        self.angle = round(angle / 90) * 90 % 360 if (angle + 5) % 90 <= 10 else angle
+        centre = complex(left + right, top + bottom) / 2 * cmath.rect(1, -math.radians(self.angle))
+        width, height = (bottom - top, right - left) if round(angle / 90) % 2 else (right - left, bottom - top)
+        self.left, self.right = centre.real - width / 2, centre.real + width / 2
+        self.middle, self.height = centre.imag, max(height, 0.1)
+
+
+@dataclass(eq=False)
+class Line:
+    """The words of a row that stand together: a line of one column, or of one cell."""
+
+    words: list[Word]
+    row: list["Line"]
+    above: "Line | None" = None  # the nearest
+
+    def __post_init__(self) -> None:
+        self.left, self.right = self.words[0].left, max(word.right for word in self.words)
+        self.middle, self.height = median(w.middle for w in self.words), median(w.height for w in self.words)
+        runs = [(is_back, list(run)) for is_back, run in groupby(self.words, lambda word: word.is_right_to_left)]
+        if any(is_back for is_back, _ in runs):
+            self.words = [word for is_back, run in runs[::-1] for word in (run[::-1] if is_back else run)]
+            for _, run in runs:
+                run[0].gap = " "
+        self.text = "".join(" " * bool(word.gap) + word.text for word in self.words).strip()
+
+    @property
+    def leading(self) -> float:
+        """The room between it and the line above."""
+        above = self.above
+        return (self.middle - above.middle - above.height / 2) / self.height - 0.5 if above else math.inf
+
+    def overlap(self, other: "Line") -> float:
+        return min(self.right, other.right) - max(self.left, other.left)
+
+
+def is_label(text: str) -> bool:
+    return bool((label := read_label(text)) and (label.is_name or label.has_colon))
+
+
+def split_words(glyphs: list[Glyph]) -> list[Word]:
+    groups = [glyphs[:1]]
+    for last, glyph in pairwise(glyphs):
+        (a, b, c, d), (left, top, right, bottom) = last.box, glyph.box
+        along, across = max(left - c, a - right), max(top - d, b - bottom)
+        along, across, size = (across, along, right - left) if glyph.angle % 180 else (along, across, bottom - top)
+        is_apart = along > WORD_GAP * size or (across > -size / 4 and along > -size / 4)
+        is_back = glyph.angle == 0 and right <= a + size / 10 and not _RIGHT_TO_LEFT.search(last.text + glyph.text)
+        if glyph.gap or glyph.shows != last.shows or is_apart or (is_back and right - left > size / 10):
+            groups.append([])
+        groups[-1].append(glyph)
+    return [Word(group, order) for order, group in enumerate(groups) if group]
+
+
+def find_rows(words: list[Word]) -> Iterator[list[Line]]:
+    """From the top down, for each direction of writing."""
+    # In a file that writes its spaces, words that line up without one begin cells, however close these are.
+    has_spaces = 4 * sum(word.gap == " " for word in words) > sum(_is_next(*pair) for pair in pairwise(words))
+    starts = Counter(round(word.left) for word in words if has_spaces and word.gap != " ")
+    for _, found in groupby(sorted(words, key=lambda word: word.angle), lambda word: word.angle):
+        above: list[Line] = []
+        for own in _group_by_height(list(found)):
+            row = _split_row(sorted(own, key=lambda word: word.left), starts)
+            for line in row:
+                line.above = next((each for each in above if each.overlap(line) > 0), None)
+            above = [*row, *above[:100]]
+            yield row
+
+
+def _is_next(last: Word, word: Word) -> bool:
+    height = min(last.height, word.height)
+    return abs(word.middle - last.middle) < height / 2 and abs(word.left - last.right) < CELL_GAP * height
+
+
+def _group_by_height(words: list[Word]) -> list[list[Word]]:
+    runs = [words[:1]]  # what is drawn in one go stays together, though it slopes or has a superscript
+    for last, word in pairwise(words):
+        runs += [] if _is_next(last, word) else [[]]
+        runs[-1].append(word)
+    rows: list[list[Word]] = []
+    for run in sorted(runs, key=lambda run: run[0].middle):
+        if not rows or abs(run[0].middle - rows[-1][0].middle) > 0.4 * min(run[0].height, rows[-1][0].height):
+            rows.append([])
+        rows[-1] += run
+    return rows
+
+
+def _split_row(words: list[Word], starts: Counter[int]) -> list[Line]:
+    """This sets each word's gap by the layout: nothing, a space, or a tab at the start of a cell."""
+    rooms = [math.inf, *((word.left - last.right) / max(last.height, word.height) for last, word in pairwise(words))]
+    spaced = [word.gap == " " or word.is_right_to_left for word in words]
+    words[0].gap = "\t"
+    for at, (last, word) in enumerate(pairwise(words), 1):
+        room, follows = rooms[at], word.order == last.order + 1
+        is_justified = spaced[at] and room < 2 and sum(abs(room - each) < 0.03 for each in rooms[at - 1 : at + 3]) > 1
+        is_aligned = not spaced[at] and starts[round(word.left)] > 1
+        is_filled_in = (not follows or abs(word.height / last.height - 1) > 0.05) and is_label(last.text)
+        widest = SPACE if is_aligned or is_filled_in else CELL_GAP
+        is_edge = room > (COMB_GAP if is_justified or _BULLET.fullmatch(last.text) else widest)
+        is_edge |= word.text[0].isalnum() and bool(_LEADER.search("".join(w.text for w in words[max(0, at - 4) : at])))
+        word.gap = "\t" if is_edge else " " * (room > SPACE or room < -0.5 or (follows and bool(word.gap)))
+    lengths = (str(min(len(word.text), 9)) for word in words)
+    for start, end in pairwise([*(at for at, room in enumerate(rooms) if room > COMB_GAP), len(words)]):
+        for comb in _COMB.finditer("".join(islice(lengths, end - start))):
+            boxes = range(start + comb.start() + 1, start + comb.end())
+            usual, has_spaces = median(rooms[at] for at in boxes), not all(spaced[at] for at in boxes)
+            is_a_leader = 2 * sum(words[at].text == "." for at in boxes) > len(boxes)
+            for at in () if is_a_leader else boxes:  # an empty box is a space
+                words[at].gap = " " * (rooms[at] > 1.5 * usual + 0.3 or (has_spaces and spaced[at]))
+    row: list[Line] = []
+    edges = [at for at, word in enumerate(words) if word.gap == "\t"]
+    row += (Line(words[start:end], row) for start, end in pairwise([*edges, len(words)]))
+    return row
