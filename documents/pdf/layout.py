@@ -59,7 +59,7 @@ class Line:
         above = self.above
         return (self.middle - above.middle - above.height / 2) / self.height - 0.5 if above else math.inf
 
-    def overlap(self, other: "Line") -> float:
+    def overlap(self, other: "Line | Word") -> float:
         return min(self.right, other.right) - max(self.left, other.left)
 
 
@@ -89,7 +89,7 @@ def find_rows(words: list[Word]) -> Iterator[list[Line]]:
     for _, found in groupby(sorted(words, key=lambda word: word.angle), lambda word: word.angle):
         above: list[Line] = []
         for own in _group_by_height(list(found)):
-            row = _split_row(sorted(own, key=lambda word: word.left), starts)
+            row = _split_row(sorted(own, key=lambda word: word.left), starts, above[0].row if above else [])
             for line in row:
                 line.above = next((each for each in above if each.overlap(line) > 0), None)
             above = [*row, *above[:100]]
@@ -114,29 +114,38 @@ def _group_by_height(words: list[Word]) -> list[list[Word]]:
     return rows
 
 
-def _split_row(words: list[Word], starts: Counter[int]) -> list[Line]:
+def _split_row(words: list[Word], starts: Counter[int], above: list[Line]) -> list[Line]:
     """This sets each word's gap by the layout: nothing, a space, or a tab at the start of a cell."""
     rooms = [math.inf, *((word.left - last.right) / max(last.height, word.height) for last, word in pairwise(words))]
     spaced = [word.gap == " " or word.is_right_to_left for word in words]
-    words[0].gap = "\t"
+    above = above if len(above) > 2 and len(words) <= 2 * len(above) else []  # a row of a table, by its looks
+    columns = [[at for at, line in enumerate(above) if line.overlap(word) > 0] for word in words]
+    words[0].gap, reached = "\t", columns[0] or [0]
     for at, (last, word) in enumerate(pairwise(words), 1):
-        room, follows = rooms[at], word.order == last.order + 1
+        room, follows, before = rooms[at], word.order == last.order + 1, words[max(0, at - 4) : at]
         is_justified = spaced[at] and room < 2 and sum(abs(room - each) < 0.03 for each in rooms[at - 1 : at + 3]) > 1
-        is_aligned = not spaced[at] and starts[round(word.left)] > 1
+        is_aligned = (not spaced[at] and starts[round(word.left)] > 1) or min(columns[at], default=0) > max(reached)
+        reached = columns[at] or reached
         is_filled_in = (not follows or abs(word.height / last.height - 1) > 0.05) and is_label(last.text)
-        widest = SPACE if is_aligned or is_filled_in else CELL_GAP
-        is_edge = room > (COMB_GAP if is_justified or _BULLET.fullmatch(last.text) else widest)
-        is_edge |= word.text[0].isalnum() and bool(_LEADER.search("".join(w.text for w in words[max(0, at - 4) : at])))
+        is_close = is_aligned or (is_filled_in and any(each.gap == "\t" for each in before))
+        is_edge = room > (COMB_GAP if _BULLET.fullmatch(last.text) else SPACE if is_close else CELL_GAP)
+        is_edge &= is_aligned or not is_justified
+        is_edge |= word.text[0].isalnum() and bool(_LEADER.search("".join(each.text for each in before)))
         word.gap = "\t" if is_edge else " " * (room > SPACE or room < -0.5 or (follows and bool(word.gap)))
+    _join_combs(words, rooms, spaced)
+    row: list[Line] = []
+    edges = [at for at, word in enumerate(words) if word.gap == "\t"]
+    row += (Line(words[start:end], row) for start, end in pairwise([*edges, len(words)]))
+    return row
+
+
+def _join_combs(words: list[Word], rooms: list[float], spaced: list[bool]) -> None:
+    """Letters that stand one to a box are a word, and an empty box is a space."""
     lengths = (str(min(len(word.text), 9)) for word in words)
     for start, end in pairwise([*(at for at, room in enumerate(rooms) if room > COMB_GAP), len(words)]):
         for comb in _COMB.finditer("".join(islice(lengths, end - start))):
             boxes = range(start + comb.start() + 1, start + comb.end())
             usual, has_spaces = median(rooms[at] for at in boxes), not all(spaced[at] for at in boxes)
             is_a_leader = 2 * sum(words[at].text == "." for at in boxes) > len(boxes)
-            for at in () if is_a_leader else boxes:  # an empty box is a space
+            for at in () if is_a_leader else boxes:
                 words[at].gap = " " * (rooms[at] > 1.5 * usual + 0.3 or (has_spaces and spaced[at]))
-    row: list[Line] = []
-    edges = [at for at, word in enumerate(words) if word.gap == "\t"]
-    row += (Line(words[start:end], row) for start, end in pairwise([*edges, len(words)]))
-    return row

@@ -7,12 +7,14 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 from itertools import groupby
+from statistics import fmean
+from string import punctuation
 
 from PIL import Image
 
 from macgraph.documents.document import UnreadableError
 from macgraph.documents.field_names import read_label
-from macgraph.documents.pdf.glyphs import Glyph, enclose, turn
+from macgraph.documents.pdf.glyphs import Glyph, turn
 
 LANGUAGES_VARIABLE = "MACGRAPH_OCR_LANGUAGES"
 MOST_SECONDS = 300
@@ -34,18 +36,19 @@ def recognise_glyphs(picture: Image.Image, scale: float = 1) -> list[Glyph]:
 def _read_words(picture: Image.Image, angle: int, scale: float) -> Iterator[Glyph]:
     size = picture.width / scale, picture.height / scale
     for _, found in groupby(_run_tesseract(picture), lambda row: (row["block_num"], row["par_num"], row["line_num"])):
-        rows = [row for row in found if row["text"].strip()]
+        rows = [row for row in found if row["text"].strip(" |")]  # a bar is a table's rule
         # Digits look right upside down too, so a word is trusted only as far as its line is.
         is_clear = sum(float(row["conf"]) - LINE_CONFIDENCE for row in rows) >= 0
         sides = [[int(row[name]) / scale for name in ("left", "top", "width", "height")] for row in rows]
         boxes = [(left, top, left + width, top + height) for left, top, width, height in sides]
         for row, box in zip(rows, boxes, strict=True):
-            text, (_, top, _, bottom) = row["text"].strip(), enclose(boxes)
+            text, half = row["text"].strip(), max(side[3] for side in sides) / 2
+            middle = fmean(each[1] + each[3] for each in boxes) / 2  # the same for a whole line, though it slopes
             is_sideways = len(text) > 2 and box[3] - box[1] > box[2] - box[0]
             is_sure = is_clear and float(row["conf"]) >= LEAST_CONFIDENCE
             # Tesseract doubts a label that touches its value, though it has read it well.
-            is_label = text.rstrip(":.").isalpha() and (label := read_label(text)) and label.is_name
-            loose, tight = (turn(each, angle, *size) for each in ((box[0], top, box[2], bottom), box))
+            is_label = text.strip(punctuation).isalpha() and (label := read_label(text)) and label.is_name
+            loose, tight = (turn(each, angle, *size) for each in ((box[0], middle - half, box[2], middle + half), box))
             yield Glyph(text, loose, tight, angle, " ", shows=bool(is_sure or is_label) and not is_sideways)
 
 

@@ -36,12 +36,9 @@ class Page:
         self.scale = min(max(DOTS_PER_INCH / 72, FEWEST_DOTS / max(size)), MOST_DOTS / max(size))
         self._crop, self._rotation = page.get_bbox(), page.get_rotation()
         self._covers = [self.to_display(*box) for box in covers]
-        self.glyphs, picture = list(read_glyphs(page, self.to_display)), self._render(page)
-        for layer in split_into_layers(self.glyphs, *size):
-            others = {glyph.owner for glyph in self.glyphs} - {glyph.owner for glyph in layer}
-            ink = np.asarray(_find_ink(picture, self._render(page, only=others)))
-            for glyph in layer:
-                glyph.shows = is_legible(glyph, ink, self.scale)
+        self.glyphs = list(read_glyphs(page, self.to_display))
+        picture = self._render(page)
+        self._find_shown(page, picture)
         shown = [glyph for glyph in self.glyphs if glyph.shows]
         illegible = [glyph.box for glyph in shown if not glyph.text]
         shapes = filter(_is_unread, page.get_objects(max_depth=100))
@@ -76,17 +73,28 @@ class Page:
         page = self._document[self._number]
         picture, bare = self._render(page), self._render(page, only=())
         page.close()
-        ink, ground = _find_ink(picture, bare), bare.convert("L")
-        kept = Image.new("RGB", picture.size, "white") if self.is_scan else bare
+        kept = Image.new("RGB", picture.size, "white") if self.is_scan else bare.copy()
         self._fill(kept, self._greyed, GREY, 1)
         for word in (self.to_pixels(word.outline, 2) for word in self.scanned if word.shows):
             kept.paste(picture.crop(word), word[:2])
         outlines = self._fill(Image.new("1", kept.size), [each.outline for each in self.glyphs if each.shows], 1, 2)
-        if self.is_scan or self._greyed:  # light letters turn dark where their dark ground has gone
-            is_light = ImageChops.darker(*(ImageChops.subtract(each.convert("L"), ground) for each in (picture, kept)))
-            picture.paste(ImageChops.invert(picture), mask=is_light.point(lambda level: 255 * (level > 0), "1"))
-        kept.paste(picture, mask=ImageChops.logical_and(ink, outlines))
+        ink = ImageChops.logical_and(_find_ink(picture, bare), outlines)
+        if self.is_scan or self._greyed:  # on a new ground, a letter is as plain or as faint as it was on the old
+            picture.paste(ImageChops.subtract(kept, ImageChops.difference(picture, bare)), mask=_find_ink(kept, bare))
+        kept.paste(picture, mask=ink)
         return self._fill(kept, self._covers, "black")
+
+    def _find_shown(self, page: Any, picture: Image.Image) -> None:
+        """A glyph shows if the page differs without it, and it stands out from its ground and not only other text."""
+        bare, layers = self._render(page, only=()), split_into_layers(self.glyphs, self.width, self.height)
+        for layer in layers:
+            own = {glyph.owner for glyph in layer}
+            ink = _find_ink(self._render(page, only=own) if len(layers) > 1 else picture, bare)
+            if others := {glyph.owner for glyph in self.glyphs} - own:
+                ink = ImageChops.logical_and(ink, _find_ink(picture, self._render(page, only=others)))
+            dots = np.asarray(ink)
+            for glyph in layer:
+                glyph.shows = is_legible(glyph, dots, self.scale)
 
     def _render(self, page: Any, only: Container[int] | None = None) -> Image.Image:
         """With all of its text, or only with these text objects."""

@@ -17,7 +17,7 @@ def add_painted_page(pdf: Pdf, page: Page, words: list[Word]) -> None:
     picture, layer = page.draw(), []
     for new, glyphs in _list_runs(page, words):
         if new is None:
-            layer += [(glyph.text, glyph.box, glyph.angle) for glyph in glyphs]
+            layer += [(glyph.text, glyph.box if glyph.owner else glyph.outline, glyph.angle) for glyph in glyphs]
             continue
         for at, box in enumerate(_join_lines(glyphs)):
             _paint(picture, page.to_pixels(box, 2), "" if at else new)

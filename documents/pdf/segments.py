@@ -47,7 +47,10 @@ def add_page(document: Document, page: Page, tables: Tables) -> list[Word]:
             cells |= {cell.anchor: cell for cell in _split_cells(stack)}
     grid = [own for row in rows if (own := [cells[line] for line in row if line in cells])]
     _find_headings(grid, tables)
-    blocks = sorted([*paragraphs, *grid], key=lambda block: min(cell.lines[0].words[0].order for cell in block))
+    ranks: dict[Line | None, tuple[int, int]] = {}  # the file's order, but never before the line just above
+    for at, line in enumerate(line for row in rows for line in row):
+        ranks[line] = max(line.words[0].order, ranks[line.above][0] if line.leading < PARAGRAPH_LEADING else 0), at
+    blocks = sorted([*paragraphs, *grid], key=lambda block: min(ranks[cell.lines[0]] for cell in block))
     ordered = [cell for block in blocks for cell in block]
     # Other cells stay in the running text, since a table may be mistaken, or a name run from one cell to the next.
     for is_figure, alike in groupby(ordered, _is_figure):
@@ -172,8 +175,8 @@ def _add_labels(cell: Cell, owners: dict[Line, Cell]) -> None:
         name = above.text.strip(" :")
         has_its_value = any(owners[each].headings[:1] == [name] for each in above.anchor.row if each in owners)
         if is_label(above.text):
-            labels += [] if has_its_value or len(first.words) > LONGEST_VALUE else [name]
-        elif not cell.headings and (len(cell.lines) > 1 or len(first.words) == len(above.lines[-1].words)):
+            labels += [] if has_its_value or len(first.text.split()) > LONGEST_VALUE else [name]
+        elif not cell.headings and (len(cell.lines) > 1 or first.text.count(" ") == above.text.count(" ")):
             labels += above.headings if first.leading < PARAGRAPH_LEADING else []  # it is the next in a list
     left = row[at - 1].text if (at := row.index(cell.anchor)) and not cell.headings else ""
     if left and (is_label(left) or (read_label(left) and not read_label(cell.text))):

@@ -1,13 +1,17 @@
 import subprocess
+from pathlib import Path
 
 import pikepdf
 import pytest
 from made_files import extract_text, needs_pdf_tools, pdf, read_pixels, saved, with_picture
 from pikepdf import Dictionary, Name, OutlineItem
+from PIL import Image, ImageDraw, ImageFont
 
 import macgraph
+from macgraph.documents.document import Document
 from macgraph.documents.pdf import ocr
 from macgraph.documents.pdf import painting as pdf_painting
+from macgraph.documents.registry import read_file
 
 pytestmark = needs_pdf_tools
 
@@ -128,3 +132,175 @@ def test_a_page_keeps_a_size_that_it_inherits(redact_file):
     del file.pages[0].obj["/MediaBox"]
     out, _ = redact_file("a.pdf", saved(file))
     assert "400 x 200 pts" in subprocess.check_output(["pdfinfo", out], text=True)
+
+
+def at(x, y, text, size=10):
+    return f"BT /F {size} Tf {x} {y} Td ({text}) Tj ET\n"
+
+
+def table(*rows, top=170):
+    return "".join(at(20 + 120 * n, top - 18 * m, text) for m, row in enumerate(rows) for n, text in enumerate(row))
+
+
+def body_of(file):
+    return read_file(saved(file), "a.pdf", Document()).body
+
+
+def redact_identifiers(file):
+    Path("a.pdf").write_bytes(saved(file))
+    assert not macgraph.apply("builtin:identifiers", "a.pdf", out="clean.pdf", redact=True)["withheld"]
+    return extract_text("clean.pdf")
+
+
+def scan(*texts, angle=0):
+    """Each text has its place in pixels before it."""
+    picture = Image.new("L", (1200, 600), 255)
+    for x, y, text in texts:
+        ImageDraw.Draw(picture).text((x, y), text, 0, ImageFont.load_default(36))
+    picture = picture.rotate(angle, expand=True)
+    width, height = picture.width / 3, picture.height / 3
+    file = with_picture(pdf(more=f"q {width} 0 0 {height} 0 0 cm /Picture Do Q"), "")
+    file.pages[0].MediaBox, stream = [0, 0, width, height], file.pages[0].Resources.XObject.Picture
+    stream.write(picture.tobytes())
+    stream.Width, stream.Height = picture.size
+    return file
+
+
+def test_two_columns_read_as_prose_though_they_are_drawn_line_by_line():
+    left = ["The tenant paid with the card 4012", "8888 8888 1881 at the front desk", "on Monday."]
+    right = ["Nothing else was said there that", "day, as far as the clerk can now", "recall."]
+    file = pdf(more="".join(at(20, 170 - 12 * n, left[n]) + at(210, 170 - 12 * n, right[n]) for n in range(3)))
+    assert body_of(file).splitlines() == [*left, *right]
+    assert "8888" not in redact_identifiers(file)
+
+
+def test_a_table_keeps_its_header_overleaf_and_its_harmless_figures():
+    file = pdf(more=table(["Name", "Passport", "Revenue"], ["Ann Poe", "548213907", "4155552671"]))
+    file.pages.extend(pdf(more=table(["Bo Li", "548213908", "2128689901"]) + at(20, 130, "Signed today")).pages)
+    words = redact_identifiers(file).split()
+    assert [word for word in words if word.isdigit()] == ["4155552671", "2128689901"]
+    assert words.count("[REDACTED]") == 2
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        at(20, 150, "Password . . . . . . . . . . heronwood") + at(20, 130, "Town . . . . . . . . . . . . . . Leeds"),
+        at(20, 150, "Password ______________") + at(20, 130, "Town") + at(75, 151, "heronwood") + at(75, 130, "Leeds"),
+        table(["Name", "Room"], ["Ann Poe", "12"], ["Town", "Password"], ["Leeds", "heronwood"]),
+        table(["Name:", "Ann Poe"], ["Password:", "heronwood"], ["Lives in", "Leeds"]),
+        table(["Town"], ["Leeds"], ["Password"], ["heronwood"]),
+    ],
+    ids=["dots", "written on a line", "labels above", "labels beside", "one column"],
+)
+def test_a_form_gives_a_value_its_own_label(form):
+    text = redact_identifiers(pdf(more=form))
+    assert ("heronwood" in text, "Leeds" in text, text.count("[REDACTED]")) == (False, True, 1)
+
+
+@pytest.mark.parametrize("cover", ["10 171.5 300 7 re f", "10 160 300 17 re f"], ids=["the middle", "all but the tips"])
+def test_letters_that_stick_out_from_a_cover_are_not_read(cover):
+    assert body_of(pdf("HILL FARM", "Open words", more=cover)) == "Open words"
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        "10 174 300 1 re f",
+        at(20, 170, "Struck: a = b; _x_", 14),
+        "q 0.8 g 0.9 0.4 -0.4 0.9 0 0 cm BT /F 60 Tf 80 90 Td (COPY) Tj ET Q " + at(20, 170, "Struck: a = b; _x_", 14),
+    ],
+    ids=["struck out", "drawn twice", "watermark"],
+)
+def test_text_that_shows_through_is_kept(more):
+    assert "Struck: a = b; _x_" in body_of(pdf("Struck: a = b; _x_", more=more))
+
+
+def test_a_link_or_a_free_text_that_is_covered_is_not_written():
+    file = pdf("Open words", "Heronwood", more="10 130 300 30 re f")
+    link = Dictionary(S=Name.URI, URI="https://example.org/heronwood")
+    look = file.make_stream(b"", Subtype=Name.Form, BBox=[0, 0, 9, 9])
+    file.pages[0].Annots = [
+        Dictionary(Subtype=Name.Link, A=link, Rect=[20, 135, 100, 155], Border=[0, 0, 0]),
+        Dictionary(Subtype=Name.FreeText, Contents="Heronwood", AP=Dictionary(N=look), Rect=[20, 135, 100, 155]),
+        Dictionary(Subtype=Name.Text, Contents="Heronwood", F=32, Rect=[300, 20, 320, 40]),
+    ]
+    assert redact_identifiers(file) == "Open words"
+    with pikepdf.open("clean.pdf") as clean:
+        assert "/Annots" not in clean.pages[0]
+
+
+def test_text_that_is_a_mask_or_a_stencil_is_left_out():
+    file = pdf("Open words", more="q /Masked gs 0 60 400 40 re f Q q BT 7 Tr /F 14 Tf 20 30 Td (ov@example.org) Tj ET")
+    page = file.pages[0]
+    page.contents_add(b" 0 20 400 30 re f Q")
+    group = {"Group": Dictionary(S=Name.Transparency), "Resources": Dictionary(Font=page.Resources.Font)}
+    mask = file.make_stream(at(20, 70, "ov@example.org", 14).encode(), Subtype=Name.Form, BBox=page.MediaBox, **group)
+    page.Resources.ExtGState = Dictionary(Masked=Dictionary(SMask=Dictionary(S=Name.Alpha, G=mask)))
+    redact_identifiers(file)
+    assert (read_pixels("a.pdf").count("example"), read_pixels("clean.pdf").count("example")) == (2, 0)
+
+
+def test_actual_text_stands_for_a_ligature_that_has_no_unicode():
+    ligature = "/Span <</ActualText <feff00660069>>> BDC /G 14 Tf (a) Tj EMC /F 14 Tf"
+    file = pdf(more=f"BT /F 14 Tf 20 170 Td (The of) Tj {ligature} (ce is shut) Tj ET")
+    fonts = file.pages[0].Resources.Font
+    fonts.G = Dictionary(fonts.F)
+    fonts.G.ToUnicode = file.make_stream(b"1 beginbfchar <61> <e000> endbfchar")
+    assert body_of(file) == "The office is shut"
+
+
+def test_a_page_in_other_units_keeps_its_size():
+    file = pdf(*LINES)
+    file.pages[0].contents_add(b"0.05 0 0 0.05 0 0 cm", prepend=True)
+    file.pages[0].MediaBox, file.pages[0].UserUnit = [0, 0, 20, 10], 20
+    assert "stayed two nights" in redact_identifiers(file)
+    assert "400 x 200 pts" in subprocess.check_output(["pdfinfo", "clean.pdf"], text=True)
+
+
+def test_light_text_on_a_dark_picture_stays_legible():
+    file = with_picture(pdf(more=f"{SCAN} 1 g " + at(20, 150, "Write to ov@example.org today", 14)), "")
+    file.pages[0].Resources.XObject.Picture.Decode = [1, 0]
+    assert redact_identifiers(file) == "Write to [REDACTED] today"
+    assert "Write to" in read_pixels("clean.pdf")
+
+
+@pytest.mark.parametrize("angle", [0, 90, 180, 270])
+def test_a_scanned_form_is_read_whichever_way_up_it_is(angle):
+    lines = [
+        (60, 60, "The card 4012 8888 8888 1881 was refused"),
+        (60, 160, "Passport number"),
+        (600, 160, "548213907"),
+    ]
+    text = redact_identifiers(scan(*lines, (60, 240, "Town"), (600, 240, "Leeds"), angle=angle))
+    assert {"refused", "Leeds"} < set(text.split())
+    assert (text.count("[REDACTED]"), any(map(str.isdigit, text))) == (2, False)
+
+
+def test_a_scan_hides_what_its_invisible_text_has_under_a_box_or_a_mark():
+    file = scan((60, 60, "The witness is"), (400, 60, "Heronwood"), (60, 160, "She lives in"), (400, 160, "Oakhaven"))
+    file.pages[0].contents_add(f" 130 162 90 22 re f 3 Tr {at(134, 168, 'Heronwood')}".encode())
+    file.pages[0].Annots = [Dictionary(Subtype=Name.Redact, Rect=[130, 130, 220, 150])]
+    assert redact_identifiers(file) == "The witness is She lives in"
+
+
+def test_the_author_of_a_comment_goes_from_the_page():
+    file = pdf("Checked by Tam Okoro on Monday")
+    file.pages[0].Annots = [Dictionary(Subtype=Name.Highlight, T="Tam Okoro", C=[1, 1, 0], Rect=[20, 20, 60, 40])]
+    assert redact_identifiers(file) == "Checked by [REDACTED] on Monday"
+
+
+def test_text_under_a_nearly_opaque_picture_is_no_plainer_than_it_was():
+    file = with_picture(pdf("", "Heronwood", more="q /Dim gs 170 0 0 24 15 132 cm /Picture Do Q"), "")
+    file.pages[0].Resources.ExtGState = Dictionary(Dim=Dictionary(ca=0.92))
+    file.pages[0].Resources.XObject.Picture.Decode = [1, 0]
+    redact_identifiers(file)
+    with pikepdf.open("clean.pdf") as clean:
+        darkest, _ = pikepdf.PdfImage(clean.pages[0].Resources.XObject.Page).as_pil_image().convert("L").getextrema()
+    assert darkest > 180
+
+
+def test_cells_a_space_apart_are_told_apart_by_their_header():
+    header = at(20, 170, "Name") + at(100, 170, "Password") + at(170, 170, "Town")
+    text = redact_identifiers(pdf(more=header + at(20, 155, "Annabelle M. Poe heronwoodglen Leeds")))
+    assert ("heronwood" in text, "Poe" in text, "Leeds" in text) == (False, True, True)
