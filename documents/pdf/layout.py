@@ -119,13 +119,12 @@ def _split_row(words: list[Word], starts: Counter[int], above: list[Line]) -> li
     rooms = [math.inf, *((word.left - last.right) / max(last.height, word.height) for last, word in pairwise(words))]
     spaced = [word.gap == " " or word.is_right_to_left for word in words]
     above = above if len(above) > 2 and len(words) <= 2 * len(above) else []  # a row of a table, by its looks
-    columns = [[at for at, line in enumerate(above) if line.overlap(word) > 0] for word in words]
-    words[0].gap, reached = "\t", columns[0] or [0]
+    words[0].gap, column = "\t", _find_column(words[0], above)
     for at, (last, word) in enumerate(pairwise(words), 1):
         room, follows, before = rooms[at], word.order == last.order + 1, words[max(0, at - 4) : at]
         is_justified = spaced[at] and room < 2 and sum(abs(room - each) < 0.03 for each in rooms[at - 1 : at + 3]) > 1
-        is_aligned = (not spaced[at] and starts[round(word.left)] > 1) or min(columns[at], default=0) > max(reached)
-        reached = columns[at] or reached
+        reached, column = column, _find_column(word, above) or column
+        is_aligned = (not spaced[at] and starts[round(word.left)] > 1) or column is not (reached or column)
         is_filled_in = (not follows or abs(word.height / last.height - 1) > 0.05) and is_label(last.text)
         is_close = is_aligned or (is_filled_in and any(each.gap == "\t" for each in before))
         is_edge = room > (COMB_GAP if _BULLET.fullmatch(last.text) else SPACE if is_close else CELL_GAP)
@@ -137,6 +136,10 @@ def _split_row(words: list[Word], starts: Counter[int], above: list[Line]) -> li
     edges = [at for at, word in enumerate(words) if word.gap == "\t"]
     row += (Line(words[start:end], row) for start, end in pairwise([*edges, len(words)]))
     return row
+
+
+def _find_column(word: Word, row: list[Line]) -> Line | None:
+    return max((line for line in row if line.overlap(word) > 0), key=lambda line: line.overlap(word), default=None)
 
 
 def _join_combs(words: list[Word], rooms: list[float], spaced: list[bool]) -> None:
