@@ -54,6 +54,9 @@ class Segment(NamedTuple):
 
     def replace(self, replacements: Iterable[Replacement]) -> None:
         """Put each new text in the first piece that its range touches, and cut the range from the others."""
+        if len(self.parts) == 1 and isinstance(only := self.parts[0], Piece):
+            only.replacements += tuple(replacements)
+            return
         ordered, at, offset = sorted(replacements), 0, 0
         for part in self.parts:
             length, own = len(part if isinstance(part, str) else part.text), []

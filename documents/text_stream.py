@@ -22,8 +22,8 @@ class TextStream:
             start, self._size = file.tell(), file.seek(0, io.SEEK_END)
             file.seek(start)
         # It has a byte-order mark or a legacy encoding, so Excel will read a copy in UTF-8 only with the mark.
-        start = file.peek(HEAD).decode(errors="replace")
-        self.needs_mark = start.startswith("\ufeff") or "\ufffd" in start[:-1]
+        opening = file.peek(HEAD).decode(errors="replace")
+        self.needs_mark = opening.startswith("\ufeff") or "\ufffd" in opening[:-1]
         self._file = open_text(file, encoding)
         head = self._read(HEAD)
         self.head, self.is_all_in_head = head.lstrip("\ufeff"), len(head) < HEAD

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, starmap
 
 from macgraph.documents.document import Document, Piece, UnreadableError, read_text
 from macgraph.documents.limits import LONGEST_TO_REDACT
@@ -65,7 +65,7 @@ def prepare(document: Document, name: str, origin: str | None) -> Example:
 
 def complete(document: Document, prepared: Example, answer: SpanAnswer) -> list[Span]:
     """The rules' spans, with what goes whatever they say."""
-    spans = [Span(*span) for span in answer["spans"]]
+    spans = list(starmap(Span, answer["spans"]))
     if document.authors or document.owners:
         spans = _add_people(document, spans, prepared.text)
     return sorted([*spans, *prepared.spans]) if prepared.spans else spans

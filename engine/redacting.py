@@ -41,13 +41,14 @@ def redact(document: Document, spans: list[Span], treatment: Treatment) -> Json:
     located: dict[int, tuple[list[Segment], list[Span]]] = {}
     for span in spans:
         for alike, place in document.locate(span.start, span.end):
-            located.setdefault(id(alike), (alike, []))[1].append(span.at(*place))
+            located.setdefault(id(alike), (alike, []))[1].append(span if place == span[:2] else span.at(*place))
     phrases: set[str] = set()
     for alike, own in located.values():
         if alike[0].role == "key" and _is_field_name(alike[0].text, document.text):
             continue
         replacements = plan_replacements(text := alike[0].text, own, treatment.stand_in)
-        phrases.update(text[start:end] for start, end, _ in replacements if document.kind)
+        if document.kind:
+            phrases.update(text[start:end] for start, end, _ in replacements)
         for segment in alike:
             segment.replace(replacements)
     return _save(document, phrases)

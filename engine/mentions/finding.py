@@ -7,8 +7,8 @@ import regex
 
 from macgraph.documents.view import View
 from macgraph.engine.mentions.names import find_owners
-from macgraph.engine.mentions.search_terms import Term, derive_terms, derive_terms_at
-from macgraph.engine.mentions.spellings import Spellings, is_edge, skeleton
+from macgraph.engine.mentions.search_terms import Term, derive_terms, derive_terms_at, list_key_parts
+from macgraph.engine.mentions.spellings import MOST_WORK_ONE_BY_ONE, Spellings, is_edge, skeleton
 from macgraph.rules.ranges import covered_by
 from macgraph.state.example import Range, Span
 
@@ -24,7 +24,7 @@ _BETWEEN_PARTS = regex.compile(r"[ \-](?:(?:van|von|der|den|de|la|del|da|di) )*"
 def add_mentions(spans: list[Span], view: View, excepted: Sequence[Range]) -> list[Span]:
     """Add the name beside a marked address, and every further mention of a phrase, but in `excepted` view ranges."""
     terms: dict[Term, Span] = {}
-    for span in spans:
+    for span in _list_recurring(spans, view):
         seen = view.from_source(span.start, span.end)
         for term in (
             derive_terms_at(view.text, *seen) if seen else _derive_seen_terms(view.source[span.start : span.end])
@@ -80,25 +80,34 @@ def _derive_seen_terms(phrase: str) -> tuple[Term, ...]:
     return derive_terms(View(phrase).text)
 
 
+def _list_recurring(spans: list[Span], view: View) -> list[Span]:
+    """Those of which some part may stand elsewhere. Most stand once, and deriving their terms is the costly step."""
+    text = view.text
+    if not (view.is_plain and text.isascii() and len(spans) * len(text) <= MOST_WORK_ONE_BY_ONE):
+        return spans
+    whole, in_marks = skeleton(text), _join_skeletons(text, spans)
+    return [
+        span
+        for span in spans
+        if any(whole.count(key) > in_marks.count(key) for key in list_key_parts(text[span.start : span.end]))
+    ]
+
+
 def _find_mentions(text: str, terms: Mapping[Term, Span], marked: list[Range]) -> dict[Range, Span]:
-    spellings, sought = Spellings(text), list(terms)
-    if spellings.is_quick_to_search(len(sought)):  # most terms stand only where they are marked
-        whole, in_marks = spellings.skeleton, _join_skeletons(text, marked)
-        if not (sought := [term for term in sought if whole.count(term.key) > in_marks.count(term.key)]):
-            return {}
+    spellings = Spellings(text)
     found: dict[Range, Span] = {}
     is_marked = covered_by(marked)
-    for term, first in _find_terms(spellings, sought):
+    for term, first in _find_terms(spellings, list(terms)):
         is_new = not is_marked(spellings.range_of(first, first + len(term.key)))
         if is_new and (place := _confirm_match(term, first, spellings)):
             found.setdefault(place, terms[term])
     return found
 
 
-def _join_skeletons(text: str, places: list[Range]) -> str:
-    """The joined skeletons of places that may overlap, with no character twice."""
+def _join_skeletons(text: str, spans: list[Span]) -> str:
+    """The joined skeletons of spans in order, which may overlap, with no character twice."""
     pieces, reached = [], 0
-    for start, end in sorted(places):
+    for start, end, *_ in spans:
         pieces.append(skeleton(text[max(start, reached) : end]))
         reached = max(reached, end)
     return " ".join(pieces)

@@ -1,5 +1,6 @@
 """What to look for elsewhere in a document, once a phrase is marked. Small numbers and everyday words are not."""
 
+import re
 import unicodedata
 from functools import lru_cache
 from typing import Literal, NamedTuple
@@ -15,7 +16,7 @@ PHONE_TAIL = 9  # digits that stay the same with or without a country code
 MOST_WORDS_IN_A_NAME = 6
 
 _WORD = regex.compile(r"[\p{L}\p{M}]+(?:['’](?!s\b)[\p{L}\p{M}]+)*")
-_NOT_A_NAME = regex.compile(r"[\d@/=]")
+_ASCII_WORD, _NOT_A_NAME = re.compile("[a-z]+"), re.compile(r"[\d@/=]")
 _WORD_BEFORE = regex.compile(r"(?r)(?<!\p{L})(\p{L}{3,30}+)[ #:.]{1,3}")
 _SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
 
@@ -28,6 +29,14 @@ class Term(NamedTuple):
     # anywhere; capitalised, as a name that is also a word; exactly, with its signs; or as the tail of a longer number
     where: Literal["anywhere", "capitalised", "exactly", "tail"] = "anywhere"
     context: int = 0  # characters at the start of the key that are not to be marked
+
+
+def list_key_parts(phrase: str) -> list[str]:
+    """For a phrase in ASCII, skeletons of which each of its terms holds one. This is far quicker than the terms."""
+    if _NOT_A_NAME.search(phrase):
+        return [skeleton(phrase)[-PHONE_TAIL:]]
+    words = _ASCII_WORD.findall(phrase.lower())
+    return ["".join(words), *(word for word in words if len(word) > 1 and word not in TITLES)]
 
 
 def derive_terms_at(text: str, start: int, end: int) -> tuple[Term, ...]:

@@ -93,7 +93,7 @@ def test_no_other_field_repeats_the_text_or_a_marked_phrase():
         "meta": {"subject": "Re: [REDACTED]", "tags": ["urgent"]},
         "surname": "[REDACTED]",
         "phone": "[REDACTED]",
-        "letters": ["[REDACTED]"] * 8,
+        "letters": ["[REDACTED]", *[""] * 7],
         "desk": 12,
     }
     named = {warning.split('"')[1] for warning in result["warnings"]}
