@@ -59,7 +59,7 @@ def prepare(document: Document, name: str, origin: str | None) -> Example:
     if problem := explain_unreadable(text := replace_surrogates(document.text)):
         raise UnreadableError(problem)
     if blobs := tuple(Span(start, end, rule=UNREAD) for start, end in find_blobs(text)):
-        text = redact_text(text, blobs, lambda blob, _: " " * len(blob))
+        text = redact_text(text, blobs, lambda blob, *_: " " * len(blob))
     return Example(name, text, blobs, origin, cells=document.cells)
 
 

@@ -104,7 +104,7 @@ def list_restored(message: AIMessage, vault: Vault) -> dict[str, str]:
         vault.list_labelled(),
         [str(message.text), _read([call["args"] for call in message.tool_calls]).text],
     )
-    values = (value for text in texts for _, _, value in vault.plan_restoring(text, in_json=False))
+    values = (value for text in texts for _, _, value in vault.plan_restoring(text))
     return {value: labels[value] for value in values if value in labels}
 
 

@@ -35,7 +35,7 @@ def plan_replacements(text: str, spans: Iterable[Span], stand_in: StandIn) -> li
     view, numbers = View(text), _find_json_numbers(text)
     planned = []
     for start, end, label, *_ in merge_spans(_widen_to_numbers(spans, numbers) if numbers else spans):
-        new = stand_in(text[start:end], label)
+        new = stand_in(text[start:end], label, text, start)
         new += view.markup_within(start, end, with_breaks="\n" not in new)  # a mask keeps its own
         planned.append((start, end, json.dumps(new) if numbers.get(start) == end else new))
     return planned

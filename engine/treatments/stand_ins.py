@@ -13,7 +13,7 @@ from macgraph.state.errors import InputError
 from macgraph.state.example import fold
 
 Style = Literal["placeholder", "mask", "pseudonym", "surrogate"]
-StandIn = Callable[[str, str], str]  # for a phrase and its label
+StandIn = Callable[[str, str, str, int], str]  # for a phrase, its label, the text that it is in, and its start there
 
 KEY_VARIABLE = "MACGRAPH_PSEUDONYM_KEY"
 SHORTEST_KEY = 16
@@ -22,15 +22,15 @@ PSEUDONYM_DIGITS = 12  # among a million distinct values, the chance that any tw
 _CHARACTER = re.compile(r"([\r\n][ \t>]*)|.")  # a line break keeps its indent and quote marks
 
 
-def placeholder(phrase: str, label: str) -> str:
+def placeholder(phrase: str, label: str, *_: object) -> str:
     return f"[{_name(label)}]"
 
 
-def mask(phrase: str, label: str) -> str:
+def mask(phrase: str, *_: object) -> str:
     return _CHARACTER.sub(lambda found: found[1] or "*", phrase)
 
 
-def pseudonym(key: bytes, phrase: str, label: str) -> str:
+def pseudonym(key: bytes, phrase: str, label: str, *_: object) -> str:
     """A stand-in with a keyed hash of the value: it needs no table, and no guess can be checked without the key."""
     value = fold(unicodedata.normalize("NFKC", View(phrase).text)).encode(errors="replace")
     return f"[{_name(label)}-{hmac.digest(key, value, 'sha256').hex()[:PSEUDONYM_DIGITS]}]"

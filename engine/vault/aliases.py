@@ -1,75 +1,70 @@
-"""Which spellings in a conversation mean the same: "Ms Jane Roe", "Jane Roe" and "ROE"."""
-
-from collections import defaultdict
-from typing import NamedTuple
+"""Which spellings in a conversation mean the same: "Ms Jane Roe", "Jane Roe" and "ROE", but not "Tom Roe"."""
 
 import regex
 
-from macgraph.documents.view import View
+from macgraph.documents.view import BREAK, View
 from macgraph.engine.mentions.spellings import skeleton
-from macgraph.rules.everyday_words import is_never_a_name
+from macgraph.rules.everyday_words import is_everyday, is_never_a_name
 from macgraph.rules.pattern.tokens import TITLES
 
 _NAME = regex.compile(r"[\p{L}\p{M}'’.\-\s]+")
 _NUMBER = regex.compile(r"\+?[\d(][\d()\s\-]{6,}")
-CASE_MATTERS = ("SECRET", "PASSWORD")
+# Words, a number or an email address. In anything else, such as a token, a link or a path, every sign counts.
+_READABLE = regex.compile(r"[\w'’.,&()+#\-\s]+|[^\s@/:]+@[\w\-.]+\.\p{L}+")
+_TOKEN = regex.compile(r"(?=.*\p{L})(?=.*[\d_])[^\s@]+")
+_SECRET = regex.compile(r"SECRET|PASS(?!PORT)|TOKEN|KEY|CREDENTIAL")
 # Under these, a part of a phrase is something else: York is not New York.
 _NOT_PEOPLE = regex.compile(r"ORG|LOC|GPE|CITY|PLACE|ADDRESS|STREET|COUNTRY|COMPANY|DATE|TIME")
+_GENERATION = r"(?i:jn?r|sn?r|junior|senior|ii|iii|iv)"
+_RELATIVE = r"\w*(?:father|mother|brother|sister|son|daughter)|wife|husband|uncle|aunt|cousin|niece|nephew|dad|m[ou]m"
+_OTHER_BEFORE = regex.compile(rf"(?r)\b(?i:the|{_RELATIVE}),? |\b\p{{Lu}}\. ?|\w[\-_./\\]")
+_OTHER_AFTER = regex.compile(rf",? {_GENERATION}\b| \p{{Lu}}\w|[\-_.@/\\]?\w")
+_NEIGHBOUR_BEFORE, _NEIGHBOUR_AFTER = (
+    regex.compile(r"(?r)\b(\p{Lu}\w+)\s"),
+    regex.compile(r", (\p{Lu}\w+)\b(?!\.? \p{Lu})"),
+)
 
 
-class _Name(NamedTuple):
-    titles: frozenset[str]
-    words: tuple[str, ...]
-
-
-class Aliases:
-    def __init__(self) -> None:
-        self._by_form: dict[tuple[str, str], str] = {}
-        self._names: dict[str, _Name] = {}  # by stand-in, with all that any of its spellings had
-        self._by_word: defaultdict[str, set[str]] = defaultdict(set)
-
-    def add(self, phrase: str, stand_in: str) -> None:
-        label = stand_in.rpartition("_")[0]
-        self._by_form.setdefault((label, _fold(phrase, label)), stand_in)
-        if name := _parse_name(phrase, label):
-            known = self._names.get(stand_in, name)
-            self._names[stand_in] = _Name(known.titles | name.titles, known.words)
-            for word in name.words:
-                self._by_word[word].add(stand_in)
-
-    def find(self, phrase: str, label: str) -> str | None:
-        """The stand-in of the same value, or of the one person whose name this is part of."""
-        if same := self._by_form.get((label, _fold(phrase, label))):
-            return same
-        if not (name := _parse_name(phrase, label)):
-            return None
-        fitting = [
-            stand_in
-            for stand_in in self._by_word.get(min(name.words), ())
-            if stand_in.rpartition("_")[0] == label and _is_part_of(name, self._names[stand_in])
-        ]
-        return fitting[0] if len(fitting) == 1 else None
-
-
-def _is_part_of(part: _Name, whole: _Name) -> bool:
-    """Mr Roe need not be Jane Roe, nor Lee James James Lee."""
-    words = iter(whole.words)
-    has_its_title = part.titles <= whole.titles or (not whole.titles and len(part.words) > 1)
-    return has_its_title and all(word in words for word in part.words)
-
-
-def _fold(phrase: str, label: str) -> str:
-    if label in CASE_MATTERS:
-        return phrase
+def decode_value(phrase: str, label: str) -> str:
+    """A value as a person or a tool needs it: kim@example.org, where a link had kim%40example.org."""
     seen = View(phrase).text
-    return skeleton(seen) if _NUMBER.fullmatch(seen) or label == "IBAN" else " ".join(seen.casefold().split())
+    is_verbatim = BREAK in seen or regex.search(r"\\[^ux\\]", phrase) or not _is_readable(seen, label)
+    return phrase if is_verbatim else seen
 
 
-def _parse_name(phrase: str, label: str) -> _Name | None:
-    if label in CASE_MATTERS or _NOT_PEOPLE.search(label) or not _NAME.fullmatch(seen := View(phrase).text):
-        return None
-    words = [word for word in regex.split(r"[\s.]+", seen) if word]
-    own = [word for word in words if word.lower() not in TITLES]
-    if not own or not own[-1][0].isupper() or (len(own) == len(words) and any(map(is_never_a_name, own))):
-        return None
-    return _Name(frozenset(word.lower() for word in words if word not in own), tuple(map(skeleton, own)))
+def fold_value(value: str, label: str) -> str:
+    if _NUMBER.fullmatch(value) or label == "IBAN":
+        return skeleton(value)
+    return " ".join(value.casefold().split()) if _is_readable(value, label) else value
+
+
+def list_name_forms(value: str, label: str) -> list[tuple[str, ...]]:
+    """A person's name as it is, then its shorter forms. Mr John Roe Jr is never "Roe", who may be his father."""
+    if _SECRET.search(label) or _NOT_PEOPLE.search(label) or not _NAME.fullmatch(value):
+        return []
+    words = [word for word in regex.split(r"[\s.]+", value) if word]
+    titles = tuple(word.lower() for word in words[:-1] if word.lower() in TITLES)
+    own = words[len(titles) :]
+    if not own or not own[-1][0].isupper() or (not titles and any(map(is_never_a_name, own))):
+        return []
+    whole = tuple(map(skeleton, own))
+    parts = [whole] if regex.fullmatch(_GENERATION, own[-1]) else [whole, whole[:1], whole[-1:]]
+    return [form for part in parts for form in (titles + part, part)]
+
+
+def may_be_someone_else(text: str, start: int, end: int) -> bool:
+    """Whether a part of a name is within another: Tom Roe, Roe Jr, her brother Roe, Roe Street, Roe_cv.pdf."""
+    if _OTHER_BEFORE.match(text, max(0, start - 40), start) or _OTHER_AFTER.match(text, end):
+        return True
+    from faker.providers.person.en_US import Provider as People
+
+    found = _NEIGHBOUR_BEFORE.match(text, max(0, start - 40), start), _NEIGHBOUR_AFTER.match(text, end)
+    is_one_word = " " not in text[start:end]
+    return any(
+        word in People.first_names or word.lower() in TITLES or (is_one_word and not is_everyday(word))
+        for word in (each[1] for each in found if each)
+    )
+
+
+def _is_readable(value: str, label: str) -> bool:
+    return bool(_READABLE.fullmatch(value)) and not _TOKEN.fullmatch(value) and not _SECRET.search(label)

@@ -36,19 +36,21 @@ def write_vault(path: Path, content: dict[str, Json], key: str | None) -> None:
     write_json(path, {"format": FORMAT, "kind": "vault", **content})
 
 
-def read_vault(path: Path, key: str | None) -> dict[str, dict[str, str]]:
+def read_vault(path: Path, key: str | None) -> tuple[dict[str, str], dict[str, int]]:
+    """The values, and how many times any are escaped for JSON, by stand-in."""
     stored = read_versioned(path, FORMAT)
     if stored.get("kind") != "vault":
         raise InputError(f"{path} is not a vault; name the file that --vault wrote.")
     if "encrypted" in stored:
         stored = _decrypt(stored["encrypted"], resolve_key(key), path)
-    values, spellings = stored.get("values"), stored.get("spellings")
+    values, escapes = stored.get("values"), stored.get("escapes", {})
     is_sound = all(
-        isinstance(part, dict) and all(isinstance(v, str) for v in part.values()) for part in (values, spellings)
+        isinstance(part, dict) and all(_STAND_IN.fullmatch(name) and isinstance(v, kind) for name, v in part.items())
+        for part, kind in ((values, str), (escapes, int))
     )
-    if not is_sound or not all(map(_STAND_IN.fullmatch, values)) or not values.keys() >= set(spellings.values()):
+    if not is_sound:
         raise InputError(f"{path} is damaged; restore it from a copy.")
-    return {"values": values, "spellings": spellings}
+    return values, escapes
 
 
 def _decrypt(encoded: str, key: str | None, path: Path) -> Json:

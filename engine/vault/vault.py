@@ -1,6 +1,5 @@
 """A vault gives out numbered stand-ins, and puts the values back."""
 
-import json
 import os
 import re
 import threading
@@ -8,20 +7,23 @@ import unicodedata
 from collections import Counter, OrderedDict
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from pathlib import Path
 from typing import Self
 
+import regex
 from filelock import FileLock, Timeout
 
 from macgraph.documents.document import Replacement, replace_ranges
-from macgraph.documents.view import BREAK, View
+from macgraph.documents.view import View
 from macgraph.engine.vault import file as vault_file
-from macgraph.engine.vault.aliases import CASE_MATTERS, Aliases
+from macgraph.engine.vault.aliases import decode_value, fold_value, list_name_forms, may_be_someone_else
+from macgraph.engine.vault.json_strings import escape, string_depth, unescape
 from macgraph.state.errors import InputError
 from macgraph.state.example import Span
 
 LITERAL = "TEXT"  # the label of what only looked like a stand-in
-TEXTS_REMEMBERED = 256
+TEXTS_REMEMBERED, SPELLINGS_REMEMBERED = 256, 10_000
 
 _BRACKETS = {"{{": "}}", "[": "]", "\\[": "\\]", "<": ">", "{": "}", "(": ")", "【": "】", "［": "］"}
 _BRACKETS |= {"%5B": "%5D"}
@@ -33,10 +35,12 @@ _STAND_IN = re.compile(
 )
 _PARTS = re.compile(r"(.*?)_?([0-9]+)")
 _AS_GIVEN = re.compile(r"\[[A-Z][A-Z0-9_]*_[0-9]+\]")
-# The end of a stream that may yet become a stand-in: an open bracket, or the last word.
-_UNFINISHED = re.compile(r'(?:(?:\\?\[|\{\{?|[<(【［])[\w\\ \-]{0,80}\}?|(?<![\w\\%])[\w\\%]+"?)\Z', re.ASCII)
-_JSON_START = re.compile(r'[\s\[]*\{\s*"')
-_JSON_STRING = re.compile(r'(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*')
+_ASSIGNED = re.compile(r"""\b(\w+_\d+) ?= ?["'\[]""")
+# The end of a stream that may yet become a stand-in: an open bracket, or the last word and what may make it a name.
+_UNFINISHED = re.compile(
+    r'(?:(?:\\?\[|\{\{?|[<(【［])[\w\\ \-]{0,80}\}?|(?<![\w\\%])[\w\\%]+(?:"|(?<=\d) ?=? ?)?)\Z', re.ASCII
+)
+_CUE = regex.compile(r"(?r)\w{0,20}\W{0,3}\s|\S|")  # the word or the sign before a place
 
 
 class Vault:
@@ -45,13 +49,22 @@ class Vault:
     One person has one stand-in, under any part of their name. With `exact`, every spelling has its own.
     """
 
+    _lock = threading.RLock()  # of the class, so that a vault can be pickled
+
     def __init__(self, *, exact: bool = False) -> None:
+        self._is_exact = exact
         self._values: dict[str, str] = {}  # by stand-in, without its brackets
-        self._spellings: dict[str, str] = {}  # the stand-in of each
+        self._names: dict[str, str] = {}  # the stand-in of each value
+        self._escapes: dict[str, int] = {}  # how many times a value is escaped for JSON already
+        self._aliases: dict[tuple[str, str | tuple[str, ...]], str] = {}  # by label and form; "" if it fits two
+        self._spellings: dict[tuple[str, str], str] = {}  # how a stand-in's value was written after a cue
         self._counts: Counter[str] = Counter()
-        self._aliases, self._is_exact = Aliases(), exact
         self._originals: OrderedDict[str, str] = OrderedDict()
-        self._lock = threading.RLock()
+
+    def __copy__(self) -> Self:
+        with self._lock:
+            vars(copied := type(self)()).update({name: copy(part) for name, part in vars(self).items()})
+        return copied
 
     def __len__(self) -> int:
         return len(self._values)
@@ -81,42 +94,41 @@ class Vault:
 
     def save(self, path: str | os.PathLike[str], *, key: str | None = None) -> None:
         """Write an owner-only file, which is encrypted if there is a `key`, or one in MACGRAPH_VAULT_KEY."""
-        with self._lock:
-            vault_file.write_vault(Path(path), {"values": self._values, "spellings": self._spellings}, key)
+        own = copy(self)
+        content = {"values": own._values, "spellings": own._names, "escapes": own._escapes}
+        vault_file.write_vault(Path(path), content, key)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, key: str | None = None, exact: bool = False) -> Self:
-        stored, vault = vault_file.read_vault(Path(path), key), cls(exact=exact)
-        vault._values, vault._spellings = stored["values"], stored["spellings"]
-        for name in vault._values:
-            label, _, number = name.rpartition("_")
-            vault._counts[label] = max(vault._counts[label], int(number))
-        for spelling, name in () if exact else vault._spellings.items():
-            vault._aliases.add(spelling, name)
+        (values, escapes), vault = vault_file.read_vault(Path(path), key), cls(exact=exact)
+        for name, value in values.items():
+            vault._add(name, value, escapes.get(name, int(unescape(value) != value)))
         return vault
 
     # What follows is for macgraph's own use.
 
-    def stand_in(self, phrase: str, label: str) -> str:
+    def stand_in(self, phrase: str, label: str, text: str = "", start: int = 0) -> str:
+        """The stand-in for a phrase, which stands at `start` of a `text`."""
+        label, depth = format_label(label), string_depth(text, start) if escape(phrase) != phrase else 0
         with self._lock:
-            if not (name := self._spellings.get(phrase)):
-                label = format_label(label)
-                is_linked = not self._is_exact and label != LITERAL
-                if not (name := self._aliases.find(phrase, label) if is_linked else None):
-                    self._counts[label] += 1
-                    name = f"{label}_{self._counts[label]}"
-                    self._values[name] = _resolve(phrase) if is_linked and label not in CASE_MATTERS else phrase
-                    self._spellings.setdefault(self._values[name], name)
-                self._spellings[phrase] = name
-                if is_linked:
-                    self._aliases.add(phrase, name)
+            if self._is_exact or label == LITERAL:
+                return f"[{self._names.get(phrase) or self._add_next(label, phrase, depth)}]"
+            value = decode_value(written := unescape(phrase, depth), label)
+            name = self._names.get(value) or self._aliases.get((label, fold_value(value, label)))
+            if not name and (forms := list_name_forms(value, label)):
+                person = self._aliases.get((label, forms[0]))
+                if person and not may_be_someone_else(text, start, start + len(phrase)):
+                    return f"[{person}]"
+            name = name or self._add_next(label, value, 0)
+            if written != self._values[name] and len(self._spellings) < SPELLINGS_REMEMBERED:
+                self._spellings[name, _read_cue(text, start)] = written
             return f"[{name}]"
 
     def list_labelled(self) -> dict[str, str]:
-        """Each private spelling with its label."""
+        """Each private value with its label."""
         with self._lock:
-            labels = {spelling: name.rpartition("_")[0] for spelling, name in self._spellings.items()}
-        return {spelling: label for spelling, label in labels.items() if label != LITERAL}
+            labels = {value: name.rpartition("_")[0] for value, name in self._names.items()}
+        return {value: label for value, label in labels.items() if label != LITERAL}
 
     def mark_lookalikes(self, text: str, labels: Iterable[str]) -> list[Span]:
         """Mark what `restore` might take for a stand-in, so that it comes back as it was and fetches nothing."""
@@ -135,37 +147,62 @@ class Vault:
                 if len(self._originals) > TEXTS_REMEMBERED:
                     self._originals.popitem(last=False)
 
-    def plan_restoring(self, text: str, in_json: bool | None = None) -> list[Replacement]:
-        in_json = bool(_JSON_START.match(text)) if in_json is None else in_json
+    def plan_restoring(self, text: str, start: int = 0) -> list[Replacement]:
         planned = []
-        for found in _STAND_IN.finditer(text):
-            known = ((place, self._values[name]) for place, name in _read_names(found) if name in self._values)
-            if match := next(known, None):
-                place, value = match
-                is_fit = not in_json or _JSON_STRING.fullmatch(value)
-                planned.append((*place, value if is_fit else json.dumps(value, ensure_ascii=False)[1:-1]))
+        for place, name in self.find_stand_ins(text, start):
+            # A value that stands as it stood comes back as it was written: p%40ss in a link, say.
+            cues = (_read_cue(text, place[0]), "") if self._spellings else ()
+            value = next(filter(None, (self._spellings.get((name, cue)) for cue in cues)), self._values[name])
+            depth = string_depth(text, place[0]) if escape(value) != value else 0
+            planned.append((*place, escape(value, depth - self._escapes.get(name, 0))))
         return planned
+
+    def find_stand_ins(self, text: str, start: int = 0) -> Iterator[tuple[tuple[int, int], str]]:
+        """The places and names of this vault's stand-ins. A variable that the text assigns to is none."""
+        variables = None
+        for found in _STAND_IN.finditer(text, start):
+            if not (known := next((each for each in _read_names(found) if each[1] in self._values), None)):
+                continue
+            if not (is_as_given := _AS_GIVEN.fullmatch(found[0])) and variables is None:
+                variables = set(_ASSIGNED.findall(text))
+            if is_as_given or found[found.lastindex or 0] not in (variables or ()):
+                yield known
+
+    def _add_next(self, label: str, value: str, escapes: int) -> str:
+        self._add(name := f"{label}_{self._counts[label] + 1}", value, escapes)
+        return name
+
+    def _add(self, name: str, value: str, escapes: int) -> None:
+        label, _, number = name.rpartition("_")
+        self._counts[label] = max(self._counts[label], int(number))
+        self._values[name] = value
+        self._names.setdefault(value, name)
+        if escape(value) != value:
+            self._escapes[name] = escapes
+        if not self._is_exact:
+            self._aliases.setdefault((label, fold_value(value, label)), name)
+            for form in set(list_name_forms(value, label)):
+                self._aliases[label, form] = "" if (label, form) in self._aliases else name
 
 
 class RestoringStream:
     """Restores a text that comes in chunks. It holds back what may be the start of a stand-in."""
 
     def __init__(self, vault: Vault) -> None:
-        self._vault, self._held, self._head = vault, "", ""
+        self._vault, self._text, self._done = vault, "", 0
 
     def feed(self, chunk: str) -> str:
-        self._head += chunk[: max(0, 200 - len(self._head))]
-        text = self._held + chunk
-        cut = found.start() if (found := _UNFINISHED.search(text)) else len(text)
-        self._held = text[cut:]
-        return self._restore(text[:cut])
+        self._text += chunk
+        unfinished = _UNFINISHED.search(self._text, self._done)
+        return self._release(unfinished.start() if unfinished else len(self._text))
 
     def close(self) -> str:
-        rest, self._held = self._held, ""
-        return self._restore(rest)
+        return self._release(len(self._text))
 
-    def _restore(self, text: str) -> str:
-        return replace_ranges(text, self._vault.plan_restoring(text, bool(_JSON_START.match(self._head))))
+    def _release(self, end: int) -> str:
+        start, self._done = self._done, end
+        planned = self._vault.plan_restoring(self._text, start) if start < end else []
+        return replace_ranges(self._text[start:end], [(a - start, b - start, new) for a, b, new in planned if b <= end])
 
 
 @contextmanager
@@ -190,20 +227,27 @@ def format_label(label: str) -> str:
     return "_".join(re.findall(r"[A-Z][A-Z0-9]{0,30}", plain)[:7]) or "REDACTED"
 
 
-def _resolve(phrase: str) -> str:
-    """A value as a person or a tool needs it: kim@example.org, where a link had kim%40example.org."""
-    return phrase if BREAK in (seen := View(phrase).text) and BREAK not in phrase else seen
+def _read_cue(text: str, at: int) -> str:
+    return found[0] if (found := _CUE.match(text, 0, at)) else ""
 
 
 def _read_names(found: re.Match[str]) -> Iterator[tuple[tuple[int, int], str]]:
     """The stand-ins that a match may be, with their places: all of it, or its end, as in "(see PERSON_1)"."""
     group = found.lastindex or 0
     written, (start, end) = found[group], found.span(group)
-    is_prose = found[0].startswith("(") and "_" not in written and not written.isupper()  # "(phone 1)"
-    if is_prose or (found[0] == written and found.string.startswith('":', end)):  # or the name of a field
+    opening, before = found.string[found.start() : start], found.string[max(0, found.start() - 1) : found.start()]
+    if not opening and found.string.startswith('":', end):  # the name of a field
         return
+    is_code = before.isascii() and before.isalnum()  # send(email_1), row[email_1]
+    # Small letters count only in brackets that code and asides do not use: not in email_1, {email_1} or (Phone 1).
+    takes_any_case = opening.strip(" \\") not in ("", "(", "{") and not is_code
     for word in re.finditer(r"[A-Za-z][A-Za-z0-9]*", written):
         rest = written[word.start() :]
-        parts = _PARTS.fullmatch(re.sub(r"\\?_|[ \-]", "_", rest).upper())
-        if parts and (not word.start() or re.fullmatch(r"[\w\\]+_\d+", rest)):
-            yield (start + word.start(), end) if word.start() else found.span(), f"{parts[1]}_{int(parts[2])}"
+        if not (parts := _PARTS.fullmatch(re.sub(r"\\?_|[ \-]", "_", rest).upper())):
+            continue
+        name = f"{parts[1]}_{int(parts[2])}"
+        if not word.start():
+            if rest.isupper() or takes_any_case:
+                yield (start, end) if is_code and opening == "(" else found.span(), name
+        elif re.fullmatch(r"[A-Z\d_\\]+_\d+", rest) and not re.search(r"[A-Z]\\?_$", written[: word.start()]):
+            yield (start + word.start(), end), name

@@ -1,6 +1,9 @@
 import asyncio
+import copy
 import json
+import pickle
 import re
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -104,6 +107,110 @@ def test_a_value_does_not_break_a_reply_in_json():
     assert json.loads(vault.restore('{"where": "[REDACTED_1]"}')) == {"where": 'the "Blue" room'}
 
 
+def restore_every_way(vault, reply):
+    """The reply restored, which is the same wherever a stream cuts it."""
+    cuts = [list(reply), *([reply[:at], reply[at:]] for at in range(len(reply)))]
+    [restored] = {vault.restore(reply), *("".join(vault.restore_stream(chunks)) for chunks in cuts)}
+    return restored
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("Ms Jane Roe called.", "Bill her brother Tom Roe."),
+        ("Ms Jane Roe called.", "Bill Roe and Oskar Roe wrote; so did T. Roe and Roe, Tom."),
+        ("Ms Jane Roe called.", "Jane Okoro, Mary Jane Roe and Ann Roe-Hill live in Roe Street."),
+        ("Ms Jane Roe called.", "Send the Roe family Roe_cv.pdf and roe.txt."),
+        ("Ms Jane Roe called.", "Ask her sister Ms Roe."),
+        ("Hello.", "Ms Jane Roe came with Tom Roe."),
+        ("Mr John Roe Jr called.", "Bill his father Mr John Roe."),
+        ("Mr John Roe Jr called.", "Mr John Roe and Mr John Roe Sr called too."),
+        ("Mr John Roe called.", "John Roe Jr, John Roe, III and Mrs John Roe came."),
+        ("Mr George H. W. Vance called.", "Mr George W. Vance did not."),
+    ],
+)
+def test_a_relative_is_someone_else(earlier, later):
+    rules.redact(earlier, vault=(vault := Vault()))
+    redacted = rules.redact(later, vault=vault)
+    assert not re.search("Roe|Vance", redacted)
+    assert vault.restore(f"OK: {redacted}") == f"OK: {later}"
+
+
+def test_a_part_of_a_name_is_that_person_only_while_it_fits_no_other(vault):
+    assert (
+        rules.redact("Ask Ottilie Vance. Dear VANCE, I did.", vault=vault) == "Ask [PERSON_1]. Dear [PERSON_1], I did."
+    )
+    rules.redact("Mr Tom Vance rang.", vault=vault)
+    assert vault.restore("OK: " + rules.redact("Ask VANCE.", vault=vault)) == "OK: Ask VANCE."
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "postgres://u:p%40ss99@h/db",
+        "amqp://guest:s3%2Fcr%25et.x@queue.example.org/",
+        "Open https://example.org/u?to=kim%40example.org&cc=lee%40example.org for kim@example.org",
+        "kim%40example.org wrote",
+        "<p>Mail kim&#64;example.org</p>",
+        "password: a&amp;b_c%41\\n9",
+        "Mail KIM@example.org and kim@example.org.",
+        "Ring +44 20 7946 0958 or +442079460958.",
+        '{"password": "Tr4in\\\\Owl\\"9"}',
+    ],
+)
+def test_a_value_comes_back_as_it_was_written(text):
+    redacted = macgraph.load("builtin:identifiers").redact(text, vault=(vault := Vault()))
+    assert redacted != text
+    assert restore_every_way(vault, f"OK: {redacted}") == f"OK: {text}"
+
+
+@pytest.mark.parametrize("value", ["aB3xK9", "a%20b/c", "C:\\temp\\new file", "__x1__"])
+def test_a_token_or_a_path_is_taken_to_the_letter(value):
+    names = [(vault := Vault()).stand_in(value, ""), vault.stand_in(value.upper(), "")]
+    assert [vault.restore(f"Use {name}") for name in names] == [f"Use {value}", f"Use {value.upper()}"]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "email_1 = {}; send(email_1)",
+        "EMAIL_1 = {}\nsend(EMAIL_1, [EMAIL_9])",
+        "print(f'{{email_1}}', row[email_1], user.Email_1, BACKUP_EMAIL_1, {})",
+        "email_1 = {}; to = [email_1]",
+    ],
+)
+def test_a_models_own_identifiers_stay(vault, reply):
+    assert restore_every_way(vault, reply.format('"[EMAIL_1]"')) == reply.format('"ov@example.org"')
+
+
+@pytest.mark.parametrize("value", ["Tr4in\\Owl9", "Tr4in\\nOwl", 'say "when"', "two\nlines"])
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda value: f'```json\n{json.dumps({"p": value})}\n```\nIt is {value}, or: "{value}".',
+        lambda value: f'Here, with a 5" screen: {json.dumps([1, None, "a", f"use {value}"], indent=2)}',
+        lambda value: f'{{ // the login\n "p": {json.dumps(value)} }}',
+        lambda value: json.dumps({"arguments": json.dumps({"p": value})}),
+    ],
+)
+def test_a_value_is_escaped_in_json_wherever_that_stands_and_only_there(value, exact, write):
+    (vault := Vault(exact=exact)).stand_in(value, "PASSWORD")
+    vault.save("v.json")
+    assert restore_every_way(Vault.load("v.json"), write("[PASSWORD_1]")) == write(value)
+
+
+def test_a_secret_from_json_comes_back_without_its_escapes():
+    macgraph.load("builtin:identifiers").redact(json.dumps({"password": "Tr4in\\Owl9"}), vault=(vault := Vault()))
+    assert vault.restore("Type [PASSWORD_1]") == "Type Tr4in\\Owl9"
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, lambda vault: pickle.loads(pickle.dumps(vault))])
+def test_a_copy_of_a_vault_goes_its_own_way(vault, duplicate):
+    assert rules.redact("Vance, Ms Roe", vault=duplicate(vault)) == "[PERSON_1], [PERSON_2]"
+    assert vault.restore("[PERSON_2]") == "[PERSON_2]"
+
+
 def test_a_vault_on_disk_is_owner_only_and_can_be_encrypted(vault):
     vault.save("v.json", key=KEY)
     assert Path("v.json").stat().st_mode & 0o777 == 0o600
@@ -148,6 +255,28 @@ def test_surrogates_look_real_and_stay_consistent():
     )
     assert found[1] == found[2]
     assert not re.search(r"Ottilie|\bVance\b|\(ov@|17 May 1980", redacted)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "layouts"),
+    [
+        ("2024-03-01", "2024-03-09", ["%Y-%m-%d"] * 2),
+        ("03/01/2024", "03/15/2024", ["%m/%d/%Y"] * 2),
+        ("01.03.24", "15.4.2024", ["%d.%m.%y", "%d.%m.%Y"]),
+        ("March 1st, 2024", "9 Apr 2025", ["%B %d, %Y", "%d %b %Y"]),
+        ("Friday, 1 March 2024", "2024/12/30 10:15", ["%A, %d %B %Y", "%Y/%m/%d %H:%M"]),
+        ("the 2nd of May 2020", "09-JUN-2020", ["the %d of %B %Y", "%d-%b-%Y"]),
+    ],
+)
+def test_surrogate_dates_keep_their_intervals_weekdays_and_layouts(first, second, layouts):
+    def read(text):
+        dates = re.sub(r"(?<=\d)(?:st|nd|rd|th)", "", text).split(" until ")
+        return [datetime.strptime(*pair) for pair in zip(dates, layouts, strict=True)]
+
+    text = f"{first} until {second}"
+    (a, b), (c, d) = read(text), read(macgraph.load(RULES, always=[first, second]).redact(text, style="surrogate"))
+    assert (b - a, a.weekday()) == (d - c, c.weekday())
+    assert 365 < abs((c - a).days) < 3 * 365
 
 
 def test_listed_values_are_always_or_never_marked(cli):

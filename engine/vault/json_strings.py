@@ -1,0 +1,39 @@
+"""The strings of any JSON within a text, fenced or not. Only what comes before a place counts, so streams agree."""
+
+import json
+from bisect import bisect_right
+from functools import lru_cache
+
+import regex
+
+_OPEN_STRING = r'(?P<string>"(?:[^"\\\n]|\\.)*+)'
+_JSON = regex.compile(
+    rf"""(?x)(?:[{{\[]|(?<!\\){_OPEN_STRING}"\s*:)
+    (?:[\s\d{{}}\[\],:.+\-eE]|true|false|null|(?=")(?<=[{{\[,:]\s*){_OPEN_STRING}"?)*+"""
+)
+
+
+def string_depth(text: str, at: int) -> int:
+    """How many strings a place is in: two, if one of them spells JSON in its turn."""
+    strings = _find_strings(text)
+    if not (number := bisect_right(strings, (at,))) or strings[number - 1][1] <= at:
+        return 0
+    before = text[strings[number - 1][0] + 1 : at]
+    inner = unescape(before) if '\\"' in before else ""
+    return 1 + string_depth(inner + " ", len(inner)) if inner else 1
+
+
+def escape(value: str, depth: int = 1) -> str:
+    return escape(json.dumps(value, ensure_ascii=False)[1:-1], depth - 1) if depth > 0 else value
+
+
+def unescape(value: str, depth: int = 1) -> str:
+    try:
+        return unescape(json.loads(f'"{value}"'), depth - 1) if depth else value
+    except ValueError:
+        return value
+
+
+@lru_cache(maxsize=2)
+def _find_strings(text: str) -> list[tuple[int, int]]:
+    return [place for found in _JSON.finditer(text) for place in found.spans("string")]
