@@ -2,29 +2,31 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, Self
+from functools import partial
+from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
-from langchain_core.runnables.config import var_child_runnable_config
+from langchain_core.runnables import Runnable, RunnableParallel, RunnableSequence, RunnableWithFallbacks
 from pydantic import PrivateAttr
 
 from macgraph._constitution import Constitution, load
+from macgraph.engine.chat.call import Call, Options, map_models
 from macgraph.engine.chat.conversation import RESTORED, MessageRedactor, restore_message
-from macgraph.engine.chat.reply_stream import ReplyStream
 from macgraph.engine.vault.vault import Vault
 from macgraph.rules.files import RuleSource
 
 __all__ = ["RedactingChatModel", "RedactionMiddleware"]
 
-_Prepare = Callable[[list[BaseMessage]], tuple[list[BaseMessage], Vault]]
+_Prepare = Callable[[Any, list[BaseMessage], Options], Call]
 
 
 class _RestoringChatModel(BaseChatModel):
+    """What is bound to it is bound to the model within, so that the result is wrapped too."""
+
     _inner: Any = PrivateAttr()
     _prepare: _Prepare = PrivateAttr()
 
@@ -37,50 +39,69 @@ class _RestoringChatModel(BaseChatModel):
     def _llm_type(self) -> str:
         return "macgraph-redacting"
 
-    def bind_tools(self, tools: Sequence[Any], **options: Any) -> Self:
-        bound = self.model_copy()
-        bound._inner = self._inner.bind_tools(tools, **options)
-        return bound
+    def bind(self, **options: Any) -> BaseChatModel:  # type: ignore[override]
+        return self._wrap(self._inner.bind(**options))
 
-    def _generate(
-        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **options: Any
-    ) -> ChatResult:
-        sent, vault = self._prepare(messages)
-        with _unheard():
-            reply = self._inner.invoke(sent, stop=stop, **options)
-        return ChatResult(generations=[ChatGeneration(message=restore_message(reply, vault))])
+    def bind_tools(self, tools: Sequence[Any], **options: Any) -> BaseChatModel:
+        return self._wrap(map_models(self._inner, lambda model: model.bind_tools(tools, **options), _drop_tools))
 
-    async def _agenerate(
-        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **options: Any
-    ) -> ChatResult:
-        sent, vault = await asyncio.to_thread(self._prepare, messages)
-        with _unheard():
-            reply = await self._inner.ainvoke(sent, stop=stop, **options)
-        return ChatResult(generations=[ChatGeneration(message=restore_message(reply, vault))])
+    def with_retry(self, **options: Any) -> BaseChatModel:
+        return self._wrap(self._inner.with_retry(**options))
+
+    def with_fallbacks(self, fallbacks: Sequence[Any], **options: Any) -> RunnableWithFallbacks[Any, Any]:
+        def wrap(model: Any) -> Any:
+            is_bare = isinstance(model, BaseChatModel) and not isinstance(model, _RestoringChatModel)
+            return self._wrap(model) if is_bare else model
+
+        return super().with_fallbacks([map_models(each, wrap) for each in fallbacks], **options)
+
+    def with_structured_output(
+        self, schema: Any = None, *, include_raw: bool = False, **options: Any
+    ) -> Runnable[Any, Any]:
+        """By a tool call, unless `method` or another option asks for a way of the model's own."""
+
+        def structure(model: Any) -> Runnable[Any, Any]:
+            return self._wrap_first_step(model.with_structured_output(schema, include_raw=include_raw, **options))
+
+        if not options:
+            return super().with_structured_output(schema, include_raw=include_raw)
+        structured: Runnable[Any, Any] = map_models(self._inner, structure, _drop_tools)
+        return structured
+
+    def _wrap(self, model: Any) -> BaseChatModel:
+        wrapped = self.model_copy(update={"profile": getattr(model, "profile", None)})
+        wrapped._inner = map_models(model, lambda m: m._inner if getattr(m, "_prepare", None) is self._prepare else m)
+        return wrapped
+
+    def _wrap_first_step(self, chain: Any) -> Runnable[Any, Any]:
+        """So that the parser after it reads real values."""
+        if isinstance(chain, RunnableSequence):
+            return RunnableSequence(self._wrap_first_step(chain.first), *chain.steps[1:])
+        if isinstance(chain, RunnableParallel):
+            return RunnableParallel({key: self._wrap_first_step(step) for key, step in chain.steps__.items()})
+        return self._wrap(chain)
+
+    def _start(self, messages: list[BaseMessage], stop: Any, options: Options) -> Call:
+        return self._prepare(self._inner, messages, options | ({"stop": stop} if stop else {}))
+
+    def _generate(self, messages: Any, stop: Any = None, run_manager: Any = None, **options: Any) -> ChatResult:
+        replies = self._start(messages, stop, options).invoke()
+        return ChatResult(generations=[ChatGeneration(message=reply) for reply in replies])
+
+    async def _agenerate(self, messages: Any, stop: Any = None, run_manager: Any = None, **options: Any) -> ChatResult:
+        replies = await (await asyncio.to_thread(self._start, messages, stop, options)).ainvoke()
+        return ChatResult(generations=[ChatGeneration(message=reply) for reply in replies])
 
     def _stream(
-        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **options: Any
+        self, messages: Any, stop: Any = None, run_manager: Any = None, **options: Any
     ) -> Iterator[ChatGenerationChunk]:
-        sent, vault = self._prepare(messages)
-        stream = ReplyStream(vault)
-        with _unheard():
-            chunk = next(chunks := self._inner.stream(sent, stop=stop, **options), None)
-        while chunk is not None:
-            yield ChatGenerationChunk(message=stream.feed(chunk))
-            chunk = next(chunks, None)
-        yield ChatGenerationChunk(message=stream.close())
+        return (ChatGenerationChunk(message=chunk) for chunk in self._start(messages, stop, options).stream())
 
     async def _astream(
-        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **options: Any
+        self, messages: Any, stop: Any = None, run_manager: Any = None, **options: Any
     ) -> AsyncIterator[ChatGenerationChunk]:
-        sent, vault = await asyncio.to_thread(self._prepare, messages)
-        stream = ReplyStream(vault)
-        with _unheard():
-            chunk = await anext(chunks := self._inner.astream(sent, stop=stop, **options), None)
-        while chunk is not None:
-            yield ChatGenerationChunk(message=stream.feed(chunk))
-            chunk = await anext(chunks, None)
-        yield ChatGenerationChunk(message=stream.close())
+        async for chunk in (await asyncio.to_thread(self._start, messages, stop, options)).astream():
+            yield ChatGenerationChunk(message=chunk)
 
 
 class RedactingChatModel(_RestoringChatModel):
@@ -89,12 +110,14 @@ class RedactingChatModel(_RestoringChatModel):
     Each call has a vault of its own, so one object can serve many users. Give a `vault` to keep one across calls.
     """
 
-    def __init__(self, model: BaseChatModel, rules: RuleSource | Constitution, *, vault: Vault | None = None) -> None:
+    def __init__(
+        self, model: Runnable[Any, Any], rules: RuleSource | Constitution, *, vault: Vault | None = None
+    ) -> None:
         redactor = _build_redactor(rules)
 
-        def prepare(messages: list[BaseMessage]) -> tuple[list[BaseMessage], Vault]:
+        def prepare(inner: Any, messages: list[BaseMessage], options: Options) -> Call:
             own = vault or Vault()
-            return redactor.redact(messages, own), own
+            return Call(inner, redactor.redact(messages, own), options, redactor, own)
 
         super().__init__(model, prepare)
 
@@ -116,21 +139,25 @@ class RedactionMiddleware(AgentMiddleware):
         return _restore_response(await handler(redacted), vault)
 
     def _redact_request(self, request: ModelRequest) -> tuple[ModelRequest, Vault]:
-        """Messages are redacted here and not by the model, which later middleware may swap for another."""
+        """Messages are redacted here and not by the model, since later middleware may send them elsewhere."""
         vault, system = Vault(), [request.system_message] if request.system_message else []
         sent: list[Any] = self._redactor.redact([*system, *request.messages], vault)
-        model = _RestoringChatModel(request.model, lambda messages: (messages, vault))
-        return request.override(model=model, system_message=sent.pop(0) if system else None, messages=sent), vault
+        model = _RestoringChatModel(request.model, partial(Call, redactor=self._redactor, vault=vault))
+        redacted = request.override(model=model, system_message=sent.pop(0) if system else None, messages=sent)
+        return _RedactedRequest(**vars(redacted)), vault
 
 
-@contextmanager
-def _unheard() -> Iterator[None]:
-    """Start a call without the caller's handlers, which would show the user a second stream, full of stand-ins."""
-    token = var_child_runnable_config.set(None)
-    try:
-        yield
-    finally:
-        var_child_runnable_config.reset(token)
+class _RedactedRequest(ModelRequest):
+    """A model that later middleware swaps in, such as a fallback, is wrapped in its turn."""
+
+    def override(self, **overrides: Any) -> ModelRequest:
+        if "model" in overrides and isinstance(self.model, _RestoringChatModel):
+            overrides["model"] = self.model._wrap(overrides["model"])
+        return super().override(**overrides)
+
+
+def _drop_tools(options: Options) -> Options:
+    return {name: value for name, value in options.items() if name not in ("tools", "tool_choice")}
 
 
 def _build_redactor(rules: RuleSource | Constitution) -> MessageRedactor:

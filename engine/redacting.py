@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from functools import partial
 
 from macgraph.documents.document import Document, Segment, UnreadableError
 from macgraph.engine.analysing import APART, check_redacts
@@ -30,8 +31,10 @@ class Treatment:
         self._shows_labels = bool(vault) or style == "surrogate" or engine.settings.typed
         self.labels = engine.labels
 
-    def stand_in(self, phrase: str, label: str) -> str:
-        return self._stand_in(phrase, label if self._shows_labels else "")
+    def stand_in(self, document: Document, phrase: str, label: str, text: str, start: int) -> str:
+        """A vault reads the words beside a phrase, and a surrogate the other dates of its document."""
+        context = (text, start) if self.vault else (document.text, 0)
+        return self._stand_in(phrase, label if self._shows_labels else "", *context)
 
 
 def redact(document: Document, spans: list[Span], treatment: Treatment) -> Json:
@@ -46,7 +49,7 @@ def redact(document: Document, spans: list[Span], treatment: Treatment) -> Json:
     for alike, own in located.values():
         if alike[0].role == "key" and _is_field_name(alike[0].text, document.text):
             continue
-        replacements = plan_replacements(text := alike[0].text, own, treatment.stand_in)
+        replacements = plan_replacements(text := alike[0].text, own, partial(treatment.stand_in, document))
         if document.kind:
             phrases.update(text[start:end] for start, end, _ in replacements)
         for segment in alike:

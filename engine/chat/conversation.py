@@ -5,8 +5,7 @@ import json
 import re
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
-from typing import TypeVar
+from collections.abc import Callable, Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage
 
@@ -19,15 +18,14 @@ from macgraph.engine.vault.vault import Vault
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json, Span
 
-Reply = TypeVar("Reply", bound=AIMessage)
-
 RESTORED = "macgraph_restored"  # in a reply's metadata: the values that were put into it, with their labels
 ANSWERS_REMEMBERED = 4096
 
 _TEXT_BLOCKS = ("text", "input_text", "output_text", "text-plain")
-_CALL_BLOCKS = ("tool_use", "tool_call", "tool_call_chunk", "function_call", "input_json_delta")
-_THINKING_BLOCKS = ("thinking", "reasoning", "redacted_thinking")
-_SPOKEN_EXTRAS = ("reasoning_content", "refusal")
+_TEXT_SETTINGS = ("type", "id", "phase", "cache_control", "mime_type")
+_CALL_BLOCKS = ("tool_use", "tool_call", "tool_call_chunk", "invalid_tool_call", "function_call", "input_json_delta")
+_MEDIA_BLOCKS = re.compile("(?:input_|output_)?(?:image|image_url|audio|video|file|document|media|text-plain)")
+_SPOKEN_EXTRAS = ("reasoning_content", "refusal", "name", "reasoning", "tool_outputs")
 _COPIES = ("tool_calls", "function_call", "parsed")  # of the calls and the content, in a provider's own form
 
 
@@ -40,14 +38,20 @@ class MessageRedactor:
         self._spans: OrderedDict[bytes, list[Span]] = OrderedDict()
 
     def redact(self, messages: Sequence[BaseMessage], vault: Vault) -> list[BaseMessage]:
-        documents = [_read(_extract(message)) for message in messages]
         restored = [message.response_metadata.get(RESTORED) or {} for message in messages]
+        return [*map(_rebuild, messages, self._redact_values([*map(_extract, messages)], restored, vault))]
+
+    def redact_options(self, options: dict[str, Json], vault: Vault) -> dict[str, Json]:
+        return dict(self._redact_values([options], [{}], vault)[0])
+
+    def _redact_values(self, values: list[Json], restored: list[dict[str, str]], vault: Vault) -> list[Json]:
+        documents = [_read(value) for value in values]
         known = vault.list_labelled() | {value: label for own in restored for value, label in own.items()}
         found = add_known(self._engine, [each.text for each in documents], self._analyse(documents), known)
         treatment = Treatment(self._engine, "placeholder", vault)
         return [
-            _rebuild(message, redact(document, [*spans, *_mark_values(document.text, values)], treatment))
-            for message, document, spans, values in zip(messages, documents, found, restored, strict=True)
+            redact(document, [*spans, *_mark_values(document.text, own)], treatment)
+            for document, spans, own in zip(documents, found, restored, strict=True)
         ]
 
     def _analyse(self, documents: list[Document]) -> list[list[Span]]:
@@ -74,42 +78,31 @@ def _read(value: Json) -> Document:
     return document
 
 
-def restore_message(message: Reply, vault: Vault) -> Reply:
-    """Thinking stays as it came: providers sign it, and want it back unchanged."""
-    content = (
-        vault.restore(message.content)
-        if isinstance(message.content, str)
-        else [
-            block if _type_of(block) in _THINKING_BLOCKS else _restore_block(block, vault) for block in message.content
-        ]
-    )
-    calls = [call | {"args": restore_value(call["args"], vault)} for call in message.tool_calls]
-    metadata = message.response_metadata | {RESTORED: list_restored(message, vault)}
-    extras = drop_copies(message.additional_kwargs)
+def restore_message(message: AIMessage, vault: Vault) -> AIMessage:
+    """Thinking, searches and the like stay as they came: providers sign them, and want them back unchanged."""
+    labels: dict[str, str] = {}
+
+    def restore(text: str) -> str:
+        labels.update(vault.list_restored(text))
+        return vault.restore(text)
+
+    blocks = message.content
     return message.model_copy(
-        update={"content": content, "tool_calls": calls, "additional_kwargs": extras, "response_metadata": metadata}
+        update={
+            "content": restore(blocks) if isinstance(blocks, str) else [_restore_block(b, restore) for b in blocks],
+            "tool_calls": [call | {"args": _restore_value(call["args"], restore)} for call in message.tool_calls],
+            "additional_kwargs": drop_copies(message.additional_kwargs),
+            "response_metadata": message.response_metadata | {RESTORED: labels},
+        }
     )
-
-
-def restore_value(value: Json, vault: Vault) -> Json:
-    if isinstance(value, dict):
-        return {vault.restore(key) if "[" in key else key: restore_value(inner, vault) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [restore_value(inner, vault) for inner in value]
-    return vault.restore(value) if isinstance(value, str) else value
-
-
-def list_restored(message: AIMessage, vault: Vault) -> dict[str, str]:
-    labels, texts = (
-        vault.list_labelled(),
-        [str(message.text), _read([call["args"] for call in message.tool_calls]).text],
-    )
-    values = (value for text in texts for _, _, value in vault.plan_restoring(text))
-    return {value: labels[value] for value in values if value in labels}
 
 
 def drop_copies(extras: dict[str, Json]) -> dict[str, Json]:
     return {key: value for key, value in extras.items() if key not in _COPIES}
+
+
+def is_text_block(block: Json) -> bool:
+    return isinstance(block, str) or (_type_of(block) in _TEXT_BLOCKS and "text" in block)
 
 
 def is_call_block(block: Json) -> bool:
@@ -120,39 +113,44 @@ def _type_of(block: Json) -> str:
     return "text" if isinstance(block, str) else str(block.get("type"))
 
 
-def _restore_block(block: Json, vault: Vault) -> Json:
+def _restore_value(value: Json, restore: Callable[[str], str]) -> Json:
+    if isinstance(value, dict):
+        return {restore(key) if "[" in key else key: _restore_value(inner, restore) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_restore_value(inner, restore) for inner in value]
+    return restore(value) if isinstance(value, str) else value
+
+
+def _restore_block(block: Json, restore: Callable[[str], str]) -> Json:
     if isinstance(block, str):
-        return vault.restore(block)
-    return block | {
-        key: restore_value(block[key], vault) for key in ("text", "input", "args", "arguments") if key in block
-    }
+        return restore(block)
+    keys = ("text",) if is_text_block(block) else ("input", "args", "arguments") if is_call_block(block) else ()
+    return block | {key: _restore_value(block[key], restore) for key in keys if key in block}
 
 
 def _extract(message: BaseMessage) -> dict[str, Json]:
     """All of a message that may be private, under keys that say nothing to the rules."""
     blocks = [message.content] if isinstance(message.content, str) else message.content
-    known = (*_TEXT_BLOCKS, *((*_CALL_BLOCKS, *_THINKING_BLOCKS) if isinstance(message, AIMessage) else ()))
-    for block in blocks:
-        if _type_of(block) not in known or (
-            _type_of(block) in _TEXT_BLOCKS and not isinstance(block, str) and "text" not in block
-        ):
-            raise InputError(f'Rules cannot read a message\'s "{_type_of(block)}" block; take it out.')
-    texts = [block if isinstance(block, str) else block["text"] for block in blocks if _type_of(block) in _TEXT_BLOCKS]
+    is_ours = RESTORED in message.response_metadata
+    for kind in (_type_of(block) for block in blocks if not is_ours and not is_text_block(block)):
+        if not isinstance(message, AIMessage) or _MEDIA_BLOCKS.fullmatch(kind):
+            raise InputError(f'Rules cannot read a message\'s "{kind}" block; take it out.')
+    texts = [block if isinstance(block, str) else block["text"] for block in blocks if is_text_block(block)]
     calls = [*message.tool_calls, *message.invalid_tool_calls] if isinstance(message, AIMessage) else []
-    extras = [message.additional_kwargs.get(key) for key in _SPOKEN_EXTRAS]
+    extras = [None if is_ours else message.additional_kwargs.get(key) for key in _SPOKEN_EXTRAS]
     return {"content": texts, "data": [call["args"] for call in calls], "id": message.name, "messages": extras}
 
 
 def _rebuild(message: BaseMessage, redacted: dict[str, Json]) -> BaseMessage:
     texts, is_ours = iter(redacted["content"]), RESTORED in message.response_metadata
-    # A provider's own copies of calls are made again from `tool_calls`. Another model's thinking saw real values.
+    # A provider's own copies of calls are made again from `tool_calls`. Another model's own blocks saw real values.
     content = (
         next(texts)
         if isinstance(message.content, str)
         else [
-            _rebuild_text(block, next(texts)) if _type_of(block) in _TEXT_BLOCKS else block
+            _rebuild_text(block, next(texts)) if is_text_block(block) else block
             for block in message.content
-            if _type_of(block) in _TEXT_BLOCKS or (is_ours and _type_of(block) in _THINKING_BLOCKS)
+            if is_text_block(block) or (is_ours and not is_call_block(block))
         ]
     )
     spoken = {key: text for key, text in zip(_SPOKEN_EXTRAS, redacted["messages"], strict=True) if text}
@@ -177,7 +175,7 @@ def _rebuild_text(block: Json, text: str) -> Json:
     """Without citations and titles, which quote."""
     if isinstance(block, str):
         return text
-    return {key: block[key] for key in ("type", "id", "cache_control", "mime_type") if key in block} | {"text": text}
+    return {key: block[key] for key in _TEXT_SETTINGS if key in block} | {"text": text}
 
 
 def _mark_values(text: str, labels: dict[str, str]) -> list[Span]:

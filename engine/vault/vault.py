@@ -130,6 +130,11 @@ class Vault:
             labels = {value: name.rpartition("_")[0] for value, name in self._names.items()}
         return {value: label for value, label in labels.items() if label != LITERAL}
 
+    def list_restored(self, text: str) -> dict[str, str]:
+        """Each private value that `restore` puts into a text, with its label."""
+        labels = {self._values[name]: name.rpartition("_")[0] for _, name in self._find_stand_ins(text)}
+        return {value: label for value, label in labels.items() if label != LITERAL}
+
     def mark_lookalikes(self, text: str, labels: Iterable[str]) -> list[Span]:
         """Mark what `restore` might take for a stand-in, so that it comes back as it was and fetches nothing."""
         view, known = View(text), {LITERAL, format_label(""), *map(format_label, labels), *list(self._counts)}
@@ -149,7 +154,7 @@ class Vault:
 
     def plan_restoring(self, text: str, start: int = 0) -> list[Replacement]:
         planned = []
-        for place, name in self.find_stand_ins(text, start):
+        for place, name in self._find_stand_ins(text, start):
             # A value that stands as it stood comes back as it was written: p%40ss in a link, say.
             cues = (_read_cue(text, place[0]), "") if self._spellings else ()
             value = next(filter(None, (self._spellings.get((name, cue)) for cue in cues)), self._values[name])
@@ -157,7 +162,7 @@ class Vault:
             planned.append((*place, escape(value, depth - self._escapes.get(name, 0))))
         return planned
 
-    def find_stand_ins(self, text: str, start: int = 0) -> Iterator[tuple[tuple[int, int], str]]:
+    def _find_stand_ins(self, text: str, start: int = 0) -> Iterator[tuple[tuple[int, int], str]]:
         """The places and names of this vault's stand-ins. A variable that the text assigns to is none."""
         variables = None
         for found in _STAND_IN.finditer(text, start):
