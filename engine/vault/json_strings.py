@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import regex
 
+_REACH = 1000  # characters before a place in which JSON within a string is looked for
 _OPEN_STRING = r'(?P<string>"(?:[^"\\\n]|\\.)*+)'
 _JSON = regex.compile(
     rf"""(?x)(?:[{{\[]|(?<!\\){_OPEN_STRING}"\s*:)
@@ -18,7 +19,8 @@ def string_depth(text: str, at: int) -> int:
     strings = _find_strings(text)
     if not (number := bisect_right(strings, (at,))) or strings[number - 1][1] <= at:
         return 0
-    before = text[strings[number - 1][0] + 1 : at]
+    start = max(strings[number - 1][0] + 1, at - _REACH)
+    before = text[start:at].lstrip('\\"') if text[start - 1] == "\\" else text[start:at]
     inner = unescape(before) if '\\"' in before else ""
     return 1 + string_depth(inner + " ", len(inner)) if inner else 1
 
