@@ -46,10 +46,11 @@ def redact(document: Document, spans: list[Span], treatment: Treatment) -> Json:
         for alike, place in document.locate(span.start, span.end):
             located.setdefault(id(alike), (alike, []))[1].append(span if place == span[:2] else span.at(*place))
     phrases: set[str] = set()
+    stand_in = partial(treatment.stand_in, document)
     for alike, own in located.values():
         if alike[0].role == "key" and _is_field_name(alike[0].text, document.text):
             continue
-        replacements = plan_replacements(text := alike[0].text, own, partial(treatment.stand_in, document))
+        replacements = plan_replacements(text := alike[0].text, own, stand_in, bool(treatment.vault))
         if document.kind:
             phrases.update(text[start:end] for start, end, _ in replacements)
         for segment in alike:

@@ -31,12 +31,16 @@ def redact_text(text: str, spans: Iterable[Span], stand_in: StandIn) -> str:
     return replace_ranges(text, plan_replacements(text, spans, stand_in))
 
 
-def plan_replacements(text: str, spans: Iterable[Span], stand_in: StandIn) -> list[Replacement]:
+def plan_replacements(
+    text: str, spans: Iterable[Span], stand_in: StandIn, is_restorable: bool = False
+) -> list[Replacement]:
+    """The markup and line breaks within a span stay, unless a vault will bring them back with the value."""
     view, numbers = View(text), _find_json_numbers(text)
     planned = []
     for start, end, label, *_ in merge_spans(_widen_to_numbers(spans, numbers) if numbers else spans):
         new = stand_in(text[start:end], label, text, start)
-        new += view.markup_within(start, end, with_breaks="\n" not in new)  # a mask keeps its own
+        if not is_restorable:
+            new += view.markup_within(start, end, with_breaks="\n" not in new)  # a mask keeps its own
         planned.append((start, end, json.dumps(new) if numbers.get(start) == end else new))
     return planned
 

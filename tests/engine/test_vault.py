@@ -153,6 +153,8 @@ def test_a_part_of_a_name_is_that_person_only_while_it_fits_no_other(vault):
         "kim%40example.org wrote",
         "<p>Mail kim&#64;example.org</p>",
         "password: a&amp;b_c%41\\n9",
+        "> Call +44 20\n> 7946 0958 now",
+        "Mail <b>kim</b>@example.org now",
         "Mail KIM@example.org and kim@example.org.",
         "Ring +44 20 7946 0958 or +442079460958.",
         '{"password": "Tr4in\\\\Owl\\"9"}',
@@ -277,6 +279,14 @@ def test_surrogate_dates_keep_their_intervals_weekdays_and_layouts(first, second
     (a, b), (c, d) = read(text), read(macgraph.load(RULES, always=[first, second]).redact(text, style="surrogate"))
     assert (b - a, a.weekday()) == (d - c, c.weekday())
     assert 365 < abs((c - a).days) < 3 * 365
+
+
+def test_the_dates_of_a_record_say_whether_the_month_comes_first():
+    stay = {"admitted": "03/01/2024", "left": "03/15/2024"}
+    macgraph.apply([{"pattern": "date"}], [stay], out="stays.jsonl", redact="surrogate")
+    [moved] = read_lines(Path("stays.jsonl"))
+    first, last = (datetime.strptime(moved[key], "%m/%d/%Y") for key in stay)
+    assert (moved["left"] != stay["left"], (last - first).days) == (True, 14)
 
 
 def test_listed_values_are_always_or_never_marked(cli):
