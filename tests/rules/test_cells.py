@@ -14,7 +14,7 @@ def mark(rules, headings, value, is_shown):
     lead = f"{headings[0]}:\n\n" if is_shown else "| "
     example = Example("a", lead + value, (), "a", cells=(Cell(len(lead), len(lead + value), headings),))
     [[marks]] = MarkedTexts([example]).mark(rules)
-    return [(rule, example.text[start:end]) for (start, end), rule in marks.named.items()]
+    return [(span.rule, example.text[span.start : span.end]) for span in marks.spans]
 
 
 @pytest.mark.parametrize("is_shown", [True, False])
