@@ -122,13 +122,13 @@ def _split_row(words: list[Word], starts: Counter[int], above: list[Line]) -> li
     words[0].gap, column = "\t", _find_column(words[0], above)
     for at, (last, word) in enumerate(pairwise(words), 1):
         room, follows, before = rooms[at], word.order == last.order + 1, words[max(0, at - 4) : at]
-        is_justified = spaced[at] and room < 2 and sum(abs(room - each) < 0.03 for each in rooms[at - 1 : at + 3]) > 1
+        is_justified = spaced[at] and room < 2 and sum(abs(room - each) < 0.03 for each in rooms[at - 1 : at + 2]) > 1
         reached, column = column, _find_column(word, above) or column
         is_aligned = (not spaced[at] and starts[round(word.left)] > 1) or column is not (reached or column)
         is_filled_in = (not follows or abs(word.height / last.height - 1) > 0.05) and is_label(last.text)
         is_close = is_aligned or (is_filled_in and any(each.gap == "\t" for each in before))
         is_edge = room > (COMB_GAP if _BULLET.fullmatch(last.text) else SPACE if is_close else CELL_GAP)
-        is_edge &= is_aligned or not is_justified
+        is_edge &= is_close or not is_justified
         is_edge |= word.text[0].isalnum() and bool(_LEADER.search("".join(each.text for each in before)))
         word.gap = "\t" if is_edge else " " * (room > SPACE or room < -0.5 or (follows and bool(word.gap)))
     _join_combs(words, rooms, spaced)

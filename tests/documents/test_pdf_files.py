@@ -190,8 +190,9 @@ def test_a_table_keeps_its_header_overleaf_and_its_harmless_figures():
         table(["Name", "Room"], ["Ann Poe", "12"], ["Town", "Password"], ["Leeds", "heronwood"]),
         table(["Name:", "Ann Poe"], ["Password:", "heronwood"], ["Lives in", "Leeds"]),
         table(["Town"], ["Leeds"], ["Password"], ["heronwood"]),
+        at(20, 150, "Password ") + at(70, 150, "heronwood", 8) + at(150, 150, "Town ") + at(180.5, 150, "Leeds", 8),
     ],
-    ids=["dots", "written on a line", "labels above", "labels beside", "one column"],
+    ids=["dots", "written on a line", "labels above", "labels beside", "one column", "two on a line"],
 )
 def test_a_form_gives_a_value_its_own_label(form):
     text = redact_identifiers(pdf(more=form))
