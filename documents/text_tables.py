@@ -17,6 +17,9 @@ _STRING_START = re.compile(r"""[^\n]*["']: ?["']""")
 _STRING_END = re.compile(r"""["'](?:\s*+[}\]]|,\s*+["']\w+["']:)|\Z""")
 _COPY = re.compile(r"COPY [^\n(]+\(([^\n]+)\) FROM stdin;")  # as pg_dump writes a table
 _VCARD_PHONE = re.compile(r"TEL;[^:\n]{1,100}:([^\r\n]+)")
+# One column, as psql draws it or as a list of numbers
+_COLUMN = re.compile(r"(?m) ?(\w[\w ]{1,40}+)\r?\n(?:-++\r?\n(?: \S.*+\n?)++|(?:\d[\d\- ]*+\r?$\n?)++)")
+_ROW = re.compile(r"[^\s\-].*")
 _SHORT_NAME = re.compile(r"(?:[\w#/\-]+(?: [\w#/\-]+)?)?")
 _CELL = r' *+(?:"(?P<quoted>(?:[^"]|""){0,2000})" *?|(?P<bare>(?:\\\||.)*?))'
 _CELLS = {each: re.compile(rf"{_CELL}(?:(?P<more>{each})|\r?(?m:$))") for each in (_BAR, "\t", ";", ",", _GAP)}
@@ -52,6 +55,11 @@ def _read_tables(text: str) -> Iterator[Cell]:
             start = string.end()
             string_end = string_end if start < string_end else next(_STRING_END.finditer(text, start)).start()
         stop = string_end if start < string_end else len(text)
+        column = _COLUMN.match(text, start, stop)
+        if column and (name := read_label(column[1])) and name.is_specific and not name.is_amount:
+            yield from (Cell(*row.span(), (name.text,)) for row in _ROW.finditer(text, at, column.end()))
+            at = column.end() - 1
+            continue
         headings, width = Headings(), 0
         if copy := _COPY.match(text, start):
             headings.of_row(copy[1].split(", "))
@@ -60,8 +68,10 @@ def _read_tables(text: str) -> Iterator[Cell]:
             if rule := _RULE.match(text, start, stop):
                 start, at = rule.end(), max(at, rule.end())
                 continue
-            places, end = _split_row(text, start, stop, delimiter)
-            if len(places) < 2 or (width and len(places) != width and text.startswith(", ", places[0][1])):
+            after_gap = text.startswith(("\n", "\r\n"), start) and delimiter in ",;\t"
+            places, end = _split_row(text, text.index("\n", start) + 1 if after_gap else start, stop, delimiter)
+            signs_of_prose = after_gap, len(places) != width, text.startswith((", ", "; "), places[0][1])
+            if len(places) < 2 or (width and sum(signs_of_prose) > 1):
                 break
             if len(places) == width + 1 and delimiter == _GAP:  # a data frame's index has no name
                 del places[0]

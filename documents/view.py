@@ -45,10 +45,14 @@ class View:
     def is_plain(self) -> bool:
         return self.text is self.source
 
-    @cached_property
+    @property
     def cells(self) -> list[Cell]:
         """The ranges of the view that stand under headings: those that were given, and those of tables within it."""
-        places = ((self.from_source(cell.start, cell.end), cell.headings) for cell in self._given_cells)
+        if self.is_plain:
+            return [*self._given_cells, *find_cells(self.text)]
+        # Among real line breaks, a backslash may be only a cell's character, so the source's tables count too.
+        written = find_cells(self.source) if "\\" in self.source and "\n" in self.source else []
+        places = ((self.from_source(cell.start, cell.end), cell.headings) for cell in (*self._given_cells, *written))
         return [Cell(*place, headings) for place, headings in places if place] + find_cells(self.text)
 
     def to_source(self, start: int, end: int) -> Range:

@@ -82,7 +82,7 @@ def _read_each(item: re.Pattern[str], raw: str, read: Callable[[re.Match[str]], 
 
 
 def _read_mailbox(found: re.Match[str], parts: list[Piece | str], document: Document) -> Write:
-    parts += [", "] * (len(parts) > 1)
+    parts += ["; "] * (len(parts) > 1)
     if not (written := found["angled"] or found["bare"]):  # a group's name, or a name with no address
         parts.append(name := Piece(decode_header(unquote(found[0].strip()))))
         is_group = found["group"] is not None

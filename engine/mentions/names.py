@@ -29,6 +29,7 @@ _BEFORE = regex.compile(
     rf'''(?r)(?:"(?P<name>[^"\n<>@]{{2,60}})"'''
     rf"""|(?<=(?m:^)[> *]*(?i:from|to|cc|von|de):\** )(?P<name>[^"\n<>@;]{{2,60}}?)"""
     rf"|(?P<name>{_NAME}))(?: ?<| \[| \(|\n[> ]*<)(?:mailto:)?"
+    r"""|;CN="?(?P<name>[^"\n;:@]{2,60})"?(?:;[^:\n]*)?:(?i:mailto):"""  # in a calendar
 )
 _AFTER = regex.compile(rf" \((?P<name>{_NAME})\)")
 

@@ -26,6 +26,8 @@ TABLES = [
     'hire,note,ssn,password\n"Poe, Ann","two\nlines, ""quoted""",SSN,"PASS"',
     "name;ssn;password\r\nAnn;SSN;PASS\r\n",
     "name\tssn\tpassword\n\tSSN\tPASS",
+    "name,ssn,password\nBo,,\r\n\r\nAnn,SSN,PASS",
+    " password\n----------\n PASS\n(1 row)\nssn\n12\nSSN\nThanks",
     "name|ssn|password\nAnn|SSN|PASS",
     "  name        ssn     password\n0  Ann  SSN  PASS",
     "INSERT INTO t (name, `ssn`, at, \"password\") VALUES ('O''Neil, (Ann)', SSN, now(), 'PASS');",
@@ -58,6 +60,7 @@ def test_only_the_values_under_private_headings_are_marked(table, in_json):
         "cat a.txt | grep password | wc\nls | sort | head",
         "SELECT name, password\nFROM staff, logins",
         "from a import (\n    Secret,\n    other,\n)",
+        "Password\n--------\nChoose a long one.",
         "connect(user, password,\n    host, port)",
         "f({password: settings.get('x')})",
         "Reset the password.  Then wait.\nIt is quick.  Thanks.",
@@ -67,6 +70,15 @@ def test_only_the_values_under_private_headings_are_marked(table, in_json):
 )
 def test_prose_and_code_are_no_tables(text):
     assert View(text).cells == []
+
+
+def test_a_backslash_in_a_cell_ends_no_row():
+    assert RULES.redact("name,password\nann,Xk7\\nq2Lp9\nbo,oak") == "name,password\nann,[REDACTED]\nbo,[REDACTED]"
+
+
+def test_a_tools_schema_holds_no_password():
+    schema = json.dumps({"properties": {"password": {"type": "string", "description": "The user's own"}}})
+    assert RULES.redact(schema) == schema
 
 
 def test_a_heading_in_a_text_counts_against_a_mark():

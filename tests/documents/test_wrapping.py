@@ -80,6 +80,11 @@ def test_a_folded_contact_in_a_text_stays_one():
     assert RULES.redact(card) == "BEGIN:VCARD\r\nNOTE:Mail [REDACTED]\r\n \r\n\t to\r\n day\r\nEND:VCARD\r\n a\r\n b"
 
 
+def test_an_attendee_in_a_text_goes_with_the_address():
+    event = "BEGIN:VEVENT\nATTENDEE;CN=Ilse Varnok;RSVP=TRUE:mailto:iv@exa\n mple.org\nEND:VEVENT"
+    assert marked(event) == ["Ilse Varnok", "iv@exa\n mple.org"]
+
+
 @pytest.mark.parametrize(
     ("text", "password"),
     [

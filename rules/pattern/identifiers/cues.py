@@ -39,7 +39,7 @@ _PROPERTIES = (
     r"at|date|age|year|expir[a-z]+|(?:chang|updat|creat|modifi|issu|verifi|requir|enabl|protect|us)ed|reset|set"
     r"|hint|policy|rule|strength|len|length|min|max|limit|attempt|status|type|kind|format|model|brand|country|version"
     r"|(?:user|file)?name|label|prompt|field|file|path|dir|ur[il]|endpoint|ttl|timeout|algorithm|usage"
-    r"|error|message|method|mode|provider|ref|arn|imei|serial"
+    r"|error|message|method|mode|provider|ref|arn|imei|serial|description|title|placeholder|pattern"
 )
 _NUMBER = r"no|nr|num|number|nummer|n[uú]m[eé]ro|号码?"
 _FILLER = rf"{_NUMBER}|id|code|value|text|plain|hash|confirm(?:ation)?|old|new|current|on|is|prod|dev|staging|[0-9]+"
