@@ -14,6 +14,7 @@ from macgraph.documents.records.fields import read_value
 from macgraph.engine.analysing import add_known, analyse, check_redacts
 from macgraph.engine.engine import Engine
 from macgraph.engine.redacting import Treatment, redact
+from macgraph.engine.vault.json_strings import escape
 from macgraph.engine.vault.vault import Vault
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json, Span
@@ -25,6 +26,7 @@ _TEXT_BLOCKS = ("text", "input_text", "output_text", "text-plain")
 _TEXT_SETTINGS = ("type", "id", "phase", "cache_control", "mime_type")
 _CALL_BLOCKS = ("tool_use", "tool_call", "tool_call_chunk", "invalid_tool_call", "function_call", "input_json_delta")
 _MEDIA_BLOCKS = re.compile("(?:input_|output_)?(?:image|image_url|audio|video|file|document|media|text-plain)")
+_ALPHANUMERIC = re.compile("[A-Za-z0-9]")
 _SPOKEN_EXTRAS = ("reasoning_content", "refusal", "name", "reasoning", "tool_outputs")
 _COPIES = ("tool_calls", "function_call", "parsed")  # of the calls and the content, in a provider's own form
 
@@ -64,7 +66,7 @@ class MessageRedactor:
             for key, spans in found.items():
                 self._spans[key] = spans
                 self._spans.move_to_end(key)
-            while len(self._spans) > ANSWERS_REMEMBERED:
+            while len(self._spans) > max(ANSWERS_REMEMBERED, len(found)):
                 self._spans.popitem(last=False)
         return [found[key] for key in keys]
 
@@ -180,11 +182,11 @@ def _rebuild_text(block: Json, text: str) -> Json:
 
 def _mark_values(text: str, labels: dict[str, str]) -> list[Span]:
     """Where values stand that were put into a reply, however little they look like private ones there."""
-    forms = {
-        form: label for value, label in labels.items() for form in (value, json.dumps(value, ensure_ascii=False)[1:-1])
-    }
-    places = (
-        (re.finditer(rf"(?<![A-Za-z0-9]){re.escape(form)}(?![A-Za-z0-9])", text), label)
-        for form, label in forms.items()
-    )
-    return [Span(*found.span(), label) for own, label in places for found in own]
+    spans = []
+    for form, label in {form: label for value, label in labels.items() for form in (value, escape(value))}.items():
+        end = 0
+        while (start := text.find(form, end)) >= 0 and form:
+            end = start + len(form)
+            if not _ALPHANUMERIC.search(text[start - 1 : start] + text[end : end + 1]):
+                spans.append(Span(start, end, label))
+    return spans

@@ -7,15 +7,16 @@ from macgraph.engine.mentions.spellings import skeleton
 from macgraph.rules.everyday_words import is_everyday, is_never_a_name
 from macgraph.rules.pattern.tokens import TITLES
 
-_NAME = regex.compile(r"[\p{L}\p{M}'’.\-\s]+")
 _NUMBER = regex.compile(r"\+?[\d(][\d()\s\-]{6,}")
 # Words, a number or an email address. In anything else, such as a token, a link or a path, every sign counts.
 _READABLE = regex.compile(r"[\w'’.,&()+#\-\s]+|[^\s@/:]+@[\w\-.]+\.\p{L}+")
 _TOKEN = regex.compile(r"(?=.*\p{L})(?=.*[\d_])[^\s@]+")
 _SECRET = regex.compile(r"SECRET|PASS(?!PORT)|TOKEN|KEY|CREDENTIAL")
+
+_GENERATION = r"(?i:jn?r|sn?r|junior|senior|ii|iii|iv)"
+_NAME = regex.compile(r"[\p{L}\p{M}'’.\-\s]+")
 # Under these, a part of a phrase is something else: York is not New York.
 _NOT_PEOPLE = regex.compile(r"ORG|LOC|GPE|CITY|PLACE|ADDRESS|STREET|COUNTRY|COMPANY|DATE|TIME")
-_GENERATION = r"(?i:jn?r|sn?r|junior|senior|ii|iii|iv)"
 _RELATIVE = r"\w*(?:father|mother|brother|sister|son|daughter)|wife|husband|uncle|aunt|cousin|niece|nephew|dad|m[ou]m"
 _OTHER_BEFORE = regex.compile(rf"(?r)\b(?i:the|{_RELATIVE}),? |\b\p{{Lu}}\. ?|\w[\-_./\\]")
 _OTHER_AFTER = regex.compile(rf",? {_GENERATION}\b| \p{{Lu}}\w|[\-_.@/\\]?\w")

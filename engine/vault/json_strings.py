@@ -26,7 +26,7 @@ def string_depth(text: str, at: int) -> int:
 
 
 def escape(value: str, depth: int = 1) -> str:
-    return escape(json.dumps(value, ensure_ascii=False)[1:-1], depth - 1) if depth > 0 else value
+    return escape(json.encoder.encode_basestring(value)[1:-1], depth - 1) if depth > 0 else value
 
 
 def unescape(value: str, depth: int = 1) -> str:

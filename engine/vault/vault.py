@@ -111,7 +111,7 @@ class Vault:
         """The stand-in for a phrase, which stands at `start` of a `text`."""
         label, depth = format_label(label), string_depth(text, start) if escape(phrase) != phrase else 0
         with self._lock:
-            if self._is_exact or label == LITERAL:
+            if self._is_exact or label == LITERAL or (phrase in self._names and not depth):
                 return f"[{self._names.get(phrase) or self._add_next(label, phrase, depth)}]"
             value = decode_value(written := unescape(phrase, depth), label)
             name = self._names.get(value) or self._aliases.get((label, fold_value(value, label)))
