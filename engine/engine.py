@@ -121,6 +121,11 @@ class Engine:
         return self.stored.task == "spans"
 
     @property
+    def is_self_contained(self) -> bool:
+        """Whether nothing goes to a model or a trace."""
+        return not self.combination["model"] and self.settings.trace == "off"
+
+    @property
     def gateway(self) -> Gateway:
         if self._lender:
             return self._lender.gateway
@@ -162,9 +167,13 @@ class Engine:
         for start in range(0, len(examples), size):
             if on_progress:
                 on_progress(start, len(examples))
-            # Users' ids may repeat, so within a block a document goes by its position.
-            numbered = enumerate(examples[start : start + size])
-            documents = [Example(str(n), e.text, (), e.document, tools=e.tools, cells=e.cells) for n, e in numbered]
+            documents = list(examples[start : start + size])
+            # Users' ids may repeat, and a trace is to show no more than the model reads.
+            if not self.is_self_contained or len({each.id for each in documents}) < len(documents):
+                documents = [
+                    Example(str(n), e.text, (), e.document, tools=e.tools, cells=e.cells)
+                    for n, e in enumerate(documents)
+                ]
             answers = self._run_steps(Block(documents, redacts)).answers
             yield from (Result(answers.found.get(each.id), answers.failures.get(each.id)) for each in documents)
 
@@ -199,7 +208,7 @@ class Engine:
         return replace(block, answers=answers)
 
     def _run_steps(self, block: Block) -> Block:
-        if self.settings.trace == "off" and not self.combination["model"]:  # LangChain takes long to import
+        if self.is_self_contained:  # LangChain takes long to import
             return self.ground(block)
         from langchain_core.runnables import RunnableLambda, RunnableSequence
 

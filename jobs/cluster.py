@@ -159,8 +159,8 @@ def _identify(worker: LocalExecutor) -> Iterator[str]:
 def answer_block(worker: LocalExecutor, block: str) -> Iterator[Result]:
     return worker.submit(
         [
-            Example("", text, (), document, tools=tools, cells=tuple(Cell(a, b, tuple(own)) for a, b, own in cells))
-            for text, document, tools, cells in json.loads(block)
+            Example(str(n), text, (), document, tools=tools, cells=tuple(Cell(a, b, tuple(own)) for a, b, own in cells))
+            for n, (text, document, tools, cells) in enumerate(json.loads(block))
         ]
     )
 

@@ -31,8 +31,7 @@ def count_workers() -> int:
 
 def suits_processes(engine: Engine) -> bool:
     """A model and an encoder use every core by themselves."""
-    is_traced = engine.settings.trace != "off"
-    return count_workers() > 1 and not (engine.combination["model"] or engine.weights or is_traced or engine.objects)
+    return count_workers() > 1 and engine.is_self_contained and not (engine.weights or engine.objects)
 
 
 class ProcessExecutor(LocalExecutor):
