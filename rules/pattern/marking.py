@@ -27,8 +27,9 @@ class PatternMarker:
     """Marks a fixed set of texts. It caches each pattern's matches, since learning tries list after list."""
 
     def __init__(self, views: Sequence[View], concepts: FoundConcepts) -> None:
-        self._count, self._concepts = len(views), concepts
+        self._count = len(views)
         self._texts = Texts([view.text for view in views])
+        self._locate_concept = partial(_locate_concept, concepts, self._texts.offsets)
         self._found: dict[Pattern, list[Range]] = {}
         self._cells: defaultdict[tuple[str, ...], list[Range]] = defaultdict(list)  # by their headings
         for offset, view in zip(self._texts.offsets, views, strict=False):
@@ -90,9 +91,11 @@ class PatternMarker:
         firsts = (bisect_left(row.starts, start) for cells in cued for start, _ in row.within(cells))
         return bits(firsts, len(row.words)) if cued and not pattern.exception else 0
 
-    def _locate_concept(self, name: str) -> list[Range]:
-        located = zip(self._texts.offsets, self._concepts.locate(name), strict=False)
-        return [(offset + start, offset + end) for offset, places in located for start, end in places]
+
+def _locate_concept(concepts: FoundConcepts, offsets: Sequence[int], name: str) -> list[Range]:
+    """As a method, it would make the row and its marker keep each other in memory."""
+    located = zip(offsets, concepts.locate(name), strict=False)
+    return [(offset + start, offset + end) for offset, places in located for start, end in places]
 
 
 @lru_cache(maxsize=4096)
