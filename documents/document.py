@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from macgraph.documents import limits
 from macgraph.documents.view import BREAK
 from macgraph.state.errors import MacgraphError
-from macgraph.state.example import Cell, Json, Range
+from macgraph.state.example import Cell, Json, Range, Span
 
 Replacement = tuple[int, int, str]  # a range and its new text
 Save = Callable[[], bytes]
@@ -150,18 +150,24 @@ class Document:
     @property
     def cells(self) -> tuple[Cell, ...]:
         """The ranges of `text` that stand under headings."""
-        _, starts, alike = self._joined
-        headed = ((start, own[0]) for start, own in zip(starts, alike, strict=True) if own[0].headings)
-        return tuple(Cell(start, start + len(segment.text), segment.headings) for start, segment in headed)
+        headed = zip(self._joined.starts, self._joined.alike, strict=True)
+        return tuple([Cell(at, at + len(own[0].text), own[0].headings) for at, own in headed if own[0].headings])
 
-    def locate(self, start: int, end: int) -> Iterator[tuple[list[Segment], Range]]:
-        """The segments that a range of `text` touches, those that are alike together, with the range within them."""
+    def locate(self, spans: Iterable[Span]) -> Iterator[tuple[list[Segment], list[Span]]]:
+        """The segments that spans of `text` touch, those that are alike together, each with the spans within it."""
         _, starts, alike = self._joined
-        for number in range(max(0, bisect_right(starts, start) - 1), bisect_right(starts, end - 1)):
-            offset, length = starts[number], len(alike[number][0].text)
-            # A mark that runs on from a key into its value is about the value.
-            if start < offset + length and not (alike[number][0].role == "key" and end > offset + length + 1):
-                yield alike[number], (max(0, start - offset), min(length, end - offset))
+        within: defaultdict[int, list[Span]] = defaultdict(list)
+        first_end = len(alike[0][0].text) if starts and not starts[0] else 0
+        for span in spans:
+            if span.end <= first_end:  # as most do, in a record that is a text
+                within[0].append(span)
+                continue
+            for number in range(max(0, bisect_right(starts, span.start) - 1), bisect_right(starts, span.end - 1)):
+                start, end, segment = span.start - starts[number], span.end - starts[number], alike[number][0]
+                # A mark that runs on from a key into its value is about the value.
+                if start < len(segment.text) and not (segment.role == "key" and end > len(segment.text) + 1):
+                    within[number].append(span.at(max(0, start), min(len(segment.text), end)))
+        return ((alike[number], own) for number, own in within.items())
 
     def locate_pieces(self, pieces: Collection[Piece]) -> defaultdict[Piece, list[Range]]:
         """Where in `text` each of these stands, unless it is blank."""

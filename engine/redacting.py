@@ -4,7 +4,7 @@ import re
 import secrets
 from functools import partial
 
-from macgraph.documents.document import Document, Segment, UnreadableError
+from macgraph.documents.document import Document, UnreadableError
 from macgraph.engine.analysing import APART, check_redacts
 from macgraph.engine.engine import Engine
 from macgraph.engine.mentions.finding import list_present
@@ -41,13 +41,9 @@ def redact(document: Document, spans: list[Span], treatment: Treatment) -> Json:
     """The document in its own form, with stand-ins. Raises UnreadableError for a file that may not be released."""
     if treatment.vault:
         spans = [*spans, *treatment.vault.mark_lookalikes(document.text, treatment.labels)]
-    located: dict[int, tuple[list[Segment], list[Span]]] = {}
-    for span in spans:
-        for alike, place in document.locate(span.start, span.end):
-            located.setdefault(id(alike), (alike, []))[1].append(span if place == span[:2] else span.at(*place))
     phrases: set[str] = set()
     stand_in = partial(treatment.stand_in, document)
-    for alike, own in located.values():
+    for alike, own in document.locate(spans):
         if alike[0].role == "key" and _is_field_name(alike[0].text, document.text):
             continue
         replacements = plan_replacements(text := alike[0].text, own, stand_in, bool(treatment.vault))

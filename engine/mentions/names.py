@@ -27,7 +27,7 @@ _NAME = rf"{_NAME_WORD}(?: (?:(?:{'|'.join(sorted(PARTICLES))}) ){{0,2}}{_NAME_W
 # Read backwards, from the address. Where a name opens a header, it may be in lower case or have a comma.
 _BEFORE = regex.compile(
     rf'''(?r)(?:"(?P<name>[^"\n<>@]{{2,60}})"'''
-    rf"""|(?<=(?m:^)[> *]*(?i:from|to|cc|von|de):\** )(?P<name>[^"\n<>@;]{{2,60}}?)"""
+    rf"""|(?<=(?m:^)[> *]*(?i:from|to|cc|von|de):\** )(?P<name>[^"\n<>@;:]{{2,60}}?)"""
     rf"|(?P<name>{_NAME}))(?: ?<| \[| \(|\n[> ]*<)(?:mailto:)?"
     r"""|;CN="?(?P<name>[^"\n;:@]{2,60})"?(?:;[^:\n]*)?:(?i:mailto):"""  # in a calendar
 )

@@ -10,6 +10,7 @@ from macgraph.documents.view import View
 from macgraph.engine.treatments.stand_ins import StandIn
 from macgraph.state.example import Span
 
+_MARKUP_OR_BREAK = re.compile(r"[<*_~`\[\x1b\\\r\n]")
 _JSON_VALUE = re.compile(r'"(?:[^"\\]++|\\.)*+"|(?P<number>-?[0-9][0-9.eE+\-]*+)')
 
 
@@ -17,13 +18,14 @@ def merge_spans(spans: Iterable[Span]) -> list[Span]:
     """Merge overlapping spans, under the label of the longest."""
     joined: list[Span] = []
     longest = 0
-    for start, end, label, *_ in sorted(spans):
-        length = end - start
-        if joined and start < joined[-1][1]:
-            start, reached, earlier, *_ = joined.pop()
-            end, label, length = max(end, reached), label if length > longest else earlier, max(length, longest)
-        joined.append(Span(start, end, label))
-        longest = length
+    for span in sorted(spans):
+        length = span.end - span.start
+        if joined and span.start < (last := joined[-1]).end:
+            joined[-1] = (span if length > longest else last).at(last.start, max(span.end, last.end))
+            longest = max(length, longest)
+        else:
+            joined.append(span)
+            longest = length
     return joined
 
 
@@ -35,11 +37,12 @@ def plan_replacements(
     text: str, spans: Iterable[Span], stand_in: StandIn, is_restorable: bool = False
 ) -> list[Replacement]:
     """The markup and line breaks within a span stay, unless a vault will bring them back with the value."""
-    view, numbers = View(text), _find_json_numbers(text)
+    view = View(text) if not is_restorable and _MARKUP_OR_BREAK.search(text) else None
+    numbers = _find_json_numbers(text)
     planned = []
-    for start, end, label, *_ in merge_spans(_widen_to_numbers(spans, numbers) if numbers else spans):
+    for start, end, label, _, _ in merge_spans(_widen_to_numbers(spans, numbers) if numbers else spans):
         new = stand_in(text[start:end], label, text, start)
-        if not is_restorable:
+        if view:
             new += view.markup_within(start, end, with_breaks="\n" not in new)  # a mask keeps its own
         planned.append((start, end, json.dumps(new) if numbers.get(start) == end else new))
     return planned

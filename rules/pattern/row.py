@@ -31,12 +31,13 @@ _NAME_WORD = "name word"
 
 
 @lru_cache(maxsize=65536)
-def _options_for(word: str) -> tuple[str, ...]:
+def _kinds_for(word: str) -> tuple[str, ...]:
+    """The options that match a token, but for the word itself."""
     if word in ("", "\0"):
         return ()
     kinds = kinds_of(word)
     is_name_word = "initials" in kinds or ("word" in kinds and (word[0].isupper() or _is_prefixed_name(word)))
-    return (key_of(quoted(word)), *kinds, ANY, *[_NAME_WORD] * is_name_word)
+    return (*kinds, ANY, _NAME_WORD) if is_name_word else (*kinds, ANY)
 
 
 def _is_prefixed_name(word: str) -> bool:
@@ -51,9 +52,13 @@ class Row:
         self.distinct = {word: number for number, word in enumerate(dict.fromkeys(words))}
         self._numbers = np.fromiter(map(self.distinct.__getitem__, words), np.int32, len(words))
         self._words_of: defaultdict[str, list[int]] = defaultdict(list)
-        for number, options in enumerate(map(_options_for, self.distinct)):
-            for option in options:
-                self._words_of[option].append(number)
+        by_kinds: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
+        for number, word in enumerate(self.distinct):
+            by_kinds[_kinds_for(word)].append(number)
+            self._words_of[f'"{word.lower()}"' if word.isascii() else key_of(quoted(word))].append(number)
+        for kinds, numbers in by_kinds.items():
+            for kind in kinds:
+                self._words_of[kind] += numbers
         self.locate_concept: Callable[[str], Iterable[Range]] = lambda name: ()
         self.locate_identifier: Callable[[str], Iterable[Range]] = lambda kind: find_identifiers(kind, Scan(text, {}))
         self._masks: dict[str, int] = {}

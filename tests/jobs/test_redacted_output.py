@@ -13,6 +13,7 @@ from scripted import Say
 import macgraph
 from macgraph.engine.treatments.rewriting import redact_text
 from macgraph.engine.treatments.stand_ins import KEY_VARIABLE, mask, placeholder
+from macgraph.state.example import Span
 
 pytestmark = pytest.mark.quick
 
@@ -38,11 +39,11 @@ def test_a_mask_keeps_the_length_and_the_lines():
 def test_exactly_the_marked_characters_go_however_marks_overlap(places):
     text, marks = "abcdefghijklmnopqrstuvwxyz0", [(start, start + length, "") for start, length in places]
     expected = ("*" if any(start <= n < end for start, end, _ in marks) else char for n, char in enumerate(text))
-    assert redact_text(text, marks, mask) == "".join(expected)
+    assert redact_text(text, [Span(*mark) for mark in marks], mask) == "".join(expected)
 
 
 def test_overlapping_marks_take_the_label_of_the_longest():
-    assert redact_text("Ms Roe Street 4", [(0, 6, "person"), (3, 15, "place")], placeholder) == "[PLACE]"
+    assert redact_text("Ms Roe Street 4", [Span(0, 6, "person"), Span(3, 15, "place")], placeholder) == "[PLACE]"
 
 
 def test_a_value_has_one_pseudonym_in_a_job_and_another_in_the_next(monkeypatch):
