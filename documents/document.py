@@ -5,7 +5,6 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 from macgraph.documents import limits
@@ -94,6 +93,7 @@ class Document:
         self.restores = restores  # then an attachment that cannot be rewritten is passed on as it is
         self.depth = 0  # of the attachment that is being read
         self._keys: dict[str, Piece] = {}
+        self._as_read: _Joined | None = None
         self.characters = self.bytes = 0
 
     def add(self, *parts: Piece | str, headings: Sequence[str] = (), is_body: bool = True) -> None:
@@ -194,8 +194,12 @@ class Document:
         if self.characters > limits.LONGEST_TO_REDACT:
             raise UnreadableError(f"it has over {limits.LONGEST_TO_REDACT:,} characters; split it")
 
-    @cached_property
+    @property
     def _joined(self) -> _Joined:
+        self._as_read = self._as_read or self._join()
+        return self._as_read
+
+    def _join(self) -> _Joined:
         alike: dict[tuple[str, tuple[str, ...], bool], list[Segment]] = {}
         for is_body in (True, False):
             for segment in self.segments:

@@ -82,8 +82,9 @@ def _read_object(
 ) -> Fill:
     read = []
     for key, value in fields.items():
-        named = _find_names(fields) if _fold_name(key) in _VALUE_KEYS and (above or path or not text_keys) else ()
-        read.append((key, *_read_field(key, value, document, None, named + above, path, text_keys)))
+        is_paired = (path or not text_keys) and _fold_name(key) in _VALUE_KEYS
+        headings = _find_names(fields) + above if is_paired else above
+        read.append((key, *_read_field(key, value, document, None, headings, path, text_keys)))
 
     def fill() -> Json:
         new: dict[Json, Json] = {}

@@ -1,6 +1,6 @@
 """What is marked once is marked everywhere in its document."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 import regex
@@ -24,15 +24,17 @@ _BETWEEN_PARTS = regex.compile(r"[ \-](?:(?:van|von|der|den|de|la|del|da|di) )*"
 def add_mentions(spans: list[Span], view: View, excepted: Sequence[Range]) -> list[Span]:
     """Add the name beside a marked address, and every further mention of a phrase, but in `excepted` view ranges."""
     terms: dict[Term, Span] = {}
-    for span in _list_recurring(spans, view):
+    recurs = _build_recurrence_test(view, spans)
+    for span in spans:
+        if recurs and not any(map(recurs, list_key_parts(view.text[span.start : span.end]))):
+            continue
         seen = view.from_source(span.start, span.end)
-        for term in (
-            derive_terms_at(view.text, *seen) if seen else _derive_seen_terms(view.source[span.start : span.end])
-        ):
-            terms.setdefault(term, span)
-    if "@" in view.text and (
-        owners := [each for each in find_owners(view, spans) if not covered_by(excepted)(each[0])]
-    ):
+        own = derive_terms_at(view.text, *seen) if seen else _derive_seen_terms(view.source[span.start : span.end])
+        for term in own:
+            if not recurs or recurs(term.key):
+                terms.setdefault(term, span)
+    owners = list(find_owners(view, spans, excepted)) if "@" in view.text else []
+    if owners:
         terms = {term: name for name, own in owners for term in own} | terms
         spans = merge_mentions(spans, [name.at(*view.to_source(*name.place)) for name, _ in owners], view.source)
     return mark_terms(spans, terms, view, excepted)
@@ -80,17 +82,12 @@ def _derive_seen_terms(phrase: str) -> tuple[Term, ...]:
     return derive_terms(View(phrase).text)
 
 
-def _list_recurring(spans: list[Span], view: View) -> list[Span]:
-    """Those of which some part may stand elsewhere. Most stand once, and deriving their terms is the costly step."""
-    text = view.text
-    if not (view.is_plain and text.isascii() and len(spans) * len(text) <= MOST_WORK_ONE_BY_ONE):
-        return spans
-    whole, in_marks = skeleton(text), _join_skeletons(text, spans)
-    return [
-        span
-        for span in spans
-        if any(whole.count(key) > in_marks.count(key) for key in list_key_parts(text[span.start : span.end]))
-    ]
+def _build_recurrence_test(view: View, spans: list[Span]) -> Callable[[str], bool] | None:
+    """Whether a skeleton stands anywhere but in the spans. Most do not. None where that is not quick to tell."""
+    if not (view.is_plain and view.text.isascii() and len(spans) * len(view.text) <= MOST_WORK_ONE_BY_ONE):
+        return None
+    whole, in_marks = skeleton(view.text), _join_skeletons(view.text, spans)
+    return lambda key: whole.count(key) > in_marks.count(key)
 
 
 def _find_mentions(text: str, terms: Mapping[Term, Span], marked: list[Range]) -> dict[Range, Span]:

@@ -1,6 +1,6 @@
 """People whom a document names in so many words: its authors, and whoever stands beside a marked address."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import regex
 
@@ -9,7 +9,8 @@ from macgraph.engine.mentions.search_terms import Term, derive_terms
 from macgraph.engine.mentions.spellings import skeleton
 from macgraph.rules.everyday_words import is_everyday, is_never_a_name
 from macgraph.rules.pattern.tokens import PARTICLES
-from macgraph.state.example import Span
+from macgraph.rules.ranges import covered_by
+from macgraph.state.example import Range, Span
 
 PERSON = "PERSON"
 
@@ -34,8 +35,9 @@ _BEFORE = regex.compile(
 _AFTER = regex.compile(rf" \((?P<name>{_NAME})\)")
 
 
-def find_owners(view: View, spans: list[Span]) -> Iterator[tuple[Span, tuple[Term, ...]]]:
+def find_owners(view: View, spans: list[Span], excepted: Sequence[Range]) -> Iterator[tuple[Span, tuple[Term, ...]]]:
     """The name in "Ilse Varnok <iv@example.org>", where the address is marked, in the view's offsets."""
+    is_excepted = covered_by(excepted)
     for span in spans:
         if not (seen := view.from_source(span.start, span.end)) or "@" not in (address := view.text[slice(*seen)]):
             continue
@@ -45,7 +47,7 @@ def find_owners(view: View, spans: list[Span]) -> Iterator[tuple[Span, tuple[Ter
             while (first := _WORD.match(view.text, start, end)) and _is_lead_in(first[0], view.text[first.end() : end]):
                 start = first.end() + 1
             name = view.text[start:end]
-            if terms := derive_name_terms(name, address):
+            if (terms := derive_name_terms(name, address)) and not is_excepted((start, end)):
                 yield Span(start, end, PERSON, span.rule), terms
 
 
