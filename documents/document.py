@@ -235,9 +235,10 @@ def _is_known(ending: str) -> bool:
 
 def replace_ranges(text: str, replacements: Iterable[Replacement]) -> str:
     """Of ranges that overlap, all are cut and the first's new text stands."""
-    pieces, done = [], 0
-    for start, end, new in sorted(replacements, key=lambda each: (each[0], not each[2], -each[1])):
+    pieces: list[str] = []
+    done = 0
+    for start, _, shorter, new in sorted([(start, not new, -end, new) for start, end, new in replacements]):
         if start >= done:
-            pieces += [text[done:start], new]
-        done = max(done, end)
+            pieces += text[done:start], new
+        done = max(done, -shorter)
     return "".join(pieces) + text[done:]

@@ -117,7 +117,11 @@ class BlockRunner:
         return map(finish, batches, keys, cached)
 
     def _key(self, batch: list[Entry]) -> bytes:
-        return _digest([self._fingerprint, [(e.text, e.document, e.tools, e.cells) for e, _, _ in batch]])
+        texts = [entry.example.text for entry in batch]
+        others = [(at, e.cells, e.tools) for at, (e, _, _) in enumerate(batch) if e.cells or e.tools]
+        origin = batch[0].example.document if self._with_model else None  # it bears on retrieved examples
+        joined = hashlib.sha256("".join(texts).encode(errors="surrogatepass")).hexdigest()
+        return _digest([self._fingerprint, joined, list(map(len, texts)), others, origin])
 
 
 def _fingerprint(engine: Engine, redacts: bool, model: str) -> str:

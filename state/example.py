@@ -52,7 +52,7 @@ class ExpectedCall(TypedDict):
     optional: list[str]  # arguments that may be left out
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Example:
     """A text with its right answer, which is in `spans`, `label`, `calls` or `output` according to the task."""
 

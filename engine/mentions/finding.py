@@ -8,7 +8,7 @@ import regex
 from macgraph.documents.view import View
 from macgraph.engine.mentions.names import find_owners
 from macgraph.engine.mentions.search_terms import Term, derive_terms, derive_terms_at, list_key_parts
-from macgraph.engine.mentions.spellings import MOST_WORK_ONE_BY_ONE, Spellings, is_edge, skeleton
+from macgraph.engine.mentions.spellings import MOST_WORK_ONE_BY_ONE, Spellings, is_edge, join_skeletons, skeleton
 from macgraph.rules.ranges import covered_by
 from macgraph.state.example import Range, Span
 
@@ -86,7 +86,11 @@ def _build_recurrence_test(view: View, spans: list[Span]) -> Callable[[str], boo
     """Whether a skeleton stands anywhere but in the spans. Most do not. None where that is not quick to tell."""
     if not (view.is_plain and view.text.isascii() and len(spans) * len(view.text) <= MOST_WORK_ONE_BY_ONE):
         return None
-    whole, in_marks = skeleton(view.text), _join_skeletons(view.text, spans)
+    marked, reached = [], 0
+    for span in spans:  # they may overlap, and no character is to count twice
+        marked.append(view.text[max(span.start, reached) : span.end])
+        reached = max(reached, span.end)
+    whole, in_marks = skeleton(view.text), join_skeletons(marked)
     return lambda key: whole.count(key) > in_marks.count(key)
 
 
@@ -99,15 +103,6 @@ def _find_mentions(text: str, terms: Mapping[Term, Span], marked: list[Range]) -
         if is_new and (place := _confirm_match(term, first, spellings)):
             found.setdefault(place, terms[term])
     return found
-
-
-def _join_skeletons(text: str, spans: list[Span]) -> str:
-    """The joined skeletons of spans in order, which may overlap, with no character twice."""
-    pieces, reached = [], 0
-    for start, end, *_ in spans:
-        pieces.append(skeleton(text[max(start, reached) : end]))
-        reached = max(reached, end)
-    return " ".join(pieces)
 
 
 def _find_terms(spellings: Spellings, terms: list[Term]) -> Iterator[tuple[Term, int]]:

@@ -36,7 +36,7 @@ def list_key_parts(phrase: str) -> list[str]:
     if _NOT_A_NAME.search(phrase):
         return [skeleton(phrase)[-PHONE_TAIL:]]
     words = _ASCII_WORD.findall(phrase.lower())
-    return ["".join(words), *(word for word in words if len(word) > 1 and word not in TITLES)]
+    return [word for word in words if len(word) > 1 and word not in TITLES] + ["".join(words)]
 
 
 def derive_terms_at(text: str, start: int, end: int) -> tuple[Term, ...]:

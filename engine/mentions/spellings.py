@@ -40,6 +40,11 @@ def skeleton(text: str) -> str:
     return "".join(map(_fold_char, text))
 
 
+def join_skeletons(texts: list[str]) -> str:
+    """The skeletons of texts in ASCII, with a sign between two that no skeleton holds."""
+    return "\0".join(texts).encode().translate(_LOWER_CASE, _NOT_ALPHANUMERIC[1:]).decode()
+
+
 def find_gaps(phrase: str) -> set[int]:
     """The positions in a phrase's skeleton at which something was left out between two characters."""
     origins = Spellings(phrase).origins

@@ -36,7 +36,7 @@ def _kinds_for(word: str) -> tuple[str, ...]:
     if word in ("", "\0"):
         return ()
     kinds = kinds_of(word)
-    is_name_word = "initials" in kinds or ("word" in kinds and (word[0].isupper() or _is_prefixed_name(word)))
+    is_name_word = (word[0].isupper() or _is_prefixed_name(word)) if kinds[-1:] == ("word",) else "initials" in kinds
     return (*kinds, ANY, _NAME_WORD) if is_name_word else (*kinds, ANY)
 
 

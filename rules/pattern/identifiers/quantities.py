@@ -37,14 +37,17 @@ _TIME = re.compile(
 _CODES = """USD EUR GBP JPY CNY RMB CHF CAD AUD NZD SEK NOK DKK PLN CZK HUF RON BGN RUB UAH TRY TRL INR BRL MXN ZAR KRW
 SGD HKD ILS AED SAR"""
 _UNITS = "dollar euro pound cent pence yen yuan franc rupee peso rouble ruble lira zloty zł kr"
-_CURRENCIES = frozenset({*_CODES.split(), *(unit + ending for unit in _UNITS.split() for ending in ("", "s"))})
-_SIGN = r"(?:US|[ACR]|HK|NZ)?\$|[€£¥₹₽₩₺₪]"
-_AMOUNT = re.compile(
-    r"[0-9](?:[0-9]{0,2}(?: [0-9]{3}(?![0-9]))++|[0-9]*+)(?:[.,'’][0-9]++)*+"
-    r"(?: ?(?i:thousand|million|billion|bn)\b|[kKmM]\b)?"
+_CODE, _UNIT = "|".join(_CODES.split()), "|".join(_UNITS.split())
+_SYMBOLS = "$€£¥₹₽₩₺₪"
+_SIGN = rf"(?:US|[ACR]|HK|NZ)?\$|[{_SYMBOLS}]"
+# Most numbers are no sum, and the lookarounds tell so without a second search.
+_SUM = re.compile(
+    rf"(?P<amount>[0-9](?:(?P<follows_a_sign>(?<=[{_SYMBOLS}A-Z].)|(?<=[{_SYMBOLS}A-Z] .)))?"
+    r"(?:[0-9]{0,2}(?: [0-9]{3}(?![0-9]))++|[0-9]*+)(?:[.,'’][0-9]++)*+"
+    r"(?: ?(?i:thousand|million|billion|bn)\b|[kKmM]\b)?)"
+    rf"(?=(?P<sign> ?(?:(?:{_SIGN})(?![0-9])|(?:{_CODE}|(?i:{_UNIT})(?i:s)?)\b(?: sterling)?))|)"
 )
-_SIGN_BEFORE = re.compile(rf"(?:{_SIGN}|(?<![A-Za-z])(?P<name>[A-Z]{{3}})) ?\Z")
-_SIGN_AFTER = re.compile(rf" ?(?:(?:{_SIGN})(?![0-9])|(?P<name>[^\W\d_]{{2,7}}+)\b(?: sterling)?)")
+_SIGN_BEFORE = re.compile(rf"(?:{_SIGN}|(?<![A-Za-z])(?:{_CODE}|YEN)) ?\Z")
 
 
 def find_dates(scan: Scan) -> Iterator[Range]:
@@ -76,15 +79,9 @@ def find_times(scan: Scan) -> Iterator[Range]:
 
 
 def find_sums(scan: Scan) -> Iterator[Range]:
-    text = scan.text
-    for amount in _AMOUNT.finditer(text):
-        start, end = amount.span()
-        follows_a_word = text[start - 2 : start].islower() and text[start - 1] == " "
-        if not follows_a_word and (sign := _SIGN_BEFORE.search(text, max(0, start - 4), start)) and _is_currency(sign):
+    for found in _SUM.finditer(scan.text):
+        start, end = found.span("amount")
+        if found["follows_a_sign"] is not None and (sign := _SIGN_BEFORE.search(scan.text, max(0, start - 4), start)):
             yield sign.start(), end
-        elif (sign := _SIGN_AFTER.match(text, end)) and _is_currency(sign):
-            yield start, sign.end()
-
-
-def _is_currency(sign: re.Match[str]) -> bool:
-    return not (name := sign["name"]) or name in _CURRENCIES or name.lower() in _CURRENCIES
+        elif found["sign"]:
+            yield start, found.end("sign")
