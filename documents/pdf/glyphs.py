@@ -51,11 +51,17 @@ def read_glyphs(page: Any, to_display: Callable[..., Box]) -> Iterator[Glyph]:
     texts = page.get_objects([raw.FPDF_PAGEOBJ_TEXT], max_depth=100)
     actual = {address_of(text.raw): _take_actual_text(text) for text in texts}
     for owner, found in groupby(_read_characters(page, to_display), lambda glyph: glyph.owner):
-        own = list(found)
+        own = [_join_ligature(list(letters)) for _, letters in groupby(found, lambda each: (each.box, bool(each.text)))]
         if 0 < len(text := actual.get(owner, "")) <= LONGEST_LIGATURE and not all(glyph.text for glyph in own):
             box, outline = enclose([glyph.box for glyph in own]), enclose([glyph.outline for glyph in own])
             own = [Glyph(text, box, outline, own[0].angle, own[0].gap, owner)]
         yield from own
+
+
+def _join_ligature(letters: list[Glyph]) -> Glyph:
+    """PDFium gives each of its letters the whole box."""
+    letters[0].text = "".join(letter.text for letter in letters)
+    return letters[0]
 
 
 def _take_actual_text(text: Any) -> str:

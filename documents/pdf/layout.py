@@ -3,7 +3,7 @@
 import cmath
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice, pairwise
@@ -14,7 +14,7 @@ from macgraph.documents.field_names import read_label
 from macgraph.documents.pdf.glyphs import Glyph, enclose
 
 # Distances are in heights of a line.
-SPACE, CELL_GAP, COMB_GAP, WORD_GAP = 0.12, 0.8, 3, 1.5
+SPACE, CELL_GAP, COMB_GAP, WORD_GAP, WIDEST_STRETCH = 0.12, 0.8, 3, 1.5, 5
 _COMB = re.compile(r"2?1(?:2?1){3,}2?")  # the lengths of words, where two wide letters may touch
 _BULLET, _LEADER = re.compile(r"[•·▪●◦*]|\d{1,2}[.)]"), re.compile(r"[._…]{4}$")
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
@@ -88,8 +88,10 @@ def find_rows(words: list[Word]) -> Iterator[list[Line]]:
     starts = Counter(round(word.left) for word in words if has_spaces and word.gap != " ")
     for _, found in groupby(sorted(words, key=lambda word: word.angle), lambda word: word.angle):
         above: list[Line] = []
-        for own in _group_by_height(list(found)):
-            row = _split_row(sorted(own, key=lambda word: word.left), starts, above[0].row if above else [])
+        rows = [sorted(own, key=lambda word: word.left) for own in _group_by_height(list(found))]
+        justified = set(_find_justified(rows))
+        for own in rows:
+            row = _split_row(own, starts, above[0].row if above else [], justified)
             for line in row:
                 line.above = next((each for each in above if each.overlap(line) > 0), None)
             above = [*row, *above[:100]]
@@ -114,9 +116,28 @@ def _group_by_height(words: list[Word]) -> list[list[Word]]:
     return rows
 
 
-def _split_row(words: list[Word], starts: Counter[int], above: list[Line]) -> list[Line]:
+def _find_justified(rows: list[list[Word]]) -> Iterator[Word]:
+    """The words after a stretched space: lines share both margins, and each has even spaces of its own width."""
+    widths = defaultdict(list)
+    for row in rows:
+        edges = [at + 1 for at, pair in enumerate(pairwise(_list_rooms(row))) if abs(pair[0] - pair[1]) > SPACE]
+        for run in (row[start : end + 1] for start, end in pairwise([0, *edges, len(row)])):
+            if sum(word.text[0].isalpha() for word in run) > 3:
+                widths[round(run[0].left), round(run[-1].right)].append(median(_list_rooms(run)))
+    for left, right in (margins for margins, own in widths.items() if max(own) - min(own) > SPACE):
+        for run in ([word for word in row if left - 2 < word.left and word.right < right + 2] for row in rows):
+            rooms = _list_rooms(run)
+            is_flush = rooms and run[0].left < left + 3 * run[0].height and run[-1].right > right - 2  # or indented
+            yield from run[1:] if is_flush and max(rooms) < min(min(rooms) + 2 * SPACE, WIDEST_STRETCH) else ()
+
+
+def _list_rooms(words: list[Word]) -> list[float]:
+    return [(word.left - last.right) / max(last.height, word.height) for last, word in pairwise(words)]
+
+
+def _split_row(words: list[Word], starts: Counter[int], above: list[Line], justified: set[Word]) -> list[Line]:
     """This sets each word's gap by the layout: nothing, a space, or a tab at the start of a cell."""
-    rooms = [math.inf, *((word.left - last.right) / max(last.height, word.height) for last, word in pairwise(words))]
+    rooms = [math.inf, *_list_rooms(words)]
     spaced = [word.gap == " " or word.is_right_to_left for word in words]
     above = above if len(above) > 2 and len(words) <= 2 * len(above) else []  # a row of a table, by its looks
     words[0].gap, column = "\t", _find_column(words[0], above)
@@ -128,7 +149,7 @@ def _split_row(words: list[Word], starts: Counter[int], above: list[Line]) -> li
         is_filled_in = (not follows or abs(word.height / last.height - 1) > 0.05) and is_label(last.text)
         is_close = is_aligned or (is_filled_in and any(each.gap == "\t" for each in before))
         is_edge = room > (COMB_GAP if _BULLET.fullmatch(last.text) else SPACE if is_close else CELL_GAP)
-        is_edge &= is_close or not is_justified
+        is_edge &= word not in justified and (is_close or not is_justified)
         is_edge |= word.text[0].isalnum() and bool(_LEADER.search("".join(each.text for each in before)))
         word.gap = "\t" if is_edge else " " * (room > SPACE or room < -0.5 or (follows and bool(word.gap)))
     _join_combs(words, rooms, spaced)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, product
 from typing import NamedTuple
 
 from macgraph.documents.document import Document, Piece
@@ -45,7 +45,7 @@ def add_page(document: Document, page: Page, tables: Tables) -> list[Word]:
             paragraphs.append([Cell(stack, [])])
         else:
             cells |= {cell.anchor: cell for cell in _split_cells(stack)}
-    grid = [own for row in rows if (own := [cells[line] for line in row if line in cells])]
+    grid = _join_rows([own for row in rows if (own := [cells[line] for line in row if line in cells])])
     _find_headings(grid, tables)
     ranks: dict[Line | None, tuple[int, int]] = {}  # the file's order, but never before the line just above
     for at, line in enumerate(line for row in rows for line in row):
@@ -107,17 +107,35 @@ def _is_prose(stack: list[Line]) -> bool:
 
 
 def _split_cells(stack: list[Line]) -> list[Cell]:
-    """The lines of a cell are closer than its neighbours are, and only one of them is in a full row."""
+    """The lines of a cell are closer than its neighbours are, and only one of them is in a full or a long row."""
     cells, fullest = [Cell(stack[:1], [])], max(len(line.row) for line in stack)
     closest = min(WRAP_LEADING, *(line.leading + 0.1 for line in stack))
     for last, line in pairwise(stack):
-        is_a_row = len(line.row) == len(cells[-1].anchor.row) == fullest
+        is_a_row = len(line.row) == len(cells[-1].anchor.row) == fullest or min(len(line.row), len(last.row)) > 2
         is_drawn_next = line.words[0].order == last.words[-1].order + 1 and (fullest > 1 or _is_broken(line))
         is_a_row &= not is_drawn_next or any(is_label(each.text) for each in line.row)
         if is_a_row or line.leading > closest or (is_label(last.text) and not is_label(line.text)):
             cells.append(Cell([], []))
         cells[-1].lines.append(line)
     return cells
+
+
+def _join_rows(grid: list[list[Cell]]) -> list[list[Cell]]:
+    """A cell that is centred beside a wrapped one is level with none of its lines."""
+    joined: list[list[Cell]] = []
+    for row in grid:
+        pairs = list(product(joined[-1], row)) if joined else []
+        is_beside = any(
+            a.lines[0].middle < b.lines[-1].middle and b.lines[0].middle < a.lines[-1].middle for a, b in pairs
+        )
+        if is_beside and all(a.anchor.overlap(b.anchor) <= 0 for a, b in pairs):
+            row = sorted([*joined.pop(), *row], key=lambda cell: cell.anchor.left)
+        joined.append(row)
+    return joined
+
+
+def _list_columns(row: list[Cell]) -> list[Line]:
+    return sorted(dict.fromkeys(line for cell in row for line in cell.anchor.row), key=lambda line: line.left)
 
 
 def _is_broken(line: Line) -> bool:
@@ -135,10 +153,10 @@ def _is_figure(cell: Cell) -> bool:
 
 
 def _find_headings(grid: list[list[Cell]], tables: Tables) -> None:
-    rows = [row for row in grid if len(row[0].anchor.row) > 1]
+    rows = [row for row in grid if len(row) > 1 or len(row[0].anchor.row) > 1]
     starts = [at for at, row in enumerate(rows) if not at or _is_apart(rows[at - 1], row)]
     for start, end in pairwise([*starts, len(rows)]):
-        columns = max((row[0].anchor.row for row in reversed(rows[start:end])), key=len)
+        columns = max(map(_list_columns, reversed(rows[start:end])), key=len)
         headings = next((own for earlier, own in tables[:-20:-1] if _lines_up(earlier, columns)), Headings())
         tables.append((columns, headings))
         headings.of_row([])

@@ -305,3 +305,38 @@ def test_cells_a_space_apart_are_told_apart_by_their_header():
     header = at(20, 170, "Name") + at(100, 170, "Password") + at(170, 170, "Town")
     text = redact_identifiers(pdf(more=header + at(20, 155, "Annabelle M. Poe heronwoodglen Leeds")))
     assert ("heronwood" in text, "Poe" in text, "Leeds" in text) == (False, True, True)
+
+
+def test_justified_lines_without_spaces_are_no_table():
+    lines = ["each member has an account and its", "password must then change", "monthly with no other exception"]
+    lines += ["notwithstanding representations", "says about your secret here"]
+    drawn = ""
+    for number, line in enumerate(lines):
+        room = (210 - 6 * len(line.replace(" ", ""))) / line.count(" ") * 100
+        words = f" {-room:.0f} ".join(f"({word})" for word in line.split())
+        drawn += f"BT /F 10 Tf 20 {170 - 12 * number} Td [{words}] TJ ET\n"
+    file = pdf(more=drawn)
+    file.pages[0].Resources.Font.F.BaseFont = Name.Courier
+    document = read_file(saved(file), "a.pdf", Document())
+    assert (document.body.splitlines(), document.cells) == (lines, ())
+
+
+def test_a_cell_that_is_centred_beside_wrapped_ones_keeps_its_header():
+    rows = table(["Name", "Town", "Password"], ["Ann Poe", "Leeds", "heronwood"])
+    wrapped = at(20, 132, "Bo") + at(20, 121, "Li") + at(140, 132, "Upper") + at(140, 121, "Hutt")
+    text = redact_identifiers(pdf(more=rows + wrapped + at(260, 126.5, "two words")))
+    assert (text.count("[REDACTED]"), "words" in text, "Hutt" in text) == (2, False, True)
+
+
+def test_close_rows_with_empty_cells_are_not_one_row():
+    rows = [["Name", "Spouse", "Town", "Password"], *(["Ann", "", "Leeds", f"heron{n}"] for n in "abc")]
+    drawn = (at(20 + 90 * n, 170 - 12 * m, text) for m, row in enumerate(rows) for n, text in enumerate(row))
+    assert body_of(pdf(more="".join(drawn))).splitlines()[1:] == [f"Ann Leeds heron{n}" for n in "abc"]
+
+
+def test_a_word_with_a_ligature_can_still_be_searched():
+    file = pdf(more="BT /F 14 Tf 20 170 Td (The o) Tj /G 14 Tf (W) Tj /F 14 Tf (ice is shut) Tj ET")
+    fonts = file.pages[0].Resources.Font
+    fonts.G = Dictionary(fonts.F)
+    fonts.G.ToUnicode = file.make_stream(b"1 beginbfchar <57> <00660066> endbfchar")
+    assert redact_identifiers(file) == "The office is shut"
