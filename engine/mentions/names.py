@@ -8,7 +8,7 @@ from macgraph.documents.view import View
 from macgraph.engine.mentions.search_terms import Term, derive_terms
 from macgraph.engine.mentions.spellings import skeleton
 from macgraph.rules.everyday_words import is_everyday, is_never_a_name
-from macgraph.rules.pattern.tokens import PARTICLES
+from macgraph.rules.pattern.tokens import PARTICLES, TITLES
 from macgraph.rules.ranges import covered_by
 from macgraph.state.example import Range, Span
 
@@ -23,13 +23,16 @@ _ROLES = frozenset(
     shipping support system team unknown updates user webmaster""".split()  # noqa: SIM905
 )
 _WORD = regex.compile(r"\p{L}+")
-_NAME_WORD = r"\b[\p{Lu}\p{Lo}][\p{L}\p{M}'’\-]*\.?"
-_NAME = rf"{_NAME_WORD}(?: (?:(?:{'|'.join(sorted(PARTICLES))}) ){{0,2}}{_NAME_WORD}){{0,3}}"
-# Read backwards, from the address. Where a name opens a header, it may be in lower case or have a comma.
+# Only an initial or a title ends in a full stop. Any other word that does ends a sentence.
+_NAME_WORD = rf"\b(?:(?:\p{{Lu}}\p{{Ll}}?|(?i:{'|'.join(sorted(TITLES))}))\.|[\p{{Lu}}\p{{Lo}}][\p{{L}}\p{{M}}'’\-]*)"
+_NAME = rf"{_NAME_WORD}(?: (?:(?:{'|'.join(sorted(PARTICLES))}) ){{0,2}}{_NAME_WORD}){{0,3}}\.?"
+_AFTER_NAME = r"(?:,? (?:Ph\.?D|M\.?D|MBA|Esq|[JS]r)\.?| \([^()\n@]{1,30}\)| via \w+(?: \w+)?)?"
+_IN_HEADER = r"(?m:^)[> *]*(?i:from|(?:reply-)?to|b?cc|von|de):\** (?:[^\n]*>[,;] )?"
+# Read backwards, from the address. In a header, a name may be in lower case or have a comma.
 _BEFORE = regex.compile(
     rf'''(?r)(?:"(?P<name>[^"\n<>@]{{2,60}})"'''
-    rf"""|(?<=(?m:^)[> *]*(?i:from|to|cc|von|de):\** )(?P<name>[^"\n<>@;:]{{2,60}}?)"""
-    rf"|(?P<name>{_NAME}))(?: ?<| \[| \(|\n[> ]*<)(?:mailto:)?"
+    rf"""|(?<={_IN_HEADER})(?P<name>[^"\n<>@;:]{{2,60}}?)(?! \()"""
+    rf"|(?P<name>{_NAME}){_AFTER_NAME})(?: ?<| \[|[ \]]\(|\n[> ]*<)(?:mailto:)?"
     r"""|;CN="?(?P<name>[^"\n;:@]{2,60})"?(?:;[^:\n]*)?:(?i:mailto):"""  # in a calendar
 )
 _AFTER = regex.compile(rf" \((?P<name>{_NAME})\)")
@@ -41,13 +44,15 @@ def find_owners(view: View, spans: list[Span], excepted: Sequence[Range]) -> Ite
     for span in spans:
         if not (seen := view.from_source(span.start, span.end)) or "@" not in (address := view.text[slice(*seen)]):
             continue
-        if found := _BEFORE.match(view.text, max(0, seen[0] - 100), seen[0]) or _AFTER.match(view.text, seen[1]):
+        if found := _BEFORE.match(view.text, max(0, seen[0] - 300), seen[0]) or _AFTER.match(view.text, seen[1]):
             start, end = found.span("name")
             # A capital that only opens the sentence, as in "Ask Ilse Varnok <...>"
             while (first := _WORD.match(view.text, start, end)) and _is_lead_in(first[0], view.text[first.end() : end]):
                 start = first.end() + 1
             name = view.text[start:end]
-            if (terms := derive_name_terms(name, address)) and not is_excepted((start, end)):
+            terms, words = derive_name_terms(name, address), _WORD.findall(name.lower())
+            is_in_address = _ROLES.isdisjoint(words) and not {*words}.isdisjoint(_list_mailbox_words(address))
+            if (terms or is_in_address) and not is_excepted((start, end)):
                 yield Span(start, end, PERSON, span.rule), terms
 
 
@@ -59,9 +64,13 @@ def derive_name_terms(name: str, address: str = "") -> tuple[Term, ...]:
         return ()
     if len(words) == 1:
         return (Term(skeleton(name), name, "capitalised"),) if len(words[0]) > 3 else ()
-    if _ROLES.isdisjoint([*words, *_WORD.findall(address.partition("@")[0].lower())]):
+    if _ROLES.isdisjoint([*words, *_list_mailbox_words(address)]):
         return derive_terms(name)
     return () if all(word in _ROLES or is_everyday(word) for word in words) else (Term(skeleton(name), name),)
+
+
+def _list_mailbox_words(address: str) -> list[str]:
+    return _WORD.findall(address.partition("@")[0].lower())
 
 
 def _is_lead_in(word: str, rest: str) -> bool:
