@@ -28,7 +28,8 @@ from macgraph.store.weights import Weights, read_weights
 RuleSource = str | os.PathLike[str] | Mapping[str, Json] | Iterable[str | os.PathLike[str] | Mapping[str, Json]]
 
 _VERSION = re.compile(r"(.+?)/?@v?(\d+)")
-_FILE_NAME = re.compile(r"builtin:\w+|\S+\.(?:md|json|txt)|\S*/\S*[^\s.]|\S+@v?\d+")  # no sentence looks like this
+# No sentence looks like this. One in Chinese has no spaces, but is not ASCII.
+_FILE_NAME = re.compile(r"builtin:\w+|\S+\.(?:md|json|txt)|[!-~]*/[!-~]*(?<!\.)|\S+@v?\d+")
 _JSON_START = re.compile(r'\s*(\{|\[\s*["{\]])')  # Markdown may start with a [link]
 
 log = logging.getLogger("macgraph")
@@ -131,7 +132,9 @@ def _combine(given: list[Json]) -> ConstitutionFile:
 def _names_rules(item: Json) -> bool:
     if not isinstance(item, str):
         return isinstance(item, os.PathLike)
-    return bool(_FILE_NAME.fullmatch(item)) or os.path.exists(item)  # noqa: PTH110  (Path raises on a long sentence)
+    # A rule of one word, such as "names", may also be the name of some file or folder here.
+    file = item if "/" in item or Path(item).suffix else RunFolder(item).manifest_file
+    return bool(_FILE_NAME.fullmatch(item)) or os.path.exists(file)  # noqa: PTH110  (Path raises on a long sentence)
 
 
 def _find_learned(source: RuleSource) -> RuleSource:

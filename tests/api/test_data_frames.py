@@ -75,6 +75,12 @@ def test_a_combined_run_keeps_its_corrections_and_loses_its_scores():
         macgraph.load(["first", "second"])
 
 
+@pytest.mark.parametrize("rule", ["Mark names/addresses", "names", "标记姓名/地址"])
+def test_a_short_rule_is_no_file(rule):
+    Path("names").mkdir()
+    assert macgraph.load([rule]).rules == [rule]
+
+
 def test_a_misspelt_file_is_no_rule():
     with pytest.raises(macgraph.InputError, match=r"mine\.md does not exist"):
         macgraph.load([BUILT_IN, "mine.md"])
