@@ -14,6 +14,8 @@ from macgraph.state.example import Cell, Json, Range, Span
 
 Replacement = tuple[int, int, str]  # a range and its new text
 Save = Callable[[], bytes]
+# Running text; properties, link targets and the like; a field's name; its value.
+Role = Literal["body", "aside", "key", "value"]
 
 PICTURE = "picture(s)"
 _ENDING = re.compile(r"\.\w+$")
@@ -45,7 +47,7 @@ class Segment(NamedTuple):
     text: str
     parts: Sequence[Piece | str]
     headings: tuple[str, ...]  # nearest first: a column's names, a path of keys, a form's label
-    role: Literal["body", "aside", "key"]  # what a reader sees; properties, link targets and the like; a field's name
+    role: Role
 
     @property
     def new(self) -> str:
@@ -87,6 +89,7 @@ class Document:
         self.segments: list[Segment] = []
         self.authors: list[Piece] = []  # fields that name a person whatever the rules say
         self.owners: list[tuple[Piece, Piece]] = []  # names, each with the address that it stands beside
+        self.hidden: set[Piece] = set()  # read, since it may complete a value, but never shown or written
         self.left_out: defaultdict[str, int] = defaultdict(int)
         self.is_kept = is_kept  # whether a field is to stay unread
         self.kept_texts: list[str] = []
@@ -101,10 +104,10 @@ class Document:
             text = "".join([part if isinstance(part, str) else part.text for part in parts])
             self._append(Segment(text, parts, tuple(headings), "body" if is_body else "aside"))
 
-    def add_text(self, text: str, headings: Sequence[str] = (), is_body: bool = False) -> Piece:
+    def add_text(self, text: str, headings: Sequence[str] = (), is_body: bool = False, role: Role = "aside") -> Piece:
         piece = Piece(text)
         if text and not text.isspace():
-            self._append(Segment(text, (piece,), tuple(headings), "body" if is_body else "aside"))
+            self._append(Segment(text, (piece,), tuple(headings), "body" if is_body else role))
         return piece
 
     def add_key(self, name: str) -> Piece:
@@ -145,7 +148,7 @@ class Document:
     @property
     def body(self) -> str:
         """What a reader sees, with any changes."""
-        return BREAK.join(segment.new for segment in self.segments if segment.role == "body")
+        return BREAK.join(segment.new for segment in self.segments if segment.role != "aside")
 
     @property
     def cells(self) -> tuple[Cell, ...]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from macgraph.state.errors import InputError
-from macgraph.state.example import Example, Json, Range, Span, fold
+from macgraph.state.example import Cell, Example, Json, Range, Span, fold
 from macgraph.store.files import read_versioned, write_json
 
 FORMAT = 1
@@ -49,12 +49,14 @@ def list_unmarked(check: Example) -> list[Range] | None:
 
 
 def dump_check(check: Example) -> dict[str, Json]:
-    return check.record() | {key: value for key, value in check.source.items() if key == UNMARKED}
+    unmarked = {key: value for key, value in check.source.items() if key == UNMARKED}
+    return check.record() | unmarked | ({"cells": check.cells} if check.cells else {})
 
 
 def parse_check(stored: Json) -> Example:
     spans = tuple(Span(**span) for span in stored["spans"])
-    return Example(stored["id"], stored["text"], spans, stored.get("document"), stored)
+    cells = tuple(Cell(start, end, tuple(headings)) for start, end, headings in stored.get("cells", ()))
+    return Example(stored["id"], stored["text"], spans, stored.get("document"), stored, cells=cells)
 
 
 def name_file(digest: str) -> str:

@@ -37,6 +37,7 @@ def add_page(document: Document, page: Page, tables: Tables) -> list[Word]:
     """Returns the page's words in the order of reading, and then those that it hides."""
     drawn = split_words([*page.glyphs, *page.scanned])
     hidden = {word for word in drawn if not word.shows and word.glyphs[0].owner}
+    document.hidden |= hidden
     rows = list(find_rows([word for word in drawn if word not in hidden]))
     paragraphs: list[list[Cell]] = []
     cells: dict[Line, Cell] = {}

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from fastapi.testclient import TestClient
+from made_files import extract_text, pdf, saved
 from samples import letters, spanning, write_lines
 
 import macgraph
@@ -79,6 +80,39 @@ def test_a_correction_says_nothing_of_what_a_person_left_alone(client):
     assert client.bench.rules.constitution.redact("Heronwood, Mr Quillon") == "[REDACTED], [REDACTED]"
     client.delete("/api/corrections/0", params={"revision": 2})
     assert client.bench.rules.constitution.redact("Heronwood") == "Heronwood"
+
+
+def unmark(client, phrase):
+    """Takes the mark off a phrase of the first file, and gives the phrases that are then marked."""
+    shown = client.get("/api/files/1").json()
+    places = spanning(shown["text"], phrase)["spans"]
+    client.put("/api/files/1", json={"spans": [], "unmarked": places, "revision": shown["revision"]})
+    return [shown["text"][span["start"] : span["end"]] for span in client.get("/api/files/1").json()["spans"]]
+
+
+def test_a_mark_that_only_a_far_heading_made_can_be_taken_off(client):
+    send(client, "files", "a.json", b'{"ssn": {"old": "536228741", "new": "536228742"}}')
+    assert unmark(client, "536228742") == ["536228741"]
+
+
+def test_a_correction_from_an_earlier_release_can_be_taken_back(client):
+    send(client, "files", "a.txt", b"Ask Heronwood and Quillon.")
+    earlier = spanning("Ask Heronwood and Quillon.\n\nThe file is called: a", "Heronwood", "Quillon")
+    with client.bench.deciding(0, on="correction", decision="correct", file="a.txt"):
+        client.bench.project.set("checks", [earlier | {"id": "a.txt", "unmarked": []}])
+    assert unmark(client, "Heronwood") == ["Quillon"]
+
+
+def test_what_a_pdf_hides_is_neither_shown_nor_written(client):
+    Path("a.pdf").write_bytes(content := saved(pdf("Statement", "Heronwood", more="0 g 15 133 120 22 re f")))
+    send(client, "files", "a.pdf", content)
+    shown = client.get("/api/files/1").json()
+    Path("b.pdf").write_bytes(client.get("/api/files/1/redacted", params={"version": shown["version"]}).content)
+    texts = [shown["text"], extract_text("b.pdf")]
+    for out, redact in ("b.txt", True), ("b.jsonl", True), ("c.jsonl", False):
+        macgraph.apply("builtin:identifiers", "a.pdf", out=out, redact=redact)
+        texts.append(Path(out).read_text())
+    assert [("Statement" in text, "Heronwood" in text) for text in texts] == [(True, False)] * 5
 
 
 def test_passages_of_one_document_stay_on_one_side(client):

@@ -1,6 +1,6 @@
 """Files on the Redact page. What is downloaded is written from the very marks that were shown."""
 
-from macgraph.documents.document import Document, UnreadableError, describe_left_out
+from macgraph.documents.document import Document, UnreadableError, describe_left_out, replace_ranges
 from macgraph.documents.registry import read_file
 from macgraph.engine.analysing import UNREAD, analyse
 from macgraph.engine.redacting import redact
@@ -11,7 +11,7 @@ from macgraph.web.workbench.rule_set import RuleSet
 
 
 class MarkedFile:
-    """`text` is all that the file holds, and then its name."""
+    """`text` is all that the file holds, and then its name. What a PDF hides is blanked out."""
 
     def __init__(self, name: str, content: bytes, rules: RuleSet) -> None:
         try:
@@ -19,7 +19,9 @@ class MarkedFile:
             self._rename = self._document.add_file_name(name, ["The file is called"])
         except UnreadableError as cause:
             raise InputError(f"{name} cannot be read: {cause}.") from None
-        self._name, self._rules, self.text = name, rules, self._document.text
+        self._name, self._rules, self.cells = name, rules, self._document.cells
+        hidden = [place for own in self._document.locate_pieces(self._document.hidden).values() for place in own]
+        self.text = replace_ranges(self._document.text, [(a, b, "█" * (b - a)) for a, b in hidden])
         [self._spans] = analyse(rules.engine, [self._document])
 
     def describe(self) -> dict[str, Json]:

@@ -54,6 +54,12 @@ class Correction(Marks):
         spans = [span for span in check["spans"] if not is_changed(span["start"], span["end"])] + added
         return check | {"spans": sorted(spans, key=lambda span: span["start"]), "unmarked": unmarked}
 
+    def withdraw_from(self, check: dict[str, Json], text: str) -> dict[str, Json]:
+        """A check of another text of the same file, without what it says of the phrases that change in `text`."""
+        changed, own = {text[span.start : span.end] for span in (*self.spans, *self.unmarked)}, check["text"]
+        spans = [span for span in check["spans"] if own[span["start"] : span["end"]] not in changed]
+        return check | {"spans": spans, "unmarked": [[a, b] for a, b in check["unmarked"] if own[a:b] not in changed]}
+
 
 class RuleChange(Form):
     """Without `replaces` it adds a rule, and without a `kind` it removes one."""

@@ -1,5 +1,7 @@
 """The Redact page's requests."""
 
+from pathlib import PurePath
+
 from fastapi import FastAPI, Response
 
 from macgraph.engine.treatments.stand_ins import Style
@@ -38,10 +40,15 @@ def add_routes(app: FastAPI, bench: Workbench) -> None:
     def correct_file(number: int, form: Correction) -> list[dict[str, Json]]:
         """Just what a person marked and unmarked becomes a check, not what they left. Returns how it was mended."""
         name, content = project.read_file(number)
-        text = MarkedFile(name, content, bench.rules).text
+        file = MarkedFile(name, content, bench.rules)
+        text, blank = file.text, {"id": name, "text": file.text, "spans": [], "unmarked": []}
         with bench.deciding(form.revision, on="correction", decision="correct", file=name):
             checks = {check["text"]: check for check in project.get("checks", [])}
-            checks[text] = form.add_to(checks.get(text, {"id": name, "text": text, "spans": [], "unmarked": []}))
+            for earlier, check in checks.items():
+                # Earlier releases laid a file's text out otherwise, and ended it so.
+                if check["id"] == name and earlier.endswith(f"The file is called: {PurePath(name).stem}"):
+                    checks[earlier] = form.withdraw_from(check, text)
+            checks[text] = form.add_to(checks.get(text, blank)) | {"cells": file.cells}
             project.set("checks", list(checks.values()))
         return [change for change in bench.rules.changes if change["example"] == name]
 
