@@ -1,22 +1,18 @@
 """Tables and JSON as one document, as they are in a folder or a mail. Alone, each record is read in the same way."""
 
 import io
-import json
-from functools import partial
 
 from macgraph.documents import limits
 from macgraph.documents.data_file import DataFile
 from macgraph.documents.document import Document, Save
 from macgraph.documents.records.delimited import read_delimited
 from macgraph.documents.records.fields import read_record, read_row, rename_header
+from macgraph.documents.records.json_files import iter_values
 from macgraph.documents.records.record import ReadContext
 from macgraph.documents.records.writing import write_csv
 from macgraph.documents.text.plain import decode_text
 from macgraph.documents.text_stream import TextStream
-from macgraph.state.example import Json
-from macgraph.state.numbers import as_json, parse_number
-
-_parse_json = partial(json.loads, parse_float=parse_number, strict=False)
+from macgraph.state.numbers import as_json
 
 
 def read_csv(content: bytes, document: Document) -> Save:
@@ -39,16 +35,9 @@ def read_csv(content: bytes, document: Document) -> Save:
 
 
 def read_json(content: bytes, document: Document) -> Save:
-    limits.check_nesting(value := _parse_json(decode_text(content)), "it")
-    fill = read_record(value, document)
-    return lambda: _encode_line(fill())
-
-
-def read_json_lines(content: bytes, document: Document) -> Save:
-    values = [_parse_json(line.lstrip("\ufeff")) for line in decode_text(content).split("\n") if line.strip()]
-    limits.check_nesting(values, "it")
+    limits.check_nesting(values := list(iter_values(decode_text(content), "the file")), "it")
     fills = [read_record(value, document) for value in values]
-    return lambda: b"".join(_encode_line(fill()) for fill in fills)
+    return lambda: "".join(f"{as_json(fill())}\n" for fill in fills).encode(errors="backslashreplace")
 
 
 def read_parquet(content: bytes, document: Document) -> Save:
@@ -66,7 +55,3 @@ def read_parquet(content: bytes, document: Document) -> Save:
         return written.getvalue()
 
     return save
-
-
-def _encode_line(value: Json) -> bytes:
-    return f"{as_json(value)}\n".encode(errors="backslashreplace")

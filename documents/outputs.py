@@ -32,7 +32,7 @@ class OutputRecord(NamedTuple):
     id: str  # as it was read
     name: str  # for its file
     text: str
-    record: Record
+    record: Json
     header: Mapping[str, str] = {}  # stand-ins for the names of columns
     content: bytes | None = None  # the whole file, where an adapter wrote it
     row: list[Json] | None = None  # its cells, if it comes from a table and goes to one
@@ -91,8 +91,9 @@ class Output:
         if self.keeps_rows:
             titles: list[Json] = []
             with spool(_note_rows(documents, renamed, titles), spool_in) as rows:
-                yield from (*titles, rename_header(self.source.header, self.source.columns or (), renamed))
-                yield from rows
+                for first in rows:  # the header is read with the rows, so with none it is unread
+                    yield from (*titles, rename_header(self.source.header, self.source.columns or (), renamed), first)
+                    yield from rows
             return
         is_alike = self.source.format in TABLES and not self.redacting
         rows = flatten_records(_note_headers(documents, renamed), is_alike, spool_in)
@@ -105,9 +106,10 @@ class Output:
             own = self.source.dialect if self.source.format == self.form else None
             write_csv(self._rows(documents, spool_in), file, own or Dialect("\t" if self.form == "tsv" else ","))
         elif self.form == "json":
-            file.write("[")
+            wrapper = self.source.wrapper
+            file.write(f"{{{as_json(wrapper)}: [" if wrapper else "[")
             file.writelines(f"{',' * bool(n)}\n{as_json(document.record)}" for n, document in enumerate(documents))
-            file.write("\n]\n")
+            file.write("\n]}\n" if wrapper else "\n]\n")
         elif self.form == "chat":
             file.writelines(as_json(document.record["messages"]) + "\n" for document in documents)
         elif self.form == "file":

@@ -30,8 +30,7 @@ ADAPTERS = {
     "xlsx": Adapter("office.excel.read_excel", (".xlsx", ".xlsm"), is_prose=False, is_binary=True),
     "parquet": Adapter("data_files.read_parquet", (".parquet",), is_prose=False, is_binary=True),
     "csv": Adapter("data_files.read_csv", (".csv", ".tsv"), is_prose=False),
-    "json": Adapter("data_files.read_json", (".json",), is_prose=False),
-    "jsonl": Adapter("data_files.read_json_lines", (".jsonl", ".ndjson"), is_prose=False),
+    "json": Adapter("data_files.read_json", (".json", ".jsonl", ".ndjson"), is_prose=False),
     "ics": Adapter("text.calendar.read_calendar", (".ics", ".vcf"), is_prose=False),
 }
 DOCUMENTS = ("docx", "pdf", "eml", "mbox", "html")  # a single file of any other kind is read as records

@@ -100,8 +100,14 @@ def _read_python(source: Any, labelled: bool, name: str) -> Records:
         source = [{key: _nan_to_none(value) for key, value in row.items()} for row in source.to_dict("records")]
     if isinstance(source, Mapping) or not (isinstance(source, Iterable) or hasattr(source, "__getitem__")):
         raise InputError(f"{name} is a {type(source).__name__}; give a path or a list of records.")
-    values = ({"text": item} if isinstance(item, str) and not labelled else item for item in source)
+    values = ({"text": item} if isinstance(item, str) and not labelled else _name_keys(item) for item in source)
     return json_files.listed("python", list(values) if isinstance(source, list | tuple) else values, name, "item")
+
+
+def _name_keys(item: Json) -> Json:
+    """A data frame's columns may be numbered, and a table's must have names."""
+    is_named = not isinstance(item, Mapping) or all(type(key) is str for key in item)
+    return item if is_named else {str(key): value for key, value in item.items()}
 
 
 def _nan_to_none(value: Json) -> Json:

@@ -13,6 +13,7 @@ from macgraph.documents.document import Document, Save, UnreadableError, read_te
 from macgraph.documents.mail.mailbox import frame_message, split_mailbox
 from macgraph.documents.records.record import ReadContext, Record, Records, build_record
 from macgraph.documents.registry import ADAPTERS, DOCUMENTS, HEAD_BYTES, attach, detect_kind, read_file
+from macgraph.documents.text.plain import decode_text
 from macgraph.documents.text_stream import TextStream
 from macgraph.state.errors import InputError
 from macgraph.store.files import open_bytes
@@ -34,10 +35,14 @@ def read_document(
     """A record with the file's document, or with that of each volume of a mailbox. Raises UnreadableError."""
     start = partial(Document, reading.is_kept, reading.restores)
     with file:
-        if reading.whole and (kind or detect_kind(file.peek(HEAD_BYTES), name)) == "mbox":
+        found = kind or detect_kind(file.peek(HEAD_BYTES), name)
+        if reading.whole and found == "mbox":
             documents = _read_volumes(file, start)
         else:
-            documents = iter([read_file(file.read(limits.LARGEST_FILE + 1), f"file.{kind}" if kind else name, start())])
+            content = file.read(limits.LARGEST_FILE + 1)
+            if reading.file.encoding and found in ("text", "csv", "ics") and len(content) <= limits.LARGEST_FILE:
+                content = decode_text(content, reading.file.encoding).encode()
+            documents = iter([read_file(content, f"file.{kind}" if kind else name, start())])
         for document in documents:
             if not reading.whole:
                 reading.note("file(s) have parts that cannot be read, such as pictures", name, bool(document.left_out))

@@ -1,6 +1,7 @@
 """The entries of a job that redacts or restores. Each record or file is a document, and comes out in its own shape."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -10,10 +11,11 @@ from macgraph.documents import sources
 from macgraph.documents.document import Document, UnreadableError, read_text
 from macgraph.documents.outputs import TABLES, TEXTS, OutputRecord, build_output
 from macgraph.documents.records import keys
-from macgraph.documents.records.fields import QUOTING, KeptFields, read_record, read_row
-from macgraph.documents.records.record import Record, names_of, normalise_key
+from macgraph.documents.records.fields import KeptFields, read_record, read_row
+from macgraph.documents.records.record import ReadContext, Record, Records, names_of, normalise_key
 from macgraph.documents.records.tables import TITLES_SKIPPED, name_cells
 from macgraph.documents.registry import ADAPTERS
+from macgraph.documents.text_stream import TextStream
 from macgraph.documents.view import BREAK
 from macgraph.jobs.entries import Entries, Entry
 from macgraph.state.errors import InputError
@@ -26,6 +28,7 @@ _Build = Callable[[Json], OutputRecord]  # from the saved document
 _LEFT_OUT = '"{key}" can quote the text, and was left out of {{n}} record(s); --keep keeps it as it is.'
 _BLOBS = "{n} file(s) in Base64 cannot be read, and were replaced."
 _TOKEN_FILES = (".conll", ".iob", ".iob2", ".spacy", ".ann")
+_TOKEN_TAG = re.compile(r"[ \t|](?:O|[BIESLU][-_]\S+)(?!\S)")
 
 
 class RewrittenRecords(Entries):
@@ -42,13 +45,8 @@ class RewrittenRecords(Entries):
         reading = sources.start_reading(source, "documents")
         reading.whole, reading.restores, reading.is_kept = True, restores, self._kept
         reading.rewrites_workbook = Path(out).suffix.lower() in ADAPTERS["xlsx"].suffixes
-        if Path(reading.file).suffix.lower() in _TOKEN_FILES or reading.file.format not in (None, *sources.FORMATS):
-            from macgraph.labels.texts import open_texts  # only their own reader can make sentences of tokens
-
-            source = [example.source for example in open_texts(source)]
-        first, self._records = sources.peek_records(sources.open_records(source, reading), reading)
-        usual = ["text"] if "text" in first.fields else [key for key in first.fields if key in keys.TEXT]
-        self._text_keys = keys.find_named_texts(first, reading) or usual
+        first, self._records = sources.peek_records(_open_records(source, reading), reading)
+        self._text_keys = keys.find_all_texts(first, reading)
         super().__init__(reading, output := build_output(out, self._records, True))
         self._has_header = self._records.columns is not None and output.form in TABLES
         self._adds_ids = not self._has_header and output.form not in ("object", "chat")
@@ -86,7 +84,7 @@ class RewrittenRecords(Entries):
         document, form = record.document or read_text(""), self.output.form
         if document.left_out:
             self.left_out.setdefault(name, Counter()).update(document.left_out)
-        is_named = form not in ("text", "file") and not self._kept("id")
+        is_named = not self._kept("id") and form not in ("text", "file")
         parts = [document.add_file_name(part) for part in name.split("/")] if is_named else []
         if form not in ("folder", "file") and document.kind:  # only its text goes out
             document.kind, document.save = "", lambda: document.body
@@ -104,15 +102,16 @@ class RewrittenRecords(Entries):
             document.save = read_row(record.row, columns, document, self._text_keys)
         else:
             document.save = read_record(record.source, document, self._text_keys, renames=not self._has_header)
-        if document.left_out:
-            keys_left_out = (key for key in record.source if QUOTING.format(key) in document.left_out)
-            self.warning_counts.update(_LEFT_OUT.format(key=key) for key in keys_left_out)
+        for what in document.left_out:
+            self.warning_counts[_LEFT_OUT.format(key=what.split('"')[1])] += 1
         return document, partial(self._build_record, record, name, document)
 
     def _build_record(self, record: Record, name: str, document: Document, saved: Json) -> OutputRecord:
         header = document.list_renamed() if record.row or self._has_header else {}
         if record.row and self.output.keeps_rows:
             return OutputRecord(name, "", "", {}, header, row=saved, is_title=record.row.is_title)
+        if record.is_bare and self.output.form in ("json", "jsonl", "object"):
+            return OutputRecord(name, "", "", saved["text"])
         if record.row:
             saved = name_cells(saved, self._records.columns or [], {} if self._has_header else header)
         ids = [key for key in saved if key == "id" or normalise_key(key) == "id"]
@@ -124,6 +123,23 @@ class RewrittenRecords(Entries):
         others = [value for key, value in saved.items() if normalise_key(key) != "id"]
         new_name = str(saved[ids[0]]) if ids and saved[ids[0]] not in (None, "") else name
         return OutputRecord(name, new_name, BREAK.join(_iter_strings(texts or others)), saved, header)
+
+
+def _open_records(source: sources.Source, reading: ReadContext) -> Records:
+    """A value may be split over tokens, of which only the readers of labels can make sentences."""
+    if Path(reading.file).suffix.lower() in _TOKEN_FILES or reading.file.format not in (None, *sources.FORMATS):
+        from macgraph.labels.sources import open_records
+
+        return open_records(source, reading)
+    return sources.open_records(source, reading, _read_text_file)
+
+
+def _read_text_file(text: TextStream, reading: ReadContext) -> Records:
+    if not _TOKEN_TAG.search(text.head):
+        return sources.read_text_file(text, reading)
+    from macgraph.labels.sources import read_text_file
+
+    return read_text_file(text, reading)
 
 
 def _iter_strings(value: Json) -> Iterator[str]:

@@ -7,14 +7,14 @@ from itertools import chain, repeat, zip_longest
 
 from macgraph.documents.document import Document
 from macgraph.documents.records import keys
-from macgraph.documents.records.json_files import parse_nested
+from macgraph.documents.records.json_files import WRAPPERS, parse_nested
 from macgraph.documents.records.record import Row
 from macgraph.state.example import Json
 from macgraph.state.numbers import as_json
 
 Fill = Callable[[], Json]  # gives a value as it is now, with any stand-ins
 
-QUOTING = 'field(s) "{}", which can quote the text'
+_QUOTING = 'field(s) "{}", which can quote the text'
 # These say nothing about their values, and would only lengthen a model's prompt.
 _GENERIC_KEYS = frozenset({"id", "text", "content", "role", "messages", "data", "type"})
 _ROLES = frozenset({"system", "developer", "user", "assistant", "tool", "function"})
@@ -23,8 +23,10 @@ _NAMING_KEYS = frozenset({"name", "key", "field", "field_name", "label", "title"
 _VALUE_KEYS = frozenset({"value", "values", "val", "answer", "number", "valuestring", "text"})
 _LONGEST_NAME = 100
 # Annotations quote the text in pieces, and their offsets would no longer hold.
-_ANNOTATION_KEYS = frozenset({"spans", "tokens", "entities", "ents", "annotation", "annotations", "predictions"})
-_SUSPECT_KEYS = _ANNOTATION_KEYS | {*keys.ANSWER["label"]}
+_ANNOTATION_KEYS = {"spans", "tokens", "entities", "ents", "annotation", "annotations", "predictions", "pii_units"}
+_SUSPECT_KEYS = _ANNOTATION_KEYS | {*keys.ANSWER["label"], "completions", "drafts"}  # if they hold offsets
+_SUSPECT_OR_WRAPPER = _SUSPECT_KEYS | {*WRAPPERS}
+_OFFSET_KEY = re.compile(r"start_?(?:offset|position|char|index|idx)?")
 _GAP = re.compile(r"\s+")
 
 
@@ -55,9 +57,7 @@ def read_record(record: Json, document: Document, text_keys: Collection[str] = (
         return _join([read_record(each, document) for each in record])
     if not isinstance(record, Mapping):
         return read_value(record, document)
-    if not _SUSPECT_KEYS.isdisjoint(map(_fold_name, record)):
-        record = {key: value for key, value in record.items() if not _leave_out(key, value, document, text_keys)}
-    return _read_object(record, document, (), "", text_keys, renames)
+    return _read_object(_drop_annotations(record, document, text_keys), document, (), "", text_keys, renames)
 
 
 def read_row(row: Row, columns: Sequence[str], document: Document, text_keys: Collection[str] = ()) -> Fill:
@@ -121,19 +121,19 @@ def read_value(
     value: Json, document: Document, headings: tuple[str, ...] = (), path: str = "", is_body: bool = False
 ) -> Fill:
     if isinstance(value, str):
-        piece = document.add_text(value, headings, is_body)
+        piece = document.add_text(value, headings, is_body, "value")
         return lambda: piece.new
     if value is None or isinstance(value, bool):
         return lambda: value
     if isinstance(value, Mapping):
         return _read_object(value, document, headings, path)
     if not isinstance(value, list | tuple):
-        piece = document.add_text(str(value), headings)
+        piece = document.add_text(str(value), headings, role="value")
         return lambda: piece.new if piece.replacements else value
     named = (*headings, value[0]) if len(value) == 2 and _is_name(value[0]) else headings  # as in ["ssn", "..."]
     if len(value) < 2 or not all(isinstance(item, str) and len(item.split()) < 2 for item in value):
         return _join([read_value(item, document, named if at else headings, path) for at, item in enumerate(value)])
-    pieces = [document.add_text(item, named if at else headings) for at, item in enumerate(value)]
+    pieces = [document.add_text(item, named if at else headings, role="value") for at, item in enumerate(value)]
     document.add(*(part for piece in pieces for part in (piece, " ")), is_body=False)  # they may be a text's tokens
     return lambda: [piece.new for piece in pieces]
 
@@ -155,28 +155,36 @@ def _is_name(value: Json) -> bool:
     return isinstance(value, str) and len(value) <= _LONGEST_NAME and value[:1].isalpha() and "@" not in value
 
 
+def _drop_annotations(record: Mapping[Json, Json], document: Document, text_keys: Collection[str] = ()) -> Json:
+    """From a record, and from those that it lists as in {"version": 1, "data": [...]}."""
+    if _SUSPECT_OR_WRAPPER.isdisjoint(map(_fold_name, record)):
+        return record
+    kept = {key: value for key, value in record.items() if not _leave_out(key, value, document, text_keys)}
+    for key in WRAPPERS:
+        items = kept.get(key)
+        if isinstance(items, list) and all(isinstance(item, dict) and "text" in item for item in items):
+            kept[key] = items if document.is_kept(key) else [_drop_annotations(item, document) for item in items]
+    return kept
+
+
 def _leave_out(key: Json, value: Json, document: Document, text_keys: Collection[str]) -> bool:
     """Whether a field is an annotation, which is then counted. One that only counts, as of tokens used, is none."""
     plain = _fold_name(key)
     if plain not in _SUSPECT_KEYS or plain in text_keys or document.restores or document.is_kept(plain):
         return False
-    lists = _list_lists(parse_nested(value, "it"))
-    if quotes := bool(lists) if plain in _ANNOTATION_KEYS else any(map(_starts_with_offsets, lists)):
-        document.left_out[QUOTING.format(key)] += 1
+    if quotes := _holds_marks(parse_nested(value, "it"), plain in _ANNOTATION_KEYS):
+        document.left_out[_QUOTING.format(key)] += 1
     return quotes
 
 
-def _list_lists(value: Json) -> list[Sequence[Json]]:
+def _holds_marks(value: Json, any_list: bool) -> bool:
+    """Whether there are offsets in a value, or with `any_list`, a list."""
     if isinstance(value, Mapping):
-        return [found for inner in value.values() for found in _list_lists(inner)]
-    return [value] if isinstance(value, list | tuple) else []
-
-
-def _starts_with_offsets(items: Sequence[Json]) -> bool:
-    first = items[0] if items else None
-    if isinstance(first, Mapping):
-        return any(_fold_name(key).startswith("start") for key in first)
-    return isinstance(first, list | tuple) and [type(each) for each in first[:2]] == [int, int]
+        return any(_OFFSET_KEY.fullmatch(_fold_name(key)) or _holds_marks(value[key], any_list) for key in value)
+    if not isinstance(value, list | tuple):
+        return False
+    has_pairs = any(isinstance(item, list | tuple) and list(map(type, item[:2])) == [int, int] for item in value)
+    return any_list or has_pairs or any(_holds_marks(item, False) for item in value)
 
 
 def pick_unused_name(wanted: str, taken: Collection[str], ending: str = "") -> str:

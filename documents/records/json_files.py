@@ -5,6 +5,7 @@ import json
 import re
 import warnings
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from macgraph.documents import limits
 from macgraph.documents.records.record import ReadContext, Record, Records, build_record, fold_keys
@@ -21,7 +22,7 @@ _START = re.compile(
 _NOT_ONE_A_LINE = re.compile(r"\s*(\[|\{[^\r\n]*(?<=[{\[,])[ \t]*[\r\n])")
 _GAP = re.compile(r"[\s\ufeff]*")
 _LONGEST_LITERAL = 1_000_000  # Python's parser takes hundreds of bytes for each character
-_WRAPPERS = ("data", "examples", "records", "rows", "items", "documents")
+WRAPPERS = ("data", "examples", "records", "rows", "items", "documents")
 
 
 def looks_like_json(head: str) -> bool:
@@ -31,18 +32,20 @@ def looks_like_json(head: str) -> bool:
 def read_json_records(text: TextStream, reading: ReadContext | None = None) -> Records:
     """Read JSON or JSON Lines. Unlabelled documents keep their numbers as written, for `apply` to write again."""
     decoder = _EXACT_DECODER if reading and not reading.labelled else _DECODER
-    is_a_json_file = text.name.lower().endswith(".json") and text.is_all_in_head
-    if _NOT_ONE_A_LINE.match(text.head) or (is_a_json_file and "\n" not in text.head.strip()):
-        content = text.whole(limits.LONGEST_JSON, "save it as JSON Lines, one record to a line")
-        values = list(_iter_values(content, text.name, decoder))
-        records = [record for value in values for record in _unwrap(value, reading)]
-        forms = {"object": values, "chat": [{"messages": value} for value in values]}
-        form = next((form for form, one in forms.items() if len(one) == 1 and one == records), "json")
-        return listed(form, records, text.name)
-    return Records("jsonl", _read_lines(text, decoder, reading), share_read=text.share_read)
+    whole, is_one_line = bool(reading and reading.whole), "\n" not in text.head.strip()
+    if not _NOT_ONE_A_LINE.match(text.head) and not (is_one_line and text.name.lower().endswith(".json")):
+        return Records("jsonl", _read_lines(text, decoder, whole), share_read=text.share_read)
+    content = text.whole(limits.LONGEST_JSON, "save it as JSON Lines, one record to a line")
+    values = list(iter_values(content, text.name, decoder))
+    is_alone = len(values) == 1 and not text.name.lower().endswith(".jsonl")
+    records = [record for value in values for record in _unwrap(value, whole, is_alone)]
+    forms = {"object": values, "chat": [{"messages": value} for value in values]}
+    form = next((form for form, one in forms.items() if len(one) == 1 and one == records), "json")
+    is_wrapped = whole and form == "json" and is_alone and isinstance(values[0], dict)
+    return replace(listed(form, records, text.name, whole=whole), wrapper=next(iter(values[0])) if is_wrapped else "")
 
 
-def listed(form: str, values: Iterable[Json], name: str, unit: str = "record") -> Records:
+def listed(form: str, values: Iterable[Json], name: str, unit: str = "record", whole: bool = False) -> Records:
     """Wrap Python values as a stream of records."""
     total, done = len(values) if isinstance(values, list | tuple) else 0, 0
 
@@ -50,7 +53,7 @@ def listed(form: str, values: Iterable[Json], name: str, unit: str = "record") -
         nonlocal done
         for done, value in enumerate(values, 1):
             limits.check_nesting(value, f"{name}, {unit} {done}")
-            yield build_record(_from_pair(value), name, f"{unit} {done}", done)
+            yield build_record(_from_pair(value), name, f"{unit} {done}", done, whole)
 
     return Records(form, stream(), share_read=lambda: done / total if total else None)
 
@@ -74,7 +77,7 @@ def _parse_literal(text: str) -> Json:
         return json.loads(json.dumps(ast.literal_eval(text)))
 
 
-def _read_lines(text: TextStream, decoder: json.JSONDecoder, reading: ReadContext | None) -> Iterator[Record]:
+def _read_lines(text: TextStream, decoder: json.JSONDecoder, whole: bool) -> Iterator[Record]:
     number = 0
     for line_number, line in enumerate(text.lines(), 1):
         # Files that were joined end to end keep a BOM at each joint.
@@ -87,12 +90,12 @@ def _read_lines(text: TextStream, decoder: json.JSONDecoder, reading: ReadContex
             raise _syntax_error(error, text.name, line_number) from None
         if line.count("[") + line.count("{") > limits.DEEPEST_NESTING:
             limits.check_nesting(value, f"{text.name}, {place}")
-        for source in _unwrap(value, reading) if number == 0 or isinstance(value, list) else (value,):
+        for source in _unwrap(value, whole, False) if number == 0 or isinstance(value, list) else (value,):
             number += 1
-            yield build_record(_from_pair(source), text.name, place, number)
+            yield build_record(_from_pair(source), text.name, place, number, whole)
 
 
-def _iter_values(content: str, name: str, decoder: json.JSONDecoder) -> Iterator[Json]:
+def iter_values(content: str, name: str, decoder: json.JSONDecoder = _EXACT_DECODER) -> Iterator[Json]:
     """Yield each top-level value: tools such as jq print one indented value after another."""
     position = 0
     while (gap := _GAP.match(content, position)) and gap.end() < len(content):
@@ -103,20 +106,21 @@ def _iter_values(content: str, name: str, decoder: json.JSONDecoder) -> Iterator
         yield value
 
 
-def _unwrap(value: Json, reading: ReadContext | None) -> list[Json]:
+def _unwrap(value: Json, whole: bool, is_alone: bool) -> list[Json]:
     """The records in a value. For redaction, a chat is one, and so is an object with fields beside its list."""
-    whole = bool(reading and reading.whole)
     if _from_pair(value) is not value:
         return [value]
     if isinstance(value, list):
-        return [{"messages": value}] if whole and _is_chat(value) else value
+        if whole and _is_chat(value):
+            return [{"messages": value}]
+        return value if is_alone or not whole or all(isinstance(_from_pair(v), dict) for v in value) else [value]
     fields = fold_keys(value)
     pairs = [each for each in fields["annotations"] if each] if isinstance(fields.get("annotations"), list) else []
     if "classes" in fields and pairs and _from_pair(pairs[0]) is not pairs[0] and not whole:
         return pairs
-    lists = [inner for key in _WRAPPERS if isinstance(inner := fields.get(key), list) and inner]
+    lists = [inner for key in WRAPPERS if isinstance(inner := fields.get(key), list) and inner]
     holds_records = len(lists) == 1 and "text" not in fields and "text" in fold_keys(lists[0][0])
-    return lists[0] if holds_records and not (whole and len(fields) > 1) else [value]
+    return lists[0] if holds_records and not (whole and (len(value) > 1 or not is_alone)) else [value]
 
 
 def _from_pair(value: Json) -> Json:

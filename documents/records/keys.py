@@ -39,6 +39,14 @@ def find_text_key(records: list[Record], reading: ReadContext) -> str:
     return found[0]
 
 
+def find_all_texts(first: Record, reading: ReadContext) -> list[str]:
+    """For a record that is read whole. A chat's text, or a Label Studio task's, is nested under its key."""
+    nested = [key for key, kind in (("messages", list), ("data", dict)) if isinstance(first.fields.get(key), kind)]
+    if reading.text_column and (not nested or normalise_key(reading.text_column) in first.fields):
+        return find_named_texts(first, reading)
+    return ["text"] if "text" in first.fields else [key for key in first.fields if key in TEXT] or nested
+
+
 def find_named_texts(first: Record, reading: ReadContext) -> list[str]:
     return list(dict.fromkeys(find_named_key(name, "--text-column", [first]) for name in reading.file.text_columns))
 

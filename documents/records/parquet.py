@@ -126,6 +126,7 @@ def _build_array(values: list[Json], kind: Any) -> Any:
     with suppress(pa.ArrowException, TypeError, ValueError, OverflowError):
         is_map = kind is not None and pa.types.is_map(kind)
         array = pa.array([pairs and list(map(tuple, pairs)) for pairs in values] if is_map else values, kind)
+        pa.record_batch([array], [""]).serialize()  # which fails if it is nested too deeply
         # Arrow would drop a key that was redacted, and keep its old name in the schema.
         loses_keys = "struct" in str(array.type) and not _list_keys(values) <= _list_keys(array.to_pylist())
         if not loses_keys and "struct<>" not in str(array.type):

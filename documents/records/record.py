@@ -37,6 +37,7 @@ class Record(NamedTuple):
     fields: Fields  # with plain keys, and in the native form once a format has converted it
     document: Document | None = None  # the file whose text this is, where an adapter read it
     row: Row | None = None  # a title or a blank row has this, and no fields
+    is_bare: bool = False  # it was no object but the value that is now its "text"
 
     @property
     def where(self) -> str:
@@ -69,6 +70,7 @@ class Records:
     types: Mapping[str, Any] = field(default_factory=dict)  # of a Parquet file's columns
     kinds: frozenset[str] = frozenset()  # of the files that adapters read
     header: Sequence[Json] = ()  # the cells that the columns are named after
+    wrapper: str = ""  # the key of a JSON file's list, as in {"data": [...]}
     features: Json = None  # as Hugging Face's library describes the columns
 
 
@@ -108,8 +110,10 @@ class ReadContext:
         return [f"{count} {what} (first: {self._firsts[what]})." for what, count in self._counts.items()]
 
 
-def build_record(source: Json, file: str, place: str, number: int) -> Record:
+def build_record(source: Json, file: str, place: str, number: int, may_be_bare: bool = False) -> Record:
     if type(source) is not dict:
+        if may_be_bare:
+            return Record(file, place, number, {"text": source}, {"text": source}, is_bare=True)
         if not isinstance(source, Mapping):
             raise InputError(f'{file}, {place}: a record must be an object like {{"text": "..."}}.')
         source = dict(source)

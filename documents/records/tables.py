@@ -78,6 +78,8 @@ def _build_whole_rows(
     """Every row but the header. What was taken for that may be a title, so each cell has headings of its own."""
     headings, number = Headings(), 0
     for line, cells in rows:
+        if unit == "row" and cells:  # a workbook stores no empty cells at the end of a row
+            cells.extend([""] * (len(columns) - len(cells)))
         row = Row(cells, headings.of_row(texts := list(map(str, cells))), line < header)
         if line > header and "".join(texts).strip():
             number += 1

@@ -8,8 +8,9 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
-from made_files import docx, mail, paragraph
+from made_files import docx, mail, paragraph, xlsx
 from PIL import Image
 from samples import letters, spanning
 
@@ -67,6 +68,84 @@ def test_a_value_is_known_by_any_name_above_or_beside_it(redact, record):
     assert redact("a.jsonl", line.replace("<>", "536228741")) == line.replace("<>", "[REDACTED]")
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.json", '["To <>", "b"]'),
+        ("a.json", '"To <>"'),
+        ("a.json", '[["<>", 1], ["b", 2]]'),
+        ("a.json", '{"data": [{"id": 1, "text": "<>"}, {"id": 2, "text": "b"}]}'),
+        ("a.json", '{"mail": "<>", "note": "%s"}' % ("a b " * 20_000)),
+        ("a.jsonl", '["<>", 1]'),
+        ("a.jsonl", '{"id": 1, "completions": [{"started_at": 1, "text": "<>"}]}'),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_any_json_keeps_its_shape(redact, name, content):
+    written = redact(name, content.replace("<>", "kim@example.org"))
+    assert json.loads(written) == json.loads(content.replace("<>", "[REDACTED]"))
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"text": "kim@example.org", "completions": [{"result": [{"value": {"start": 0, "end": 3, "text": "kim"}}]}]},
+        {"text": "kim@example.org", "annotations": {"first": {"start_offset": 0, "text": "kim"}}},
+        {"version": 1, "data": [{"text": "kim@example.org", "spans": [{"start": 0, "end": 3, "text": "kim"}]}]},
+    ],
+)
+def test_no_annotation_quotes_a_piece_of_a_value(redact, record):
+    assert "kim" not in redact("a.json", json.dumps(record))
+
+
+@pytest.mark.parametrize(("name", "gap"), [("train", " "), ("train.bio", " "), ("train.tsv", "\t")])
+def test_a_value_is_found_across_tagged_tokens(name, gap):
+    Path(name).write_text("Call O\n212 B-TEL\n555 I-TEL\n0187 I-TEL\n".replace(" ", gap))
+    macgraph.apply(BUILT_IN, name, out="b.txt", redact=True)
+    assert Path("b.txt").read_text() == "Call [REDACTED]"
+
+
+@pytest.mark.parametrize(("name", "content"), [("a.csv", "mail,n\n{},2\n"), ("a.json", '{{"mail": "{}", "n": 2}}')])
+def test_a_folder_s_data_files_have_text(name, content):
+    Path("in").mkdir()
+    Path("in", name).write_text(content.format("kim@example.org"))
+    macgraph.apply(BUILT_IN, "in", out="b.jsonl", redact=True)
+    assert json.loads(Path("b.jsonl").read_text())["text"].split() == ["mail", "[REDACTED]", "n", "2"]
+
+
+@pytest.mark.parametrize("name", ["a.log", "a.csv"])
+def test_a_folder_s_files_are_read_in_the_encoding_given(name):
+    Path("in").mkdir()
+    Path("in", name).write_text("Zoë\n", "cp437")
+    macgraph.apply(BUILT_IN, macgraph.DataFile("in", encoding="cp437"), out="out/", redact=True)
+    assert Path("out", name).read_text() == "Zoë\n"
+
+
+@pytest.mark.parametrize("text_column", [None, "text"])
+def test_a_nested_text_alone_goes_into_a_text_file(text_column):
+    Path("a.json").write_text('[{"id": 1, "data": {"text": "To kim@example.org"}, "project": 7}]')
+    macgraph.apply(BUILT_IN, macgraph.DataFile("a.json", text_column=text_column), out="b.txt", redact=True)
+    assert Path("b.txt").read_text() == "To [REDACTED]"
+
+
+def test_a_header_that_no_row_was_read_with_is_not_written(capsys):
+    Path("a.csv").write_text("kim@example.org,n\n{\\rtf1 a},2\n")
+    assert len(macgraph.apply(BUILT_IN, "a.csv", out="-", redact=True)["withheld"]) == 1
+    assert capsys.readouterr().out == ""
+
+
+def test_a_sheet_s_rows_are_equally_wide_as_csv():
+    Path("a.xlsx").write_bytes(xlsx([["mail", "n"], ["kim@example.org"]]))
+    macgraph.apply(BUILT_IN, "a.xlsx", out="b.csv", redact=True)
+    assert Path("b.csv").read_text() == "mail,n\n[REDACTED],\n"
+
+
+def test_numbered_columns_and_deep_lists_can_be_written():
+    deep = json.loads("[" * 90 + "]" * 90)
+    macgraph.apply(BUILT_IN, [{0: "kim@example.org", 1: deep}], out="b.parquet", redact=True)
+    assert pq.read_table("b.parquet").to_pylist() == [{"id": "1", "0": "[REDACTED]", "1": json.dumps(deep)}]
+
+
 def test_a_file_of_settings_is_text(redact):
     assert redact("app.yaml", "owner: kim@example.org\n") == "owner: [REDACTED]\n"
 
@@ -109,6 +188,14 @@ def test_a_file_that_is_not_read_is_refused_with_its_cause(name, content, cause)
         ("iv@example.org (Ilse Varnok)", "[REDACTED] ([REDACTED])"),
         ("Billing <b@example.org>: Billing is due.", "Billing <[REDACTED]>: Billing is due."),
         ("Customer Support <help@example.org>", "Customer Support <[REDACTED]>"),
+        ("It is in Leeds. Piet Holm <p@example.org> is there.", "It is in Leeds. [REDACTED] <[REDACTED]> is there."),
+        ("Ilse M. Varnok, PhD <iv@example.org>", "[REDACTED], PhD <[REDACTED]>"),
+        ("Ilse Varnok (Sales) <iv@example.org>", "[REDACTED] (Sales) <[REDACTED]>"),
+        ("Ilse Varnok via Docs <iv@example.org>", "[REDACTED] via Docs <[REDACTED]>"),
+        ("Bcc: <a@example.org>; Holm, Piet <p@example.org>", "Bcc: <[REDACTED]>; [REDACTED] <[REDACTED]>"),
+        ("It was Bob <bob@example.org>.", "It was [REDACTED] <[REDACTED]>."),
+        ("[Ilse Varnok](mailto:iv@example.org)", "[[REDACTED]](mailto:[REDACTED])"),
+        ("From: the clerk on duty (iv@example.org)", "From: the clerk on duty ([REDACTED])"),
         ("Write to us (desk@example.org).", "Write to us ([REDACTED])."),
     ],
 )
