@@ -32,7 +32,7 @@ _IN_HEADER = r"(?m:^)[> *]*(?i:from|(?:reply-)?to|b?cc|von|de):\** (?:[^\n]*>[,;
 _BEFORE = regex.compile(
     rf'''(?r)(?:"(?P<name>[^"\n<>@]{{2,60}})"'''
     rf"""|(?<={_IN_HEADER})(?P<name>[^"\n<>@;:]{{2,60}}?)(?! \()"""
-    rf"|(?P<name>{_NAME}){_AFTER_NAME})(?: ?<| \[|[ \]]\(|\n[> ]*<)(?:mailto:)?"
+    rf"|(?P<name>{_NAME}){_AFTER_NAME})(?: ?<(?:\r?\n)?| \[|[ \]]\(|\n[> ]*<)(?:mailto:)?"
     r"""|;CN="?(?P<name>[^"\n;:@]{2,60})"?(?:;[^:\n]*)?:(?i:mailto):"""  # in a calendar
 )
 _AFTER = regex.compile(rf" \((?P<name>{_NAME})\)")

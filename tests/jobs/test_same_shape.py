@@ -181,6 +181,7 @@ def test_a_file_that_is_not_read_is_refused_with_its_cause(name, content, cause)
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
+        ("> Ilse Varnok <\n> iv@example.org> wrote", "> [REDACTED] <\n> [REDACTED]> wrote"),
         ("Ask Ilse Varnok <iv@example.org>. Ilse knows.", "Ask [REDACTED] <[REDACTED]>. [REDACTED] knows."),
         ('> From: "Varnok, Ilse" <iv@example.org>\nIlse Varnok', '> From: "[REDACTED]" <[REDACTED]>\n[REDACTED]'),
         ("To: ilse varnok <iv@example.org>", "To: [REDACTED] <[REDACTED]>"),

@@ -40,17 +40,18 @@ _GIVEN = r"""
 _VALUE = re.compile(
     r"""(?x)
     (?P<inner>["']?(?:[\s,:{]{1,40}+["']?|</\w++>\s*+<)(?:value|old|new|current)(?=["']?[:=>]))?
-    (?: (?:["']\]?|[ ]\([\w ]++\)(?=:[ ]\S++$))?
+    (?: (?P<apart>\t++|:?[ ]?[._…]{4,}+[ ]*+|(?:[ ]?\r?\n){1,2})(?=\S++[ \r]*+$)  # a form's label, and then one word
+      | (?:["']\]?|[ ]\([\w ]++\)(?=:[ ]\S++$))?
         (?:(?::[ ]?[\w.\[\]&?]++(?:[ ]\|[ ]\w++)?|[ ][Ss]tring|\[\d*\])(?=[ ]=[ ]|=["']))?[ \t]*+  # a type
         (?P<sign>=>|:=|={2,3}(?=[ ]?["'])|[:=：](?!=[ ])
           | (?P<tag>(?:[\w:]++="[^"\n]*+"[ ]?)*+>(?:<!\[CDATA\[|(?=[^<]{1,200}+</))))[ \t]*+
         (?: (?!(?<==)\s++[\w.]++=)(?:\r?\n[ \t]*+){1,2}(?:-[ ])?  # on a later line, unless that starts something else
             (?![\w.\-]++(?::\s|[ ]=)|[A-Z_]{4,}+=|</?\w++[ >]|\[[\w.]++\]\s|\#[ ]|"{3}))?
-      | (?:[ ](?:for|of|on)(?:[ ]\S{1,40}){1,3}?)?(?:[ ](?:is|was|has|have|been|got|now|changed|reset|set|updated))*
-        (?:(?P<verb>[ ](?:is|was|to|ist|es|est)(?:[ ]now)?:?|:)|[ ](?:-|are|were|will[ ]be|(?P<old>from)):?)[ ]
+      | (?:␣(?:for|of|on)(?:␣\S{1,40}){1,3}?)?(?:␣(?:is|was|has|have|been|got|now|changed|reset|set|updated))*
+        (?:(?P<verb>␣(?:is|was|to|ist|es|est)(?:␣now)?:?|:)|[ ](?:-|are|were|will␣be|(?P<old>from)):?)(?:(?<!:)␣|[ ])
       | (?P<call>\((?=["'])|["'],[ ]?(?=["'][^\n"']*+["']\)))
       | [ ]
-    )"""
+    )""".replace("␣", r"(?:[ ]?\r?\n[ ]*+|[ ])")  # a sentence may be wrapped
     + _GIVEN,
     re.MULTILINE,
 )
@@ -77,7 +78,7 @@ _CODE = re.compile(
     | (?:self|this|os|process|config|settings|args|request|var|[a-z_.]+(?=\.\w*(?:password|secret|token)))\.[\w.]++\W*
     | (?i:[a-z_.]*(?:pass|pwd|key|token|secret)[a-z_]*+[,;)}]++)  # an argument"""
 )
-_MORE_WORDS = re.compile(r"(?: \w+){1,7}(?=\r?\n|;|</|\]\]>|\Z)")
+_MORE_WORDS = re.compile(r"(?: \w+){1,7}(?=[ \t]*+(?:[\r\n;]|</|\]\]>|\Z))")
 _RUN_OF_WORDS = re.compile(r"(?=[A-Za-z]+[a-z][A-Z])[A-Za-z]{12,}")
 
 
@@ -115,10 +116,14 @@ def _read_values(kind: str, name: str, first: re.Match[str]) -> Iterator[Range]:
     is_set = is_set or (first["call"] and (name.isupper() or "set" in name))
     if (first["tag"] and not (first["inner"] or _OPEN_TAG.search(before))) or (first["call"] and not is_set):
         return
+    if first["apart"] and not (cue.named and _LINE_START.search(before)):
+        return
     if name.isupper() and "_" in name and "KEY" not in name:  # such as CI_TOKEN, though not SORT_KEY
         cue = cue._replace(named=cue.hinted)
-    is_told = first["verb"] != " to" or _CHANGE.search(before + first[0])  # not "a password to open it"
-    is_told = kind in cue.named and kind == "password" and (is_set or first["quoted"] or (first["verb"] and is_told))
+    is_told = not (first["verb"] or "").endswith("to") or _CHANGE.search(before + first[0])  # not "a password to open it"
+    is_filled_in = first["apart"] and name.istitle() and (first["bare"] or "").isalpha() and first[0].islower()
+    is_told = (first["verb"] and is_told) or is_filled_in  # "Submit" would be the form's next label
+    is_told = kind in cue.named and kind == "password" and (is_set or first["quoted"] or is_told)
     is_a_list = first["old"] or name.lower().replace("pass", "").endswith("s")
     given: re.Match[str] | None = first
     while given and not _is_no_literal(name, given):

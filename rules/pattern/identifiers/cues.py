@@ -77,6 +77,7 @@ _DENIAL = regex.compile(
     rf"(?:[ _\-]?(?:{_NUMBER}|id|ref|is|was|were|of|about|reached|(?:rose|fell|grew)[ ]to)s?(?:(?<=no|nr)\.)?){{0,3}}"
     r"""[ \t:=#"'\[()\-]{0,6}+"""
 )
+_FILLED_SPACE = re.compile(r" ?\r?\n(?=[a-z])|[ ._…]{4,}")  # a wrapped line, or the line that a form is filled in on
 _CLAUSE_ABOUT_A_PERSON = regex.compile(r"(?ri)\b(?:card|phone|call|ssn|(?:my|his|her) number)\b[^.;,=\d\n\0]*")
 
 
@@ -124,6 +125,7 @@ def read_headings(headings: tuple[str, ...]) -> Cue:
 
 @lru_cache(maxsize=4096)
 def read_words_before(words: str) -> Cue:
+    words = _FILLED_SPACE.sub(" ", words)
     if found := _ANNOUNCEMENT.match(words):
         return Cue(kinds := frozenset(kind for kind, name in found.groupdict().items() if name), kinds)
     if (found := _DENIAL.match(words)) and not _CLAUSE_ABOUT_A_PERSON.match(words, 0, found.start()):

@@ -35,7 +35,8 @@ _SHAPES = {
 _MODULES = {re.compile(rf"(?<!\d)(?:{shape})(?!\d)"): modules.split() for shape, modules in _SHAPES.items()}
 _ANY_SHAPE = re.compile(f"(?<![A-Za-z0-9])(?:{'|'.join(_SHAPES)})")
 _CODE = re.compile(
-    r"[0-9](?:(?:[A-Za-z]{0,2}+[ .\-–/+]?[0-9]){5,}+|[0-9]{3}(?=[A-Z]\b)|[0-9][A-Z][0-9]{2}[A-Z])"
+    r"[0-9](?:(?:[A-Za-z]{0,2}+[ .\-–/+]?[0-9]){5,}+|[0-9]{3}(?=[A-Z]\b)|[0-9][A-Z][0-9]{2}[A-Z]"
+    r"|[0-9]{0,2}(?:,[0-9]{3}){2,}+(?![ .\-–/+]?\w))"  # as a spreadsheet groups a number
     r"(?:[A-Z0-9]|-[A-Z]\b|[ .][A-Z]\b(?! [a-z]))*+[a-z]?"
 )
 _LETTERS_BEFORE = regex.compile(r"(?r)(?<![A-Z])[A-Z]{1,6}|\b(?!SSN|NHS|ID|NO)(?:[A-Z]{1,3}[ \-]|[a-z]{1,2})")

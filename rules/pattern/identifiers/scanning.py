@@ -17,7 +17,8 @@ DATE = re.compile(
     r"|[0-3][0-9]\.[01][0-9]\.[0-9]{2} [0-2][0-9][.:]|[01][0-9]\.?[03]0 ?[\-–] ?[12][0-9]\.?[03]0(?![ .\-]?[0-9])"
 )
 _LONG_NUMBER = re.compile(r"[0-9](?:[ ().\-/–—]{0,3}+[0-9]){6,}+")
-_WORDS_BEFORE = regex.compile(r"(?r)[^\0\n\d]*+(?:\d(?=\W?:))?[^\p{L}\d\0]*+")  # back to a number or a new line
+# Back to a number or a new line, unless a sentence is only wrapped there.
+_WORDS_BEFORE = regex.compile(r"(?r)(?:[^\0\n\d]++\n(?=[a-z]))?[^\0\n\d]*+(?:\d(?=\W?:))?[^\p{L}\d\0]*+")
 _GLUED_BEFORE = re.compile(r"(?:[A-Za-z0-9]|[0-9][.])\Z")
 _GLUED_AFTER = re.compile(r"[A-Za-z0-9]|[.](?!0\b)[0-9]")  # a data frame writes 12 as 12.0
 _IN_A_LIST = re.compile(r"""["']?(?:[,;]? (?:and|or|&) |[,;]\s*|\s*\n\s*(?:[\-*•]|\d\d?[.)]) )["'+(]{0,3}""")
