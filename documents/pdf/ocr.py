@@ -1,7 +1,9 @@
 """The words in a picture of a page, from Tesseract."""
 
+import cmath
 import csv
 import io
+import math
 import os
 import shutil
 import subprocess
@@ -10,14 +12,16 @@ from itertools import groupby
 from statistics import fmean
 from string import punctuation
 
-from PIL import Image
+import numpy as np
+from PIL import Image, ImageStat
 
 from macgraph.documents.document import UnreadableError
 from macgraph.documents.field_names import read_label
-from macgraph.documents.pdf.glyphs import Glyph, turn
+from macgraph.documents.pdf.glyphs import Box, Glyph, enclose, turn
 
 LANGUAGES_VARIABLE = "MACGRAPH_OCR_LANGUAGES"
 MOST_SECONDS = 300
+MOST_SKEW = 8  # in degrees
 LEAST_CONFIDENCE, LINE_CONFIDENCE = 40, 62  # out of 100
 CLEAR_SHARE = 0.7  # of the characters on a page that is the right way up
 
@@ -34,8 +38,20 @@ def recognise_glyphs(picture: Image.Image, scale: float = 1) -> list[Glyph]:
 
 
 def _read_words(picture: Image.Image, angle: int, scale: float) -> Iterator[Glyph]:
-    size = picture.width / scale, picture.height / scale
-    for _, found in groupby(_run_tesseract(picture), lambda row: (row["block_num"], row["par_num"], row["line_num"])):
+    """A glyph's box is where it would be on a straight page, so that rows line up. Its outline is where it is."""
+    size, skew = (picture.width / scale, picture.height / scale), _find_skew(picture)
+    straight = picture.rotate(skew, Image.Resampling.BICUBIC, expand=True, fillcolor=ImageStat.Stat(picture).median[0])
+    shift = complex(*straight.size) / 2 / scale
+
+    def put_back(box: Box) -> Box:
+        corners = (
+            (complex(x, y) - shift) * cmath.rect(1, math.radians(skew)) + complex(*size) / 2
+            for x in box[::2]
+            for y in box[1::2]
+        )
+        return enclose([(each.real, each.imag, each.real, each.imag) for each in corners])
+
+    for _, found in groupby(_run_tesseract(straight), lambda row: (row["block_num"], row["par_num"], row["line_num"])):
         rows = [row for row in found if row["text"].strip(" |")]  # a bar is a table's rule
         # Digits look right upside down too, so a word is trusted only as far as its line is.
         is_clear = sum(float(row["conf"]) - LINE_CONFIDENCE for row in rows) >= 0
@@ -48,8 +64,22 @@ def _read_words(picture: Image.Image, angle: int, scale: float) -> Iterator[Glyp
             is_sure = is_clear and float(row["conf"]) >= LEAST_CONFIDENCE
             # Tesseract doubts a label that touches its value, though it has read it well.
             is_label = text.strip(punctuation).isalpha() and (label := read_label(text)) and label.is_name
-            loose, tight = (turn(each, angle, *size) for each in ((box[0], middle - half, box[2], middle + half), box))
+            loose, tight = (
+                turn(each, angle, *size) for each in ((box[0], middle - half, box[2], middle + half), put_back(box))
+            )
             yield Glyph(text, loose, tight, angle, " ", shows=bool(is_sure or is_label) and not is_sideways)
+
+
+def _find_skew(picture: Image.Image) -> float:
+    """The angle, in degrees clockwise, at which the ink falls into the sharpest rows."""
+    dots = np.asarray(picture.reduce(2), int)
+    down, across = np.nonzero(abs(dots - np.median(dots)) > 64)
+
+    def measure(angle: float) -> float:
+        rows = down - across * math.tan(math.radians(angle)) + dots.shape[1]
+        return float(np.square(np.bincount(rows.round().astype(int))).sum())
+
+    return max(sorted((step / 4 for step in range(-4 * MOST_SKEW, 4 * MOST_SKEW + 1)), key=abs), key=measure)
 
 
 def _run_tesseract(picture: Image.Image) -> Iterator[dict[str, str]]:

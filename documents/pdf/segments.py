@@ -195,7 +195,7 @@ def _add_labels(cell: Cell, owners: dict[Line, Cell]) -> None:
         has_its_value = any(owners[each].headings[:1] == [name] for each in above.anchor.row if each in owners)
         if is_label(above.text):
             labels += [] if has_its_value or len(first.text.split()) > LONGEST_VALUE else [name]
-        elif not cell.headings and (len(cell.lines) > 1 or first.text.count(" ") == above.text.count(" ")):
+        elif not cell.headings and (len(cell.lines) > 1 or len(row) > 2 or first.text.count(" ") == above.text.count(" ")):
             labels += above.headings if first.leading < PARAGRAPH_LEADING else []  # it is the next in a list
     left = row[at - 1].text if (at := row.index(cell.anchor)) and not cell.headings else ""
     if left and (is_label(left) or (read_label(left) and not read_label(cell.text))):

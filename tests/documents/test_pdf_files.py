@@ -157,7 +157,7 @@ def scan(*texts, angle=0):
     picture = Image.new("L", (1200, 600), 255)
     for x, y, text in texts:
         ImageDraw.Draw(picture).text((x, y), text, 0, ImageFont.load_default(36))
-    picture = picture.rotate(angle, expand=True)
+    picture = picture.rotate(angle, Image.Resampling.BICUBIC, expand=True, fillcolor=255)
     width, height = picture.width / 3, picture.height / 3
     file = with_picture(pdf(more=f"q {width} 0 0 {height} 0 0 cm /Picture Do Q"), "")
     file.pages[0].MediaBox, stream = [0, 0, width, height], file.pages[0].Resources.XObject.Picture
@@ -340,3 +340,11 @@ def test_a_word_with_a_ligature_can_still_be_searched():
     fonts.G = Dictionary(fonts.F)
     fonts.G.ToUnicode = file.make_stream(b"1 beginbfchar <57> <00660066> endbfchar")
     assert redact_identifiers(file) == "The office is shut"
+
+
+@pytest.mark.parametrize("angle", [-4, 3, 183])
+def test_a_table_that_was_scanned_askew_keeps_its_columns(angle):
+    rows = [["Name", "Town", "Password"], ["Ann Poe", "Leeds", "heronwood"], ["Tom Long", "Dover", "tulipfield"]]
+    cells = ((60 + 420 * n, 100 + 60 * m, text) for m, row in enumerate(rows) for n, text in enumerate(row))
+    text = redact_identifiers(scan(*cells, angle=angle))
+    assert sorted(text.split()) == sorted(" ".join([*rows[0], *rows[1][:2], *rows[2][:2]]).split() + ["[REDACTED]"] * 2)
