@@ -40,6 +40,7 @@ _NEXT_TUPLE = re.compile(r"\s*+,\s*+(?=\()")
 
 
 def find_cells(text: str) -> list[Cell]:
+    text = re.sub(r"\r(?!\n)", "\n", text) if "\r" in text else text
     cells = [*_read_tables(text)] if text.count("\n") > 2 * text.count("\n\n") else []
     cells += _read_json(text) if "{" in text else ()
     cells += _read_inserts(text) if ")" in text else ()

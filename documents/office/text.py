@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, partial
+from itertools import chain, groupby
 from urllib.parse import quote
 
 from lxml import etree
@@ -60,6 +61,7 @@ class OfficeText:
     def __init__(self, package: Package, document: Document) -> None:
         self.tree, self.formulas = TreeText(), Formulas(document)
         self._package, self._document = package, document
+        self._rows: list[list[Piece | str]] = []  # the last paragraphs, while they are set out with tabs or bars
         self._formulas: list[tuple[Callable[[], tuple[str, bool]], Write]] = []
         self._piece_of_run = cache(lambda run: self.tree.bind(Piece(run.text or ""), partial(write_run, run)))
         # Styles that a person named, by their names and their ids. An id such as "a0" could be any setting.
@@ -93,6 +95,7 @@ class OfficeText:
             if element.tail and element.tail.strip():
                 self._document.add(self.tree.tail_of(element), is_body=False)
             waiting += [(child, source, in_paragraph) for child in reversed(element)]
+        self._add_row([])
 
     def write(self) -> None:
         self.tree.write()
@@ -117,6 +120,16 @@ class OfficeText:
         if not set(before) <= set(now):
             self._document.add(*before, headings=headings, is_body=False)
         self._document.add(*codes, is_body=False)
+        self._add_row(now)
+
+    def _add_row(self, parts: list[Piece | str]) -> None:
+        """Paragraphs that may be a table's rows are also read as the lines of one text. Tabs repeat only to align."""
+        if any(part == "\t" or (isinstance(part, Piece) and "|" in part.text) for part in parts):
+            self._rows.append([*(part for part, _ in groupby(parts)), "\n"])
+            return
+        if len(self._rows) > 1:
+            self._document.add(*chain(*self._rows), is_body=False)
+        self._rows.clear()
 
     def _read_custom(self, element: Element, tag: str) -> None:
         """Anyone's own XML, in which nothing is a setting and a name says what its value is."""

@@ -187,3 +187,14 @@ def test_dates_and_numbers_are_read_as_they_are_shown():
     rules = [{"text": "Mark dates.", "pattern": "date"}, {"text": "Mark cards.", "pattern": "card"}]
     macgraph.apply(rules, "a.xlsx", out="b.xlsx", redact=True)
     assert [cell.value for cell in openpyxl.load_workbook("b.xlsx").active["D"]] == ["Born", "[REDACTED]", "[REDACTED]"]
+
+
+@pytest.mark.parametrize(
+    "between", ["<w:r><w:tab/></w:r>", "<w:r><w:tab/><w:tab/></w:r>", " | "], ids=["tab", "tabs", "bar"]
+)
+def test_paragraphs_that_are_set_out_as_a_table_have_its_headings(between):
+    rows = [("Name", "SSN", "Password"), ("Ann", "536228741", "heronwood"), ("Bo", "536228742", "an iris")]
+    Path("a.docx").write_bytes(docx("".join(paragraph(a, between, b, between, c) for a, b, c in rows)))
+    macgraph.apply("builtin:identifiers", "a.docx", out="clean.docx", redact=True)
+    left = [text for text in texts(unzip("clean.docx")["word/document.xml"]) if text != " | "]
+    assert left == [*rows[0], "Ann", "[REDACTED]", "[REDACTED]", "Bo", "[REDACTED]", "[REDACTED]"]

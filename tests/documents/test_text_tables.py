@@ -24,6 +24,7 @@ TABLES = [
     "Here it is, at last:\n```csv\nname,ssn,password\nAnn,SSN,PASS\n```\nThanks, Bo",
     "Found, as CSV: name, ssn, password\nAnn, SSN, PASS\nThanks, Bo",
     'hire,note,ssn,password\n"Poe, Ann","two\nlines, ""quoted""",SSN,"PASS"',
+    "# Staff\r\r| name | ssn | password |\r|---|---|---|\r| Ann | SSN | PASS |\r",
     "name;ssn;password\r\nAnn;SSN;PASS\r\n",
     "name\tssn\tpassword\n\tSSN\tPASS",
     "name,ssn,password\nBo,,\r\n\r\nAnn,SSN,PASS",

@@ -116,14 +116,15 @@ def _read_values(kind: str, name: str, first: re.Match[str]) -> Iterator[Range]:
     is_set = is_set or (first["call"] and (name.isupper() or "set" in name))
     if (first["tag"] and not (first["inner"] or _OPEN_TAG.search(before))) or (first["call"] and not is_set):
         return
-    if first["apart"] and not (cue.named and _LINE_START.search(before)):
+    if first["apart"] and (not cue.named or before.rpartition("\n")[2].strip()):
         return
     if name.isupper() and "_" in name and "KEY" not in name:  # such as CI_TOKEN, though not SORT_KEY
         cue = cue._replace(named=cue.hinted)
-    is_told = not (first["verb"] or "").endswith("to") or _CHANGE.search(before + first[0])  # not "a password to open it"
+    verb = first["verb"] or ""
+    is_said = verb and (not verb.endswith("to") or _CHANGE.search(before + first[0]))  # not "a password to open it"
+    # A word with a capital, such as "Submit", would be the form's next label.
     is_filled_in = first["apart"] and name.istitle() and (first["bare"] or "").isalpha() and first[0].islower()
-    is_told = (first["verb"] and is_told) or is_filled_in  # "Submit" would be the form's next label
-    is_told = kind in cue.named and kind == "password" and (is_set or first["quoted"] or is_told)
+    is_told = kind in cue.named and kind == "password" and (is_set or first["quoted"] or is_said or is_filled_in)
     is_a_list = first["old"] or name.lower().replace("pass", "").endswith("s")
     given: re.Match[str] | None = first
     while given and not _is_no_literal(name, given):
