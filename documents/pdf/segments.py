@@ -191,11 +191,11 @@ def _add_labels(cell: Cell, owners: dict[Line, Cell]) -> None:
     """The fields of a form need not line up, so a value also has the label that is straight above or beside it."""
     first, row, labels = cell.lines[0], cell.anchor.row, []
     if (above := owners.get(first.above or first)) and first.leading < TABLE_LEADING:
-        name = above.text.strip(" :")
+        name, is_alike = above.text.strip(" :"), first.text.count(" ") == above.text.count(" ")
         has_its_value = any(owners[each].headings[:1] == [name] for each in above.anchor.row if each in owners)
         if is_label(above.text):
             labels += [] if has_its_value or len(first.text.split()) > LONGEST_VALUE else [name]
-        elif not cell.headings and (len(cell.lines) > 1 or len(row) > 2 or first.text.count(" ") == above.text.count(" ")):
+        elif not cell.headings and (len(cell.lines) > 1 or len(row) > 2 or is_alike):
             labels += above.headings if first.leading < PARAGRAPH_LEADING else []  # it is the next in a list
     left = row[at - 1].text if (at := row.index(cell.anchor)) and not cell.headings else ""
     if left and (is_label(left) or (read_label(left) and not read_label(cell.text))):
