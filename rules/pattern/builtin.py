@@ -17,7 +17,7 @@ _TEXTS = {
     "email": "Mark e-mail addresses.",
     "phone": "Mark phone numbers: of any country, by their country code, their grouping or the words before them.",
     "card": "Mark payment card numbers: 13 to 19 digits with a right check digit, or after a name such as card.",
-    "iban": "Mark bank accounts: IBANs with right check digits.",
+    "iban": "Mark bank accounts: IBANs with right check digits, or after the name IBAN.",
     "ip-address": "Mark IP addresses: IPv4 and IPv6.",
     "national-id": "Mark identity, tax and health numbers: by their country's format, or after a name such as SSN.",
     "secret": "Mark keys and tokens: by their issuer's prefix, or after a name such as api_key.",
@@ -25,6 +25,7 @@ _TEXTS = {
 }
 _FORMER_TEXTS = {  # which stored constitutions hold
     "card": "Mark payment card numbers: 13 to 19 digits with a right check digit.",
+    "iban": "Mark bank accounts: IBANs with right check digits.",
     "password": "Mark passwords and PINs: after a word that announces them, or in a web address.",
 }
 KINDS = tuple(_TEXTS)

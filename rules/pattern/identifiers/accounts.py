@@ -1,4 +1,4 @@
-"""Payment cards and bank accounts, by their check digits."""
+"""Payment cards and bank accounts, by their check digits or by the name that they are given."""
 
 import re
 from collections.abc import Iterator
@@ -22,6 +22,7 @@ _NETWORK = r"(?=[2-6]|[7-9]\d{3}\D|1\d{3}\D\d{5}\D|1800|81|82|8600|9860|9704|979
 _CARDS = [regex.compile(rf"(?<!\d){_NETWORK}(?:{shape})(?!\d)") for shape in _SHAPES]
 _ANNOUNCED_CARD = re.compile(rf"(?:{_SHAPES[1]}|\d(?:[ \-]?\d){{11,18}})(?!\d)")
 _CHECK_DIGITS = re.compile(r"[0-9](?<=(?<![A-Za-z0-9])[A-Za-z]{2}[0-9])[0-9](?:[ .\-\n]{0,2}[A-Za-z0-9]){11,32}")
+_ANNOUNCED_IBAN = re.compile(r"(?ai)\w{4}(?:[ .\-]?[a-z]{4})?(?:[ .\-\n]?(?=[a-z]{0,3}\d)[a-z\d]{1,4}+){2,8}[a-z]*")
 _GROUP = re.compile(r"[A-Za-z0-9]+")
 
 
@@ -57,3 +58,7 @@ def find_ibans(scan: Scan) -> Iterator[Range]:
             if SHORTEST_IBAN <= len(account) <= LONGEST_IBAN and iban.is_valid(account, check_country=False):
                 yield start, (at := group.end())
                 break
+        else:
+            typed = _ANNOUNCED_IBAN.match(text, start)
+            if typed and "iban" in next(scan.read_numbers([typed.span()])).kinds:
+                yield start, (at := typed.end())

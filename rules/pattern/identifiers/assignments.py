@@ -14,7 +14,7 @@ SHORTEST = {"secret": 8, "password": 6}  # of a value that has to look the part
 LONG_VALUE = 200  # names inside one are passed over, which keeps the time linear
 
 _WORDS = {  # of which every name has one
-    "secret": ("key", "token", "secret", "credential", "session", "cookie", "auth"),
+    "secret": ("key", "token", "secret", "credential", "sess", "cookie", "auth"),
     "password": (
         "pass",
         "pw",
@@ -69,16 +69,21 @@ _CHANGE = re.compile(r"(?i)chang|set|updat|switch")
 _ADVICE = re.compile(r"(?i)(?:click|tap|see|ask|use|enter|choose|please|must|should|same) \w|(?:new|await) \S+\(")
 NO_VALUE = re.compile(
     r"""(?x)(?i:null|none|nil|nan|undefined|true|false|yes|no|[yn]|n/a|pass|fail|required|optional|redacted|flag|option
-        |str|string|bytes|bool|your[\w\- ]*(?:key|token|secret|password|here)|\$\w{0,40}(?:pass|key|token|secret)[a-z]*)
-    | \$[A-Z_]++|\$[A-Z]++_\w++|\$\d|[$\#]?\{[A-Za-z_.]++\}?|\$\{\w++\}?|\$\(.*|\$?\{\{.*|%[A-Z_]++%|%s|!Ref|!vault
-    | <[A-Za-z_\- ]++>|\[[A-Z_]++\d*\]?|/(?:Users/\S+|[a-z]{3,}+(?:/\S*)?)"""
+        |str|string|bytes|bool|your[\w\- ]*(?:key|token|secret|password|here)
+        |\$\w{0,40}(?:pass|(?:\b|_|api)key|token|secret)[a-z]*)
+    | \$[A-Z_]++|\$[A-Z]++_\w++|\$\d|[$\#]?\{[A-Za-z_.]++\}+|\$\{\w++\}+|%[A-Z_]++%|%s|!Ref|!vault
+    | \$\([A-Za-z<][\w./\-]*+(?:\)+|[ ].*)?|\$?\{\{(?:.*\}\}|[.\-][\w.]*+)?
+    | <[A-Za-z_\- ]++>|\[[A-Z_]++\d*\]+|/(?:Users|[a-z]{3,}+)/[\w./\-]*"""
 )
 _CODE = re.compile(
-    r"""(?x)[($]*+[A-Za-z_][\w.]*+(?:\((?!\d)|\[)[\w.()\[\]=*]*(?:["'].*|[(),:;\]]|\]\.[a-z]++)  # a call or an index
-    | (?:self|this|os|process|config|settings|args|request|var|[a-z_.]+(?=\.\w*(?:password|secret|token)))\.[\w.]++\W*
+    r"""(?x)[($]*+[A-Za-z_][\w.]*+(?:\((?!\d)|\[)\**[\w.()\[\]=]*  # a call or an index
+      (?:(?<=[(\[=bfr])["'][\w.\-/:%{}]*+(?:["'](?:[,)\]].*)?)?|[(),:;\]]|\]\.[a-z]++)
+    | (?:self|this|os|process|config|settings|args|request|var|[a-z_.]+(?=\.\w*(?:password|secret|token)))\.[\w.]++
+      [,;)}\]]*
     | (?i:[a-z_.]*(?:pass|pwd|key|token|secret)[a-z_]*+[,;)}]++)  # an argument"""
 )
 _MORE_WORDS = re.compile(r"(?: \w+){1,7}(?=[ \t]*+(?:[\r\n;]|</|\]\]>|\Z))")
+_FOLDER = re.compile(r"/[a-z]+")
 _RUN_OF_WORDS = re.compile(r"(?=[A-Za-z]+[a-z][A-Z])[A-Za-z]{12,}")
 
 
@@ -125,18 +130,20 @@ def _read_values(kind: str, name: str, first: re.Match[str]) -> Iterator[Range]:
     # A word with a capital, such as "Submit", would be the form's next label.
     is_filled_in = first["apart"] and name.istitle() and (first["bare"] or "").isalpha() and first[0].islower()
     is_told = kind in cue.named and kind == "password" and (is_set or first["quoted"] or is_said or is_filled_in)
+    is_in_trouble = kind == "password" and is_set and _TROUBLE.search(before)
     is_a_list = first["old"] or name.lower().replace("pass", "").endswith("s")
     given: re.Match[str] | None = first
     while given and not _is_no_literal(name, given):
         part = next(part for part in ("block", "quoted", "bare") if given[part])
-        value = given[part].rstrip(".,;:}]\"'" + ")" * ("(" not in given[part])) if part == "bare" else given[part]
+        unopened = "".join(closing for opening, closing in ("()", "[]", "{}") if opening not in given[part])
+        value = given[part].rstrip(".,;:\"'" + unopened) if part == "bare" else given[part]
         start, end = given.start(part), given.start(part) + len(value)
-        if "pin" in cue.named or (is_set and given.re is _VALUE and not _TROUBLE.search(before)):
+        if "pin" in cue.named or (is_set and given.re is _VALUE and not is_in_trouble):
             is_a_token = kind == "secret" and name.lower().endswith("token") and _RUN_OF_WORDS.fullmatch(value)
             is_given = _fits(kind, cue, value) or bool(is_a_token)
             if kind == "password" and _LINE_START.search(before) and (more := _MORE_WORDS.match(text, end)):
                 end = more.end()  # a passphrase
-        elif is_told:  # "my password is wrong", or "my password is swordfish"
+        elif is_told or is_in_trouble:  # "my password is wrong", or "my password is swordfish"
             is_given = _fits(kind, cue, value) and (part == "quoted" or not _is_common_word(value))
         else:
             is_given = _fits(kind, Cue(hinted=cue.hinted), value)
@@ -158,10 +165,15 @@ def _fits(kind: str, cue: Cue, value: str) -> bool:
 
 def _is_no_literal(name: str, given: re.Match[str]) -> bool:
     """Whether code or advice stands for the value. In NAME=value, any text is a literal."""
-    if not (bare := given["bare"]) or len(bare) > LONG_VALUE or (name.isupper() and given[0].startswith("=")):
+    if not (bare := given["bare"]) or len(bare) > LONG_VALUE:
+        return False
+    if name.lower() == "pwd" and _FOLDER.fullmatch(bare):
+        return True
+    if name.isupper() and given[0].startswith("="):
         return False
     is_passed_on = given[0].startswith(" = ") and f"_{bare}".endswith(f"_{name.rpartition('.')[2].lstrip('_')}")
-    return bool(is_passed_on or _CODE.fullmatch(bare) or _ADVICE.match(given.string, given.start("bare")))
+    is_code = "\n" not in given[0] and (given.re is not _VALUE or given["sign"]) and _CODE.fullmatch(bare)
+    return bool(is_passed_on or is_code or _ADVICE.match(given.string, given.start("bare")))
 
 
 def _is_common_word(value: str) -> bool:

@@ -46,7 +46,27 @@ _OPTIONS = {
 _REST_OF_COMMAND = r"(?: (?:(?! && | ssh )[^\n\0|;]|\\\r?\n){0,300})? -"
 _OPTION = "|".join(rf"(?={flag})(?<=\b(?:{names}){_REST_OF_COMMAND}){flag}" for names, flag in _OPTIONS.items())
 _IN_A_COMMAND = regex.compile(rf" -(?:{_OPTION}){_ARGUMENT}")
-_SIGNS = {_IN_A_LINK: ("://", ":thin:"), _IN_CODE: ("identified ", "securestring", "auth"), _IN_A_COMMAND: [" -"]}
+_LOGIN = r"[\w.$\-]++:"
+_INPUT = r"""(?P<password>[^\n\0]{1,200}?)(?=["']? ?(?:\| ?(?:sudo|chpasswd|passwd)|&& |[\r\n\0]|\Z))"""
+_PIPED = regex.compile(
+    rf"""(?:(?:echo(?: -\w)?|printf) (?=[^\0]{{1,300}}?\| ?(?:sudo )?chpasswd)["']?{_LOGIN}"""
+    r"""|echo(?: -\w)? (?=[^\n\0|]{1,200}\| ?(?:(?:sudo )?passwd (?:\S+ )?--stdin|sudo -k?S))["']?"""
+    rf"""|chpasswd(?: -\w)? ?<<(?:< ?["']?| ?\S{{1,20}}\r?\n){_LOGIN}){_INPUT}(?:\r?\n{_LOGIN}{_INPUT})*"""
+)
+# The view reads the \n of \\nas\share as a line break, so only a space ends a share's name.
+_NET = regex.compile(
+    rf"""(?i)\bnet (?:use (?:[a-z*]:? )?(?:"[^"\0]{{1,200}}"|[^ \0]{{1,200}}+)(?: /[\w:]++)*?"""
+    rf"""(?: (?=\S++ /u(?:ser)?:)| /u(?:ser)?:(?:(?-i:[A-Z]++\n)|\w++[\t\r\f])?\S++ )|user \S++ (?=\S++(?: /|\s*$)))"""
+    rf"(?![/*]){_ARGUMENT}",
+    regex.MULTILINE,
+)
+_SIGNS = {
+    _IN_A_LINK: ("://", ":thin:"),
+    _IN_CODE: ("identified ", "securestring", "auth"),
+    _IN_A_COMMAND: (" -",),
+    _PIPED: ("echo ", "printf ", "chpasswd"),
+    _NET: ("net use",),
+}
 
 
 def find_secrets(scan: Scan) -> Iterator[Range]:
@@ -66,5 +86,6 @@ def find_secrets(scan: Scan) -> Iterator[Range]:
 def find_passwords(scan: Scan) -> Iterator[Range]:
     for shape, signs in _SIGNS.items():
         found = (shape.match(scan.text, at) for at in find_occurrences(scan.lower, *signs))
-        yield from (given.span(1) for given in found if given and not NO_VALUE.fullmatch(given[1]))
+        places = (place for given in found if given for place in given.spans(1))
+        yield from (place for place in places if not NO_VALUE.fullmatch(scan.text, *place))
     yield from find_named(scan, "password")

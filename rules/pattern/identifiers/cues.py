@@ -13,6 +13,7 @@ _NAMES = {
     r"|(?:t[eé]l[eé]|cell|home|work|mobile)?phone|celular|msisdn|(?:hot|land)line|caller id|contact n(?:o|umber)"
     r"|телефон|тел|电话|手机|電話|전화|هاتف",
     "card": r"(?<!id.)(?:credit|debit|master)?card|ccn?|pan|amex|(?:kredit)?karten?|tarjeta|carte|cartão|卡号",
+    "iban": r"iban",
     "national_id": r"ssn|social security|social insurance|national insurance|national id(?:entity|entification)?|nino"
     r"|ni number|nhs|passport|passeport|pasaporte|reisepass|licen[cs]e|tax(?:payer)? (?:id|number|file)|i?tin|tfn|dni"
     r"|medicare|nif|bsn|pesel|cpf|cnp|curp|nric|oib|aadhaar|personnummer|fødselsnummer|cpr|hetu|henkilötunnus|nir|rut"
@@ -24,7 +25,7 @@ _NAMES = {
     r"|(?:api|app|private|access|account|signing|encryption|master|licen[cs]e) key",
 }
 # These name other things as well, so the value has to look the part.
-_LOOSE_NAMES = {"secret": r"[a-z]*(?:key|token)|credential|session id|cookie|auth"}
+_LOOSE_NAMES = {"secret": r"[a-z]*(?:key|token|credential|sess(?:ion)? id|cookie|auth)"}
 _MEASURES = (
     r"revenue|sales|turnover|amount|(?:sub)?total|sum|price|cost|profit|income|expense|budget|balance|salary|fee|gdp"
     r"|earning|asset|liabilities|debt|market cap|spend|usd|eur|gbp|quantity|qty|count|population|volume|size|byte|view"
@@ -57,7 +58,8 @@ _LOOSE_NAME = {kind: re.compile(_any_of(names)) for kind, names in _LOOSE_NAMES.
 _MEASURE, _PROPERTY = re.compile(_any_of(_MEASURES)), re.compile(_any_of(_PROPERTIES))
 _RECORD = re.compile(rf"{_any_of(_RECORDS)}(?P<number>(?: (?:{_FILLER}|ref|reference))+)?$")
 _FILLERS = re.compile(rf"(?:(?:^| )(?:{_FILLER})s?)*$")
-_QUESTION = re.compile(r"^(?:has|is|requires?|forgot|(?:primary|foreign|sort|partition|cache)(?= key))\b")
+_QUESTION = re.compile(r"(?:has|is|requires?|forgot)\b")
+_TABLE_KEY = re.compile(r"(?:foreign|sort|partition|cache) key")  # a primary key may be a cloud account's
 _WORD = regex.compile(r"\p{Lu}{2,}s(?!\p{Ll})|\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{M}]+|\d+")
 _ALTERNATIVES = re.compile(r"[/,&]| (?:and|or) ")
 _QUALIFIER = re.compile(r"\(|(?<=[ _])(?:of|for|from|by|per|at|in|on|to|as|that|if)[ _]", re.IGNORECASE)
@@ -66,9 +68,10 @@ _SIGNS = r"[^\p{L}\d\0]"
 _OWNER = r"(?:[ ](?:of|for)(?:[ ][\p{L}'’]++){1,3}(?=:|[ ]is|[ ]was))?"
 _LINKS = rf"{_NUMBER}|id|is|are|was|were|me|us|him|her|them|back|on|at|to|from|changed|now|home|work|office|main"
 _ANNOUNCERS = _NAMES | {"phone": _NAMES["phone"] + "|(?:call|ring|dial)(?:ed|ing)?|sms|text me|reach me"}
+_NUMBERS = "phone", "card", "iban", "national_id"
 # Both are read backwards, from the number.
 _ANNOUNCEMENT = regex.compile(
-    "(?ri)(?:" + "|".join(f"(?P<{k}>{_any_of(_ANNOUNCERS[k])})" for k in ("phone", "card", "national_id")) + ")"
+    "(?ri)(?:" + "|".join(f"(?P<{k}>{_any_of(_ANNOUNCERS[k])})" for k in _NUMBERS) + ")"
     rf"(?:[ ](?:{_NUMBER}))?{_OWNER}(?:{_SIGNS}{{0,4}}(?:{_LINKS}|primary|other|[1-9](?=\W?:))s?{_END}){{0,4}}"
     rf"{_SIGNS}{{0,6}}+"
 )
@@ -135,10 +138,10 @@ def read_words_before(words: str) -> Cue:
 
 def _find_names(head: str, whole: str) -> Iterable[tuple[str, bool]]:
     """The kinds that a heading is about, each with whether that is beyond doubt. "Phone model" is about none."""
-    for names in (_NAME, _LOOSE_NAME) * (not _QUESTION.match(head)):
+    for names in (_NAME, _LOOSE_NAME) * (not _TABLE_KEY.match(head)):
         for kind, name in names.items():
             for found in name.finditer(whole):
                 rest = head[found.end() :] if found.start() < len(head) else head
                 is_its_id = rest == " id" and kind != "national_id"
                 if not (_PROPERTY.search(rest) or _MEASURE.search(rest) or is_its_id):
-                    yield kind, names is _NAME and bool(_FILLERS.match(rest))
+                    yield kind, names is _NAME and bool(_FILLERS.match(rest)) and not _QUESTION.match(head)

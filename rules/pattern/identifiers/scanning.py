@@ -22,7 +22,9 @@ _WORDS_BEFORE = regex.compile(r"(?r)(?:[^\0\n\d]++\n(?=[a-z]))?[^\0\n\d]*+(?:\d(
 _GLUED_BEFORE = re.compile(r"(?:[A-Za-z0-9]|[0-9][.])\Z")
 _GLUED_AFTER = re.compile(r"[A-Za-z0-9]|[.](?!0\b)[0-9]")  # a data frame writes 12 as 12.0
 _IN_A_LIST = re.compile(r"""["']?(?:[,;]? (?:and|or|&) |[,;]\s*|\s*\n\s*(?:[\-*•]|\d\d?[.)]) )["'+(]{0,3}""")
-_UNIT = re.compile(r" ?(?:[mµunp]?(?:g|mol|Eq|I?U)/|(?:mg|kg|km|m[lL]|[mn]s|mmHg|bpm|bytes|units|USD|EUR|dollars)\b)")
+_UNIT = re.compile(
+    r" ?(?:[mµunp]?(?:g|mol|Eq|I?U)/|(?:mg|kg|km|m[lL]|[mn]s|mmHg|bpm|bytes|units|(?:USD|EUR)(?! \d)|dollars)\b)"
+)
 # How other numbers are written. No cue makes one of 212-555-0187, or of a card's four groups.
 _SERIAL = re.compile(r"[0-9]+(?:[.\-][0-9]+)?|[1-9][0-9]{0,2}(?:[ \-][0-9]{3})+|[0-9]{4}(?:[ \-][0-9]{4}){2}")
 _MEASURE = re.compile(r"[1-9][0-9]*(?:\.[0-9]+)?|[1-9][0-9]{0,2}(?:[ .][0-9]{3})+|[1-9][0-9](?: [1-9][0-9])+")
@@ -64,9 +66,9 @@ class Scan:
                 cue = read_words_before(words[0] if words else "")
             reached, length, headed = end, end - start, self._read_cell(start, end)
             kinds, other = headed.hinted if headed.other else cue.hinted | headed.hinted, headed.other or cue.other
+            other = "measure" if _UNIT.match(text, end) else other
             if other and not (_MEASURE if other == "measure" else _SERIAL).fullmatch(text, start, end):
                 other = ""
-            other = "measure" if _UNIT.match(text, end) else other
             yield Number(start, end, kinds, "" if text[start - 1 : start] == "+" else other)
 
     def _read_cell(self, start: int, end: int) -> Cue:
