@@ -11,6 +11,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable, RunnableParallel, RunnableSequence, RunnableWithFallbacks
+from langchain_core.runnables.base import RunnableBindingBase
 from pydantic import PrivateAttr
 
 from macgraph._constitution import Constitution, load
@@ -49,37 +50,36 @@ class _RestoringChatModel(BaseChatModel):
         return self._wrap(self._inner.with_retry(**options))
 
     def with_fallbacks(self, fallbacks: Sequence[Any], **options: Any) -> RunnableWithFallbacks[Any, Any]:
-        def wrap(model: Any) -> Any:
-            is_bare = isinstance(model, BaseChatModel) and not isinstance(model, _RestoringChatModel)
-            return self._wrap(model) if is_bare else model
-
-        return super().with_fallbacks([map_models(each, wrap) for each in fallbacks], **options)
+        return super().with_fallbacks([map_models(each, self._wrap_bare) for each in fallbacks], **options)
 
     def with_structured_output(
         self, schema: Any = None, *, include_raw: bool = False, **options: Any
     ) -> Runnable[Any, Any]:
         """By a tool call, unless `method` or another option asks for a way of the model's own."""
 
-        def structure(model: Any) -> Runnable[Any, Any]:
-            return self._wrap_first_step(model.with_structured_output(schema, include_raw=include_raw, **options))
+        def structure(model: Any) -> Any:
+            return _map_first_step(model.with_structured_output(schema, include_raw=include_raw, **options), self._wrap)
 
-        if not options:
-            return super().with_structured_output(schema, include_raw=include_raw)
-        structured: Runnable[Any, Any] = map_models(self._inner, structure, _drop_tools)
-        return structured
+        if options:
+            chain = map_models(self._inner, structure, _drop_tools)
+        else:
+            chain = super().with_structured_output(schema, include_raw=include_raw)
+        return _Structured(bound=chain, wrap=self._wrap_bare)
 
     def _wrap(self, model: Any) -> BaseChatModel:
         wrapped = self.model_copy(update={"profile": getattr(model, "profile", None)})
         wrapped._inner = map_models(model, lambda m: m._inner if getattr(m, "_prepare", None) is self._prepare else m)
         return wrapped
 
-    def _wrap_first_step(self, chain: Any) -> Runnable[Any, Any]:
-        """So that the parser after it reads real values."""
-        if isinstance(chain, RunnableSequence):
-            return RunnableSequence(self._wrap_first_step(chain.first), *chain.steps[1:])
-        if isinstance(chain, RunnableParallel):
-            return RunnableParallel({key: self._wrap_first_step(step) for key, step in chain.steps__.items()})
-        return self._wrap(chain)
+    def _wrap_bare(self, chain: Any) -> Any:
+        """A fallback, with its model wrapped unless it is already."""
+
+        def wrap(step: Any) -> Any:
+            model = getattr(step, "bound", step)
+            is_bare = isinstance(model, BaseChatModel) and not isinstance(model, _RestoringChatModel)
+            return self._wrap(step) if is_bare else step
+
+        return _map_first_step(chain, wrap)
 
     def _start(self, messages: list[BaseMessage], stop: Any, options: Options) -> Call:
         return self._prepare(self._inner, messages, options | ({"stop": stop} if stop else {}))
@@ -102,6 +102,15 @@ class _RestoringChatModel(BaseChatModel):
     ) -> AsyncIterator[ChatGenerationChunk]:
         async for chunk in (await asyncio.to_thread(self._start, messages, stop, options)).astream():
             yield ChatGenerationChunk(message=chunk)
+
+
+class _Structured(RunnableBindingBase[Any, Any]):  # type: ignore[no-redef]
+    """A model with its parser, whose fallbacks are wrapped too."""
+
+    wrap: Callable[[Any], Any]
+
+    def with_fallbacks(self, fallbacks: Sequence[Any], **options: Any) -> RunnableWithFallbacks[Any, Any]:
+        return super().with_fallbacks([map_models(each, self.wrap) for each in fallbacks], **options)
 
 
 class RedactingChatModel(_RestoringChatModel):
@@ -154,6 +163,15 @@ class _RedactedRequest(ModelRequest):
         if "model" in overrides and isinstance(self.model, _RestoringChatModel):
             overrides["model"] = self.model._wrap(overrides["model"])
         return super().override(**overrides)
+
+
+def _map_first_step(chain: Any, wrap: Callable[[Any], Any]) -> Any:
+    """Wrap only the model, so that the parser after it reads real values."""
+    if isinstance(chain, RunnableSequence):
+        return RunnableSequence(_map_first_step(chain.first, wrap), *chain.steps[1:])
+    if isinstance(chain, RunnableParallel):
+        return RunnableParallel({key: _map_first_step(step, wrap) for key, step in chain.steps__.items()})
+    return wrap(chain)
 
 
 def _drop_tools(options: Options) -> Options:

@@ -138,6 +138,14 @@ def test_retries_and_fallbacks_work_on_either_side(hosted, ask, build):
     assert ["tools" in body for body in hosted.sent] == [False, False, True, True]
 
 
+@pytest.mark.parametrize("options", [{}, {"method": "json_schema"}])
+def test_a_fallback_for_structured_output_is_redacted_too(hosted, options):
+    hosted.script += [400, 400, AS_JSON]
+    others = [hosted.chat(), hosted.chat().with_structured_output(Guest)]
+    model = private(hosted.chat()).with_structured_output(Guest, **options).with_fallbacks(others)
+    assert model.invoke(ASKED) == Guest(email=VALUE)
+
+
 def test_a_wrapped_model_with_retries_serves_an_agent(hosted, run):
     hosted.script += [500, AS_CALL]
     agent = create_agent(private(hosted.chat().with_retry(**AT_ONCE)), [], response_format=ToolStrategy(Guest))
