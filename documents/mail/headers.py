@@ -1,6 +1,8 @@
 """A mail's headers, decoded for the rules and written so that mail programs still parse them."""
 
+import hmac
 import re
+import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from email import header
@@ -24,6 +26,8 @@ _IDS = frozenset({"message-id", "resent-message-id", "content-id", "in-reply-to"
 _VALID_ADDRESS = re.compile(r"[\w+\-'=&/#$%]+(?:\.[\w+\-'=&/#$%]+)*@[\w\-]+(?:\.[\w\-]+)*")
 # A stand-in is no address, id or date, so it is wrapped in one. Restoring unwraps it.
 _NOWHERE, _NEVER = "@redacted.invalid", "Thu, 01 Jan 1970 00:00:00 +0000"
+_SHARED_STAND_IN = re.compile(r"\[[A-Z_]+\]|\*\*")  # a placeholder or a mask
+_ID_KEY = secrets.token_bytes(32)
 _WORD = r"=\?[^\s?]++\?\w\?[^\s?]*+\?="
 # One address at a time, since the standard parser gives up on a whole list for one fault, such as a semicolon.
 _MAILBOX = re.compile(
@@ -102,7 +106,10 @@ def _read_id(found: re.Match[str], parts: list[Piece | str]) -> Write:
 
     def write() -> str:
         is_valid = own.new.isascii() and _VALID_ADDRESS.fullmatch(own.new)
-        written = own.new if is_valid else parse.quote(own.new).replace(".", "%2E") + _NOWHERE
+        # Mail programs drop a message whose id they have seen. Without the key, no guess at the old id can be checked.
+        tag = f"-{hmac.digest(_ID_KEY, own.text.encode(errors='replace'), 'sha256')[:8].hex()}"
+        tag *= bool(_SHARED_STAND_IN.search(own.new))
+        written = own.new if is_valid else parse.quote(own.new).replace(".", "%2E") + tag + _NOWHERE
         return f"({' '.join(own.new.strip('()').split())})" if found[0][0] == "(" else f"<{written}>"
 
     return _keep_or(found[0], [own], write)

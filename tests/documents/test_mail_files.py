@@ -116,6 +116,15 @@ def test_marked_headers_are_valid_and_can_be_restored(tmp_path):
     assert all(line in back for line in ("<jörg@bücher.example>", *HEADERS.splitlines()[5:9]))
 
 
+def test_marked_ids_stay_distinct_and_keep_their_thread(tmp_path):
+    ids = "Message-ID: <1@example.org>", "Message-ID: <2@example.org>\nIn-Reply-To: <1@example.org>"
+    opening = "From a Mon Jan  4 10:00:00 2027\nSubject: Hello"
+    (tmp_path / "a.mbox").write_text("".join(f"{opening}\n{each}\n\nHello.\n\n" for each in ids))
+    macgraph.apply("builtin:identifiers", "a.mbox", out="out.mbox", redact=True)
+    first, second, answered = re.findall(r"<(.*)@redacted\.invalid>", (tmp_path / "out.mbox").read_text())
+    assert first == answered != second
+
+
 def test_a_header_that_could_not_be_decoded_is_not_copied(tmp_path):
     subject = base64.b64encode("kim@example.org".encode("cp500")).decode()
     assert subject not in redact_headers(tmp_path, [{"pattern": "email"}], f"Subject: =?x?b?{subject}?=\n").read_text()
