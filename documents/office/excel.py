@@ -41,6 +41,7 @@ class _Workbook:
         sources = {element: Source((element.get("name", ""),)) for element in book.iter("{*}definedName")}
         formats = (style.get("numFmtId", "") for listed in self._iter("styleSheet", "cellXfs") for style in listed)
         styles = [Source((), layouts.get(number, ""), is_1904) for number in formats]
+        formulas.styles = dict.fromkeys([Source(), *styles])
         strings = [_keep_string(each) for name in self._list_parts("sst") for each in package.stream(name)]
         self._sheets = {
             name: Sheet(package, name, strings, styles) for name in self._list_parts("worksheet", "macrosheet")
@@ -59,8 +60,13 @@ class _Workbook:
             self._text.read_part(name, sources)
 
     def save(self) -> bytes:
-        sheets = self._text.formulas.sheets
-        links = [(each, sheets.get(each.get("sheet", ""))) for each in self._iter(_PIVOT, "worksheetSource")]
+        formulas = self._text.formulas
+        links = [(each, formulas.sheets.get(each.get("sheet", ""))) for each in self._iter(_PIVOT, "worksheetSource")]
+        for cells in self._sheets.values():
+            formulas.redacted |= cells.list_redacted()
+        for bound in list(self._iter("chartSpace", "min", "max", "crossesAt")):
+            if len(value := bound.get("val", "").removesuffix(".0")) > 1 and formulas.find_redacted(value):
+                remove_element(bound)
         self._text.write()
         for link, sheet in links:
             if sheet is not None:
@@ -70,9 +76,7 @@ class _Workbook:
         for items, old in self._old_items.items():
             if etree.tostring(items) != old:
                 _turn_into_strings(items)
-        rows = {
-            name: sheet.write(self._text.formulas, self._name_columns(name)) for name, sheet in self._sheets.items()
-        }
+        rows = {name: sheet.write(formulas, self._name_columns(name)) for name, sheet in self._sheets.items()}
         return self._package.save(rows)
 
     def _list_parts(self, *kinds: str) -> list[str]:

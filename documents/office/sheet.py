@@ -1,5 +1,6 @@
 """The cells of a worksheet. Its rows are streamed, once to be read and once to be written."""
 
+import re
 from collections import deque
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
@@ -19,6 +20,8 @@ from macgraph.documents.tree_text import Element
 
 String = str | Element  # a shared string, which is an element only if it has runs
 Place = tuple[int, int]  # a row, counted from 1, and a column, from 0
+
+_REFERENCE = re.compile(r"(?:[\w.]+!|'[^']+'!)?\$?[A-Z]{1,3}\$?\d+")
 
 
 class Sheet:
@@ -52,16 +55,24 @@ class Sheet:
         """The number format of each column, by its heading."""
         return {headings[0]: style.layout for headings, style in self._above.values()}
 
+    def list_redacted(self) -> dict[str, str]:
+        """The new text of each cell that showed a number or a date."""
+        changed = (own[0] for own in self._pieces if len(own) == 1 and own[0].replacements)
+        return {piece.text: piece.new for piece in changed if piece.text[:1] in "0123456789(+"}
+
     def write(self, formulas: Formulas, names: Mapping[Place, str]) -> Iterator[Element]:
         """`names` are new texts for cells that name a table's columns."""
         waiting, dropped = iter(self._pieces), set()
         for number, row, cells in self._iter_rows():
             for at, cell in cells:
                 pieces, formula = next(waiting), cell[0] if cell[0].tag == self._f else None
-                is_changed = self._write_cell(cell, pieces, names.get((number, at)))
                 if formula is None:
+                    self._write_cell(cell, pieces, names.get((number, at)))
                     continue
                 new, has_marks = formulas.rewrite(formula.text or "", Source())
+                is_a_copy = has_marks or _REFERENCE.fullmatch(new)
+                copy = formulas.find_redacted(cell.findtext(self._v, "")) if is_a_copy else None
+                is_changed = self._write_cell(cell, pieces, names.get((number, at), copy))
                 # A formula would compute a redacted value again, so its cell keeps only the value.
                 if is_changed or has_marks or formula.get("si", "") in dropped:
                     dropped.add(formula.get("si") if new else None)  # the cells that share it have no text of their own

@@ -102,6 +102,21 @@ def test_a_value_that_is_in_no_cell_is_read_as_one_of_its_column(copy):
     assert re.findall("6129|26057|1971", written) == []
 
 
+def test_a_redacted_date_or_short_number_stays_in_no_formula_name_or_axis():
+    gone = ["TODAY()-26056", 'COUNTIF(C:C,"417")', "IF(C3=38,1,0)"]
+    kept = ["D2*417", "LEFT(A2,38)", "D2+26057"]
+    cells = "".join(f"<c><f>{formula}</f><v>1</v></c>" for formula in gone + kept)
+    cells += "<c><f>417</f><v>417</v></c><c><f>B2</f><v>26056</v></c>"
+    chart = '<chartSpace><dateAx><scaling><max val="30000"/><min val="26056"/></scaling></dateAx></chartSpace>'
+    rows = [["Town", "Born", "PIN", "Floor"], ["Leeds", datetime.date(1971, 5, 3), 417, 2], ["York", None, 38, 3]]
+    name = '<definedName name="Start">26056</definedName>'
+    content = xlsx(rows, {"xl/charts/chart1.xml": chart}, rows=f"<row/><row>{cells}</row>", book=name)
+    parts = redact(content, "xlsx", "date", "password", '"pin" [number]')
+    assert re.findall("<f>([^<]*)", parts[SHEET]) == kept
+    assert re.findall("26056|>417<", "".join(parts.values())) == []
+    assert '<scaling><max val="30000"/></scaling>' in parts["xl/charts/chart1.xml"]
+
+
 def test_a_pivot_field_with_a_stand_in_holds_distinct_strings_and_the_others_stay():
     flags = 'containsString="0" containsNumber="1" minValue="548213907" maxValue="612904455"'
     harmless = '<sharedItems containsNumber="1"><n v="2"/></sharedItems>'
