@@ -129,6 +129,7 @@ SAMPLES = {
         """<entry key="password">[[tulip]]</entry> get(url, auth=("ida", "[[rose]]")) <input name="password"><p>hi""",
         "password = config.get('x')\nself.password = password\nlogin(password=args.password)\ndef f(password: str):",
         "password: ${DB_PASSWORD}\npassword: '{{ vault }}'\nPASSWORD=\nUSER=ida\npassword: <password>\npassword=''",
+        'if password:\n    headers["x"] = f(password)',
         "password:\n  min_length: 8\nPASSWORD_FILE=/run/db1\npassword = getpass('Password: ')\npasswords are weak",
         "Forgot password: click here. Password: must have 8 signs. A password reset link, the --password option",
         "My password is wrong, the password was changed, reset the password. Pass it on. password: null, pin it",

@@ -35,7 +35,8 @@ _GIVEN = r"""
     (?: [|>][+\-]?\r?\n(?P<indent>[ ]++)(?P<block>[^\r\n\0]++(?:\r?\n(?P=indent)[^\r\n\0]++)*+)  # YAML
       | (?:\[\s*+|[bruf@]|(?:Secret)?Str(?:ing)?\(|[\w.]++\(["']\w*+["'],[ ]?|\S++[ ](?:or|\|\||\?\?)[ ])?  # a default
         (?P<quote>"{3}|'{3}|["'“‘`])(?![ ]|(?P=quote))\n?(?P<quoted>[^\n\0]{1,200}?)(?:\n?(?P=quote)(?!\w)|[”’])
-      | (?!\{["'}\s]|\[\](?!\w)|""|'')(?P<bare>(?:(?![&;,]\w{1,40}(?:[ ]\w++)?=|</|\]\]>|["'][,}\]])[^\s\0，。])++)
+      | (?!\{["'}\s]|\{\d++:[ ]|\[\](?!\w)|""|'')
+        (?P<bare>(?:(?![&;,]\w{1,40}(?:[ ]\w++)?=|</|\]\]>|["'][,}\]])[^\s\0，。])++)
     )"""
 _VALUE = re.compile(
     r"""(?x)
@@ -77,9 +78,9 @@ NO_VALUE = re.compile(
 )
 _CODE = re.compile(
     r"""(?x)[($]*+[A-Za-z_][\w.]*+(?:\((?!\d)|\[)\**[\w.()\[\]=]*  # a call or an index
-      (?:(?<=[(\[=bfr])["'][\w.\-/:%{}]*+(?:["'](?:[,)\]].*)?)?|[(),:;\]]|\]\.[a-z]++)
+      (?:(?<=[(\[=bfr])["'][^"']*+(?:["'](?:[,)\]].*)?)?|[(),:;\]]|\]\.[a-z]++)
     | (?:self|this|os|process|config|settings|args|request|var|[a-z_.]+(?=\.\w*(?:password|secret|token)))\.[\w.]++
-      [,;)}\]]*
+      [,;()}\]]*
     | (?i:[a-z_.]*(?:pass|pwd|key|token|secret)[a-z_]*+[,;)}]++)  # an argument"""
 )
 _MORE_WORDS = re.compile(r"(?: \w+){1,7}(?=[ \t]*+(?:[\r\n;]|</|\]\]>|\Z))")
@@ -172,7 +173,8 @@ def _is_no_literal(name: str, given: re.Match[str]) -> bool:
     if name.isupper() and given[0].startswith("="):
         return False
     is_passed_on = given[0].startswith(" = ") and f"_{bare}".endswith(f"_{name.rpartition('.')[2].lstrip('_')}")
-    is_code = "\n" not in given[0] and (given.re is not _VALUE or given["sign"]) and _CODE.fullmatch(bare)
+    is_told = given[0].endswith(f"\n{bare}") or (given.re is _VALUE and given["verb"])  # code would be indented
+    is_code = not is_told and _CODE.fullmatch(bare)
     return bool(is_passed_on or is_code or _ADVICE.match(given.string, given.start("bare")))
 
 
