@@ -6,7 +6,7 @@ from macgraph.documents import limits
 from macgraph.documents.data_file import DataFile
 from macgraph.documents.document import Document, Save
 from macgraph.documents.records.delimited import read_delimited
-from macgraph.documents.records.fields import read_record, read_row, rename_header
+from macgraph.documents.records.fields import head_rows, read_record, read_row, rename_header
 from macgraph.documents.records.json_files import iter_values
 from macgraph.documents.records.record import ReadContext
 from macgraph.documents.records.writing import write_csv
@@ -36,7 +36,7 @@ def read_csv(content: bytes, document: Document) -> Save:
 
 def read_json(content: bytes, document: Document) -> Save:
     limits.check_nesting(values := list(iter_values(decode_text(content), "the file")), "it")
-    fills = [read_record(value, document) for value in values]
+    fills = [read_record(value, document) for value in head_rows(values)]
     return lambda: "".join(f"{as_json(fill())}\n" for fill in fills).encode(errors="backslashreplace")
 
 

@@ -5,6 +5,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 LONGEST_LABEL = 160
+# In {"columns": ["ssn"], "row": [...]}, the first names the items of the second, or of each row in a list of rows.
+COLUMNS_KEY = re.compile(r"(?i:cols|columns?|column_?(?:names|headers)|headers?|fields|schema|keys)")
+ROW_KEY = re.compile(r"(?i:row|values|data)")
 
 # Words that say what a value is, and words that only say whose or which it is.
 _AMOUNTS = frozenset(

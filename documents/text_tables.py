@@ -1,14 +1,12 @@
-"""Tables within a text: drawn with bars, delimited, in SQL or in JSON. They may be cut short, or stand in prose."""
+"""Tables within a text: drawn with bars, delimited, or in HTML. They may be cut short, or stand in prose."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from macgraph.documents.field_names import read_label
 from macgraph.documents.headings import Headings
+from macgraph.documents.text_literals import find_literal_cells
 from macgraph.state.example import Cell, Range
-
-DEEPEST_PATH = 8
 
 _BAR, _GAP = "[|│┃║]", r"(?<=\S)  +(?=\S)"
 _NEXT_LINE = re.compile(r"\n(?<!\n\n)(?!\n)")
@@ -17,33 +15,23 @@ _STRING_START = re.compile(r"""[^\n]*["']: ?["']""")
 _STRING_END = re.compile(r"""["'](?:\s*+[}\]]|,\s*+["']\w+["']:)|\Z""")
 _COPY = re.compile(r"COPY [^\n(]+\(([^\n]+)\) FROM stdin;")  # as pg_dump writes a table
 _VCARD_PHONE = re.compile(r"TEL;[^:\n]{1,100}:([^\r\n]+)")
+_HTML_CELL = re.compile(r"(?i)<[td]d\b")
 # One column, as psql draws it or as a list of numbers
 _COLUMN = re.compile(r"(?m) ?(\w[\w ]{1,40}+)\r?\n(?:-++\r?\n(?: \S.*+\n?)++|(?:\d[\d\- ]*+\r?$\n?)++)")
 _ROW = re.compile(r"[^\s\-].*")
 _SHORT_NAME = re.compile(r"(?:[\w#/\-]+(?: [\w#/\-]+)?)?")
 _CELL = r' *+(?:"(?P<quoted>(?:[^"]|""){0,2000})" *?|(?P<bare>(?:\\\||.)*?))'
 _CELLS = {each: re.compile(rf"{_CELL}(?:(?P<more>{each})|\r?(?m:$))") for each in (_BAR, "\t", ";", ",", _GAP)}
-# The view has resolved escapes, so only a quote before a separator ends a string. One that holds JSON is looked into.
-_STRING = (
-    r"""(?P<quote>["'])(?![{\[]++\s*+(?:["'{]|\w+:))"""
-    r"(?:(?P<string>(?:''|(?!(?P=quote)\s*+(?:[,:)}\]]|$)).)*+)(?P=quote)|.*+)"
-)
-_NUMBER = r"(?<![\w$.])(?P<number>[+\-]?\d[\d.]*+)(?!\w)"
-_KEY = r"(?<!\w)(?P<word>[A-Za-z_]\w*+)(?=:)"
-_JSON = re.compile(rf"(?:{_STRING}|{_KEY})(?P<colon>\s*+:)?|{_NUMBER}|(?P<code>\w[(\[]|f(?=\"))|[{{}}]|\n\n", re.DOTALL)
-_JSON_START = re.compile(r"""\{\s*+(?:["']|\w+:)""")
-_NAME_KEY = re.compile(r"(?i)(?:field|attribute)?_?(?:name|key|label|type|id|question|system|kind|)")
-_VALUE_KEY = re.compile(r"(?i)\w*values?|value\w*|val|answer|text|content|data|number")
-_VALUES = re.compile(r"\)\s*+(?:VALUES?|[Vv]alues?)\s*+(?=\()")
-_SQL = re.compile(rf"{_STRING}|{_NUMBER}|[(),;]", re.DOTALL)
-_NEXT_TUPLE = re.compile(r"\s*+,\s*+(?=\()")
 
 
 def find_cells(text: str) -> list[Cell]:
     text = re.sub(r"\r(?!\n)", "\n", text) if "\r" in text else text
     cells = [*_read_tables(text)] if text.count("\n") > 2 * text.count("\n\n") else []
-    cells += _read_json(text) if "{" in text else ()
-    cells += _read_inserts(text) if ")" in text else ()
+    cells += find_literal_cells(text)
+    if "<" in text and _HTML_CELL.search(text):
+        from macgraph.documents.html.labels import find_markup_cells
+
+        cells += find_markup_cells(text)
     cells += [Cell(*phone.span(1), ("TEL",)) for phone in _VCARD_PHONE.finditer(text)] if "TEL;" in text else ()
     return cells
 
@@ -110,55 +98,3 @@ def _split_row(text: str, at: int, stop: int, delimiter: str) -> tuple[list[Rang
         if not found["more"]:
             break
     return places, text.find("\n", at, stop) + 1 or stop
-
-
-@dataclass
-class _Object:
-    path: tuple[str, ...]
-    key: str = ""
-    names: list[str] = field(default_factory=list)  # the "ssn" of {"name": "ssn", "value": ...}
-    values: list[Cell] = field(default_factory=list)
-
-
-def _read_json(text: str) -> Iterator[Cell]:
-    """Also as Python and JavaScript print it, and within a string of other JSON."""
-    at = 0
-    while start := _JSON_START.search(text, at):
-        stack, at = [_Object(())], len(text)
-        for token in _JSON.finditer(text, start.start()):
-            inner, part = stack[-1], "string" if token["quote"] else "number"
-            path = (inner.key, *inner.path)[:DEEPEST_PATH] if inner.key else inner.path
-            if token["colon"] or token["code"]:
-                inner.key = token["word"] or token["string"] or ""
-            elif token[0] == "{":
-                stack.append(_Object(path))
-            elif token[0] == "}":
-                yield from _close(stack.pop())
-            elif token[part] and _NAME_KEY.fullmatch(inner.key) and len(token[part]) < 200:
-                inner.names.append(token[part])
-                yield from [Cell(*token.span(part), path)] if path else ()
-            elif token[part] and path:
-                inner.values.append(Cell(*token.span(part), path))
-            if len(stack) == 1 or token[0] == "\n\n":
-                at = token.end()
-                break
-        yield from (cell for unclosed in stack for cell in _close(unclosed))
-
-
-def _close(closed: _Object) -> Iterator[Cell]:
-    for start, end, (key, *path) in closed.values:
-        yield Cell(start, end, (*closed.names[:3] * bool(_VALUE_KEY.fullmatch(key)), key, *path))
-
-
-def _read_inserts(text: str) -> Iterator[Cell]:
-    at = 0
-    while values := _VALUES.search(text, at):
-        columns = text[max(at, text.rfind("(", at, values.start())) : values.start()].split(",")
-        at, depth, number = values.end(), 0, 0
-        for token in _SQL.finditer(text, at):
-            at, depth = token.end(), depth + (token[0] == "(") - (token[0] == ")")
-            number = number + (token[0] == "," and depth == 1) if depth else 0
-            if token[part := "string" if token["quote"] else "number"] and number < len(columns):
-                yield Cell(*token.span(part), (columns[number].strip(' \t\r\n(`"[]'),))
-            if token[0] == ";" or (token[0] == ")" and not depth and not _NEXT_TUPLE.match(text, at)):
-                break

@@ -1,14 +1,32 @@
 """What a page's cells, definitions and inputs stand under."""
 
+import re
 from collections import defaultdict
+from collections.abc import Iterator
+
+from lxml import etree
+from lxml.etree import _Element as Element
 
 from macgraph.documents.field_names import LONGEST_LABEL
 from macgraph.documents.headings import Headings
-from macgraph.documents.tree_text import Element
+from macgraph.state.example import Cell
 
 WIDEST_CELL = 100  # in columns
 
 _NOT_TYPED_IN = ("submit", "button", "reset", "image", "checkbox", "radio")
+_CELL_TAG = re.compile(r"(?i)<(t[dh]|dd)\b(?=[^<>]*+>)")
+_CELL_END = re.compile(r"(?i)</?(?:t[dhr]|table|d[dtl])\b|\Z")
+_BETWEEN_TAGS = re.compile(r">\s*+((?:[^<]|<(?![^<>]*+>))++)")
+
+
+def find_markup_cells(text: str) -> Iterator[Cell]:
+    """The same for HTML within a text. The parser keeps no offsets, so each cell is given its own as an attribute."""
+    numbered = _CELL_TAG.sub(lambda tag: f'<{tag[1]} offset="{tag.end()}" ', text).encode(errors="replace")
+    root = etree.fromstring(numbered, etree.HTMLParser(encoding="utf-8", huge_tree=True))
+    for cell, headings in find_headings(root).items() if root is not None else ():
+        if headings and (offset := cell.get("offset", "")).isdecimal():
+            end = next(_CELL_END.finditer(text, int(offset))).start()
+            yield from (Cell(*run.span(1), tuple(headings)) for run in _BETWEEN_TAGS.finditer(text, int(offset), end))
 
 
 def find_headings(root: Element) -> dict[Element, list[str]]:

@@ -6,6 +6,8 @@ from functools import lru_cache
 from itertools import chain, repeat, zip_longest
 
 from macgraph.documents.document import Document
+from macgraph.documents.field_names import COLUMNS_KEY, ROW_KEY
+from macgraph.documents.headings import Headings
 from macgraph.documents.records import keys
 from macgraph.documents.records.json_files import WRAPPERS, parse_nested
 from macgraph.documents.records.record import Row
@@ -28,6 +30,14 @@ _SUSPECT_KEYS = _ANNOTATION_KEYS | {*keys.ANSWER["label"], "completions", "draft
 _SUSPECT_OR_WRAPPER = _SUSPECT_KEYS | {*WRAPPERS}
 _OFFSET_KEY = re.compile(r"start_?(?:offset|position|char|index|idx)?")
 _GAP = re.compile(r"\s+")
+
+
+class _Headed(list[Json]):
+    """A row, with the headings of each of its items."""
+
+    def __init__(self, row: Sequence[Json], table: Headings) -> None:
+        super().__init__(row)
+        self.headings = table.of_row(["" if item is None else str(item) for item in row])
 
 
 class KeptFields:
@@ -84,6 +94,8 @@ def _read_object(
     for key, value in fields.items():
         is_paired = (path or not text_keys) and _fold_name(key) in _VALUE_KEYS
         headings = _find_names(fields) + above if is_paired else above
+        if isinstance(value, list | tuple) and value:
+            value = _find_header(fields, key, value)
         read.append((key, *_read_field(key, value, document, None, headings, path, text_keys)))
 
     def fill() -> Json:
@@ -130,12 +142,34 @@ def read_value(
     if not isinstance(value, list | tuple):
         piece = document.add_text(str(value), headings, role="value")
         return lambda: piece.new if piece.replacements else value
-    named = (*headings, value[0]) if len(value) == 2 and _is_name(value[0]) else headings  # as in ["ssn", "..."]
+    own = [(*each, *headings) for each in value.headings] if isinstance(value, _Headed) else [headings] * len(value)
+    if len(value) == 2 and _is_name(value[0]):  # as in ["ssn", "..."]
+        own[1] += (value[0],)
+    items = zip(head_rows(value), own, strict=True)
     if len(value) < 2 or not all(isinstance(item, str) and len(item.split()) < 2 for item in value):
-        return _join([read_value(item, document, named if at else headings, path) for at, item in enumerate(value)])
-    pieces = [document.add_text(item, named if at else headings, role="value") for at, item in enumerate(value)]
+        return _join([read_value(item, document, above, path) for item, above in items])
+    pieces = [document.add_text(item, above, role="value") for item, above in items]
     document.add(*(part for piece in pieces for part in (piece, " ")), is_body=False)  # they may be a text's tokens
     return lambda: [piece.new for piece in pieces]
+
+
+def head_rows(rows: Sequence[Json], columns: Sequence[str] = ()) -> Sequence[Json]:
+    """If these are a table's rows, give their items headings. Without `columns`, the first row may be the header."""
+    if not rows or not all(type(row) in (list, tuple) for row in rows):
+        return rows
+    (table := Headings()).of_row(columns)
+    return [_Headed(row, table) for row in rows]
+
+
+def _find_header(fields: Mapping[Json, Json], key: Json, items: Sequence[Json]) -> Sequence[Json]:
+    """A list of rows, or one row, under the columns that another field names."""
+    is_one = not isinstance(items[0], list | tuple)
+    for name, columns in fields.items() if not is_one or ROW_KEY.fullmatch(str(key)) else ():
+        columns = columns.get("fields") if isinstance(columns, Mapping) else columns  # as in a schema
+        if name != key and isinstance(columns, list | tuple) and COLUMNS_KEY.fullmatch(str(name)):
+            names = [" ".join(_find_names(each)[:1]) if isinstance(each, Mapping) else str(each) for each in columns]
+            return head_rows([items], names)[0] if is_one else head_rows(items, names)
+    return items
 
 
 def _join(fills: list[Fill]) -> Fill:

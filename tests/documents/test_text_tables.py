@@ -39,6 +39,20 @@ TABLES = [
     '[{"name": "ssn", "value": "SSN"}, {"value": "PASS", "key": "password"}, {"name": "city", "value": "Rome"}]',
     "{'fields': [{'label': 'ssn', 'answer': 'SSN'}, {'Name': 'password', 'Value': 'PASS'}], 'n': \"Ann's\"}",
     '{\n  ssn: {\n    kind: "full",\n    value: "SSN"\n  },\n  password: {\n    is: "PASS"}',
+    "<table><tr><th colspan=2>Name<th>ssn<th>Password<tr><td>Ann<td>Poe<td>SSN<td class='a'><p>PASS</p></table>",
+    "<TR>\n<TD><b>Password</b></TD>\n<TD>\n PASS\n</TD></TR><TR><TD>ssn</TD><TD>SSN</TD></TR>",
+    "<dl><dt>ssn<dd>SSN<dt>Password</dt><dd>PASS</dd></dl> Thanks",
+    '{"columns": ["name", "ssn", "password"], "index": [0], "data": [["Poe, Ann", SSN, "PASS"]]}',
+    '{"orders": [[null, "SSN", "PASS"]], "cols": [{"name": "a"}, {"type": "int", "name": "ssn"}, {"name": "pwd"}]}',
+    '{"headers": ["ssn", "password"], "values": ["SSN", "PASS"]}',
+    '[\n  ["name", "ssn", "password"],\n  ["Bo", null, ""],\n  ["Ann", "SSN", "PASS"]\n]',
+    '["name", "ssn", "password"]\n["Ann", "SSN", "PASS"]',
+    "Got [('born', 'ssn', 'password'), (datetime.date(1971, 5, 3), Decimal('SSN'), 'PASS')]",
+    "columns=('id', 'ssn', 'password') rows=[(1, 'SSN', 'PASS'), (2, None, None)]",
+    "OrderedDict([('name', \"O'Neil\"), ('ssn', SSN), ('password', 'PASS')])",
+    "[{'born': datetime.date(1971, 5, 3), 'ssn': Decimal('SSN'), 'password': b'PASS'}]",
+    "{'ssn': {0: 'SSN'}, 'password': {0: 'PASS'}, 'city': {0: 'Rome'}}",
+    "[Row(name='Ann', ssn=SSN, password='PASS')]",
 ]
 
 
@@ -73,6 +87,30 @@ def test_prose_and_code_are_no_tables(text):
     assert View(text).cells == []
 
 
+ROWS = [["Ann", 536228741, "tulipgarden", "Rome"], ["Bo", None, "rose garden", "Oslo"]]
+HEADER = ["name", "ssn", "password", "city"]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [{"text": "Hi", "result": {"rows": ROWS, "columns": HEADER}}],
+        [{"schema": {"fields": [{"name": name} for name in HEADER]}, "data": ROWS}],
+        [{"columns": HEADER, "row": row} for row in ROWS],
+        [{"table": [HEADER, *ROWS]}],
+        [[HEADER, *ROWS]],
+        [HEADER, *ROWS],
+    ],
+)
+def test_arrays_in_records_stand_under_their_columns(tmp_path, lines):
+    (file := tmp_path / "in" / ("a.jsonl" if lines[1:] else "a.json")).parent.mkdir()
+    file.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    macgraph.apply(RULES, "in", out="out/", redact=True)
+    written = (tmp_path / "out" / file.name).read_text()
+    assert '["Ann", "[REDACTED]", "[REDACTED]", "Rome"]' in written
+    assert '["Bo", null, "[REDACTED]", "Oslo"]' in written
+
+
 def test_a_backslash_in_a_cell_ends_no_row():
     assert RULES.redact("name,password\nann,Xk7\\nq2Lp9\nbo,oak") == "name,password\nann,[REDACTED]\nbo,[REDACTED]"
 
@@ -88,7 +126,8 @@ def test_a_heading_in_a_text_counts_against_a_mark():
 
 
 @pytest.mark.parametrize(
-    "piece", ['{"a', '{"a":', "{'a':'", ") VALUES (", "name,ssn\n", '"name,', "|\n", "a  b\n", "-"]
+    "piece",
+    ['{"a', '{"a":', "{'a':'", ") VALUES (", "name,ssn\n", '"name,', "|\n", "a  b\n", "-", "[['", "<td>", "<td><"],
 )
 def test_text_that_would_stall_a_search_is_read_to_its_end(piece):
     text = piece * 10_000 + "\n\nssn,b\n536228741,c"
