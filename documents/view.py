@@ -10,12 +10,13 @@ import regex
 
 from macgraph.documents.escapes import ESCAPE, MARKUP, find_base64_texts, may_have_escapes, unescape
 from macgraph.documents.text_tables import find_cells
-from macgraph.documents.wrapping import find_wraps, may_have_wraps
+from macgraph.documents.wrapping import LONE_RETURN, find_wrapped_links, find_wraps, may_have_wraps
 from macgraph.state.example import Cell, Example, Range, Span
 
 BREAK = "\n\n"  # no pattern matches across it
 
 _Edit = tuple[int, int, str]  # a range of the source, and what it reads as
+_Section = tuple[int, int, str | list[_Edit]]  # a range that is read by itself: its text, or the line breaks within it
 
 
 class _Piece(NamedTuple):
@@ -29,15 +30,21 @@ class View:
     """A text as rules read it: `text` has escapes resolved, wrapped values joined, and inline markup taken out.
 
     What would be lost that way is read too: a tag's attributes, and text in Base64, follow as sections of their own.
+    So does a wrapped link, since what seems to be its rest may be a value that joining would spoil.
     """
 
     def __init__(self, source: str, cells: Sequence[Cell] = ()) -> None:
         self.source = self.text = source
         self._given_cells = cells
         self._pieces: list[_Piece] = []
-        encoded, wraps = find_base64_texts(source), [*find_wraps(source)] if may_have_wraps(source) else []
-        if encoded or wraps or (may_have_escapes(source) and ESCAPE.search(source)):
-            built = _Builder(source, encoded, wraps)
+        lines = LONE_RETURN.sub("\n", source) if "\r" in source else source
+        sections: list[_Section] = [*find_base64_texts(source)]
+        wraps = []
+        if may_have_wraps(lines):
+            wraps = [*find_wraps(lines)]
+            sections += find_wrapped_links(lines) if "://" in lines or "www." in lines else ()
+        if sections or wraps or lines != source or (may_have_escapes(source) and ESCAPE.search(source)):
+            built = _Builder(lines, [(0, len(source), wraps), *sections])
             self.text, self._pieces, self._sections = "".join(built.parts), built.pieces, built.sections
             self._starts, self._markup = [piece.start for piece in built.pieces], built.markup
 
@@ -86,7 +93,8 @@ class View:
         if self.is_plain:
             return ""
         inside = self._markup[bisect_left(self._markup, (start,)) : bisect_left(self._markup, (end,))]
-        return "".join(bare for _, stop, bare in inside if stop <= end and (with_breaks or bare.strip("> \t\r\n")))
+        kept = (bare or self.source[first:stop] for first, stop, bare in inside if stop <= end)
+        return "".join(bare for bare in kept if with_breaks or bare.strip("> \t\r\n"))
 
     @cached_property
     def _body_pieces(self) -> tuple[list[_Piece], list[int], list[int]]:
@@ -103,22 +111,22 @@ def normalise_example(example: Example) -> Example:
 
 
 class _Builder:
-    def __init__(self, source: str, encoded: list[_Edit], wraps: list[_Edit]) -> None:
+    def __init__(self, source: str, sections: list[_Section]) -> None:
         self.parts: list[str] = []
         self.pieces: list[_Piece] = []
         self.sections: list[int] = []  # where each ends in the view
-        self.markup: list[tuple[int, int, str]] = []
+        self.markup: list[_Edit] = []  # with no text if it stays as it was written
         self._source, self._length = source, 0
-        self._pending: list[tuple[int, int, str | None]] = [(0, len(source), None), *encoded]
-        for start, end, decoded in self._pending:  # reading one section may add others
+        self._pending = sections
+        for start, end, content in self._pending:  # reading one section may add others
             if self.sections:
                 self._add(BREAK, start, start, False)
-            if decoded is None:
-                self._read(start, end, [] if self.sections else wraps)
+            if isinstance(content, str):
+                self._add(View(content).text, start, end, False)
             else:
-                self._add(View(decoded).text, start, end, False)
+                self._read(start, end, content)
             self.sections.append(self._length)
-        self.markup.sort()
+        self.markup = sorted(set(self.markup))
 
     def _read(self, start: int, end: int, wraps: list[_Edit]) -> None:
         source, done = self._source, start
@@ -131,12 +139,12 @@ class _Builder:
             done, written = last, source[first:last]
             if isinstance(found, str):
                 self._add(found, first, last, False)
-                self.markup += [(first, last, written)] * (found != "\n" and not written.lstrip(" ").startswith(">"))
+                self.markup += [(first, last, "")] * (found != "\n" and not written.lstrip(" ").startswith(">"))
                 continue
             kind = str(found.lastgroup)
             self._add(unescape(kind, written) or " " * self._splits_words(written, last), first, last, False)
             if found["attributes"]:
-                self._pending.append((*found.span("attributes"), None))
+                self._pending.append((*found.span("attributes"), []))
             if kind in MARKUP:
                 self.markup.append((first, last, written.replace(found["attributes"] or "", "")))
         self._add(source[done:end], done, end, True)

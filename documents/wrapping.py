@@ -10,7 +10,8 @@ REACH = 80  # characters on either side of a break that decide what it is
 _QUOTE = re.compile(r"(?: {0,3}>)++ ?")
 _BREAK = re.compile(rf"\n(?:(?P<quote>{_QUOTE.pattern})|(?<!\n\n)(?=[ \t]*+(?:[\d(@.a-z]|[A-Z][A-Z\d])))[ \t]*+")
 _FOLDED = re.compile(r"(?<![ \t])BEGIN:(VCARD|VCALENDAR|VEVENT)\s.*?(?:END:\1|\Z)", re.DOTALL)
-FOLD = re.compile(r"\r?\n[ \t]")
+FOLD = re.compile(r"(?:\r\n?|\n)[ \t]")
+LONE_RETURN = re.compile(r"\r(?!\r?\n)")
 
 _ENDING = r"(?:com|org|net|edu|gov|info|co|ac|uk|de|fr|es|nl|ch|ca|au|eu|io)\b"
 # Matched against the last word of a line, a line break, and the first word of the next.
@@ -29,6 +30,15 @@ _NUMBER_BEFORE = re.compile(r"(?:^|(?<=[^\W\d]|[:#.]) |(?<=:)|(?=\(?\+|\())(\(?\
 _NUMBER_AFTER = re.compile(r"\(?\d(?:[ ().\-]{0,2}\d)*+(?![ ]*[\t|│]|  )(?=[.,;)!?\"']*(?:[\s\"}]|$))")
 _WHOLE = re.compile(r"\d{4}([ \-])\d{4}\1\d{4}\1\d{4}|\(?\d{3}\)?[ .\-]\d\d\d?[ .\-]\d{4}")
 _GROUPS = re.compile(r"[A-Z\d]{4}\n[A-Z\d]")
+
+_LINK = re.compile(r'(?:https?://|www\.)[^\s<>"]*+')
+_LINK_GAP = r"(?P<gap>[ ]*+\r?\n[ \t>]*+)(?!https?:|www\.|\S*@)"
+# A link goes on if it stops where none can end, or if the next word is none of prose, a list or a setting.
+_MORE_LINK = re.compile(
+    rf"""(?x)(?P<is_open>(?<=[?&=_%\-])(?<!==)|(?<=://)|(?<=www\.))?{_LINK_GAP}
+    (?(is_open)(?=\w)|(?!\w++[:=][^\s&]*+(?!&))(?=\S*?(?:[/?&%_]\w|[a-z][\-.][a-z]{{2}}|[A-Za-z]\d|\d[A-Za-z])|\S+>))
+    [^\s<>"]++"""
+)
 
 
 def may_have_wraps(text: str) -> bool:
@@ -55,6 +65,17 @@ def find_wraps(text: str) -> Iterator[tuple[int, int, str]]:
             yield start, reached, seen
         elif found["quote"]:
             yield found.start("quote"), found.end("quote"), ""
+
+
+def find_wrapped_links(text: str) -> Iterator[tuple[int, int, list[tuple[int, int, str]]]]:
+    """The range of each link that seems to go on in the next line, and the breaks within it."""
+    end = 0
+    while link := _LINK.search(text, end):
+        end, breaks = link.end(), []
+        while more := _MORE_LINK.match(text, end):
+            end = more.end()
+            breaks.append((*more.span("gap"), ""))
+        yield from [(link.start(), end, breaks)] if breaks else ()
 
 
 def _read_break(before: str, after: str) -> str | None:

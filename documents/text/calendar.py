@@ -8,7 +8,7 @@ from macgraph.documents.document import Document, Piece, Save
 from macgraph.documents.text.plain import decode_text
 from macgraph.documents.wrapping import FOLD
 
-_LINE = re.compile(r"(?i)(?:[^:\r\n]*QUOTED-PRINTABLE(?:[^\r\n]*=\r?\n)*+)?(?:[^\r\n]|\r?\n[ \t])++")
+_LINE = re.compile(r"(?i)(?:[^:\r\n]*QUOTED-PRINTABLE(?:[^\r\n]*=\r?\n)*+)?(?:[^\r\n]|(?:\r\n?|\n)[ \t])++")
 _PROPERTY = re.compile(r'(?:[\w\-]+\.)?(?P<name>[\w\-]+)(?P<parameters>(?:;(?:"[^"]*"|[^":;])*+)*+):(?P<value>.*)')
 _PARAMETER = re.compile(r';(?:([\w\-]+)=)?((?:"[^"]*"|[^":;])*+)')
 _STRUCTURE = re.compile(r"(?i)(?:BEGIN|END):(?:V[A-Z]+|STANDARD|DAYLIGHT)|VERSION:[\d.]+")

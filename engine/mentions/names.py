@@ -1,5 +1,6 @@
 """People whom a document names in so many words: its authors, and whoever stands beside a marked address."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 import regex
@@ -36,6 +37,23 @@ _BEFORE = regex.compile(
     r"""|;CN="?(?P<name>[^"\n;:@]{2,60})"?(?:;[^:\n]*)?:(?i:mailto):"""  # in a calendar
 )
 _AFTER = regex.compile(rf" \((?P<name>{_NAME})\)")
+_CARD = regex.compile(r"(?is)BEGIN:VCARD\s.*?(?:END:VCARD|\Z)")
+_CARD_ADDRESS = regex.compile(r"(?im)^[ \t]*+(?:[\w\-]++\.)?(?:EMAIL|TEL)[;:].*")
+_CARD_NAME = regex.compile(
+    r"(?im)^[ \t]*+(?:[\w\-]++\.)?(?:FN|N|NICKNAME)(?:;[^:\n]*+)?:(?:(?P<name>[^;\r\n]++)?;?){1,3}"
+)
+
+
+def find_card_owners(view: View, spans: list[Span], excepted: Sequence[Range]) -> Iterator[Span]:
+    """The names in each vCard whose address or phone is marked, in the source's offsets."""
+    is_excepted, ordered = covered_by(excepted), sorted(spans)
+    for card in _CARD.finditer(view.text):
+        for address in _CARD_ADDRESS.finditer(view.text, *card.span()):
+            start, end = view.to_source(*address.span())
+            if (at := bisect_left(ordered, (end,))) and (mark := ordered[at - 1]).end > start:
+                names = (name for line in _CARD_NAME.finditer(view.text, *card.span()) for name in line.spans("name"))
+                yield from (Span(*view.to_source(*name), PERSON, mark.rule) for name in names if not is_excepted(name))
+                break
 
 
 def find_owners(view: View, spans: list[Span], excepted: Sequence[Range]) -> Iterator[tuple[Span, tuple[Term, ...]]]:

@@ -1,6 +1,7 @@
 """Values that a line break cuts in two, and neighbours on two lines that stay apart."""
 
 import json
+import re
 
 import pytest
 
@@ -71,6 +72,43 @@ def test_a_joined_break_stays_in_the_output():
     assert RULES.redact("> Call (415)\r\n> 555-2671 now.", style="mask") == "> Call *****\r\n> ******** now."
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["Call (415)\n555-2671.", "name,ssn\nAnn,536228741\nBo,1", "Password:\ntulip\nBye", "Hi\n> ilse@\n> example.org"],
+)
+def test_a_carriage_return_alone_ends_a_line(text):
+    assert text != RULES.redact(text)
+    assert RULES.redact(text.replace("\n", "\r")) == RULES.redact(text).replace("\n", "\r")
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        *(
+            "https://|x.example/ilse",
+            "https://x.exam|ple/u/ilse",
+            "https://x.example/u/|ilse-roe",
+            "www.x.example/a?|u=i",
+        ),
+        *("https://x.example/ilse-|roe", "https://x.example/d/1aB|9xQk3|Zt7/edit", "https://x.example/?user=|ilse"),
+    ],
+)
+def test_a_wrapped_link_is_marked_whole(link):
+    rules = macgraph.load([{"pattern": "link"}])
+    for gap in BREAKS:
+        assert rules.redact(f"See {link.replace('|', gap)} now.").replace(gap, "") == "See [REDACTED] now."
+
+
+@pytest.mark.parametrize("rest", ["Thanks, Bo", "PORT=80a", "2. Then", "415-555-2671", "bo1@example.org", "a_b: 1"])
+def test_the_line_after_a_link_stays(rest):
+    assert macgraph.load([{"pattern": "link"}]).redact(f"https://x.example/\n{rest}") == f"[REDACTED]\n{rest}"
+
+
+def test_a_token_in_a_wrapped_link_and_a_value_below_a_link_are_marked():
+    text = "https://x.example/?token=a1B2c3\nD4e5F6g7&b=2 or https://x.example/a\nDE89370400440532013000"
+    assert marked(text) == ["a1B2c3\nD4e5F6g7", "DE89370400440532013000"]
+
+
 def test_quote_marks_do_not_part_words():
     assert View("> Ms Jane\n> Roe\n>\n>> a > b").text == "Ms Jane\nRoe\n\na > b"
 
@@ -78,6 +116,14 @@ def test_quote_marks_do_not_part_words():
 def test_a_folded_contact_in_a_text_stays_one():
     card = "BEGIN:VCARD\r\nNOTE:Mail k\r\n im@exa\r\n\tmple.org to\r\n day\r\nEND:VCARD\r\n a\r\n b"
     assert RULES.redact(card) == "BEGIN:VCARD\r\nNOTE:Mail [REDACTED]\r\n \r\n\t to\r\n day\r\nEND:VCARD\r\n a\r\n b"
+
+
+@pytest.mark.parametrize("contact", ["item1.EMAIL;TYPE=work:x7@example.org", "TEL:+44 20 7946 0958"])
+def test_a_contact_in_a_text_loses_its_name_with_its_address(contact):
+    desk = "BEGIN:VCARD\r\nFN:Oda Fenn\r\nEND:VCARD\r\n"
+    card = f"BEGIN:VCARD\r\nN:Varnok;Ilse;;Dr;\r\n{contact}\r\nFN;CHARSET=UTF-8:Ilse Var\r\n nok\r\nEND:VCARD\r\n"
+    for text in (f"{desk}{card}Ask Varnok.", json.dumps({"card": f"{desk}{card}Ask Varnok."})):
+        assert re.findall("Oda|Ilse|Var|nok|;;Dr;", RULES.redact(text)) == ["Oda", ";;Dr;"]
 
 
 def test_an_attendee_in_a_text_goes_with_the_address():
