@@ -29,7 +29,7 @@ def find_cells(text: str) -> list[Cell]:
     cells = [*_read_tables(text)] if text.count("\n") > 2 * text.count("\n\n") else []
     cells += find_literal_cells(text)
     if "<" in text and _HTML_CELL.search(text):
-        from macgraph.documents.html.labels import find_markup_cells
+        from macgraph.documents.html_labels import find_markup_cells
 
         cells += find_markup_cells(text)
     cells += [Cell(*phone.span(1), ("TEL",)) for phone in _VCARD_PHONE.finditer(text)] if "TEL;" in text else ()

@@ -8,7 +8,7 @@ from typing import Literal
 from lxml import etree, html
 
 from macgraph.documents.document import Document, Piece, Save, UnreadableError
-from macgraph.documents.html.labels import find_headings
+from macgraph.documents.html_labels import find_headings
 from macgraph.documents.text.plain import decode_text
 from macgraph.documents.tree_text import Element, TreeText
 
