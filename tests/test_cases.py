@@ -171,6 +171,11 @@ def test_every_door_gives_the_same_marks(case, learned):
             re.sub(rb'(?m)^\{"id": "\d+", ', b"{", files["file"]) if b'"id"' not in files["folder"] else files["file"]
         )
     assert files == dict.fromkeys(files, files["file"])
+    # A vault takes a wrapped value's line breaks with it, and the other doors leave them after the stand-in.
+    sent, redacted = (
+        re.sub(r"(?<=\[REDACTED\])[\s>]+", "", each) for each in (texts.pop("middleware"), texts["redact"])
+    )
+    assert sent == redacted
     assert texts == dict.fromkeys(texts, texts["redact"])
     if source.suffix in (".txt", ".md", ".log"):
         assert files["file"].decode() == texts["redact"]
