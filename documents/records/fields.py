@@ -37,7 +37,7 @@ class _Headed(list[Json]):
 
     def __init__(self, row: Sequence[Json], table: Headings) -> None:
         super().__init__(row)
-        self.headings = table.of_row(["" if item is None else str(item) for item in row])
+        self.headings = table.of_row([str(item) if isinstance(item, str | int | float) else "" for item in row])
 
 
 class KeptFields:
