@@ -20,11 +20,7 @@ from macgraph.engine.vault.vault import Vault
 from macgraph.models.objects import Objects
 from macgraph.models.tracing import TraceMode
 from macgraph.rules.corrections import Corrections
-from macgraph.rules.files import (
-    RuleSource,
-    read_rule_corrections,
-    read_unverified,
-)
+from macgraph.rules.files import RuleSource, read_rule_corrections, read_unverified
 from macgraph.state.endpoints import Endpoint
 from macgraph.state.errors import InputError, ModelError
 from macgraph.state.rules import number_rules
@@ -134,9 +130,9 @@ class Constitution(Runnable[Text, Any]):
         """For macgraph's own use."""
         if vault:
             return Treatment(self.engine, style, vault)
-        return self._treatments.get(style) or self._treatments.setdefault(
-            style, Treatment(self.engine, style, key=self._key)
-        )
+        if style not in self._treatments:
+            self._treatments[style] = Treatment(self.engine, style, key=self._key)
+        return self._treatments[style]
 
     async def aredact(self, text: str, *, vault: Vault | None = None, style: Style = "placeholder") -> str:
         return await asyncio.to_thread(self.redact, text, vault=vault, style=style)

@@ -15,7 +15,6 @@ from macgraph.state.errors import InputError
 class Adapter(NamedTuple):
     function: str
     suffixes: tuple[str, ...]
-    is_prose: bool = True  # it has one running text, which can be labelled
     is_binary: bool = False
 
 
@@ -27,11 +26,11 @@ ADAPTERS = {
     "mbox": Adapter("mail.message.read_mailbox", (".mbox", ".mbx")),
     "html": Adapter("html.page.read_html", (".html", ".htm", ".xhtml")),
     "text": Adapter("text.plain.read_plain", (".txt", ".text", ".md", ".log", *_SOURCE_SUFFIXES.split())),
-    "xlsx": Adapter("office.excel.read_excel", (".xlsx", ".xlsm"), is_prose=False, is_binary=True),
-    "parquet": Adapter("data_files.read_parquet", (".parquet",), is_prose=False, is_binary=True),
-    "csv": Adapter("data_files.read_csv", (".csv", ".tsv"), is_prose=False),
-    "json": Adapter("data_files.read_json", (".json", ".jsonl", ".ndjson"), is_prose=False),
-    "ics": Adapter("text.calendar.read_calendar", (".ics", ".vcf"), is_prose=False),
+    "xlsx": Adapter("office.excel.read_excel", (".xlsx", ".xlsm"), is_binary=True),
+    "parquet": Adapter("data_files.read_parquet", (".parquet",), is_binary=True),
+    "csv": Adapter("data_files.read_csv", (".csv", ".tsv")),
+    "json": Adapter("data_files.read_json", (".json", ".jsonl", ".ndjson")),
+    "ics": Adapter("text.calendar.read_calendar", (".ics", ".vcf")),
 }
 DOCUMENTS = ("docx", "pdf", "eml", "mbox", "html")  # a single file of any other kind is read as records
 HEAD_BYTES = 8192

@@ -104,9 +104,10 @@ class BlockRunner:
         batches = [[entry] for entry in block] if self._with_model else [block]
         keys = [self._key(batch) for batch in batches]
         cached = [self._folder.get(key) if self._folder else None for key in keys]
-        new = [entry.example for batch, kept in zip(batches, cached, strict=True) if kept is None for entry in batch]
-        self.reused += len(block) - len(new) if self._folder and self._folder.had_answers else 0
-        fresh = self._executor.submit(new) if new else iter(())
+        new = [entry for batch, kept in zip(batches, cached, strict=True) if kept is None for entry in batch]
+        if self._folder and self._folder.had_answers:
+            self.reused += sum(entry.counts for entry in block) - sum(entry.counts for entry in new)
+        fresh = self._executor.submit([entry.example for entry in new]) if new else iter(())
 
         def finish(batch: list[Entry], key: bytes, answers: list[Json] | None) -> list[tuple[Entry, Result]]:
             results = [next(fresh) for _ in batch] if answers is None else list(map(Result, answers))

@@ -75,11 +75,7 @@ def apply_to_documents(
             log.info("The input, rules or settings have changed since the last attempt, so none of it was reused.")
 
     with open_vault(vault) if vault else nullcontext() as opened:
-        entries = (
-            _open_to_redact(engine, documents, out, keep, style, opened)
-            if style
-            else _open_to_answer(engine, documents, out)
-        )
+        entries = _open_entries(engine, documents, out, keep, style, opened)
         return _run_job(entries, documents, out, answer) | about
 
 
@@ -91,21 +87,19 @@ def restore_documents(documents: Source, out: Out, vault: Vault) -> dict[str, An
     return _run_job(entries, documents, out, lambda job, stack: ((entry, Result(None)) for entry in entries))
 
 
-def _open_to_redact(
-    engine: Engine, documents: Source, out: Out, keep: Sequence[str], style: Style, vault: Vault | None
+def _open_entries(
+    engine: Engine, documents: Source, out: Out, keep: Sequence[str], style: Style | None, vault: Vault | None
 ) -> Entries:
+    if not style:
+        from macgraph.jobs.answered_records import AnsweredRecords  # it reads labels, which redaction never does
+
+        return AnsweredRecords(documents, out, engine)
     treatment = redacting.Treatment(engine, style, vault)
 
     def redact(document: Document, example: Example, answer: Json) -> Json:
         return redacting.redact(document, analysing.complete(document, example, answer), treatment)
 
     return RewrittenRecords(documents, out, keep, analysing.prepare, redact)
-
-
-def _open_to_answer(engine: Engine, documents: Source, out: Out) -> Entries:
-    from macgraph.jobs.answered_records import AnsweredRecords  # it reads labels, which redaction never does
-
-    return AnsweredRecords(documents, out, engine)
 
 
 def _run_job(entries: Entries, documents: Source, out: Out, answer: _Answer) -> dict[str, Any]:

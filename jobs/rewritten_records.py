@@ -135,7 +135,7 @@ def _open_records(source: sources.Source, reading: ReadContext) -> Records:
 
 
 def _read_text_file(text: TextStream, reading: ReadContext) -> Records:
-    if not _TOKEN_TAG.search(text.head):
+    if len(_TOKEN_TAG.findall(text.head)) <= text.head.count("\n") / 3:  # too few for a tag on most lines
         return sources.read_text_file(text, reading)
     from macgraph.labels.sources import read_text_file
 

@@ -74,7 +74,7 @@ def read_rule_weights(source: RuleSource, stored: ConstitutionFile) -> Weights |
         return None
     if not isinstance(source := _find_learned(source), str | os.PathLike):
         require_recogniser()
-    weights = _read_weights_beside(Path(cast(str, source)), stored)
+    weights = read_weights(_folder_of(cast(str, source)), stored.weights)
     if weights.about["task"] != stored.task:
         raise InputError(f'{source} is for the task "{stored.task}", and its weights are not; name the constitution.')
     check_taught(needed, weights.about["names"])
@@ -87,22 +87,18 @@ def read_rule_corrections(source: RuleSource, stored: ConstitutionFile) -> Corre
         return None
     if not isinstance(source := _find_learned(source), str | os.PathLike):
         raise InputError("These rules were corrected, and the file of that is missing; name their run or their file.")
-    return read_corrections(_folder_of(Path(source)), stored.corrections)
+    return read_corrections(_folder_of(source), stored.corrections)
 
 
 def list_taught(source: str | os.PathLike[str], stored: ConstitutionFile) -> list[str] | None:
     """The concepts that the rules' weights know. None without weights, as for rules that are to start a run."""
     with suppress(InputError):
-        return list(_read_weights_beside(Path(source), stored).about["names"])
+        return list(read_weights(_folder_of(source), stored.weights).about["names"])
     return None
 
 
-def _read_weights_beside(path: Path, stored: ConstitutionFile) -> Weights:
-    return read_weights(_folder_of(path), stored.weights)
-
-
-def _folder_of(path: Path) -> Path:
-    version = None if path.exists() else _VERSION.fullmatch(str(path))
+def _folder_of(source: str | os.PathLike[str]) -> Path:
+    version = None if (path := Path(source)).exists() else _VERSION.fullmatch(str(path))
     return Path(version[1]) if version else path if path.is_dir() else path.parent
 
 
@@ -110,7 +106,7 @@ def find_source_run(source: RuleSource | None) -> RunFolder | None:
     """The run that rules come from, where they are named by its folder, its constitution or a version."""
     if not isinstance(source, str | os.PathLike) or (Path(source).is_file() and not find_owning_run(Path(source))):
         return None
-    run = RunFolder(_folder_of(Path(source)))
+    run = RunFolder(_folder_of(source))
     return run if run.manifest_file.is_file() and not os.fspath(source).startswith("builtin:") else None
 
 

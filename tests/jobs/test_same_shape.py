@@ -134,6 +134,11 @@ def test_a_header_that_no_row_was_read_with_is_not_written(capsys):
     assert capsys.readouterr().out == ""
 
 
+def test_a_title_is_not_counted_as_a_reused_document():
+    Path("a.csv").write_text("Staff\n\nid,text\n1,a\n2,{\\rtf1 a}\n")
+    assert [macgraph.apply(BUILT_IN, "a.csv", out="b.csv", redact=True)["reused"] for _ in range(2)] == [0, 1]
+
+
 def test_a_sheet_s_rows_are_equally_wide_as_csv():
     Path("a.xlsx").write_bytes(xlsx([["mail", "n"], ["kim@example.org"]]))
     macgraph.apply(BUILT_IN, "a.xlsx", out="b.csv", redact=True)
