@@ -78,6 +78,8 @@ class Engine:
     objects: Objects = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        if self.settings.beta:
+            self.stored = self.stored.model_copy(update={"beta": self.settings.beta})
         stored, settings, listed = self.stored, self.settings, self.corrections or Corrections()
         self.lists = ValueLists([*settings.always, *listed.always], [*settings.never, *listed.never])
         if self.lists and not self.marks_spans:
@@ -88,10 +90,8 @@ class Engine:
         scoring = validate_input(
             Settings, {"task": stored.task, **settings.model_dump(include={"metric", "corpus_metric"})}
         )
-        changed = {"beta": settings.beta or stored.beta} | (
-            {"metric": scoring.metric} if scoring.metric in METRICS else {}
-        )
-        task = build_task(self._chunked.model_copy(update=changed))
+        metric = {"metric": scoring.metric} if scoring.metric in METRICS else {}
+        task = build_task(self._chunked.model_copy(update=metric))
         self.task = apply_own_metrics(task, scoring.metric, scoring.corpus_metric, self.objects, finds_errors=False)
         self._template = resolve_annotator_template(self.task, stored.prompt)
         self.get_recogniser = bind_recogniser(self.weights, settings.encoder)

@@ -78,7 +78,7 @@ def _parse_literal(text: str) -> Json:
 
 
 def _read_lines(text: TextStream, decoder: json.JSONDecoder, whole: bool) -> Iterator[Record]:
-    number = 0
+    number, may_be_bare = 0, whole
     for line_number, line in enumerate(text.lines(), 1):
         # Files that were joined end to end keep a BOM at each joint.
         if not (line := line.lstrip("\ufeff").strip()):
@@ -92,7 +92,8 @@ def _read_lines(text: TextStream, decoder: json.JSONDecoder, whole: bool) -> Ite
             limits.check_nesting(value, f"{text.name}, {place}")
         for source in _unwrap(value, whole, False) if number == 0 or isinstance(value, list) else (value,):
             number += 1
-            yield build_record(_from_pair(source), text.name, place, number, whole)
+            yield (record := build_record(_from_pair(source), text.name, place, number, may_be_bare))
+            may_be_bare = record.is_bare  # after objects, any other value is a damaged line
 
 
 def iter_values(content: str, name: str, decoder: json.JSONDecoder = _EXACT_DECODER) -> Iterator[Json]:
