@@ -195,8 +195,9 @@ def _add_labels(cell: Cell, owners: dict[Line, Cell]) -> None:
         has_its_value = any(owners[each].headings[:1] == [name] for each in above.anchor.row if each in owners)
         if is_label(above.text):
             labels += [] if has_its_value or len(first.text.split()) > LONGEST_VALUE else [name]
-        elif not cell.headings and (len(cell.lines) > 1 or len(row) > 2 or is_alike):
-            labels += above.headings if first.leading < PARAGRAPH_LEADING else []  # it is the next in a list
+        elif not cell.headings and (len(cell.lines) > 1 or len(row) > 2 or is_alike):  # it is the next in a list
+            replaced = {each.above.text.strip(" :._") for each in row if each.above}  # by the next label of a form
+            labels += [each for each in above.headings if each not in replaced and first.leading < PARAGRAPH_LEADING]
     left = row[at - 1].text if (at := row.index(cell.anchor)) and not cell.headings else ""
     if left and (is_label(left) or (read_label(left) and not read_label(cell.text))):
         labels.append(left.strip(" :._"))

@@ -348,3 +348,9 @@ def test_a_table_that_was_scanned_askew_keeps_its_columns(angle):
     cells = ((60 + 420 * n, 100 + 60 * m, text) for m, row in enumerate(rows) for n, text in enumerate(row))
     text = redact_identifiers(scan(*cells, angle=angle))
     assert sorted(text.split()) == sorted(" ".join([*rows[0], *rows[1][:2], *rows[2][:2]]).split() + ["[REDACTED]"] * 2)
+
+
+def test_a_value_does_not_take_the_label_of_the_one_above_it():
+    rows = [["Employee", "Ann Poe", "SSN", "536228741"], ["Department", "Sales", "Badge no.", "88123456"]]
+    drawn = (at(20 + 90 * n, 170 - 20 * m, text) for m, row in enumerate(rows) for n, text in enumerate(row))
+    assert redact_identifiers(pdf(more="".join(drawn))).count("[REDACTED]") == 1
