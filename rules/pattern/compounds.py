@@ -2,6 +2,7 @@
 
 from itertools import filterfalse
 
+import numpy as np
 import regex
 
 from macgraph.rules.pattern.language import Pattern
@@ -43,7 +44,7 @@ class Compounds:
 
     def __init__(self, row: Row) -> None:
         cut = {word: pieces for word in filterfalse(str.isalpha, row.distinct) if (pieces := _split_compound(word))}
-        places = set(positions_in(row.mask_of([row.distinct[word] for word in cut])))
+        places = set(positions_in(row.mask_of(np.fromiter(map(cut.__contains__, row.distinct), bool))))
         self._pieces, self._free_pieces = set[int](), set[int]()
         words: list[str] = []
         starts: list[int] = []

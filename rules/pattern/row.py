@@ -5,7 +5,8 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, count, pairwise
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from macgraph.rules.everyday_words import is_never_a_name
 from macgraph.rules.pattern.identifiers import IDENTIFIERS, find_identifiers
 from macgraph.rules.pattern.identifiers.scanning import Scan
 from macgraph.rules.pattern.places import Places, bits, union
-from macgraph.rules.pattern.tokens import PARTICLES, TITLES, gaps_and_tokens, key_of, kinds_of, quoted
+from macgraph.rules.pattern.tokens import PARTICLES, TITLES, gaps_and_tokens, is_word, key_of, kinds_of, quoted
 from macgraph.state.example import Range
 
 LONGEST_NAME = 8  # in tokens
@@ -23,6 +24,7 @@ ANY = "any"  # for the search alone: it is not a kind that a pattern can name
 BETWEEN_TEXTS = "\n\n\0\n\n"
 
 Stretch = tuple[int, int]  # its first token and its length
+_Value = TypeVar("_Value")
 
 _LONE_LINE_BREAK = re.compile(r"\n(?<!\n\n)(?!\n)")
 _PARAGRAPH_END = re.compile(r"(?<![:\s])\n\n")
@@ -44,21 +46,21 @@ def _is_prefixed_name(word: str) -> bool:
     return not word.islower() and bool(_PREFIXED_NAME.match(word))
 
 
+def _number(values: Iterable[_Value]) -> tuple[dict[_Value, int], np.ndarray]:
+    """Number the distinct values in the order met. Returns those, and the number of every value."""
+    distinct: defaultdict[_Value, int] = defaultdict(count().__next__)
+    numbers = np.fromiter(map(distinct.__getitem__, values), np.intp)
+    return dict(distinct), numbers
+
+
 class Row:
     """The tokens of joined texts, indexed by option. Offsets are those of `text`; an empty token ends each text."""
 
-    def __init__(self, text: str, words: list[str], starts: list[int], ends: list[int]) -> None:
+    def __init__(self, text: str, words: list[str], starts: Sequence[int], ends: Sequence[int]) -> None:
         self.text, self.words, self.starts, self.ends = text, words, starts, ends
-        self.distinct = {word: number for number, word in enumerate(dict.fromkeys(words))}
-        self._numbers = np.fromiter(map(self.distinct.__getitem__, words), np.int32, len(words))
-        self._words_of: defaultdict[str, list[int]] = defaultdict(list)
-        by_kinds: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
-        for number, word in enumerate(self.distinct):
-            by_kinds[_kinds_for(word)].append(number)
-            self._words_of[f'"{word.lower()}"' if word.isascii() else key_of(quoted(word))].append(number)
-        for kinds, numbers in by_kinds.items():
-            for kind in kinds:
-                self._words_of[kind] += numbers
+        self.distinct, self._word_numbers = _number(words)
+        self._keys, self._key_numbers = _number(map(key_of, self.distinct))
+        self._kinds, self._kind_numbers = _number(map(_kinds_for, self.distinct))
         self.locate_concept: Callable[[str], Iterable[Range]] = lambda name: ()
         self.locate_identifier: Callable[[str], Iterable[Range]] = lambda kind: find_identifiers(kind, Scan(text, {}))
         self._masks: dict[str, int] = {}
@@ -70,16 +72,13 @@ class Row:
         fitting = 0
         for option in options:
             if (mask := self._masks.get(option)) is None:
-                mask = self._masks[option] = self.mask_of(self._words_of.get(key_of(option), ()))
+                mask = self._masks[option] = self._find_fitting(key_of(option))
             fitting |= mask
         return fitting
 
-    def mask_of(self, distinct_words: Sequence[int]) -> int:
-        if not distinct_words:
-            return 0
-        is_wanted = np.zeros(len(self.distinct), bool)
-        is_wanted[distinct_words] = True
-        return int.from_bytes(np.packbits(is_wanted[self._numbers], bitorder="little").tobytes(), "little")
+    def mask_of(self, is_wanted: np.ndarray) -> int:
+        """The tokens of some words, given a truth value for each distinct word."""
+        return int.from_bytes(np.packbits(is_wanted.take(self._word_numbers), bitorder="little").tobytes(), "little")
 
     def places(self, options: Sequence[str]) -> Places:
         """The stretches that any of the options matches. Names, titles and identifiers can take several tokens."""
@@ -122,6 +121,13 @@ class Row:
         first = bisect_right(self.ends, place[0])
         return first, bisect_left(self.starts, place[1]) - first
 
+    def _find_fitting(self, option: str) -> int:
+        if is_word(option):
+            number = self._keys.get(option[1:-1])
+            return 0 if number is None else self.mask_of(self._key_numbers == number)
+        fits = [option in kinds for kinds in self._kinds]
+        return self.mask_of(np.take(fits, self._kind_numbers)) if any(fits) else 0
+
     def _find_places(self, option: str) -> Places:
         if option == "name":
             return self._find_names()
@@ -152,8 +158,9 @@ class Row:
 
 def row_of(text: str, start: int = 0, stop: int | None = None) -> Row:
     pieces = gaps_and_tokens(text[start:stop])
-    offsets = list(accumulate(map(len, pieces), initial=start))
-    return Row(text, [*map(str.strip, pieces[1::2]), ""], offsets[1::2], [*offsets[2::2], offsets[-1]])
+    pieces.append("")
+    ends = (start + np.fromiter(map(len, pieces), np.intp, len(pieces)).cumsum()).data
+    return Row(text, list(map(str.strip, pieces[1::2])), ends[::2], ends[1::2])
 
 
 class Texts:

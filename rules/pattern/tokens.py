@@ -75,7 +75,7 @@ KINDS = {
 
 def gaps_and_tokens(text: str) -> list[str]:
     """The whole text in pieces: a gap, which may be empty, before each token and after the last."""
-    return _AROUND_TOKENS.split(text)
+    return _AROUND_TOKENS.split(text, concurrent=False)  # or it would release and retake the GIL at each token
 
 
 def quoted(word: str) -> str:
