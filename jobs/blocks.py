@@ -5,7 +5,7 @@ import json
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
-from itertools import chain
+from itertools import chain, islice
 from typing import Protocol
 
 from macgraph.engine.engine import BLOCK_PER_WORKER, BLOCK_WITHOUT_MODEL, Engine, OnProgress, Result
@@ -22,6 +22,8 @@ MAX_CONSECUTIVE_FAILURES = 5
 
 # The model's id covers where it runs. The other settings cannot change an answer that has arrived.
 _IN_FINGERPRINT = {"seed", "shots", "retrieval", "embedder", "encoder", "typed", "always", "never"}
+
+_Answered = deque[tuple[Entry, Result]]
 
 
 class Executor(Protocol):
@@ -86,20 +88,22 @@ class BlockRunner:
 
     def run(self, entries: Entries, on_progress: OnProgress | None) -> Iterator[tuple[Entry, Result]]:
         """Every entry with its result, in order."""
-        waiting: deque[Iterator[list[tuple[Entry, Result]]]] = deque()
+        waiting: deque[Iterator[_Answered]] = deque()
         read = done = 0
         for block in chain(_split_into_blocks(entries, self._size), [[]]):
             read += sum(entry.counts for entry in block)
             waiting += [self._start(block)] if block else []
-            while len(waiting) > (self._executor.blocks_ahead() if block else 0):
+            ahead = self._executor.blocks_ahead() if block else 0
+            while len(waiting) > ahead:
                 for batch in waiting.popleft():
-                    yield from batch
-                    done += sum(entry.counts for entry, _ in batch)
+                    while batch:  # a document is far quicker to free while the processor still has it at hand
+                        done += batch[0][0].counts
+                        yield batch.popleft()
                     if on_progress:
                         share = entries.output.source.share_read()
                         on_progress(done, round(read / share) if share else 0)
 
-    def _start(self, block: list[Entry]) -> Iterator[list[tuple[Entry, Result]]]:
+    def _start(self, block: list[Entry]) -> Iterator[_Answered]:
         # A model's answer is worth a row of its own, which finds it again wherever its document has moved.
         batches = [[entry] for entry in block] if self._with_model else [block]
         keys = [self._key(batch) for batch in batches]
@@ -109,11 +113,13 @@ class BlockRunner:
             self.reused += sum(entry.counts for entry in block) - sum(entry.counts for entry in new)
         fresh = self._executor.submit([entry.example for entry in new]) if new else iter(())
 
-        def finish(batch: list[Entry], key: bytes, answers: list[Json] | None) -> list[tuple[Entry, Result]]:
-            results = [next(fresh) for _ in batch] if answers is None else list(map(Result, answers))
+        def finish(batch: list[Entry], key: bytes, answers: list[Json] | None) -> _Answered:
+            results = list(islice(fresh, len(batch)) if answers is None else map(Result, answers))
             if self._folder and answers is None and not any(failure for _, failure in results):
                 self._folder.put(key, [answer for answer, _ in results])
-            return list(zip(batch, results, strict=True))
+            answered = deque(zip(batch, results, strict=True))
+            batch.clear()
+            return answered
 
         return map(finish, batches, keys, cached)
 

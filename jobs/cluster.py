@@ -89,7 +89,7 @@ def _connect(address: str) -> Any:
 
 
 def serialise_block(examples: Sequence[Example]) -> str:
-    return json.dumps([(each.text, each.document, each.tools, each.cells) for each in examples])
+    return json.dumps([(each.text, each.document, each.tools, each.cells) for each in examples], check_circular=False)
 
 
 @contextmanager
@@ -149,7 +149,7 @@ def serialise_results(work: Callable[[], Iterable[Json]]) -> str:
             results.append(result)
     except MacgraphError as error:
         return json.dumps({"results": results, "error": type(error).__name__, "message": str(error)})
-    return json.dumps({"results": results})
+    return json.dumps({"results": results}, check_circular=False)
 
 
 def _identify(worker: LocalExecutor) -> Iterator[str]:

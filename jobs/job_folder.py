@@ -34,7 +34,8 @@ class JobFolder:
         return json.loads(row[0]) if row else None
 
     def put(self, key: bytes, answers: list[Json]) -> None:
-        self._database.execute("INSERT OR REPLACE INTO answers VALUES (?, ?)", (key, json.dumps(answers)))
+        serialised = json.dumps(answers, check_circular=False)
+        self._database.execute("INSERT OR REPLACE INTO answers VALUES (?, ?)", (key, serialised))
 
     def note_output(self, path: Path, documents: int) -> None:
         write_json(self._outputs_file, self._read_outputs() | {path.name: [documents, _fingerprint_files(path)]})

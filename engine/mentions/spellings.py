@@ -1,4 +1,4 @@
-"""Find phrases however they are spelled: by their letters and digits alone, in one pass over the text."""
+"""Find phrases however they are spelled: by their letters and digits alone."""
 
 import unicodedata
 from collections.abc import Collection, Iterator
@@ -11,7 +11,8 @@ import regex
 from macgraph.state.example import Range
 
 MAX_GAP = 6  # characters between two letters of a phrase, as in ['Ms', 'Roe']
-MOST_WORK_ONE_BY_ONE = 1_000_000  # phrases times characters. Above it, one automaton seeks them all.
+MOST_WORK_ONE_BY_ONE = 1_000_000  # phrases times characters. Above it, an automaton seeks many at once.
+KEYS_PER_AUTOMATON, MOST_AUTOMATA = 10_000, 8  # one takes about 50 bytes for each character of its keys
 
 _NOT_ALPHANUMERIC = bytes(code for code in range(128) if not chr(code).isalnum())
 _IS_ALPHANUMERIC = bytes(chr(code).isalnum() for code in range(256))
@@ -65,10 +66,11 @@ class Spellings:
     @cached_property
     def origins(self) -> np.ndarray:
         """The offset in the text of each character of the skeleton."""
+        offsets = np.arange(len(self.text), dtype=np.int32)
         if self.text.isascii():
-            return np.frombuffer(self.text.encode().translate(_IS_ALPHANUMERIC), bool).nonzero()[0]
+            return offsets[np.frombuffer(self.text.encode().translate(_IS_ALPHANUMERIC), bool)]
         lengths = np.fromiter(map(len, map(_fold_char, self.text)), np.uint8, len(self.text))
-        return np.repeat(np.arange(len(self.text), dtype=np.int32), lengths)
+        return np.repeat(offsets, lengths)
 
     def is_quick_to_search(self, keys: int) -> bool:
         return keys * len(self.skeleton) <= MOST_WORK_ONE_BY_ONE
@@ -80,9 +82,11 @@ class Spellings:
                 at = -1
                 while (at := self.skeleton.find(key, at + 1)) >= 0:
                     yield key, at
-        else:
+            return
+        ordered, size = sorted(keys), max(KEYS_PER_AUTOMATON, len(keys) // MOST_AUTOMATA + 1)
+        for first in range(0, len(ordered), size):
             automaton = ahocorasick.Automaton()
-            for key in keys:
+            for key in ordered[first : first + size]:
                 automaton.add_word(key, key)
             automaton.make_automaton()
             yield from ((key, last + 1 - len(key)) for last, key in automaton.iter(self.skeleton))

@@ -1,8 +1,9 @@
 """Run a list of patterns over some texts."""
 
+from array import array
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache, partial
 from itertools import islice, product
 
@@ -31,11 +32,13 @@ class PatternMarker:
         self._texts = Texts([view.text for view in views])
         self._locate_concept = partial(_locate_concept, concepts, self._texts.offsets)
         self._found: dict[Pattern, list[Range]] = {}
-        self._cells: defaultdict[tuple[str, ...], list[Range]] = defaultdict(list)  # by their headings
+        # By their headings, as starts and ends in turn: a workbook has too many cells for a tuple each.
+        self._cells: defaultdict[tuple[str, ...], array[int]] = defaultdict(partial(array, "q"))
         for offset, view in zip(self._texts.offsets, views, strict=False):
             for start, end, headings in view.cells:
-                self._cells[headings].append((offset + start, offset + end))
-        self._locate_identifier = cache(partial(find_identifiers, scan=Scan(self._texts.joined, self._cells)))
+                self._cells[headings].extend((offset + start, offset + end))
+        scan = Scan(self._texts.joined, {headings: _pair(cells) for headings, cells in self._cells.items()})
+        self._locate_identifier = cache(partial(find_identifiers, scan=scan))
         self._compounds = lru_cache(maxsize=1)(Compounds)
 
     def __call__(self, rules: list[Rule]) -> list[Marks]:
@@ -87,9 +90,13 @@ class PatternMarker:
 
     def _find_headed(self, row: Row, pattern: Pattern) -> int:
         """The first tokens of the cells whose heading stands for a pattern's cue. No heading makes an exception."""
-        cued = [cells for headings, cells in self._cells.items() if _is_cued_by(pattern, headings)]
+        cued = [_pair(cells) for headings, cells in self._cells.items() if _is_cued_by(pattern, headings)]
         firsts = (bisect_left(row.starts, start) for cells in cued for start, _ in row.within(cells))
         return bits(firsts, len(row.words)) if cued and not pattern.exception else 0
+
+
+def _pair(offsets: Iterable[int]) -> Iterator[Range]:
+    return zip(each := iter(offsets), each, strict=True)
 
 
 def _locate_concept(concepts: FoundConcepts, offsets: Sequence[int], name: str) -> list[Range]:

@@ -40,7 +40,7 @@ class Number(NamedTuple):
 class Scan:
     """A view's text with its cells by their headings, and what several finders need to know of it."""
 
-    def __init__(self, text: str, cells: Mapping[tuple[str, ...], list[Range]]) -> None:
+    def __init__(self, text: str, cells: Mapping[tuple[str, ...], Iterable[Range]]) -> None:
         self.with_links, self.text = text, text.replace(LINK_SPACE, " ")
         cued = [(cue, places) for headings, places in cells.items() if (cue := read_headings(headings)) != NO_CUE]
         self.cells = sorted((start, end, cue) for cue, places in cued for start, end in places)
