@@ -31,10 +31,11 @@ class Treatment:
         self._shows_labels = bool(vault) or style == "surrogate" or engine.settings.typed
         self.labels = engine.labels
 
-    def stand_in(self, document: Document, phrase: str, label: str, text: str, start: int) -> str:
-        """A vault reads the words beside a phrase, and a surrogate the other dates of its document."""
-        context = (text, start) if self.vault else (document.text, 0)
-        return self._stand_in(phrase, label if self._shows_labels else "", *context)
+    def stand_in(self, whole: str, phrase: str, label: str, text: str, start: int) -> str:
+        """A vault reads the words beside a phrase, and a surrogate the other dates in the `whole` document."""
+        if not self.vault:
+            text, start = whole, 0
+        return self._stand_in(phrase, label if self._shows_labels else "", text, start)
 
 
 def redact(document: Document, spans: list[Span], treatment: Treatment) -> Json:
@@ -42,7 +43,7 @@ def redact(document: Document, spans: list[Span], treatment: Treatment) -> Json:
     if treatment.vault:
         spans = [*spans, *treatment.vault.mark_lookalikes(document.text, treatment.labels)]
     phrases: set[str] = set()
-    stand_in = partial(treatment.stand_in, document)
+    stand_in = partial(treatment.stand_in, document.text)
     for alike, own in document.locate(spans):
         if alike[0].role == "key" and _is_field_name(alike[0].text, document.text):
             continue

@@ -159,10 +159,14 @@ def _identify(worker: LocalExecutor) -> Iterator[str]:
 def answer_block(worker: LocalExecutor, block: str) -> Iterator[Result]:
     return worker.submit(
         [
-            Example(str(n), text, (), document, tools=tools, cells=tuple(Cell(a, b, tuple(own)) for a, b, own in cells))
+            Example(str(n), text, (), document, tools=tools, cells=_parse_cells(cells))
             for n, (text, document, tools, cells) in enumerate(json.loads(block))
         ]
     )
+
+
+def _parse_cells(cells: Json) -> tuple[Cell, ...]:
+    return tuple([Cell(start, end, tuple(headings)) for start, end, headings in cells]) if cells else ()
 
 
 def _release(name: str) -> None:

@@ -108,10 +108,10 @@ class Annotator:
         self, examples: Sequence[Example], outcomes: dict[int, Outcome], rules: list[Rule], combination: Combination
     ) -> Answers:
         """Each example's answer, from its replies."""
-        answers = Answers()
+        answers, unasked = Answers(), Outcome()
         answer = self._prepare_grounding(examples, rules, combination)
         for number, example in enumerate(examples):
-            outcome = outcomes.get(number) or Outcome()  # none where no model is asked, or the text is blank
+            outcome = outcomes.get(number, unasked)  # where there is no model, or the text is blank
             if outcome.failure:
                 answers.failures[example.id] = outcome.failure
             else:

@@ -39,8 +39,8 @@ class SpanAnnotator(Annotator):
         self, examples: Sequence[Example], rules: list[Rule], combination: Combination
     ) -> Callable[[int, Outcome], Json]:
         texts = self._marked_texts(tuple(examples))
-        marks = texts.mark(rules)
-        return lambda number, outcome: self._answer(texts.views[number], marks[number], outcome, combination["ignored"])
+        views, marks = texts.views, texts.mark(rules)
+        return lambda number, outcome: self._answer(views[number], marks[number], outcome, combination["ignored"])
 
     def _answer(self, view: View, sources: Sequence[Marks], outcome: Outcome, ignored: list[str]) -> SpanAnswer:
         dropped = 0

@@ -72,9 +72,7 @@ def list_present(phrases: Iterable[str], text: str) -> set[str]:
     seen = {View(phrase).text.strip(): phrase for phrase in phrases}
     terms = {term: seen[phrase] for phrase in seen for term in derive_terms(phrase) if term.phrase == phrase}
     spellings = Spellings(View(text).text)
-    return {
-        terms[term] for term, first in _find_terms(spellings, list(terms)) if _confirm_match(term, first, spellings)
-    }
+    return {terms[term] for term, first in _find_terms(spellings, terms) if _confirm_match(term, first, spellings)}
 
 
 @lru_cache(maxsize=8192)
@@ -98,17 +96,17 @@ def _find_mentions(text: str, terms: Mapping[Term, Span], marked: list[Range]) -
     spellings = Spellings(text)
     found: dict[Range, Span] = {}
     is_marked = covered_by(marked)
-    for term, first in _find_terms(spellings, list(terms)):
+    for term, first in _find_terms(spellings, terms):
         is_new = not is_marked(spellings.range_of(first, first + len(term.key)))
         if is_new and (place := _confirm_match(term, first, spellings)):
             found.setdefault(place, terms[term])
     return found
 
 
-def _find_terms(spellings: Spellings, terms: list[Term]) -> Iterator[tuple[Term, int]]:
-    by_key: dict[str, list[Term]] = {}
+def _find_terms(spellings: Spellings, terms: Iterable[Term]) -> Iterator[tuple[Term, int]]:
+    by_key: dict[str, tuple[Term, ...]] = {}
     for term in terms:
-        by_key.setdefault(term.key, []).append(term)
+        by_key[term.key] = (*by_key.get(term.key, ()), term)
     return ((term, first) for key, first in spellings.occurrences(by_key) for term in by_key[key])
 
 

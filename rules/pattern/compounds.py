@@ -29,9 +29,9 @@ _Piece = tuple[int, int, bool]  # its range in the token, and whether it can be 
 
 def _split_compound(word: str) -> list[_Piece]:
     """Split a compound token into pieces. Empty for a simple token, or an ordinary word with a hyphen."""
-    if word.isdecimal() or (word.islower() and word.replace("-", "").isalpha()):
+    if word.islower() and word.replace("-", "").isalpha():
         return []
-    found = list(_PIECE.finditer(word))
+    found = list(_PIECE.finditer(word, concurrent=False))
     if len(found) < 2 or (word.endswith(".") and word.isupper()):
         return []
     shortest = SHORTEST_BESIDE_LETTERS if any(map(str.isalpha, word)) else SHORTEST_IN_A_LIST
@@ -43,7 +43,8 @@ class Compounds:
     """Finds the further matches that take in a piece of a compound, and are more than a lone part of a code."""
 
     def __init__(self, row: Row) -> None:
-        cut = {word: pieces for word in filterfalse(str.isalpha, row.distinct) if (pieces := _split_compound(word))}
+        mixed = filterfalse(str.isdecimal, filterfalse(str.isalpha, row.distinct))
+        cut = {word: pieces for word in mixed if (pieces := _split_compound(word))}
         places = set(positions_in(row.mask_of(np.fromiter(map(cut.__contains__, row.distinct), bool))))
         self._pieces, self._free_pieces = set[int](), set[int]()
         words: list[str] = []
