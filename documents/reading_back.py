@@ -25,6 +25,7 @@ _ATTRIBUTE = re.compile(rb'="([^"<]{7,})"')
 _TEXT = re.compile(rb"</?(?:\w+:)?+(?!t[ >]|v>\d{1,8}<)(\w++)[^>]*+>([^<]++)")
 _CODE = re.compile(rb"(?i)f|definedName|formatCode|language|sqref|\w*(?:formula\d?|align|Id|Header|Footer|\w\wText)")
 _RUN = re.compile(rb"<(?:\w+:)?t(?: [^>]*)?>([^<]*)|<(/?)(?:\w+:)?(?:p|is|si|text|tab|br|cr|noBreakHyphen)[ />]")
+_SLICE_BYTES = 1_000_000  # of a worksheet at a time, since the search takes several times that in memory
 _PDF_WORDS = ("/Contents", "/Title", "/Subject", "/Keywords", "/Author", "/T", "/V")
 
 
@@ -78,15 +79,20 @@ def _read_package(content: bytes) -> Found:
             if not (part := archive.read(name)).startswith(b"<?xml"):
                 yield from () if part.startswith(b"\x89PNG") else _read_inner(part, name.rpartition("/")[2])
                 continue
-            part = _STOCK.sub(b" ", part)
-            yield from ((value.decode(), True) for value in set(_ATTRIBUTE.findall(part)))
-            for tag, text in {found.groups() for found in _TEXT.finditer(part)}:
-                yield (
-                    text.decode(),
-                    bool(_CODE.fullmatch(tag)) or not text.strip(b"-0123456789., \n") or text[:1] == b"#",
-                )
-            runs = (found[1] if found[1] is not None else b"\0" if found[2] else b" " for found in _RUN.finditer(part))
-            yield from ((text, False) for text in set(b"".join(runs).decode().split("\0")))
+            start = 0
+            while (end := part.find(b"</row>", start + _SLICE_BYTES)) >= 0:
+                yield from _read_xml(part[start:end])
+                start = end
+            yield from _read_xml(part[start:])
+
+
+def _read_xml(part: bytes) -> Found:
+    part = _STOCK.sub(b" ", part)
+    yield from ((value.decode(), True) for value in set(_ATTRIBUTE.findall(part)))
+    for tag, text in {found.groups() for found in _TEXT.finditer(part)}:
+        yield text.decode(), bool(_CODE.fullmatch(tag)) or not text.strip(b"-0123456789., \n") or text[:1] == b"#"
+    runs = (found[1] if found[1] is not None else b"\0" if found[2] else b" " for found in _RUN.finditer(part))
+    yield from ((text, False) for text in set(b"".join(runs).decode().split("\0")))
 
 
 def _read_pdf(content: bytes) -> Found:
