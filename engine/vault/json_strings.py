@@ -8,6 +8,7 @@ import regex
 
 _REACH = 1000  # characters before a place in which JSON within a string is looked for
 _OPEN_STRING = r'(?P<string>"(?:[^"\\\n]|\\.)*+)'
+_WORD_BEFORE = regex.compile(r"(?r)[\w\\]*")  # with any escapes
 _JSON = regex.compile(
     rf"""(?x)(?:[{{\[]|(?<!\\){_OPEN_STRING}"\s*:)
     (?:[\s\d{{}}\[\],:.+\-eE]|true|false|null|(?=")(?<=[{{\[,:]\s*){_OPEN_STRING}"?)*+"""
@@ -23,6 +24,16 @@ def string_depth(text: str, at: int) -> int:
     before = text[start:at].lstrip('\\"') if text[start - 1] == "\\" else text[start:at]
     inner = unescape(before) if '\\"' in before else ""
     return 1 + string_depth(inner + " ", len(inner)) if inner else 1
+
+
+def drop_before(text: str, at: int) -> str:
+    """The text without most of what precedes a place. From that place on, `string_depth` says what it did."""
+    cut = word.start() if (word := _WORD_BEFORE.match(text, 0, max(0, at - _REACH - 2))) else 0
+    around = next((found for found in _JSON.finditer(text) if found.start() < cut < found.end()), None)
+    if not around:
+        return text[cut:]
+    ends = [end for start, end in around.spans("string") if start < cut]
+    return '["' + text[min(cut, ends[-1]) :] if ends else text[around.start() :]
 
 
 def escape(value: str, depth: int = 1) -> str:

@@ -5,7 +5,7 @@ import re
 import threading
 import unicodedata
 from collections import Counter, OrderedDict
-from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from copy import copy
 from pathlib import Path
@@ -18,11 +18,12 @@ from macgraph.documents.document import Replacement, replace_ranges
 from macgraph.documents.view import View
 from macgraph.engine.vault import file as vault_file
 from macgraph.engine.vault.aliases import decode_value, fold_value, list_name_forms, may_be_someone_else
-from macgraph.engine.vault.json_strings import escape, string_depth, unescape
+from macgraph.engine.vault.json_strings import drop_before, escape, string_depth, unescape
 from macgraph.state.errors import InputError
-from macgraph.state.example import Span
+from macgraph.state.example import Range, Span
 
 LITERAL = "TEXT"  # the label of what only looked like a stand-in
+STREAM_REMEMBERED = 2000  # characters
 TEXTS_REMEMBERED, SPELLINGS_REMEMBERED = 256, 10_000
 
 _BRACKETS = {"{{": "}}", "[": "]", "\\[": "\\]", "<": ">", "{": "}", "(": ")", "【": "】", "［": "］"}
@@ -152,9 +153,10 @@ class Vault:
                 if len(self._originals) > TEXTS_REMEMBERED:
                     self._originals.popitem(last=False)
 
-    def plan_restoring(self, text: str, start: int = 0) -> list[Replacement]:
+    def plan_restoring(self, text: str, start: int = 0, assigned: Collection[str] = ()) -> list[Replacement]:
+        """`assigned` are the variables of any text that came before this one."""
         planned = []
-        for place, name in self._find_stand_ins(text, start):
+        for place, name in self._find_stand_ins(text, start, assigned):
             # A value that stands as it stood comes back as it was written: p%40ss in a link, say.
             cues = (_read_cue(text, place[0]), "") if self._spellings else ()
             value = next(filter(None, (self._spellings.get((name, cue)) for cue in cues)), self._values[name])
@@ -162,14 +164,14 @@ class Vault:
             planned.append((*place, escape(value, depth - self._escapes.get(name, 0))))
         return planned
 
-    def _find_stand_ins(self, text: str, start: int = 0) -> Iterator[tuple[tuple[int, int], str]]:
+    def _find_stand_ins(self, text: str, start: int = 0, assigned: Collection[str] = ()) -> Iterator[tuple[Range, str]]:
         """The places and names of this vault's stand-ins. A variable that the text assigns to is none."""
         variables = None
         for found in _STAND_IN.finditer(text, start):
             if not (known := next((each for each in _read_names(found) if each[1] in self._values), None)):
                 continue
             if not (is_as_given := _AS_GIVEN.fullmatch(found[0])) and variables is None:
-                variables = set(_ASSIGNED.findall(text))
+                variables = {*assigned, *_ASSIGNED.findall(text)}
             if is_as_given or found[found.lastindex or 0] not in (variables or ()):
                 yield known
 
@@ -195,8 +197,11 @@ class RestoringStream:
 
     def __init__(self, vault: Vault) -> None:
         self._vault, self._text, self._done = vault, "", 0
+        self._assigned, self._longest = set[str](), STREAM_REMEMBERED
 
     def feed(self, chunk: str) -> str:
+        if len(self._text) > self._longest:
+            self._shorten()
         self._text += chunk
         unfinished = _UNFINISHED.search(self._text, self._done)
         return self._release(unfinished.start() if unfinished else len(self._text))
@@ -204,9 +209,16 @@ class RestoringStream:
     def close(self) -> str:
         return self._release(len(self._text))
 
+    def _shorten(self) -> None:
+        """Forget the start of the text, or every stand-in would have all of it read again."""
+        self._assigned.update(_ASSIGNED.findall(self._text))
+        rest = drop_before(self._text, self._done)
+        self._done -= len(self._text) - len(rest)
+        self._text, self._longest = rest, max(STREAM_REMEMBERED, 2 * len(rest))
+
     def _release(self, end: int) -> str:
         start, self._done = self._done, end
-        planned = self._vault.plan_restoring(self._text, start) if start < end else []
+        planned = self._vault.plan_restoring(self._text, start, self._assigned) if start < end else []
         return replace_ranges(self._text[start:end], [(a - start, b - start, new) for a, b, new in planned if b <= end])
 
 

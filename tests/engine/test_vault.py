@@ -68,6 +68,16 @@ def test_a_stand_in_is_restored_however_the_model_wrote_it_and_a_stream_cut_it(v
     assert {"".join(vault.restore_stream([reply[:at], reply[at:]])) for at in range(len(reply))} == {restored}
 
 
+@pytest.mark.parametrize(
+    "write", [json.dumps, lambda each: json.dumps({"all": " ".join(each)}), ", and ".join], ids=["list", "one", "prose"]
+)
+def test_a_long_stream_still_knows_its_json_strings_and_its_variables(write):
+    vault, values = Vault(), [f'{number} "Elm" Road\nTenby' for number in range(500)]
+    reply = f'ADDRESS_1 = "x"\n{write([vault.stand_in(value, "ADDRESS") for value in values])}\nADDRESS_1'
+    chunks = (reply[at : at + 7] for at in range(0, len(reply), 7))
+    assert "".join(vault.restore_stream(chunks)) == f'ADDRESS_1 = "x"\n{write(values)}\nADDRESS_1'
+
+
 def test_ordinary_words_are_no_stand_ins_and_a_stream_does_not_wait_for_them(vault):
     assert vault.restore("person 1 and salesperson_1") == "person 1 and salesperson_1"
     assert next(vault.restore_stream(iter(["Hello there ", None]))) == "Hello there "
