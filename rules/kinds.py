@@ -44,8 +44,8 @@ class MarkedTexts:
     def mark(self, rules: list[Rule]) -> list[Sequence[Marks]]:
         """For each text, the marks of each kind that needs no model."""
         by_kind = []
-        for name, kind in marking_kinds().items():
-            if own := [rule for rule in rules if kind_of(rule) == name]:
+        for name, kind in KINDS.items():
+            if (own := [rule for rule in rules if kind_of(rule) == name]) and isinstance(kind, MarkingKind):
                 if name not in self._markers:
                     self._markers[name] = kind.marker(self.views, self._concepts)
                 by_kind.append(self._markers[name](own))

@@ -68,7 +68,7 @@ class Spellings:
         """The offset in the text of each character of the skeleton."""
         offsets = np.arange(len(self.text), dtype=np.int32)
         if self.text.isascii():
-            return offsets[np.frombuffer(self.text.encode().translate(_IS_ALPHANUMERIC), bool)]
+            return np.asarray(offsets[np.frombuffer(self.text.encode().translate(_IS_ALPHANUMERIC), bool)])
         lengths = np.fromiter(map(len, map(_fold_char, self.text)), np.uint8, len(self.text))
         return np.repeat(offsets, lengths)
 

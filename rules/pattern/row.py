@@ -14,7 +14,7 @@ from macgraph.rules.everyday_words import is_never_a_name
 from macgraph.rules.pattern.identifiers import IDENTIFIERS, find_identifiers
 from macgraph.rules.pattern.identifiers.scanning import Scan
 from macgraph.rules.pattern.places import Places, bits, union
-from macgraph.rules.pattern.tokens import PARTICLES, TITLES, gaps_and_tokens, is_word, key_of, kinds_of, quoted
+from macgraph.rules.pattern.tokens import PARTICLES, TITLES, gaps_and_tokens, is_word, key_of, kinds_of
 from macgraph.state.example import Range
 
 LONGEST_NAME = 8  # in tokens
@@ -29,7 +29,8 @@ _Value = TypeVar("_Value")
 _LONE_LINE_BREAK = re.compile(r"\n(?<!\n\n)(?!\n)")
 _PARAGRAPH_END = re.compile(r"(?<![:\s])\n\n")
 _PREFIXED_NAME = re.compile(r"(?:[ae]l-|[dl]['’]|mc|van-)[^\W\d]", re.IGNORECASE)
-_NAME_WORD = "name word"
+_NAME_WORD, _TITLE, _PARTICLE = "name word", "title word", "name particle"
+_LISTED = dict.fromkeys(TITLES, (_TITLE,)) | dict.fromkeys(PARTICLES, (_PARTICLE,))
 
 
 @lru_cache(maxsize=65536)
@@ -39,7 +40,8 @@ def _kinds_for(word: str) -> tuple[str, ...]:
         return ()
     kinds = kinds_of(word)
     is_name_word = (word[0].isupper() or _is_prefixed_name(word)) if kinds[-1:] == ("word",) else "initials" in kinds
-    return (*kinds, ANY, _NAME_WORD) if is_name_word else (*kinds, ANY)
+    kinds += (ANY, *_LISTED.get(key_of(word), ()))
+    return (*kinds, _NAME_WORD) if is_name_word else kinds
 
 
 def _is_prefixed_name(word: str) -> bool:
@@ -126,7 +128,7 @@ class Row:
             number = self._keys.get(option[1:-1])
             return 0 if number is None else self.mask_of(self._key_numbers == number)
         fits = [option in kinds for kinds in self._kinds]
-        return self.mask_of(np.take(fits, self._kind_numbers)) if any(fits) else 0
+        return self.mask_of(np.array(fits).take(self._kind_numbers)) if any(fits) else 0
 
     def _find_places(self, option: str) -> Places:
         if option == "name":
@@ -138,7 +140,7 @@ class Row:
                 firsts[length].append(first)
             found = {length: bits(each, len(self.words)) for length, each in firsts.items()}
             return union(found, {1: self.fitting([option])})
-        single = self.fitting(map(quoted, TITLES)) if option == "title" else self.fitting([option])
+        single = self.fitting([_TITLE if option == "title" else option])
         if option == "title" or key_of(option)[1:-1] in TITLES:
             return {1: single, 2: single & self.fitting(['"."']) >> 1}
         return {1: single}
@@ -146,7 +148,7 @@ class Row:
     def _find_names(self) -> Places:
         """Find names: capitalised words and initials, with particles such as "van der". "I" does not end one."""
         last = self.fitting([_NAME_WORD])
-        inner = last | self.fitting(map(quoted, PARTICLES))
+        inner = last | self.fitting([_PARTICLE])
         last &= ~self.fitting(['"I"'])
         found, running = {1: last}, inner
         for length in range(1, LONGEST_NAME):

@@ -66,6 +66,7 @@ def elsewhere(phrase, rest, lead=""):
 )
 def test_where_a_mark_spreads(monkeypatch, one_by_one, phrase, rest, expected):
     monkeypatch.setattr(spellings, "MOST_WORK_ONE_BY_ONE", one_by_one)
+    monkeypatch.setattr(spellings, "KEYS_PER_AUTOMATON", 2)
     assert elsewhere(phrase, rest) == expected
 
 
