@@ -22,6 +22,7 @@ from macgraph.state.example import Example
 
 MOST_WORKERS = 8  # reading and writing stay with the command, and could not keep more of them busy
 CHARACTERS_ALONE = 500_000  # a smaller job is done before a worker has started
+PIPE_BYTES = 1 << 20  # at one read. After each, a thread waits 5 ms for the GIL, and its worker with it.
 
 
 def count_workers() -> int:
@@ -40,7 +41,7 @@ class ProcessExecutor(LocalExecutor):
     def __init__(self, engine: Engine, redacts: bool, stack: ExitStack) -> None:
         super().__init__(engine, redacts)
         self._job, self._stack, self._characters = pickle.dumps((engine, redacts)).hex(), stack, 0
-        self._idle: queue.SimpleQueue[subprocess.Popen[str]] = queue.SimpleQueue()
+        self._idle: queue.SimpleQueue[subprocess.Popen[bytes]] = queue.SimpleQueue()
         self._threads: ThreadPoolExecutor | None = None
 
     def blocks_ahead(self) -> int:
@@ -64,7 +65,7 @@ class ProcessExecutor(LocalExecutor):
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
-                text=True,
+                bufsize=PIPE_BYTES,
                 env=surroundings,
                 start_new_session=True,
             )
@@ -72,22 +73,28 @@ class ProcessExecutor(LocalExecutor):
             threads.submit(self._introduce, worker)
         return threads
 
-    def _introduce(self, worker: "subprocess.Popen[str]") -> None:
+    def _introduce(self, worker: "subprocess.Popen[bytes]") -> None:
         """Send the job, which may wait until the worker has started."""
         with suppress(OSError, ValueError):
-            print(self._job, file=worker.stdin, flush=True)
+            _send(worker, self._job)
         self._idle.put(worker)
 
     def _ask(self, block: str) -> str:
         worker = self._idle.get()
         try:
-            assert worker.stdin and worker.stdout  # noqa: PT018
+            assert worker.stdout
             with suppress(OSError, ValueError):
-                print(block, file=worker.stdin, flush=True)
-                return worker.stdout.readline()
+                _send(worker, block)
+                return worker.stdout.readline().decode()
             return ""
         finally:
             self._idle.put(worker)
+
+
+def _send(worker: subprocess.Popen[bytes], line: str) -> None:
+    assert worker.stdin
+    worker.stdin.write(f"{line}\n".encode())
+    worker.stdin.flush()
 
 
 def _await_results(future: Future[str]) -> Iterator[Result]:
@@ -96,7 +103,7 @@ def _await_results(future: Future[str]) -> Iterator[Result]:
     yield from map(Result._make, parse_results(reply))
 
 
-def _stop(worker: subprocess.Popen[str]) -> None:
+def _stop(worker: subprocess.Popen[bytes]) -> None:
     worker.kill()
     with suppress(OSError), worker:
         pass
