@@ -5,6 +5,7 @@ import csv
 import io
 import math
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -22,7 +23,9 @@ from macgraph.documents.pdf.glyphs import Box, Glyph, enclose, turn
 LANGUAGES_VARIABLE = "MACGRAPH_OCR_LANGUAGES"
 MOST_SECONDS = 300
 MOST_SKEW = 8  # in degrees
-LEAST_CONFIDENCE, LINE_CONFIDENCE = 40, 62  # out of 100
+
+LEAST_CONFIDENCE, LINE_CONFIDENCE, VALUE_CONFIDENCE = 40, 62, 80  # out of 100
+_IN_A_VALUE, _VALUE = re.compile(r"[0-9@]"), re.compile(r"@|(?:[0-9]\W*){7}")
 CLEAR_SHARE = 0.7  # of the characters on a page that is the right way up
 
 
@@ -57,11 +60,11 @@ def _read_words(picture: Image.Image, angle: int, scale: float) -> Iterator[Glyp
         is_clear = sum(float(row["conf"]) - LINE_CONFIDENCE for row in rows) >= 0
         sides = [[int(row[name]) / scale for name in ("left", "top", "width", "height")] for row in rows]
         boxes = [(left, top, left + width, top + height) for left, top, width, height in sides]
-        for row, box in zip(rows, boxes, strict=True):
+        for row, box, is_trusted in zip(rows, boxes, _trust_words(rows), strict=True):
             text, half = row["text"].strip(), max(side[3] for side in sides) / 2
             middle = fmean(each[1] + each[3] for each in boxes) / 2  # the same for a whole line, though it slopes
             is_sideways = len(text) > 2 and box[3] - box[1] > box[2] - box[0]
-            is_sure = is_clear and float(row["conf"]) >= LEAST_CONFIDENCE
+            is_sure = is_clear and is_trusted
             # Tesseract doubts a label that touches its value, though it has read it well.
             is_label = text.strip(punctuation).isalpha() and (label := read_label(text)) and label.is_name
             loose, tight = (
@@ -80,6 +83,15 @@ def _find_skew(picture: Image.Image) -> float:
         return float(np.square(np.bincount(rows.round().astype(int))).sum())
 
     return max(sorted((step / 4 for step in range(-4 * MOST_SKEW, 4 * MOST_SKEW + 1)), key=abs), key=measure)
+
+
+def _trust_words(line: list[dict[str, str]]) -> Iterator[bool]:
+    """One wrong character hides a number or an address from the rules, so any doubt about it goes for all its parts."""
+    for _, found in groupby(line, lambda row: bool(_IN_A_VALUE.search(row["text"]))):
+        confidences = [(row["text"], float(row["conf"])) for row in found]
+        is_a_value = _VALUE.search(" ".join(text for text, _ in confidences))
+        is_doubted = is_a_value and any(confidence < VALUE_CONFIDENCE for _, confidence in confidences)
+        yield from (not is_doubted and confidence >= LEAST_CONFIDENCE for _, confidence in confidences)
 
 
 def _run_tesseract(picture: Image.Image) -> Iterator[dict[str, str]]:

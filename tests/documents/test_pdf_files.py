@@ -354,3 +354,15 @@ def test_a_value_does_not_take_the_label_of_the_one_above_it():
     rows = [["Employee", "Ann Poe", "SSN", "536228741"], ["Department", "Sales", "Badge no.", "88123456"]]
     drawn = (at(20 + 90 * n, 170 - 20 * m, text) for m, row in enumerate(rows) for n, text in enumerate(row))
     assert redact_identifiers(pdf(more="".join(drawn))).count("[REDACTED]") == 1
+
+
+def test_a_number_goes_whole_from_a_scan_if_part_of_it_was_misread(redact_file, monkeypatch):
+    read = ocr._run_tesseract
+
+    def misread(picture):
+        return [row | {"text": "41I1", "conf": "65"} if row["text"] == "4111" else row for row in read(picture)]
+
+    monkeypatch.setattr(ocr, "_run_tesseract", misread)
+    out, _ = redact_file("a.pdf", saved(with_picture(pdf(more=SCAN), "Paid with 4111 2222 3333 today")))
+    assert extract_text(out) == "Paid with today"
+    assert "2222" not in read_pixels(out)
