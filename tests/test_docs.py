@@ -45,7 +45,7 @@ def test_the_reference_has_every_public_name():
     missing = {
         name for name in (*macgraph.__all__, *members) if not re.search(rf"\b{name}\b", PAGES[ROOT / "docs/api.md"])
     }
-    assert missing == {"redactor"}  # for macgraph's own use
+    assert missing == {"choose_treatment"}  # for macgraph's own use
 
 
 def anchors_of(page):

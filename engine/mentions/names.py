@@ -37,6 +37,7 @@ _BEFORE = regex.compile(
     r"""|;CN="?(?P<name>[^"\n;:@]{2,60})"?(?:;[^:\n]*)?:(?i:mailto):"""  # in a calendar
 )
 _AFTER = regex.compile(rf" \((?P<name>{_NAME})\)")
+_LINKED = regex.compile(rf"[^<>]{{0,200}}>(?P<name>{_NAME})</a>")
 _CARD = regex.compile(r"(?is)BEGIN:VCARD\s.*?(?:END:VCARD|\Z)")
 _CARD_ADDRESS = regex.compile(r"(?im)^[ \t]*+(?:[\w\-]++\.)?(?:EMAIL|TEL)[;:].*")
 _CARD_NAME = regex.compile(
@@ -60,10 +61,9 @@ def find_owners(view: View, spans: list[Span], excepted: Sequence[Range]) -> Ite
     """The name in "Ilse Varnok <iv@example.org>", where the address is marked, in the view's offsets."""
     is_excepted = covered_by(excepted)
     for span in spans:
-        if not (seen := view.from_source(span.start, span.end)) or "@" not in (address := view.text[slice(*seen)]):
-            continue
-        if found := _BEFORE.match(view.text, max(0, seen[0] - 300), seen[0]) or _AFTER.match(view.text, seen[1]):
-            start, end = found.span("name")
+        address = View(view.source[span.start : span.end]).text
+        if "@" in address and (place := _find_name(view, span)):
+            start, end = place
             # A capital that only opens the sentence, as in "Ask Ilse Varnok <...>"
             while (first := _WORD.match(view.text, start, end)) and _is_lead_in(first[0], view.text[first.end() : end]):
                 start = first.end() + 1
@@ -74,14 +74,24 @@ def find_owners(view: View, spans: list[Span], excepted: Sequence[Range]) -> Ite
                 yield Span(start, end, PERSON, span.rule), terms
 
 
+def _find_name(view: View, address: Span) -> Range | None:
+    if seen := view.from_source(*address.place):
+        found = _BEFORE.match(view.text, max(0, seen[0] - 300), seen[0]) or _AFTER.match(view.text, seen[1])
+        return found.span("name") if found else None
+    linked = _LINKED.match(view.source, address.end)  # the address is in a tag's attributes
+    return view.from_source(*linked.span("name")) if linked else None
+
+
 def derive_name_terms(name: str, address: str = "") -> tuple[Term, ...]:
     """What else to look for of such a name. A mailbox called Billing, or the author Administrator, is nobody."""
     name = " ".join(reversed(name.split(",", 1))).strip()  # "Varnok, Ilse"
     words = _WORD.findall(name.lower())
+    if words[-1:] in (["address"], ["adresse"], ["email"], ["mail"]):  # a caption, as in "Work E-Mail (...)"
+        return ()
     if len(words) < 2 and all(word in _ROLES or is_everyday(word) for word in words):
         return ()
     if len(words) == 1:
-        return (Term(skeleton(name), name, "capitalised"),) if len(words[0]) > 3 else ()
+        return (Term(skeleton(name), name, "capitalised"),) if len(words[0]) > 2 else ()
     if _ROLES.isdisjoint([*words, *_list_mailbox_words(address)]):
         return derive_terms(name)
     return () if all(word in _ROLES or is_everyday(word) for word in words) else (Term(skeleton(name), name),)

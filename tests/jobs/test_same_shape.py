@@ -202,6 +202,11 @@ def test_a_file_that_is_not_read_is_refused_with_its_cause(name, content, cause)
         ("It was Bob <bob@example.org>.", "It was [REDACTED] <[REDACTED]>."),
         ("[Ilse Varnok](mailto:iv@example.org)", "[[REDACTED]](mailto:[REDACTED])"),
         ("From: the clerk on duty (iv@example.org)", "From: the clerk on duty ([REDACTED])"),
+        ("Per E-Mail (iv@example.org)", "Per E-Mail ([REDACTED])"),
+        ("iv@example.org (Primary Address)", "[REDACTED] (Primary Address)"),
+        ("Bob <rk@example.org> wrote. Ask Bob.", "[REDACTED] <[REDACTED]> wrote. Ask [REDACTED]."),
+        ('<a href="mailto:iv@example.org">Ilse Varnok</a>', '<a href="mailto:[REDACTED]">[REDACTED]</a>'),
+        ('<a href="mailto:iv@example.org">Contact Us</a>', '<a href="mailto:[REDACTED]">Contact Us</a>'),
         ("Write to us (desk@example.org).", "Write to us ([REDACTED])."),
     ],
 )
