@@ -36,9 +36,10 @@ class Piece:
         self.text = text
         self.replacements: tuple[Replacement, ...] = ()
 
-    @property
-    def new(self) -> str:
+    def write(self) -> str:
         return replace_ranges(self.text, self.replacements) if self.replacements else self.text
+
+    new = property(write)
 
 
 class Segment(NamedTuple):

@@ -15,6 +15,7 @@ from macgraph.state.errors import ModelError
 from macgraph.state.example import Example, Json
 
 BLOCK_CHARACTERS = 1_000_000
+CELL_CHARACTERS = 500  # what a cell counts as, since it takes a dozen objects to read it and write it back
 MIN_BLOCK_SIZE = 32
 FILES_PER_BLOCK = 4  # a document file stays in memory until it is written, and may be large for its text
 # So many failures in a row are the server's fault and not the documents', and stop the job.
@@ -85,6 +86,7 @@ class BlockRunner:
         concurrency = engine.settings.concurrency
         self._size = max(MIN_BLOCK_SIZE, BLOCK_PER_WORKER * concurrency) if self._with_model else BLOCK_WITHOUT_MODEL
         self._size = FILES_PER_BLOCK if holds_files else self._size
+        self._weight = 2 if holds_files else 1  # files take far more memory than their text, so fewer wait
 
     def run(self, entries: Entries, on_progress: OnProgress | None) -> Iterator[tuple[Entry, Result]]:
         """Every entry with its result, in order."""
@@ -93,7 +95,7 @@ class BlockRunner:
         for block in chain(_split_into_blocks(entries, self._size), [[]]):
             read += sum(entry.counts for entry in block)
             waiting += [self._start(block)] if block else []
-            ahead = self._executor.blocks_ahead() if block else 0
+            ahead = self._executor.blocks_ahead() // self._weight if block else 0
             while len(waiting) > ahead:
                 for batch in waiting.popleft():
                     while batch:  # a document is far quicker to free while the processor still has it at hand
@@ -147,7 +149,7 @@ def _split_into_blocks(entries: Iterable[Entry], size: int) -> Iterator[list[Ent
     block, characters = [], 0
     for entry in entries:
         block.append(entry)
-        characters += len(entry.example.text)
+        characters += len(entry.example.text) + CELL_CHARACTERS * len(entry.example.cells)
         if len(block) == size or characters >= BLOCK_CHARACTERS:
             yield block
             block, characters = [], 0

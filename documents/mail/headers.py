@@ -11,6 +11,7 @@ from email.headerregistry import HeaderRegistry
 from email.message import MIMEPart
 from email.policy import default
 from email.utils import formataddr, parsedate_to_datetime, quote, unquote
+from functools import lru_cache
 from urllib import parse
 
 from macgraph.documents.document import Document, Piece
@@ -41,7 +42,15 @@ _MAILBOX = re.compile(
 )
 _ID = re.compile(r"<([^<>]++)>|\([^()]*+\)|\S+")
 _STRAY_BREAK = re.compile(r"[\r\n\v\f\x1c-\x1e]++(?![ \t])")
-_REGISTRY = HeaderRegistry()
+
+
+class _Registry(HeaderRegistry):
+    """Python's own makes a new class for every header that it meets, which is slow and is freed late."""
+
+    __getitem__ = lru_cache(maxsize=1024)(HeaderRegistry.__getitem__)
+
+
+_REGISTRY = _Registry()
 # A strict parser drops what it finds malformed, such as a stand-in, so only MIME's own headers are parsed.
 _REGISTRY.registry = {name: kind for name, kind in _REGISTRY.registry.items() if name.startswith(("content-", "mime-"))}
 

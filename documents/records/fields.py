@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain, repeat, zip_longest
 
-from macgraph.documents.document import Document
+from macgraph.documents.document import Document, Piece
 from macgraph.documents.field_names import COLUMNS_KEY, ROW_KEY
 from macgraph.documents.headings import Headings
 from macgraph.documents.records import keys
@@ -77,7 +77,7 @@ def read_row(row: Row, columns: Sequence[str], document: Document, text_keys: Co
         if name and _fold_name(name) in _SUSPECT_KEYS and _leave_out(name, cell, document, text_keys):
             fills.append(lambda: None)
         else:
-            own = tuple(each for each in headings or () if _fold_name(each) not in _GENERIC_KEYS)
+            own = _drop_generic(tuple(headings or ()))
             fills.append(_read_field(name or "", cell, document, own or None, (), "", text_keys)[1])
     return _join(fills[: len(row.cells)])
 
@@ -100,8 +100,9 @@ def _read_object(
 
     def fill() -> Json:
         new: dict[Json, Json] = {}
-        for key, rename, inner in read:
-            new[pick_unused_name(name, new) if renames and (name := rename()) else key] = inner()
+        for key, name, inner in read:
+            renamed = name.new if renames and name and name.replacements else None
+            new[pick_unused_name(renamed, new) if renamed else key] = inner()
         return new
 
     return fill
@@ -115,26 +116,25 @@ def _read_field(
     above: tuple[str, ...],
     path: str,
     text_keys: Collection[str],
-) -> tuple[Callable[[], str | None], Fill]:
-    """The key's new name, if it gets one, and the value. Without `headings` of its own, it stands under its key."""
+) -> tuple[Piece | None, Fill]:
+    """The key, if it is read, and the value. Without `headings` of its own, it stands under its key."""
     path = f"{path}.{(plain := _fold_name(key))}"
     if document.is_kept(path) or (plain == "role" and isinstance(value, str) and value in _ROLES):
         document.kept_texts += [str(key), as_json(value)] if document.kind else []
-        return _unchanged, lambda: value
+        return None, lambda: value
     is_body = plain in text_keys and isinstance(value, str)
     if plain in _GENERIC_KEYS or not plain:
-        return _unchanged, read_value(value, document, headings or above, path, is_body)
+        return None, read_value(value, document, headings or above, path, is_body)
     name = document.add_key(str(key))
     headings = () if is_body and plain in keys.TEXT and len(headings or "-") == 1 else headings or (name.text, *above)
-    return lambda: name.new if name.replacements else None, read_value(value, document, headings, path, is_body)
+    return name, read_value(value, document, headings, path, is_body)
 
 
 def read_value(
     value: Json, document: Document, headings: tuple[str, ...] = (), path: str = "", is_body: bool = False
 ) -> Fill:
     if isinstance(value, str):
-        piece = document.add_text(value, headings, is_body, "value")
-        return lambda: piece.new
+        return document.add_text(value, headings, is_body, "value").write
     if value is None or isinstance(value, bool):
         return lambda: value
     if isinstance(value, Mapping):
@@ -176,13 +176,14 @@ def _join(fills: list[Fill]) -> Fill:
     return lambda: [fill() for fill in fills]
 
 
-def _unchanged() -> None:
-    return None
-
-
 def _find_names(fields: Mapping[Json, Json]) -> tuple[str, ...]:
     named = (value for key, value in fields.items() if _fold_name(key) in _NAMING_KEYS and _is_name(value))
-    return tuple(name for name in named if _fold_name(name) not in _GENERIC_KEYS)
+    return _drop_generic(tuple(named))
+
+
+@lru_cache(maxsize=4096)
+def _drop_generic(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for name in names if _fold_name(name) not in _GENERIC_KEYS)
 
 
 def _is_name(value: Json) -> bool:
