@@ -33,7 +33,7 @@ _NAME_WORD, _TITLE, _PARTICLE = "name word", "title word", "name particle"
 _LISTED = dict.fromkeys(TITLES, (_TITLE,)) | dict.fromkeys(PARTICLES, (_PARTICLE,))
 
 
-@lru_cache(maxsize=65536)
+@lru_cache(maxsize=16384)  # about the words of one block; a larger cache makes a long job slower
 def _kinds_for(word: str) -> tuple[str, ...]:
     """The options that match a token, but for the word itself."""
     if word in ("", "\0"):
