@@ -9,6 +9,7 @@ import regex
 _REACH = 1000  # characters before a place in which JSON within a string is looked for
 _OPEN_STRING = r'(?P<string>"(?:[^"\\\n]|\\.)*+)'
 _WORD_BEFORE = regex.compile(r"(?r)[\w\\]*")  # with any escapes
+_NEXT_ITEM = regex.compile(r'(?<!\\)", ?"')
 _JSON = regex.compile(
     rf"""(?x)(?:[{{\[]|(?<!\\){_OPEN_STRING}"\s*:)
     (?:[\s\d{{}}\[\],:.+\-eE]|true|false|null|(?=")(?<=[{{\[,:]\s*){_OPEN_STRING}"?)*+"""
@@ -23,6 +24,8 @@ def string_depth(text: str, at: int) -> int:
     start = max(strings[number - 1][0] + 1, at - _REACH)
     before = text[start:at].lstrip('\\"') if text[start - 1] == "\\" else text[start:at]
     inner = unescape(before) if '\\"' in before else ""
+    if start == at - _REACH and (item := _NEXT_ITEM.search(inner)):  # a list's bracket is out of reach
+        inner = '["' + inner[item.end() :]
     return 1 + string_depth(inner + " ", len(inner)) if inner else 1
 
 

@@ -308,3 +308,10 @@ def test_listed_values_are_always_or_never_marked(cli):
     assert done.out == "[REDACTED], [REDACTED], 120: help@example.org, [REDACTED]"
     with pytest.raises(InputError, match="both as always and as never"):
         macgraph.load(RULES, always=["Acme"], never=["ACME"])
+
+
+def test_a_value_is_escaped_twice_anywhere_in_a_long_list_within_a_string():
+    macgraph.load("builtin:identifiers").redact(r"password: Tr4in\Owl9", vault=(vault := macgraph.Vault()))
+    reply = json.dumps({"arguments": json.dumps(["[PASSWORD_1]"] * 600)})
+    streamed = "".join(vault.restore_stream(reply[at : at + 7] for at in range(0, len(reply), 7)))
+    assert streamed == vault.restore(reply) == json.dumps({"arguments": json.dumps([r"Tr4in\Owl9"] * 600)})
