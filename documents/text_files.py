@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from macgraph.documents import limits
-from macgraph.documents.document import Document, Save, UnreadableError, read_text
-from macgraph.documents.mail.mailbox import frame_message, split_mailbox
+from macgraph.documents.document import Document, UnreadableError, read_text
+from macgraph.documents.mail.mailbox import save_mailbox, split_mailbox
 from macgraph.documents.records.record import ReadContext, Record, Records, build_record
 from macgraph.documents.registry import ADAPTERS, DOCUMENTS, HEAD_BYTES, attach, detect_kind, read_file
 from macgraph.documents.text.plain import decode_text
@@ -61,14 +61,10 @@ def _read_volumes(file: IO[bytes], start: Callable[[], Document]) -> Iterator[Do
                 break
         if is_first and not any(saves):
             break
-        document.kind, document.save, is_first = "mbox", partial(_save_messages, saves), False
+        document.kind, document.save, is_first = "mbox", partial(save_mailbox, saves), False
         yield document
     if is_first:
         raise UnreadableError("it holds no message that can be read")
-
-
-def _save_messages(saves: list[Save | None]) -> bytes:
-    return b"".join(frame_message(save()) for save in saves if save)
 
 
 def read_folder(folder: Path, reading: ReadContext) -> Records:

@@ -1,9 +1,11 @@
 """The framing of messages in an mbox file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 from typing import IO
+
+from macgraph.documents.document import Save
 
 _SEPARATOR = b"From MAILER-DAEMON Thu Jan  1 00:00:00 1970\n"  # the old one names the sender
 _DATED = re.compile(rb"From .{0,300}\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +\w{1,3} +\w{1,3} +(?:\d{4} )?\d\d?:\d\d")
@@ -27,6 +29,11 @@ def split_mailbox(file: IO[bytes]) -> Iterator[bytes]:
 
 def frame_message(content: bytes) -> bytes:
     return _SEPARATOR + _FROM.sub(rb">\g<0>", content.replace(b"\r\n", b"\n")).removesuffix(b"\n") + b"\n\n"
+
+
+def save_mailbox(saves: Iterable[Save | None]) -> bytes:
+    """None stands for a message that was left out."""
+    return b"".join(frame_message(save()) for save in saves if save)
 
 
 def _end_message(lines: list[bytes]) -> Iterator[bytes]:

@@ -14,7 +14,7 @@ from macgraph.documents import limits
 from macgraph.documents.document import PICTURE, Document, Save, UnreadableError
 from macgraph.documents.html.page import read_markup
 from macgraph.documents.mail.headers import POLICY, decode_header, read_headers
-from macgraph.documents.mail.mailbox import frame_message, split_mailbox
+from macgraph.documents.mail.mailbox import save_mailbox, split_mailbox
 from macgraph.documents.registry import attach
 from macgraph.documents.text.plain import decode_text
 from macgraph.store.decoding import UNDECODED
@@ -36,7 +36,7 @@ def read_mailbox(content: bytes, document: Document) -> Save:
     saves = [save for n, each in messages if (save := attach(document, each, "mail.eml", f"message {n}"))]
     if not saves:
         raise UnreadableError("it holds no message that can be read")
-    return lambda: b"".join(frame_message(save()) for save in saves)
+    return lambda: save_mailbox(saves)
 
 
 def _read_message(content: bytes, document: Document) -> Fill:
