@@ -56,13 +56,16 @@ def _read_words(picture: Image.Image, angle: int, scale: float) -> Iterator[Glyp
 
     for _, found in groupby(_run_tesseract(straight), lambda row: (row["block_num"], row["par_num"], row["line_num"])):
         rows = [row for row in found if row["text"].strip(" |")]  # a bar is a table's rule
+        if not rows:
+            continue
         # Digits look right upside down too, so a word is trusted only as far as its line is.
         is_clear = sum(float(row["conf"]) - LINE_CONFIDENCE for row in rows) >= 0
         sides = [[int(row[name]) / scale for name in ("left", "top", "width", "height")] for row in rows]
         boxes = [(left, top, left + width, top + height) for left, top, width, height in sides]
+        half = max(side[3] for side in sides) / 2
+        middle = fmean(each[1] + each[3] for each in boxes) / 2  # the same for a whole line, though it slopes
         for row, box, is_trusted in zip(rows, boxes, _trust_words(rows), strict=True):
-            text, half = row["text"].strip(), max(side[3] for side in sides) / 2
-            middle = fmean(each[1] + each[3] for each in boxes) / 2  # the same for a whole line, though it slopes
+            text = row["text"].strip()
             is_sideways = len(text) > 2 and box[3] - box[1] > box[2] - box[0]
             is_sure = is_clear and is_trusted
             # Tesseract doubts a label that touches its value, though it has read it well.
