@@ -101,14 +101,15 @@ def _read_pdf(content: bytes) -> Found:
 
     from macgraph.documents.pdf.file import PDFIUM_LOCK
     from macgraph.documents.pdf.ocr import recognise_glyphs
+    from macgraph.documents.pdf.page import DOTS_PER_INCH
 
     with PDFIUM_LOCK, pdfium.PdfDocument(content) as document:
         texts = [page.get_textpage().get_text_bounded() for page in document]
         for page in document:
-            if any(
-                "DCTDecode" in picture.get_filters() for picture in page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE])
-            ):
-                texts.append("".join(word.gap + word.text for word in recognise_glyphs(page.render(200 / 72).to_pil())))
+            pictures = page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE])
+            if any("DCTDecode" in picture.get_filters() for picture in pictures):  # only a scan is written as JPEG
+                words = recognise_glyphs(page.render(DOTS_PER_INCH / 72).to_pil())
+                texts.append("".join(word.gap + word.text for word in words))
     yield from ((text, False) for text in texts)
     with pikepdf.open(io.BytesIO(content)) as file:
         waiting = [("", each) for each in file.objects]
