@@ -60,8 +60,12 @@ def _read_part(part: MIMEPart, document: Document, depth: int, is_body: bool) ->
     if part.get_content_type() in _ENCRYPTED:
         raise UnreadableError("it is encrypted or wrapped in a signature; save it unwrapped")
     write_headers = read_headers(part, document, is_body)
-    name = document.add_file_name(decode_header(part.get_filename("")))
-    fill = _read_parts(part, document, depth, is_body) if part.is_multipart() else _read_leaf(part, document, is_body)
+    old_name = decode_header(part.get_filename(""))
+    name = document.add_file_name(old_name)
+    if part.is_multipart():
+        fill = _read_parts(part, document, depth, is_body)
+    else:
+        fill = _read_leaf(part, old_name, document, is_body)
 
     def build(new: MIMEPart) -> None:
         (fill or (lambda empty: empty.set_content(_LEFT_OUT)))(new)
@@ -95,9 +99,8 @@ def _read_parts(part: MIMEPart, document: Document, depth: int, is_body: bool) -
     return build
 
 
-def _read_leaf(part: MIMEPart, document: Document, is_body: bool) -> Fill | None:
+def _read_leaf(part: MIMEPart, name: str, document: Document, is_body: bool) -> Fill | None:
     kind, content = part.get_content_type(), bytes(part.get_payload(decode=True) or b"")
-    name = decode_header(part.get_filename(""))
     if _transfer_encoding(part) not in _ENCODINGS:
         raise UnreadableError(f'it has a part in the unknown encoding "{_transfer_encoding(part)}"')
     if kind.startswith("image/") and not document.restores:
