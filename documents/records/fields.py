@@ -10,7 +10,7 @@ from macgraph.documents.field_names import COLUMNS_KEY, ROW_KEY
 from macgraph.documents.headings import Headings
 from macgraph.documents.records import keys
 from macgraph.documents.records.json_files import WRAPPERS, parse_nested
-from macgraph.documents.records.record import Row
+from macgraph.documents.records.record import Row, normalise_key
 from macgraph.state.example import Json
 from macgraph.state.numbers import as_json
 
@@ -29,7 +29,8 @@ _ANNOTATION_KEYS = {"spans", "tokens", "entities", "ents", "annotation", "annota
 _SUSPECT_KEYS = _ANNOTATION_KEYS | {*keys.ANSWER["label"], "completions", "drafts"}  # if they hold offsets
 _SUSPECT_OR_WRAPPER = _SUSPECT_KEYS | {*WRAPPERS}
 _OFFSET_KEY = re.compile(r"start_?(?:offset|position|char|index|idx)?")
-_GAP = re.compile(r"\s+")
+
+_fold_name = lru_cache(maxsize=4096)(normalise_key)
 
 
 class _Headed(list[Json]):
@@ -242,8 +243,3 @@ def rename_header(cells: Sequence[Json], columns: Sequence[str], renamed: Mappin
     """A table's header as it stood, but for the columns that were renamed."""
     new = {old: name for old, name in zip(columns, rename_columns(columns, renamed), strict=True) if old in renamed}
     return [new.get(column, cell) for cell, column in zip(cells, chain(columns, repeat("")), strict=False)]
-
-
-@lru_cache(maxsize=4096)
-def _fold_name(name: object) -> str:
-    return _GAP.sub("_", str(name).strip().lower())
