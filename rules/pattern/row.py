@@ -183,10 +183,10 @@ class Texts:
             return
         start = 0
         while start < len(self.joined):
-            stop = (
-                found.end() if (found := _PARAGRAPH_END.search(self.joined, start + LONGEST_ROW)) else len(self.joined)
-            )
-            yield row_of(self.joined, start, start := stop)
+            found = _PARAGRAPH_END.search(self.joined, start + LONGEST_ROW)
+            stop = found.end() if found else len(self.joined)
+            yield row_of(self.joined, start, stop)
+            start = stop
 
     @cached_property
     def firsts(self) -> list[int]:
