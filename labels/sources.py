@@ -53,8 +53,8 @@ def read_text_file(text: TextStream, reading: ReadContext) -> Records:
 def _is_conll(text: TextStream, reading: ReadContext) -> bool:
     if reading.file.format in (*sources.FORMATS, "conll"):
         return reading.file.format == "conll"
-    suffix, usual = Path(reading.file).suffix.lower(), sources.detect_text_format(text, reading)
-    is_a_text = suffix in text_files.SUFFIXES or (str(reading.file) == sources.STANDARD_INPUT and usual == "text")
+    suffix, is_a_pipe = Path(reading.file).suffix.lower(), str(reading.file) == sources.STANDARD_INPUT
+    is_a_text = suffix in text_files.SUFFIXES or (is_a_pipe and sources.detect_text_format(text, reading) == "text")
     if json_files.looks_like_json(text.head) or (is_a_text and not reading.labelled):
         return False
     return conll.looks_like_conll(text.head) or (
