@@ -73,8 +73,10 @@ def identify(file: IO[bytes], head: bytes, name: str) -> str | None:
             names = archive.namelist()
     except (zipfile.BadZipFile, ValueError, OSError, NotImplementedError):
         raise UnreadableError("it is a damaged Office or zip file; save it again") from None
-    if "xl/workbook.xml" in names or any(each.startswith("word/") for each in names):
-        return "xlsx" if "xl/workbook.xml" in names else "docx"
+    if "xl/workbook.xml" in names:
+        return "xlsx"
+    if any(each.startswith("word/") for each in names):
+        return "docx"
     if "ppt/presentation.xml" in names:
         raise UnreadableError("it is a PowerPoint file, which macgraph does not read; save it as a PDF")
     if "content.xml" in names:
