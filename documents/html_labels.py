@@ -83,8 +83,6 @@ def _find_label(field: Element) -> str:
     before, parent = field.getprevious(), field.getparent()
     if before is None:
         text = "" if parent is None else parent.text or ""
-    else:
-        text = (before.tail or "").strip() or "".join(map(str, before.itertext())) * (
-            before.tag in ("label", "b", "span")
-        )
+    elif not (text := (before.tail or "").strip()) and before.tag in ("label", "b", "span"):
+        text = "".join(map(str, before.itertext()))
     return " ".join(text.split()).strip(" :")[-LONGEST_LABEL:]
