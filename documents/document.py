@@ -85,6 +85,7 @@ class Document:
 
     kind = ""  # of its adapter, if it is a file
     save: Callable[[], Json]  # the document in its own form, with its pieces as they now are
+    read_volumes: "Callable[[], Iterator[Document]] | None" = None  # reads them all anew, if it is one of several
 
     def __init__(self, is_kept: Callable[[str], bool] = lambda _: False, restores: bool = False) -> None:
         self.segments: list[Segment] = []

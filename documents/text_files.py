@@ -2,7 +2,10 @@
 
 import io
 import os
+import shutil
+import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -37,7 +40,7 @@ def read_document(
     with file:
         found = kind or detect_kind(file.peek(HEAD_BYTES), name)
         if reading.whole and found == "mbox":
-            documents = _read_volumes(file, start)
+            documents = _read_mailbox(file, start)
         else:
             content = file.read(limits.LARGEST_FILE + 1)
             if reading.file.encoding and found in ("text", "csv", "ics") and len(content) <= limits.LARGEST_FILE:
@@ -50,14 +53,40 @@ def read_document(
             yield build_record(source, reading.name, name, 1)._replace(document=document)
 
 
+def _read_mailbox(given: IO[bytes], start: Callable[[], Document]) -> Iterator[Document]:
+    """Its volumes. If there may be several, each can read them all again, so a pipe is first copied to a file."""
+    with nullcontext(given) if given.seekable() else tempfile.TemporaryFile() as file:
+        if file is not given:
+            shutil.copyfileobj(given, file)
+            file.seek(0)
+        origin, has_several = file.tell(), False
+
+        def read_again() -> Iterator[Document]:
+            reached = file.tell()
+            file.seek(origin)
+            try:
+                yield from _read_volumes(file, start)
+            finally:
+                file.seek(reached)
+
+        for volume in _read_volumes(file, start):
+            has_several = has_several or _is_full(volume)
+            volume.read_volumes = read_again if has_several else None
+            yield volume
+
+
+def _is_full(volume: Document) -> bool:
+    return volume.characters > limits.VOLUME_CHARACTERS or volume.bytes > limits.VOLUME_BYTES
+
+
 def _read_volumes(file: IO[bytes], start: Callable[[], Document]) -> Iterator[Document]:
-    """A mailbox as documents of many messages each, so that one of any size takes the same memory."""
+    """A mailbox as documents of many messages each, so that it need not be in memory whole."""
     messages, is_first = enumerate(split_mailbox(file), 1), True
     for first in messages:
         document, saves = start(), []
         for number, message in chain([first], messages):
             saves.append(attach(document, message, "mail.eml", f"message {number}"))
-            if any(saves) and (document.characters > limits.VOLUME_CHARACTERS or document.bytes > limits.VOLUME_BYTES):
+            if any(saves) and _is_full(document):
                 break
         if is_first and not any(saves):
             break

@@ -16,6 +16,7 @@ from macgraph.engine import analysing, redacting
 from macgraph.engine.engine import Engine, OnProgress, Result
 from macgraph.engine.treatments.stand_ins import Style
 from macgraph.engine.vault.vault import Vault, open_vault
+from macgraph.engine.volumes import SharedTerms
 from macgraph.jobs.blocks import BlockRunner, LocalExecutor
 from macgraph.jobs.cluster import open_cluster
 from macgraph.jobs.entries import Entries, Entry
@@ -94,12 +95,17 @@ def _open_entries(
         from macgraph.jobs.answered_records import AnsweredRecords  # it reads labels, which redaction never does
 
         return AnsweredRecords(documents, out, engine)
-    treatment = redacting.Treatment(engine, style, vault)
+    treatment, shared = redacting.Treatment(engine, style, vault), SharedTerms(engine)
+
+    def prepare(document: Document, name: str, origin: str | None) -> Example:
+        shared.gather(document)
+        return analysing.prepare(document, name, origin)
 
     def redact(document: Document, example: Example, answer: Json) -> Json:
-        return redacting.redact(document, analysing.complete(document, example, answer), treatment)
+        spans = shared.mark(document, example.text, analysing.complete(document, example, answer))
+        return redacting.redact(document, spans, treatment)
 
-    return RewrittenRecords(documents, out, keep, analysing.prepare, redact)
+    return RewrittenRecords(documents, out, keep, prepare, redact)
 
 
 def _run_job(entries: Entries, documents: Source, out: Out, answer: _Answer) -> dict[str, Any]:

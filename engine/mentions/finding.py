@@ -28,9 +28,7 @@ def add_mentions(spans: list[Span], view: View, excepted: Sequence[Range]) -> li
     for span in spans:
         if recurs and not any(map(recurs, list_key_parts(view.text[span.start : span.end]))):
             continue
-        seen = view.from_source(span.start, span.end)
-        own = derive_terms_at(view.text, *seen) if seen else _derive_seen_terms(view.source[span.start : span.end])
-        for term in own:
+        for term in derive_span_terms(span, view):
             if not recurs or recurs(term.key):
                 terms.setdefault(term, span)
     owners = list(find_owners(view, spans, excepted)) if "@" in view.text else []
@@ -38,6 +36,11 @@ def add_mentions(spans: list[Span], view: View, excepted: Sequence[Range]) -> li
         terms = {term: name for name, own in owners for term in own} | terms
         spans = merge_mentions(spans, [name.at(*view.to_source(*name.place)) for name, _ in owners], view.source)
     return mark_terms(spans, terms, view, excepted)
+
+
+def derive_span_terms(span: Span, view: View) -> tuple[Term, ...]:
+    seen = view.from_source(span.start, span.end)
+    return derive_terms_at(view.text, *seen) if seen else _derive_seen_terms(view.source[span.start : span.end])
 
 
 def mark_terms(spans: list[Span], terms: Mapping[Term, Span], view: View, excepted: Sequence[Range] = ()) -> list[Span]:

@@ -3,6 +3,7 @@
 import io
 import json
 import mailbox
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -237,6 +238,36 @@ def test_a_mailbox_is_read_in_volumes_and_written_as_one(redact, monkeypatch):
     assert [each.get_payload().strip() for each in mailbox.mbox("read.mbox")] == [
         f"Note {n} for [REDACTED]." for n in range(30)
     ]
+
+
+def large_mailbox(*middle):
+    first = mail("Ask Varnok about billing.", From="Billing <billing@example.org>")
+    last = mail("Regards", From="Ilse Varnok <iv@example.org>")
+    messages = [first, *(mail(f"Note {n} on billing.") for n in range(10)), *middle, last, mail("Thank Varnok.")]
+    return b"".join(b"From a Mon Jan  4 10:00:00 2027\n" + bytes(each) + b"\n" for each in messages)
+
+
+def test_a_name_in_one_volume_goes_from_those_before_and_after_it(redact, monkeypatch):
+    whole = redact("a.mbox", large_mailbox())
+    shutil.rmtree("out", ignore_errors=True)
+    monkeypatch.setattr(limits, "VOLUME_CHARACTERS", 50)
+    assert redact("a.mbox", large_mailbox()) == whole
+    assert ("Varnok" in whole, "Ask [REDACTED] about billing." in whole) == (False, True)
+
+
+def test_a_mailbox_from_a_pipe_is_read_twice_too():
+    program = "import macgraph; from macgraph.documents import limits; limits.VOLUME_CHARACTERS = 50\n"
+    program += f"macgraph.apply('{BUILT_IN}', macgraph.DataFile('-', format='mbox'), out='-', redact=True)"
+    written = subprocess.check_output([sys.executable, "-c", program], input=large_mailbox()).decode()
+    assert (written.count("From MAILER-DAEMON"), "Varnok" in written) == (13, False)
+
+
+def test_a_mailbox_is_not_written_if_one_volume_cannot_be_searched(monkeypatch):
+    monkeypatch.setattr(limits, "VOLUME_CHARACTERS", 50)
+    Path("a.mbox").write_bytes(large_mailbox(mail(r"{\rtf1 Ms Roe}")))
+    with pytest.raises(macgraph.InputError, match="rich text"):
+        macgraph.apply(BUILT_IN, "a.mbox", out="b.mbox", redact=True)
+    assert not Path("b.mbox").exists()
 
 
 def test_studio_applies_a_run_s_corrections():
