@@ -55,7 +55,7 @@ def peek_records(records: Records, reading: ReadContext) -> tuple[Record, Record
     """The first record that has fields, and all of them again. Raises an error if there is none."""
     skipped: list[Record] = []
     for record in records.stream:
-        if record.source or not record.row:
+        if not record.is_layout:
             return record, replace(records, stream=chain(skipped, [record], records.stream))
         skipped.append(record)
     if unread := "; ".join(f"{each['id']}: {each['cause']}" for each in reading.unread_files[:10]):

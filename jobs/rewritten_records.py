@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from macgraph.documents import sources
-from macgraph.documents.document import Document, UnreadableError, read_text
+from macgraph.documents.document import Document, UnreadableError
 from macgraph.documents.outputs import TABLES, TEXTS, OutputRecord, build_output
 from macgraph.documents.records import keys
 from macgraph.documents.records.fields import KeptFields, read_record, read_row
@@ -54,14 +54,16 @@ class RewrittenRecords(Entries):
     def __iter__(self) -> Iterator[Entry]:
         last, keeps_rows = None, self.output.keeps_rows
         for record in self._records.stream:
-            if record.row and not record.source and not keeps_rows:
+            if record.row and record.is_layout and not keeps_rows:
                 self.reading.note(TITLES_SKIPPED, record, record.row.is_title and any(record.row.cells))
                 continue
-            name, origin = names_of(record) if record.source or not record.row else (record.place, None)
+            name, origin = (record.place, None) if record.is_layout else names_of(record)
             continues, last = bool(record.document) and name == last, name
             try:
                 document, build = (
-                    self._read_file(record, name, continues) if record.document else self._read_fields(record, name)
+                    self._read_file(record.document, name, continues)
+                    if record.document
+                    else self._read_fields(record, name)
                 )
                 example = self._prepare(document, name, origin)
             except UnreadableError as cause:
@@ -71,7 +73,7 @@ class RewrittenRecords(Entries):
                 continue
             if example.spans:
                 self.warning_counts[_BLOBS] += len(example.spans)
-            counts = not continues and bool(record.source or not record.row)
+            counts = not (continues or record.is_layout)
             yield Entry(example, partial(self._finish, document, example, build), counts)
 
     def list_warnings(self) -> list[str]:
@@ -80,8 +82,8 @@ class RewrittenRecords(Entries):
     def _finish(self, document: Document, example: Example, build: _Build, answer: Json) -> OutputRecord:
         return build(self._rewrite(document, example, answer))
 
-    def _read_file(self, record: Record, name: str, continues: bool) -> tuple[Document, _Build]:
-        document, form = record.document or read_text(""), self.output.form
+    def _read_file(self, document: Document, name: str, continues: bool) -> tuple[Document, _Build]:
+        form = self.output.form
         if document.left_out:
             self.left_out.setdefault(name, Counter()).update(document.left_out)
         is_named = not self._kept("id") and form not in ("text", "file")

@@ -40,6 +40,11 @@ class Record(NamedTuple):
     is_bare: bool = False  # it was no object but the value that is now its "text"
 
     @property
+    def is_layout(self) -> bool:
+        """Whether it is only a table's title or blank row."""
+        return bool(self.row) and not self.source
+
+    @property
     def where(self) -> str:
         return f"{self.file}, {self.place}"
 
