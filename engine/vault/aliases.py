@@ -6,6 +6,7 @@ from macgraph.documents.view import BREAK, View
 from macgraph.engine.mentions.spellings import skeleton
 from macgraph.rules.everyday_words import is_everyday, is_never_a_name
 from macgraph.rules.pattern.tokens import TITLES
+from macgraph.state.example import fold
 
 _NUMBER = regex.compile(r"\+?[\d(][\d()\s\-]{6,}")
 # Words, a number or an email address. In anything else, such as a token, a link or a path, every sign counts.
@@ -36,7 +37,7 @@ def decode_value(phrase: str, label: str) -> str:
 def fold_value(value: str, label: str) -> str:
     if _NUMBER.fullmatch(value) or label == "IBAN":
         return skeleton(value)
-    return " ".join(value.casefold().split()) if _is_readable(value, label) else value
+    return fold(value) if _is_readable(value, label) else value
 
 
 def list_name_forms(value: str, label: str) -> list[tuple[str, ...]]:
