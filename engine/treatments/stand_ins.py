@@ -44,13 +44,9 @@ def choose_stand_in(style: str, random_key: bytes) -> StandIn:
         from macgraph.engine.treatments.surrogates import Surrogates
 
         return Surrogates(_read_key() or random_key)
-    return (
-        partial(pseudonym, _read_key() or random_key)
-        if style == "pseudonym"
-        else mask
-        if style == "mask"
-        else placeholder
-    )
+    if style == "pseudonym":
+        return partial(pseudonym, _read_key() or random_key)
+    return mask if style == "mask" else placeholder
 
 
 def _name(label: str) -> str:
