@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 from macgraph.documents.view import View
 from macgraph.engine.annotating.annotator import Annotator, Outcome
 from macgraph.engine.annotating.near_matches import Locator
-from macgraph.engine.mentions.finding import add_mentions, merge_mentions
-from macgraph.engine.mentions.names import find_card_owners
+from macgraph.engine.mentions.finding import add_mentions
 from macgraph.engine.mentions.value_lists import ValueLists
 from macgraph.models.gateway import Gateway
 from macgraph.models.request import EarlyEnd
@@ -56,8 +55,6 @@ class SpanAnnotator(Annotator):
         marks = merge_marks([self._lists.mark(view.text), *sources] if self._lists else sources)
         spans = map_to_source(view, marks.spans)
         if spans and self._every_mention:
-            if "BEGIN:V" in view.text:
-                spans = merge_mentions(spans, find_card_owners(view, spans, marks.excepted), view.source)
             spans = add_mentions(spans, view, marks.excepted)
         return {"spans": spans, "dropped": dropped}
 
