@@ -21,10 +21,11 @@ _WORD = regex.compile(r"[\p{L}\p{M}]+(?:['’][\p{L}\p{M}]{2,})?")
 _CHARACTER = regex.compile(r"[\p{L}\p{N}]\p{M}*")
 _FIRST_NAMES = frozenset(map(str.lower, People.first_names))
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
-_DATE_FIELD = regex.compile(rf"(?i)(?<![\d:])(?P<number>\d++)(?!:)(?P<ordinal>st|nd|rd|th)?|\b{_MONTH}\b")
+_FIELD = rf"(?<![\d:])(?P<number>\d++)(?!:)(?P<ordinal>st|nd|rd|th)?|\b{_MONTH}\b"
+_DATE_FIELD = regex.compile(f"(?i){_FIELD}")
 _DATE = regex.compile(
     rf"(?i)(?P<lead>(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{{0,6}}\.?,? )?(?:the )?)"
-    rf"(?P<date>(?:(?:{_DATE_FIELD.pattern[4:]})(?:[ .,/\-]|of )*?){{1,3}})"
+    rf"(?P<date>(?:(?:{_FIELD})(?:[ .,/\-]|of )*?){{1,3}})"
     r"(?P<time>(?:T|,? (?:at )?)\d\d?:[\d:.+\-]+ ?(?:[ap]m|z|utc)?)?"
 )
 _DATE_ORDERS = ("Ymd", "dmY", "mdY", "dmy", "mdy", "dbY", "bdY", "Ybd", "dby", "bY", "mY", "Ym", "db", "bd", "Y")
