@@ -40,7 +40,7 @@ def explain_unreadable(text: str) -> str | None:
 def find_blobs(text: str) -> list[tuple[int, int]]:
     """The ranges of files in Base64, such as pictures. Base64 that holds text on one line is read instead."""
     words = [found.span() for found in _ENCODED_WORD.finditer(text)] if "=?" in text else []
-    if "-Transfer-" in text or "-transfer-" in text:
+    if "-transfer-" in text.lower():
         words += [found.span(1) for found in _BASE64_PART.finditer(text)]
     if ";base64," not in text and not may_have_base64(text, 60):
         return words

@@ -127,6 +127,7 @@ def test_plain_standard_input_is_never_a_table(text, tmp_path):
 
 def test_what_a_quoted_mail_has_encoded_is_replaced():
     assert redact("a.txt", MAIL).endswith("base64\n\n[REDACTED]\n")
+    assert redact("a.txt", "CONTENT-TRANSFER-ENCODING: BASE64\n\nUm9l\n").endswith("\n\n[REDACTED]\n")
     assert redact("a.txt", "Subject: =?utf-8?Q?Ms_Roe?=\n") == "Subject: [REDACTED]\n"
 
 
