@@ -22,7 +22,7 @@ _KEY = r"(?<!\w)(?P<word>[A-Za-z_]\w*+)(?=:)"
 _CODE = r'(?P<code>\w(?<!Decimal)(?<!np\.int64)(?<!np\.str_)[(\[]|f(?="))'  # but not how a value prints itself
 _JSON = re.compile(rf"(?:{_STRING}|{_KEY})(?P<colon>\s*+:)?|{_NUMBER}(?!:)|{_CODE}|[{{}}]|\n\n", re.DOTALL)
 _JSON_START = re.compile(r"""\{\s*+(?:["']|\w+:)""")
-_NAME_KEY = re.compile(r"(?i)(?:field|attribute)?_?(?:name|key|label|type|id|question|system|kind|)")
+_NAME_KEY = re.compile(r"(?i)(?:field|attribute)?_?(?:name|key|label|title|type|id|question|system|kind|)")
 _VALUE_KEY = re.compile(r"(?i)\w*values?|value\w*|val|answer|text|content|data|number")
 _VALUES = re.compile(r"\)\s*+(?:VALUES?|[Vv]alues?)\s*+(?=\()")
 _IN_A_ROW = re.compile(rf"{_STRING}|{_NUMBER}|(?P<opening>[(\[{{])|(?P<closing>[)\]}}])|[,;]", re.DOTALL)

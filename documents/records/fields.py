@@ -21,7 +21,9 @@ _QUOTING = 'field(s) "{}", which can quote the text'
 _GENERIC_KEYS = frozenset({"id", "text", "content", "role", "messages", "data", "type"})
 _ROLES = frozenset({"system", "developer", "user", "assistant", "tool", "function"})
 # In {"name": "ssn", "value": "..."}, one of the first says what one of the second is.
-_NAMING_KEYS = frozenset({"name", "key", "field", "field_name", "label", "title", "question", "type", "system", "id"})
+_NAMING_KEYS = frozenset(
+    {"name", "key", "field", "field_name", "label", "title", "question", "type", "kind", "system", "id"}
+)
 _VALUE_KEYS = frozenset({"value", "values", "val", "answer", "number", "valuestring", "text"})
 _LONGEST_NAME = 100
 # Annotations quote the text in pieces, and their offsets would no longer hold.

@@ -152,6 +152,12 @@ def test_numbered_columns_and_deep_lists_can_be_written():
     assert pq.read_table("b.parquet").to_pylist() == [{"id": "1", "0": "[REDACTED]", "1": json.dumps(deep)}]
 
 
+@pytest.mark.parametrize("key", ["title", "kind"])
+def test_a_pair_reads_the_same_as_a_record_and_as_text(redact, key):
+    line = json.dumps({"id": "a", "fields": [{key: "ssn", "value": "536228741"}]}) + "\n"
+    assert redact("a.jsonl", line) == macgraph.load(BUILT_IN).redact(line) == line.replace("536228741", "[REDACTED]")
+
+
 def test_a_file_of_settings_is_text(redact):
     assert redact("app.yaml", "owner: kim@example.org\n") == "owner: [REDACTED]\n"
 
