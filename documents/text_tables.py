@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from macgraph.documents.field_names import read_label
 from macgraph.documents.headings import Headings
 from macgraph.documents.text_literals import find_literal_cells
+from macgraph.documents.wrapping import CARD_OR_CALENDAR
 from macgraph.state.example import Cell, Range
 
 _BAR, _GAP = "[|│┃║]", r"(?<=\S)  +(?=\S)"
@@ -14,7 +15,7 @@ _RULE = re.compile(r"[ |+:]*+[\-=─-╿][ |+:\-=─-╿]*+\r?(?:\n|\Z)")
 _STRING_START = re.compile(r"""[^\n]*["']: ?["']""")
 _STRING_END = re.compile(r"""["'](?:\s*+[}\]]|,\s*+["']\w+["']:)|\Z""")
 _COPY = re.compile(r"COPY [^\n(]+\(([^\n]+)\) FROM stdin;")  # as pg_dump writes a table
-_VCARD_PHONE = re.compile(r"TEL;[^:\n]{1,100}:([^\r\n]+)")
+_VCARD_PHONE = re.compile(r"(?i)TEL;[^:\n]{1,100}:([^\r\n]+)")
 _HTML_CELL = re.compile(r"(?i)<[td]d\b")
 # One column, as psql draws it or as a list of numbers
 _COLUMN = re.compile(r"(?m) ?(\w[\w ]{1,40}+)\r?\n(?:-++\r?\n(?: \S.*+\n?)++|(?:\d[\d\- ]*+\r?$\n?)++)")
@@ -32,7 +33,8 @@ def find_cells(text: str) -> list[Cell]:
         from macgraph.documents.html_labels import find_markup_cells
 
         cells += find_markup_cells(text)
-    cells += [Cell(*phone.span(1), ("TEL",)) for phone in _VCARD_PHONE.finditer(text)] if "TEL;" in text else ()
+    if "TEL;" in text or CARD_OR_CALENDAR.search(text):
+        cells += (Cell(*phone.span(1), ("TEL",)) for phone in _VCARD_PHONE.finditer(text))
     return cells
 
 

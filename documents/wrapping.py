@@ -9,7 +9,8 @@ REACH = 80  # characters on either side of a break that decide what it is
 
 _QUOTE = re.compile(r"(?: {0,3}>)++ ?")
 _BREAK = re.compile(rf"\n(?:(?P<quote>{_QUOTE.pattern})|(?<!\n\n)(?=[ \t]*+(?:[\d(@.a-z]|[A-Z][A-Z\d])))[ \t]*+")
-_FOLDED = re.compile(r"(?<![ \t])BEGIN:(VCARD|VCALENDAR|VEVENT)\s.*?(?:END:\1|\Z)", re.DOTALL)
+_FOLDED = re.compile(r"(?is)(?<![ \t])BEGIN:(VCARD|VCALENDAR|VEVENT)\s.*?(?:END:\1|\Z)")
+CARD_OR_CALENDAR = re.compile(r":(?i:v(?:card|calendar|event))")  # a prefilter; opening with a literal keeps it quick
 FOLD = re.compile(r"(?:\r\n?|\n)[ \t]")
 LONE_RETURN = re.compile(r"\r(?!\r?\n)")
 
@@ -52,7 +53,7 @@ def find_wraps(text: str) -> Iterator[tuple[int, int, str]]:
         text = text.replace("\\r\\n", "  \r\n").replace("\\n", "\r\n").replace("\\t", "\t\t")
     if first := _QUOTE.match(text):
         yield 0, first.end(), ""
-    if "BEGIN:V" in text:
+    if CARD_OR_CALENDAR.search(text):
         yield from ((*fold.span(), "") for card in _FOLDED.finditer(text) for fold in FOLD.finditer(text, *card.span()))
         text = _FOLDED.sub(lambda card: "\0" * len(card[0]), text)
     reached = 0

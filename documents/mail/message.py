@@ -112,7 +112,7 @@ def _read_leaf(part: MIMEPart, name: str, document: Document, is_body: bool) -> 
         raise UnreadableError("it is damaged: its parts have no boundaries")
     if kind.startswith("text/") and part.get_content_charset():
         content = _decode_body(content, part.get_content_charset()).encode()
-    ending = ".ics" if content.lstrip().startswith(b"BEGIN:V") else guess_extension(kind) or ""
+    ending = ".ics" if content.lstrip()[:7].upper() == b"BEGIN:V" else guess_extension(kind) or ""
     if not (save := attach(document, content, name or f"unnamed{ending}")):
         return None
     params = {"charset": "utf-8"} if kind.startswith("text/") else {}

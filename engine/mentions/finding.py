@@ -6,6 +6,7 @@ from functools import lru_cache
 import regex
 
 from macgraph.documents.view import View
+from macgraph.documents.wrapping import CARD_OR_CALENDAR
 from macgraph.engine.mentions.names import find_card_owners, find_owners
 from macgraph.engine.mentions.search_terms import Term, derive_terms, derive_terms_at, list_key_parts
 from macgraph.engine.mentions.spellings import MOST_WORK_ONE_BY_ONE, Spellings, is_edge, join_skeletons, skeleton
@@ -23,7 +24,7 @@ _BETWEEN_PARTS = regex.compile(r"[ \-](?:(?:van|von|der|den|de|la|del|da|di) )*"
 
 def add_mentions(spans: list[Span], view: View, excepted: Sequence[Range]) -> list[Span]:
     """Add the name beside a marked address, and every further mention of a phrase, but in `excepted` view ranges."""
-    if "BEGIN:V" in view.text:
+    if CARD_OR_CALENDAR.search(view.text):
         spans = merge_mentions(spans, find_card_owners(view, spans, excepted), view.source)
     terms: dict[Term, Span] = {}
     recurs = _build_recurrence_test(view, spans)

@@ -126,6 +126,13 @@ def test_a_contact_in_a_text_loses_its_name_with_its_address(contact):
         assert re.findall("Oda|Ilse|Var|nok|;;Dr;", RULES.redact(text)) == ["Oda", ";;Dr;"]
 
 
+@pytest.mark.parametrize("opening", ["begin:vcard", "BEGIN:vCard"])
+def test_a_contact_is_read_in_any_letter_case(opening):
+    card = f"{opening}\nfn:Ilse Var\n nok\nemail:x7@example.org\nnote:Mail k\n im@example.org\nend:vcard\n"
+    assert marked(card) == ["Ilse Var\n nok", "x7@example.org", "k\n im@example.org"]
+    assert marked(f"{opening}\nfn:Ilse Varnok\ntel;type=work:5550142\nend:vcard\n") == ["Ilse Varnok", "5550142"]
+
+
 def test_an_attendee_in_a_text_goes_with_the_address():
     event = "BEGIN:VEVENT\nATTENDEE;CN=Ilse Varnok;RSVP=TRUE:mailto:iv@exa\n mple.org\nEND:VEVENT"
     assert marked(event) == ["Ilse Varnok", "iv@exa\n mple.org"]
