@@ -200,9 +200,11 @@ def test_a_run_from_the_command_line_is_answered_paused_and_resumed_here(workben
         macgraph.learn(letters(24), out="runs/theirs", base_url=server.url, patterns=False, review=True)
     page, _ = workbench()
     page.get_by_label("Your name").fill("legal")
-    gate = threading.Event()
-    server.script = lambda call: gate.wait(120) and None
+    called, gate = threading.Event(), threading.Event()
+    server.script = lambda call: called.set() or (gate.wait(120) and None)
     press(page, "Approve this and the rest")
+    expect(page.get_by_role("button", name="Pause")).to_be_visible()
+    assert called.wait(60)  # between two steps, a run pauses at once
     press(page, "Pause")
     expect(page.get_by_text("Pausing after this step")).to_be_visible()
     gate.set()
