@@ -4,21 +4,22 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
-from langchain_core.runnables import Runnable, RunnableParallel, RunnableSequence, RunnableWithFallbacks
-from langchain_core.runnables.base import RunnableBindingBase
+from langchain_core.runnables import Runnable, RunnableSerializable, RunnableWithFallbacks
 from pydantic import PrivateAttr
 
 from macgraph._constitution import Constitution, load
 from macgraph.engine.chat.call import Call, Options, map_models
+from macgraph.engine.chat.chains import find_models, replace_models
 from macgraph.engine.chat.conversation import RESTORED, MessageRedactor, restore_message
 from macgraph.engine.vault.vault import Vault
 from macgraph.rules.files import RuleSource
+from macgraph.state.errors import InputError
 
 __all__ = ["RedactingChatModel", "RedactionMiddleware"]
 
@@ -49,37 +50,22 @@ class _RestoringChatModel(BaseChatModel):
     def with_retry(self, **options: Any) -> BaseChatModel:
         return self._wrap(self._inner.with_retry(**options))
 
-    def with_fallbacks(self, fallbacks: Sequence[Any], **options: Any) -> RunnableWithFallbacks[Any, Any]:
-        return super().with_fallbacks([map_models(each, self._wrap_bare) for each in fallbacks], **options)
-
     def with_structured_output(
         self, schema: Any = None, *, include_raw: bool = False, **options: Any
     ) -> Runnable[Any, Any]:
         """By a tool call, unless `method` or another option asks for a way of the model's own."""
+        if not options:
+            return super().with_structured_output(schema, include_raw=include_raw)
 
         def structure(model: Any) -> Any:
-            return _map_first_step(model.with_structured_output(schema, include_raw=include_raw, **options), self._wrap)
+            return _wrap_within(model.with_structured_output(schema, include_raw=include_raw, **options), self._wrap)
 
-        if options:
-            chain = map_models(self._inner, structure, _drop_tools)
-        else:
-            chain = super().with_structured_output(schema, include_raw=include_raw)
-        return _Structured(bound=chain, wrap=self._wrap_bare)
+        return cast(Runnable[Any, Any], map_models(self._inner, structure, _drop_tools))
 
     def _wrap(self, model: Any) -> BaseChatModel:
         wrapped = self.model_copy(update={"profile": getattr(model, "profile", None)})
         wrapped._inner = map_models(model, lambda m: m._inner if getattr(m, "_prepare", None) is self._prepare else m)
         return wrapped
-
-    def _wrap_bare(self, chain: Any) -> Any:
-        """A fallback, with its model wrapped unless it is already."""
-
-        def wrap(step: Any) -> Any:
-            model = getattr(step, "bound", step)
-            is_bare = isinstance(model, BaseChatModel) and not isinstance(model, _RestoringChatModel)
-            return self._wrap(step) if is_bare else step
-
-        return _map_first_step(chain, wrap)
 
     def _start(self, messages: list[BaseMessage], stop: Any, options: Options) -> Call:
         return self._prepare(self._inner, messages, options | ({"stop": stop} if stop else {}))
@@ -102,15 +88,6 @@ class _RestoringChatModel(BaseChatModel):
     ) -> AsyncIterator[ChatGenerationChunk]:
         async for chunk in (await asyncio.to_thread(self._start, messages, stop, options)).astream():
             yield ChatGenerationChunk(message=chunk)
-
-
-class _Structured(RunnableBindingBase[Any, Any]):  # type: ignore[no-redef]
-    """A model with its parser, whose fallbacks are wrapped too."""
-
-    wrap: Callable[[Any], Any]
-
-    def with_fallbacks(self, fallbacks: Sequence[Any], **options: Any) -> RunnableWithFallbacks[Any, Any]:
-        return super().with_fallbacks([map_models(each, self.wrap) for each in fallbacks], **options)
 
 
 class RedactingChatModel(_RestoringChatModel):
@@ -165,13 +142,29 @@ class _RedactedRequest(ModelRequest):
         return super().override(**overrides)
 
 
-def _map_first_step(chain: Any, wrap: Callable[[Any], Any]) -> Any:
-    """Wrap only the model, so that the parser after it reads real values."""
-    if isinstance(chain, RunnableSequence):
-        return RunnableSequence(_map_first_step(chain.first, wrap), *chain.steps[1:])
-    if isinstance(chain, RunnableParallel):
-        return RunnableParallel({key: _map_first_step(step, wrap) for key, step in chain.steps__.items()})
-    return wrap(chain)
+def _wrap_within(chain: Any, wrap: Callable[[Any], Any]) -> Any:
+    """Wrap only the models, so that a prompt before one and a parser after it work on real values."""
+    wrapped = replace_models(chain, lambda model: wrap(model) if isinstance(model, BaseChatModel) else model)
+    if {isinstance(model, _RestoringChatModel) for model in find_models(wrapped)} != {True}:
+        raise InputError(
+            f"{chain.get_name()} would get real values, since it shows no chat model to wrap; "
+            "put a RedactingChatModel around the model or function that gives its reply."
+        )
+    return wrapped
+
+
+def _init_fallbacks(self: RunnableWithFallbacks[Any, Any], /, **fields: Any) -> None:
+    """The fallbacks of any chain that holds a wrapped model are wrapped like it. Other chains stay as they are."""
+    RunnableSerializable.__init__(self, **fields)
+    if private := next((m for m in find_models(self.runnable) if isinstance(m, _RestoringChatModel)), None):
+        self.fallbacks = [
+            _wrap_within(chain, lambda model: model if isinstance(model, _RestoringChatModel) else private._wrap(model))
+            for chain in self.fallbacks
+        ]
+
+
+# `prompt | model` and `with_retry` give LangChain's own classes, so no method of a wrapper would see their fallbacks.
+RunnableWithFallbacks.__init__ = _init_fallbacks  # type: ignore[method-assign,assignment]
 
 
 def _drop_tools(options: Options) -> Options:

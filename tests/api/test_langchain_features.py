@@ -9,8 +9,11 @@ import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware, ModelFallbackMiddleware, ModelRetryMiddleware, wrap_model_call
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
-from langchain_core.language_models import GenericFakeChatModel
+from langchain_core.language_models import FakeListLLM, GenericFakeChatModel
 from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.output_parsers import StrOutputParser
+from langchain_core.prompts import ChatPromptTemplate
+from langchain_core.runnables import ConfigurableField, RunnableBranch, RunnableLambda
 from pydantic import BaseModel, Field
 from scripted_chat import serve_script
 
@@ -144,6 +147,44 @@ def test_a_fallback_for_structured_output_is_redacted_too(hosted, options):
     others = [hosted.chat(), hosted.chat().with_structured_output(Guest)]
     model = private(hosted.chat()).with_structured_output(Guest, **options).with_fallbacks(others)
     assert model.invoke(ASKED) == Guest(email=VALUE)
+
+
+PROMPT = ChatPromptTemplate([("user", "{asked}")])
+
+
+@pytest.mark.parametrize(
+    "derive",
+    [
+        lambda model: model.with_structured_output(Guest, method="json_schema").with_retry(stop_after_attempt=1),
+        lambda model: model.with_structured_output(Guest, method="json_mode", include_raw=True).pick("parsed"),
+        lambda model: model.with_config(tags=["a"]).with_types(input_type=str).with_listeners() | StrOutputParser(),
+        lambda model: PROMPT | model.bind(seed=1) | StrOutputParser(),
+        lambda model: PROMPT | {"reply": model.configurable_alternatives(ConfigurableField("llm")) | StrOutputParser()},
+        lambda model: RunnableBranch((bool, model), lambda _: "") | StrOutputParser(),
+        lambda model: RunnableLambda(lambda text: [text]) | (model | StrOutputParser()).map(),
+    ],
+)
+def test_the_fallback_of_any_chain_with_a_wrapped_model_is_redacted(hosted, derive):
+    hosted.script += [400, AS_JSON] * 2
+    bare = derive(hosted.chat())
+    chain = derive(private(hosted.chat())).with_fallbacks([bare])
+    assert VALUE in str(chain.invoke(ASKED))
+    assert VALUE in str(asyncio.run(chain.ainvoke(ASKED)))
+    assert bare.with_fallbacks([bare]).fallbacks[0] is bare
+
+
+def test_a_fallback_whose_model_cannot_be_wrapped_is_refused(hosted):
+    bare, model = hosted.chat(), private(hosted.chat())
+
+    def ask_bare(text):
+        return bare.invoke(text)
+
+    for fallback in (RunnableLambda(print), model | ask_bare, FakeListLLM(responses=["a"])):
+        with pytest.raises(macgraph.InputError, match="would get real values"):
+            model.with_fallbacks([fallback])
+    hosted.script.append(400)
+    canned = private(RunnableLambda(lambda _: AIMessage("Try later.")))
+    assert model.with_fallbacks([canned]).invoke(ASKED).text == "Try later."
 
 
 def test_a_wrapped_model_with_retries_serves_an_agent(hosted, run):
