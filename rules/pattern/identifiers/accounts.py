@@ -20,6 +20,11 @@ _SHAPES = (  # the longest first
 # The large networks start with 2 to 6. A bare run may also be one of JCB, RuPay, UnionPay, Uzcard, Humo, Napas or Troy.
 _NETWORK = r"(?=[2-6]|[7-9]\d{3}\D|1\d{3}\D\d{5}\D|1800|81|82|8600|9860|9704|9792)"
 _CARDS = [regex.compile(rf"(?<!\d){_NETWORK}(?:{shape})(?!\d)") for shape in _SHAPES]
+# Each issuer's prefixes at its own lengths: Visa; Mastercard, Mir, JCB, Maestro and others; Amex; Diners; old JCB.
+_ISSUED = re.compile(
+    r"(?:4\d{12}(?:\d{3}){0,2}|(?:2[2-7]|35|[56]\d|8[126]|9[78])\d{14}|6\d{18}|3[47]\d{13}|3[0689]\d{12}"
+    r"|(?:1800|2131)\d{11})(?:\.0)?"
+)
 _ANNOUNCED_CARD = re.compile(rf"(?:{_SHAPES[1]}|\d(?:[ \-]?\d){{11,18}})(?!\d)")
 _CHECK_DIGITS = re.compile(r"[0-9](?<=(?<![A-Za-z0-9])[A-Za-z]{2}[0-9])[0-9](?:[ .\-\n]{0,2}[A-Za-z0-9]){11,32}")
 _ANNOUNCED_IBAN = re.compile(r"(?ai)\w{4}(?:[ .\-]?[a-z]{4})?(?:[ .\-\n]?(?=[a-z]{0,3}\d)[a-z\d]{1,4}+){2,8}[a-z]*")
@@ -28,10 +33,10 @@ _GROUP = re.compile(r"[A-Za-z0-9]+")
 
 def find_cards(scan: Scan) -> Iterator[Range]:
     text = scan.text
-    for start, end, kinds, other in scan.long_numbers:
+    for start, end, kinds, is_other, is_surely_other in scan.long_numbers:
         if "card" in kinds and (announced := _ANNOUNCED_CARD.match(text, start, end)):
             yield announced.span()
-        elif other:
+        elif is_surely_other or (is_other and not _ISSUED.fullmatch(text, start, end)):
             continue
         if text[end : end + 1] == "\n" or text[start - 1 : start] == "\n":  # it may be wrapped
             start, end = max(0, start - 10), end + 10

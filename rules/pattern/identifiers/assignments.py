@@ -35,8 +35,8 @@ _GIVEN = r"""
     (?: [|>][+\-]?\r?\n(?P<indent>[ ]++)(?P<block>[^\r\n\0]++(?:\r?\n(?P=indent)[^\r\n\0]++)*+)  # YAML
       | (?:\[\s*+|[bruf@]|(?:Secret)?Str(?:ing)?\(|[\w.]++\(["']\w*+["'],[ ]?|\S++[ ](?:or|\|\||\?\?)[ ])?  # a default
         (?P<quote>"{3}|'{3}|["'“‘`])(?![ ]|(?P=quote))\n?(?P<quoted>[^\n\0]{1,200}?)(?:\n?(?P=quote)(?!\w)|[”’])
-      | (?!\{["'}\s]|\{\d++:[ ]|\[\](?!\w)|""|'')
-        (?P<bare>(?:(?![&;,]\w{1,40}(?:[ ]\w++)?=|</|\]\]>|["'][,}\]])[^\s\0，。])++)
+      | (?!\{["'}\s]|\{\d++:[ ]|\[\](?!\w)|(?:""|'')(?![\w%$#@!*^]))
+        (?P<bare>(?:(?![&;,]\w{1,40}(?:[ ]\w++)?=|</|\]\]>|["'](?:,|[}\]]++(?!\w)))[^\s\0，。])++)
     )"""
 _VALUE = re.compile(
     r"""(?x)
@@ -71,7 +71,7 @@ _ADVICE = re.compile(r"(?i)(?:click|tap|see|ask|use|enter|choose|please|must|sho
 NO_VALUE = re.compile(
     r"""(?x)(?i:null|none|nil|nan|undefined|true|false|yes|no|[yn]|n/a|pass|fail|required|optional|redacted|flag|option
         |str|string|bytes|bool|your[\w\- ]*(?:key|token|secret|password|here)
-        |\$\w{0,40}(?:pass|(?:\b|_|api)key|token|secret)[a-z]*)
+        |\$\w{0,40}(?:passw(?:or)?d|(?:_|api)(?:pass|key|token|secret)))
     | \$[A-Z_]++|\$[A-Z]++_\w++|\$\d|[$\#]?\{[A-Za-z_.]++\}+|\$\{\w++\}+|%[A-Z_]++%|%s|!Ref|!vault
     | \$\([A-Za-z<][\w./\-]*+(?:\)+|[ ].*)?|\$?\{\{(?:.*\}\}|[.\-][\w.]*+)?
     | <[A-Za-z_\- ]++>|\[[A-Z_]++\d*\]+|/(?:Users|[a-z]{3,}+)/[\w./\-]*"""
@@ -81,7 +81,7 @@ _CODE = re.compile(
       (?:(?<=[(\[=bfr])["'][^"']*+(?:["'](?:[,)\]].*)?)?|[(),:;\]]|\]\.[a-z]++)
     | (?:self|this|os|process|config|settings|args|request|var|[a-z_.]+(?=\.\w*(?:password|secret|token)))\.[\w.]++
       [,;()}\]]*
-    | (?i:[a-z_.]*(?:pass|pwd|key|token|secret)[a-z_]*+[,;)}]++)  # an argument"""
+    | (?i:\$?[a-z_.]*(?:pass|pwd|key|token|secret)[a-z_]*+[,;)}]++)  # an argument"""
 )
 _MORE_WORDS = re.compile(r"(?: \w+){1,7}(?=[ \t]*+(?:[\r\n;]|</|\]\]>|\Z))")
 _FOLDER = re.compile(r"/[a-z]+")

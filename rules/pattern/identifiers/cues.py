@@ -26,18 +26,19 @@ _NAMES = {
 }
 # These name other things as well, so the value has to look the part.
 _LOOSE_NAMES = {"secret": r"[a-z]*(?:key|token|credential|sess(?:ion)? id|cookie|auth)"}
-_MEASURES = (
-    r"revenue|sales|turnover|amount|(?:sub)?total|sum|price|cost|profit|income|expense|budget|balance|salary|fee|gdp"
-    r"|earning|asset|liabilities|debt|market cap|spend|usd|eur|gbp|quantity|qty|count|population|volume|size|byte|view"
-    r"|score|reading|level|weight|glucose|platelet|cholesterol|sodium|wbc|bp|pulse|duration|timestamp|epoch|ts|time"
-)
-_RECORDS = (
-    r"order|invoice|receipt|ticket|tracking|shipment|transaction|txn|trace|span|request|job|build|batch|serial|sku"
-    r"|product|item|part|isbn|ean|upc|gtin|barcode|imei|seed|nonce|offset|checksum|zip|postal code|po"
-)
+# Other numbers. The vague names are said of all sorts, and so do not outweigh right check digits.
+_OTHERS = {
+    "measure": r"revenue|sales|turnover|price|cost|profit|income|expense|budget|salary|fee|gdp|earning|asset|debt"
+    r"|liabilities|market cap|spend|usd|eur|gbp|quantity|qty|population|volume|byte|weight|glucose|platelet"
+    r"|cholesterol|sodium|wbc|bp|pulse|duration",
+    "vague_measure": r"amount|(?:sub)?total|sum|balance|count|size|view|score|reading|level|time",
+    "code": r"trace|span|build|tracking|serial|sku|isbn|ean|upc|gtin|barcode|imei|seed|nonce|offset|checksum|zip"
+    r"|postal code|timestamp|epoch|ts",
+    "vague_code": r"order|invoice|receipt|ticket|shipment|transaction|txn|request|job|batch|product|item|part|po|id",
+}
 # What there is to say about a thing, beside its value.
 _PROPERTIES = (
-    r"at|date|age|year|expir[a-z]+|(?:chang|updat|creat|modifi|issu|verifi|requir|enabl|protect|us)ed|reset|set"
+    r"at|date|timestamp|ts|age|year|expir[a-z]+|(?:chang|updat|creat|modifi|issu|verifi|requir|enabl|protect|us)ed|reset|set"
     r"|hint|policy|rule|strength|len|length|min|max|limit|attempt|status|type|kind|format|model|brand|country|version"
     r"|(?:user|file)?name|label|prompt|field|file|path|dir|ur[il]|endpoint|ttl|timeout|algorithm|usage"
     r"|error|message|method|mode|provider|ref|arn|imei|serial|description|title|placeholder|pattern"
@@ -55,8 +56,10 @@ def _any_of(words: str) -> str:
 
 _NAME = {kind: re.compile(_any_of(names)) for kind, names in _NAMES.items()}
 _LOOSE_NAME = {kind: re.compile(_any_of(names)) for kind, names in _LOOSE_NAMES.items()}
-_MEASURE, _PROPERTY = re.compile(_any_of(_MEASURES)), re.compile(_any_of(_PROPERTIES))
-_RECORD = re.compile(rf"{_any_of(_RECORDS)}(?P<number>(?: (?:{_FILLER}|ref|reference))+)?$")
+_PROPERTY = re.compile(_any_of(_PROPERTIES))
+_OTHER = {kind: f"(?P<{kind}>{_any_of(names)})" for kind, names in _OTHERS.items()}
+_MEASURE = re.compile("{measure}|{vague_measure}".format_map(_OTHER))
+_CODE = re.compile(rf"(?:{_OTHER['code']}|{_OTHER['vague_code']})(?P<number>(?: (?:{_FILLER}|ref|reference))+)?$")
 _FILLERS = re.compile(rf"(?:(?:^| )(?:{_FILLER})s?)*$")
 _QUESTION = re.compile(r"(?:has|is|requires?|forgot)\b")
 _TABLE_KEY = re.compile(r"(?:foreign|sort|partition|cache) key")  # a primary key may be a cloud account's
@@ -76,7 +79,7 @@ _ANNOUNCEMENT = regex.compile(
     rf"{_SIGNS}{{0,6}}+"
 )
 _DENIAL = regex.compile(
-    rf"(?ri)(?:(?P<measure>{_any_of(_MEASURES)})|(?<!to )(?P<record>{_any_of(_RECORDS)})|(?P<id>{_any_of('id')}))"
+    rf"(?ri)(?:{_MEASURE.pattern}|{_OTHER['code']}|(?<!to ){_OTHER['vague_code']})"
     rf"(?:[ _\-]?(?:{_NUMBER}|id|ref|is|was|were|of|about|reached|(?:rose|fell|grew)[ ]to)s?(?:(?<=no|nr)\.)?){{0,3}}"
     r"""[ \t:=#"'\[()\-]{0,6}+"""
 )
@@ -89,7 +92,7 @@ class Cue(NamedTuple):
 
     named: frozenset[str] = frozenset()
     hinted: frozenset[str] = frozenset()  # includes the named
-    other: str = ""  # "measure", "record" or "id"
+    other: str = ""  # a key of _OTHERS
 
 
 NO_CUE = Cue()
@@ -117,9 +120,10 @@ def read_headings(headings: tuple[str, ...]) -> Cue:
                     hinted.add(kind)
                     named.update([kind] * is_named)
             # Further out, a plain "order" is the whole record and not its number.
-            is_record = (record := _RECORD.search(head)) and (is_nearest or record["number"])
-            is_id = is_nearest and head.rpartition(" ")[2] in ("id", "ids")
-            other = other or ("measure" if _MEASURE.search(head) else "record" if is_record else "id" * is_id)
+            code = _CODE.search(head)
+            other = other or _name_other(
+                _MEASURE.search(head) or (code if code and (is_nearest or code["number"]) else None)
+            )
         subject = _FILLERS.sub("", split_words(heading[:200]))
         is_property = is_property or bool(_PROPERTY.fullmatch(subject.rpartition(" ")[2]))
         is_nearest = is_nearest and not subject
@@ -132,8 +136,12 @@ def read_words_before(words: str) -> Cue:
     if found := _ANNOUNCEMENT.match(words):
         return Cue(kinds := frozenset(kind for kind, name in found.groupdict().items() if name), kinds)
     if (found := _DENIAL.match(words)) and not _CLAUSE_ABOUT_A_PERSON.match(words, 0, found.start()):
-        return Cue(other=next(kind for kind, name in found.groupdict().items() if name))
+        return Cue(other=_name_other(found))
     return NO_CUE
+
+
+def _name_other(found: re.Match[str] | regex.Match[str] | None) -> str:
+    return next(kind for kind, name in found.groupdict().items() if name) if found else ""
 
 
 def _find_names(head: str, whole: str) -> Iterable[tuple[str, bool]]:

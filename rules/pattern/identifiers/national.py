@@ -6,6 +6,7 @@ from importlib import import_module
 
 import regex
 
+from macgraph.rules.pattern.identifiers.cues import read_words_before
 from macgraph.rules.pattern.identifiers.scanning import DATE, Scan, stands_alone
 from macgraph.state.example import Range
 
@@ -39,15 +40,15 @@ _CODE = re.compile(
     r"|[0-9]{0,2}(?:,[0-9]{3}){2,}+(?![ .\-–/+]?\w))"  # as a spreadsheet groups a number
     r"(?:[A-Z0-9]|-[A-Z]\b|[ .][A-Z]\b(?! [a-z]))*+[a-z]?"
 )
-_LETTERS_BEFORE = regex.compile(r"(?r)(?<![A-Z])[A-Z]{1,6}|\b(?!SSN|NHS|ID|NO)(?:[A-Z]{1,3}[ \-]|[a-z]{1,2})")
+_LETTERS_BEFORE = regex.compile(r"(?r)(?<![A-Z])[A-Z]{1,6}|\b(?!ID|NO)(?:[A-Z]{1,3}[ \-]|[a-z]{1,2})")
 
 
 def find_national_ids(scan: Scan) -> Iterator[Range]:
     text = scan.text
-    for start, end, kinds, other in scan.read_numbers(_find_codes(text)):
+    for start, end, kinds, _, is_surely_other in scan.read_numbers(_find_codes(text)):
         if "national_id" in kinds and not DATE.fullmatch(text, start, end):
             yield start, end - len(".0") * text.endswith(".0", start, end)
-        if other in ("", "id") and (end - start >= 9 or not text[end - 1].isdigit()):
+        if not is_surely_other and (end - start >= 9 or not text[end - 1].isdigit()):
             window = max(0, start - 6) if text[start - 1 : start].isalpha() else start, end + 3
             for shape, modules in _MODULES.items() if _ANY_SHAPE.search(text, *window) else ():
                 found = (each for each in shape.finditer(text, *window) if stands_alone(text, *each.span()))
@@ -57,7 +58,8 @@ def find_national_ids(scan: Scan) -> Iterator[Range]:
 def _find_codes(text: str) -> Iterator[Range]:
     for code in _CODE.finditer(text):
         letters = _LETTERS_BEFORE.match(text, max(0, code.start() - 7), code.start())
-        yield (letters or code).start(), code.end()
+        is_its_name = letters and not letters[0].isalpha() and "national_id" in read_words_before(letters[0]).named
+        yield (letters if letters and not is_its_name else code).start(), code.end()
 
 
 def _is_valid(number: str, modules: list[str]) -> bool:

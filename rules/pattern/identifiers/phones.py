@@ -19,7 +19,9 @@ _FORMATS = (PhoneNumberFormat.NATIONAL, PhoneNumberFormat.INTERNATIONAL)
 _CHUNK = re.compile(r"[^ /]+")
 _EXIT_CODE = re.compile(r"\(?\+|00|011(?=[ \-][1-9][0-9]{0,2}[ \-])")
 _DIGITS = re.compile(r"[0-9]+")
-_NORTH_AMERICAN = re.compile(r"(?:1[ .\-]?)?(?:\([0-9]{3}\) ?-?|[0-9]{3} ?[ .\-–—/] ?)[0-9]{3} ?[ .\-–—] ?[0-9]{4}")
+_NORTH_AMERICAN = re.compile(
+    r"(?:(?:00)?1[ .\-]?)?(?:\(\d{3}\) ?-?|\d{3} ?[ .\-–—/] ?)\d{3} ?[ .\-–—] ?\d{4}", re.ASCII
+)
 _WITH_TRUNK = re.compile(r"\(?0[1-9][0-9]{0,4}\)?(?:[ .\-–—/]{0,3}[0-9]{2,8}){1,5}")
 _NOT_A_PHONE = re.compile(
     r"[0-9]+\.[0-9]+|[0-9]{1,3}(?:\.[0-9]{3})+|[0-9]{3}-[0-9]{2}-[0-9]{4}|[0-9 ]+ 000|\d{5}-\d{4}"
@@ -33,9 +35,9 @@ _CONTINUATION = re.compile(r"[A-Za-z]|(?:,[0-9]{2})? ?[€%]")
 
 def find_phones(scan: Scan) -> Iterator[Range]:
     text = scan.text
-    for start, end, kinds, other in scan.long_numbers:
+    for start, end, kinds, is_other, _ in scan.long_numbers:
         is_announced = "phone" in kinds
-        if not is_announced and (other or _SERIAL.match(text, start) or _SUM.match(text, start)):
+        if not is_announced and (is_other or _SERIAL.match(text, start) or _SUM.match(text, start)):
             continue
         end -= len(".0") * text.endswith(".0", start, end)
         if end - start > 9 or is_announced or text[start - 1 : start] == "+" or text[start] == "0":

@@ -25,16 +25,24 @@ _IN_A_LIST = re.compile(r"""["']?(?:[,;]? (?:and|or|&) |[,;]\s*|\s*\n\s*(?:[\-*â
 _UNIT = re.compile(
     r" ?(?:[mÂµunp]?(?:g|mol|Eq|I?U)/|(?:mg|kg|km|m[lL]|[mn]s|mmHg|bpm|bytes|units|(?:USD|EUR)(?! \d)|dollars)\b)"
 )
-# How other numbers are written. No cue makes one of 212-555-0187, or of a card's four groups.
-_SERIAL = re.compile(r"[0-9]+(?:[.\-][0-9]+)?|[1-9][0-9]{0,2}(?:[ \-][0-9]{3})+|[0-9]{4}(?:[ \-][0-9]{4}){2}")
-_MEASURE = re.compile(r"[1-9][0-9]*(?:\.[0-9]+)?|[1-9][0-9]{0,2}(?:[ .][0-9]{3})+|[1-9][0-9](?: [1-9][0-9])+")
+# How other numbers are written. No cue makes one of 212-555-0187 or of a card's four groups, nor a sum of 16 digits.
+_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(?:[ .][0-9]{3})+")
+_MEASURE = rf"[1-9][0-9]{{0,13}}(?:\.[0-9]+)?|{_THOUSANDS.pattern}"
+_CODE = r"[0-9]+(?:[.\-][0-9]+)?|[1-9][0-9]{0,2}(?:[ \-][0-9]{3})+|[0-9]{4}(?:[ \-][0-9]{4}){2}"
+_FORMS = {
+    "measure": re.compile(rf"{_MEASURE}|[1-9][0-9](?: [1-9][0-9])+"),  # or several readings
+    "vague_measure": re.compile(_MEASURE),
+    "code": re.compile(_CODE),
+    "vague_code": re.compile(rf"(?!0[1-9])(?:{_CODE})"),  # with one 0 first, it may be a phone
+}
 
 
 class Number(NamedTuple):
     start: int
     end: int
     kinds: frozenset[str]  # that it is said to be
-    other: str  # what else it is said to be, which stops a guess from its shape
+    is_other: bool  # it is said to be something else, which stops a guess from its shape
+    is_surely_other: bool  # and so clearly that right check digits are taken for chance
 
 
 class Scan:
@@ -67,9 +75,9 @@ class Scan:
             reached, length, headed = end, end - start, self._read_cell(start, end)
             kinds, other = headed.hinted if headed.other else cue.hinted | headed.hinted, headed.other or cue.other
             other = "measure" if _UNIT.match(text, end) else other
-            if other and not (_MEASURE if other == "measure" else _SERIAL).fullmatch(text, start, end):
-                other = ""
-            yield Number(start, end, kinds, "" if text[start - 1 : start] == "+" else other)
+            is_other = bool(other and text[start - 1 : start] != "+" and _FORMS[other].fullmatch(text, start, end))
+            is_a_sum = other == "vague_measure" and bool(_THOUSANDS.fullmatch(text, start, end))
+            yield Number(start, end, kinds, is_other, is_other and (is_a_sum or not other.startswith("vague")))
 
     def _read_cell(self, start: int, end: int) -> Cue:
         """The cue of the cell that holds a range. A column of totals says nothing of a number in a remark."""
