@@ -1,6 +1,5 @@
 import copy
 import functools
-import string
 import sys
 import tarfile
 from dataclasses import dataclass
@@ -11,12 +10,16 @@ from made_files import PEOPLE
 from samples import ROOT, letters, referrals, write_lines
 from scripted import ScriptedServer
 from scripted_probe import QUESTIONS, script
+from tiny_encoder import write_tiny_encoder
 
 import macgraph
 from macgraph.cli.main import main
 from macgraph.graph import learn as learn_graph
 from macgraph.graph import probe as probe_graph
+from macgraph.learning.fitting import MULTILINGUAL
 from macgraph.models import gateway
+from macgraph.models.embedder import load_embedder
+from macgraph.state.settings import DEFAULT_EMBEDDER, DEFAULT_ENCODER
 from macgraph.store.run_folder import RunFolder
 
 
@@ -30,43 +33,29 @@ def _own_surroundings(tmp_path, monkeypatch):
     monkeypatch.setattr(gateway, "LONGEST_BACKOFF", 0.01)
 
 
-@pytest.fixture(autouse=True)
-def _quick_tests_find_no_model(request, tmp_path_factory, monkeypatch):
-    """So one that needs a download fails in every run of the tests, also where the model was fetched before."""
-    if request.node.get_closest_marker("quick"):
-        empty = str(tmp_path_factory.mktemp("models"))
-        for name, value in {"HF_HUB_OFFLINE": True, "HF_HUB_CACHE": empty}.items():
-            monkeypatch.setattr(f"huggingface_hub.constants.{name}", value)  # the environment is read only once
-            monkeypatch.setenv(name, str(value))
-        monkeypatch.setenv("MACGRAPH_MODELS", empty)
-
-
-@pytest.fixture(autouse=True)
-def _concepts_only_where_they_are_the_subject(request, monkeypatch):
-    """An encoder would take a minute a run, and leave patterns and agents nothing to do on these letters."""
-    if not request.node.get_closest_marker("concepts"):
-        monkeypatch.setattr("macgraph.learning.fitting.suits_concepts", lambda train: False)
-
-
 @pytest.fixture(scope="session")
 def tiny_encoder(tmp_path_factory):
-    """A real BERT with random weights, which knows only that numbers of one length are alike."""
-    import torch
-    from transformers import BertConfig, BertModel, BertTokenizer
-
-    characters = [*string.ascii_letters, *string.digits, *string.punctuation]
-    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "Ms", "May", *characters, *(f"##{c}" for c in characters)]
-    tokens += map(str, range(10, 3000))
     folder = tmp_path_factory.mktemp("encoder")
-    BertTokenizer({token: n for n, token in enumerate(tokens)}, do_lower_case=False).save_pretrained(folder)
-    sizes = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
-    torch.manual_seed(0)
-    model = BertModel(BertConfig(vocab_size=len(tokens), **sizes))
-    model.embeddings.position_embeddings.weight.data *= 0.1
-    alike = [tokens.index("1" * len(token)) if token.isdigit() else n for n, token in enumerate(tokens)]
-    model.embeddings.word_embeddings.weight.data = model.embeddings.word_embeddings.weight.data[alike]
-    model.save_pretrained(folder)
+    write_tiny_encoder(folder)
     return str(folder)
+
+
+@pytest.fixture(autouse=True)
+def _tiny_models(request, tiny_encoder, tmp_path_factory, monkeypatch):
+    """Runs keep their default settings, and find the tiny encoder under the name of each one that they may choose."""
+    is_quick = request.node.get_closest_marker("quick")
+    if request.node.get_closest_marker("real_models") and not is_quick:
+        load_embedder.cache_clear()  # it knows a model by its name
+        request.node.addfinalizer(load_embedder.cache_clear)
+        return
+    models = tmp_path_factory.mktemp("models")
+    for name in (DEFAULT_ENCODER, DEFAULT_EMBEDDER, *MULTILINGUAL.values()):
+        (models / name.replace("/", "--")).symlink_to(tiny_encoder)
+    monkeypatch.setenv("MACGRAPH_MODELS", str(models))
+    if is_quick:  # so that one which needs a download always fails, also where the model was fetched before
+        for name, value in {"HF_HUB_OFFLINE": True, "HF_HUB_CACHE": str(models)}.items():
+            monkeypatch.setattr(f"huggingface_hub.constants.{name}", value)  # the environment is read only once
+            monkeypatch.setenv(name, str(value))
 
 
 @pytest.fixture
@@ -131,14 +120,15 @@ def released(tmp_path):
 
 @pytest.fixture
 def learn(server, run):
-    """The default preset, in four batches of four, into the `run` folder.
+    """The default preset without concepts, in four batches of four, into the `run` folder.
 
     The search finds patterns for people, dates and amounts, and then the agents write "Mark illnesses."
+    An encoder would leave them nothing to do.
     """
 
     def learning(examples=None, **settings):
         usual = {"out": run.path, "base_url": server.url, "val": referrals(4, 500), "batch_size": 4, "epochs": 1}
-        return macgraph.learn(examples or referrals(16), **usual | settings)
+        return macgraph.learn(examples or referrals(16), **usual | {"concepts": False} | settings)
 
     return learning
 

@@ -13,7 +13,7 @@ ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "macgraph"]
 # Patterns would leave the agents nothing to do on `letters`. The default preset is tested on `referrals`.
 PROSE = ["--set", "patterns=false"]
-WITHOUT_CONCEPTS = ["--kinds", "pattern,prose"]  # for a process of its own, which no fixture reaches
+WITHOUT_CONCEPTS = ["--kinds", "pattern,prose"]  # an encoder would leave the agents nothing to do on `referrals`
 ALL_RULES = {"Mark people.", "Mark dates.", "Mark amounts."}
 BY_MEANING = "Mark illnesses."
 

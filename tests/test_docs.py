@@ -14,6 +14,7 @@ from macgraph.state.settings import ApplySettings, Settings
 PAGES = {page: page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 
 
+@pytest.mark.real_models
 def test_the_example_program_runs(server, data, tmp_path):
     subprocess.run([sys.executable, ROOT / "examples/learn_and_redact.py", data, server.url], check=True)
     assert read_lines(tmp_path / "redacted.jsonl")[0]["text"] == "[REDACTED] paid [REDACTED] on [REDACTED]."

@@ -10,7 +10,7 @@ from scripted_probe import QUESTIONS, script
 
 from macgraph import InputError, ModelError, Paused, Run
 
-SIZES = {"val": referrals(4, 500), "batch_size": 4, "epochs": 1}
+SIZES = {"val": referrals(4, 500), "batch_size": 4, "epochs": 1, "kinds": "pattern,prose"}
 
 
 def approve(question):

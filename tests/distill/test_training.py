@@ -30,6 +30,8 @@ from macgraph.state.settings import ModelSettings
 from macgraph.store.adapter_folder import AdapterFolder
 from macgraph.store.calls import CallRecord
 
+pytestmark = pytest.mark.real_models
+
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BRIEF = "Rules:\n$rules\nText: $text"
 

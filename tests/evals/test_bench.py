@@ -274,7 +274,6 @@ def test_a_missing_peer_is_skipped_unless_it_was_named(bench, monkeypatch):
         (["tab-docs", "--set", "epochs=9"], 'fixes "epochs"'),
         (["tab-docs", "--rows", "gepa", "--max-tokens", 900], "no budget of tokens"),
         (["tab-docs", "--rows", ","], 'no row ""'),
-        (["tab-docs", "--rows", "gepa", "--max-calls", 20], "cannot try one proposal"),
         (["overhead", "--model", "large"], "takes no --model"),
         (["distill", "--protocol", "paper"], "takes no --protocol"),
     ],
@@ -282,6 +281,10 @@ def test_a_missing_peer_is_skipped_unless_it_was_named(bench, monkeypatch):
 def test_what_a_benchmark_would_ignore_is_refused(cli, public_data, arguments, cause):
     result = cli("bench", *arguments)
     assert (result.status, cause in result.err) == (2, True)
+
+
+def test_a_budget_too_small_for_a_peer_is_refused(bench):
+    assert "cannot try one proposal" in bench("--rows", "gepa", "--max-calls", 20, status=2)
 
 
 def test_the_relay_keeps_room_for_a_last_validation(server, tmp_path):

@@ -124,7 +124,7 @@ TOOLS = {"tools": [NAMED_TOOL], "calls": CALLS}
 TASKS = {
     "spans": (lambda n: SPANS, Say({"phrases": ["wrote"]}), {"patterns": False}, {}),
     "typed spans": (lambda n: SPANS, Say({"phrases": ["wrote"], "1": NAME}), {"patterns": False}, {"typed": True}),
-    "label": (lambda n: {"label": (NAME, "Roe")[n % 2]}, Say({"label": NAME}), {}, {}),
+    "label": (lambda n: {"label": (NAME, "Roe")[n % 2]}, Say({"label": NAME}), {"kinds": "prose"}, {}),
     "tools": (lambda n: TOOLS, Say({"calls": CALLS * 2}), {}, {}),
     "native tools": (lambda n: TOOLS, Say("", calls=CALLS * 2), {"native_tools": True}, {}),
     "text": (lambda n: {"output": {NAME: f"{NAME} {n}"}}, Say({NAME: "nobody"}), {}, {}),

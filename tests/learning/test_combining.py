@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from samples import labelled, letters, read_json
+from samples import WITHOUT_CONCEPTS, labelled, letters, read_json
 from scripted import Say
 
 import macgraph
@@ -40,8 +40,8 @@ def combined(learn):
     return lambda **settings: learn(notes(0, 12), **usual | settings)
 
 
-def test_by_default_patterns_come_first_and_a_model_that_adds_nothing_is_not_asked(cli, server, data, run):
-    result = cli("learn", data, "--out", run.path, "--base-url", server.url)
+def test_patterns_come_first_and_a_model_that_adds_nothing_is_not_asked(cli, server, data, run):
+    result = cli("learn", *WITHOUT_CONCEPTS, data, "--out", run.path, "--base-url", server.url)
     assert (run.summary()["test"]["after"]["f1"], "No language model is asked" in result.out) == (100, True)
     server.close()
     assert json.loads(cli("eval", run.constitution_file, data, "--json").out)["f1"] == 100
@@ -157,3 +157,4 @@ def test_the_model_adds_nothing_to_patterns_that_no_rule_asks_for(combined, serv
 
     server.script = only_unasked
     assert not combined(write_prose=True, max_rules=2, tries=1).summary["combination"]["model"]
+    assert server.of("annotator")

@@ -111,7 +111,9 @@ def test_a_sign_off_does_not_carry_over_to_corrected_rules():
 
 
 def texts_of(run, *splits):
-    return {record["text"] for split in splits for record in read_lines(Path(run, f"{split}.jsonl"))}
+    texts = {record["text"] for split in splits for record in read_lines(Path(run, f"{split}.jsonl"))}
+    assert texts
+    return texts
 
 
 def test_documents_stay_on_their_side_as_data_grows(first):

@@ -106,7 +106,7 @@ def test_a_killed_apply_leaves_the_old_output_and_carries_on(cli, server, data, 
 @pytest.fixture
 def stopped(cli, server, referrals_file, run):
     server.script = lambda call: Fail(401) if call.number > 12 else None
-    assert cli("learn", referrals_file, "--out", run.path, "--base-url", server.url).status == 1
+    assert cli("learn", *WITHOUT_CONCEPTS, referrals_file, "--out", run.path, "--base-url", server.url).status == 1
     server.script = lambda call: None
     return run
 

@@ -44,12 +44,16 @@ def test_a_house_policy_is_learned_from_its_context(induce):
     assert [span["text"] for span in constitution.invoke("The 120 chairs cost $95; ask room 731.")] == ["$95", "731"]
 
 
-def test_a_word_list_holds_no_private_value(induce, run):
-    # A twentieth of the documents name this illness: enough to tempt a word list, and few enough to be private.
+def test_a_word_list_holds_no_private_value(induce, run, monkeypatch):
+    # Three documents name this illness: enough to tempt a word list, and few enough to be private.
     notes = [spanning(f"Note {n} is of plain {word} again.") for n, word in enumerate(["rain", "wind", "snow"] * 19)]
     notes += [spanning(f"Note {n} is of plain lupus again.", "lupus") for n in range(3)]
-    induce(notes, val=notes[-6:])
-    assert "lupus" not in json.dumps([step.get("edit") for step in run.journal.steps()])
+    notes += [spanning(f"Note {n} is of plain fever again.", "fever") for n in range(20)]
+    induce(notes, val=notes[54:66])
+    proposed = json.dumps([step.get("edit") for step in run.journal.steps()])
+    assert ("fever" in proposed, "lupus" in proposed) == (True, False)
+    monkeypatch.setattr("macgraph.rules.private_values.PrivateValues._is_rare", lambda *_: False)
+    assert "lupus" in " ".join(induce(notes, val=notes[54:66], out="unguarded").rules)
 
 
 def test_a_word_that_many_documents_label_may_be_listed(induce, run):

@@ -109,7 +109,7 @@ def test_a_paused_run_is_answered_later_and_a_bad_answer_loses_nothing(learn, ru
 
 @pytest.mark.quick
 def test_with_no_terminal_the_run_exits_3_and_flags_answer(cli, server, referrals_file, run):
-    paused = cli("learn", referrals_file, "--out", run.path, "--base-url", server.url, "--review")
+    paused = cli("learn", *WITHOUT_CONCEPTS, referrals_file, "--out", run.path, "--base-url", server.url, "--review")
     assert (paused.status, "Fixed:" in paused.out) == (3, True)
     assert json.loads(cli("review", run.path, "--json").out)["kind"] == "edit"
     assert [cli("review", run.path, "--approve").status for _pattern in range(3)] == [3, 3, 3]

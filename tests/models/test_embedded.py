@@ -16,6 +16,8 @@ from macgraph.models.embedded.server import STOCK_ENGINE, EmbeddedServer, server
 from macgraph.models.embedded.weights import resolve_gguf
 from macgraph.models.request import Request
 
+pytestmark = pytest.mark.real_models
+
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 from langchain_openai import ChatOpenAI
-from samples import ALL_RULES, BY_MEANING, labelled, letters, read_lines
+from samples import ALL_RULES, BY_MEANING, WITHOUT_CONCEPTS, labelled, letters, read_lines
 from scripted import DROP, HANG, Fail, Say, ScriptedServer
 
 import macgraph
@@ -66,7 +66,9 @@ def test_openais_project_is_named_and_this_machine_is_not(server, monkeypatch):
 @pytest.mark.parametrize("status", [429, 500])
 def test_a_lasting_outage_stops_the_run_unscored_and_resumable(cli, server, referrals_file, run, status):
     server.script = lambda call: Fail(status) if call.number > 20 else None
-    stopped = cli("learn", referrals_file, "--out", run.path, "--base-url", server.url, "--retries", 1)
+    stopped = cli(
+        "learn", *WITHOUT_CONCEPTS, referrals_file, "--out", run.path, "--base-url", server.url, "--retries", 1
+    )
     assert stopped.status == 1
     assert f"macgraph resume {run.path}" in stopped.err
     assert not run.constitution_file.exists()
@@ -142,7 +144,7 @@ def test_an_unusable_agent_reply_is_a_failed_try_and_nothing_else(learn_prose, s
 
 def test_a_writer_that_always_fails_is_a_failure(cli, server, referrals_file, run):
     server.always("creator", Say("???"))
-    result = cli("learn", referrals_file, "--out", run.path, "--base-url", server.url)
+    result = cli("learn", *WITHOUT_CONCEPTS, referrals_file, "--out", run.path, "--base-url", server.url)
     assert result.status == 1
     assert "No reply from the agents was usable" in result.err
     assert not run.constitution_file.exists()
@@ -187,7 +189,17 @@ def test_a_rule_written_over_several_lines_is_kept_whole(learn, server):
 def test_a_key_reaches_its_server_and_no_file_or_message(cli, server, referrals_file, run, monkeypatch):
     monkeypatch.setenv("MY_KEY", "sk-very-secret")
     server.script = lambda call: Fail(401, "bad key sk-very-secret") if call.number > 20 else None
-    result = cli("learn", referrals_file, "--out", run.path, "--base-url", server.url, "--api-key-env", "MY_KEY")
+    result = cli(
+        "learn",
+        *WITHOUT_CONCEPTS,
+        referrals_file,
+        "--out",
+        run.path,
+        "--base-url",
+        server.url,
+        "--api-key-env",
+        "MY_KEY",
+    )
     assert server.calls[0].headers["authorization"] == "Bearer sk-very-secret"
     assert "401" in result.err
     assert "very-secret" not in result.out + result.err

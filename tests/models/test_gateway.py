@@ -118,7 +118,7 @@ def test_a_server_with_several_models_needs_one_named(learn, server):
 
 def test_it_learns_with_a_langchain_model(server):
     chat = ChatOpenAI(model="mine", base_url=server.url, api_key="none")
-    constitution = macgraph.learn(referrals(40), model=chat, epochs=1)
+    constitution = macgraph.learn(referrals(40), model=chat, epochs=1, kinds="pattern,prose")
     assert constitution.rules[-1] == BY_MEANING
     assert len(constitution.invoke(TEXT)) == 2
 

@@ -22,7 +22,7 @@ import macgraph
 @pytest.fixture
 def learn_tickets(server, run):
     teach_labels(server)
-    usual = {"out": run.path, "base_url": server.url, "val": tickets(8, 100), "epochs": 1}
+    usual = {"out": run.path, "base_url": server.url, "val": tickets(8, 100), "epochs": 1, "kinds": "prose"}
     return lambda **settings: macgraph.learn(tickets(16), **usual | settings)
 
 
@@ -67,7 +67,8 @@ def test_a_metric_scores_spans_too(server, run):
     def finds_three(example, answer):
         return min(1, sum(span["text"][0] in "M$0123456789" for span in answer) / 3)
 
-    learned = macgraph.learn(letters(30), metric=finds_three, out=run.path, base_url=server.url, epochs=1)
+    settings = {"out": run.path, "base_url": server.url, "epochs": 1, "kinds": "pattern,prose"}
+    learned = macgraph.learn(letters(30), metric=finds_three, **settings)
     assert scores(learned) == [0, 100]
 
 

@@ -5,6 +5,8 @@ from samples import labelled, letters
 
 import macgraph
 
+pytestmark = pytest.mark.real_models
+
 POOL = [
     labelled("The surgeon operated on Ms Ode at the hospital.", "medicine"),
     labelled("The striker Mr Bex scored twice in the cup final.", "football"),

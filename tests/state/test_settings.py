@@ -1,7 +1,10 @@
 import pytest
+from answer_samples import tickets
+from samples import letters
 
 import macgraph
-from macgraph.state.settings import PRESETS, RETIRED, Settings
+from macgraph.state.settings import DEFAULT_EMBEDDER, DEFAULT_ENCODER, RETIRED, Settings
+from macgraph.store.run_folder import RunFolder
 
 pytestmark = pytest.mark.quick
 
@@ -18,9 +21,11 @@ def test_a_retired_setting_gets_one_sentence_at_the_command_line(cli, data):
     assert (result.status, result.err.count("\n"), '"prune" is now decided' in result.err) == (2, 1, True)
 
 
-def test_the_learn_fixture_leaves_the_default_preset_as_users_get_it(learn, run):
-    learn()
-    assert run.manifest().settings.model_dump().items() >= PRESETS["default"].items()
+@pytest.mark.parametrize("examples", [letters(40), tickets(40)], ids=["spans", "classes"])
+def test_a_run_that_names_no_kinds_learns_concepts_and_prose_as_users_do(server, examples):
+    settings = RunFolder(macgraph.Run.create(examples, out="run", base_url=server.url).path).manifest().settings
+    assert (settings.concepts, settings.learns_prose, settings.learns_patterns) == (True, True, "spans" in examples[0])
+    assert (settings.encoder, settings.embedder) == (DEFAULT_ENCODER, DEFAULT_EMBEDDER)
 
 
 def test_another_preset_replaces_what_the_first_had_set_and_keeps_the_rest():

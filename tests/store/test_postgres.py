@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
-from samples import BY_MEANING
+from samples import BY_MEANING, WITHOUT_CONCEPTS
 
 import macgraph
 from macgraph.store.checkpoints import without_password
@@ -59,7 +59,7 @@ def test_a_paused_run_goes_on_from_postgres_and_no_password_is_stored(
     postgres, cli, server, referrals_file, run, monkeypatch
 ):
     options = ("--base-url", server.url, "--review", "--checkpointer", postgres)
-    assert cli("learn", referrals_file, "--out", run.path, *options).status == 3
+    assert cli("learn", *WITHOUT_CONCEPTS, referrals_file, "--out", run.path, *options).status == 3
     assert not run.checkpoints_file.exists()
     assert not any(PASSWORD.encode() in file.read_bytes() for file in run.path.iterdir())
     assert "PGPASSWORD" in cli("review", run.path, "--approve").err

@@ -22,7 +22,7 @@ from macgraph.tasks.tools.call_matching import find_faults
 def test_classification_is_detected_learned_and_applied(server, run, preset):
     teach_labels(server)
     options = {"val": tickets(8, 100), "test": tickets(8, 200), "epochs": 1, "preset": preset}
-    learned = macgraph.learn(tickets(24), out=run.path, base_url=server.url, **options)
+    learned = macgraph.learn(tickets(24), out=run.path, base_url=server.url, kinds="prose", **options)
     assert learned.rules == [LESSON]
     before, after = (learned.summary["test"][side] for side in ("before", "after"))
     assert (before["score"], after["score"]) == (50, 100)
@@ -37,6 +37,7 @@ def test_every_command_takes_a_run_of_another_task(cli, server, run, tmp_path):
     teach_labels(server)
     data = write_lines(tmp_path / "t.jsonl", [t | {"text": t["text"] + " <b>"} for t in tickets(40)])
     options = ["--base-url", server.url, "--describe", "Route $5 tickets", "--metric", "macro_f1", "--epochs", 1]
+    options += ["--kinds", "prose"]
     assert cli("learn", data, "--out", run.path, "--dry-run", *options).status == 0
     learned = cli("learn", data, "--out", run.path, *options)
     assert "billing taken for shipping" in learned.out
@@ -200,7 +201,7 @@ def test_the_model_labels_its_own_marks_and_a_missing_label_withholds_the_text(s
 def test_a_rule_for_a_class_is_shown_with_a_disguised_text_of_it(server):
     teach_labels(server)
     train = tickets(24, 1000)
-    macgraph.learn(train, out="run", base_url=server.url, val=tickets(8, 100), epochs=1)
+    macgraph.learn(train, out="run", base_url=server.url, val=tickets(8, 100), epochs=1, kinds="prose")
     [rule] = read_json(Path("run/constitution.json"))["rules"]
     text, label = rule["example"].split(" [[")
     assert (text[:26], label) == ("I want a refund for order ", "billing]]")

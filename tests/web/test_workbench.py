@@ -50,7 +50,6 @@ def test_a_second_workbench_on_one_folder_is_refused(client):
         pass
 
 
-@pytest.mark.concepts
 def test_concepts_are_learned_without_the_documents_kept_apart_and_can_be_taken_away(client):
     send(client, "uploads/labels", "a.jsonl", write_lines(Path("a.jsonl"), letters(40)).read_bytes())
     status, draft = client.get("/api/status").json(), Path(client.bench.rules.source)

@@ -16,8 +16,6 @@ from macgraph.presidio import ConstitutionRecognizer
 from macgraph.rules.concept import recogniser, teaching, tuning
 from macgraph.store.weights import list_weights, read_weights
 
-pytestmark = pytest.mark.concepts
-
 TEXT = "Ms Zqxyz wrote from Lima on 7 May 1961 about $384."
 PRIVATE = ["Ms Zqxyz", "7 May 1961", "$384"]
 
@@ -50,8 +48,8 @@ def test_each_label_becomes_a_rule_that_names_itself_on_its_marks(teach, run):
     assert rules.scores["validation"]["metric"] == "protection"
 
 
-def test_the_default_preset_teaches_concepts_before_any_agent_is_asked(run, server, tiny_encoder):
-    rules = macgraph.learn(letters(30), out=run.path, base_url=server.url, encoder=tiny_encoder, epochs=1)
+def test_the_default_preset_teaches_concepts_before_any_agent_is_asked(run, server):
+    rules = macgraph.learn(letters(30), out=run.path, base_url=server.url)
     assert (marked(rules), len(concept_rules(run)), server.of("decision")) == (PRIVATE, 3, [])
     assert any(name.endswith(".up") for name in read_weights(run.path, None).tensors())
 
@@ -252,8 +250,8 @@ def test_a_fork_without_concepts_ships_none(teach, run):
 
 def test_an_approval_does_not_pass_to_new_weights(teach, run):
     teach(reviewer=lambda question: {"decision": "approve"})
-    assert all("approved_by" in rule["provenance"] for rule in concept_rules(run).values())
-    teach(letters(24, 40), out="again", start_from=run.path)
+    assert ["approved_by" in rule["provenance"] for rule in concept_rules(run).values()] == [True] * 3
+    assert marked(teach(letters(24, 40), out="again", start_from=run.path)) == PRIVATE
     assert "approved_by" not in Path("again/constitution.json").read_text(encoding="utf-8")
 
 

@@ -7,9 +7,7 @@ from samples import labelled, letters, read_json, spanning
 
 import macgraph
 from macgraph.learning.fitting import MULTILINGUAL
-from macgraph.state.settings import DEFAULT_EMBEDDER, DEFAULT_ENCODER
-
-pytestmark = pytest.mark.concepts
+from macgraph.state.settings import DEFAULT_ENCODER
 
 TEXT = "Ms Zqxyz wrote from Lima on 7 May 1961 about $384."
 PRIVATE = ["Ms Zqxyz", "7 May 1961", "$384"]
@@ -78,19 +76,10 @@ def test_a_full_list_that_has_every_concept_needs_no_room(teach, run):
     assert marked(teach(out="again", start_from=run.path, max_rules=3)) == PRIVATE
 
 
-@pytest.fixture
-def downloaded(tiny_encoder, tmp_path, monkeypatch):
-    """The tiny encoder, under the name of each model that a run may choose."""
-    monkeypatch.setenv("MACGRAPH_MODELS", str(tmp_path / "models"))
-    for name in (*MULTILINGUAL.values(), DEFAULT_ENCODER, DEFAULT_EMBEDDER):
-        shutil.copytree(tiny_encoder, tmp_path / "models" / name.replace("/", "--"))
-
-
 def read_setting(run, name):
     return read_json(run.path / "run.json")["settings"][name]
 
 
-@pytest.mark.usefixtures("downloaded")
 def test_another_script_gets_the_multilingual_encoder_and_forks_keep_it(caplog):
     run = macgraph.Run.create(RUSSIAN, out="run", kinds="concept")
     macgraph.resume("run")
@@ -99,7 +88,6 @@ def test_another_script_gets_the_multilingual_encoder_and_forks_keep_it(caplog):
     assert read_setting(run.fork(out="fork", beta=2), "encoder") == MULTILINGUAL["encoder"]
 
 
-@pytest.mark.usefixtures("downloaded")
 @pytest.mark.parametrize(
     ("examples", "named", "setting", "chosen"),
     [
@@ -113,7 +101,6 @@ def test_the_model_follows_the_script_unless_one_is_named(examples, named, setti
     assert read_setting(macgraph.Run.create(examples, out="run", kinds="concept", **named), setting) == chosen
 
 
-@pytest.mark.usefixtures("downloaded")
 def test_fetch_takes_the_multilingual_models_when_asked(cli):
     usual, more = (cli("fetch", "--kinds", "concept", *flag).out for flag in ([], ["--multilingual"]))
     assert (usual.count("multilingual-"), more.count("multilingual-")) == (0, 2)

@@ -8,8 +8,9 @@ from scripted import Say
 
 import macgraph
 from macgraph.learning import demo
+from macgraph.store.weights import read_weights
 
-pytestmark = pytest.mark.concepts
+pytestmark = pytest.mark.real_models
 
 THINGS = ("lamp", "kettle", "chair", "phone", "rug", "bike", "clock", "desk")
 FORMS = {"refund": "I want my money back for the {}", "repair": "My {} is broken", "delivery": "When will the {} come?"}
@@ -22,6 +23,16 @@ def test_the_encoder_finds_what_only_meaning_gives_away():
         span["text"] for span in rules.invoke("On Tuesday Ingrid Vasquez told the chef that she cannot eat walnuts.")
     ]
     assert found == ["Ingrid Vasquez", "walnuts"]
+
+
+def test_fine_tuning_changes_the_real_encoder_and_it_finds_more_than_it_was_shown(run, monkeypatch):
+    for steps in ("FOLD_STEPS", "FINAL_STEPS"):  # a sixth of the usual, which would take minutes on one core
+        monkeypatch.setattr(f"macgraph.rules.concept.teaching.{steps}", (35, 35))
+    macgraph.learn(demo.TRAIN, val=demo.VAL, kinds="concept", quick=False, out=run.path)
+    adapters = [tensor for name, tensor in read_weights(run.path, None).tensors().items() if name.endswith(".up")]
+    assert (len(adapters), all(tensor.any() for tensor in adapters)) == (24, True)  # they begin as zeros
+    found = macgraph.load(run.path).invoke("On Tuesday Ingrid Vasquez told the chef that the soup was cold.")
+    assert [span["text"] for span in found] == ["Ingrid Vasquez"]
 
 
 def test_classes_need_no_language_model(run):
