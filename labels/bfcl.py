@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from macgraph.documents.records.json_files import read_json_records
-from macgraph.documents.records.record import Fields, ReadContext, Record, count_of, read_name, require_objects
+from macgraph.documents.records.record import Fields, ReadContext, Record, count_of, read_name
 from macgraph.documents.text_stream import TextStream
 from macgraph.labels.layout import Layout
-from macgraph.labels.openai_chat import request_text
+from macgraph.labels.openai_chat import read_messages, request_text
 from macgraph.state.errors import InputError
 from macgraph.store.files import open_bytes
 
@@ -23,7 +23,7 @@ def _read_request(record: Record, reading: ReadContext) -> Record:
         raise InputError(f'{record.where}: there is no "question"; name the file of questions, not that of answers.')
     if not isinstance(question, str):
         turns = question if count_of(question) and isinstance(question[0], list) else [question]
-        question = request_text([message for turn in turns for message in require_objects(turn, "question", record)])
+        question = request_text([message for turn in turns for message in read_messages(turn, record.where)])
     return record.with_fields(text=question, tools=record.fields.get("function"))
 
 

@@ -2,15 +2,14 @@
 
 import os
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from macgraph.documents.records import keys
 from macgraph.documents.records.record import ReadContext, Record, Records, is_blank
 from macgraph.documents.sources import Source
-from macgraph.labels import native, tab
-from macgraph.labels.layouts import detect_layout
+from macgraph.labels import native, ratings, tab
+from macgraph.labels.layouts import NATIVE, detect_layout
 from macgraph.labels.oddities import note_oddities
 from macgraph.labels.selection import select_labels
 from macgraph.labels.sources import open_source
@@ -48,23 +47,19 @@ def read_dataset(source: Source, name: str = "examples", task: TaskName | None =
     layout = None if opened.format in ("brat", "tab", "conll") else detect_layout(records, reading)
     if layout:
         records = _require_any(list(layout.to_native(records, reading)), reading)
-    text_key = "text" if layout or opened.format == "conll" else keys.find_text_key(records, reading)
+    is_converted = layout is not None or opened.format == "conll"
+    text_key = "text" if is_converted else keys.find_text_key(ratings.without_comments(records), reading)
     in_table = opened.columns is not None
     if layout or in_table:
         records = _require_any(_drop_blank(records, text_key, reading), reading)
-    pairs = [(record, native.build_unlabelled(record, text_key, in_table)) for record in records]
-
     if not layout and "label" in reading.class_names:
-        records = list(map(partial(_name_class, reading.class_names["label"]), records))
-        pairs = [(record, example) for record, (_, example) in zip(records, pairs, strict=True)]
-    named = (
-        None
-        if layout or opened.format == "conll"
-        else reading.file.answer_column or _guess_answer(opened, records, text_key, reading)
-    )
+        records = [_name_class(reading.class_names["label"], record) for record in records]
+    named = None if is_converted else reading.file.answer_column or _guess_answer(opened, records, text_key, reading)
     task, key = detect_task(records, text_key, named, reading)
+    if reading.file.format != NATIVE:
+        records = _require_any(ratings.apply_ratings(records, task, text_key, key, reading), reading)
     from_a_tool = layout is not None or opened.format == "brat"
-    labelled = native.build_labelled(pairs, task, key, reading, in_table=in_table, from_a_tool=from_a_tool)
+    labelled = native.build_labelled(records, text_key, task, key, reading, in_table=in_table, from_a_tool=from_a_tool)
     examples = _require_any(select_labels(list(labelled), reading), reading)
     note_oddities(examples, reading)
     form = layout.name if layout else opened.format

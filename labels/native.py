@@ -26,12 +26,16 @@ def build_unlabelled(record: Record, text_key: str, in_table: bool, tools: list[
             )
         text = str(text)  # a workbook's cell can hold a number
     name, document = names_of(record, text_key)
-    by_model = fields.get("labelled_by") == "model"
-    return Example(name, replace_surrogates(text), (), document, record.source, tools=tools, is_model_labelled=by_model)
+    example = Example(name, replace_surrogates(text), (), document, record.source, tools=tools)
+    turns = fields.get("turns")
+    if isinstance(turns, list) and all(isinstance(turn, dict) and {"role", "content"} <= set(turn) for turn in turns):
+        example = replace(example, turns=_round_trip(turns, record))
+    return replace(example, is_model_labelled=True) if fields.get("labelled_by") == "model" else example
 
 
 def build_labelled(
-    pairs: list[tuple[Record, Example]],
+    records: list[Record],
+    text_key: str,
     task: TaskName,
     key: str,
     reading: ReadContext,
@@ -39,11 +43,12 @@ def build_labelled(
     in_table: bool,
     from_a_tool: bool,
 ) -> Iterator[Example]:
-    """Add each record's answer to its example. In a table, an empty cell stands for an empty list."""
+    """Each record as an example with its answer. In a table, an empty cell stands for an empty list."""
 
     def listed(record: Record) -> Json:
         return [] if in_table and is_blank(record.fields.get(key, "absent")) else record.fields.get(key)
 
+    pairs = [(record, _add_complaint(build_unlabelled(record, text_key, in_table), record)) for record in records]
     if task == "spans":
         texts = [Marked(record, e.text, read_marks(listed(record), e.text, record, reading)) for record, e in pairs]
         for (_, example), spans in zip(pairs, resolve_spans(texts, reading, from_a_tool), strict=True):
@@ -57,6 +62,12 @@ def build_labelled(
             yield from _add_output(example, record, key, reading, in_table)
         elif label := _read_label(record, key, reading):
             yield replace(example, label=label)
+
+
+def _add_complaint(example: Example, record: Record) -> Example:
+    given = record.fields.get("complaint")
+    is_complaint = isinstance(given, dict) and given.keys() == {"output", "comment"}
+    return replace(example, complaint=_round_trip(given, record)) if is_complaint else example
 
 
 def _read_label(record: Record, key: str, reading: ReadContext) -> str | None:
@@ -76,6 +87,8 @@ def _add_output(example: Example, record: Record, key: str, reading: ReadContext
     given = record.fields.get(key)
     if not is_blank(given) or (isinstance(given, str) and not in_table):
         yield replace(example, output=_round_trip(parse_nested(given, record.where) if in_table else given, record))
+    elif example.complaint:
+        yield example
     elif reading.task == "text":
         # The user's own metric may need no right answer.
         reading.note("record(s) have no output", record)

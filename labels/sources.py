@@ -7,7 +7,7 @@ from macgraph.documents import sources, text_files
 from macgraph.documents.records import delimited, json_files
 from macgraph.documents.records.record import ReadContext, Records
 from macgraph.documents.text_stream import TextStream
-from macgraph.labels import brat, conll, spacy, token_tags
+from macgraph.labels import brat, conll, langsmith, spacy, token_tags
 from macgraph.labels.layouts import LAYOUTS, NATIVE
 from macgraph.state.errors import InputError
 from macgraph.state.example import TaskName
@@ -33,6 +33,8 @@ def open_records(source: sources.Source, reading: ReadContext) -> Records:
         raise InputError(f'"{file.offsets}" is not a kind of offsets; give --offsets code-points or utf-16.')
     if labelled and len(file.text_columns) > 1:
         raise InputError("Labelled examples have one text each; name one --text-column.")
+    if str(file).startswith(langsmith.PREFIX) and labelled:
+        return langsmith.read_langsmith(str(file), reading)
     if isinstance(source, str | os.PathLike) and str(source) != sources.STANDARD_INPUT:
         if labelled and (file.format == "brat" or (file.format is None and brat.is_brat(Path(source)))):
             return brat.read_brat(Path(source), reading)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import compress
-from typing import TypeVar, cast
+from typing import TypeVar
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
 
@@ -35,22 +35,28 @@ class Gateway:
         record: CallRecord,
         limits: Limits = Limits(),  # noqa: B008 (frozen)
     ) -> None:
-        self.backends = cast(Mapping[AnyRole, Backend], backends)
+        self.backends: dict[AnyRole, Backend] = {}
         self.budget = Budget(limits, record.usage())
         self.reserved_calls = 0  # annotator calls to reserve in the budget
-        self._settings = settings
+        self.settings = settings
         self._record = record
-        self._throttles = {b.where: Throttle(self.width(role)) for role, b in self.backends.items()}
-        self._allowances = {
-            backend.identity: ThinkingAllowance(record.highest_outgrown_limit(backend.model.name))
-            for backend in set(self.backends.values())
-        }
+        self._throttles: dict[str, Throttle] = {}
+        self._allowances: dict[str, ThinkingAllowance] = {}
+        for role, backend in backends.items():
+            self.add_backend(role, backend)
+
+    def add_backend(self, role: AnyRole, backend: Backend) -> None:
+        self.backends[role] = backend
+        self._throttles.setdefault(backend.where, Throttle(self.width(role)))
+        if backend.identity not in self._allowances:
+            too_few = self._record.highest_outgrown_limit(backend.model.name)
+            self._allowances[backend.identity] = ThinkingAllowance(too_few)
 
     def ask(self, requests: Sequence[Request], bypass_cache: Sequence[bool] = ()) -> list[Reply]:
         """Return replies in request order. Duplicates are sent once, and cached ones only with `bypass_cache`."""
-        if max_tokens := self._settings.reply_tokens:
+        if max_tokens := self.settings.reply_tokens:
             requests = [replace(request, max_tokens=max_tokens) for request in requests]
-        keys = [request.key(self.backends[request.role].identity, self._settings.seed) for request in requests]
+        keys = [request.key(self.backends[request.role].identity, self.settings.seed) for request in requests]
         stale = set(compress(keys, bypass_cache))
         replies = {key: reply for key in keys if key not in stale and (reply := self._record.get(key))}
         if new := {key: request for key, request in zip(keys, requests, strict=True) if key not in replies}:
@@ -61,7 +67,7 @@ class Gateway:
 
     def width(self, role: AnyRole) -> int:
         """Return how many of a role's calls can run at once."""
-        return min(self._settings.concurrency, self.backends[role].slots or self._settings.concurrency)
+        return min(self.settings.concurrency, self.backends[role].slots or self.settings.concurrency)
 
     def close(self) -> None:
         for backend in self.backends.values():
@@ -91,7 +97,7 @@ class Gateway:
 
     async def _send(self, key: str, request: Request, failures: list[Exception]) -> Reply:
         backend = self.backends[request.role]
-        if limit := backend.max_tokens or self._settings.reply_tokens:  # the user's own limit covers thinking too
+        if limit := backend.max_tokens or self.settings.reply_tokens:  # the user's own limit covers thinking too
             return await self._call(key, replace(request, max_tokens=limit), failures)
         return await self._allowances[backend.identity].fit(partial(self._call, key, request, failures))
 
@@ -100,8 +106,8 @@ class Gateway:
     ) -> Reply:
         """Make one call within the budget, with `allowance` more tokens for thinking, and record it."""
         backend, sent = self.backends[request.role], replace(request, max_tokens=request.max_tokens + allowance)
-        seconds = self._settings.timeout or backend.timeout + allowance / SLOWEST_TOKENS_PER_SECOND
-        attempts = self._settings.retries + 1
+        seconds = self.settings.timeout or backend.timeout + allowance / SLOWEST_TOKENS_PER_SECOND
+        attempts = self.settings.retries + 1
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(TransientError),
             stop=stop_after_attempt(attempts),

@@ -52,6 +52,13 @@ class ExpectedCall(TypedDict):
     optional: list[str]  # arguments that may be left out
 
 
+class Complaint(TypedDict):
+    """An answer that a user rated badly, and what they said of it."""
+
+    output: Json
+    comment: str
+
+
 @dataclass(frozen=True, slots=True)
 class Example:
     """A text with its right answer, which is in `spans`, `label`, `calls` or `output` according to the task."""
@@ -69,6 +76,8 @@ class Example:
     output: Json = field(default=None, hash=False)
     is_model_labelled: bool = False  # then a score on it is only agreement with that model
     cells: tuple[Cell, ...] = ()  # of a document that is being redacted
+    turns: list[Json] | None = field(default=None, hash=False)  # the messages, where the text is a conversation
+    complaint: Complaint | None = field(default=None, hash=False)  # there may then be no right answer
 
     @property
     def origin(self) -> str:
@@ -79,8 +88,9 @@ class Example:
         spans = [{"start": s.start, "end": s.end} | ({"label": s.label} if s.label else {}) for s in self.spans]
         others = {"label": self.label, "tools": self.tools, "calls": self.calls, "output": self.output}
         answer = {name: value for name, value in others.items() if value is not None} or {"spans": spans}
-        by = {"labelled_by": "model"} if self.is_model_labelled else {}
-        return {"id": self.id, "document": self.document, "text": self.text, **answer, **by}
+        details = {"turns": self.turns, "complaint": self.complaint, "labelled_by": self.is_model_labelled and "model"}
+        answer |= {name: value for name, value in details.items() if value}
+        return {"id": self.id, "document": self.document, "text": self.text, **answer}
 
     def cut_to(self, passage: "Passage") -> "Example":
         """The part of this example in a passage, with the spans that lie wholly inside it."""
@@ -96,6 +106,7 @@ class Passage:
     start: int
     text: str
     tools: list[Tool] | None = None
+    turns: list[Json] | None = None  # of a conversation, for a program that takes messages
 
     @property
     def end(self) -> int:

@@ -10,7 +10,7 @@ from macgraph.state.example import Example, Json, Passage, Tool
 from macgraph.state.learn import Mistake
 from macgraph.state.rules import parse_example
 
-LONGEST_SHOWN = 200
+LONGEST_SHOWN, LONGEST_COMMENT = 200, 600
 
 _ANSWER = re.compile(r"\[\[.+?\]\](?!\])", re.DOTALL)
 
@@ -51,14 +51,20 @@ class WholeTextTask:
         return reply[self.field] if wraps else reply
 
 
-def abbreviate(value: Json) -> str:
+def abbreviate(value: Json, longest: int = LONGEST_SHOWN) -> str:
     """A value on one line, truncated to fit a briefing."""
     text = " ".join((value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).split())
-    return text if len(text) <= LONGEST_SHOWN else text[:LONGEST_SHOWN] + "…"
+    return text if len(text) <= longest else text[:longest] + "…"
 
 
 def build_mistake(kind: str, group: str, example: Example, explanation: str) -> Mistake:
-    return Mistake(kind=kind, group=group, example=example.id, phrase=abbreviate(example.text), context=explanation)
+    phrase = abbreviate(example.text)
+    if example.turns and len(example.turns) > 1:  # the answer is to its end, and many conversations begin alike
+        phrase = abbreviate(example.text[::-1], 2 * LONGEST_SHOWN)[::-1]
+    if complaint := example.complaint:
+        said = f', and said: "{abbreviate(complaint["comment"], LONGEST_COMMENT)}"' if complaint["comment"] else ""
+        explanation += f"; a user rated the answer {abbreviate(complaint['output'])} badly{said}"
+    return Mistake(kind=kind, group=group, example=example.id, phrase=phrase, context=explanation)
 
 
 def percent(part: float, whole: float) -> float:

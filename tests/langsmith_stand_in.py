@@ -36,6 +36,10 @@ class LangSmithStandIn:
             return INFO
         if path == "/runs/multipart":
             return self._take_runs(body)
+        if path.endswith("/runs/query"):
+            return self._query_runs(body)
+        if path == "/feedback" and method == "GET":
+            return _page([each for each in self.feedback if each["run_id"] in query["run"]], query)
         if path == "/feedback":
             self.feedback.append(body)
         elif path == "/datasets" and method == "POST":
@@ -46,14 +50,25 @@ class LangSmithStandIn:
         elif path.endswith("/examples") and method == "POST":
             return self._take_examples(path.split("/")[-2], body)
         elif path == "/examples":
-            return list(self.examples.values())[int(query["offset"][0]) :][: int(query["limit"][0])]
+            return _page(list(self.examples.values()), query)
         elif path == "/sessions" and method == "GET":
-            return self.projects[-1:]
+            return [each for each in self.projects if each["name"] in query.get("name", [each["name"]])][-1:]
         elif path.startswith("/sessions"):
             if method == "POST":
                 self.projects.append(body | {"start_time": NOW, "tenant_id": str(uuid.uuid4())})
             return self.projects[-1]
         return {}
+
+    def _query_runs(self, query):
+        """Two to a page, with only the fields that were selected."""
+        rated, start = {each["run_id"] for each in self.feedback}, int(query.get("cursor", 0))
+        runs = [
+            run | ({"feedback_stats": {"any": {"n": 1}}} if name in rated else {})
+            for name, run in self.runs.items()
+            if run["session_id"] in query["project_ids"] and name in query.get("ids", [name])
+        ]
+        items = [{key: run[key] for key in run if key.upper() in query["selects"]} for run in runs[start : start + 2]]
+        return {"items": items, "next_cursor": str(start + 2) if runs[start + 2 :] else None}
 
     def _take_runs(self, parts):
         for name, value in parts.items():
@@ -72,6 +87,10 @@ class LangSmithStandIn:
         return {"count": len(self.examples), "example_ids": list(self.examples)}
 
 
+def _page(items, query):
+    return items[int(query["offset"][0]) :][: int(query["limit"][0])]
+
+
 class _Handler(BaseHTTPRequestHandler):
     def _answer(self):
         stand_in, address = self.server.stand_in, urlsplit(self.path)
@@ -88,6 +107,7 @@ class _Handler(BaseHTTPRequestHandler):
             stand_in.received += self.path.encode() + raw
             reply = json.dumps(stand_in.handle(self.command, address.path, parse_qs(address.query), body)).encode()
         self.send_response(200)
+        self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(reply)))
         self.end_headers()
         self.wfile.write(reply)

@@ -1,15 +1,15 @@
-"""A free answer, as text or as JSON, compared with the labelled one."""
+"""A free answer, as text or as JSON, compared with the labelled one or judged by a user's complaint."""
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import takewhile
 
 import regex
 
 from macgraph.state.errors import InputError
-from macgraph.state.example import Example, Json, Passage, fold
+from macgraph.state.example import Complaint, Example, Json, Passage, fold
 from macgraph.state.learn import Counts
 from macgraph.tasks.json_values import are_equal, iter_keys, iter_leaves, type_of
 from macgraph.tasks.protocol import MILLION, UNLABELLED, ErrorPolicy, Match
@@ -23,7 +23,8 @@ _WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|-?\d+(?:[.,]\d+)*|[\p{
 
 class TextTask(WholeTextTask):
     field = "output"
-    errors = ErrorPolicy({"wrong": "Answered wrongly"})
+    errors = ErrorPolicy({"wrong": "Answered wrongly", "complaint": "Not what the user wanted"})
+    judge: Callable[[str, Complaint, Json], bool | None] | None = None  # whether an answer meets a complaint
 
     def __init__(self, output_schema: Json, metric: str | None) -> None:
         self._output = output_schema or _STRING
@@ -52,8 +53,8 @@ class TextTask(WholeTextTask):
         return [] if example.output is None else [(example.text, self.reply_of(example.output))]
 
     def match(self, example: Example, answer: Json, context_chars: int = 0) -> Match:
-        if example.output is None:  # only the user's own metric can judge it
-            return Match({}, [])
+        if example.output is None:  # with no complaint either, only the user's own metric can judge it
+            return self._match_complaint(example, example.complaint, answer) if example.complaint else Match({}, [])
         answer = _coerce_type(answer, example.output)
         is_exact = are_equal(answer, example.output)
         overlap = MILLION if is_exact else round(MILLION * _overlap(answer, example.output))
@@ -63,21 +64,35 @@ class TextTask(WholeTextTask):
         explanation = f"answered {abbreviate(answer)}; should be {abbreviate(example.output)}"
         return Match(counts, [build_mistake("wrong", self._group(answer, example.output), example, explanation)])
 
+    def _match_complaint(self, example: Example, complaint: Complaint, answer: Json) -> Match:
+        is_repeated = are_equal(_coerce_type(answer, complaint["output"]), complaint["output"])
+        is_met = False if is_repeated else self.judge(example.text, complaint, answer) if self.judge else None
+        if is_met is None:
+            return Match({"unjudged": 1}, [])
+        errors = [] if is_met else [build_mistake("complaint", UNLABELLED, example, f"answered {abbreviate(answer)}")]
+        return Match({"complaints": 1, "met": int(is_met)}, errors)
+
     def _group(self, answer: Json, wanted: Json) -> str:
         """The first field that is wrong. A rule's provenance names it, so keys that are data are cut off."""
         path = next((path for path, _, _ in _count_parts(wanted) - _count_parts(answer) if path), "")
         return ".".join(takewhile(self._named.__contains__, path.split("."))) or UNLABELLED
 
     def score(self, counts: Counts) -> float:
-        return _mean(self.metric, counts)
+        points = counts.get(self.metric, 0) + MILLION * counts.get("met", 0)
+        return percent(points, MILLION * (counts.get("examples", 0) + counts.get("complaints", 0)))
 
     def report(self, counts: Counts) -> dict[str, Json]:
-        return {name: round(_mean(name, counts), 1) for name in ("overlap", "exact") if counts.get("examples")}
+        whole = MILLION * counts.get("examples", 0)
+        figures = {name: round(percent(counts.get(name, 0), whole), 1) for name in ("overlap", "exact") if whole}
+        if counts.get("complaints"):
+            figures["complaints_met"] = round(percent(counts.get("met", 0), counts["complaints"]), 1)
+        return figures | ({"unjudged": counts["unjudged"]} if counts.get("unjudged") else {})
 
 
 def check_outputs(examples: Sequence[Example]) -> None:
-    """Refuse examples that lack an output, which the built-in metrics need."""
-    if bare := next((example for example in examples if example.output is None), None):
+    """The built-in metrics need an output or a complaint. Among such examples, a conversation may lack its reply."""
+    unscored = [example for example in examples if example.output is None and not example.complaint]
+    if bare := next((each for each in unscored if not each.turns or len(unscored) == len(examples)), None):
         raise InputError(
             f'Example {bare.id} has no "output"; give it one, name its key with --answer-column, '
             "or score with your own --metric."
@@ -91,10 +106,6 @@ def _coerce_type(answer: Json, wanted: Json) -> Json:
         with suppress(ValueError):
             return float(answer) if isinstance(wanted, float) or "." in answer else int(answer)
     return json.dumps(answer) if kinds == ("number", "string") else answer
-
-
-def _mean(name: str, counts: Counts) -> float:
-    return percent(counts.get(name, 0), MILLION * counts.get("examples", 0))
 
 
 def _count_parts(value: Json) -> Counter[tuple[str, str, Json]]:
