@@ -1,4 +1,4 @@
-"""Learn rules for a LangGraph agent that you already have.
+"""Learn rules for a LangChain agent that you already have, and give them to it.
 
     python examples/triage_agent.py http://localhost:8000/v1 MODEL
 
@@ -11,46 +11,32 @@ import sys
 from pathlib import Path
 from typing import Any, Literal
 
+from langchain.agents import create_agent
+from langchain.agents.structured_output import ProviderStrategy
 from langchain_openai import ChatOpenAI
-from langgraph.graph import START, StateGraph
 from pydantic import BaseModel, SecretStr
-from typing_extensions import TypedDict
 
 import macgraph
+from macgraph._steering import RulesMiddleware
 
 KEY = "TRIAGE_API_KEY"
-
-
-class Triage(TypedDict, total=False):
-    text: str  # macgraph passes these two
-    rules: str
-    label: str  # and reads this
-    reply: str
 
 
 class Desk(BaseModel):
     label: Literal["loans", "accounts", "building"]
 
 
-def triage_agent(chat: ChatOpenAI) -> Any:
-    def route(state: Triage) -> Triage:
-        prompt = f"{state['rules']}\nMessage: {state['text']}\nChoose the library's desk: loans, accounts or building."
-        desk = chat.with_structured_output(Desk).invoke(prompt.strip())
-        return {"label": Desk.model_validate(desk).label}
-
-    def acknowledge(state: Triage) -> Triage:
-        return {"reply": f"Thank you. Our {state['label']} desk will be in touch."}
-
-    graph = StateGraph(Triage).add_sequence([route, acknowledge])
-    return graph.add_edge(START, "route").compile(name="triage")
+def triage_agent(chat: ChatOpenAI, *middleware: RulesMiddleware) -> Any:
+    prompt = "Choose the library's desk for a message: loans, accounts or building."
+    return create_agent(chat, system_prompt=prompt, response_format=ProviderStrategy(Desk), middleware=middleware)
 
 
 def main(base_url: str, model: str) -> None:
     key = SecretStr(os.environ.get(KEY, "none"))
-    agent = triage_agent(ChatOpenAI(base_url=base_url, model=model, api_key=key, temperature=0))
+    chat = ChatOpenAI(base_url=base_url, model=model, api_key=key, temperature=0)
     constitution = macgraph.learn(
         Path(__file__).with_name("triage.csv"),
-        program=agent,
+        program=triage_agent(chat),
         describe="Route a message to one of a library's desks.",
         base_url=base_url,  # for the agents that write the rules
         model=model,
@@ -61,8 +47,10 @@ def main(base_url: str, model: str) -> None:
     if constitution.summary:
         before, after = (constitution.summary["test"][side]["score"] for side in ("before", "after"))
         print(f"Accuracy on held-out messages: {before} -> {after}")
-    # From here on, the agent needs only the text of the rules.
-    print(agent.invoke({"text": "I left my atlas on the bus.", "rules": str(constitution)})["reply"])
+    # The middleware puts the rules where they stood while they were scored: at the end of the system prompt.
+    agent = triage_agent(chat, RulesMiddleware(constitution))
+    desk = agent.invoke({"messages": "I left my atlas on the bus."})["structured_response"]
+    print(f"Our {desk.label} desk will be in touch.")
 
 
 if __name__ == "__main__":

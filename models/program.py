@@ -6,12 +6,14 @@ import json
 import uuid
 from typing import Any
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, SystemMessage, convert_to_messages
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 
+from macgraph.models.agents import RULES_MESSAGE, with_rules_in_prompt
 from macgraph.models.own_code import get_callable_name
-from macgraph.models.program_results import NoAnswer, extract_reply, get_messages
+from macgraph.models.program_results import EARLIER, NoAnswer, extract_reply, get_messages
+from macgraph.models.program_trace import TraceRecorder
 from macgraph.models.replies import count_reply_tokens, get_finish_reason
 from macgraph.models.request import Backend, Request
 from macgraph.models.servers.failures import handle_error
@@ -26,7 +28,10 @@ _ANY_INPUT = "__root__"  # the one channel of a graph whose state is a plain dic
 
 
 def program_request(rules: str, passage: Passage, schema: Json, sample: int) -> Request:
-    inputs = {"text": passage.text, "rules": rules} | ({"tools": passage.tools} if passage.tools else {})
+    inputs: dict[str, Json] = {"text": passage.text, "rules": rules} | (
+        {"tools": passage.tools} if passage.tools else {}
+    )
+    inputs |= {"turns": passage.turns} if passage.turns and len(passage.turns) > 1 else {}
     return Request("annotator", [("input", json.dumps(inputs))], schema, 0, sample=sample)
 
 
@@ -40,7 +45,9 @@ class ProgramBackend(Backend):
         self.model = ModelInfo(name=get_callable_name(program), kind="program")
         self.where = f"The program {self.model.name}"
         self.identity = f"{self.where} {identity}"
-        builder = getattr(program, "builder", None) if isinstance(program, Runnable) else None
+        builder = (
+            getattr(getattr(program, "bound", program), "builder", None) if isinstance(program, Runnable) else None
+        )
         self._is_graph = hasattr(builder, "schemas")
         inputs = set(builder.schemas[builder.input_schema]) if builder and self._is_graph else {_ANY_INPUT}
         self._inputs = {"text", "rules"} if _ANY_INPUT in inputs else inputs
@@ -49,13 +56,16 @@ class ProgramBackend(Backend):
                 f'{self.where} has neither "{min(missing)}" nor "messages" in its input, so it would never get the '
                 f"{min(missing)}; add one of them to its state."
             )
+        self._agent = with_rules_in_prompt(program) if self._is_graph and "rules" not in self._inputs else None
 
     async def send(self, request: Request, seed: int) -> Reply:
+        inputs, recorder = json.loads(request.messages[0][1]), TraceRecorder()
         # As a child of the learning graph, a graph would write its documents to that graph's checkpoints.
-        var_child_runnable_config.set(None)
+        var_child_runnable_config.set({"callbacks": [recorder]})
         try:
-            result = await self._run(json.loads(request.messages[0][1]))
-            answer = extract_reply(result, self._field, request.schema, self._is_graph)
+            result = await self._run(inputs)
+            trace = recorder.build_trace(inputs["rules"])
+            answer = extract_reply(result, self._field, request.schema, self._is_graph, trace)
         except NoAnswer as problem:
             raise ModelError(f"{self.where} {problem}.") from None
         except SystemExit as ending:
@@ -71,20 +81,26 @@ class ProgramBackend(Backend):
         return Reply(answer, finish, read, sum(map(count_reply_tokens, usage)))
 
     async def _run(self, inputs: dict[str, Json]) -> Any:
-        program = self._program
+        program, turns = (
+            self._agent or self._program,
+            inputs.pop("turns", [{"role": "user", "content": inputs["text"]}]),
+        )
         if not isinstance(program, Runnable):
             extra = {"tools": inputs["tools"]} if "tools" in inputs and _has_parameter(program, "tools") else {}
             result = await asyncio.to_thread(program, inputs["text"], inputs["rules"], **extra)
             return await result if inspect.isawaitable(result) else result
         if not {"text", "rules"} <= self._inputs:
-            system = [("system", inputs["rules"])] if inputs["rules"] and "rules" not in self._inputs else []
-            inputs = inputs | {"messages": [*system, ("user", inputs["text"])]}
+            # An agent also gets an empty list, which turns off any rules in its middleware.
+            has_rules = self._agent or (inputs["rules"] and "rules" not in self._inputs)
+            system = [SystemMessage(inputs["rules"], id=RULES_MESSAGE)] if has_rules else []
+            earlier = [turn | {"id": f"{EARLIER}{number}"} for number, turn in enumerate(turns[:-1])]
+            inputs = inputs | {"messages": convert_to_messages([*system, *earlier, turns[-1]])}
         if not self._is_async_only:
             try:
                 # In a thread, because its async clients may belong to the caller's event loop.
                 return await asyncio.to_thread(program.invoke, inputs, _make_thread_config())
-            except TypeError as error:
-                if "ainvoke" not in str(error):
+            except (TypeError, NotImplementedError) as error:  # from an async node, middleware or tool
+                if "ainvoke" not in str(error) and "sync invocation" not in str(error):
                     raise
                 self._is_async_only = True
         return await program.ainvoke(inputs, _make_thread_config())

@@ -11,28 +11,31 @@ from pydantic_core import to_jsonable_python
 
 from macgraph.state.example import Json
 
+EARLIER = "earlier-turn-"  # starts the id of a message that came before the request
+
 
 class NoAnswer(Exception):
     """The result holds no answer. The message completes a sentence that starts with the program's name."""
 
 
-def extract_reply(result: Any, field: str, schema: Json, is_state: bool) -> str:
+def extract_reply(result: Any, field: str, schema: Json, is_state: bool, trace: Json) -> str:
     """Return the answer as a model's JSON reply to `schema`. `is_state` says that `result` is a graph's state."""
     answer = to_jsonable_python(_extract_answer(result, field, schema["properties"][field], is_state))
-    if not isinstance(answer, str):
-        return json.dumps({field: answer})
-    if field in ("phrases", "calls"):  # text in place of a list is a model's raw reply, and is parsed as one
-        return answer
-    with suppress(ValueError, RecursionError):
-        parsed = json.loads(answer.strip().removeprefix("```json").strip("`"))
-        if isinstance(parsed, dict) and field in parsed and (field == "label" or len(parsed) == 1):
-            return json.dumps({field: _extract_answer(parsed, field, schema["properties"][field], False)})
-    return json.dumps({field: answer})
+    if isinstance(answer, str):
+        if field in ("phrases", "calls"):  # text in place of a list is a model's raw reply, and is parsed as one
+            return answer
+        with suppress(ValueError, RecursionError):
+            parsed = json.loads(answer.strip().removeprefix("```json").strip("`"))
+            if isinstance(parsed, dict) and field in parsed and (field == "label" or len(parsed) == 1):
+                answer = _extract_answer(parsed, field, schema["properties"][field], False)
+    return json.dumps({field: answer} | ({"trace": trace} if trace else {}), default=str)
 
 
 def get_messages(result: Any) -> list[BaseMessage]:
+    """The result's messages, but for those of an earlier conversation that the program was given."""
     found = result.get("messages") if isinstance(result, Mapping) else [result]
-    return [message for message in found if isinstance(message, BaseMessage)] if isinstance(found, list) else []
+    messages = found if isinstance(found, list) else []
+    return [each for each in messages if isinstance(each, BaseMessage) and not str(each.id).startswith(EARLIER)]
 
 
 def _extract_answer(result: Any, field: str, field_schema: Json, is_state: bool) -> Any:

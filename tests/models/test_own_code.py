@@ -188,8 +188,8 @@ def test_the_example_agent_learns_a_rule(server):
 
     def script(call):
         if call.role == "Desk":
-            right = desks.get(call.prompt.split("Message: ")[1].split("\n")[0], "accounts")
-            return Say({"label": right if call.prompt.startswith("1.") else "loans"})
+            has_rules = "1. Choose" in call.body["messages"][0]["content"]
+            return Say({"label": desks.get(call.prompt, "accounts") if has_rules else "loans"})
         return Say({"rule": "Choose accounts for lost items."}) if call.role == "creator" else None
 
     server.script = script
