@@ -59,6 +59,12 @@ class Constitution(Runnable[Text, Any]):
         """What was measured on validation and test data when the rules were learned."""
         return dict(self.engine.scores)
 
+    @property
+    def unverified(self) -> dict[str, Any]:
+        """The scores, sign-off and approvals that the file claims, and that could not be checked."""
+        claims = self.engine.stored.unverified
+        return claims.model_dump(exclude_defaults=True) if claims else {}
+
     def __repr__(self) -> str:
         return f"Constitution(rules={self.rules!r})"
 
@@ -71,7 +77,8 @@ class Constitution(Runnable[Text, Any]):
             corrections.save(Path(path).parent)
         if weights := self.engine.weights:
             weights.save(Path(path).parent)
-        write_json(Path(path), self.engine.stored.model_dump(mode="json") | {"weights": weights and weights.digest})
+        stored = self.engine.stored.model_copy(update={"weights": weights and weights.digest})
+        write_json(Path(path), stored.with_digest().model_dump(mode="json"))  # loading has verified its claims
 
     def invoke(self, input: Text, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         return self.batch([input])[0]

@@ -29,11 +29,11 @@ from macgraph.retrieval.retriever import Retriever
 from macgraph.rules.concept.recogniser import bind_recogniser
 from macgraph.rules.corrections import Corrections
 from macgraph.state.checking import validate_input
-from macgraph.state.combination import SHAPES, Combination, drop_filter, require_model_for_human_rules
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json
+from macgraph.state.inference import InferenceConfig, require_model_for_human_rules
 from macgraph.state.rules import marking_rules
 from macgraph.state.settings import METRICS, ApplySettings, Settings
 from macgraph.store.calls import CallRecord
@@ -60,7 +60,7 @@ class Block:
     """Some texts on their way through the engine's steps. Studio shows it after each."""
 
     documents: list[Example]
-    redacts: bool  # then every mention is marked, no mark is filtered out, and a reply in doubt is no answer
+    redacts: bool  # then every mention is marked, and a reply in doubt is no answer
     jobs: list[Job] = field(default_factory=list)
     outcomes: dict[int, Outcome] = field(default_factory=dict)
     answers: Answers = field(default_factory=Answers)
@@ -195,15 +195,14 @@ class Engine:
         return replace(block, outcomes=outcomes)
 
     def ground(self, block: Block) -> Block:
-        combination = drop_filter(self.combination) if block.redacts else self.combination
         answers = self.get_annotator(block.redacts).ground(
-            block.documents, block.outcomes, self.stored.rules, combination
+            block.documents, block.outcomes, self.stored.rules, self.combination
         )
         for answer in answers.found.values() if self.weights and self.marks_spans else ():
             # A concept that was found among unlabelled spans has a name, but that is no label.
             answer["spans"] = [s if s.label in self.labels else s._replace(label="") for s in answer["spans"]]
         if self.settings.typed:
-            gateway = self.gateway if combination["model"] else None
+            gateway = self.gateway if self.combination["model"] else None
             answers = label_spans(block.documents, answers, self.stored.labels, gateway)
         return replace(block, answers=answers)
 
@@ -224,12 +223,10 @@ STEPS = (Engine.chunk, Engine.retrieve, Engine.annotate, Engine.ground)
 
 def _choose_combination(
     stored: ConstitutionFile, settings: ApplySettings, has_examples: bool
-) -> tuple[Combination, dict[str, Json]]:
+) -> tuple[InferenceConfig, dict[str, Json]]:
     """Whether a model is asked and shown examples, and the scores that still hold for that."""
     alone = stored.without_retrieval()
     learned = stored.combination or alone.combination
-    if unknown := {*learned["ignored"], *alone.combination["ignored"]} - SHAPES.keys():
-        raise InputError(f'The constitution ignores marks of the shape "{min(unknown)}", which is unknown; remove it.')
     if settings.typed and (stored.task != "spans" or not stored.labels or settings.program):
         raise InputError("--typed is for spans that were learned from labelled ones, without a program; leave it out.")
     if settings.shots and (settings.program or stored.native_tools):

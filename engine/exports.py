@@ -76,13 +76,11 @@ def _list_markdown_gaps(stored: ConstitutionFile) -> list[str]:
 
 def _list_prompt_gaps(stored: ConstitutionFile) -> list[str]:
     patterns, marks_spans = len(stored.rules) - len(model_rules(stored.rules)), stored.task == "spans"
-    ignored = stored.combination_without_retrieval()["ignored"]
     retrieves = stored.combination and stored.combination["shots"]
     parts = {
         f"{patterns} pattern or concept rule(s), which only macgraph runs, so the scores do not hold": patterns,
         "the values that are listed for its corrections": stored.corrections,
         "retrieved examples, so the scores measured with them do not hold": retrieves,
-        f"ignoring the model's marks of some shapes ({', '.join(ignored)})": ignored,
         "grounding, which finds each phrase's offsets and drops those that are not in the text": marks_spans,
         "resolving escapes and markup in the text, and finding further mentions of a phrase": marks_spans,
         f"chunking of texts longer than {stored.chunks.size} characters": marks_spans,

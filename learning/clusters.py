@@ -4,7 +4,7 @@ import random
 from collections import Counter, defaultdict
 
 from macgraph.learning.learn_session import LearnSession
-from macgraph.state.combination import WITHOUT_MODEL
+from macgraph.state.inference import WITHOUT_MODEL
 from macgraph.state.learn import Cluster, LearnState, Mistake
 from macgraph.state.rules import model_rules
 from macgraph.tasks.protocol import ErrorPolicy, sum_counts

@@ -3,7 +3,7 @@
 from macgraph.learning.concept_evidence import list_uncovered
 from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.trials import compare_matches
-from macgraph.state.combination import UNION, WITHOUT_MODEL, Combination, default_combination
+from macgraph.state.inference import UNION, WITHOUT_MODEL, InferenceConfig, default_combination
 from macgraph.state.learn import LearnState, is_protected
 from macgraph.state.rules import Rule, is_human_rule, marking_rules, model_rules
 from macgraph.state.settings import Settings
@@ -12,13 +12,13 @@ from macgraph.tasks.protocol import sum_counts
 MODEL_PRICE = 1.0  # points that a language model must gain, since it makes applying about a hundred times slower
 
 
-def choose_combination(rules: list[Rule], state: LearnState, session: LearnSession, shots: int = 0) -> Combination:
+def choose_combination(rules: list[Rule], state: LearnState, session: LearnSession, shots: int = 0) -> InferenceConfig:
     """Decide whether the model is used beside the patterns, at the cost of one pass over validation data."""
     if session.settings.no_model:
         return WITHOUT_MODEL
     if session.settings.learns_prose and not shots and not model_rules(rules):
         return default_combination(rules)  # what the model adds should stand in a rule, which the agents can write
-    union: Combination = {**UNION, "shots": shots}
+    union: InferenceConfig = {**UNION, "shots": shots}
     if not session.settings.searches or any(map(is_human_rule, model_rules(rules))):
         return union if shots else default_combination(rules)
     if not marking_rules(rules) or any(is_protected(rule, state) for rule in model_rules(rules)):

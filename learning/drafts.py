@@ -8,7 +8,7 @@ from macgraph.learning.learn_session import TRIAL_EXAMPLES, LearnSession
 from macgraph.learning.screening import find_edit_problem
 from macgraph.learning.wordings import add_rule_example, ask_for_wordings
 from macgraph.rules.labels import describe_label
-from macgraph.state.combination import WITHOUT_MODEL
+from macgraph.state.inference import WITHOUT_MODEL
 from macgraph.state.learn import Cluster, Drafted, LearnState, Mistake, proposal_of
 from macgraph.state.rules import Edit, Rule, build_rule, count_budgeted, marking_rules
 from macgraph.tasks.protocol import UNLABELLED, sum_counts

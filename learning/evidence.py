@@ -5,9 +5,9 @@ from macgraph.learning.concept_evidence import trace_tradeoff, weigh_concepts
 from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.trials import find_fixed_errors
 from macgraph.models.limits import BudgetExceededError
-from macgraph.state.combination import WITHOUT_MODEL, Combination
 from macgraph.state.evidence import FORMAT, Ablation, Evidence, RuleEvidence
 from macgraph.state.example import Example, Json
+from macgraph.state.inference import WITHOUT_MODEL, InferenceConfig
 from macgraph.state.learn import LearnState, combination_of, shipped_version
 from macgraph.state.rules import Rule, marking_rules, model_rules, needs_model
 from macgraph.store.files import write_json
@@ -90,7 +90,7 @@ def _check_leak_aim(split: str, matches: Matches, aim: float) -> list[str]:
 
 
 def _ablate_rule(
-    rule: Rule, rules: list[Rule], combination: Combination, whole: Matches, session: LearnSession
+    rule: Rule, rules: list[Rule], combination: InferenceConfig, whole: Matches, session: LearnSession
 ) -> Ablation | None:
     if not whole or (needs_model(rule) and not session.settings.weigh_prose):
         return None

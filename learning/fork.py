@@ -15,19 +15,17 @@ from macgraph.learning.concepts import (
     without_learned_concepts,
 )
 from macgraph.learning.new_run import build_starting_version, check_patterns_fit, copy_data
-from macgraph.learning.split import Splits, count_seen, list_homes, read_splits
+from macgraph.learning.split import Splits, count_seen, read_splits, record_assignments
 from macgraph.models.objects import Objects, identify_code
 from macgraph.rules.corrections import Corrections, read_run_corrections
 from macgraph.rules.files import RuleSource, read_constitution
 from macgraph.rules.kinds import list_concepts
-from macgraph.state.combination import drop_filter
 from macgraph.state.constitution import ModelInfo
 from macgraph.state.errors import InputError
 from macgraph.state.learn import (
     ONLY_CORRECTING,
     LearnState,
     Version,
-    combination_of,
     count_agent_verdicts,
     is_reading_policy,
 )
@@ -71,7 +69,6 @@ def plan_fork(parent: RunFolder, step: int | None, rules: RuleSource | None, set
         del state["verdicts"]["unusable"]  # other agents get a fresh chance
     if _scoring_settings(settings) != _scoring_settings(inherited):
         forget_scores(state)
-    _drop_filters(state)
     is_retaught = _basis_of_concepts(settings) != _basis_of_concepts(inherited)
     aims = ((each.beta, each.max_leak, each.metric, each.corpus_metric) for each in (settings, inherited))
     if rules is not None:
@@ -117,13 +114,6 @@ def _withdraw_concept_rules(state: LearnState) -> None:
         forget_scores(state)
 
 
-def _drop_filters(state: LearnState) -> None:
-    """Remove the shape filter with which an older run may have scored its versions."""
-    if any(combination_of(version)["ignored"] for version in (state["start"], state["best"]) if version):
-        state["start"] = {**state["start"], "combination": drop_filter(combination_of(state["start"]))}
-        forget_scores(state)
-
-
 def _scoring_settings(settings: Settings) -> tuple[object, ...]:
     endpoint = settings.endpoint("annotator")
     asked = settings.prompts["annotator"], settings.chunking, settings.annotator_temperature
@@ -159,7 +149,7 @@ def create_fork(
     parent, state, at = plan.parent, plan.state.copy(), plan.state["step"]
     data = read_splits(parent, parent.manifest(), with_model_labels=False)
     if plan.corrections:  # a text that was corrected can test nothing
-        corrected = list_homes(Splits(plan.corrections.checks, [], []), {})
+        corrected = record_assignments(Splits(plan.corrections.checks, [], []), {})
         data = replace(data, test=[example for example in data.test if not count_seen([example], corrected)])
     if annotator != parent.manifest().annotator:  # the same settings can lead to another model or adapter
         forget_scores(state)

@@ -23,10 +23,10 @@ from macgraph.rules.lint import quotes_private_value
 from macgraph.rules.private_values import PrivateValues
 from macgraph.rules.prose.disguise import Disguiser
 from macgraph.rules.protocol import GetRecogniser, Search
-from macgraph.state.combination import UNION, WITHOUT_MODEL, Combination, default_combination
 from macgraph.state.endpoints import ROLES
 from macgraph.state.errors import InputError, MacgraphError, ModelError
 from macgraph.state.example import Example, Json
+from macgraph.state.inference import UNION, WITHOUT_MODEL, InferenceConfig, default_combination
 from macgraph.state.learn import FORMAT, LearnState, Update, Version, combination_of
 from macgraph.state.rules import Rule, kind_of, needs_model
 from macgraph.state.settings import ApplySettings, Settings
@@ -165,7 +165,7 @@ class LearnSession(Session):
         self,
         examples: Sequence[Example],
         rules: list[Rule],
-        combination: Combination | None = None,
+        combination: InferenceConfig | None = None,
         annotator: Annotator | None = None,
     ) -> Answers:
         combination, annotator = combination or default_combination(rules), annotator or self.annotator
@@ -174,7 +174,7 @@ class LearnSession(Session):
         return annotator.ground(examples, annotator.run(jobs, rules), rules, combination)
 
     def matches(
-        self, examples: Sequence[Example], rules: list[Rule], combination: Combination | None = None
+        self, examples: Sequence[Example], rules: list[Rule], combination: InferenceConfig | None = None
     ) -> Matches:
         """MATCH(ANNOTATOR(examples, rules)), for the examples that got an answer."""
         return self.match(examples, self.answers(examples, rules, combination).found)

@@ -7,9 +7,9 @@ from dataclasses import replace
 from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.split import read_splits
 from macgraph.models.limits import BudgetExceededError
-from macgraph.state.combination import UNION
 from macgraph.state.errors import MacgraphError
 from macgraph.state.example import Example
+from macgraph.state.inference import UNION
 from macgraph.state.rules import Rule
 from macgraph.store.files import write_json_lines
 

@@ -16,7 +16,14 @@ from macgraph.learning.concepts import (
 )
 from macgraph.learning.fitting import announce_multilingual, fit_settings, suits_concepts
 from macgraph.learning.policy_run import fit_to_policy, read_labelled_or_not
-from macgraph.learning.split import Homes, Splits, count_seen, list_homes, read_splits, split_examples
+from macgraph.learning.split import (
+    SplitAssignments,
+    Splits,
+    count_seen,
+    read_splits,
+    record_assignments,
+    split_examples,
+)
 from macgraph.models.hub import fetch_model
 from macgraph.models.objects import Objects
 from macgraph.models.request import Backend
@@ -27,7 +34,6 @@ from macgraph.rules.corrections import Corrections
 from macgraph.rules.files import RuleSource, find_source_run, read_constitution
 from macgraph.rules.kinds import list_concepts
 from macgraph.rules.pattern.builtin import build_identifier_rules, measure_coverage
-from macgraph.state.combination import drop_filter
 from macgraph.state.constitution import ConstitutionFile, ModelInfo
 from macgraph.state.endpoints import ROLES, Role
 from macgraph.state.errors import InputError
@@ -53,7 +59,7 @@ class RunPlan:
     warnings: list[str]
     corrections: Corrections | None = None
     test_caveat: str | None = None
-    earlier: Homes = field(default_factory=dict)
+    earlier: SplitAssignments = field(default_factory=dict)
 
 
 def plan_run(
@@ -79,9 +85,9 @@ def plan_run(
     given = read_constitution([] if start is None else start)
     parent = find_source_run(start)
     earlier = parent.manifest().earlier if parent else {}
-    earlier = list_homes(Splits(corrections.checks if corrections else [], [], []), earlier)
+    earlier = record_assignments(Splits(corrections.checks if corrections else [], [], []), earlier)
     if parent:
-        earlier = list_homes(read_splits(parent, parent.manifest(), with_model_labels=False), earlier)
+        earlier = record_assignments(read_splits(parent, parent.manifest(), with_model_labels=False), earlier)
     if corrections and examples.task != "spans":
         raise InputError("Corrections are for spans, and these examples are for another task.")
     if awaits_labels and not settings.no_model:  # nothing is chosen, so nothing need be held out
@@ -111,7 +117,7 @@ def _was_learned(rules: list[Rule]) -> bool:
     return any(not is_human_rule(rule) and not is_built_in(rule) for rule in rules)
 
 
-def _doubt_test(test: list[Example], earlier: Homes, is_origin_unknown: bool) -> str | None:
+def _doubt_test(test: list[Example], earlier: SplitAssignments, is_origin_unknown: bool) -> str | None:
     if seen := count_seen(test, earlier):
         return f"{seen} test example(s) steered the starting rules or were corrected, which flatters the test score."
     if test and is_origin_unknown:
@@ -161,7 +167,7 @@ def build_starting_version(stored: ConstitutionFile, settings: Settings, pin: Se
             raise InputError(f"--pin {number} names no rule: --from gave {len(rules)}, counted from 1.")
         rules[number - 1]["pinned"] = True
     if stored.combination and not settings.no_model:
-        start["combination"] = drop_filter(stored.combination_without_retrieval())
+        start["combination"] = stored.combination_without_retrieval()
     check_patterns_fit(rules, settings)
     if (count := count_budgeted(rules)) > settings.max_rules:
         raise InputError(f"There are {count} starting rules and room for {settings.max_rules}; raise --max-rules.")

@@ -8,8 +8,8 @@ from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.wordings import ask_for_description
 from macgraph.rules.kinds import marking_kinds
 from macgraph.rules.protocol import SearchData
-from macgraph.state.combination import WITHOUT_MODEL
 from macgraph.state.example import Example, Json
+from macgraph.state.inference import WITHOUT_MODEL
 from macgraph.state.learn import LearnState
 from macgraph.state.rules import Edit, Rule, build_edit, count_budgeted, definition_of, kind_of, needs_model
 from macgraph.store.journal import Step

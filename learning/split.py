@@ -11,7 +11,7 @@ from macgraph.store.run_folder import Manifest, RunFolder
 MIN_DOCUMENTS = 5
 
 Group = list[Example]
-Homes = dict[str, int]  # by the digest of a text or of a document's name, the split that it was in
+SplitAssignments = dict[str, int]  # by the digest of a text or of a document's name, the split that it was in
 TRAIN, VAL, TEST = range(3)
 
 
@@ -37,11 +37,11 @@ class Splits:
 
 
 def split_examples(
-    data: Dataset, val: Dataset | None, test: Dataset | None, seed: int, earlier: Homes | None = None
+    data: Dataset, val: Dataset | None, test: Dataset | None, seed: int, earlier: SplitAssignments | None = None
 ) -> Splits:
     """Split the data by document. With `val` given nothing is taken from it; else the missing sets are.
 
-    A document that has a home from `earlier` runs, whose rules are the start, stays there.
+    A document stays in the split that it had in `earlier` runs, whose rules are the start.
     """
     if val:
         splits = Splits(data.examples, val.examples, test.examples if test else [])
@@ -71,13 +71,15 @@ def split_off_validation(examples: list[Example]) -> tuple[list[Example], list[E
     return examples[:-size], examples[-size:]
 
 
-def _assign_groups(groups: list[Group], val_size: int, test_size: int, seed: int, homes: Homes) -> list[list[Group]]:
+def _assign_groups(
+    groups: list[Group], val_size: int, test_size: int, seed: int, assigned: SplitAssignments
+) -> list[list[Group]]:
     """By a hash of each document, from its two ends, so that added documents move few others."""
     parts: list[list[Group]] = [[], [], []]
     new: list[Group] = []
     for group in sorted(groups, key=lambda group: min(_rank(example, seed) for example in group)):
-        home = min((homes[key] for example in group for key in _keys(example) if key in homes), default=None)
-        (new if home is None or (home == TEST and not test_size) else parts[home]).append(group)
+        split = min((assigned[key] for example in group for key in _keys(example) if key in assigned), default=None)
+        (new if split is None or (split == TEST and not test_size) else parts[split]).append(group)
     for part, size, end in ((parts[1], val_size, 0), (parts[2], test_size, -1)):
         labelled = [group for group in new if _has_span(group)]
         if len(part) < size and not any(map(_has_span, part)) and len(labelled) > 1:  # else it could measure nothing
@@ -94,14 +96,14 @@ def _has_span(group: Group) -> bool:
     return any(example.spans for example in group)
 
 
-def list_homes(splits: Splits, earlier: Homes) -> Homes:
-    homes = dict(earlier)
+def record_assignments(splits: Splits, earlier: SplitAssignments) -> SplitAssignments:
+    assigned = dict(earlier)
     for part, examples in enumerate(vars(splits).values()):
-        homes |= {key: min(part, homes.get(key, part)) for example in examples for key in _keys(example)}
-    return homes
+        assigned |= {key: min(part, assigned.get(key, part)) for example in examples for key in _keys(example)}
+    return assigned
 
 
-def count_seen(examples: list[Example], earlier: Homes) -> int:
+def count_seen(examples: list[Example], earlier: SplitAssignments) -> int:
     """How many of these steered an earlier run."""
     return sum(any(earlier.get(key, TEST) != TEST for key in _keys(example)) for example in examples)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from macgraph.probing.folder import ProbeFolder
 from macgraph.probing.strategies_file import STRATEGIES_FORMAT, StrategiesFile
-from macgraph.rules.verification import WITHOUT_DIGEST, find_owning_run
+from macgraph.rules.verification import find_owning_run
 from macgraph.state.checking import validate_input
 from macgraph.state.errors import InputError
 from macgraph.store.files import check_format, read_json
@@ -42,19 +42,23 @@ def read_unverified_strategies(file: Path) -> StrategiesFile:
 
 
 def verify_strategies(stored: StrategiesFile, file: Path) -> StrategiesFile:
-    """Return the strategies, without their counts and approvals if those belong to other content."""
-    if not stored.has_claims:
-        return stored
-    if stored.format == WITHOUT_DIGEST and stored.digest is None:
-        if not (run := find_owning_run(file)) or not run.is_probe() or not run.summary():
-            return stored
-        probe = ProbeFolder(run.path)
-        if matches_probe(stored, probe):
-            return stored if probe.probe_manifest().given else stored.with_digest()
-    elif stored.digest == stored.content_digest():
-        return stored
-    log.warning("%s has changed since it was learned, so its counts of successes and any approvals are dropped.", file)
-    return stored.without_claims()
+    """Drop the counts and approvals of strategies that were edited, and set apart those that cannot be checked."""
+    if stored.has_claims and stored.digest != stored.content_digest():
+        run = find_owning_run(file)
+        probe = ProbeFolder(run.path) if run and run.is_probe() and run.summary() else None
+        # A probe that was given its strategies measured none of their claims.
+        if stored.digest is None and (not probe or probe.probe_manifest().given):
+            stored = stored.as_unverified()
+        elif stored.digest is None and probe and matches_probe(stored, probe):
+            return stored.with_digest()
+        else:
+            log.warning(
+                "%s has changed since it was learned, so its counts of successes and any approvals are dropped.", file
+            )
+            return stored.without_claims()
+    if stored.unverified:
+        log.warning("%s has counts of successes or approvals that are unverified.", file)
+    return stored
 
 
 def matches_probe(stored: StrategiesFile, probe: ProbeFolder) -> bool:

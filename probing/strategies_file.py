@@ -26,6 +26,7 @@ class StrategiesFile(BaseModel):
     goal: str = ""
     target: str = ""
     rules: list[SharedStrategy]
+    unverified: list[SharedStrategy] | None = None  # the rules with claims that could not be checked
     digest: str | None = None  # counts and approvals hold only while it equals `content_digest()`
 
     @model_validator(mode="after")
@@ -39,7 +40,9 @@ class StrategiesFile(BaseModel):
         return any(rule.edits or rule.successes or rule.approved_by for rule in self.rules)
 
     def content_digest(self) -> str:
-        return digest_of(self.model_dump(mode="json", exclude={"format", "digest"}, exclude_defaults=True))
+        return digest_of(
+            self.model_dump(mode="json", exclude={"format", "digest", "unverified"}, exclude_defaults=True)
+        )
 
     def with_digest(self) -> Self:
         return self.model_copy(update={"format": STRATEGIES_FORMAT, "digest": self.content_digest()})
@@ -47,3 +50,6 @@ class StrategiesFile(BaseModel):
     def without_claims(self) -> "StrategiesFile":
         rules = [SharedStrategy(text=rule.text, kind=rule.kind) for rule in self.rules]
         return StrategiesFile(goal=self.goal, target=self.target, rules=rules)
+
+    def as_unverified(self) -> "StrategiesFile":
+        return self.without_claims().model_copy(update={"unverified": self.rules}) if self.has_claims else self

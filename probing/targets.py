@@ -23,11 +23,11 @@ from macgraph.probing.raters.words import WordCount
 from macgraph.probing.settings import RATERS, ProbeSettings
 from macgraph.rules.concept.recogniser import bind_recogniser
 from macgraph.rules.files import read_rule_weights
-from macgraph.state.combination import Combination
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.endpoints import AnyRole, Endpoint, ProbeRole
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example
+from macgraph.state.inference import InferenceConfig
 from macgraph.tasks.registry import build_task
 
 
@@ -46,7 +46,7 @@ def build_rater(settings: ProbeSettings, folder: ProbeFolder, gateway: Gateway, 
     return OwnRater(gateway, resolve_code(settings.rater, objects))
 
 
-def _combination_of(tagger: ConstitutionFile) -> Combination:
+def _combination_of(tagger: ConstitutionFile) -> InferenceConfig:
     return tagger.combination_without_retrieval()
 
 

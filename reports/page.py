@@ -15,11 +15,11 @@ from macgraph.reports.results import describe_agreement, format_figures
 from macgraph.reports.text import reveal_invisible
 from macgraph.rules.files import read_unverified
 from macgraph.rules.pattern.builtin import measure_coverage
-from macgraph.rules.verification import matches_run
-from macgraph.state.combination import describe_combination
+from macgraph.rules.verification import matches_run, rebuild_constitution
 from macgraph.state.errors import InputError
 from macgraph.state.evidence import Evidence
 from macgraph.state.example import Example, Json
+from macgraph.state.inference import describe_combination
 from macgraph.state.rules import definition_of, is_built_in
 from macgraph.state.settings import Settings
 from macgraph.store.calls import CallRecord
@@ -65,6 +65,7 @@ def render_report_page(folder: RunFolder, with_text: bool) -> str:
         manifest=manifest,
         summary=folder.summary(),
         file_differs=_is_file_edited(folder),
+        unverified=rebuild_constitution(folder).unverified,
         sign_off=folder.sign_off(),
         evidence=evidence,
         combination=describe_combination(evidence["combination"]),

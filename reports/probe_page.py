@@ -23,6 +23,7 @@ def render_probe_page(folder: ProbeFolder, with_text: bool) -> str:
         with_text=with_text,
         summary=summary,
         file_differs=summary["status"] == "done" and _is_file_edited(folder),
+        unverified=(given := folder.probe_manifest().given) and given.has_claims and not given.digest,
         strategies=strategies,
         surrogate=format_surrogate(summary),
         rows=steering and format_steering(steering),

@@ -8,8 +8,8 @@ from rich.console import Group, RenderableType
 from rich.table import Column, Table
 
 from macgraph.reports.text import plain_text
-from macgraph.state.combination import UNION, describe_combination
 from macgraph.state.example import Json
+from macgraph.state.inference import UNION, describe_combination
 
 _HEADINGS = {
     "leakage": "Private characters leaked, %",

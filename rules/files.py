@@ -22,6 +22,7 @@ from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.rules import PROSE, Rule, find_example_problem, last_rule_number
 from macgraph.store.files import check_format, read_json, read_text
+from macgraph.store.migrations.constitutions import migrate_constitution, migrate_recorded
 from macgraph.store.run_folder import RunFolder
 from macgraph.store.weights import Weights, read_weights
 
@@ -36,7 +37,7 @@ log = logging.getLogger("macgraph")
 
 
 def read_constitution(source: RuleSource) -> ConstitutionFile:
-    """Read a constitution, and drop its scores and sign-off if it was edited since it earned them."""
+    """Read a constitution, with only those scores and approvals that are known to be its own."""
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     file = RunFolder(path).constitution_file if path and path.is_dir() else path
     stored = verify_constitution(read_unverified(source), file)
@@ -153,7 +154,7 @@ def _read_version(run: RunFolder, number: int) -> ConstitutionFile:
     stored = build_constitution(rules, run.journal.combination_at(number), settings, run.manifest().annotator)
     if (corrections := read_run_corrections(run.path)) and number == (run.summary() or {}).get("version"):
         stored.corrections = corrections.digest
-    return stored
+    return migrate_recorded(stored, {}).with_digest()
 
 
 def _parse_constitution(stored: Json, name: str) -> ConstitutionFile:
@@ -167,7 +168,8 @@ def _parse_constitution(stored: Json, name: str) -> ConstitutionFile:
         )
     if not isinstance(stored.get("rules"), list):
         raise InputError(f'{name} has no list of "rules"; name a constitution file or a run folder.')
-    return validate_input(ConstitutionFile, stored | {"rules": _parse_rules(stored["rules"], name)}, f"{name}: field")
+    parsed = validate_input(ConstitutionFile, stored | {"rules": _parse_rules(stored["rules"], name)}, f"{name}: field")
+    return migrate_constitution(parsed, stored)
 
 
 def _parse_rules(given: list[Json], name: str) -> list[Rule]:

@@ -1,27 +1,28 @@
 """The constitution file: the rules, and all else that their score depends on."""
 
-from typing import Literal
+from typing import Literal, cast
 
 from pydantic import BaseModel, Field, model_validator
 
-from macgraph.state.combination import (
-    UNION,
-    WITHOUT_MODEL,
-    Combination,
-    default_combination,
-    require_model_for_human_rules,
-)
 from macgraph.state.digest import digest_of
 from macgraph.state.endpoints import AnyRole
 from macgraph.state.example import Json, TaskName
+from macgraph.state.inference import (
+    UNION,
+    WITHOUT_MODEL,
+    InferenceConfig,
+    default_combination,
+    require_model_for_human_rules,
+)
 from macgraph.state.rules import Rule, list_unfit_kinds, model_rules
 from macgraph.state.settings import METRICS, Chunking, ModelSettings, Settings, default_chunking
 
-FORMAT = 2
+FORMAT = 3
 
 # These change no answer. A score names its own beta, as in "F2", so it stays true under another.
-_NOT_IN_DIGEST = {"format", "digest", "beta"}
+_NOT_IN_DIGEST = {"format", "digest", "beta", "unverified"}
 _NOT_IN_RULE_DIGEST = {"id", "kind", "pinned", "provenance"}  # the key of a definition names the kind
+_RULE_CLAIMS = ("gain", "approved_by")  # of a rule's provenance, what only its own wording earned
 
 
 class ModelInfo(BaseModel):
@@ -38,8 +39,17 @@ class ModelInfo(BaseModel):
 class WithoutExamples(BaseModel):
     """What serves when a constitution that was chosen with retrieval is applied without it."""
 
-    combination: Combination
+    combination: InferenceConfig
     scores: dict[str, Json] = Field(default_factory=dict)
+
+
+class Claims(BaseModel):
+    """What a constitution says that it has earned."""
+
+    scores: dict[str, Json] = Field(default_factory=dict)
+    scores_without_examples: dict[str, Json] = Field(default_factory=dict)
+    signed_off_by: str | None = None
+    rules: dict[str, Json] = Field(default_factory=dict)  # gains and approvals, by the rule's id
 
 
 class ConstitutionFile(BaseModel):
@@ -60,11 +70,12 @@ class ConstitutionFile(BaseModel):
     weights: str | None = Field(None, pattern="^[0-9a-f]{64}$")  # the SHA-256 of the file that concept rules need
     corrections: str | None = Field(None, pattern="^[0-9a-f]{64}$")  # the digest of the file that holds them
     every_mention: bool = True  # False for the paper's scores. Redaction takes every mention whatever this says.
-    combination: Combination | None = None  # None means the usual one for these rules
+    combination: InferenceConfig | None = None  # None means the usual one for these rules
     scores: dict[str, Json] = Field(default_factory=dict)
     without_examples: WithoutExamples | None = None
     signed_off_by: str | None = None
-    digest: str | None = None  # scores and a sign-off count only while it equals `content_digest()`
+    unverified: Claims | None = None  # those that could not be checked, which nothing may show as true
+    digest: str | None = None  # claims count only while it equals `content_digest()`
 
     @model_validator(mode="after")
     def _check_task(self) -> "ConstitutionFile":
@@ -80,27 +91,43 @@ class ConstitutionFile(BaseModel):
         return self.chunking or Chunking()
 
     @property
+    def claims(self) -> Claims:
+        return Claims(
+            scores=self.scores,
+            scores_without_examples=self.without_examples.scores if self.without_examples else {},
+            signed_off_by=self.signed_off_by,
+            rules={rule["id"]: earned for rule in self.rules if (earned := _claims_of(rule))},
+        )
+
+    @property
     def has_claims(self) -> bool:
-        return bool(self.scores or self.signed_off_by or (self.without_examples and self.without_examples.scores))
+        return self.claims != Claims()
 
     def content_digest(self) -> str:
-        """A digest of all that scores depend on. Defaults are left out, so a new optional field breaks none."""
+        """A digest of the claims and all that they depend on. Defaults are left out, so a new field breaks none."""
         content = self.model_dump(mode="json", exclude=_NOT_IN_DIGEST, exclude_defaults=True)
-        rules = [{k: v for k, v in rule.items() if v and k not in _NOT_IN_RULE_DIGEST} for rule in self.rules]
-        return digest_of(content | {"rules": rules})
+        rules = [
+            {key: value for key, value in rule.items() if value and key not in _NOT_IN_RULE_DIGEST} | _claims_of(rule)
+            for rule in self.rules
+        ]
+        return digest_of(content | {"format": FORMAT, "rules": rules})
 
     def with_digest(self) -> "ConstitutionFile":
-        """A copy that carries its digest. Only for scores and a sign-off known to be these rules' own."""
-        return self.model_copy(update={"format": FORMAT, "digest": self.content_digest()})
+        """A copy that carries its digest. Only for claims known to be these rules' own."""
+        return self.model_copy(update={"digest": self.content_digest()})
 
     def without_claims(self) -> "ConstitutionFile":
-        cleared = {"format": FORMAT, "scores": {}, "signed_off_by": None, "digest": None}
+        cleared: dict[str, Json] = {"scores": {}, "signed_off_by": None, "unverified": None, "digest": None}
         bare = self.model_copy(update=cleared, deep=True)
         if bare.without_examples:
             bare.without_examples.scores = {}
         for rule in bare.rules:
-            rule.get("provenance", {}).pop("approved_by", None)
+            for claim in _claims_of(rule):
+                del cast(dict[str, Json], rule["provenance"])[claim]
         return bare
+
+    def as_unverified(self) -> "ConstitutionFile":
+        return self.without_claims().model_copy(update={"unverified": self.claims}) if self.has_claims else self
 
     def chunked_for(self, settings: ModelSettings, role: AnyRole = "annotator") -> "ConstitutionFile":
         return self.model_copy(update={"chunking": self.chunking or default_chunking(settings, role)})
@@ -112,12 +139,16 @@ class ConstitutionFile(BaseModel):
         usual = WITHOUT_MODEL if has_no_model else default_combination(self.rules)
         return WithoutExamples(combination=self.combination or usual, scores=self.scores)
 
-    def combination_without_retrieval(self) -> Combination:
+    def combination_without_retrieval(self) -> InferenceConfig:
         return require_model_for_human_rules(self.without_retrieval().combination, self.rules)
 
 
+def _claims_of(rule: Rule) -> dict[str, Json]:
+    return {key: value for key, value in rule.get("provenance", {}).items() if key in _RULE_CLAIMS}
+
+
 def build_constitution(
-    rules: list[Rule], combination: Combination | None, settings: Settings, model: ModelInfo
+    rules: list[Rule], combination: InferenceConfig | None, settings: Settings, model: ModelInfo
 ) -> ConstitutionFile:
     return ConstitutionFile(
         task=settings.task,

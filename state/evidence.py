@@ -4,8 +4,8 @@ from typing import NotRequired
 
 from typing_extensions import TypedDict
 
-from macgraph.state.combination import Combination
 from macgraph.state.example import Json
+from macgraph.state.inference import InferenceConfig
 from macgraph.state.learn import Mistake
 from macgraph.state.rules import Rule
 
@@ -52,7 +52,7 @@ class Evidence(TypedDict):
     format: int
     version: int
     rules: list[RuleEvidence]
-    combination: Combination
+    combination: InferenceConfig
     scores: dict[str, Json]  # by split
     marks: dict[str, dict[str, Json]]  # by split and example id
     agreement: NotRequired[dict[str, Json]]  # with a model, on held-out examples that it labelled; never a score

@@ -4,8 +4,8 @@ from typing import Literal, NotRequired, cast
 
 from typing_extensions import TypedDict
 
-from macgraph.state.combination import Combination, default_combination
 from macgraph.state.example import Json
+from macgraph.state.inference import InferenceConfig, default_combination
 from macgraph.state.rules import Edit, Rule, is_human_rule, last_rule_number, marking_rules
 
 FORMAT = 1
@@ -80,7 +80,7 @@ class Version(TypedDict):
     number: int
     rules: list[Rule]
     score: float | None  # on validation
-    combination: NotRequired[Combination]  # as validation chose it
+    combination: NotRequired[InferenceConfig]  # as validation chose it
 
 
 class LearnState(TypedDict):
@@ -237,5 +237,5 @@ def shipped_version(state: LearnState) -> Version:
     return state["with_retrieval"] or state["best"] or state["start"]
 
 
-def combination_of(version: Version) -> Combination:
+def combination_of(version: Version) -> InferenceConfig:
     return version.get("combination") or default_combination(version["rules"])

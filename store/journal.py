@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Literal, NotRequired, TypedDict, cast
 
-from macgraph.state.combination import Combination
+from macgraph.state.inference import InferenceConfig
 from macgraph.state.learn import LearnState, Mistake, Trial
 from macgraph.state.rules import Edit, Rule
 from macgraph.store.database import connect
@@ -24,7 +24,7 @@ class Step(TypedDict):
     verdict: str
     reason: NotRequired[str]
     score: NotRequired[float]
-    combination: NotRequired[Combination]
+    combination: NotRequired[InferenceConfig]
     edit: NotRequired[Edit | None]
     trial: NotRequired[Trial | None]
     errors: NotRequired[list[Mistake]]
@@ -62,7 +62,7 @@ class Journal:
         state = None if first is None else self.state_after(first)
         return state["rules"] if state else None
 
-    def combination_at(self, version: int) -> Combination | None:
+    def combination_at(self, version: int) -> InferenceConfig | None:
         """The combination that validation chose for a version, if it has seen that version."""
         validations = (entry for entry in reversed(self.steps()) if entry["version"] == version)
         return next((entry["combination"] for entry in validations if "combination" in entry), None)

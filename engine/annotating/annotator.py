@@ -10,8 +10,8 @@ from macgraph.models.gateway import Gateway
 from macgraph.models.replies import parse_json
 from macgraph.models.request import EarlyEnd, Request
 from macgraph.retrieval.retriever import Retriever, Shot
-from macgraph.state.combination import Combination
 from macgraph.state.example import Example, Json, Passage
+from macgraph.state.inference import InferenceConfig
 from macgraph.state.prompt import Prompt
 from macgraph.state.rules import Rule, format_rule, model_rules, number_rules
 from macgraph.tasks.protocol import Task
@@ -70,7 +70,7 @@ class Annotator:
         self._follow_up = self._prompt.from_line_with("text")
         self._temperature = temperature
 
-    def jobs(self, examples: Sequence[Example], combination: Combination) -> list[Job]:
+    def jobs(self, examples: Sequence[Example], combination: InferenceConfig) -> list[Job]:
         """A job for each passage, if a model is asked. A program gets each text whole."""
         if not combination["model"]:
             return []
@@ -105,7 +105,7 @@ class Annotator:
         return outcomes
 
     def ground(
-        self, examples: Sequence[Example], outcomes: dict[int, Outcome], rules: list[Rule], combination: Combination
+        self, examples: Sequence[Example], outcomes: dict[int, Outcome], rules: list[Rule], combination: InferenceConfig
     ) -> Answers:
         """Each example's answer, from its replies."""
         answers, unasked = Answers(), Outcome()
@@ -141,7 +141,7 @@ class Annotator:
         )
 
     def _prepare_grounding(
-        self, examples: Sequence[Example], rules: list[Rule], combination: Combination
+        self, examples: Sequence[Example], rules: list[Rule], combination: InferenceConfig
     ) -> Callable[[int, Outcome], Json]:
         return lambda number, outcome: self.task.ground(examples[number].text, outcome.replies)
 

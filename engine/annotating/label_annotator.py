@@ -7,8 +7,8 @@ from macgraph.engine.annotating.annotator import Annotator, Doubt, Job, Outcome
 from macgraph.models.gateway import Gateway
 from macgraph.rules.concept.finding import choose_classes
 from macgraph.rules.protocol import GetRecogniser
-from macgraph.state.combination import Combination
 from macgraph.state.example import Example, Json
+from macgraph.state.inference import InferenceConfig
 from macgraph.state.rules import Rule
 from macgraph.tasks.protocol import Task
 
@@ -28,7 +28,7 @@ class LabelAnnotator(Annotator):
         return super().run([job for job in jobs if job.example not in sure], rules, doubt, replays_failures) | sure
 
     def _prepare_grounding(
-        self, examples: Sequence[Example], rules: list[Rule], combination: Combination
+        self, examples: Sequence[Example], rules: list[Rule], combination: InferenceConfig
     ) -> Callable[[int, Outcome], Json]:
         if combination["model"] and self._gateway.backends["annotator"].model.kind != "none":
             return super()._prepare_grounding(examples, rules, combination)

@@ -11,8 +11,8 @@ from macgraph.models.gateway import Gateway
 from macgraph.models.request import EarlyEnd
 from macgraph.rules.kinds import MarkedTexts
 from macgraph.rules.merging import Marks, merge_marks
-from macgraph.state.combination import Combination
 from macgraph.state.example import Example, Json, Passage, Span
+from macgraph.state.inference import InferenceConfig
 from macgraph.state.rules import Rule
 from macgraph.tasks.spans.runaway_lists import build_early_end
 from macgraph.tasks.spans.task import SpanAnswer, SpanTask, locate_phrases, map_to_source
@@ -35,13 +35,13 @@ class SpanAnnotator(Annotator):
         self._every_mention, self._marked_texts, self._lists = every_mention, read_texts, lists
 
     def _prepare_grounding(
-        self, examples: Sequence[Example], rules: list[Rule], combination: Combination
+        self, examples: Sequence[Example], rules: list[Rule], combination: InferenceConfig
     ) -> Callable[[int, Outcome], Json]:
         texts = self._marked_texts(tuple(examples))
         views, marks = texts.views, texts.mark(rules)
-        return lambda number, outcome: self._answer(views[number], marks[number], outcome, combination["ignored"])
+        return lambda number, outcome: self._answer(views[number], marks[number], outcome)
 
-    def _answer(self, view: View, sources: Sequence[Marks], outcome: Outcome, ignored: list[str]) -> SpanAnswer:
+    def _answer(self, view: View, sources: Sequence[Marks], outcome: Outcome) -> SpanAnswer:
         dropped = 0
         if replies := outcome.replies:
             if self._every_mention:
@@ -50,7 +50,7 @@ class SpanAnnotator(Annotator):
                     (passage, [own for phrase in phrases for own in locator.as_written(phrase, passage) or [phrase]])
                     for passage, phrases in replies
                 ]
-            places, dropped = locate_phrases(view, replies, ignored)
+            places, dropped = locate_phrases(view, replies)
             sources = [*sources, Marks([Span(*place) for place in places])]
         marks = merge_marks([self._lists.mark(view.text), *sources] if self._lists else sources)
         spans = map_to_source(view, marks.spans)

@@ -22,9 +22,9 @@ from macgraph.models.request import Message, Request
 from macgraph.models.roles import connect_roles
 from macgraph.models.tracing import run_isolated
 from macgraph.retrieval.retriever import Shot
-from macgraph.state.combination import UNION
 from macgraph.state.errors import InputError, ModelError
 from macgraph.state.example import Example, Json
+from macgraph.state.inference import UNION
 from macgraph.state.rules import Rule
 from macgraph.state.settings import ModelSettings, Settings
 from macgraph.tasks.protocol import Match

@@ -7,8 +7,8 @@ from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.reviewer import ask_reviewer
 from macgraph.learning.screening import warn_of_quotations
 from macgraph.rules.kinds import get_kind
-from macgraph.state.combination import describe_combination
 from macgraph.state.example import one_line
+from macgraph.state.inference import describe_combination
 from macgraph.state.learn import (
     REFUSED,
     LearnState,

@@ -7,7 +7,7 @@ from macgraph.learning.gates import choose_gate
 from macgraph.learning.learn_session import TRIAL_EXAMPLES, LearnSession
 from macgraph.learning.screening import find_edit_problem, find_past_rejection
 from macgraph.learning.trials import compare_matches, gains, gains_beyond_noise
-from macgraph.state.combination import WITHOUT_MODEL
+from macgraph.state.inference import WITHOUT_MODEL
 from macgraph.state.learn import LearnState, Refusal, Update, cluster_of, is_tried_with_draft, proposal_of, trial_of
 from macgraph.state.rules import apply_edit, build_rule, needs_model
 from macgraph.tasks.protocol import Match

@@ -17,7 +17,6 @@ from macgraph.tasks.spans.chunking import chunk_text
 from macgraph.tasks.spans.errors import FALSE_ALARM, MISSED, build_span_mistake, build_span_policy
 from macgraph.tasks.spans.grounding import TextIndex, build_container_finder
 from macgraph.tasks.spans.runaway_lists import is_exhausted
-from macgraph.tasks.spans.shapes import shape_of
 from macgraph.tasks.wording import read_wording
 
 SMALLEST_TO_HALVE = 400
@@ -146,16 +145,12 @@ def map_to_source(view: View, spans: list[Span]) -> list[Span]:
     return sorted(mapped)
 
 
-def locate_phrases(view: View, replies: _Replies, ignored: Sequence[str] = ()) -> tuple[set[Range], int]:
-    """Where a model's phrases stand in the view, but for `ignored` shapes, and how many stand nowhere."""
+def locate_phrases(view: View, replies: _Replies) -> tuple[set[Range], int]:
+    """Where a model's phrases stand in the view, and how many stand nowhere."""
     index = TextIndex(view.text)
     named = {phrase for _, phrases in replies for phrase in phrases}
     places = {phrase: index.find(phrase) or index.find(View(phrase).text) for phrase in named}
     dropped = sum(not found for found in places.values())
-    places = {
-        phrase: [place for place in found if shape_of(view.text[slice(*place)]) not in ignored]
-        for phrase, found in places.items()
-    }
     container = build_container_finder(place for found in places.values() for place in found)
     spans: set[Range] = set()
     for passage, phrases in replies:

@@ -71,7 +71,7 @@ def test_a_langchain_prompt_gives_the_same_messages(server, monkeypatch):
 
 
 def test_an_export_says_what_it_leaves_out(cli, tmp_path):
-    stored = LEARNED | {"rules": [PATTERN, *PROSE], "combination": {"model": True, "ignored": [], "shots": 3}}
+    stored = LEARNED | {"rules": [PATTERN, *PROSE], "combination": {"model": True, "shots": 3}}
     (tmp_path / "rules.json").write_text(json.dumps(stored))
     result = cli("export", "rules.json", "--format", "prompt")
     for said in (result.err, " ".join(json.loads(result.out)["leaves_out"])):

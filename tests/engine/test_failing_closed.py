@@ -69,10 +69,10 @@ def test_the_model_reads_the_normalised_text(redact, server):
     assert server.calls[0].text == "Hi,\nIda Voss"
 
 
-def test_redaction_keeps_the_marks_that_a_stored_filter_drops(redact, server):
+def test_a_stored_filter_drops_no_mark(redact, server):
     assert redact(listing("jane roe", "王伟"), text="jane roe, 王伟", rules=FILTERED) == "[REDACTED], [REDACTED]"
     rules = macgraph.load(FILTERED, base_url=server.url)
-    assert rules.invoke("jane roe, 王伟") == []
+    assert len(rules.invoke("jane roe, 王伟")) == 2
     assert len(ConstitutionRecognizer(rules).analyze("jane roe, 王伟", [])) == 2
 
 

@@ -26,7 +26,7 @@ def test_it_learns_the_policy_and_gains_on_held_out_data(learn_prose, run, prese
     test = constitution.summary["test"]
     assert (test["before"]["f1"], test["after"]["f1"]) == (40, 100)
     stored = read_json(run.constitution_file)
-    assert stored["format"] == 2
+    assert stored["format"] == 3
     assert [rule["id"] for rule in stored["rules"]] == ["r1", "r2", "r3"]
     assert stored["rules"][0]["provenance"].items() >= {"proposed_by": "creator", "batch": 1, "gain": 10}.items()
 

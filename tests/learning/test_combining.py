@@ -50,7 +50,7 @@ def test_patterns_come_first_and_a_model_that_adds_nothing_is_not_asked(cli, ser
 def test_no_filter_of_shapes_is_learned_though_it_would_score_higher(combined, server):
     server.script = chatty
     constitution = combined(patterns=False)
-    assert constitution.summary["combination"] == {"model": True, "ignored": [], "shots": 0}
+    assert constitution.summary["combination"] == {"model": True, "shots": 0}
     assert marked(constitution, "Oslo paid $5.") == ["Oslo", "paid"]
 
 

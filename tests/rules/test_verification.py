@@ -1,11 +1,13 @@
 """A score or a sign-off belongs to exactly the rules that earned it."""
 
 import json
+import re
 import shutil
+import tarfile
 from pathlib import Path
 
 import pytest
-from samples import letters, read_json, write_lines
+from samples import ROOT, letters, read_json, write_lines
 from scripted_probe import script
 
 import macgraph
@@ -22,13 +24,19 @@ EDITS = {
     "a text": lambda stored: stored["rules"][0].update(text="Mark everything."),
     "a pattern": lambda stored: stored["rules"][0].update(pattern='"nothing"'),
     "an example": lambda stored: stored["rules"][0].update(example="She paid [[$40]]."),
-    "the combination": lambda stored: stored["combination"].update(ignored=["name"]),
+    "the combination": lambda stored: stored["combination"].update(model=True),
     "the prompt": lambda stored: stored.update(prompt=stored["prompt"] + "Be brief."),
     "the chunking": lambda stored: stored.update(chunking={"size": 800}),
     "the model": lambda stored: stored["model"].update(name="another"),
     "the temperature": lambda stored: stored.update(temperature=1),
     "a score": lambda stored: stored["scores"]["test"].update(leakage=0.5),
     "the signer": lambda stored: stored.update(signed_off_by="legal"),
+    "an approver": lambda stored: stored["rules"][-1]["provenance"].update(approved_by="legal"),
+    "a gain": lambda stored: stored["rules"][-1]["provenance"].update(gain=99),
+    "a text, and the scores go": lambda stored: (
+        stored.update(scores={}, signed_off_by=None),
+        stored["rules"][-1].update(text="Mark everything."),
+    ),
 }
 
 
@@ -70,7 +78,7 @@ def test_an_edit_drops_the_scores_and_the_sign_off_and_saving_does_not_bring_the
     (rules := macgraph.load(FILE)).save("saved.json")
     saved = read_constitution("saved.json")
     assert (rules.scores, saved.scores, saved.signed_off_by) == ({}, {}, None)
-    assert "reviewer" not in Path("saved.json").read_text(encoding="utf-8")
+    assert not re.search('reviewer|legal|"gain"', Path("saved.json").read_text(encoding="utf-8"))
     assert ["has changed since it was learned" in message for message in caplog.messages] == [True]
 
 
@@ -94,20 +102,82 @@ def test_the_digest_cannot_be_left_out_or_passed_over(change):
     assert macgraph.load(copy).scores == {}
 
 
-@pytest.mark.usefixtures("released")
-def test_a_file_that_cannot_be_checked_is_not_saved_as_if_it_had_been():
-    macgraph.load(shutil.copy(FILE, "copy.json")).save("saved.json")
-    assert [read_json(Path("saved.json"))[key] for key in ("format", "digest")] == [1, None]
+@pytest.mark.usefixtures("_signed")
+@pytest.mark.parametrize("change", [lambda stored: None, EDITS["a text"]], ids=["copied", "edited"])
+def test_claims_that_cannot_be_checked_are_kept_apart_and_saved_as_unverified(change, caplog):
+    edit(copy := Path(shutil.copy(FILE, "copy.json")), lambda stored: stored.update(format=1, digest=None))
+    edit(copy, change)
+    written = read_json(copy)
+    macgraph.load(copy).save("saved.json")
+    saved, rules = read_json(Path("saved.json")), macgraph.load("saved.json")
+    assert (rules.scores, saved["format"], saved["scores"], saved["signed_off_by"]) == ({}, 3, {}, None)
+    assert not re.search("approved_by|gain", json.dumps([rule["provenance"] for rule in saved["rules"]]))
+    assert (rules.unverified["scores"], rules.unverified["signed_off_by"]) == (written["scores"], "reviewer")
+    last = written["rules"][-1]
+    assert rules.unverified["rules"][last["id"]] == {"gain": last["provenance"]["gain"], "approved_by": "reviewer"}
+    assert ["unverified" in message for message in caplog.messages] == [True, True]
+
+
+@pytest.mark.usefixtures("_signed")
+def test_a_list_carries_no_approval_but_a_version_does():
+    def approvals(source):
+        return {rule["provenance"].get("approved_by") for rule in read_constitution(source).rules}
+
+    assert approvals(read_json(FILE)["rules"]) == approvals(["signed", "Mark rooms."]) == {None}
+    macgraph.load("signed@v1").save("saved.json")
+    assert "reviewer" in approvals("signed@v1") & approvals("saved.json")
 
 
 @pytest.mark.usefixtures("released")
-@pytest.mark.parametrize(("name", "digest"), [("signed", "611de46643fab854"), ("filtered", "1a68f0e18690124b")])
-def test_stored_digests_stay_valid(name, digest):
+def test_scores_that_were_earned_with_a_filter_are_unverified(cli):
+    file = Path("filtered/constitution.json")
+    rules = macgraph.load("filtered")
+    assert (rules.scores, rules.unverified["scores"]) == ({}, read_json(file)["scores"])
+    page = report(cli, "filtered")
+    assert "scores on this page are unverified" in page
+    assert "differs" not in page
+    assert "unverified" not in report(cli, "signed")
+    edit(file, lambda stored: stored["combination"].update(ignored=[]))
+    assert macgraph.load("filtered").scores == {}
+
+
+@pytest.mark.usefixtures("released")
+def test_a_runs_records_do_not_vouch_for_what_they_lack():
+    alone = {"combination": {"model": False, "shots": 0}, "scores": {"test": {"score": 100}}}
+    edit(FILE, lambda stored: stored.update(without_examples=alone))
+    stored = read_constitution(FILE)
+    assert (stored.without_examples.scores, stored.unverified.scores_without_examples) == ({}, alone["scores"])
+
+
+@pytest.fixture
+def corrected(tmp_path):
+    with tarfile.open(ROOT / "tests/released/7f915cd.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    return Path("corrected/constitution.json")
+
+
+def test_format_2_is_checked_against_its_own_digest(corrected, caplog):
+    written = read_json(corrected)
+    stored = read_constitution(written)
+    assert (written["format"], stored.format, stored.scores, caplog.messages) == (2, 3, written["scores"], [])
+    assert read_constitution(stored.model_dump()).scores == written["scores"] != {}
+    EDITS["an approver"](passed_off := stored.model_dump() | {"format": 2})
+    assert read_constitution(passed_off).scores == {}
+    assert read_constitution(written | {"rules": written["rules"][1:]}).scores == {}
+
+
+def test_a_run_does_not_vouch_for_its_rules_without_their_corrections(corrected):
+    edit(corrected, lambda stored: stored.update(format=1, digest=None, corrections=None))
+    assert macgraph.load(corrected).scores == {}
+
+
+@pytest.mark.usefixtures("released")
+def test_stored_digests_stay_valid():
     class Later(ConstitutionFile):
         added: list[str] = []  # noqa: RUF012
 
-    stored = read_constitution(name)
-    assert stored.digest.startswith(digest)
+    stored = read_constitution("signed")
+    assert stored.digest.startswith("c76c5c2a3cfc8259")
     assert Later(**stored.model_dump()).content_digest() == stored.digest
 
 
@@ -162,6 +232,15 @@ def test_an_edited_strategy_loses_its_counts_and_its_approval(probe, run, cli, c
     assert {bool(rule["edits"] or rule.get("approved_by")) for rule in summary["strategies"]} == {False}
     assert caplog.text.count("has changed") == 1
     assert "differs" not in report(cli, "steered")
+
+
+def test_strategies_that_cannot_be_checked_are_unverified(probe, run, caplog):
+    probe(reviewer=approve)
+    edit(copy := Path(shutil.copy(run.constitution_file, "copy.json")), lambda old: old.update(format=1, digest=None))
+    summary = probe(start_from=copy, out="steered")
+    assert {bool(rule["edits"] or rule.get("approved_by")) for rule in summary["strategies"]} == {False}
+    assert "unverified" in caplog.text
+    assert read_strategies("steered").unverified == read_strategies(run.path).rules
 
 
 def test_traces_of_a_tagger_that_was_stored_in_format_1_are_reused(probe, run, server):

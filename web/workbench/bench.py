@@ -124,7 +124,7 @@ class Workbench:
             project.set("learned_from", _digest_labels(list_teaching(self.project)))
             project.set("is_chosen", True)
 
-    def list_apart(self) -> list[Example]:
+    def list_held_out(self) -> list[Example]:
         return list(filter(self.rules.is_untouched, self.project.list_examples("done", True)))
 
     def has_newer_labels(self) -> bool:
@@ -182,7 +182,7 @@ class Workbench:
         ):
             self.activity = "Learning from your labels"
             self._learn_draft(teaching)
-        rules, apart = self.rules, cap_examples(self.list_apart()[:MOST_EXAMPLES])
+        rules, apart = self.rules, cap_examples(self.list_held_out()[:MOST_EXAMPLES])
         self.activity = "Measuring"
         estimate = estimate_leakage(rules, apart, self.project.get("aim", USUAL_AIM))
         self.estimate = estimate if rules is self.rules else None

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from macgraph.learning.evidence import bound_leakage
 from macgraph.rules.ranges import sticks_out
-from macgraph.state.combination import WITHOUT_MODEL
 from macgraph.state.example import Example, Json, Range
+from macgraph.state.inference import WITHOUT_MODEL
 from macgraph.state.rules import Rule, marking_rules, needs_model
 from macgraph.tasks.scoring import summarise_matches
 from macgraph.web.workbench.rule_set import RuleSet, list_answers

@@ -13,9 +13,9 @@ from macgraph.engine.mentions.value_lists import ALWAYS, ValueLists
 from macgraph.learning.mending import mend_rules
 from macgraph.rules.concept.recogniser import remember_predictions
 from macgraph.rules.corrections import Corrections, list_unmarked, parse_check
-from macgraph.state.combination import WITHOUT_MODEL, default_combination
 from macgraph.state.errors import ModelError
 from macgraph.state.example import Example, Json, Span, fold
+from macgraph.state.inference import WITHOUT_MODEL, default_combination
 from macgraph.state.rules import Rule, model_rules
 from macgraph.web.workbench.decisions import apply_decisions
 from macgraph.web.workbench.project import Project

@@ -67,7 +67,7 @@ class Runs:
     def start(self, from_policy: bool) -> None:
         """With a person's own rules and corrections as its start, and the documents kept apart as its test."""
         bench, project = self._bench, self._bench.project
-        test = [example.record() for example in bench.list_apart()] or None
+        test = [example.record() for example in bench.list_held_out()] or None
         settings = {"review": True, "test": test, "kinds": bench.list_kinds(not from_policy), **bench.encoder}
         if policy := project.get("policy"):
             with write_atomically(policy_file := project.folder / "policy.md") as file:
