@@ -1,10 +1,11 @@
 """One person's labels for a text that several have labelled."""
 
 from macgraph.documents.records import keys
-from macgraph.documents.records.record import Fields, ReadContext, Record
+from macgraph.documents.records.record import ReadContext, Record
+from macgraph.state.example import Json
 
 
-def pick_annotator(annotations: list[tuple[str, Fields]], record: Record, reading: ReadContext) -> Fields | None:
+def pick_annotator(annotations: list[tuple[str, Json]], record: Record, reading: ReadContext) -> Json:
     """The annotation of the person asked for, else the first. A union would be a policy that nobody follows."""
     wanted = reading.file.annotator
     found = [annotation for person, annotation in annotations if wanted in (None, person)]

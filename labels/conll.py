@@ -81,11 +81,8 @@ def _detect_columns(head: str, token: int | None = None, tag: int | None = None)
     tagged = tagged if len(tagged) < len(columns) else tagged[1:]
     named = [at for at in tagged if not all(_CHUNK.fullmatch(cell) for cell in columns[at])] or tagged[-1:]
     others = [at for at in range(len(columns)) if at != tag and (tag is not None or at not in tagged)]
-    token = (
-        next((at for at in others if not _is_counter(columns[at])), others[0] if others else 0)
-        if token is None
-        else token
-    )
+    if token is None:
+        token = next((at for at in others if not _is_counter(columns[at])), others[0] if others else 0)
     if tag is None and named and (named[0] != len(columns) - 1 or len(set(map(len, rows))) == 1):
         return _Columns(token, named[0], width, tuple(named[1:]))
     return _Columns(token, tag, width, ())
@@ -153,11 +150,8 @@ def _parse_row(line: str, columns: _Columns) -> list[Token] | None:
         is_tagged = len(cells) > max(columns.token, columns.tag) and _TAG.fullmatch(cells[columns.tag])
         return [(cells[columns.token], cells[columns.tag])] if is_tagged else None
     if "\t" in line:
-        return (
-            [(cells[min(columns.token, len(cells) - 2)], cells[-1])]
-            if len(cells) > 1 and _TAG.fullmatch(cells[-1])
-            else None
-        )
+        is_tagged = len(cells) > 1 and _TAG.fullmatch(cells[-1])
+        return [(cells[min(columns.token, len(cells) - 2)], cells[-1])] if is_tagged else None
     if len(cells) == 1 and line.startswith(" ") and _TAG.fullmatch(cells[0]):  # a token that is a space
         return [("", cells[0])]
     # With spaces between columns, a label such as "B-Full name" takes several, and so does a token such as "New York".

@@ -17,8 +17,6 @@ from macgraph.labels.task_detection import detect_task
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, TaskName
 
-__all__ = ["Dataset", "Source", "read_dataset"]
-
 Item = TypeVar("Item")
 
 

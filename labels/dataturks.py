@@ -7,18 +7,14 @@ from macgraph.labels.layout import Layout
 
 
 def _fits(fields: Fields) -> bool:
-    annotation = fields.get("annotation")
-    return (
-        "content" in fields and isinstance(annotation, list) and any("points" in fold_keys(each) for each in annotation)
-    )
+    given = fields.get("annotation")
+    return "content" in fields and isinstance(given, list) and any("points" in fold_keys(each) for each in given)
 
 
 def _to_native(records: list[Record], reading: ReadContext) -> Iterator[Record]:
     for record in records:
-        if (
-            record.fields.get("annotation") is None
-            or fold_keys(record.fields.get("metadata")).get("status") == "skipped"
-        ):
+        is_skipped = fold_keys(record.fields.get("metadata")).get("status") == "skipped"
+        if is_skipped or record.fields.get("annotation") is None:
             reading.note("record(s) have no submitted annotation and were left out", record)
             continue
         spans = [

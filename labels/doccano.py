@@ -24,27 +24,22 @@ def _is_old(fields: Fields) -> bool:
     return isinstance(given, list) and bool(given) and {"label", "user"} <= fold_keys(given[0]).keys()
 
 
-def _read_old(record: Record, reading: ReadContext) -> Fields | None:
-    by_user: dict[str, list[Fields]] = {}
-    for each in require_objects(record.fields.get("annotations") or [], "annotations", record):
-        by_user.setdefault(str(each.get("user")), []).append(each)
-    if not (chosen := pick_annotator([(user, {"own": own}) for user, own in by_user.items()], record, reading)):
-        return None
-    return (
-        {"spans": chosen["own"]}
-        if "start_offset" in chosen["own"][0]
-        else {"label": [each.get("label") for each in chosen["own"]]}
-    )
+def _read_old(records: list[Record], reading: ReadContext) -> Iterator[Record]:
+    for record in records:
+        by_user: dict[str, list[Fields]] = {}
+        for each in require_objects(record.fields.get("annotations") or [], "annotations", record):
+            by_user.setdefault(str(each.get("user")), []).append(each)
+        if own := pick_annotator(list(by_user.items()), record, reading):
+            answer = {"spans": own} if "start_offset" in own[0] else {"label": [each.get("label") for each in own]}
+            yield record.with_fields(text=reading.text_in(record, "text"), **answer)
 
 
 def _to_native(records: list[Record], reading: ReadContext) -> Iterator[Record]:
-    is_old = any(_is_old(record.fields) for record in records)
+    if any(_is_old(record.fields) for record in records):
+        yield from _read_old(records, reading)
+        return
     for record in records:
         fields = record.fields
-        if is_old:
-            if answer := _read_old(record, reading):
-                yield record.with_fields(text=reading.text_in(record, "text"), **answer)
-            continue
         reading.note("relation(s) were left out", record, count_of(fields.get("relations")))
         answers = {"label" if key == "cats" else key: fields[key] for key in _ANSWER_KEYS if key in fields}
         yield record.with_fields(text=reading.text_in(record, "text" if "text" in fields else "data"), **answers)

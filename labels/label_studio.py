@@ -5,14 +5,7 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate
 
 from macgraph.documents.records import keys
-from macgraph.documents.records.record import (
-    Fields,
-    ReadContext,
-    Record,
-    fold_keys,
-    normalise_key,
-    require_objects,
-)
+from macgraph.documents.records.record import Fields, ReadContext, Record, fold_keys, normalise_key, require_objects
 from macgraph.labels.annotators import pick_annotator
 from macgraph.labels.layout import Layout
 from macgraph.state.errors import InputError
@@ -49,11 +42,12 @@ def _read_turns(record: Record, reading: ReadContext) -> list[str]:
     """The texts of a dialogue, unless the task has a plain text too."""
     data = fold_keys(record.fields.get("data"))
     named = normalise_key(reading.text_column or "text")
-    lists = [value for key, value in data.items() if isinstance(value, list) and (key == named or named not in data)]
-    dialogues = ([fold_keys(turn).get("text") for turn in value] for value in lists)
-    return next(
-        ([str(turn) for turn in turns] for turns in dialogues if turns and all(isinstance(t, str) for t in turns)), []
-    )
+    for key, value in data.items():
+        if isinstance(value, list) and value and (key == named or named not in data):
+            turns: list[Json] = [fold_keys(turn).get("text") for turn in value]
+            if all(isinstance(turn, str) for turn in turns):
+                return turns
+    return []
 
 
 def check_not_links(texts: list[tuple[Record, Json]]) -> None:
@@ -66,32 +60,19 @@ def check_not_links(texts: list[tuple[Record, Json]]) -> None:
 
 
 def _task_of(result: Fields) -> TaskName | None:
-    task = _TASKS.get(normalise_key(result.get("type")))
-    return (
-        "spans"
-        if task == "label"
-        and "start" in fold_keys(result.get("value"))
-        and "choices" not in fold_keys(result.get("value"))
-        else task
-    )
+    task, value = _TASKS.get(normalise_key(result.get("type"))), fold_keys(result.get("value"))
+    return "spans" if task == "label" and "start" in value and "choices" not in value else task
 
 
-def _place_spans(record: Record, values: list[Fields], reading: ReadContext) -> list[Fields]:
+def _place_span(value: Fields, turns: list[str]) -> Fields:
     """In a dialogue or a web page, offsets count from a turn or from the start of the page's visible text."""
-    if turns := _read_turns(record, reading):
-        starts = dict(
-            zip(map(str, range(len(turns))), accumulate((len(t) + 1 for t in turns), initial=0), strict=False)
-        )
-        return [
-            value
-            | {edge: _add(starts.get(str(value.get(edge))), value.get(f"{edge}offset")) for edge in ("start", "end")}
-            for value in values
-        ]
-    return [value | fold_keys(value.get("globaloffsets")) for value in values]
-
-
-def _add(start: int | None, offset: Json) -> int | None:
-    return start + offset if start is not None and isinstance(offset, int) else None
+    if not turns:
+        return value | fold_keys(value.get("globaloffsets"))
+    starts = {str(turn): start for turn, start in enumerate(accumulate((len(t) + 1 for t in turns), initial=0))}
+    edges = {edge: (starts.get(str(value.get(edge))), value.get(f"{edge}offset")) for edge in ("start", "end")}
+    return value | {
+        edge: a + b if isinstance(a, int) and isinstance(b, int) else None for edge, (a, b) in edges.items()
+    }
 
 
 def _read_page(markup: str, values: list[Fields], record: Record) -> str:
@@ -126,7 +107,7 @@ def _to_native(records: list[Record], reading: ReadContext) -> Iterator[Record]:
             else:
                 reading.note(f'result(s) of type "{kind[:40]}" were left out', record)
         text = _read_text(record, reading).fields["text"]
-        values = _place_spans(record, values, reading) if task == "spans" else values
+        values = [_place_span(value, _read_turns(record, reading)) for value in values] if task == "spans" else values
         text = _read_page(text, values, record) if is_html and isinstance(text, str) else text
         yield record.with_fields(text=text, **_answer(task, values))
 
@@ -134,23 +115,19 @@ def _to_native(records: list[Record], reading: ReadContext) -> Iterator[Record]:
 def _answer(task: TaskName, values: list[Fields]) -> Fields:
     if task == "spans":
         return {"spans": values}
-    leaves = ([path[-1] for path in value.get("taxonomy") or () if path] for value in values)
-    given = [
-        value.get("choices", own) if task == "label" else value.get("text")
-        for value, own in zip(values, leaves, strict=True)
-    ]
-    answers = [answer for part in given for answer in (part if isinstance(part, list) else [part])]
+    answers: list[Json] = []
+    for value in values:
+        leaves = [path[-1] for path in value.get("taxonomy") or () if path]
+        given = value.get("choices", leaves) if task == "label" else value.get("text")
+        answers += given if isinstance(given, list) else [given]
     return {"label": answers} if task == "label" else {"output": "\n".join(map(str, answers)) or None}
 
 
 def _read_results(record: Record, reading: ReadContext) -> list[Fields] | None:
     """The results that a person submitted. Predictions and drafts are not labels."""
-    given = require_objects(
-        record.fields.get("annotations") or record.fields.get("completions") or [], "annotations", record
-    )
-    submitted = [
-        annotation for annotation in given if not (annotation.get("was_cancelled") or annotation.get("skipped"))
-    ]
+    given = record.fields.get("annotations") or record.fields.get("completions") or []
+    annotations = require_objects(given, "annotations", record)
+    submitted = [each for each in annotations if not (each.get("was_cancelled") or each.get("skipped"))]
     submitted.sort(key=lambda annotation: not annotation.get("ground_truth"))
     chosen = pick_annotator([(_annotator_of(annotation), annotation) for annotation in submitted], record, reading)
     return None if chosen is None else require_objects(chosen.get("result"), "result", record)

@@ -9,6 +9,7 @@ from macgraph.labels.annotators import pick_annotator
 from macgraph.labels.label_studio import check_not_links
 from macgraph.labels.layout import Layout
 from macgraph.labels.marks import are_marks
+from macgraph.labels.task_detection import list_values
 from macgraph.state.errors import InputError
 
 _OWN = frozenset({"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement", ""})
@@ -30,33 +31,23 @@ def _to_native(records: list[Record], reading: ReadContext) -> Iterator[Record]:
     for record in records:
         tasks.setdefault(read_name(record.fields.get("id")) or record.place, []).append(record)
     for rows in tasks.values():
-        done = [
-            (str(read_name(row.fields.get("annotator"))), row.fields)
-            for row in rows
-            if not is_blank(row.fields.get(proof))
-        ]
-        if (chosen := pick_annotator(done, rows[0], reading)) is None:
+        done = [row.fields for row in rows if not is_blank(row.fields.get(proof))]
+        chosen = pick_annotator([(str(read_name(each.get("annotator"))), each) for each in done], rows[0], reading)
+        if chosen is None:
             continue
         given = parse_nested(chosen.get(key), rows[0].where)
         given = given.get("choices", given) if isinstance(given, dict) else given
-        answer = (
-            {"spans": [] if is_blank(given) else given}
-            if holds_spans
-            else {"output" if reading.task == "text" else "label": given}
+        answer = "spans" if holds_spans else "output" if reading.task == "text" else "label"
+        yield rows[0].with_fields(
+            text=chosen.get(text_key), **{answer: [] if holds_spans and is_blank(given) else given}
         )
-        yield rows[0].with_fields(text=chosen.get(text_key), **answer)
 
 
 def _find_answer(records: list[Record], text_key: str, reading: ReadContext) -> tuple[str, bool]:
-    named = reading.file.answer_column
-    others = (
-        [keys.find_named_key(named, "--answer-column", records)]
-        if named
-        else sorted(keys.list_keys(records) - _OWN - {text_key})
-    )
-    marked = [
-        key for key in others if any(are_marks(parse_nested(each.fields.get(key), each.where)) for each in records)
-    ]
+    others = sorted(keys.list_keys(records) - _OWN - {text_key})
+    if named := reading.file.answer_column:
+        others = [keys.find_named_key(named, "--answer-column", records)]
+    marked = [key for key in others if any(map(are_marks, list_values(records, key)))]
     wants_spans = reading.task == "spans" if reading.task else bool(marked)
     usual = [key for key in others if key in keys.KNOWN and key not in (*keys.NAMES, *keys.TEXT)]
     found = marked if wants_spans and marked else usual or others

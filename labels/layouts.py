@@ -34,16 +34,11 @@ def detect_layout(records: list[Record], reading: ReadContext) -> Layout | None:
         return None
     fitting = (layout for layout in LAYOUTS.values() if any(layout.fits(record.fields) for record in records[:200]))
     layout = LAYOUTS.get(reading.file.format or "") or next(fitting, None)
-    if layout and layout.nested_text and reading.text_column and reading.file.format not in LAYOUTS:
-        # The user means a text beside the nested one, which the tool's reader would pass over.
-        key = normalise_key(reading.text_column)
-        if key != layout.nested_text[0] and any(isinstance(record.fields.get(key), str) for record in records):
-            return None
-    if (
-        layout
-        and reading.labelled
-        and reading.file.answer_column
-        and not (layout.nested_text or layout.takes_any_answer)
-    ):
+    if layout and layout.nested_text:
+        # The user may mean a text beside the nested one, which the tool's reader would pass over.
+        key = normalise_key(reading.text_column or layout.nested_text[0])
+        is_beside = key != layout.nested_text[0] and any(isinstance(each.fields.get(key), str) for each in records)
+        return None if is_beside and reading.file.format not in LAYOUTS else layout
+    if layout and reading.labelled and reading.file.answer_column and not layout.takes_any_answer:
         return layout if normalise_key(reading.file.answer_column) in layout.answer_keys else None
     return layout

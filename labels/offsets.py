@@ -2,7 +2,6 @@
 
 import re
 from bisect import bisect_left
-from functools import partial
 from typing import NamedTuple
 
 from macgraph.documents.records.record import ReadContext, Record
@@ -48,9 +47,8 @@ def _from_utf16(marked: Marked) -> list[Mark]:
 def _from_unix_lines(text: str, mark: Mark) -> Mark:
     """A browser shows, and counts, each Windows line end as one character."""
     breaks = [found.start() - before for before, found in enumerate(re.finditer("\r\n", text))]
-    return mark._replace(
-        start=mark.start + bisect_left(breaks, mark.start), end=mark.end + bisect_left(breaks, mark.end)
-    )
+    start, end = (at + bisect_left(breaks, at) for at in (mark.start, mark.end))
+    return mark._replace(start=start, end=end)
 
 
 def _detect_utf16(differing: list[tuple[Marked, Mark, Mark]], reading: ReadContext, from_a_tool: bool) -> bool:
@@ -85,12 +83,9 @@ def _build_spans(marked: Marked, converted: list[Mark], is_utf16: bool, reading:
     for given, utf16 in zip(marked.marks, converted, strict=True):
         mark, other = (utf16, given) if is_utf16 else (given, utf16)
         # A model's suggestions and a person's corrections can count differently within one file.
-        if mark.quote is not None and _fits(other, text) and not _fits(mark, text):
-            mark = other
-        if mark.quote is not None and "\r\n" in text and not _fits(mark, text):
-            mark = next(
-                (moved for moved in map(partial(_from_unix_lines, text), (mark, other)) if _fits(moved, text)), mark
-            )
+        if mark.quote is not None and not _fits(mark, text):
+            readings = other, _from_unix_lines(text, mark), _from_unix_lines(text, other)
+            mark = next((each for each in readings if _fits(each, text)), mark)
         if not _fits(mark, text):
             raise InputError(f"{record.where}: {_explain_misfit(given, mark, text)}.")
         phrase = text[mark.start : mark.end]

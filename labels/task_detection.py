@@ -31,8 +31,10 @@ def detect_task(records: list[Record], text_key: str, named: str | None, reading
         others = [other for _, other in usual[1:] if task != "spans"]
         doubt = f'key(s) beside "{key}" could be the answer; see --answer-column'
         reading.note(doubt, keys.format_keys(others), len(others))
-        return "spans" if task == "label" and any(map(are_marks, _values(records, key))) else task, key
-    if any(tools and are_tools(tools) for tools in _values(records, "tools")) and not present & set(keys.ANY_ANSWER):
+        return "spans" if task == "label" and any(map(are_marks, list_values(records, key))) else task, key
+    if any(tools and are_tools(tools) for tools in list_values(records, "tools")) and not present & set(
+        keys.ANY_ANSWER
+    ):
         return "tools", "calls"
     loose = _generic_keys(records, present, None)
     return (_infer_task(records, loose[0]), loose[0]) if loose else ("spans", "spans")
@@ -42,16 +44,16 @@ def _generic_keys(records: list[Record], present: set[str], task: TaskName | Non
     """Keys that do not say what kind of answer they hold."""
     found = [key for key in keys.ANY_ANSWER if key in present]
     if task == "spans":
-        return [key for key in (*keys.ANSWER["label"], *found) if any(map(are_marks, _values(records, key)))]
+        return [key for key in (*keys.ANSWER["label"], *found) if any(map(are_marks, list_values(records, key)))]
     neighbour = keys.ANSWER["text"] if task == "label" else keys.ANSWER["label"] if task == "text" else ()
     return found + [key for key in neighbour if key in present]
 
 
 def _infer_task(records: list[Record], key: str) -> TaskName:
-    values = _values(records, key)
+    values = list_values(records, key)
     if any(map(are_marks, values)) or key in keys.ANSWER["spans"]:
         return "spans"
-    if any(tools and are_tools(tools) for tools in _values(records, "tools")):
+    if any(tools and are_tools(tools) for tools in list_values(records, "tools")):
         return "tools"
     are_short = all(isinstance(value, str | int | float) and len(str(value)) <= _LONGEST_CLASS for value in values)
     most = max(2, len(values) // 2)
@@ -61,5 +63,5 @@ def _infer_task(records: list[Record], key: str) -> TaskName:
     return "label" if key in keys.ANSWER["label"] or (repeat and key not in keys.ANSWER["text"]) else "text"
 
 
-def _values(records: list[Record], key: str) -> list[Json]:
+def list_values(records: list[Record], key: str) -> list[Json]:
     return [parse_nested(value, record.where) for record in records if not is_blank(value := record.fields.get(key))]

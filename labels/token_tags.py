@@ -26,16 +26,10 @@ def _find_keys(fields: Fields, named: str | None = None) -> tuple[str, str] | No
         return None
     tokens = next((key for key in _TOKENS if (words := _as_list(fields, key)) and isinstance(words[0], str)), "")
     lists = {key: own for key in ((normalise_key(named),) if named else _TAGS) if (own := _as_list(fields, key))}
-    fitting = [
-        key
-        for key, own in lists.items()
-        if isinstance(own[0], str | int) and len(own) == len(_as_list(fields, tokens) or ())
-    ]
-    tags = (
-        [key for key, own in lists.items() if are_tags(own)]
-        + fitting
-        + [key for key in lists if tokens and "ner" in key]
-    )
+    length = len(_as_list(fields, tokens) or ())
+    tags = [key for key, own in lists.items() if are_tags(own)]
+    tags += [key for key, own in lists.items() if isinstance(own[0], str | int) and len(own) == length]
+    tags += [key for key in lists if tokens and "ner" in key]
     return (tokens, tags[0]) if tags else None
 
 
@@ -57,12 +51,10 @@ def _to_native(records: list[Record], reading: ReadContext) -> Iterator[Record]:
             raise InputError(f"{record.where}: {len(words)} tokens have {len(tags)} tags; give each token one.")
         words = list(map(str, words))
         spaced = _as_list(record.fields, "trailing_whitespace")
-        text, starts = join_tokens(
-            words, given if isinstance(given, str) else None, spaced if spaced and len(spaced) == len(words) else None
-        )
-        yield record.with_fields(
-            text=text, spans=decode_tags(words, [_name_tag(tag, names, record) for tag in tags], starts)
-        )
+        spaced = spaced if spaced and len(spaced) == len(words) else None
+        text, starts = join_tokens(words, given if isinstance(given, str) else None, spaced)
+        named = [_name_tag(tag, names, record) for tag in tags]
+        yield record.with_fields(text=text, spans=decode_tags(words, named, starts))
 
 
 def _name_tag(tag: Json, names: Sequence[str] | None, record: Record) -> str:

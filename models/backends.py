@@ -75,13 +75,9 @@ class ServerBackend(_ChatBackend):
         self._base_url, self._secret = base_url, key
         self._chat: BaseChatOpenAI | None = None
 
-    async def _invoke(self, request: Request, parameters: dict[str, Json]) -> AIMessage:
-        return await self._get_chat().ainvoke(request.messages, _make_config(request), parameters=parameters)
-
-    def _get_chat(self) -> BaseChatOpenAI:
-        if self._chat is None:
-            self._chat = make_chat_model(self._base_url, self.model.adapter or self.model.name, self._secret)
-        return self._chat
+    async def _invoke(self, request: Request, parameters: dict[str, Json], **options: Json) -> AIMessage:
+        self._chat = self._chat or make_chat_model(self._base_url, self.model.adapter or self.model.name, self._secret)
+        return await self._chat.ainvoke(request.messages, _make_config(request), parameters=parameters, **options)
 
     async def close(self) -> None:
         if self._chat is not None:
@@ -107,13 +103,12 @@ class EmbeddedBackend(ServerBackend):
         if (server := server_for(self._weights, *self._adapters.values())) is not self._server:
             self._server, self._base_url, self._secret, self._chat = server, server.base_url, server.key, None
 
-    async def _invoke(self, request: Request, parameters: dict[str, Json]) -> AIMessage:
+    async def _invoke(self, request: Request, parameters: dict[str, Json], **options: Json) -> AIMessage:
         scales = [{"id": n, "scale": float(name == self.model.adapter)} for n, name in enumerate(self._adapters)]
         parameters = parameters | ({"lora": scales} if scales else {})
         # Only llama.cpp reports usage mid-stream, so only its replies can be stopped early.
         early_end = request.early_end if self._server and self._server.tuned else None
-        chat = self._get_chat()
-        return await chat.ainvoke(request.messages, _make_config(request), parameters=parameters, early_end=early_end)
+        return await super()._invoke(request, parameters, early_end=early_end)
 
 
 class LangChainBackend(_ChatBackend):
@@ -137,12 +132,9 @@ class LangChainBackend(_ChatBackend):
             wanted = {} if self.max_tokens else dict.fromkeys(_MAX_TOKENS_FIELDS, request.max_tokens)
             wanted |= {name: value for name, value in parameters.items() if name == "temperature"}
             chat = chat.model_copy(update={name: wanted[name] for name in wanted.keys() & type(chat).model_fields})
-            if request.tools:
-                return await asyncio.to_thread(
-                    chat.bind_tools(request.tools).invoke, request.messages, _make_config(request)
-                )
+        bound = chat.bind_tools(request.tools) if request.tools and not options else chat
         # In a thread, because the object's async client may belong to the caller's event loop.
-        return await asyncio.to_thread(chat.invoke, request.messages, _make_config(request), **options)
+        return await asyncio.to_thread(bound.invoke, request.messages, _make_config(request), **options)
 
 
 def get_model_name(chat: BaseChatModel) -> str:

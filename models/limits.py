@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -112,20 +111,19 @@ class Throttle:
     def __init__(self, max_allowed: int) -> None:
         self._max_allowed = self.allowed = max_allowed
         self._in_flight = self._successes = 0
-        self._waiters: deque[asyncio.Future[None]] = deque()
+        self._freed = asyncio.Event()
 
     @asynccontextmanager
     async def acquire(self) -> AsyncIterator[None]:
-        waiter = asyncio.get_running_loop().create_future()
-        self._waiters.append(waiter)
-        self._admit()
+        while self._in_flight >= self.allowed:
+            self._freed.clear()
+            await self._freed.wait()
+        self._in_flight += 1
         try:
-            await waiter
             yield
         finally:
-            if not waiter.cancelled():
-                self._in_flight -= 1
-            self._admit()
+            self._in_flight -= 1
+            self._freed.set()
 
     def back_off(self) -> None:
         self.allowed, self._successes = max(1, min(self.allowed, self._in_flight // 2)), 0
@@ -134,9 +132,3 @@ class Throttle:
         self._successes += 1
         if self.allowed < self._max_allowed and self._successes >= 10 * self.allowed:
             self.allowed, self._successes = self.allowed + 1, 0
-
-    def _admit(self) -> None:
-        while self._waiters and self._in_flight < self.allowed:
-            if not (waiter := self._waiters.popleft()).cancelled():
-                self._in_flight += 1
-                waiter.set_result(None)

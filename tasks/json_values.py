@@ -24,6 +24,13 @@ def are_equal(first: Json, second: Json) -> bool:
     return fold(first) == fold(second) if isinstance(first, str) else bool(first == second)
 
 
+def pair_up(costs: list[list[int]]) -> list[tuple[int, int]]:
+    """The pairs of a row and a column that cost least together, each used once. A greedy choice could miss them."""
+    from scipy.optimize import linear_sum_assignment
+
+    return list(zip(*linear_sum_assignment(costs), strict=True)) if costs else []
+
+
 def iter_leaves(value: Json, path: str = "") -> Iterator[tuple[str, Json]]:
     """Each plain value with the keys that lead to it. The items of a list share a path."""
     if isinstance(value, dict) and value:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from macgraph.models.replies import object_schema
 from macgraph.state.example import Example, Json, Passage, Tool
-from macgraph.state.learn import Mistake
+from macgraph.state.learn import Counts, Mistake
 from macgraph.state.rules import parse_example
 
 LONGEST_SHOWN, LONGEST_COMMENT = 200, 600
@@ -69,3 +69,9 @@ def build_mistake(kind: str, group: str, example: Example, explanation: str) -> 
 
 def percent(part: float, whole: float) -> float:
     return 100 * part / whole if whole else 0.0
+
+
+def percent_by_label(counts: Counts, part: str, whole: str) -> dict[str, float]:
+    """For each label, its count under the prefix `part` as a percentage of that under `whole`."""
+    labels = sorted(key.removeprefix(whole) for key in counts if key.startswith(whole))
+    return {label: round(percent(counts.get(part + label, 0), counts[whole + label]), 1) for label in labels}

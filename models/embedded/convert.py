@@ -1,9 +1,8 @@
 """Convert a SmolLM checkpoint in safetensors to a quantised GGUF file."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import gguf
 import numpy as np
@@ -26,8 +25,7 @@ _CHATML_WITHOUT_THINKING = (
 )
 
 
-@dataclass(frozen=True)
-class _Family:
+class _Family(NamedTuple):
     """What differs between generations of SmolLM."""
 
     steps: list[str]  # of the checkpoint's pre-tokenizer

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from macgraph.state.example import Example, Json, Passage, fold
 from macgraph.state.learn import Counts
 from macgraph.tasks.protocol import ErrorPolicy, Match
-from macgraph.tasks.whole_text import WholeTextTask, abbreviate, build_mistake, percent
+from macgraph.tasks.whole_text import WholeTextTask, abbreviate, build_mistake, percent, percent_by_label
 from macgraph.tasks.wording import read_wording
 
 CONFUSIONS_REPORTED = 10
@@ -59,10 +59,7 @@ class LabelTask(WholeTextTask):
         return {
             "accuracy": round(_accuracy(counts), 1),
             "macro_f1": round(_macro_f1(counts), 1),
-            "recall_by_label": {
-                label: round(percent(counts.get(_RIGHT + label, 0), wanted), 1)
-                for label, wanted in sorted(_with_prefix(_WANTED, counts).items())
-            },
+            "recall_by_label": percent_by_label(counts, _RIGHT, _WANTED),
             "confusions": [
                 dict(zip(("label", "taken_for"), json.loads(pair), strict=True), count=count)
                 for pair, count in confusions[:CONFUSIONS_REPORTED]

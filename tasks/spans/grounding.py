@@ -3,8 +3,9 @@
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import accumulate, pairwise
+from operator import itemgetter
 
 import regex
 
@@ -110,7 +111,7 @@ def _count_word_gaps(text: str) -> int:
 def build_container_finder(ranges: Iterable[Range]) -> Callable[[Range], Range | None]:
     """A function that gives a longer range around the one it is asked about, if there is one."""
     ordered = sorted(set(ranges), key=lambda r: (r[0], -r[1]))
-    furthest = list(accumulate(ordered, _pick_furthest))
+    furthest = list(accumulate(ordered, partial(max, key=itemgetter(1))))
     starts = [start for start, _ in ordered]
 
     def container(inner: Range) -> Range | None:
@@ -119,7 +120,3 @@ def build_container_finder(ranges: Iterable[Range]) -> Callable[[Range], Range |
         return outer if outer != inner and outer[1] >= inner[1] else None
 
     return container
-
-
-def _pick_furthest(first: Range, second: Range) -> Range:
-    return second if second[1] > first[1] else first

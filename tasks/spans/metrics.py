@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from macgraph.state.example import Example, Json, Range, Span
 from macgraph.state.learn import Counts
+from macgraph.tasks.whole_text import percent_by_label
 
 _LABEL_TOTAL, _LABEL_FOUND = "label_total:", "label_found:"
 _LABEL_CHARS, _LABEL_LEAKED = "label_chars:", "label_leaked:"
@@ -53,8 +54,7 @@ def leakage(counts: Counts) -> float:
 
 def leakage_by_label(counts: Counts) -> dict[str, float]:
     """The percentage of each label's characters that are left unmarked. Spans with no label go under ""."""
-    labels = sorted(key.removeprefix(_LABEL_CHARS) for key in counts if key.startswith(_LABEL_CHARS))
-    return {label: _percent(counts.get(_LABEL_LEAKED + label, 0), counts[_LABEL_CHARS + label]) for label in labels}
+    return percent_by_label(counts, _LABEL_LEAKED, _LABEL_CHARS)
 
 
 def share_of_leakage(counts: Counts) -> dict[str, float]:
@@ -82,17 +82,13 @@ def f_beta(counts: Counts, beta: float, prefix: str = "") -> float:
 
 
 def report(counts: Counts, beta: float) -> dict[str, Json]:
-    labels = sorted(key.removeprefix(_LABEL_TOTAL) for key in counts if key.startswith(_LABEL_TOTAL))
+    covered = counts.get("private_chars", 0) - counts.get("leaked_chars", 0)
     return {
         **_figures(counts, beta, ""),
         "offsets": _figures(counts, beta, "offset_") | {"beta": beta},
         "leakage": round(leakage(counts), 1),
-        "on_target": _percent(
-            counts.get("private_chars", 0) - counts.get("leaked_chars", 0), counts.get("marked_chars", 0)
-        ),
-        "recall_by_label": {
-            label: _percent(counts.get(_LABEL_FOUND + label, 0), counts[_LABEL_TOTAL + label]) for label in labels
-        },
+        "on_target": _percent(covered, counts.get("marked_chars", 0)),
+        "recall_by_label": percent_by_label(counts, _LABEL_FOUND, _LABEL_TOTAL),
         "leakage_by_label": {label: share for label, share in leakage_by_label(counts).items() if label},
         "dropped_phrases": counts.get("dropped", 0),
         **({"label_accuracy": _percent(counts["typed_right"], counts["typed"])} if counts.get("typed") else {}),

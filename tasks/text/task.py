@@ -11,7 +11,7 @@ import regex
 from macgraph.state.errors import InputError
 from macgraph.state.example import Complaint, Example, Json, Passage, fold
 from macgraph.state.learn import Counts
-from macgraph.tasks.json_values import are_equal, iter_keys, iter_leaves, type_of
+from macgraph.tasks.json_values import are_equal, iter_keys, iter_leaves, pair_up, type_of
 from macgraph.tasks.protocol import MILLION, UNLABELLED, ErrorPolicy, Match
 from macgraph.tasks.schema_references import hoist_definitions
 from macgraph.tasks.whole_text import WholeTextTask, abbreviate, build_mistake, percent
@@ -129,16 +129,10 @@ def _overlap(answer: Json, wanted: Json) -> float:
 
 
 def _count_shared(ours: Json, theirs: Json) -> int:
-    """Count the fields in common. List items are paired, most alike first, so a field counts in its own item."""
+    """Count the fields in common. List items are paired with their like, so a field counts in its own item."""
     if isinstance(ours, dict) and isinstance(theirs, dict) and theirs:
         return sum(_count_shared(ours[key], theirs[key]) for key in ours.keys() & theirs.keys())
     if not (isinstance(ours, list) and isinstance(theirs, list) and any(isinstance(x, dict | list) for x in theirs)):
         return (_count_fields(ours) & _count_fields(theirs)).total()
-    pairs = [(_count_shared(a, b), i, j) for i, a in enumerate(ours) for j, b in enumerate(theirs)]
-    paired: dict[int, int] = {}
-    shared = 0
-    for count, i, j in sorted(pairs, reverse=True):
-        if i not in paired and j not in paired.values():
-            paired[i] = j
-            shared += count
-    return shared
+    costs = [[-_count_shared(a, b) for b in theirs] for a in ours]
+    return -sum(costs[row][column] for row, column in pair_up(costs))

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from macgraph.state.example import ExpectedCall, Json
-from macgraph.tasks.json_values import are_equal, type_of
+from macgraph.tasks.json_values import are_equal, pair_up, type_of
+from macgraph.tasks.protocol import MILLION
 from macgraph.tasks.whole_text import abbreviate
 
 
@@ -17,33 +18,13 @@ class Fault(NamedTuple):
 def find_faults(made: Sequence[Json], wanted: Sequence[ExpectedCall]) -> list[Fault]:
     """The faults of the calls that were `made`, each {"name", "arguments"}; none if they are right."""
     table = [[_compare_call(call, expected) for expected in wanted] for call in made]
-    right = _match_calls([[n for n, faults in enumerate(row) if not faults] for row in table])
-    spare = [n for n in range(len(made)) if n not in right.values()]
+    # Most right calls first, then most of the right function, then fewest faults.
+    costs = [
+        [MILLION * bool(own) + sum(1000 if f.kind == "function" else 1 for f in own) for own in row] for row in table
+    ]
     found = [Fault("count", f"made {len(made)} call(s), should make {len(wanted)}")] * (len(made) != len(wanted))
-    for lacking in (n for n in range(len(wanted)) if n not in right):
-        if spare:
-            nearest = min(spare, key=lambda n: (made[n]["name"] != wanted[lacking]["name"], len(table[n][lacking])))
-            spare.remove(nearest)
-            found += table[nearest][lacking]
+    found += [fault for call, expected in pair_up(costs) for fault in table[call][expected]]
     return list(dict.fromkeys(found))
-
-
-def _match_calls(fits: list[list[int]]) -> dict[int, int]:
-    """A maximum bipartite matching from wanted calls to made ones, which a greedy choice could miss."""
-    taken: dict[int, int] = {}
-
-    def place(call: int, tried: set[int]) -> bool:
-        for expected in fits[call]:
-            if expected not in tried:
-                tried.add(expected)
-                if expected not in taken or place(taken[expected], tried):
-                    taken[expected] = call
-                    return True
-        return False
-
-    for call in range(len(fits)):
-        place(call, set())
-    return taken
 
 
 def _compare_call(call: Json, expected: ExpectedCall) -> list[Fault]:
