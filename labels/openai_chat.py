@@ -6,7 +6,7 @@ from macgraph.documents.records import keys
 from macgraph.documents.records.json_files import parse_nested
 from macgraph.documents.records.record import Fields, ReadContext, Record, fold_keys, is_blank, normalise_key
 from macgraph.labels.layout import Layout
-from macgraph.labels.ratings import pick_feedback
+from macgraph.labels.ratings import is_rated, pick_feedback
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 
@@ -64,12 +64,13 @@ def _to_native(records: list[Record], reading: ReadContext) -> Iterator[Record]:
     with_tools = reading.task == "tools" if reading.task else any(map(_tools, records))
     for record in records:
         messages, feedback = _read_conversation(record), pick_feedback(record.fields)
+        feedback.pop("label", None)  # beside a reply, it would be taken for the answer
         calling = (at for at, message in enumerate(messages) if with_tools and _calls(message))
         at = end = next(calling, count_request_turns(messages))
         # After the user's turn, the answer stands beside the conversation, if there is one.
         answer = {key: value for key, value in record.fields.items() if key in keys.KNOWN and key not in keys.TEXT}
         is_unanswered = at == len(messages) and all(is_blank(answer[key]) for key in answer.keys() - set(keys.NAMES))
-        if is_unanswered and not all(map(is_blank, feedback.values())):  # then that is about the last reply
+        if is_unanswered and is_rated(feedback):  # then the rating is about the last reply
             at = end = max((n for n, each in enumerate(messages) if each["role"] == "assistant" and n), default=at)
         if at < len(messages):
             while not with_tools and end + 1 < len(messages) and (_calls(messages[end]) or _is_result(messages[end])):

@@ -13,6 +13,7 @@ GOOD, BAD = 0.7, 0.5  # of the scale: from the first up, and below the second
 
 _RATING = re.compile(r"(?:(?:user|human|feedback|star)_)?(?:score|rating|stars|thumbs?(?:_up)?|reward)")
 _OF_FEEDBACK = re.compile("comment|feedback|thumb")
+_LOOKS_RATED = re.compile(f"{_OF_FEEDBACK.pattern}|score|rating")
 _MAYBE_RATING = ("feedback", "user_feedback", "vote", "correct", "is_correct", "helpful", "liked", "label")
 _COMMENTS = ("comment", "comments", "user_comment", "feedback_comment", "feedback", "user_feedback", "reason")
 _CORRECTIONS = ("correction", "corrected_output", "expected_output", "expected")
@@ -37,6 +38,10 @@ def pick_feedback(fields: Fields) -> Fields:
     return {key: own[key] for key in own if _RATING.fullmatch(key) or key in _MAYBE_RATING + _COMMENTS + _CORRECTIONS}
 
 
+def is_rated(feedback: Fields) -> bool:
+    return any(_is_rating(value, True) for key, value in feedback.items() if key not in _CORRECTIONS)
+
+
 def without_comments(records: list[Record]) -> list[Record]:
     """For finding the text: in rated records that have another, a "comment" is about the answer."""
     present = keys.list_keys(records) - {"comment"}
@@ -51,7 +56,11 @@ def apply_ratings(records: list[Record], task: TaskName, text_key: str, key: str
         {k: v for k, v in pick_feedback(each.fields).items() if k not in (text_key, key) and not is_blank(v)}
         for each in records
     ]
-    if key in _CORRECTIONS or not (rating := _find_rating_key(given, task, reading)):
+    if key in _CORRECTIONS:
+        return records
+    if not (rating := _find_rating_key(given, task, reading)):
+        for name in sorted(filter(_LOOKS_RATED.search, keys.list_keys(records) - {text_key, key})):
+            reading.note('key(s) were not read as feedback, which needs a "score"', f'"{name}"', task == "text")
         return records
     values = [each.pop(rating, None) for each in given]
     comments = [next((str(each[name]).strip() for name in _COMMENTS if name in each), "") for each in given]

@@ -91,6 +91,11 @@ def test_a_table_with_a_comment_survives_a_run_folder():
     )
 
 
+def test_feedback_that_is_not_read_is_named():
+    [warning] = read_dataset(rated(0, key="tone_score")).warnings
+    assert warning == '1 key(s) were not read as feedback, which needs a "score" (first: "tone_score").'
+
+
 def test_a_score_that_is_no_rating_is_left_alone():
     assert verdicts(DataFile(write_lines(Path("r.jsonl"), rated(153, 0)), format="native")) == {"Q0": "A0", "Q1": "A1"}
     for scores in [(0.9, 0.3), (1, 0), (5, 1)]:  # a classifier's confidence, a class as a number, a review's stars
@@ -117,7 +122,8 @@ def test_a_conversation_may_end_on_the_users_turn():
     with pytest.raises(InputError, match="your own --metric"):
         check_outputs(open_ended[:1])
     with pytest.raises(InputError, match="--task text keeps them"):
-        read_dataset([{"messages": turns}])
+        read_dataset([{"messages": turns, "comment": "Odd."}])
+    assert read_dataset([{"messages": [ASKED, SAID], "label": "travel"}]).examples[0].output == "3 miles"
 
 
 def test_a_conversations_rating_is_of_its_last_reply():
