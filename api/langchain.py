@@ -1,4 +1,4 @@
-"""Keep private values from a chat model: a wrapper for any model, and middleware for `create_agent`."""
+"""Parts for LangChain: a wrapper and a middleware that keep private values from a model, and reMAC's retriever."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
@@ -17,11 +17,13 @@ from macgraph._constitution import Constitution, load
 from macgraph.engine.chat.call import Call, Options, map_models
 from macgraph.engine.chat.chains import find_models, replace_models
 from macgraph.engine.chat.conversation import RESTORED, MessageRedactor, restore_message
+from macgraph.engine.engine import Engine
 from macgraph.engine.vault.vault import Vault
+from macgraph.retrieval.retriever import Retriever
 from macgraph.rules.files import RuleSource
 from macgraph.state.errors import InputError
 
-__all__ = ["RedactingChatModel", "RedactionMiddleware"]
+__all__ = ["RedactingChatModel", "RedactionMiddleware", "Retriever", "load_retriever"]
 
 _Prepare = Callable[[Any, list[BaseMessage], Options], Call]
 
@@ -99,7 +101,7 @@ class RedactingChatModel(_RestoringChatModel):
     def __init__(
         self, model: Runnable[Any, Any], rules: RuleSource | Constitution, *, vault: Vault | None = None
     ) -> None:
-        redactor = _build_redactor(rules)
+        redactor = MessageRedactor(_load_engine(rules))
 
         def prepare(inner: Any, messages: list[BaseMessage], options: Options) -> Call:
             own = vault or Vault()
@@ -112,7 +114,7 @@ class RedactionMiddleware(AgentMiddleware):
     """The agent's model sees stand-ins. Its tools, its state and its user see real values."""
 
     def __init__(self, rules: RuleSource | Constitution) -> None:
-        self._redactor = _build_redactor(rules)
+        self._redactor = MessageRedactor(_load_engine(rules))
 
     def wrap_model_call(self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]) -> ModelResponse:
         redacted, vault = self._redact_request(request)
@@ -140,6 +142,11 @@ class _RedactedRequest(ModelRequest):
         if "model" in overrides and isinstance(self.model, _RestoringChatModel):
             overrides["model"] = self.model._wrap(overrides["model"])
         return super().override(**overrides)
+
+
+def load_retriever(rules: RuleSource | Constitution) -> Retriever:
+    """The retriever of a run that shipped with retrieval, or of rules that were loaded with `shots` and `examples`."""
+    return _load_engine(rules).get_retriever()
 
 
 def _wrap_within(chain: Any, wrap: Callable[[Any], Any]) -> Any:
@@ -171,8 +178,8 @@ def _drop_tools(options: Options) -> Options:
     return {name: value for name, value in options.items() if name not in ("tools", "tool_choice")}
 
 
-def _build_redactor(rules: RuleSource | Constitution) -> MessageRedactor:
-    return MessageRedactor((rules if isinstance(rules, Constitution) else load(rules)).engine)
+def _load_engine(rules: RuleSource | Constitution) -> Engine:
+    return (rules if isinstance(rules, Constitution) else load(rules)).engine
 
 
 def _restore_response(response: ModelResponse, vault: Vault) -> ModelResponse:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from macgraph.engine.annotating.annotator import (
     Annotator,
@@ -25,7 +25,6 @@ from macgraph.models.gateway import Gateway
 from macgraph.models.no_backend import NoBackend
 from macgraph.models.objects import Objects
 from macgraph.models.request import Backend
-from macgraph.retrieval.retriever import Retriever
 from macgraph.rules.concept.recogniser import bind_recogniser
 from macgraph.rules.corrections import Corrections
 from macgraph.state.checking import validate_input
@@ -40,6 +39,9 @@ from macgraph.store.calls import CallRecord
 from macgraph.store.weights import Weights
 from macgraph.tasks.registry import apply_own_metrics, build_task
 from macgraph.tasks.tools.task import check_tools
+
+if TYPE_CHECKING:
+    from macgraph.retrieval.retriever import Retriever
 
 OnProgress = Callable[[int, int], None]
 
@@ -156,6 +158,16 @@ class Engine:
                 )
             return self._annotators[every_mention]
 
+    def get_retriever(self) -> "Retriever":
+        from macgraph.retrieval.retriever import Retriever  # LangChain takes long to import
+
+        if not (self.examples and self.combination["shots"]):
+            raise InputError("These rules are applied without retrieval; load them with `shots` and `examples`.")
+        with self._lock:
+            settings = self.settings.model_copy(update={"shots": self.combination["shots"]})
+            self._retriever = self._retriever or Retriever(self.examples, build_task(self._chunked), settings)
+            return self._retriever
+
     def answer(
         self, examples: Sequence[Example], redacts: bool = False, on_progress: OnProgress | None = None
     ) -> Iterator[Result]:
@@ -182,12 +194,9 @@ class Engine:
 
     def retrieve(self, block: Block) -> Block:
         """reMAC: labelled passages for each chunk, never from its own document."""
-        if not (self.examples and self.combination["shots"]):
+        if not self.combination["shots"]:
             return block
-        with self._lock:
-            settings = self.settings.model_copy(update={"shots": self.combination["shots"]})
-            self._retriever = self._retriever or Retriever(list(self.examples), build_task(self._chunked), settings)
-        return replace(block, jobs=add_shots(block.jobs, block.documents, self._retriever))
+        return replace(block, jobs=add_shots(block.jobs, block.documents, self.get_retriever()))
 
     def annotate(self, block: Block) -> Block:
         doubt = Doubts(block.documents) if block.redacts and block.jobs else None

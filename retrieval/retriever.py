@@ -1,47 +1,79 @@
 """reMAC: labelled passages to show the annotator beside each text."""
 
+import json
 import random
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, Self
 
+from langchain_core.documents import Document
+from langchain_core.retrievers import BaseRetriever
+
+from macgraph.documents.sources import Source
+from macgraph.state.checking import validate_input
+from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.example import Example, Passage, fold
-from macgraph.state.settings import ApplySettings
+from macgraph.state.settings import DEFAULT_EMBEDDER, ApplySettings
 from macgraph.tasks.protocol import Task
+from macgraph.tasks.registry import build_task
 
 Shot = tuple[str, str]  # a text and the right reply
 
 
-@dataclass(frozen=True)
-class _Entry:
+class _Entry(NamedTuple):
     shot: Shot
-    document: str | None
-    document_text: str  # folded
+    example: Example
+    whole: str  # the example's text, folded
 
 
-class Retriever:
-    """Picks labelled passages to show with a text, never from its own document."""
+class Retriever(BaseRetriever):
+    """Finds the labelled passages nearest to a text. Get one from `from_examples` or `load_retriever`.
+
+    A Document's metadata has its example's `id`, the right `answer`, and the `reply` that a model is shown for it.
+    """
 
     def __init__(self, examples: Sequence[Example], task: Task, settings: ApplySettings) -> None:
-        self._settings = settings
-        self._entries: list[_Entry] = []
-        for example in examples:
-            folded = fold(example.text)
-            self._entries += [_Entry(shot, example.document, folded) for shot in task.demonstrations(example)]
-        self._index = None
+        super().__init__()
+        self._settings, self._index = settings, None
+        folded = ((example, fold(example.text)) for example in examples)
+        self._entries = [_Entry(shot, each, whole) for each, whole in folded for shot in task.demonstrations(each)]
         if settings.retrieval == "similar" and self._entries:
             from macgraph.models.embedder import load_embedder
             from macgraph.retrieval.index import PassageIndex
 
             self._index = PassageIndex([entry.shot[0] for entry in self._entries], load_embedder(settings.embedder))
 
+    @classmethod
+    def from_examples(cls, examples: Source, *, shots: int = 3, embedder: str = DEFAULT_EMBEDDER) -> Self:
+        """Index labelled records, or a file of them, of any task."""
+        from macgraph.labels.dataset import read_dataset
+
+        settings = validate_input(ApplySettings, {"shots": shots, "embedder": embedder})
+        data = read_dataset(examples)
+        labels = sorted({example.label for example in data.examples if example.label})
+        return cls(data.examples, build_task(ConstitutionFile(rules=[], task=data.task, labels=labels)), settings)
+
     def shots(self, queries: Sequence[tuple[Example, Passage]]) -> list[list[Shot]]:
-        texts = [passage.text for _, passage in queries]
-        rankings = self._index.nearest(texts) if self._index and texts else map(self._rank_randomly, texts)
+        """For each passage, others that are not from its own document. The nearest goes last, next to the text."""
         folded = {text: fold(text) for text in {example.text for example, _ in queries}}
+
+        def select(example: Example, ranking: Iterator[int]) -> list[Shot]:
+            def is_own(entry: _Entry) -> bool:
+                is_same = example.document is not None and example.document == entry.example.document
+                return is_same or folded[example.text] in entry.whole or entry.whole in folded[example.text]
+
+            return [entry.shot for entry in reversed(self._select(ranking, is_own))]
+
+        return [*map(select, (example for example, _ in queries), self._rank([passage.text for _, passage in queries]))]
+
+    def _get_relevant_documents(self, query: str, **_: Any) -> list[Document]:
+        [ranking], folded = self._rank([query]), fold(query)
         return [
-            self._select_shots(ranking, example.document, folded[example.text])
-            for (example, _), ranking in zip(queries, rankings, strict=True)
+            Document(text, metadata={"id": example.id, "answer": json.loads(reply).popitem()[1], "reply": reply})
+            for (text, reply), example, _ in self._select(ranking, lambda entry: entry.whole in folded)
         ]
+
+    def _rank(self, texts: list[str]) -> list[Iterator[int]]:
+        return self._index.nearest(texts) if self._index and texts else [*map(self._rank_randomly, texts)]
 
     def _rank_randomly(self, query: str) -> Iterator[int]:
         draw, size = random.Random(f"{self._settings.seed}:{query}"), len(self._entries)
@@ -51,13 +83,11 @@ class Retriever:
                 seen.add(position)
                 yield position
 
-    def _select_shots(self, ranking: Iterator[int], document: str | None, text: str) -> list[Shot]:
-        chosen: dict[str, Shot] = {}
-        for entry in (self._entries[position] for position in ranking):
-            same_name = document is not None and document == entry.document
-            if not (same_name or text in entry.document_text or entry.document_text in text):
-                chosen.setdefault(entry.shot[0], entry.shot)
+    def _select(self, ranking: Iterator[int], is_own: Callable[[_Entry], bool]) -> list[_Entry]:
+        chosen: dict[str, _Entry] = {}
+        for entry in map(self._entries.__getitem__, ranking):
             if len(chosen) == self._settings.shots:
                 break
-        # The nearest goes last, next to the text, where a model heeds it most.
-        return list(reversed(chosen.values()))
+            if not is_own(entry):
+                chosen.setdefault(entry.shot[0], entry)
+        return list(chosen.values())

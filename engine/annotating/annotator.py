@@ -5,17 +5,20 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from macgraph.models.gateway import Gateway
 from macgraph.models.replies import parse_json
 from macgraph.models.request import EarlyEnd, Request
-from macgraph.retrieval.retriever import Retriever, Shot
 from macgraph.state.example import Example, Json, Passage
 from macgraph.state.inference import InferenceConfig
 from macgraph.state.prompt import Prompt
 from macgraph.state.rules import Rule, format_rule, model_rules, number_rules
 from macgraph.tasks.protocol import Task
 from macgraph.tasks.wording import read_prompt
+
+if TYPE_CHECKING:
+    from macgraph.retrieval.retriever import Retriever
 
 # A greedy model would give the same unusable reply again, so further samples are warmer.
 RESAMPLES, RESAMPLE_TEMPERATURE = 2, 0.5
@@ -28,10 +31,10 @@ class Job:
 
     example: int  # its position in the list that is being annotated
     passage: Passage
-    shots: Sequence[Shot] = ()
+    shots: Sequence[tuple[str, str]] = ()  # texts with their right replies
     sample: int = 0
     halved: bool = False
-    bypass_cache: bool = False  # bypass the call cache
+    bypass_cache: bool = False
 
 
 @dataclass
@@ -53,7 +56,7 @@ class Answers:
 Doubt = Callable[[Job, Json, Json, Request], str | None]  # about a job's reply and its content
 
 
-def add_shots(jobs: Sequence[Job], examples: Sequence[Example], retriever: Retriever) -> list[Job]:
+def add_shots(jobs: Sequence[Job], examples: Sequence[Example], retriever: "Retriever") -> list[Job]:
     shots = retriever.shots([(examples[job.example], job.passage) for job in jobs])
     return [replace(job, shots=own) for job, own in zip(jobs, shots, strict=True)]
 

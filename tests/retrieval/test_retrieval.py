@@ -1,9 +1,13 @@
 """reMAC, with the real embedder."""
 
+import asyncio
+import json
+
 import pytest
 from samples import labelled, letters
 
 import macgraph
+from macgraph.langchain import Retriever, load_retriever
 
 pytestmark = pytest.mark.real_models
 
@@ -54,3 +58,25 @@ def test_random_examples_follow_the_seed(shown):
 def test_shots_without_examples_are_refused():
     with pytest.raises(macgraph.InputError, match="--examples"):
         macgraph.load(["Mark people."], shots=3)
+
+
+def test_the_public_retriever_gives_what_the_model_is_shown(server):
+    rules = macgraph.load(["Mark people."], base_url=server.url, examples=POOL, shots=2)
+    rules.invoke(query := "The goalkeeper saved a penalty in the match.")
+    found = load_retriever(rules).invoke(query)
+    assert found[0].page_content == POOL[1]["text"]
+    assert found[0].metadata == {"id": "football", "answer": ["Mr Bex"], "reply": '{"phrases": ["Mr Bex"]}'}
+    replies = [turn["content"] for turn in server.calls[-1].body["messages"] if turn["role"] == "assistant"]
+    assert [each.metadata["reply"] for each in found] == replies[::-1]
+    assert asyncio.run(Retriever.from_examples(POOL, shots=2).ainvoke(query)) == found
+    with pytest.raises(macgraph.InputError, match="without retrieval"):
+        load_retriever("builtin:identifiers")
+
+
+@pytest.mark.parametrize("field", ["label", "output"])
+def test_a_retriever_is_built_from_a_file_of_any_task(tmp_path, field):
+    (path := tmp_path / "a.json").write_text(json.dumps([{"text": e["text"], field: e["id"]} for e in POOL * 2]))
+    retriever = Retriever.from_examples(path, shots=1)
+    first, own = retriever.batch(["the hospital", POOL[0]["text"]])
+    assert [each.metadata["answer"] for each in first] == ["medicine"]
+    assert own[0].metadata["answer"] != "medicine"
