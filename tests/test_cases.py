@@ -22,7 +22,7 @@ from samples import judgments, read_lines
 from scripted import Say
 
 import macgraph
-from macgraph.graph.apply import compile_apply
+from macgraph.graph.apply import applying_graph
 from macgraph.langchain import RedactionMiddleware
 from macgraph.web.service import build_service
 from macgraph.web.workbench.app import build_workbench
@@ -152,7 +152,7 @@ def through_text_doors(rules, text):
     agent.invoke({"messages": [("user", text)]})
     assert sent == [loaded.redact(text, vault=macgraph.Vault())]
     service = TestClient(build_service(loaded, "localhost", None, 100_000), "http://localhost")
-    studio = compile_apply().invoke({"constitution": rules, "text": text})
+    studio = applying_graph().invoke({"constitution": rules, "text": text})
     assert studio["spans"] == service.post("/find", json={"text": text}).json()["spans"]
     return {
         "redact": loaded.redact(text),

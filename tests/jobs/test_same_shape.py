@@ -17,7 +17,7 @@ from samples import letters, spanning
 
 import macgraph
 from macgraph.documents import limits
-from macgraph.graph.apply import compile_apply
+from macgraph.graph.apply import applying_graph
 
 pytestmark = pytest.mark.quick
 
@@ -280,7 +280,7 @@ def test_studio_applies_a_run_s_corrections():
     macgraph.learn(letters(16), no_model=True, out="first")
     macgraph.correct("first", [spanning("Ask Heronwood.", "Heronwood")], out="second")
     assert (
-        compile_apply().invoke({"constitution": "second", "text": "Heronwood rang."})["redacted"] == "[REDACTED] rang."
+        applying_graph().invoke({"constitution": "second", "text": "Heronwood rang."})["redacted"] == "[REDACTED] rang."
     )
 
 
