@@ -17,6 +17,7 @@ from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.probe import Arm
 from macgraph.store.database import connect
+from macgraph.store.migrations.constitutions import migrate_constitution
 from macgraph.store.run_folder import FORMAT, PROBE_FILES, RunFolder
 
 SCHEMA = "CREATE TABLE IF NOT EXISTS traces (id TEXT PRIMARY KEY, arm TEXT, trace TEXT)"
@@ -46,7 +47,11 @@ class ProbeFolder(RunFolder):
     def probe_manifest(self) -> ProbeManifest:
         if not self.is_probe():
             raise InputError(f"{self.path} holds rules learned from examples, and no probe; name a probe's folder.")
-        return validate_input(ProbeManifest, self._stored_manifest(), f"{self.manifest_file}: field")
+        manifest = validate_input(ProbeManifest, stored := self._stored_manifest(), f"{self.manifest_file}: field")
+        if tagger := manifest.settings.tagger:
+            migrated = migrate_constitution(tagger, stored["settings"]["tagger"])
+            manifest.settings = manifest.settings.model_copy(update={"tagger": migrated})
+        return manifest
 
     def save(self, traces: Iterable[EditTrace]) -> None:
         rows = [(trace.id, trace.arm, trace.model_dump_json()) for trace in traces]

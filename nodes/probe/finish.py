@@ -1,6 +1,7 @@
 from collections import Counter
 from dataclasses import asdict
 
+from macgraph.nodes.probe.strategist import name_strategy
 from macgraph.probing.figures import measure_steering
 from macgraph.probing.new_probe import OF_TEST
 from macgraph.probing.session import ProbeSession
@@ -54,7 +55,8 @@ def finish(state: ProbeState, session: ProbeSession) -> Update:
 
 
 def _to_shared(strategy: Strategy, session: ProbeSession) -> SharedStrategy:
-    outcomes = [trace.success for trace in session.folder.traces(strategy["support"])]
+    is_reworded = strategy["id"] != name_strategy(strategy["text"])  # then it may describe other edits
+    outcomes = [trace.success for trace in session.folder.traces([] if is_reworded else strategy["support"])]
     counts = {"edits": len(outcomes), "successes": outcomes.count(True)}
     return SharedStrategy.model_validate({**strategy, **counts})
 

@@ -111,9 +111,12 @@ def _write_rules(briefs: list[_Brief], others: list[Strategy], epoch: int, sessi
         ):
             continue
         taken.add(fold(text))
-        name = f"s{zlib.crc32(text.encode()):08x}"
-        strategies.append(Strategy(id=name, text=text, kind=kind, support=[trace.id for trace in group]))
+        strategies.append(Strategy(id=name_strategy(text), text=text, kind=kind, support=[trace.id for trace in group]))
     return strategies
+
+
+def name_strategy(text: str) -> str:
+    return f"s{zlib.crc32(text.encode()):08x}"
 
 
 def _quotes_opposite(text: str, opposite: str, group: list[EditTrace]) -> bool:

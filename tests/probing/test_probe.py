@@ -225,6 +225,7 @@ def test_a_person_reviews_each_strategy_before_it_steers(cli, server, questions,
     assert "Gain: +" in result.out
     rules = read_json(run.constitution_file)["rules"]
     assert (rules[0]["text"], rules[0]["approved_by"]) == ("Add 'Answer briefly.'", "privacy")
+    assert [bool(rule["edits"]) for rule in rules[:2]] == [False, True]  # a count belongs to the strategist's wording
     assert [entry["decision"] for entry in run.audit_log()[:3]] == ["reword", "refuse", "approve"]
     assert run.audit_log()[1]["edit"]["new"] not in [rule["text"] for rule in rules]
     assert {"Answer briefly." in trace["prompt"] for trace in traces_in(run.path, "guided")} == {True}

@@ -11,6 +11,7 @@ from samples import ROOT, letters, read_json, write_lines
 from scripted_probe import script
 
 import macgraph
+from macgraph.probing.folder import ProbeFolder
 from macgraph.probing.strategies import read_strategies
 from macgraph.rules.files import read_constitution
 from macgraph.state.constitution import ConstitutionFile
@@ -241,6 +242,14 @@ def test_strategies_that_cannot_be_checked_are_unverified(probe, run, caplog):
     assert {bool(rule["edits"] or rule.get("approved_by")) for rule in summary["strategies"]} == {False}
     assert "unverified" in caplog.text
     assert read_strategies("steered").unverified == read_strategies(run.path).rules
+
+
+def test_a_tagger_in_a_probes_manifest_is_migrated(probe, run, server):
+    server.script = script(annotator=lambda call: {"phrases": [] if "briefly" in call.text else [call.text[:8]]})
+    probe(letters(12), tagger=["Mark people."], depth=1, unseen=0)
+    old = {"format": 1, "rules": [{"id": "r1", "text": "Mark numbers.", "pattern": "number"}]}
+    edit(run.manifest_file, lambda manifest: manifest["settings"].update(tagger=old))
+    assert ProbeFolder(run.path).probe_manifest().settings.tagger.rules[0]["kind"] == "pattern"
 
 
 def test_traces_of_a_tagger_that_was_stored_in_format_1_are_reused(probe, run, server):
