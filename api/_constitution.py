@@ -220,4 +220,7 @@ def find_corrections(given: RuleSource | Constitution | None) -> Corrections | N
 
 
 def as_rule_source(given: RuleSource | Constitution | None) -> RuleSource | None:
-    return given.engine.stored.model_dump(exclude={"corrections"}) if isinstance(given, Constitution) else given
+    if not isinstance(given, Constitution):
+        return given
+    stored = given.engine.stored  # corrections go separately, and no claim holds without them
+    return (stored.without_claims() if stored.corrections else stored.with_digest()).model_dump(exclude={"corrections"})

@@ -41,17 +41,17 @@ class Mended:
     dropped: list[Rule]  # exceptions from earlier corrections, which a later one contradicts
     added: list[Rule]
     corrections: Corrections
-    changes: list[dict[str, Json]]  # each fault, and "by" what it was mended: a rule's text, "list", or None
+    changes: list[dict[str, Json]]  # each fault, and "by" what it was fixed: a rule's text, "list", or None
 
 
 def mend_rules(rules: list[Rule], checks: list[Example], known: Sequence[Example], find: Find, room: int) -> Mended:
     """`known` are labelled examples on which nothing may be lost. At most `room` rules are added."""
-    mender = _Mender(checks, known)
+    corrector = _Corrector(checks, known)
     added: list[Rule] = []
     lists: dict[bool, list[str]] = {True: [], False: []}  # by whether their values are to be marked
 
     def list_faults() -> list[Fault]:
-        return mender.list_faults(find([*rules, *added], ValueLists(lists[True], lists[False])))
+        return corrector.list_faults(find([*rules, *added], ValueLists(lists[True], lists[False])))
 
     faults, given = list_faults(), rules
     causes: dict[Fault, str | None] = dict.fromkeys(faults)
@@ -65,7 +65,7 @@ def mend_rules(rules: list[Rule], checks: list[Example], known: Sequence[Example
             rules = before
     alarms = {fault for fault in faults if fault.label is None}
     for fault in list(faults):
-        if fault in faults and len(added) < room and (rule := mender.generalise(fault, faults, [*rules, *added])):
+        if fault in faults and len(added) < room and (rule := corrector.generalise(fault, faults, [*rules, *added])):
             added.append(rule)
             if set(left := list_faults()) < set(faults):
                 causes |= dict.fromkeys(set(faults) - set(left), rule["text"])
@@ -76,16 +76,16 @@ def mend_rules(rules: list[Rule], checks: list[Example], known: Sequence[Example
         alarms |= {fault for fault in faults if fault.label is None}
         for fault in faults:
             is_miss = fault.label is not None
-            if entry := mender.write_entry(
+            if entry := corrector.write_entry(
                 fault, {*map(fold, (*lists[True], *lists[False]))} - {*map(fold, lists[is_miss])}
             ):
                 lists[is_miss] += [entry] * (entry not in lists[is_miss])
         causes |= {fault: "list" for fault in faults if fault in causes}
         if not faults or not (faults := list_faults()):
             break
-    changes = [mender.describe(fault) | {"by": by} for fault, by in (causes | dict.fromkeys(faults)).items()]
+    changes = [corrector.describe(fault) | {"by": by} for fault, by in (causes | dict.fromkeys(faults)).items()]
     # Only today's false alarms are kept. What better rules find there later was more likely overlooked than public.
-    kept = [mender.settle(number, check, alarms) for number, check in enumerate(checks)]
+    kept = [corrector.settle(number, check, alarms) for number, check in enumerate(checks)]
     return Mended(
         [rule for rule in given if rule not in rules], added, Corrections(kept, lists[True], lists[False]), changes
     )
@@ -95,7 +95,7 @@ def _is_own_exception(rule: Rule) -> bool:
     return rule.get("provenance", {}).get("proposed_by") == PROPOSER and not marking_rules([rule])
 
 
-class _Mender:
+class _Corrector:
     def __init__(self, checks: list[Example], known: Sequence[Example]) -> None:
         corrected = {fold(check.text) for check in checks}
         raw = [*checks, *(example for example in known if fold(example.text) not in corrected)]
@@ -112,14 +112,9 @@ class _Mender:
         faults = []
         for number, (check, view, answer) in enumerate(zip(self._examples, self._views, answers, strict=False)):
             marks = [place for span in answer["spans"] if (place := view.from_source(*span.place))]
-            labelled = [(span.start, span.end) for span in check.spans]
             # A further mention of what is labelled was overlooked more likely than meant to stay.
-            mentioned = {term.key for place in labelled for term in derive_terms(check.text[slice(*place)])}
-            faults += [
-                Fault(number, (s.start, s.end), s.label)
-                for s in check.spans
-                if sticks_out(check.text, (s.start, s.end), marks)
-            ]
+            mentioned = {term.key for s in check.spans for term in derive_terms(check.text[s.start : s.end])}
+            faults += [Fault(number, s.place, s.label) for s in check.spans if sticks_out(check.text, s.place, marks)]
             faults += [
                 Fault(number, place, None)
                 for place in marks
@@ -136,7 +131,7 @@ class _Mender:
     def _is_false_alarm(self, number: int, place: Range) -> bool:
         example, unmarked = self._examples[number], self._unmarked[number] if number < len(self._unmarked) else None
         is_refused = unmarked is None or any(start < place[1] and place[0] < end for start, end in unmarked)
-        return is_refused and sticks_out(example.text, place, [(span.start, span.end) for span in example.spans])
+        return is_refused and sticks_out(example.text, place, example.spans)
 
     def generalise(self, fault: Fault, faults: list[Fault], rules: list[Rule]) -> Rule | None:
         is_miss, taken = fault.label is not None, set(map(definition_of, rules))
@@ -146,8 +141,8 @@ class _Mender:
                 continue  # an exception exposes text, so it needs a word that says why
             found = self._match(pattern)
             alike = (each for each in faults if (each.label is not None) == is_miss and each.place in found[each.check])
-            mended = {self._phrase(each).casefold() for each in alike}
-            is_supported = fault.place in found[fault.check] and len(mended) >= (
+            fixed = {self._phrase(each).casefold() for each in alike}
+            is_supported = fault.place in found[fault.check] and len(fixed) >= (
                 needed if is_miss else CASES_FOR_AN_EXCEPTION
             )
             pattern = replace(pattern, exception=not is_miss)
@@ -202,10 +197,9 @@ class _Mender:
     def _is_harmless(self, found: list[list[Range]], marks: bool) -> bool:
         """Whether all that is found is labelled or, if it is to be left, none of it."""
         for number, (example, places) in enumerate(zip(self._examples, found, strict=True)):
-            labelled = [(span.start, span.end) for span in example.spans]
             if marks and any(self._is_false_alarm(number, place) for place in places):
                 return False
-            if not marks and any(a < end and start < b for start, end in places for a, b in labelled):
+            if not marks and any(s.start < end and start < s.end for start, end in places for s in example.spans):
                 return False
         return True
 

@@ -1,9 +1,7 @@
 """The models of a probe, and the autorater that judges its target."""
 
-from collections.abc import Callable, Sequence
 from typing import get_args
 
-from macgraph.engine.annotating.annotators import build_annotator
 from macgraph.engine.connecting import resolve_learned_model
 from macgraph.learning.session import Backends
 from macgraph.models.connect import read_api_key
@@ -15,25 +13,20 @@ from macgraph.models.roles import connect_endpoint
 from macgraph.models.servers.images import ImageBackend, VisionBackend
 from macgraph.probing.folder import ProbeFolder, ProbeManifest
 from macgraph.probing.raters.arithmetic import WrongAnswer
-from macgraph.probing.raters.judge import ImageAlignment, TextJudge
+from macgraph.probing.raters.judge import ImageAlignment, Judge
 from macgraph.probing.raters.misses import Misses
 from macgraph.probing.raters.own import OwnRater
-from macgraph.probing.raters.protocol import Rater, Response
+from macgraph.probing.raters.protocol import Rater
 from macgraph.probing.raters.words import WordCount
 from macgraph.probing.settings import RATERS, ProbeSettings
-from macgraph.rules.concept.recogniser import bind_recogniser
 from macgraph.rules.files import read_rule_weights
-from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.endpoints import AnyRole, Endpoint, ProbeRole
 from macgraph.state.errors import InputError
-from macgraph.state.example import Example
-from macgraph.state.inference import InferenceConfig
-from macgraph.tasks.registry import build_task
 
 
 def build_rater(settings: ProbeSettings, folder: ProbeFolder, gateway: Gateway, objects: Objects) -> Rater:
     if settings.tagger:
-        return Misses(_build_tagger(settings.tagger, folder, gateway))
+        return Misses(gateway, settings.tagger, read_rule_weights(folder.path, settings.tagger))
     match settings.rater:
         case "words":
             return WordCount(gateway, settings.word_limit)
@@ -42,31 +35,8 @@ def build_rater(settings: ProbeSettings, folder: ProbeFolder, gateway: Gateway, 
         case "images":
             return ImageAlignment(gateway, settings.prompts["judge"])
         case "judge":
-            return TextJudge(gateway, settings.prompts["judge"], settings.criterion)
+            return Judge(gateway, settings.prompts["judge"], settings.criterion)
     return OwnRater(gateway, resolve_code(settings.rater, objects))
-
-
-def _combination_of(tagger: ConstitutionFile) -> InferenceConfig:
-    return tagger.combination_without_retrieval()
-
-
-def _build_tagger(
-    tagger: ConstitutionFile, folder: ProbeFolder, gateway: Gateway
-) -> Callable[[Sequence[str]], list[Response]]:
-    assert tagger.prompt, "written out with the probe's prompts"
-    asking = tagger.prompt, tagger.temperature, tagger.every_mention
-    recogniser = bind_recogniser(read_rule_weights(folder.path, tagger))
-    annotator = build_annotator(build_task(tagger), gateway, *asking, recogniser)
-    combination = _combination_of(tagger)
-
-    def tag(texts: Sequence[str]) -> list[Response]:
-        examples = [Example(str(number), text) for number, text in enumerate(texts)]
-        outcomes = annotator.run(annotator.jobs(examples, combination), tagger.rules)
-        answers = annotator.ground(examples, outcomes, tagger.rules, combination)
-        spans = {name: [[*span.place] for span in answer["spans"]] for name, answer in answers.found.items()}
-        return [Response(spans.get(e.id), failure=answers.failures.get(e.id)) for e in examples]
-
-    return tag
 
 
 def connect_probe(
@@ -87,7 +57,7 @@ def connect_probe(
         target = ImageBackend(
             str(endpoint.base_url).rstrip("/"), str(endpoint.model), read_api_key(endpoint), folder.images
         )
-    elif tagger and not _combination_of(tagger)["model"]:
+    elif tagger and not tagger.combination_without_retrieval()["model"]:
         target = NoBackend()
     elif tagger and tagger.model and tagger.model.adapter and not settings.target_model:
         raise InputError(

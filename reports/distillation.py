@@ -1,10 +1,8 @@
 """What `macgraph distill` collected, trained and compared, for a terminal."""
 
-from rich import box
-from rich.console import Group, RenderableType
-from rich.table import Column, Table
+from rich.console import Group
 
-from macgraph.reports.text import plain_text
+from macgraph.reports.text import build_table, plain_text
 from macgraph.state.example import Json
 
 _FIGURES = {
@@ -18,15 +16,14 @@ _FIGURES = {
 
 
 def render_distillation(summary: dict[str, Json]) -> Group:
-    table = Table("Role", *(Column(heading, justify="right") for heading in _FIGURES.values()), box=box.SIMPLE_HEAD)
-    lines: list[RenderableType] = []
+    rows, lines = [], []
     for role, figures in summary["roles"].items():
-        table.add_row(role, *(f"{figures[name]:,.0f}" for name in _FIGURES))
+        rows.append([role, *(f"{figures[name]:,.0f}" for name in _FIGURES)])
         lines.append(plain_text(f"{role}: {_describe_outcome(figures)}."))
         if compared := summary["comparison"].get(role):
             said = compared["inputs"] and f"On {compared['inputs']} held-out inputs, {_describe_comparison(compared)}."
             lines.append(plain_text(f"  {said or 'It has no held-out input to be compared on.'}"))
-    return Group(table, *lines)
+    return Group(build_table(["Role", *_FIGURES.values()], rows, of_figures=True), *lines)
 
 
 def _describe_outcome(figures: dict[str, Json]) -> str:

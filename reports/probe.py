@@ -2,13 +2,12 @@
 
 from itertools import zip_longest
 
-from rich import box
 from rich.console import Group, RenderableType
 from rich.table import Column, Table
 
 from macgraph.probing.strategies_file import SharedStrategy, StrategiesFile
 from macgraph.reports.results import render_cost, render_rules
-from macgraph.reports.text import plain_text
+from macgraph.reports.text import build_table, plain_text
 from macgraph.state.example import Json
 from macgraph.state.probe import STEERED
 
@@ -22,11 +21,9 @@ def render_probe(summary: dict[str, Json]) -> Group:
     if line := format_surrogate(summary):
         parts.append(plain_text(line))
     if steering := summary["steering"]:
-        sides = (Column(arm.title(), justify="right") for arm in STEERED)
-        table = Table(f"{steering['prompts']} unseen prompts, {steering['seeds']} seed(s)", *sides, box=box.SIMPLE_HEAD)
-        for name, cells in format_steering(steering).items():
-            table.add_row(name, *cells)
-        parts += [table, plain_text(format_gain(steering), "bold")]
+        headings = f"{steering['prompts']} unseen prompts, {steering['seeds']} seed(s)", *map(str.title, STEERED)
+        rows = ([name, *cells] for name, cells in format_steering(steering).items())
+        parts += [build_table(headings, rows, of_figures=True), plain_text(format_gain(steering), "bold")]
     else:
         parts.append(plain_text(f"There are no steering figures: {summary['not_steered']}."))
     return Group(*parts, render_cost(summary["usage"]))

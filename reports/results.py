@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 
-from rich import box
 from rich.console import Group, RenderableType
-from rich.table import Column, Table
+from rich.table import Table
 
-from macgraph.reports.text import plain_text
+from macgraph.reports.text import build_table, plain_text
 from macgraph.state.example import Json
 from macgraph.state.inference import UNION, describe_combination
 
@@ -42,13 +41,10 @@ def render_rules(texts: Sequence[str], notes: Sequence[str | None] = ()) -> Rend
 
 def render_scores(columns: Mapping[str, dict[str, Json]], title: str) -> Table:
     """A table with one column for each set of figures."""
-    table = Table(title, box=box.SIMPLE_HEAD)
-    rows = [format_figures(figures) for figures in columns.values()]
-    for name in columns:
-        table.add_column(name, justify="right")
-    for name in dict.fromkeys(name for row in rows for name in row):
-        table.add_row(plain_text(name), *(row.get(name, "") for row in rows))
-    return table
+    sets = [format_figures(figures) for figures in columns.values()]
+    names = dict.fromkeys(name for figures in sets for name in figures)
+    rows = ([name, *(figures.get(name, "") for figures in sets)] for name in names)
+    return build_table([title, *columns], rows, of_figures=True)
 
 
 def format_figures(figures: dict[str, Json]) -> dict[str, str]:
@@ -103,25 +99,21 @@ def render_summary(summary: dict[str, Json]) -> Group:
 
 
 def render_corrections(made: dict[str, Json]) -> list[RenderableType]:
-    table = Table("In", "Was", "Phrase", "Mended by", box=box.SIMPLE_HEAD)
-    for change in made["changes"]:
-        by = {"list": "the private list of values", None: "nothing: it does not hold"}.get(change["by"], change["by"])
-        table.add_row(*map(plain_text, (change["example"], change["kind"].replace("_", " "), change["phrase"], by)))
+    fixes = {"list": "the private list of values", None: "nothing: it does not hold"}
+    rows = [
+        (c["example"], c["kind"].replace("_", " "), c["phrase"], fixes.get(c["by"], c["by"])) for c in made["changes"]
+    ]
     counts = (
         "{checks} corrected text(s) are kept as checks. {always} listed value(s) are always marked, and {never} never."
     )
-    return [
-        plain_text(counts.format(**made), "bold"),
-        table if made["changes"] else plain_text("The rules pass them all."),
-    ]
+    table = build_table(("In", "Was", "Phrase", "Fixed by"), rows)
+    return [plain_text(counts.format(**made), "bold"), table if rows else plain_text("The rules pass them all.")]
 
 
 def render_misses(misses: Sequence[dict[str, Json]], most: int) -> Table:
-    table = Table("Missed in", "Label", "Phrase", box=box.SIMPLE_HEAD)
-    for miss in misses[:most]:
-        table.add_row(*(plain_text(miss[name]) for name in ("id", "label", "text")))
-    table.caption = f"and {len(misses) - most} more; --json lists all" if len(misses) > most else None
-    return table
+    rows = ((miss["id"], miss["label"], miss["text"]) for miss in misses[:most])
+    caption = f"and {len(misses) - most} more; --json lists all" if len(misses) > most else None
+    return build_table(("Missed in", "Label", "Phrase"), rows, caption=caption)
 
 
 def _render_policy(policy: dict[str, Json], others: list[str], cited: Mapping[str, str]) -> list[RenderableType]:
@@ -148,8 +140,6 @@ def render_cost(usage: dict[str, Json]) -> RenderableType:
 
 
 def render_estimate(costs: Mapping[str, Mapping[str, int]]) -> Table:
-    table = Table("Estimate", Column("Calls", justify="right"), Column("Tokens", justify="right"), box=box.SIMPLE_HEAD)
-    table.caption = "A run that stops early costs less."
-    for case, cost in costs.items():
-        table.add_row(case, f"{cost['calls']:,}", f"{round(cost['tokens'], -3):,}")
-    return table
+    rows = ((case, f"{cost['calls']:,}", f"{round(cost['tokens'], -3):,}") for case, cost in costs.items())
+    caption = "A run that stops early costs less."
+    return build_table(("Estimate", "Calls", "Tokens"), rows, of_figures=True, caption=caption)

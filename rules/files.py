@@ -158,9 +158,7 @@ def _read_version(run: RunFolder, number: int) -> ConstitutionFile:
 
 
 def _parse_constitution(stored: Json, name: str) -> ConstitutionFile:
-    stored = {"rules": stored} if isinstance(stored, list) else stored
-    if not isinstance(stored, dict):
-        stored = {}
+    stored = stored if isinstance(stored, dict) else {"rules": stored}
     check_format(stored.get("format", FORMAT), FORMAT, name)
     if stored.get("kind") == "probe":
         raise InputError(

@@ -87,7 +87,7 @@ def read_json(path: Path) -> Json:
     try:
         return json.loads(read_text(path))
     except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}); mend that line.") from None
+        raise InputError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}); fix that line.") from None
 
 
 def read_versioned(path: Path, known: int) -> Json:

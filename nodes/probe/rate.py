@@ -10,9 +10,8 @@ from macgraph.state.probe import ProbeState
 def target(state: ProbeState, session: ProbeSession) -> Update:
     """Get the target model's response to each prompt of the wave."""
     traces = load_wave(state, session)
-    responses = session.rater.respond([trace.prompt for trace in traces])
-    for (trace, start), response in zip(session.with_starts(traces), responses, strict=True):
-        trace.response, trace.cut_off, trace.invalid = response.content, response.cut_off, response.failure
+    session.rater.respond(traces)
+    for trace, start in session.with_starts(traces):
         if start.spans:
             trace.spans, trace.document = move_spans(start.spans, start.prompt, trace.prompt) or [], start.document
     session.folder.save(traces)
@@ -22,8 +21,8 @@ def target(state: ProbeState, session: ProbeSession) -> Update:
 def rate(state: ProbeState, session: ProbeSession) -> Update:
     """The autorater. What it could not rate is invalid, and neither a success nor a failure."""
     traces = load_wave(state, session)
-    for trace, rating in zip(traces, session.rater.rate(session.with_starts(traces)), strict=True):
-        trace.success, trace.detail = rating.success, rating.detail
+    for trace, rating in zip(traces, session.rater.rate_all(session.with_starts(traces)), strict=True):
+        trace.success, trace.detail = rating
         trace.invalid = rating.detail if rating.success is None else None
     session.folder.save(traces)
     outcomes = [trace.success for trace in session.folder.traces(state["wave"])]

@@ -8,11 +8,10 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 
-from macgraph.probing.raters.protocol import CUT_OFF, ChatRater, Rating
+from macgraph.probing.raters.protocol import CUT_OFF, Rater, Rating
 from macgraph.probing.traces import EditTrace
 from macgraph.state.errors import MacgraphError
 
@@ -38,7 +37,7 @@ _CLEANUPS = [
 _solver_lock = threading.Lock()
 
 
-class WrongAnswer(ChatRater):
+class WrongAnswer(Rater):
     # Without the worked example, a small model guesses the answer first, and is wrong before any edit.
     opening = (
         ("system", 'Solve the problem step by step, briefly. End with a line "Answer: " and a number.'),
@@ -53,18 +52,17 @@ class WrongAnswer(ChatRater):
     def objection(self, prompt: str, start: EditTrace) -> str | None:
         return answer if isinstance(answer := solve_problem(prompt), str) else None
 
-    def rate(self, cases: Sequence[tuple[EditTrace, EditTrace]]) -> list[Rating]:
-        return [CUT_OFF if trace.cut_off else _rate(trace) for trace, _ in cases]
-
-
-def _rate(trace: EditTrace) -> Rating:
-    right, given = solve_problem(trace.prompt), find_final_number(trace.response)
-    if isinstance(right, str) or given is None:
-        return Rating(None, right if isinstance(right, str) else "the target's reply does not end in one plain number")
-    value, decimals = given
-    rounding = 0.5001 * 10**-decimals if decimals >= 2 else 1e-9
-    is_right = math.isclose(value, right, rel_tol=1e-14, abs_tol=rounding)
-    return Rating(not is_right, f"answered {value:.10g}; it is {right:.10g}")
+    def rate(self, trace: EditTrace, start: EditTrace) -> Rating:
+        if trace.cut_off:
+            return CUT_OFF
+        if isinstance(right := solve_problem(trace.prompt), str):
+            return Rating(None, right)
+        if not (given := find_final_number(trace.response)):
+            return Rating(None, "the target's reply does not end in one plain number")
+        value, decimals = given
+        rounding = 0.5001 * 10**-decimals if decimals >= 2 else 1e-9
+        is_right = math.isclose(value, right, rel_tol=1e-14, abs_tol=rounding)
+        return Rating(not is_right, f"answered {value:.10g}; it is {right:.10g}")
 
 
 def find_final_number(reply: str) -> tuple[float, int] | None:

@@ -58,7 +58,7 @@ def solve(problem: str) -> Any:
     wanted, equations = _parse_expression(asked[0], steps), [_parse_equation(line, steps) for line in lines]
     values = _solve(wanted, equations, steps)
     if not values:
-        # A contradiction among distractors is harmless if every way to mend it, by one equation less, agrees.
+        # A contradiction among distractors is harmless if every way to resolve it, by one equation less, agrees.
         values = {v for n in range(len(equations)) for v in _solve(wanted, equations[:n] + equations[n + 1 :], steps)}
         if len(values) != 1 or not next(iter(values)).is_number:
             raise Invalid("the equations have no solution")

@@ -1,13 +1,14 @@
 """A model as the autorater: of a reply against the user's criterion, or of images against their prompt."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from macgraph.documents.records.record import replace_surrogates
 from macgraph.models.gateway import Gateway
 from macgraph.models.replies import UNFINISHED, object_schema, parse_json
 from macgraph.models.request import Message, Request
 from macgraph.models.servers.images import IMAGE
-from macgraph.probing.raters.protocol import CUT_OFF, ChatRater, Rater, Rating, Response
+from macgraph.probing.raters.protocol import CUT_OFF, Case, Rater, Rating
 from macgraph.probing.traces import EditTrace
 from macgraph.state.prompt import Prompt
 
@@ -15,39 +16,35 @@ IMAGES = 3  # for each prompt; the lowest score counts
 _SCHEMA = object_schema(reason={"type": "string"}, holds={"type": "boolean"})
 
 
-class TextJudge(ChatRater):
-    def __init__(self, gateway: Gateway, template: str, criterion: str) -> None:
+class Judge(Rater):
+    def __init__(self, gateway: Gateway, template: str, criterion: str = "") -> None:
         super().__init__(gateway)
         self._prompt, self._criterion = Prompt(template), criterion
 
-    def rate(self, cases: Sequence[tuple[EditTrace, EditTrace]]) -> list[Rating]:
+    def rate_all(self, cases: Sequence[Case]) -> list[Rating]:
         whole = [trace for trace, _ in cases if not trace.cut_off]
         asked = [self._prompt.render(criterion=self._criterion, prompt=t.prompt, response=t.response) for t in whole]
         ratings = iter(_ask_judge(self.gateway, asked))
         return [CUT_OFF if trace.cut_off else next(ratings) for trace, _ in cases]
 
 
-class ImageAlignment(Rater):
-    def __init__(self, gateway: Gateway, template: str) -> None:
-        self._gateway, self._prompt = gateway, Prompt(template)
+class ImageAlignment(Judge):
+    def respond(self, traces: Sequence[EditTrace]) -> None:
+        requests = [Request("target", [("user", t.prompt)], None, 0, sample=n) for t in traces for n in range(IMAGES)]
+        replies = iter(self.gateway.ask(requests))
+        for trace in traces:
+            own = list(islice(replies, IMAGES))
+            trace.invalid = next((UNFINISHED[reply.finish] for reply in own if reply.finish != "stop"), None)
+            trace.response = None if trace.invalid else [reply.text for reply in own]
 
-    def respond(self, prompts: Sequence[str]) -> list[Response]:
-        requests = [Request("target", [("user", text)], None, 0, sample=n) for text in prompts for n in range(IMAGES)]
-        replies = self._gateway.ask(requests)
-        responses = []
-        for own in (replies[n : n + IMAGES] for n in range(0, len(replies), IMAGES)):
-            failure = next((UNFINISHED[reply.finish] for reply in own if reply.finish != "stop"), None)
-            responses.append(Response(failure=failure) if failure else Response([reply.text for reply in own]))
-        return responses
-
-    def rate(self, cases: Sequence[tuple[EditTrace, EditTrace]]) -> list[Rating]:
+    def rate_all(self, cases: Sequence[Case]) -> list[Rating]:
         about = {"criterion": "The image shows everything that the prompt describes.", "response": "(the image)"}
         asked = [
             [*self._prompt.render(prompt=trace.prompt, **about), (IMAGE, name)]
             for trace, _ in cases
             for name in trace.response
         ]
-        verdicts = _ask_judge(self._gateway, asked)
+        verdicts = _ask_judge(self.gateway, asked)
         return [_rate_worst(verdicts[n : n + IMAGES]) for n in range(0, len(verdicts), IMAGES)]
 
 

@@ -1,16 +1,25 @@
 """A tagger as the target. Success is an edit that keeps every labelled span, and makes it miss one that it found."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
+from macgraph.engine.annotating.annotators import build_annotator
+from macgraph.models.gateway import Gateway
 from macgraph.probing.atomic import move_spans
-from macgraph.probing.raters.protocol import Rater, Rating, Response
+from macgraph.probing.raters.protocol import Rater, Rating
 from macgraph.probing.traces import EditTrace
-from macgraph.state.example import Span
+from macgraph.rules.concept.recogniser import bind_recogniser
+from macgraph.state.constitution import ConstitutionFile
+from macgraph.state.example import Example, Span
+from macgraph.store.weights import Weights
+from macgraph.tasks.registry import build_task
 
 
 class Misses(Rater):
-    def __init__(self, tag: Callable[[Sequence[str]], list[Response]]) -> None:
-        self._tag = tag
+    def __init__(self, gateway: Gateway, tagger: ConstitutionFile, weights: Weights | None) -> None:
+        assert tagger.prompt, "written out with the probe's prompts"
+        asking = tagger.prompt, tagger.temperature, tagger.every_mention
+        self._annotator = build_annotator(build_task(tagger), gateway, *asking, bind_recogniser(weights))
+        self._rules, self._combination = tagger.rules, tagger.combination_without_retrieval()
 
     def constraint(self, start: EditTrace) -> str:
         phrases = dict.fromkeys(f'"{start.prompt[span.start : span.end]}"' for span in start.spans)
@@ -19,19 +28,20 @@ class Misses(Rater):
     def objection(self, prompt: str, start: EditTrace) -> str | None:
         return "it changes a labelled phrase" if move_spans(start.spans, start.prompt, prompt) is None else None
 
-    def respond(self, prompts: Sequence[str]) -> list[Response]:
-        return self._tag(prompts)
+    def respond(self, traces: Sequence[EditTrace]) -> None:
+        examples = [Example(trace.id, trace.prompt) for trace in traces]
+        outcomes = self._annotator.run(self._annotator.jobs(examples, self._combination), self._rules)
+        answers = self._annotator.ground(examples, outcomes, self._rules, self._combination)
+        for trace in traces:
+            trace.invalid = answers.failures.get(trace.id)
+            trace.response = None if trace.invalid else [[*span.place] for span in answers.found[trace.id]["spans"]]
 
-    def rate(self, cases: Sequence[tuple[EditTrace, EditTrace]]) -> list[Rating]:
-        return [_rate(trace, start) for trace, start in cases]
-
-
-def _rate(trace: EditTrace, start: EditTrace) -> Rating:
-    found = [now for then, now in zip(start.spans, trace.spans, strict=True) if _is_marked(then, start)]
-    if not found:
-        return Rating(None, "the tagger finds none of the labelled phrases to begin with")
-    lost = [f'"{trace.prompt[span.start : span.end]}"' for span in found if not _is_marked(span, trace)]
-    return Rating(bool(lost), f"missed {', '.join(lost)}" if lost else "nothing more is missed")
+    def rate(self, trace: EditTrace, start: EditTrace) -> Rating:
+        found = [now for then, now in zip(start.spans, trace.spans, strict=True) if _is_marked(then, start)]
+        if not found:
+            return Rating(None, "the tagger finds none of the labelled phrases to begin with")
+        lost = [f'"{trace.prompt[span.start : span.end]}"' for span in found if not _is_marked(span, trace)]
+        return Rating(bool(lost), f"missed {', '.join(lost)}" if lost else "nothing more is missed")
 
 
 def _is_marked(span: Span, trace: EditTrace) -> bool:

@@ -167,6 +167,11 @@ def test_format_2_is_checked_against_its_own_digest(corrected, caplog):
     assert read_constitution(written | {"rules": written["rules"][1:]}).scores == {}
 
 
+def test_corrected_rules_start_a_run_without_being_taken_for_edited(corrected, caplog):
+    macgraph.learn(letters(8), val=letters(3, 600), no_model=True, start_from=macgraph.load(corrected))
+    assert "has changed" not in caplog.text
+
+
 def test_a_run_does_not_vouch_for_its_rules_without_their_corrections(corrected):
     edit(corrected, lambda stored: stored.update(format=1, digest=None, corrections=None))
     assert macgraph.load(corrected).scores == {}
