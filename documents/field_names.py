@@ -52,3 +52,14 @@ def read_label(text: str) -> Label | None:
     is_specific, label = is_name and not _SPECIFIC.isdisjoint(known), " ".join(text.split())
     is_amount = is_specific and _SPECIFIC.intersection(known) <= _AMOUNTS
     return Label(label.strip(" :"), is_name, is_specific, is_amount, label.endswith(":"))
+
+
+@lru_cache(maxsize=4096)
+def complete_name(text: str) -> str:
+    """A text that may be cut at either end, with the names that it may have been: "Passw/passwd/password"."""
+    whole, shorter = f" {text.lower()} ", text.rpartition(" ")[0]
+    found = [shorter] if (label := read_label(shorter)) and label.is_specific and len(text) - len(shorter) < 5 else []
+    for name in sorted(_SPECIFIC - _AMOUNTS | {"social security", "national insurance"}):
+        stubs = range(max(4, len(name) // 2), len(name))
+        found += [name] * any(whole.endswith(f" {name[:n]} ") or whole.startswith(f" {name[-n:]} ") for n in stubs)
+    return "/".join([text, *found]) if read_label(text) and text.lower() not in _SPECIFIC else text

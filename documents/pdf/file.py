@@ -24,6 +24,8 @@ Add = Callable[[Pdf], None]  # puts something into the new file
 PDFIUM_LOCK = threading.RLock()  # the library allows one call at a time, whatever the file
 _PROPERTIES = ("/Title", "/Subject", "/Keywords", "/Author")
 _DO = pikepdf.Operator("Do")
+# PDFium forgets the clip of a text that it does not cut, unless there are several. These two cut nothing.
+_TWO_CLIPS = b"-30000 -30000 60000 60000 re W n -30001 -30001 60002 60002 re W n\n"
 _INVISIBLE, _HIDDEN = 1, 2 | 32  # flags of an annotation
 
 
@@ -96,6 +98,8 @@ def _normalise(source: Pdf, document: Document) -> bytes:
         for state in holder.get("/Resources", {}).get("/ExtGState", {}).values():
             if isinstance(mask := state and state.get("/SMask"), Dictionary) and "/G" in mask:
                 document.left_out["background pattern(s)"] += _wipe(mask.G, is_mask=True)
+    for page in source.pages:
+        page.contents_add(_TWO_CLIPS, prepend=True)
     source.save(saved := io.BytesIO(), fix_metadata_version=False, compress_streams=False)
     return saved.getvalue()
 

@@ -14,6 +14,7 @@ import pypdfium2.raw as raw
 Box = tuple[float, float, float, float]  # left, top, right and bottom, in points from the top left corner
 
 LONGEST_LIGATURE, MOST_LAYERS, SMALLEST_TYPE = 6, 8, 1.5
+EVERYWHERE = -30_000, -30_000, 30_000, 30_000
 _BULLETS = "\uf0b7\uf0a7\uf0a8\uf0d8\uf0fc\uf076\uf06e\uf06c"  # in the Symbol and Wingdings fonts
 
 
@@ -28,6 +29,7 @@ class Glyph:
     gap: str  # before it: nothing, a space that the file has, or a tab where it has only room
     owner: int = 0  # the address of its text object
     shows: bool = True
+    clip: Box = EVERYWHERE  # outside which it is not drawn
 
 
 def address_of(handle: Any) -> int:
@@ -39,6 +41,13 @@ def enclose(boxes: list[Box]) -> Box:
     return min(lefts), min(tops), max(rights), max(bottoms)
 
 
+def locate(shape: Any, bounds: Box) -> Box:
+    """Map a rectangle from the coordinates of the forms that hold an object to the page's."""
+    while shape := shape.container:
+        bounds = shape.get_matrix().on_rect(*bounds)
+    return bounds
+
+
 def turn(box: Box, angle: int, width: float, height: float) -> Box:
     """Where a box comes to lie when its page is turned clockwise."""
     for _ in range(angle // 90):
@@ -48,14 +57,28 @@ def turn(box: Box, angle: int, width: float, height: float) -> Box:
 
 def read_glyphs(page: Any, to_display: Callable[..., Box]) -> Iterator[Glyph]:
     """In the file's order. ActualText need not be what is drawn, so it stands only for a ligature without Unicode."""
-    texts = page.get_objects([raw.FPDF_PAGEOBJ_TEXT], max_depth=100)
-    actual = {address_of(text.raw): _take_actual_text(text) for text in texts}
+    texts = {address_of(text.raw): text for text in page.get_objects([raw.FPDF_PAGEOBJ_TEXT], max_depth=100)}
+    actual = {owner: _take_actual_text(text) for owner, text in texts.items()}
     for owner, found in groupby(_read_characters(page, to_display), lambda glyph: glyph.owner):
         own = [_join_ligature(list(letters)) for _, letters in groupby(found, lambda each: (each.box, bool(each.text)))]
         if 0 < len(text := actual.get(owner, "")) <= LONGEST_LIGATURE and not all(glyph.text for glyph in own):
             box, outline = enclose([glyph.box for glyph in own]), enclose([glyph.outline for glyph in own])
             own = [Glyph(text, box, outline, own[0].angle, own[0].gap, owner)]
+        clip = to_display(*_find_clip(texts[owner])) if owner in texts else EVERYWHERE
+        for glyph in own:
+            glyph.clip = clip
         yield from own
+
+
+def _find_clip(text: Any) -> Box:
+    clip, x, y, boxes = raw.FPDFPageObj_GetClipPath(text), ctypes.c_float(), ctypes.c_float(), list[Box]()
+    for path in range(raw.FPDFClipPath_CountPaths(clip)):
+        steps = range(raw.FPDFClipPath_CountPathSegments(clip, path))
+        found = (raw.FPDFPathSegment_GetPoint(raw.FPDFClipPath_GetPathSegment(clip, path, at), x, y) for at in steps)
+        corners = [(x.value, y.value, x.value, y.value) for _ in found]
+        boxes += [enclose(corners)] if corners else []
+    lefts, bottoms, rights, tops = zip(EVERYWHERE, *boxes, strict=True)
+    return locate(text, (max(lefts), max(bottoms), min(rights), min(tops)))
 
 
 def _join_ligature(letters: list[Glyph]) -> Glyph:

@@ -11,7 +11,7 @@ from statistics import median
 
 from macgraph.documents.document import Piece
 from macgraph.documents.field_names import read_label
-from macgraph.documents.pdf.glyphs import Glyph, enclose
+from macgraph.documents.pdf.glyphs import Box, Glyph, enclose
 
 # Distances are in heights of a line.
 SPACE, CELL_GAP, COMB_GAP, WORD_GAP, WIDEST_STRETCH = 0.12, 0.8, 3, 1.5, 5
@@ -27,12 +27,20 @@ class Word(Piece):
         super().__init__("".join(glyph.text for glyph in glyphs))
         self.glyphs, self.order, self.shows, self.gap = glyphs, order, glyphs[0].shows, glyphs[0].gap
         self.is_right_to_left = bool(_RIGHT_TO_LEFT.search(self.text))
-        angle, (left, top, right, bottom) = glyphs[0].angle, enclose([glyph.box for glyph in glyphs])
+        angle = glyphs[0].angle
         self.angle = round(angle / 90) * 90 % 360 if (angle + 5) % 90 <= 10 else angle
+        self.left, self.right, self.middle, self.height = self._measure(enclose([glyph.box for glyph in glyphs]))
+        start, end, middle, height = self._measure(glyphs[0].clip)
+        self.meets_clip = self.left < start + self.height / 2 or self.right > end - self.height / 2
+        self.meets_clip &= abs(self.middle - middle) < height / 2
+        if self.meets_clip:  # what is cut off stays in its cell
+            self.left, self.right = (min(max(side, start + 0.1), end - 0.1) for side in (self.left, self.right))
+
+    def _measure(self, box: Box) -> tuple[float, float, float, float]:
+        left, top, right, bottom = box
         centre = complex(left + right, top + bottom) / 2 * cmath.rect(1, -math.radians(self.angle))
-        width, height = (bottom - top, right - left) if round(angle / 90) % 2 else (right - left, bottom - top)
-        self.left, self.right = centre.real - width / 2, centre.real + width / 2
-        self.middle, self.height = centre.imag, max(height, 0.1)
+        width, height = (bottom - top, right - left) if round(self.angle / 90) % 2 else (right - left, bottom - top)
+        return centre.real - width / 2, centre.real + width / 2, centre.imag, max(height, 0.1)
 
 
 @dataclass(eq=False)
@@ -75,10 +83,25 @@ def split_words(glyphs: list[Glyph]) -> list[Word]:
         along, across, size = (across, along, right - left) if glyph.angle % 180 else (along, across, bottom - top)
         is_apart = along > WORD_GAP * size or (across > -size / 4 and along > -size / 4)
         is_back = glyph.angle == 0 and right <= a + size / 10 and not _RIGHT_TO_LEFT.search(last.text + glyph.text)
+        glyph.gap = "\t" if _is_parted(last, glyph) else glyph.gap
         if glyph.gap or glyph.shows != last.shows or is_apart or (is_back and right - left > size / 10):
             groups.append([])
         groups[-1].append(glyph)
     return [Word(group, order) for order, group in enumerate(groups) if group]
+
+
+def _is_parted(one: Glyph, other: Glyph) -> bool:
+    """Whether a clip's side runs between two glyphs. A spreadsheet's cells touch where it cuts their texts short."""
+    if one.clip == other.clip:
+        return False
+    # A glyph that is cut off may lie in the next cell, so each counts only as far as its own clip reaches.
+    for glyph, (left, top, right, bottom) in ((one, other.clip), (other, one.clip)):
+        x, y = (
+            min(max((glyph.box[n] + glyph.box[n + 2]) / 2, glyph.clip[n] + 1), glyph.clip[n + 2] - 1) for n in (0, 1)
+        )
+        if not (left < x < right and top < y < bottom):
+            return True
+    return False
 
 
 def find_rows(words: list[Word]) -> Iterator[list[Line]]:
@@ -140,17 +163,22 @@ def _split_row(words: list[Word], starts: Counter[int], above: list[Line], justi
     rooms = [math.inf, *_list_rooms(words)]
     spaced = [word.gap == " " or word.is_right_to_left for word in words]
     above = above if len(above) > 2 and len(words) <= 2 * len(above) else []  # a row of a table, by its looks
+    clipped = {word.glyphs[0].owner for word in words if word.meets_clip}
     words[0].gap, column = "\t", _find_column(words[0], above)
     for at, (last, word) in enumerate(pairwise(words), 1):
         room, follows, before = rooms[at], word.order == last.order + 1, words[max(0, at - 4) : at]
         is_justified = spaced[at] and room < 2 and sum(abs(room - each) < 0.03 for each in rooms[at - 1 : at + 2]) > 1
         reached, column = column, _find_column(word, above) or column
         is_aligned = (not spaced[at] and starts[round(word.left)] > 1) or column is not (reached or column)
-        is_filled_in = (not follows or abs(word.height / last.height - 1) > 0.05) and is_label(last.text)
+        owner = last.glyphs[-1].owner
+        changes_type = (not owner or owner != word.glyphs[0].owner) and abs(word.height / last.height - 1) > 0.05
+        is_filled_in = (not follows or changes_type) and is_label(last.text)
         is_close = is_aligned or (is_filled_in and any(each.gap == "\t" for each in before))
+        is_close &= not (owner == word.glyphs[0].owner and owner in clipped)
         is_edge = room > (COMB_GAP if _BULLET.fullmatch(last.text) else SPACE if is_close else CELL_GAP)
         is_edge &= word not in justified and (is_close or not is_justified)
         is_edge |= word.text[0].isalnum() and bool(_LEADER.search("".join(each.text for each in before)))
+        is_edge |= _is_parted(last.glyphs[-1], word.glyphs[0])
         word.gap = "\t" if is_edge else " " * (room > SPACE or room < -0.5 or (follows and bool(word.gap)))
     _join_combs(words, rooms, spaced)
     row: list[Line] = []

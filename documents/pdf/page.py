@@ -11,7 +11,16 @@ import pypdfium2.raw as raw
 from PIL import Image, ImageChops, ImageDraw, ImageStat
 
 from macgraph.documents.document import PICTURE
-from macgraph.documents.pdf.glyphs import Box, Glyph, address_of, is_legible, read_glyphs, split_into_layers, turn
+from macgraph.documents.pdf.glyphs import (
+    Box,
+    Glyph,
+    address_of,
+    is_legible,
+    locate,
+    read_glyphs,
+    split_into_layers,
+    turn,
+)
 from macgraph.documents.pdf.ocr import recognise_glyphs
 
 DOTS_PER_INCH, FEWEST_DOTS, MOST_DOTS, LARGEST_PAGE = 200, 1000, 5000, 14400
@@ -42,7 +51,7 @@ class Page:
         shown = [glyph for glyph in self.glyphs if glyph.shows]
         illegible = [glyph.box for glyph in shown if not glyph.text]
         shapes = filter(_is_unread, page.get_objects(max_depth=100))
-        unread = [(self._locate(each), each.type == raw.FPDF_PAGEOBJ_IMAGE) for each in shapes]
+        unread = [(self.to_display(*locate(s, s.get_bounds())), s.type == raw.FPDF_PAGEOBJ_IMAGE) for s in shapes]
         covered = sum((box[2] - box[0]) * (box[3] - box[1]) for box, is_picture in unread if is_picture)
         is_garbled = len(illegible) > GARBLED_SHARE * len(shown)
         self.is_scan = covered >= SCAN_SHARE * self.width * self.height or is_garbled or bool(unread and not shown)
@@ -114,12 +123,6 @@ class Page:
         own = [each.outline for each in self.glyphs if each.shows and each.box[3] - each.box[1] < SMALLEST_WATERMARK]
         paper = tuple(ImageStat.Stat(picture).median)
         return recognise_glyphs(self._fill(picture, own, paper, 2), self.scale)
-
-    def _locate(self, shape: Any) -> Box:
-        bounds = shape.get_bounds()
-        while shape := shape.container:
-            bounds = shape.get_matrix().on_rect(*bounds)
-        return self.to_display(*bounds)
 
 
 def _find_ink(picture: Image.Image, without: Image.Image) -> Image.Image:

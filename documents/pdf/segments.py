@@ -7,7 +7,7 @@ from itertools import groupby, pairwise, product
 from typing import NamedTuple
 
 from macgraph.documents.document import Document, Piece
-from macgraph.documents.field_names import read_label
+from macgraph.documents.field_names import complete_name, read_label
 from macgraph.documents.headings import Headings
 from macgraph.documents.pdf.layout import Line, Word, find_rows, is_label, split_words
 from macgraph.documents.pdf.page import Page
@@ -30,7 +30,9 @@ class Cell(NamedTuple):
 
     @property
     def text(self) -> str:
-        return " ".join(line.text for line in self.lines).rstrip("._ ")
+        text = " ".join(line.text for line in self.lines).rstrip("._ ")
+        is_cut = len(self.lines) == 1 and any(word.meets_clip for word in self.lines[0].words)
+        return complete_name(text) if is_cut else text
 
 
 def add_page(document: Document, page: Page, tables: Tables) -> list[Word]:
@@ -38,7 +40,7 @@ def add_page(document: Document, page: Page, tables: Tables) -> list[Word]:
     drawn = split_words([*page.glyphs, *page.scanned])
     hidden = {word for word in drawn if not word.shows and word.glyphs[0].owner}
     document.hidden |= hidden
-    rows = list(find_rows([word for word in drawn if word not in hidden]))
+    rows = list(find_rows([word for word in drawn if word.meets_clip or word not in hidden]))
     paragraphs: list[list[Cell]] = []
     cells: dict[Line, Cell] = {}
     for stack in _stack([line for row in rows for line in row]):
@@ -62,7 +64,8 @@ def add_page(document: Document, page: Page, tables: Tables) -> list[Word]:
     for cell in cells.values():
         if len(cell.lines) > 1 and (cell.headings or any(map(_is_broken, cell.lines[1:]))):
             document.add(*_join(cell.lines, glue=True), headings=cell.headings, is_body=False)
-        for line in cell.lines if cell.headings and not _is_figure(cell) else ():
+        is_read = _is_figure(cell) and hidden.isdisjoint(cell.lines[0].words)
+        for line in cell.lines if cell.headings and not is_read else ():
             document.add(*_join([line]), headings=cell.headings, is_body=False)
     words = [word for cell in ordered for line in cell.lines for word in line.words]
     # In the file's own order, a value is whole though a part of it is hidden, or the layout has parted it.

@@ -366,3 +366,26 @@ def test_a_number_goes_whole_from_a_scan_if_part_of_it_was_misread(redact_file, 
     out, _ = redact_file("a.pdf", saved(with_picture(pdf(more=SCAN), "Paid with 4111 2222 3333 today")))
     assert extract_text(out) == "Paid with today"
     assert "2222" not in read_pixels(out)
+
+
+@pytest.mark.parametrize("shift", [0, -14], ids=["flush left", "centred"])
+@pytest.mark.parametrize("heading", ["Password", "Passwo", "Password for the portal"])
+def test_a_spreadsheet_s_clipped_cells_stay_apart_though_they_touch(heading, shift):
+    rows = [
+        ("Department", heading, "Social sec", "Town"),
+        ("Accounts receivable", "tulipgardenwalks", "536228741", "Rome"),
+        ("Human resources", "maple syrup river", "536228742", "Oslo"),
+    ]
+    width = 41 if heading == "Passwo" else 56
+    lefts = [20, 76, 76 + width, 132 + width]
+    cells = (
+        f"q {left} 0 {right - left} 200 re W n BT /F 11 Tf {left + 0.5 + shift * (len(text) > 10)} {170 - 14 * at} Td "
+        f"({text}) Tj ET Q "
+        for at, row in enumerate(rows)
+        for left, right, text in zip(lefts, [*lefts[1:], 400], row, strict=True)
+    )
+    Path("a.pdf").write_bytes(saved(pdf(more="".join(cells))))
+    macgraph.apply("builtin:identifiers", "a.pdf", out="b.pdf", redact=True)
+    seen = extract_text("b.pdf") + read_pixels("b.pdf")
+    assert [part for part in ("garde", "syru", "5362", "receivable") if part in seen] == []
+    assert ("Rome" in seen, "Oslo" in seen) == (True, True)
