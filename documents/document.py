@@ -36,10 +36,12 @@ class Piece:
         self.text = text
         self.replacements: tuple[Replacement, ...] = ()
 
-    def write(self) -> str:
+    @property
+    def new(self) -> str:
         return replace_ranges(self.text, self.replacements) if self.replacements else self.text
 
-    new = property(write)
+    def replace(self, replacements: list[Replacement]) -> None:
+        self.replacements += tuple(replacements)
 
 
 class Segment(NamedTuple):
@@ -54,11 +56,10 @@ class Segment(NamedTuple):
     def new(self) -> str:
         return "".join(part if isinstance(part, str) else part.new for part in self.parts)
 
-    def replace(self, replacements: Iterable[Replacement]) -> None:
+    def replace(self, replacements: list[Replacement]) -> None:
         """Put each new text in the first piece that its range touches, and cut the range from the others."""
         if len(self.parts) == 1 and isinstance(only := self.parts[0], Piece):
-            only.replacements += tuple(replacements)
-            return
+            return only.replace(replacements)
         ordered, at, offset = sorted(replacements), 0, 0
         for part in self.parts:
             length, own = len(part if isinstance(part, str) else part.text), []
@@ -70,7 +71,7 @@ class Segment(NamedTuple):
                     break
                 at += 1
             if isinstance(part, Piece):
-                part.replacements += tuple(own)
+                part.replace(own)
             offset += length
 
 
@@ -101,15 +102,15 @@ class Document:
         self._as_read: _Joined | None = None
         self.characters = self.bytes = 0
 
-    def add(self, *parts: Piece | str, headings: Sequence[str] = (), is_body: bool = True) -> None:
+    def add(self, *parts: Piece | str, headings: Sequence[str] = (), role: Role = "body") -> None:
         if any(isinstance(part, Piece) and part.text.strip() for part in parts):
             text = "".join([part if isinstance(part, str) else part.text for part in parts])
-            self._append(Segment(text, parts, tuple(headings), "body" if is_body else "aside"))
+            self._append(Segment(text, parts, tuple(headings), role))
 
-    def add_text(self, text: str, headings: Sequence[str] = (), is_body: bool = False, role: Role = "aside") -> Piece:
+    def add_text(self, text: str, headings: Sequence[str] = (), role: Role = "aside") -> Piece:
         piece = Piece(text)
         if text and not text.isspace():
-            self._append(Segment(text, (piece,), tuple(headings), "body" if is_body else role))
+            self._append(Segment(text, (piece,), tuple(headings), role))
         return piece
 
     def add_key(self, name: str) -> Piece:
@@ -225,7 +226,7 @@ class Document:
 
 def read_text(text: str) -> Document:
     """A string as a document. Raises UnreadableError."""
-    piece = (document := Document()).add_text(text, is_body=True)
+    piece = (document := Document()).add_text(text, role="body")
     document.save = lambda: piece.new
     return document
 

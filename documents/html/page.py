@@ -7,7 +7,7 @@ from typing import Literal
 
 from lxml import etree, html
 
-from macgraph.documents.document import Document, Piece, Save, UnreadableError
+from macgraph.documents.document import Document, Piece, Role, Save, UnreadableError
 from macgraph.documents.html_labels import find_headings
 from macgraph.documents.text.plain import decode_text
 from macgraph.documents.tree_text import Element, TreeText
@@ -30,7 +30,7 @@ def read_html(content: bytes, document: Document) -> Save:
     return read_markup(decode_text(content), document)
 
 
-def read_markup(text: str, document: Document, is_body: bool = True) -> Save:
+def read_markup(text: str, document: Document, role: Role = "body") -> Save:
     parser = html.HTMLParser(encoding="utf-8", default_doctype=False, huge_tree=True)
     # The parser would drop what follows these, such as the footer that a mail server adds.
     root = etree.fromstring(_END_TAGS.sub("", text).encode() or b" ", parser)
@@ -41,7 +41,7 @@ def read_markup(text: str, document: Document, is_body: bool = True) -> Save:
     tree = TreeText()
     method: Literal["xml", "html"] = "xml" if text.lstrip().startswith("<?xml") else "html"
     headings = find_headings(root)
-    _read_running_text(root, tree, document, headings, is_body)
+    _read_running_text(root, tree, document, headings, role)
     for element in (*root.itersiblings(preceding=True), *root.iter(), *root.itersiblings()):
         _read_unseen(element, tree, document, headings.get(element, []))
 
@@ -58,18 +58,18 @@ def holds_words(attribute: str, value: str) -> bool:
 
 
 def _read_running_text(
-    root: Element, tree: TreeText, document: Document, headings: dict[Element, list[str]], is_body: bool
+    root: Element, tree: TreeText, document: Document, headings: dict[Element, list[str]], role: Role
 ) -> None:
     parts: list[Piece | str] = []
     pending: list[str] = []  # the headings of the cell that is being read
 
     def end_block() -> None:
         if any(isinstance(part, Piece) and part.text.strip() for part in parts):
-            document.add(*parts, headings=pending, is_body=is_body)
+            document.add(*parts, headings=pending, role=role)
             # Style sheets often set apart what the markup runs together, as in <span>Card</span><span>4111…</span>.
             texts = [part.text if isinstance(part, Piece) else part for part in parts]
             if any(before[-1].isalnum() and after[0].isalnum() for before, after in pairwise(texts)):
-                document.add(*(each for part in parts for each in (part, " ")), headings=pending, is_body=False)
+                document.add(*(each for part in parts for each in (part, " ")), headings=pending, role="aside")
         parts.clear()
 
     for event, element in etree.iterwalk(root, events=("start", "end", "comment", "pi")):
@@ -96,7 +96,7 @@ def _read_unseen(element: Element, tree: TreeText, document: Document, labels: l
     if not isinstance(element.tag, str) or element.tag in _UNSEEN:
         for name in _AUTHOR_TAG.findall(element.text or ""):  # Word writes its properties in a comment
             document.add_author(name)
-        document.add(tree.text_of(element), is_body=False)
+        document.add(tree.text_of(element), role="aside")
     for name, value in element.items() if isinstance(element.tag, str) else ():
         if not holds_words(name, value):
             continue

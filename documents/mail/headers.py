@@ -14,7 +14,7 @@ from email.utils import formataddr, parsedate_to_datetime, quote, unquote
 from functools import lru_cache
 from urllib import parse
 
-from macgraph.documents.document import Document, Piece
+from macgraph.documents.document import Document, Piece, Role
 from macgraph.documents.text.plain import decode_text
 
 Write = Callable[[], str]  # a part of a header as it is now to be written
@@ -63,8 +63,8 @@ def decode_header(raw: str) -> str:
     return " ".join(str(POLICY.header_factory("x", " ".join(raw.split()))).split())
 
 
-def read_headers(part: MIMEPart, document: Document, is_body: bool) -> Callable[[MIMEPart], None]:
-    writers = [_read_header(name, raw, document, is_body) for name, raw in part.raw_items() if not _DROPPED.match(name)]
+def read_headers(part: MIMEPart, document: Document, role: Role) -> Callable[[MIMEPart], None]:
+    writers = [_read_header(name, raw, document, role) for name, raw in part.raw_items() if not _DROPPED.match(name)]
 
     def write(new: MIMEPart) -> None:
         for write_header in writers:
@@ -73,9 +73,10 @@ def read_headers(part: MIMEPart, document: Document, is_body: bool) -> Callable[
     return write
 
 
-def _read_header(name: str, raw: str, document: Document, is_body: bool) -> Callable[[MIMEPart], None]:
-    is_body, plain, raw = is_body and name.lower() in _SHOWN, name.lower(), _STRAY_BREAK.sub(" ", raw)
-    parts: list[Piece | str] = [f"{name}: " * is_body]
+def _read_header(name: str, raw: str, document: Document, role: Role) -> Callable[[MIMEPart], None]:
+    plain, raw = name.lower(), _STRAY_BREAK.sub(" ", raw)
+    role = role if plain in _SHOWN else "aside"
+    parts: list[Piece | str] = [f"{name}: " * (role == "body")]
     if plain in _IDS:
         write = _read_each(_ID, raw, lambda found: _read_id(found, parts))
     elif _ADDRESSES.fullmatch(plain) or (plain.endswith(("-to", "-from", "-cc", "-sender")) and "<" in raw):
@@ -84,7 +85,7 @@ def _read_header(name: str, raw: str, document: Document, is_body: bool) -> Call
         is_date, text = plain in ("date", "resent-date"), decode_header(raw)
         parts.append(value := Piece(text[len(_NEVER) + 2 : -1] if text.startswith(f"{_NEVER} (") else text))
         write = _keep_or(raw, [value], lambda: _format_date(value) if is_date else _encode(value, name))
-    document.add(*parts, is_body=is_body)
+    document.add(*parts, role=role)
     return lambda new: new.set_raw(name, write().encode(errors="surrogateescape").decode("ascii", "surrogateescape"))
 
 

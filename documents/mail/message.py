@@ -11,7 +11,7 @@ from mimetypes import guess_extension
 from typing import cast
 
 from macgraph.documents import limits
-from macgraph.documents.document import PICTURE, Document, Save, UnreadableError
+from macgraph.documents.document import PICTURE, Document, Role, Save, UnreadableError
 from macgraph.documents.html.page import read_markup
 from macgraph.documents.mail.headers import POLICY, decode_header, read_headers
 from macgraph.documents.mail.mailbox import save_mailbox, split_mailbox
@@ -43,7 +43,7 @@ def _read_message(content: bytes, document: Document) -> Fill:
     message = message_from_bytes(content.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=POLICY)
     if not message.keys():
         raise UnreadableError("it has no mail headers; to read it as text, give --format text")
-    return _read_part(message, document, 0, True)
+    return _read_part(message, document, 0, "body")
 
 
 def _write_message(fill: Fill) -> bytes:
@@ -54,18 +54,18 @@ def _write_message(fill: Fill) -> bytes:
     return written.getvalue()
 
 
-def _read_part(part: MIMEPart, document: Document, depth: int, is_body: bool) -> Fill:
+def _read_part(part: MIMEPart, document: Document, depth: int, role: Role) -> Fill:
     if depth > limits.DEEPEST_MAIL:
         raise UnreadableError(f"its parts are nested more than {limits.DEEPEST_MAIL} deep")
     if part.get_content_type() in _ENCRYPTED:
         raise UnreadableError("it is encrypted or wrapped in a signature; save it unwrapped")
-    write_headers = read_headers(part, document, is_body)
+    write_headers = read_headers(part, document, role)
     old_name = decode_header(part.get_filename(""))
     name = document.add_file_name(old_name)
     if part.is_multipart():
-        fill = _read_parts(part, document, depth, is_body)
+        fill = _read_parts(part, document, depth, role)
     else:
-        fill = _read_leaf(part, old_name, document, is_body)
+        fill = _read_leaf(part, old_name, document, role)
 
     def build(new: MIMEPart) -> None:
         (fill or (lambda empty: empty.set_content(_LEFT_OUT)))(new)
@@ -77,7 +77,7 @@ def _read_part(part: MIMEPart, document: Document, depth: int, is_body: bool) ->
     return build
 
 
-def _read_parts(part: MIMEPart, document: Document, depth: int, is_body: bool) -> Fill | None:
+def _read_parts(part: MIMEPart, document: Document, depth: int, role: Role) -> Fill | None:
     kind, inner = part.get_content_type(), cast(list[MIMEPart], part.get_payload())
     if kind.startswith("message/") and _transfer_encoding(part) in ("base64", "quoted-printable"):
         encoded = MIMEPart(POLICY)  # the parser took the encoded message for one without headers
@@ -85,7 +85,9 @@ def _read_parts(part: MIMEPart, document: Document, depth: int, is_body: bool) -
         encoded.set_payload(b"".join(each.as_bytes() for each in inner).decode("ascii", "surrogateescape").lstrip())
         inner = [message_from_bytes(bytes(encoded.get_payload(decode=True)), policy=POLICY)]
     is_choice = kind == "multipart/alternative"
-    fills = [_read_part(each, document, depth + 1, is_body and not (is_choice and at)) for at, each in enumerate(inner)]
+    fills = [
+        _read_part(each, document, depth + 1, "aside" if is_choice and at else role) for at, each in enumerate(inner)
+    ]
     kept = ("message/rfc822", "multipart/alternative", "multipart/related")
 
     def build(new: MIMEPart) -> None:
@@ -99,7 +101,7 @@ def _read_parts(part: MIMEPart, document: Document, depth: int, is_body: bool) -
     return build
 
 
-def _read_leaf(part: MIMEPart, name: str, document: Document, is_body: bool) -> Fill | None:
+def _read_leaf(part: MIMEPart, name: str, document: Document, role: Role) -> Fill | None:
     kind, content = part.get_content_type(), bytes(part.get_payload(decode=True) or b"")
     if _transfer_encoding(part) not in _ENCODINGS:
         raise UnreadableError(f'it has a part in the unknown encoding "{_transfer_encoding(part)}"')
@@ -107,7 +109,7 @@ def _read_leaf(part: MIMEPart, name: str, document: Document, is_body: bool) -> 
         document.left_out[PICTURE] += 1
         return None
     if kind in ("text/plain", "text/html") and not name:
-        return _read_body(part, _decode_body(content, part.get_content_charset()), document, is_body)
+        return _read_body(part, _decode_body(content, part.get_content_charset()), document, role)
     if kind.startswith("multipart/"):
         raise UnreadableError("it is damaged: its parts have no boundaries")
     if kind.startswith("text/") and part.get_content_charset():
@@ -120,14 +122,14 @@ def _read_leaf(part: MIMEPart, name: str, document: Document, is_body: bool) -> 
     return lambda new: new.set_content(save(), *kind.split("/"), params=params)
 
 
-def _read_body(part: MIMEPart, text: str, document: Document, is_body: bool) -> Fill:
+def _read_body(part: MIMEPart, text: str, document: Document, role: Role) -> Fill:
     if part.get_content_subtype() == "html":
-        save = read_markup(text, document, is_body)
+        save = read_markup(text, document, role)
         return lambda new: new.set_content(save().decode(), "html")
     text = text.replace("\r\n", "\n")
     if str(part.get_param("delsp", "")).lower() == "yes":  # its lines may break in the middle of a word
         text = re.sub(r"(?<!^--) \n>* ?", "", text, flags=re.MULTILINE)
-    piece = document.add_text(text, is_body=is_body)
+    piece = document.add_text(text, role=role)
     params = {"format": "flowed"} if str(part.get_param("format", "")).lower() == "flowed" else {}
     return lambda new: new.set_content(piece.new, params=params)
 

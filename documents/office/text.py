@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from lxml import etree
 
-from macgraph.documents.document import Document, Piece, Save
+from macgraph.documents.document import Document, Piece, Role, Save
 from macgraph.documents.escapes import decode_base64_text
 from macgraph.documents.office.formulas import Formulas
 from macgraph.documents.office.numbers import Source
@@ -86,14 +86,14 @@ class OfficeText:
             else:
                 self._read_attributes(name, element, tag, source)
                 if tag in _PARAGRAPHS and len(element):
-                    self._read_paragraph(element, source.headings, is_body=True)
+                    self._read_paragraph(element, source.headings, role="body")
                     in_paragraph = True
                 elif tag == "sdtContent" and in_paragraph and source.headings:  # again, by itself and under its title
-                    self._read_paragraph(element, source.headings, is_body=False)
+                    self._read_paragraph(element, source.headings, role="aside")
                 elif (element.text or "").strip() and not (tag in _RUN_TEXTS and in_paragraph):
                     self._read_own_text(element, tag, source)
             if element.tail and element.tail.strip():
-                self._document.add(self.tree.tail_of(element), is_body=False)
+                self._document.add(self.tree.tail_of(element), role="aside")
             waiting += [(child, source, in_paragraph) for child in reversed(element)]
         self._add_row([])
 
@@ -102,7 +102,7 @@ class OfficeText:
         for rewrite, write in self._formulas:
             write(rewrite()[0])
 
-    def _read_paragraph(self, paragraph: Element, headings: tuple[str, ...], is_body: bool) -> None:
+    def _read_paragraph(self, paragraph: Element, headings: tuple[str, ...], role: Role) -> None:
         """Read it as it is now and, if changes were tracked, as it was."""
         now: list[Piece | str] = []
         before: list[Piece | str] = []
@@ -116,10 +116,10 @@ class OfficeText:
             now += [part] * (change not in _DELETED)
             before += [part] * (change not in _INSERTED)
         is_fallback = any(local_name(up) == "Fallback" for up in paragraph.iterancestors())
-        self._document.add(*now, headings=headings, is_body=is_body and not is_fallback)
+        self._document.add(*now, headings=headings, role="aside" if is_fallback else role)
         if not set(before) <= set(now):
-            self._document.add(*before, headings=headings, is_body=False)
-        self._document.add(*codes, is_body=False)
+            self._document.add(*before, headings=headings, role="aside")
+        self._document.add(*codes, role="aside")
         self._add_row(now)
 
     def _add_row(self, parts: list[Piece | str]) -> None:
@@ -128,7 +128,7 @@ class OfficeText:
             self._rows.append([*(part for part, _ in groupby(parts)), "\n"])
             return
         if len(self._rows) > 1:
-            self._document.add(*chain(*self._rows), is_body=False)
+            self._document.add(*chain(*self._rows), role="aside")
         self._rows.clear()
 
     def _read_custom(self, element: Element, tag: str) -> None:
@@ -156,7 +156,7 @@ class OfficeText:
             self._add(source.show(text), (lambda _: remove_element(point)) if is_number else write, *source.headings)
         else:
             heading = "" if parent is None else parent.get("name", "")
-            piece = self._document.add_text(text, [heading] * bool(heading), tag == "text")
+            piece = self._document.add_text(text, [heading] * bool(heading), "body" if tag == "text" else "aside")
             self.tree.bind(piece, partial(_write_value, element))
 
     def _read_attributes(self, part: str, element: Element, tag: str, source: Source) -> None:
@@ -196,7 +196,7 @@ class OfficeText:
 
     def _read_around_codes(self, text: str, write: Write) -> None:
         pieces = [Piece(text) for text in _CODES.split(text)]
-        self._document.add(*(" " if at % 2 else piece for at, piece in enumerate(pieces)), is_body=False)
+        self._document.add(*(" " if at % 2 else piece for at, piece in enumerate(pieces)), role="aside")
         for piece in pieces:
             self.tree.bind(piece, lambda _: write("".join(each.new for each in pieces)))
 

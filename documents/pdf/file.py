@@ -13,6 +13,7 @@ from pikepdf import AttachedFileSpec, Dictionary, Name, OutlineItem, Pdf
 from macgraph.documents import limits
 from macgraph.documents.document import Document, Piece, Save, UnreadableError
 from macgraph.documents.pdf.glyphs import Box, enclose
+from macgraph.documents.pdf.misreadings import add_second_readings
 from macgraph.documents.pdf.page import Page
 from macgraph.documents.pdf.painting import add_painted_page
 from macgraph.documents.pdf.segments import Tables, add_page
@@ -51,7 +52,9 @@ def read_pdf(content: bytes, document: Document) -> Save:
     if any(page.is_scan for page in pages) and not is_legible:
         raise UnreadableError("it has only pictures, with no legible text")
     tables: Tables = []
+    first_segment = len(document.segments)
     words = [add_page(document, page, tables) for page in pages]
+    add_second_readings(document, [word for own in words for word in own], first_segment)
     additions = [outline, *_read_properties(source, document), *_read_attachments(source, document)]
     for number, page in enumerate(pages):
         additions += _read_annotations(source.pages[number], page, number, document)
@@ -186,7 +189,7 @@ def _read_note_or_link(annotation: Dictionary, page: Page, number: int, document
     left, top, right, bottom = page.to_display(*map(float, annotation.Rect))
     address = document.add_text(str(annotation.get("/A", Dictionary()).get("/URI", "")))
     note = document.add_text(
-        str(annotation.get("/Contents", "")) * (annotation.get("/Subtype") != "/Link"), is_body=True
+        str(annotation.get("/Contents", "")) * (annotation.get("/Subtype") != "/Link"), role="body"
     )
     unseen = (glyph.outline for glyph in page.glyphs if not glyph.shows)
     is_covered = any(left < (a + c) / 2 < right and top < (b + d) / 2 < bottom for a, b, c, d in unseen)

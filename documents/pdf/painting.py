@@ -11,6 +11,7 @@ from macgraph.documents.pdf.layout import Word
 from macgraph.documents.pdf.page import Page
 
 FONT_CHARACTERS = 255
+GRID = 36  # points
 
 
 def add_painted_page(pdf: Pdf, page: Page, words: list[Word]) -> None:
@@ -20,6 +21,7 @@ def add_painted_page(pdf: Pdf, page: Page, words: list[Word]) -> None:
             layer += [(glyph.text, glyph.box if glyph.owner else glyph.outline, glyph.angle) for glyph in glyphs]
             continue
         for at, box in enumerate(_join_lines(glyphs)):
+            box = _widen(box, page, picture) if glyphs[0].angle % 180 == 0 else box
             _paint(picture, page.to_pixels(box, 2), "" if at else new)
             layer.append(("" if at else new, box, glyphs[0].angle))
     added = pdf.add_blank_page(page_size=(max(page.width, 3), max(page.height, 3)))
@@ -62,6 +64,24 @@ def _join_lines(glyphs: list[Glyph]) -> list[Box]:
             box = enclose([lines.pop(), box])
         lines.append(box)
     return lines
+
+
+def _widen(box: Box, page: Page, picture: Image.Image) -> Box:
+    """Take each side out to a line of a coarse grid, as far as the paper is blank, to hide the phrase's length."""
+    left, top, right, bottom = box
+    margin = (bottom - top) / 4
+
+    def reach(side: float, goal: float) -> float:
+        step = 1 if goal > side else -1
+        start = at = side + step * margin / 2
+        while (goal - at) * step > -margin and 0 < at < page.width:
+            strip = page.to_pixels((min(start, at), top + margin, max(start, at) + 0.5, bottom - margin))
+            if not picture.crop(strip).getcolors(1):
+                return at - step * margin if abs(at - side) > margin else side
+            at += step
+        return min(goal, page.width)
+
+    return reach(left, left - left % GRID), top, reach(right, right + -right % GRID), bottom
 
 
 def _paint(picture: Image.Image, box: tuple[int, int, int, int], label: str) -> None:

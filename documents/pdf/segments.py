@@ -63,16 +63,16 @@ def add_page(document: Document, page: Page, tables: Tables) -> list[Word]:
             document.add(*shown, headings=run[0].headings if is_figure else ())
     for cell in cells.values():
         if len(cell.lines) > 1 and (cell.headings or any(map(_is_broken, cell.lines[1:]))):
-            document.add(*_join(cell.lines, glue=True), headings=cell.headings, is_body=False)
+            document.add(*_join(cell.lines, glue=True), headings=cell.headings, role="aside")
         is_read = _is_figure(cell) and hidden.isdisjoint(cell.lines[0].words)
         for line in cell.lines if cell.headings and not is_read else ():
-            document.add(*_join([line]), headings=cell.headings, is_body=False)
+            document.add(*_join([line]), headings=cell.headings, role="aside")
     words = [word for cell in ordered for line in cell.lines for word in line.words]
     # In the file's own order, a value is whole though a part of it is hidden, or the layout has parted it.
     figures = {word for cell in ordered if _is_figure(cell) for word in cell.lines[0].words}
     if words != drawn or not all(word.shows for word in drawn):
         kept = (word for word in drawn if word not in figures)
-        document.add(*(part for word in kept for part in (Piece(" " * bool(word.glyphs[0].gap)), word)), is_body=False)
+        document.add(*(part for word in kept for part in (Piece(" " * bool(word.glyphs[0].gap)), word)), role="aside")
     return [*words, *hidden]
 
 

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, repeat, zip_longest
 
-from macgraph.documents.document import Document, Piece
+from macgraph.documents.document import Document, Piece, Role
 from macgraph.documents.field_names import COLUMNS_KEY, ROW_KEY
 from macgraph.documents.headings import Headings
 from macgraph.documents.records import keys
@@ -125,19 +125,19 @@ def _read_field(
     if document.is_kept(path) or (plain == "role" and isinstance(value, str) and value in _ROLES):
         document.kept_texts += [str(key), as_json(value)] if document.kind else []
         return None, lambda: value
-    is_body = plain in text_keys and isinstance(value, str)
+    role: Role = "body" if plain in text_keys and isinstance(value, str) else "value"
     if plain in _GENERIC_KEYS or not plain:
-        return None, read_value(value, document, headings or above, path, is_body)
+        return None, read_value(value, document, headings or above, path, role)
     name = document.add_key(str(key))
-    headings = () if is_body and plain in keys.TEXT and len(headings or "-") == 1 else headings or (name.text, *above)
-    return name, read_value(value, document, headings, path, is_body)
+    is_the_text = role == "body" and plain in keys.TEXT and len(headings or "-") == 1
+    return name, read_value(value, document, () if is_the_text else headings or (name.text, *above), path, role)
 
 
 def read_value(
-    value: Json, document: Document, headings: tuple[str, ...] = (), path: str = "", is_body: bool = False
+    value: Json, document: Document, headings: tuple[str, ...] = (), path: str = "", role: Role = "value"
 ) -> Fill:
     if isinstance(value, str):
-        return document.add_text(value, headings, is_body, "value").write
+        return partial(getattr, document.add_text(value, headings, role), "new")
     if value is None or isinstance(value, bool):
         return lambda: value
     if isinstance(value, Mapping):
@@ -152,7 +152,7 @@ def read_value(
     if len(value) < 2 or not all(isinstance(item, str) and len(item.split()) < 2 for item in value):
         return _join([read_value(item, document, above, path) for item, above in items])
     pieces = [document.add_text(item, above, role="value") for item, above in items]
-    document.add(*(part for piece in pieces for part in (piece, " ")), is_body=False)  # they may be a text's tokens
+    document.add(*(part for piece in pieces for part in (piece, " ")), role="aside")  # they may be a text's tokens
     return lambda: [piece.new for piece in pieces]
 
 

@@ -18,5 +18,5 @@ def decode_text(content: bytes, encoding: str | None = None) -> str:
 
 
 def read_plain(content: bytes, document: Document) -> Save:
-    piece = document.add_text(decode_text(content), is_body=True)
+    piece = document.add_text(decode_text(content), role="body")
     return lambda: piece.new.encode()

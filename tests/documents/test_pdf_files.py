@@ -389,3 +389,38 @@ def test_a_spreadsheet_s_clipped_cells_stay_apart_though_they_touch(heading, shi
     seen = extract_text("b.pdf") + read_pixels("b.pdf")
     assert [part for part in ("garde", "syru", "5362", "receivable") if part in seen] == []
     assert ("Rome" in seen, "Oslo" in seen) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("line", "slips", "left"),
+    [
+        ("Paid 4111 1111 1111 1111 today", {"4111": "4l1I"}, "Paid [REDACTED] today"),
+        ("Ring 212-555-0187 today", {"212-555-0187": "212-5S5-O187"}, "Ring [REDACTED] today"),
+        ("Ask kim@example.org today", {"kim@example.org": "kim©example,0rg"}, "Ask [REDACTED] today"),
+        ("Mr Tam Varnok paid, as Vamok says", {}, "[REDACTED] paid, as [REDACTED] says"),
+        ("Ms Ilse Roe paid, as Else says", {"Else": "llse"}, "[REDACTED] paid, as [REDACTED] says"),
+        ("Ms Lisa Roe paid, as Lina says", {"Lina": "Li5a"}, "[REDACTED] paid, as [REDACTED] says"),
+        ("Model B52 sold 105 times", {}, "Model B52 sold 105 times"),
+    ],
+)
+def test_a_value_goes_though_tesseract_is_sure_of_a_misreading(people, monkeypatch, line, slips, left):
+    read = ocr._run_tesseract
+
+    def misread(picture):
+        return [row | {"text": slips.get(row["text"], row["text"]), "conf": "96"} for row in read(picture)]
+
+    monkeypatch.setattr(ocr, "_run_tesseract", misread)
+    Path("a.pdf").write_bytes(saved(with_picture(pdf(more=SCAN), line)))
+    macgraph.apply([people, "builtin:identifiers"], "a.pdf", out="b.txt", redact=True)
+    assert " ".join(Path("b.txt").read_text().split()) == left
+
+
+def test_a_box_with_room_beside_it_does_not_show_its_phrase_s_length(redact_file):
+    pictures = set()
+    for name in ("Ms Ottilie Vance", "Ms Otto Vance"):
+        out, _ = redact_file("a.pdf", saved(pdf("Dear guest", f"Signed: {name}", "Thanks")))
+        with pikepdf.open(out) as clean:
+            row = pikepdf.PdfImage(clean.pages[0].Resources.XObject.Page).as_pil_image().crop((0, 135, 1111, 136))
+        assert row.histogram()[0] > 250
+        pictures.add(row.tobytes())
+    assert len(pictures) == 1
