@@ -10,8 +10,9 @@ from macgraph.documents.records.fields import head_rows, read_record, read_row, 
 from macgraph.documents.records.json_files import iter_values
 from macgraph.documents.records.record import ReadContext
 from macgraph.documents.records.writing import write_csv
-from macgraph.documents.text.plain import decode_text
+from macgraph.documents.text.plain import decode_text, read_plain
 from macgraph.documents.text_stream import TextStream
+from macgraph.documents.token_lines import is_tagged
 from macgraph.state.numbers import as_json
 
 
@@ -19,6 +20,8 @@ def read_csv(content: bytes, document: Document) -> Save:
     if not decode_text(content).strip(' \t\r\n,;|"'):
         return lambda: content
     text = TextStream(io.BufferedReader(io.BytesIO(content)), "it", None)
+    if is_tagged(text.head):
+        return read_plain(content, document)
     table = read_delimited(text, ReadContext("it", DataFile(""), False, whole=True))
     columns, rows = table.columns or [], [record.row for record in table.stream if record.row]
     fills = [read_row(row, columns, document) for row in rows]

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from typing import Literal, NamedTuple
 
 from macgraph.documents import limits
+from macgraph.documents.field_names import is_bare_label
 from macgraph.documents.view import BREAK
 from macgraph.state.errors import MacgraphError
 from macgraph.state.example import Cell, Json, Range, Span
@@ -19,8 +20,8 @@ Role = Literal["body", "aside", "key", "value"]
 
 PICTURE = "picture(s)"
 _ENDING = re.compile(r"\.\w+$")
-_UNREGISTERED = """.cfg .conf .docm .docx .dotx .env .ics .ini .jsonl .log .mbox .mbx .md .ndjson .parquet
-.properties .sql .text .toml .ts .xhtml .xlsm .xlsx .yaml .yml"""  # endings that Python's own list lacks
+_UNREGISTERED = """.cfg .conf .conll .docm .docx .dotx .env .ics .ini .iob .jsonl .log .mbox .mbx .md .ndjson
+.parquet .properties .sql .text .toml .ts .xhtml .xlsm .xlsx .yaml .yml"""  # that Python's list lacks
 
 
 class UnreadableError(MacgraphError):
@@ -206,15 +207,17 @@ class Document:
         return self._as_read
 
     def _join(self) -> _Joined:
-        alike: dict[tuple[str, tuple[str, ...], bool], list[Segment]] = {}
-        for is_body in (True, False):
-            for segment in self.segments:
-                if (segment.role == "body") == is_body:
-                    alike.setdefault((segment.text, segment.headings, segment.role == "key"), []).append(segment)
+        alike: dict[tuple[str, tuple[str, ...], bool, int], list[Segment]] = {}
+        follows_label = False
+        for at, segment in enumerate(sorted(self.segments, key=lambda each: each.role != "body"), 1):
+            # A label and the paragraph below it stay together, however often either is repeated.
+            is_label = segment.role == "body" and not segment.headings and is_bare_label(segment.text.strip())
+            place, follows_label = at * (is_label or (follows_label and segment.role == "body")), is_label
+            alike.setdefault((segment.text, segment.headings, segment.role == "key", place), []).append(segment)
         parts: list[str] = []
         starts: list[int] = []
         length, last_key = 0, None
-        for text, headings, is_key in alike:
+        for text, headings, is_key, _ in alike:
             lead = BREAK if starts else ""
             if headings:
                 lead = f":{BREAK}" if headings[0] == last_key else f"{lead}{headings[0]}:{BREAK}"

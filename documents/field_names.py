@@ -28,6 +28,7 @@ _GENERAL = frozenset(
     full home work primary other contact user customer client employee staff person patient guest member applicant
     spouse holder owner credit item site service""".split()  # noqa: SIM905
 )
+_TROUBLE = re.compile(r"(?i)(?:invalid|wrong|incorrect|bad|forgot\w*|lost|reset|change|show|hide) ")
 _ASIDE = re.compile(r"\(.*\)|\b(?:of|the|or|and|your|de|mot|e|s)\b", re.IGNORECASE)
 _WORD = re.compile(r"[A-Z]+s?(?![^\W\d_A-Z])|[^\W\d_][^\W\d_A-Z]*")
 _VALUE = re.compile(r"\d{3}(?<!\b19\d)(?<!\b20\d)(?<!\b[12][09]\d\d)|\d{5}|@|^(?!(?:19|20)\d\d$)[\W\d]+$")
@@ -63,3 +64,9 @@ def complete_name(text: str) -> str:
         stubs = range(max(4, len(name) // 2), len(name))
         found += [name] * any(whole.endswith(f" {name[:n]} ") or whole.startswith(f" {name[-n:]} ") for n in stubs)
     return "/".join([text, *found]) if read_label(text) and text.lower() not in _SPECIFIC else text
+
+
+def is_bare_label(text: str) -> bool:
+    """Whether a line is only the name of a field, as "Wi-Fi password" is."""
+    label = read_label(text.replace("-", "").capitalize()) if len(text) <= 40 and text.count(" ") < 4 else None
+    return bool(label and label.is_specific and not label.is_amount and not _TROUBLE.match(text))

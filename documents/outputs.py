@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from macgraph.documents.folders import FolderWriter
 from macgraph.documents.records.fields import rename_columns, rename_header
-from macgraph.documents.records.record import Dialect, Records
+from macgraph.documents.records.record import Dialect, ReadContext, Records
 from macgraph.documents.records.writing import Record, flatten_records, spool, write_csv, write_xlsx
 from macgraph.documents.registry import ADAPTERS
 from macgraph.documents.view import BREAK
@@ -166,25 +166,25 @@ def _file_name(name: str) -> str:
     return quote(name, safe=" @[]*") + ".txt"
 
 
-def build_output(out: str | os.PathLike[str], source: Records, redacting: bool) -> Output:
+def build_output(out: str | os.PathLike[str], source: Records, reading: ReadContext) -> Output:
     """Choose the output's form from its name and the input's form."""
-    # The adapter of a single document, which can be written back as it came.
-    adapter = next((ADAPTERS[kind] for kind in source.kinds if redacting and source.format == "text"), None)
-    path = None if os.fspath(out) == STANDARD else Path(out)
+    path, suffix, redacting = None if os.fspath(out) == STANDARD else Path(out), Path(out).suffix.lower(), reading.whole
+    is_one = redacting and source.format == "text"  # document, which can be written back as it came
+    adapter = next((ADAPTERS[kind] for kind in source.kinds if is_one), None)
     if path is None:
-        keeps_form = source.format in ("csv", "tsv") or (source.format == "text" and redacting)
+        keeps_form = is_one or source.format in ("csv", "tsv")
         form = "file" if adapter and not adapter.is_binary else source.format if keeps_form else "jsonl"
     elif _names_folder(os.fspath(out), source.format):
         form = "folder"
-    elif adapter and (
-        path.suffix.lower() in adapter.suffixes or path.suffix.lower() not in (*_BY_SUFFIX, *_UNSUPPORTED)
-    ):
+    elif adapter and (suffix in adapter.suffixes or suffix not in (*_BY_SUFFIX, *_UNSUPPORTED)):
         form = "file"
-    elif path.suffix.lower() in _UNSUPPORTED:
+    elif suffix in _UNSUPPORTED:
         endings = f"{adapter.suffixes[0]} or .txt" if adapter else ".jsonl, .json, .csv, .xlsx or .parquet"
         raise InputError(f"macgraph does not write {path.suffix} files from this input; end --out in {endings}.")
+    elif is_one and (suffix not in _BY_SUFFIX or suffix == Path(reading.file).suffix.lower()):
+        form = "text"
     else:
-        form = _BY_SUFFIX.get(path.suffix.lower(), "text" if redacting and source.format == "text" else "jsonl")
+        form = _BY_SUFFIX.get(suffix, "jsonl")
         form = source.format if redacting and form == "json" and source.format in ("object", "chat") else form
     if form in TEXTS and not redacting:
         raise InputError(f"{out} would hold only text, with no place for answers; add --redact or end it in .jsonl.")

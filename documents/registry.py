@@ -18,7 +18,9 @@ class Adapter(NamedTuple):
     is_binary: bool = False
 
 
-_SOURCE_SUFFIXES = ".cfg .conf .env .ini .js .properties .py .sh .sql .toml .ts .xml .yaml .yml"
+_SOURCE_SUFFIXES = (
+    ".bio .cfg .conf .conll .conllu .env .ini .iob .iob2 .js .properties .py .sh .sql .toml .ts .xml .yaml .yml"
+)
 ADAPTERS = {
     "docx": Adapter("office.text.read_word", (".docx", ".docm", ".dotx"), is_binary=True),
     "pdf": Adapter("pdf.file.read_pdf", (".pdf",), is_binary=True),

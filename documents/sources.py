@@ -8,15 +8,16 @@ from dataclasses import replace
 from datetime import date
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from macgraph.documents import limits, text_files
 from macgraph.documents.data_file import DataFile
 from macgraph.documents.document import UnreadableError
 from macgraph.documents.records import delimited, json_files, workbook
 from macgraph.documents.records.record import ReadContext, Record, Records
-from macgraph.documents.registry import DOCUMENTS, HEAD_BYTES, ZIP, identify
+from macgraph.documents.registry import ADAPTERS, DOCUMENTS, HEAD_BYTES, ZIP, identify
 from macgraph.documents.text_stream import TextStream
+from macgraph.documents.token_lines import is_tagged, list_texts
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.store.files import open_bytes
@@ -67,6 +68,9 @@ def read_text_file(text: TextStream, reading: ReadContext) -> Records:
     kind = detect_text_format(text, reading)
     if kind in ("json", "jsonl"):
         return json_files.read_json_records(text, reading)
+    if kind == "conll":
+        sentences = list_texts(text.whole(limits.LONGEST_RECORD, "split it"))
+        return json_files.listed(kind, ({"text": each} for each in sentences), text.name, "sentence")
     if kind in ("csv", "tsv"):
         return delimited.read_delimited(text, reading)
     return Records("text", iter([text_files.read_text_record(text, Path(reading.file).name, reading)]))
@@ -81,8 +85,10 @@ def detect_text_format(text: TextStream, reading: ReadContext) -> str:
     may_be_plain = not reading.labelled and not reading.text_column
     if json_files.looks_like_json(text.head) and not (is_a_text_file and may_be_plain and reading.whole):
         return "json"
-    if may_be_plain and (is_a_text_file or is_a_pipe):
+    if may_be_plain and (is_a_text_file or is_a_pipe) and reading.file.format != "conll":
         return "text"
+    if reading.whole and (reading.file.format == "conll" or is_tagged(text.head)):
+        return "text" if reading.out_suffix in (suffix or None, *text_files.SUFFIXES) else "conll"
     if suffix in (".csv", ".tsv") or delimited.looks_like_table(text, reading):
         return "csv"
     if suffix in (".json", ".jsonl", ".ndjson"):
@@ -116,6 +122,8 @@ def _nan_to_none(value: Json) -> Json:
 
 
 def _read_file(file: "io.BufferedReader[Any]", reading: ReadContext, read_text: ReadText) -> Records:
+    if reading.whole and Path(reading.file).suffix.lower() == ".spacy":
+        return _read_doc_bin(file, reading.name)
     head = file.peek(HEAD_BYTES)
     if head.startswith(ZIP) and not file.seekable():
         file = io.BufferedReader(io.BytesIO(file.read(limits.LARGEST_WORKBOOK)))
@@ -129,7 +137,7 @@ def _read_file(file: "io.BufferedReader[Any]", reading: ReadContext, read_text: 
         raise InputError(
             f"{reading.name} is a document with no labels; learn from it with --policy, or label it first."
         )
-    stays_a_workbook = kind == "xlsx" and reading.rewrites_workbook and not reading.file.sheet
+    stays_a_workbook = kind == "xlsx" and reading.out_suffix in ADAPTERS[kind].suffixes and not reading.file.sheet
     if kind and (kind in DOCUMENTS or stays_a_workbook or (kind == "ics" and reading.whole)):
         records = text_files.read_document(file, Path(reading.file).name, kind, reading)
         return Records("text", chain([next(records)], records), kinds=frozenset({kind}))
@@ -141,3 +149,18 @@ def _read_file(file: "io.BufferedReader[Any]", reading: ReadContext, read_text: 
         return workbook.read_workbook(file, reading)
     text = TextStream(file, reading.name, reading.file.encoding)
     return Records("text", iter(())) if text.is_all_in_head and not text.head.strip() else read_text(text, reading)
+
+
+def _read_doc_bin(file: IO[bytes], name: str) -> Records:
+    """The texts of spaCy's own kind of file, without their labels."""
+    try:
+        from spacy.tokens import DocBin
+        from spacy.vocab import Vocab
+
+        with file:
+            texts = [{"text": each.text} for each in DocBin().from_bytes(file.read()).get_docs(Vocab())]
+    except ImportError:
+        raise UnreadableError("it needs spaCy; install that with `pip install spacy`") from None
+    except Exception as error:  # zlib's, msgpack's or spaCy's own
+        raise UnreadableError(f"it is not a spaCy DocBin ({type(error).__name__}); export it again") from None
+    return json_files.listed("json", texts, name)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from macgraph.documents.field_names import read_label
+from macgraph.documents.field_names import is_bare_label, read_label
 from macgraph.documents.headings import Headings
 from macgraph.documents.text_literals import find_literal_cells
 from macgraph.documents.wrapping import CARD_OR_CALENDAR
@@ -20,13 +20,23 @@ _HTML_CELL = re.compile(r"(?i)<[td]d\b")
 # One column, as psql draws it or as a list of numbers
 _COLUMN = re.compile(r"(?m) ?(\w[\w ]{1,40}+)\r?\n(?:-++\r?\n(?: \S.*+\n?)++|(?:\d[\d\- ]*+\r?$\n?)++)")
 _ROW = re.compile(r"[^\s\-].*")
+_TWO_LINES = re.compile(
+    r"\n(?=[ \t]*+(?P<label>[^\W\d](?:[\w\-'’()./]| (?=\w|\()){1,40}+)[ \t*]*+(?:\r?\n){1,2}"
+    r"[ \t]*+(?P<value>\S++(?: \S++){0,7}+)[ \t\r]*+(?![^\n]))"
+)
+# Another label, a sentence, a remark, a rule, code, or a button.
+_NO_ANSWER = re.compile(
+    r"""(?x):(?:[ ]|$) | [ ].*[.?!,;]$ | ^[(\[<{\-=*#•].*[ )\]>}]|^\W+$ | [ ]=[ ] | ^(?:FROM|WHERE)\b
+    | ^(?i:submit|(?:sign|log)[ ]?(?:in|up|on|out)|forgot|remember|keep[ ]me|show|hide|cancel|continue|next|back|save|ok
+        |reset|change|confirm|enter|choose|click|please|must|should|at[ ]least|required|optional|is|was|you|your)\b"""
+)
 _SHORT_NAME = re.compile(r"(?:[\w#/\-]+(?: [\w#/\-]+)?)?")
 _CELL = r' *+(?:"(?P<quoted>(?:[^"]|""){0,2000})" *?|(?P<bare>(?:\\\||.)*?))'
 _CELLS = {each: re.compile(rf"{_CELL}(?:(?P<more>{each})|\r?(?m:$))") for each in (_BAR, "\t", ";", ",", _GAP)}
 
 
 def find_cells(text: str) -> list[Cell]:
-    text = re.sub(r"\r(?!\n)", "\n", text) if "\r" in text else text
+    """Lines are to end in a line feed."""
     cells = [*_read_tables(text)] if text.count("\n") > 2 * text.count("\n\n") else []
     cells += find_literal_cells(text)
     if "<" in text and _HTML_CELL.search(text):
@@ -36,6 +46,25 @@ def find_cells(text: str) -> list[Cell]:
     if "TEL;" in text or CARD_OR_CALENDAR.search(text):
         cells += (Cell(*phone.span(1), ("TEL",)) for phone in _VCARD_PHONE.finditer(text))
     return cells
+
+
+def find_answers(text: str, cells: list[Cell]) -> list[Cell]:
+    """The lines below a label that stands alone, as in a form. What a table has explained already is none."""
+    pairs = [pair for pair in _TWO_LINES.finditer(f"\n\n{text}") if is_bare_label(pair["label"])]
+    if not pairs:
+        return []
+    starts, ends = {cell.start for cell in cells}, {cell.end for cell in cells}
+    names, found = {name for cell in cells for name in cell.headings}, []
+    for pair in pairs:
+        value, (start, end) = pair["value"], (at - 2 for at in pair.span("value"))
+        label = read_label(value)
+        is_explained = start in starts or pair.end("label") - 2 in ends or value in names
+        is_wrapped = pair["label"].islower() and text[max(0, pair.start() - 3) : pair.start() - 2].strip()
+        if not (
+            is_explained or is_wrapped or _NO_ANSWER.search(value) or (label and label.is_name and value[0].isupper())
+        ):
+            found.append(Cell(start, end, (pair["label"],)))
+    return found
 
 
 def _read_tables(text: str) -> Iterator[Cell]:

@@ -9,14 +9,14 @@ from typing import NamedTuple
 import regex
 
 from macgraph.documents.escapes import ESCAPE, MARKUP, find_base64_texts, may_have_escapes, unescape
-from macgraph.documents.text_tables import find_cells
+from macgraph.documents.text_tables import find_answers, find_cells
+from macgraph.documents.token_lines import Edit, find_sentences, join_tokens, keep_tags, may_have_tags
 from macgraph.documents.wrapping import LONE_RETURN, find_wrapped_links, find_wraps, may_have_wraps
 from macgraph.state.example import Cell, Example, Range, Span
 
 BREAK = "\n\n"  # no pattern matches across it
 
-_Edit = tuple[int, int, str]  # a range of the source, and what it reads as
-_Section = tuple[int, int, str | list[_Edit]]  # a range that is read by itself: its text, or the line breaks within it
+_Section = tuple[int, int, str | list[Edit]]  # a range that is read by itself: its text, or the line breaks within it
 
 
 class _Piece(NamedTuple):
@@ -30,21 +30,28 @@ class View:
     """A text as rules read it: `text` has escapes resolved, wrapped values joined, and inline markup taken out.
 
     What would be lost that way is read too: a tag's attributes, and text in Base64, follow as sections of their own.
-    So does a wrapped link, since what seems to be its rest may be a value that joining would spoil.
+    So does a wrapped link, since what seems to be its rest may be a value that joining would spoil. Tagged tokens
+    read as sentences, and so does each of their other columns.
     """
 
     def __init__(self, source: str, cells: Sequence[Cell] = ()) -> None:
         self.source = self.text = source
         self._given_cells = cells
         self._pieces: list[_Piece] = []
-        lines = LONE_RETURN.sub("\n", source) if "\r" in source else source
+        lines = self._lines = LONE_RETURN.sub("\n", source) if "\r" in source else source
         sections: list[_Section] = [*find_base64_texts(source)]
-        wraps = []
+        wraps: list[Edit] = []
+        between_tokens: dict[Range, str] = {}  # each with what stays of it within a mark
         if may_have_wraps(lines):
             wraps = [*find_wraps(lines)]
             sections += find_wrapped_links(lines) if "://" in lines or "www." in lines else ()
+        for (start, end), tokens, others in find_sentences(lines) if may_have_tags(lines) else ():
+            if len(tokens) > 1:
+                wraps += (start, tokens[0][0], ""), *(gaps := join_tokens(lines, tokens)), (tokens[-1][1], end, "")
+                between_tokens |= {(first, last): keep_tags(source[first:last]) for first, last, _ in gaps}
+                sections += ((each[0][0], each[-1][1], join_tokens(lines, each)) for each in others)
         if sections or wraps or lines != source or (may_have_escapes(source) and ESCAPE.search(source)):
-            built = _Builder(lines, [(0, len(source), wraps), *sections])
+            built = _Builder(lines, [(0, len(source), wraps), *sections], between_tokens)
             self.text, self._pieces, self._sections = "".join(built.parts), built.pieces, built.sections
             self._starts, self._markup = [piece.start for piece in built.pieces], built.markup
 
@@ -55,12 +62,15 @@ class View:
     @property
     def cells(self) -> list[Cell]:
         """The ranges of the view that stand under headings: those that were given, and those of tables within it."""
-        if self.is_plain:
-            return [*self._given_cells, *find_cells(self.text)]
-        # Among real line breaks, a backslash may be only a cell's character, so the source's tables count too.
-        written = find_cells(self.source) if "\\" in self.source and "\n" in self.source else []
-        places = ((self.from_source(cell.start, cell.end), cell.headings) for cell in (*self._given_cells, *written))
-        return [Cell(*place, headings) for place, headings in places if place] + find_cells(self.text)
+        cells = [*self._given_cells]
+        if not self.is_plain:
+            # Among real line breaks, a backslash may be only a cell's character, so the source's tables count too.
+            cells += find_cells(self._lines) if "\\" in self._lines and "\n" in self._lines else []
+            places = ((self.from_source(cell.start, cell.end), cell.headings) for cell in cells)
+            cells = [Cell(*place, headings) for place, headings in places if place]
+        text = LONE_RETURN.sub("\n", self.text) if "\r" in self.text else self.text  # an escape may have given one
+        cells += find_cells(text)
+        return cells + find_answers(text, cells)
 
     def to_source(self, start: int, end: int) -> Range:
         """Map a range of the view to the source. One that runs on into another section ends with its own."""
@@ -94,7 +104,7 @@ class View:
             return ""
         inside = self._markup[bisect_left(self._markup, (start,)) : bisect_left(self._markup, (end,))]
         kept = (bare or self.source[first:stop] for first, stop, bare in inside if stop <= end)
-        return "".join(bare for bare in kept if with_breaks or bare.strip("> \t\r\n"))
+        return "".join(bare for bare in kept if with_breaks or "\n" not in bare and "\r" not in bare)
 
     @cached_property
     def _body_pieces(self) -> tuple[list[_Piece], list[int], list[int]]:
@@ -111,11 +121,11 @@ def normalise_example(example: Example) -> Example:
 
 
 class _Builder:
-    def __init__(self, source: str, sections: list[_Section]) -> None:
+    def __init__(self, source: str, sections: list[_Section], between_tokens: dict[Range, str]) -> None:
         self.parts: list[str] = []
         self.pieces: list[_Piece] = []
         self.sections: list[int] = []  # where each ends in the view
-        self.markup: list[_Edit] = []  # with no text if it stays as it was written
+        self.markup: list[Edit] = []  # with no text if it stays as it was written
         self._source, self._length = source, 0
         self._pending = sections
         for start, end, content in self._pending:  # reading one section may add others
@@ -126,9 +136,11 @@ class _Builder:
             else:
                 self._read(start, end, content)
             self.sections.append(self._length)
-        self.markup = sorted(set(self.markup))
+        if between_tokens:  # of the joined line breaks, only these are sure to hold no text
+            self.markup = [each for each in self.markup if each[2] or source[each[0] : each[1]].isspace()]
+        self.markup = sorted({*self.markup, *((*place, kept) for place, kept in between_tokens.items())})
 
-    def _read(self, start: int, end: int, wraps: list[_Edit]) -> None:
+    def _read(self, start: int, end: int, wraps: list[Edit]) -> None:
         source, done = self._source, start
         edits: list[tuple[int, int, str | regex.Match[str]]] = [*wraps]
         edits += ((*found.span(), found) for found in ESCAPE.finditer(source, start, end))

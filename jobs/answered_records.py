@@ -20,7 +20,7 @@ _UNKNOWN_CLASS = "{n} answer(s) are not among the classes of these rules, and we
 class AnsweredRecords(Entries):
     def __init__(self, source: Source, out: str | os.PathLike[str], engine: Engine) -> None:
         self._source, self._present, task = open_texts(source), engine.task.present, engine.stored.task
-        super().__init__(self._source.reading, build_output(out, self._source.records, False))
+        super().__init__(self._source.reading, build_output(out, self._source.records, self._source.reading))
         self._adds_ids = self._source.records.columns is None or self.output.form not in TABLES
         self._field = ANSWER_FIELDS[task] + "_predicted" * (ANSWER_FIELDS[task] in self._source.text_keys)
         self._classes = engine.stored.labels if task == "label" else None

@@ -1,7 +1,6 @@
 """The entries of a job that redacts or restores. Each record or file is a document, and comes out in its own shape."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -14,8 +13,6 @@ from macgraph.documents.records import keys
 from macgraph.documents.records.fields import KeptFields, read_record, read_row
 from macgraph.documents.records.record import ReadContext, Record, Records, names_of, normalise_key
 from macgraph.documents.records.tables import TITLES_SKIPPED, name_cells
-from macgraph.documents.registry import ADAPTERS
-from macgraph.documents.text_stream import TextStream
 from macgraph.documents.view import BREAK
 from macgraph.jobs.entries import Entries, Entry
 from macgraph.state.errors import InputError
@@ -27,8 +24,6 @@ _Build = Callable[[Json], OutputRecord]  # from the saved document
 
 _LEFT_OUT = '"{key}" can quote the text, and was left out of {{n}} record(s); --keep keeps it as it is.'
 _BLOBS = "{n} file(s) in Base64 cannot be read, and were replaced."
-_TOKEN_FILES = (".conll", ".iob", ".iob2", ".spacy", ".ann")
-_TOKEN_TAG = re.compile(r"[ \t|](?:O|[BIESLU][-_]\S+)(?!\S)")
 
 
 class RewrittenRecords(Entries):
@@ -44,10 +39,10 @@ class RewrittenRecords(Entries):
         self._kept, self._prepare, self._rewrite = KeptFields(keep), prepare, rewrite
         reading = sources.start_reading(source, "documents")
         reading.whole, reading.restores, reading.is_kept = True, restores, self._kept
-        reading.rewrites_workbook = Path(out).suffix.lower() in ADAPTERS["xlsx"].suffixes
+        reading.out_suffix = Path(out).suffix.lower()
         first, self._records = sources.peek_records(_open_records(source, reading), reading)
         self._text_keys = keys.find_all_texts(first, reading)
-        super().__init__(reading, output := build_output(out, self._records, True))
+        super().__init__(reading, output := build_output(out, self._records, reading))
         self._has_header = self._records.columns is not None and output.form in TABLES
         self._adds_ids = not self._has_header and output.form not in ("object", "chat")
 
@@ -128,20 +123,15 @@ class RewrittenRecords(Entries):
 
 
 def _open_records(source: sources.Source, reading: ReadContext) -> Records:
-    """A value may be split over tokens, of which only the readers of labels can make sentences."""
-    if Path(reading.file).suffix.lower() in _TOKEN_FILES or reading.file.format not in (None, *sources.FORMATS):
-        from macgraph.labels.sources import open_records
+    """Of an annotation tool's files, only the texts are read."""
+    if (name := reading.file.format) not in (None, *sources.FORMATS):
+        from macgraph.labels.sources import FORMATS
 
-        return open_records(source, reading)
-    return sources.open_records(source, reading, _read_text_file)
-
-
-def _read_text_file(text: TextStream, reading: ReadContext) -> Records:
-    if len(_TOKEN_TAG.findall(text.head)) <= text.head.count("\n") / 3:  # too few for a tag on most lines
-        return sources.read_text_file(text, reading)
-    from macgraph.labels.sources import read_text_file
-
-    return read_text_file(text, reading)
+        if name not in FORMATS:
+            raise InputError(f'"{name}" is not a format; give --format one of {", ".join(FORMATS)}.')
+    if (path := Path(reading.file)).suffix.lower() == ".ann":  # brat's labels of the text beside it
+        source = path.with_suffix(".txt")
+    return sources.open_records(source, reading)
 
 
 def _iter_strings(value: Json) -> Iterator[str]:

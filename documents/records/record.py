@@ -88,7 +88,7 @@ class ReadContext:
     labelled: bool
     task: TaskName | None = None
     whole: bool = False  # every field is read, so none has to be the text
-    rewrites_workbook: bool = False  # a workbook is one document, and not a sheet of records
+    out_suffix: str = ""  # if that is the source's own, a workbook or a file of tokens is one document
     restores: bool = False
     is_kept: Callable[[str], bool] = lambda _: False  # whether a column of such a document stays unread
     unread_files: list[dict[str, str]] = field(default_factory=list)  # of a folder that is read whole, with causes

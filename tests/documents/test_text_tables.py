@@ -1,8 +1,10 @@
 """Tables, SQL and JSON within a text give their values headings."""
 
 import json
+from pathlib import Path
 
 import pytest
+from made_files import docx, paragraph, row
 
 import macgraph
 from macgraph.documents.view import View
@@ -132,3 +134,35 @@ def test_a_heading_in_a_text_counts_against_a_mark():
 def test_text_that_would_stall_a_search_is_read_to_its_end(piece):
     text = piece * 10_000 + "\n\nssn,b\n536228741,c"
     assert Cell(len(text) - 11, len(text) - 2, ("ssn",)) in View(text).cells
+
+
+@pytest.mark.parametrize("gap", ["\n", "\r\n", "\n\n", " \n  "])
+@pytest.mark.parametrize("label", ["Password", "PASSWORD", "password", "Wi-Fi password", "**Passphrase**", "Kennwort"])
+@pytest.mark.parametrize("value", ["maple syrup river", "Sunshine", "garden", "Blue Horse Staple", "open sesame 4"])
+def test_the_line_below_a_bare_label_is_its_value(gap, label, value):
+    form = f"Guest\nAnn\n\n{label}{gap}{{}}\nTown\nRome"
+    assert RULES.redact(form.format(value)) == form.format("[REDACTED]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Password\nSign in",
+        "Password\nForgot it?",
+        "Username\nPassword\nEmail address",
+        "Password\nIt has to be long.",
+        "I have lost the\npassword\nand the key",
+        "Password rules\nLong ones",
+    ],
+)
+def test_what_is_no_value_stays_below_a_bare_label(text):
+    assert RULES.redact(text) == text
+
+
+def test_each_paragraph_below_a_bare_label_is_its_value_but_no_column_s_name():
+    lines = ("Password", "maple syrup", "Notes on it", "Password", "blue horse")
+    table = f"<w:tbl>{row('Name', 'Password', 'Hired')}{row('Bo', 'oak', 'May')}</w:tbl>"
+    Path("a.docx").write_bytes(docx("".join(map(paragraph, lines)) + table))
+    macgraph.apply(RULES, "a.docx", out="b.txt", redact=True)
+    left = "Password [REDACTED] Notes on it Password [REDACTED] Name Password Hired Bo [REDACTED] May"
+    assert Path("b.txt").read_text().split() == left.split()

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 from made_files import docx, mail, paragraph, xlsx
 from PIL import Image
-from samples import letters, spanning
+from samples import letters, read_lines, spanning
 
 import macgraph
 from macgraph.documents import limits
@@ -100,10 +100,49 @@ def test_no_annotation_quotes_a_piece_of_a_value(redact, record):
 
 
 @pytest.mark.parametrize(("name", "gap"), [("train", " "), ("train.bio", " "), ("train.tsv", "\t")])
-def test_a_value_is_found_across_tagged_tokens(name, gap):
-    Path(name).write_text("Call O\n212 B-TEL\n555 I-TEL\n0187 I-TEL\n".replace(" ", gap))
-    macgraph.apply(BUILT_IN, name, out="b.txt", redact=True)
-    assert Path("b.txt").read_text() == "Call [REDACTED]"
+def test_tagged_tokens_give_a_record_for_each_sentence(name, gap):
+    Path(name).write_text("-DOCSTART- O\n\nCall O\n212 B-TEL\n555 I-TEL\n0187 I-TEL\n\nBye O\n".replace(" ", gap))
+    macgraph.apply(BUILT_IN, name, out="b.jsonl", redact=True)
+    assert read_lines(Path("b.jsonl")) == [{"id": "1", "text": "Call [REDACTED]"}, {"id": "2", "text": "Bye"}]
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.conll", "a.tsv"])
+@pytest.mark.parametrize(
+    ("tagged", "left"),
+    [
+        ("Call O\n212 B-TEL\n555 I-TEL\n0187 I-TEL\n. O\n", "Call O\n[REDACTED] B-TEL\n_ I-TEL\n_ I-TEL\n. O\n"),
+        ("token\ttag\r\n212\tO\r\n555\tO\r\n0187\tO\r\n", "token\ttag\r\n[REDACTED]\tO\r\n_\tO\r\n_\tO\r\n"),
+        ("To O\nkim O\n@ O\nexample O\n. O\norg O\n. O\n", "To O\n[REDACTED] O\n_ O\n_ O\n_ O\n_ O\n. O\n"),
+        ("Call|O 212|B-TEL 555|I-TEL 0187|I-TEL\n", "Call|O [REDACTED]|B-TEL _|I-TEL _|I-TEL\n"),
+        (
+            "# text = Call 212 555 0187\n1 Call VB O\n2 212 CD B-T\n3 555 CD I-T\n4 0187 CD I-T\n",
+            "# text = Call [REDACTED]\n1 Call VB O\n2 [REDACTED] _ B-T\n3 _ _ I-T\n4 _ CD I-T\n",
+        ),
+        ("Call call O\n212 212 O\n555 555 O\n0187 0187 O\n", "Call call O\n[REDACTED] _ O\n_ _ O\n_ O\n"),
+    ],
+)
+def test_a_value_is_found_across_tagged_tokens_which_keep_their_tags(redact, name, tagged, left):
+    assert redact(name, tagged) == macgraph.load(BUILT_IN).redact(tagged) == left
+
+
+def test_a_name_in_tagged_tokens_does_not_take_the_tags_with_it(people):
+    tagged = "Ms B-PER\nVarnok I-PER\n\nAsk O\nVarnok B-PER\n"
+    assert macgraph.load(people).redact(tagged) == "[REDACTED] B-PER\n_ I-PER\n\nAsk O\n[REDACTED] B-PER\n"
+
+
+def test_a_table_of_blood_groups_is_no_sentence(redact):
+    table = "name\tgroup\tssn\nAnn\tO\t{0}\nBo\tO\t{0}\nCy\tO\t{0}\nDi\tO\t{0}\n"
+    assert redact("a.txt", table.format(536228741)) == table.format("[REDACTED]")
+
+
+def test_of_an_annotation_tool_s_own_files_only_the_texts_are_written():
+    spacy = pytest.importorskip("spacy")
+    spacy.tokens.DocBin(docs=[spacy.blank("xx")("To kim@example.org")]).to_disk("a.spacy")
+    Path("a.txt").write_text("To kim@example.org")
+    Path("a.ann").write_text("T1\tMAIL 3 18\tkim@example.org\n")
+    for name in ("a.spacy", "a.ann"):
+        macgraph.apply(BUILT_IN, name, out="b.txt", redact=True)
+        assert Path("b.txt").read_text() == "To [REDACTED]"
 
 
 @pytest.mark.parametrize(("name", "content"), [("a.csv", "mail,n\n{},2\n"), ("a.json", '{{"mail": "{}", "n": 2}}')])
@@ -286,7 +325,9 @@ def test_studio_applies_a_run_s_corrections():
 
 def test_redaction_imports_no_reader_of_labels():
     Path("a.jsonl").write_text('{"text": "kim@example.org", "spans": [[0, 3]]}\n')
+    Path("a.conll").write_text("kim@example.org B-MAIL\nwrote O\n")
     program = f"""import macgraph, sys
+macgraph.apply("{BUILT_IN}", "a.conll", out="c.jsonl", redact=True)
 macgraph.apply("{BUILT_IN}", "a.jsonl", out="b.jsonl", redact=True), macgraph.load("{BUILT_IN}").redact("a")
 print([name for name in sys.modules if name.startswith("macgraph.labels")])"""
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
