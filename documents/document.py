@@ -5,6 +5,7 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from macgraph.documents import limits
@@ -160,6 +161,12 @@ class Document:
         headed = zip(self._joined.starts, self._joined.alike, strict=True)
         return tuple([Cell(at, at + len(own[0].text), own[0].headings) for at, own in headed if own[0].headings])
 
+    @cached_property
+    def removed_words(self) -> set[str]:
+        """The words and numbers that stand-ins have replaced, in lower case. Ask only once all are in place."""
+        changes = ((segment.text, new) for segment in self.segments if (new := segment.new) != segment.text)
+        return {word for old, new in changes for word in _list_words(old) - _list_words(new)}
+
     def locate(self, spans: Iterable[Span]) -> Iterator[tuple[list[Segment], list[Span]]]:
         """The segments that spans of `text` touch, those that are alike together, each with the spans within it."""
         _, starts, alike = self._joined
@@ -236,6 +243,11 @@ def read_text(text: str) -> Document:
 
 def describe_left_out(counts: Mapping[str, int]) -> list[str]:
     return [f"{count} {what}" if "(s)" in what else what for what, count in counts.items() if count]
+
+
+def _list_words(text: str) -> set[str]:
+    """A number counts both in its groups and whole."""
+    return set(re.findall(r"[^\W_]{2,}", f"{text} {re.sub(r'(?<=[0-9])[ ().-]+(?=[0-9])', '', text)}".lower()))
 
 
 def _is_known(ending: str) -> bool:

@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pikepdf
@@ -30,7 +31,7 @@ from macgraph.web.workbench.bench import open_workbench
 
 FOLDER = Path(__file__).parent / "cases"
 CASES = read_lines(FOLDER / "leaks.jsonl")
-TEXT_CASES = [case for case in CASES if "content" in case and not case.keys() & {"model_says", "or_withheld"}]
+TEXT_CASES = [case for case in CASES if "content" in case and "model_says" not in case]
 HAS_PDF_TOOLS = (shutil.which("pdftotext") and shutil.which("tesseract")) or os.environ.get(
     "MACGRAPH_TESTS_SKIP_NOTHING"
 )
@@ -140,6 +141,10 @@ def through_file_doors(rules, source):
     }
 
 
+def through_studio(rules, text):
+    return applying_graph().invoke({"constitution": rules, "text": text})
+
+
 def through_text_doors(rules, text):
     loaded, sent = macgraph.load(rules), []
 
@@ -152,7 +157,7 @@ def through_text_doors(rules, text):
     agent.invoke({"messages": [("user", text)]})
     assert sent == [loaded.redact(text, vault=macgraph.Vault())]
     service = TestClient(build_service(loaded, "localhost", None, 100_000), "http://localhost")
-    studio = applying_graph().invoke({"constitution": rules, "text": text})
+    studio = through_studio(rules, text)
     assert studio["spans"] == service.post("/find", json={"text": text}).json()["spans"]
     return {
         "redact": loaded.redact(text),
@@ -160,6 +165,18 @@ def through_text_doors(rules, text):
         "service": service.post("/redact", json={"text": text}).json()["text"],
         "Studio": studio["redacted"],
     }
+
+
+def count_words(content, suffix):
+    """Those that a reader sees. A file is written anew, so its escapes, folds and headers may be spelled otherwise."""
+    if suffix == ".eml":
+        content = read_mail(content.encode())
+    elif suffix in (".json", ".jsonl"):
+        # Labels that quote the text are left out of a file of records, and not marked.
+        content = str([json.loads(line) | {"tokens": None} for line in content.splitlines()])
+    elif suffix in (".vcf", ".ics"):
+        content = re.sub(r"\r?\n ", "", content)
+    return Counter(re.findall(r"[^\W_]+", content))
 
 
 @pytest.mark.parametrize("case", TEXT_CASES, ids=lambda case: case["name"])
@@ -172,11 +189,13 @@ def test_every_door_gives_the_same_marks(case, learned):
         )
     assert files == dict.fromkeys(files, files["file"])
     # A vault takes a wrapped value's line breaks with it, and the other doors leave them after the stand-in.
-    sent, redacted = (
-        re.sub(r"(?<=\[REDACTED\])[\s>]+", "", each) for each in (texts.pop("middleware"), texts["redact"])
-    )
-    assert sent == redacted
-    assert texts == dict.fromkeys(texts, texts["redact"])
+    assert len({re.sub(r"(?<=\[REDACTED\])[\s>]+", "", text) for text in texts.values()}) == 1
+    assert texts["service"] == texts["Studio"] == texts["redact"]
     if source.suffix in (".txt", ".md", ".log"):
         assert files["file"].decode() == texts["redact"]
+    written = {door: content.decode() for door, content in files.items()} | texts
+    words = count_words(case["content"], source.suffix)
+    marked = {door: words - count_words(text, source.suffix) for door, text in written.items()}
+    assert len(marked) == 8
+    assert marked == dict.fromkeys(marked, marked["redact"])
     assert [phrase for phrase in case["gone"] if phrase in texts["redact"]] == []

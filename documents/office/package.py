@@ -11,6 +11,7 @@ from lxml import etree
 
 from macgraph.documents import limits
 from macgraph.documents.document import PICTURE, Document, Save, UnreadableError
+from macgraph.documents.office.settings import is_known
 from macgraph.documents.registry import attach
 from macgraph.documents.tree_text import Element
 
@@ -45,7 +46,7 @@ class Package:
     def __init__(self, content: bytes, document: Document) -> None:
         self.trees: dict[str, Element] = {}
         self._attached: dict[str, Save] = {}
-        self._has_blank = False
+        self._document, self._has_blank = document, False
         self._archive = zipfile.ZipFile(io.BytesIO(content))
         entries = [entry for entry in self._archive.infolist() if not entry.is_dir()]
         if len(entries) > limits.MOST_PARTS:
@@ -58,7 +59,7 @@ class Package:
         others = {name: self._archive.read(name) for name in names if name not in self.trees}
         if any(tree.getroottree().docinfo.doctype for tree in self.trees.values()):
             raise UnreadableError("it declares XML entities, which no Office file does; save it again")
-        self._replace_others(others, document)
+        self._replace_others(others)
 
     def list_linked(self, part: str, kind: str) -> list[Element]:
         """The XML parts that a part refers to, by the end of the relationship's type."""
@@ -82,7 +83,8 @@ class Package:
     def save(self, rows: Mapping[str, Iterable[Element]]) -> bytes:
         """`rows` are those of each worksheet."""
         parts: dict[str, Iterable[bytes]] = {
-            name: _serialise(tree, rows.get(name)) for name, tree in self.trees.items()
+            name: _serialise(self._drop_copies(tree), map(self._drop_copies, rows[name]) if name in rows else None)
+            for name, tree in self.trees.items()
         }
         parts |= {name: [save()] for name, save in self._attached.items()}
         with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
@@ -91,14 +93,22 @@ class Package:
                     part.writelines(content)
         return packed.getvalue()
 
-    def _replace_others(self, others: dict[str, bytes], document: Document) -> None:
+    def _drop_copies(self, root: Element) -> Element:
+        """A word or a number in an unknown attribute looks like a setting, but goes if it went from the text."""
+        for element in root.iter("*") if (removed := self._document.removed_words) else ():
+            for key, value in element.items():
+                if value.lower() in removed and not is_known(str(element.tag), key):
+                    del element.attrib[key]
+        return root
+
+    def _replace_others(self, others: dict[str, bytes]) -> None:
         links = [(name, link) for name, tree in self.trees.items() if name.endswith(".rels") for link in tree]
         internal = [(name, link, _resolve(name, link)) for name, link in links if link.get("TargetMode") != "External"]
         pictures = {target for _, link, target in internal if link.get("Type", "").endswith(("/image", "/hdphoto"))}
         for name, content in others.items():
             if name in pictures:
-                document.left_out[PICTURE] += 1
-            elif save := attach(document, content, posixpath.basename(name)):
+                self._document.left_out[PICTURE] += 1
+            elif save := attach(self._document, content, posixpath.basename(name)):
                 self._attached[name] = save
         kept = {name.lower() for name in (*self.trees, *self._attached)}
         for name, link, target in internal:

@@ -13,7 +13,7 @@ from macgraph.documents.escapes import decode_base64_text
 from macgraph.documents.office.formulas import Formulas
 from macgraph.documents.office.numbers import Source
 from macgraph.documents.office.package import Package, local_name, remove_element, tag_beside
-from macgraph.documents.office.settings import holds_value, is_setting, is_setting_text
+from macgraph.documents.office.settings import holds_value, is_foreign, is_setting, is_setting_text
 from macgraph.documents.office.sources import find_sources
 from macgraph.documents.tree_text import Element, TreeText
 
@@ -176,6 +176,8 @@ class OfficeText:
                 named = [element.get(tag_beside(element, "name"), "")] * (tag == "docVar")
                 write = partial(_delete_attribute, element, key) if tag == "rangePr" else write
                 self._add(source.show(value), write, *named, *source.headings)
+            elif is_foreign(str(element.tag), key):
+                self._add(value, write, name)
             elif value in self._own_styles or not (is_setting(part, tag, key, value) or element.get("builtinId")):
                 self._add(value, write)
 

@@ -238,3 +238,25 @@ def test_the_search_of_an_output_does_not_depend_on_where_text_is_expected(name,
     content = pack({name: f'<?xml version="1.0"?>{xml}'})
     assert list(read_back(content, "docx", {phrase}))
     assert not list(read_back(content, "docx", {"Okoro", "612904455"}))
+
+
+@pytest.mark.parametrize("value", ["varnok", "Varnok", "412", "green"])
+@pytest.mark.parametrize("attribute", ["guest", "w:guest", 'xmlns:a="urn:acme" a:type'])
+def test_a_marked_word_or_number_goes_from_an_unknown_attribute_but_from_no_setting(attribute, value):
+    look = '<w:pPr><w:spacing w:after="412"/><w:rPr><w:highlight w:val="green"/></w:rPr></w:pPr>'
+    body = f'<w:p {attribute}="{value}" w:other="lobby">{look}{run("Ms Varnok Green has room 412.")}</w:p>'
+    written = redact(docx(body), "docx", "title name", '"room" [number]')["word/document.xml"]
+    assert look in written
+    assert value not in written.replace(look, "")
+    assert 'w:other="lobby"' in written
+
+
+def test_a_marked_word_goes_from_an_unknown_attribute_of_a_row_or_a_cell():
+    rows = '<row r="412" guest="varnok"><c r="A412" stay="412"><v>7</v></c></row>'
+    written = redact(xlsx([["Ms Varnok has room 412."]], rows=rows), "xlsx", "title name", '"room" [number]')
+    assert '<row r="412"><c r="A412"><v>7</v></c></row>' in written[SHEET]
+
+
+def test_another_program_s_attribute_is_read_under_its_name():
+    body = '<w:p xmlns:a="urn:acme" a:password="tulip" a:floor="3"/>'
+    assert 'a:password="[REDACTED]" a:floor="3"' in redact(docx(body), "docx")["word/document.xml"]
