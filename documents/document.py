@@ -61,7 +61,8 @@ class Segment(NamedTuple):
     def replace(self, replacements: list[Replacement]) -> None:
         """Put each new text in the first piece that its range touches, and cut the range from the others."""
         if len(self.parts) == 1 and isinstance(only := self.parts[0], Piece):
-            return only.replace(replacements)
+            only.replace(replacements)
+            return
         ordered, at, offset = sorted(replacements), 0, 0
         for part in self.parts:
             length, own = len(part if isinstance(part, str) else part.text), []

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import combinations
 
 from macgraph.documents.field_names import is_bare_label, read_label
 from macgraph.documents.headings import Headings
@@ -49,7 +50,7 @@ def find_cells(text: str) -> list[Cell]:
 
 
 def find_answers(text: str, cells: list[Cell]) -> list[Cell]:
-    """The lines below a label that stands alone, as in a form. What a table has explained already is none."""
+    """The lines below a label that stands alone, as in a form. A table's header, or one of its cells, is neither."""
     pairs = [pair for pair in _TWO_LINES.finditer(f"\n\n{text}") if is_bare_label(pair["label"])]
     if not pairs:
         return []
@@ -59,6 +60,8 @@ def find_answers(text: str, cells: list[Cell]) -> list[Cell]:
         value, (start, end) = pair["value"], (at - 2 for at in pair.span("value"))
         label = read_label(value)
         is_explained = start in starts or pair.end("label") - 2 in ends or value in names
+        words = pair["label"].split()
+        is_explained |= sum(" ".join(words[a:b]) in names for a, b in combinations(range(len(words) + 1), 2)) > 1
         is_wrapped = pair["label"].islower() and text[max(0, pair.start() - 3) : pair.start() - 2].strip()
         if not (
             is_explained or is_wrapped or _NO_ANSWER.search(value) or (label and label.is_name and value[0].isupper())

@@ -104,7 +104,7 @@ class View:
             return ""
         inside = self._markup[bisect_left(self._markup, (start,)) : bisect_left(self._markup, (end,))]
         kept = (bare or self.source[first:stop] for first, stop, bare in inside if stop <= end)
-        return "".join(bare for bare in kept if with_breaks or "\n" not in bare and "\r" not in bare)
+        return "".join(bare for bare in kept if with_breaks or {"\n", "\r"}.isdisjoint(bare))
 
     @cached_property
     def _body_pieces(self) -> tuple[list[_Piece], list[int], list[int]]:

@@ -31,7 +31,7 @@ from macgraph.web.workbench.bench import open_workbench
 
 FOLDER = Path(__file__).parent / "cases"
 CASES = read_lines(FOLDER / "leaks.jsonl")
-TEXT_CASES = [case for case in CASES if "content" in case and "model_says" not in case]
+TEXT_CASES = [case for case in CASES if "content" in case and not {"model_says", "or_withheld"} <= {*case}]
 HAS_PDF_TOOLS = (shutil.which("pdftotext") and shutil.which("tesseract")) or os.environ.get(
     "MACGRAPH_TESTS_SKIP_NOTHING"
 )
@@ -53,6 +53,15 @@ def rules_for(case, learned):
     rules = [{"pattern": pattern} for pattern in case.get("patterns", ())] or ["Mark private details."]
     Path("rules.json").write_text(json.dumps(rules))
     return str(Path("rules.json").resolve())
+
+
+def script_model(case, server):
+    if "model_says" not in case:
+        return {}
+    said = Say({"phrases": case["model_says"]}, case.get("finish_reason", "stop"))
+    # The service starts with a text of its own.
+    server.script = lambda call: Say({"phrases": []}) if "Ready." in json.dumps(call.body) else said
+    return {"base_url": server.url}
 
 
 def save(case):
@@ -103,10 +112,7 @@ def read_output(file, case):
 def test_nothing_private_is_left_and_nothing_else_is_lost(case, in_folder, learned, server):
     if case["file"].endswith(".pdf") and not HAS_PDF_TOOLS:
         pytest.skip("Poppler or Tesseract is not installed")
-    source, model = save(case), {}
-    if "model_says" in case:
-        server.always("annotator", Say({"phrases": case["model_says"]}, case.get("finish_reason", "stop")))
-        model = {"base_url": server.url}
+    source, model = save(case), script_model(case, server)
     given, out = (source.parent, "out/") if in_folder else (source, f"out-{source.name}")
     if macgraph.apply(rules_for(case, learned), given, out=out, redact=True, **model)["withheld"]:
         assert case.get("or_withheld")
@@ -119,13 +125,13 @@ def test_nothing_private_is_left_and_nothing_else_is_lost(case, in_folder, learn
         json.loads(line, parse_constant=pytest.fail)
 
 
-def through_file_doors(rules, source):
-    macgraph.apply(rules, source, out=(alone := Path(f"out-{source.name}")), redact=True)
-    macgraph.apply(rules, source.parent, out="out/", redact=True)
+def through_file_doors(rules, source, model):
+    macgraph.apply(rules, source, out=(alone := Path(f"out-{source.name}")), redact=True, **model)
+    macgraph.apply(rules, source.parent, out="out/", redact=True, **model)
     Path("carrier.eml").write_bytes(bytes(mail("Attached.", (source.name, source.read_bytes()), From="desk")))
-    macgraph.apply(rules, "carrier.eml", out="carried.eml", redact=True)
+    macgraph.apply(rules, "carrier.eml", out="carried.eml", redact=True, **model)
     carried = email.message_from_bytes(Path("carried.eml").read_bytes(), policy=email.policy.default)
-    with open_workbench(Path("project"), {"kinds": "pattern"}) as bench:
+    with open_workbench(Path("project"), model or {"kinds": "pattern"}) as bench:
         with bench.deciding(None):
             bench.project.set("source", rules)
         client = TestClient(build_workbench(bench, "key"), "http://localhost", headers={"Authorization": "Bearer key"})
@@ -141,23 +147,23 @@ def through_file_doors(rules, source):
     }
 
 
-def through_studio(rules, text):
-    return applying_graph().invoke({"constitution": rules, "text": text})
+def through_studio(rules, text, model):
+    return applying_graph().invoke({"constitution": rules, "text": text} | model)
 
 
-def through_text_doors(rules, text):
-    loaded, sent = macgraph.load(rules), []
+def through_text_doors(rules, text, model):
+    loaded, sent = macgraph.load(rules, **model), []
 
     class Listening(GenericFakeChatModel):
         def _generate(self, messages, *arguments, **options):
             sent.append(messages[-1].content)
             return super()._generate(messages, *arguments, **options)
 
-    agent = create_agent(Listening(messages=iter(["Noted."])), [], middleware=[RedactionMiddleware(rules)])
+    agent = create_agent(Listening(messages=iter(["Noted."])), [], middleware=[RedactionMiddleware(loaded)])
     agent.invoke({"messages": [("user", text)]})
     assert sent == [loaded.redact(text, vault=macgraph.Vault())]
     service = TestClient(build_service(loaded, "localhost", None, 100_000), "http://localhost")
-    studio = through_studio(rules, text)
+    studio = through_studio(rules, text, model)
     assert studio["spans"] == service.post("/find", json={"text": text}).json()["spans"]
     return {
         "redact": loaded.redact(text),
@@ -176,20 +182,21 @@ def count_words(content, suffix):
         content = str([json.loads(line) | {"tokens": None} for line in content.splitlines()])
     elif suffix in (".vcf", ".ics"):
         content = re.sub(r"\r?\n ", "", content)
-    return Counter(re.findall(r"[^\W_]+", content))
+    return Counter(re.findall(r"(?<!</)[^\W_]+", content))
 
 
 @pytest.mark.parametrize("case", TEXT_CASES, ids=lambda case: case["name"])
-def test_every_door_gives_the_same_marks(case, learned):
-    rules, source = rules_for(case, learned), save(case)
-    files, texts = through_file_doors(rules, source), through_text_doors(rules, case["content"].removeprefix("\ufeff"))
+def test_every_door_gives_the_same_marks(case, learned, server):
+    rules, source, model = rules_for(case, learned), save(case), script_model(case, server)
+    files = through_file_doors(rules, source, model)
+    texts = through_text_doors(rules, case["content"].removeprefix("\ufeff"), model)
     if source.suffix in (".json", ".jsonl"):  # alone, a record that has no id gets its number as one
         files["file"] = (
             re.sub(rb'(?m)^\{"id": "\d+", ', b"{", files["file"]) if b'"id"' not in files["folder"] else files["file"]
         )
     assert files == dict.fromkeys(files, files["file"])
-    # A vault takes a wrapped value's line breaks with it, and the other doors leave them after the stand-in.
-    assert len({re.sub(r"(?<=\[REDACTED\])[\s>]+", "", text) for text in texts.values()}) == 1
+    # A vault takes the line breaks and tags within a value with it, and the other doors leave them after the stand-in.
+    assert len({re.sub(r"(?<=\[REDACTED\])(?:[\s>]|</\w+>)+", "", text) for text in texts.values()}) == 1
     assert texts["service"] == texts["Studio"] == texts["redact"]
     if source.suffix in (".txt", ".md", ".log"):
         assert files["file"].decode() == texts["redact"]

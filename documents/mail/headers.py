@@ -105,7 +105,9 @@ def _read_mailbox(found: re.Match[str], parts: list[Piece | str], document: Docu
     name = Piece(decode_header(" ".join(names)))
     address = Piece(decode_header(unquote(written.removesuffix(_NOWHERE))))
     parts += name, " <" if name.text else "<", address, ">"
-    document.owners.append((name, address))
+    # A name that only repeats the mailbox's may be a role, such as Billing. The engine tells that, as in any text.
+    if not (name.text.isalpha() and name.text == address.text.partition("@")[0].capitalize()):
+        document.owners.append((name, address))
     form = "{} <{}>" if name.text else "{}<{}>" if found["angled"] else "{}{}"
     return _keep_or(found[0], [name, address], lambda: form.format(_format_name(name), _format_address(address)))
 

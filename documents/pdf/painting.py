@@ -77,7 +77,7 @@ def _widen(box: Box, page: Page, picture: Image.Image) -> Box:
         while (goal - at) * step > -margin and 0 < at < page.width:
             strip = page.to_pixels((min(start, at), top + margin, max(start, at) + 0.5, bottom - margin))
             if not picture.crop(strip).getcolors(1):
-                return at - step * margin if abs(at - side) > margin else side
+                return at - step * margin if abs(at - side) > 4 * margin else side
             at += step
         return min(goal, page.width)
 

@@ -223,3 +223,10 @@ def test_a_mailbox_keeps_its_messages(redact_file, tmp_path):
 def test_a_mail_that_cannot_be_read_is_refused(redact_file, content, cause):
     with pytest.raises(macgraph.InputError, match=cause):
         redact_file("a.eml", content)
+
+
+@pytest.mark.parametrize("header", ["From", "Reply-To"])
+@pytest.mark.parametrize(("name", "left"), [("Will", '"[REDACTED]"'), ("Varnok", '"[REDACTED]"'), ("Sales", "Sales")])
+def test_a_name_that_repeats_its_mailbox_goes_unless_it_is_a_role(redact_file, header, name, left):
+    out, _ = redact_file("a.eml", bytes(mail("Hello", **{header: f"{name} <{name.lower()}@example.org>"})))
+    assert f"{header}: {left} <" in out.read_text()
