@@ -1,7 +1,8 @@
 from functools import partial
 from importlib import import_module
+from inspect import signature
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Literal, get_args
 
 from typer import Argument, Context, Option
 
@@ -10,18 +11,8 @@ from macgraph.cli import options as o
 from macgraph.state.errors import InputError
 
 Compared = Literal["tab-docs", "tab-passages", "maccrobat", "pupa", "bfcl"]
-Fixed = Literal["speed", "round-trip", "label-order", "long-documents", "solver", "gates"]
-Name = Literal[Compared, Fixed, "suite", "tab-measures", "overhead", "growth", "probe-words", "distill"]
-
-# What each benchmark's own function takes, in its order. That of "tab-measures" is `tab_measures.bench_tab_measures`.
-_TAKES = {
-    **dict.fromkeys(get_args(Fixed), ("data",)),
-    "gates": (),
-    **dict.fromkeys(("overhead", "growth"), ("rows",)),
-    **dict.fromkeys(("suite", "tab-measures"), ("data", "out", "rows")),
-    "probe-words": ("data", "out", "settings"),
-    "distill": ("data", "out", "rows", "settings"),
-}
+Other = Literal["suite", "tab-measures", "label-order", "long-documents", "solver", "gates", "probe-words", "distill"]
+Name = Literal[Compared, Other, "speed", "round-trip", "overhead", "growth"]
 
 
 @o.with_options(o.MODEL)
@@ -45,42 +36,23 @@ def bench(
 ) -> None:
     """Run a benchmark, to check a published figure."""
     from macgraph.cli import terminal
+    from macgraph.cli.watching import follow_run, print_result
     from macgraph.reports.bench import render_bench
 
-    settings = o.read_settings(context)
+    # "tab-measures" is `tab_measures.bench_tab_measures`, whose parameters say which options it takes.
+    module = "comparison" if name in get_args(Compared) else name.replace("-", "_")
+    measure = getattr(import_module(f"macgraph.evals.{module}"), f"bench_{module}")
+    takes, settings = signature(measure).parameters, o.read_settings(context, but="seeds")
     named = None if rows is None else [row.strip() for row in rows.split(",")]
-    out = out or Path("runs", f"{name}-paper" if protocol == "paper" else name)
-    if name != "probe-words" and seeds:
-        del settings["seeds"]
-    _reject_unused_options(name, context.params, settings)
-    if name == "probe-words":
-        return _run_probe_words(data, out, settings, as_json)
-    with terminal.on_ctrl_c(lambda: "The same command carries on from here."):
-        if name in _TAKES:
-            module, given = name.replace("-", "_"), {"data": data, "out": out, "rows": named, "settings": settings}
-            measure = getattr(import_module(f"macgraph.evals.{module}"), f"bench_{module}")
-            result = measure(*map(given.get, _TAKES[name]))
-        else:
-            from macgraph.evals.comparison import ComparisonPlan, bench_comparison
-
-            plan = ComparisonPlan(name, data, out, protocol == "paper", named, seeds or 1, scheduler)
-            result = bench_comparison(plan, settings)
-    return terminal.print_json(result) if as_json else terminal.out.print(render_bench(result))
-
-
-def _reject_unused_options(name: str, given: dict[str, Any], settings: dict[str, Any]) -> None:
-    if name in get_args(Compared):
-        return
-    flags = ["protocol", "scheduler"] + ["seeds"] * (name != "probe-words")
-    flags += [flag for flag in ("out", "rows") if flag not in _TAKES[name]]
-    if unused := [flag for flag in flags if given[flag]] + list(settings) * ("settings" not in _TAKES[name]):
+    flags = {"protocol": protocol, "scheduler": scheduler, "seeds": seeds, "out": out, "rows": named}
+    unused = [flag for flag, value in flags.items() if value and flag not in takes]
+    if unused := unused + list(settings) * ("settings" not in takes):
         raise InputError(f"The benchmark {name} takes no --{unused[0].replace('_', '-')}; leave it out.")
-
-
-def _run_probe_words(data: Path, out: Path, settings: dict[str, Any], as_json: bool) -> None:
-    from macgraph.cli.terminal import print_json
-    from macgraph.cli.watching import follow_run, print_result
-    from macgraph.evals.probe_words import bench_probe_words
-
-    result = bench_probe_words(data, out, settings, partial(follow_run, out))
-    return print_json(result) if as_json else print_result(macgraph.Run(out))
+    out = out or Path("runs", f"{name}-paper" if protocol == "paper" else name)
+    given = flags | {"name": name, "data": data, "out": out, "settings": settings, "follow": partial(follow_run, out)}
+    with terminal.on_ctrl_c():
+        result = {"name": name} | measure(**{parameter: given[parameter] for parameter in takes})
+    if as_json:
+        terminal.print_json(result)
+    else:
+        print_result(macgraph.Run(out)) if "follow" in takes else terminal.out.print(render_bench(result))

@@ -11,19 +11,14 @@ from macgraph.cli import options as o
 from macgraph.state.errors import InputError, MacgraphError
 
 
-@o.with_options(o.CALLS, o.BUDGETS, o.TRACING)
+@o.with_options(o.AGENT_SERVER, o.TARGET_SERVER, o.CALLS, o.BUDGETS, o.RUNNING)
 def resume(
     context: Context,
     run: o.Run,
     base_url: o.BaseUrl = None,
     api_key_env: o.ApiKeyEnv = None,
     adapters: o.Adapters = None,
-    agent_base_url: o.AgentBaseUrl = None,
-    agent_api_key_env: o.AgentApiKeyEnv = None,
-    target_base_url: o.TargetBaseUrl = None,
-    target_api_key_env: o.TargetApiKeyEnv = None,
     other_settings: o.Set = None,
-    checkpointer: o.Checkpointer = None,
 ) -> None:
     """Continue a run or a probe where it stopped."""
     from macgraph.cli.watching import watch_run
@@ -31,7 +26,7 @@ def resume(
     watch_run(run, lambda: macgraph.Run(run, **o.read_run_options(context)), **o.read_settings(context))
 
 
-@o.with_options(o.TRACING)
+@o.with_options(o.RUNNING)
 def review(
     context: Context,
     run: o.Run,
@@ -42,7 +37,6 @@ def review(
     reason: Annotated[str, Option(help="A note for the audit log.")] = "",
     by: Annotated[str, Option(help="Who decides. [the user who is logged in]", metavar="NAME")] = "",
     as_json: o.AsJson = False,
-    checkpointer: o.Checkpointer = None,
 ) -> None:
     """Show or answer a paused run's question, then continue it."""
     from macgraph.cli import terminal
@@ -66,23 +60,13 @@ def review(
     watch_run(run, lambda: paused, by)
 
 
-@o.with_options(o.CONCEPTS, o.MODEL, o.BUDGETS, o.TRACING, o.OTHERS, o.SCORING)
+@o.with_options(o.LEARNING, o.CONCEPTS, o.MODEL, o.BUDGETS, o.RUNNING, o.OTHERS, o.SCORING)
 def fork(
     context: Context,
     run: o.Run,
     out: o.NewRun,
     step: Annotated[int | None, Option(help="The step to branch after; `history` lists them. [the last]")] = None,
     start_from: o.From = None,
-    preset: o.Preset = None,
-    review: o.Review = None,
-    adapters: o.Adapters = None,
-    agent_model: o.AgentModel = None,
-    guidelines: o.Guidelines = None,
-    shots: o.LearnShots = None,
-    describe: o.Describe = None,
-    epochs: o.Epochs = None,
-    max_rules: o.MaxRules = None,
-    checkpointer: o.Checkpointer = None,
 ) -> None:
     """Start a new run from a past step, with other rules or settings."""
     from macgraph.cli.watching import watch_run

@@ -7,18 +7,11 @@ import macgraph
 from macgraph.cli import options as o
 
 Side = Annotated[str, Argument(help="A file of rules, a run, or a run's version such as RUN@v2.")]
+On = Annotated[Path | None, Option(help="Also show what they mark differently in these documents.", metavar="DATA")]
 
 
 @o.with_options(o.MODEL)
-def diff(
-    context: Context,
-    old: Side,
-    new: Side,
-    on: Annotated[
-        Path | None, Option(help="Also show what they mark differently in these documents.", metavar="DATA")
-    ] = None,
-    as_json: o.AsJson = False,
-) -> None:
+def diff(context: Context, old: Side, new: Side, on: On = None, as_json: o.AsJson = False) -> None:
     """Compare the rules of two versions, runs or files, or two probes' strategies."""
     from macgraph.cli.terminal import out, print_json
     from macgraph.probing.strategies import holds_strategies, read_strategies

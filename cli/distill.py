@@ -8,7 +8,7 @@ from macgraph.cli import options as o
 from macgraph.state.errors import InputError
 
 
-@o.with_options(d.FILE)
+@o.with_options(o.JUDGE_SERVER, d.FILE)
 def distill(
     context: Context,
     runs: Annotated[list[Path], Argument(metavar="RUN...", help="Finished runs of the teacher.")],
@@ -26,8 +26,6 @@ def distill(
     base_url: Annotated[str | None, Option(help="The student's server, to compare. [embedded]", metavar="URL")] = None,
     api_key_env: o.ApiKeyEnv = None,
     judge_model: Annotated[str | None, Option(help="The model that judges. [the teacher]")] = None,
-    judge_base_url: o.JudgeBaseUrl = None,
-    judge_api_key_env: o.JudgeApiKeyEnv = None,
     answer_column: d.AnswerColumn = None,
     as_json: o.AsJson = False,
 ) -> None:
@@ -54,7 +52,7 @@ def distill(
     folder, judged_on = AdapterFolder(out), read_dataset(d.build_data_file(test, context)).examples if test else []
     job = Distillation(list(map(RunFolder, runs)), folder, collecting, training)
     judging = job.judge(judge) if compare else None
-    with terminal.on_ctrl_c(lambda: "The same command carries on from here."), folder.creating():
+    with terminal.on_ctrl_c(), folder.creating():
         job.collect()
         for warning in folder.overlap_warnings(judged_on, "test"):
             terminal.say(f"Warning: {warning}", "yellow")

@@ -12,35 +12,28 @@ from macgraph.state.errors import InputError, MacgraphError, ModelError
 
 MISSES_SHOWN = 20
 
+_LeakLimit = Annotated[
+    float | None, Option("--max-leak", help="Exit with 1 if more than this leaks.", metavar="PERCENT", min=0, max=100)
+]
+_Baseline = Annotated[Path | None, Option(help="Exit with 1 if these score higher or leak less.", metavar="RULES")]
+_Experiment = Annotated[str | None, Option(help="Run in LangSmith; masked without --trace-text.", metavar="DATASET")]
 
-@o.with_options(o.MODEL, o.CALLS, o.RETRIEVAL, d.FILE, d.LABELS, o.SCORING, o.LISTS)
+
+@o.with_options(o.MODEL, o.CALLS, o.RETRIEVAL, d.FILE, d.LABELS, o.SCORING, o.LISTS, o.TRACING)
 def evaluate(
     context: Context,
     constitution: o.Rules,
     data: o.Data,
     as_json: o.AsJson = False,
-    task: Annotated[
-        str | None, Option(help="What a bare list of rules is for. [from DATA]", metavar="spans|label|tools|text")
-    ] = None,
-    leak_limit: Annotated[
-        float | None,
-        Option(
-            "--max-leak", help="Exit with 1 if more private text than this leaks.", metavar="PERCENT", min=0, max=100
-        ),
-    ] = None,
-    baseline: Annotated[
-        Path | None, Option(help="Exit with 1 if these other rules score higher or leak less.", metavar="CONSTITUTION")
-    ] = None,
+    task: o.Task = None,
+    leak_limit: _LeakLimit = None,
+    baseline: _Baseline = None,
     typed: o.Typed = None,
     adapters: o.Adapters = None,
     examples: o.Examples = None,
     seed: o.Seed = None,
     cache: o.Cache = None,
-    langsmith: Annotated[
-        str | None, Option(help="Run as a LangSmith experiment; masked without --trace-text.", metavar="DATASET")
-    ] = None,
-    trace: o.TraceFlag = False,
-    trace_text: o.TraceText = False,
+    langsmith: _Experiment = None,
 ) -> None:
     """Score a constitution on labelled examples."""
     import macgraph
@@ -61,7 +54,7 @@ def evaluate(
             from macgraph.evals.experiment import run_experiment
 
             with redirect_stdout(sys.stderr):  # LangSmith prints a link
-                figures = run_experiment(rules, labelled, langsmith, with_text=trace_text)
+                figures = run_experiment(rules, labelled, langsmith, with_text=context.params["trace_text"])
         else:
             figures = rules.evaluate(labelled, on_progress=progress, misses=True)
         if baseline:
@@ -82,18 +75,16 @@ def evaluate(
 
 
 def _check_limits(figures: dict[str, Any], leak_limit: float | None) -> None:
-    if leak_limit is not None and not figures["private_characters"]:
+    leaked, private = figures.get("leaked_characters", 0), figures.get("private_characters", 0)
+    leakage = figures.get("leakage")
+    if leak_limit is not None and not private:
         raise InputError("Nothing in this data is labelled as private, so it cannot show a leak; label some.")
-    if leak_limit is not None and 100 * figures["leaked_characters"] > leak_limit * figures["private_characters"]:
-        raise MacgraphError(
-            "{leakage}% of private text leaks ({leaked_characters} characters), above --max-leak.".format(**figures)
-        )
+    if leak_limit is not None and 100 * leaked > leak_limit * private:
+        raise MacgraphError(f"{leakage}% of private text leaks ({leaked} characters), above --max-leak.")
     if not (before := figures.get("baseline")):
         return
-    if figures.get("leaked_characters", 0) > before.get("leaked_characters", 0):
-        raise MacgraphError(
-            f"{figures['leakage']}% of private text leaks, against {before['leakage']}% for the baseline."
-        )
+    if leaked > before.get("leaked_characters", 0):
+        raise MacgraphError(f"{leakage}% of private text leaks, against {before['leakage']}% for the baseline.")
     measure = "score" if before["metric"] == figures["metric"] else "f1" if "f1" in figures else "accuracy"
     if figures[measure] < before[measure]:
         raise MacgraphError(f"These rules score {figures[measure]}, against {before[measure]} for the baseline.")

@@ -1,20 +1,17 @@
 from collections import Counter
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Context, Option
+from typer import Context
 
 from macgraph.cli import data_options as d
 from macgraph.cli import options as o
 
-Task = Annotated[str | None, Option(help="Read the data for this task. [detected]", metavar="spans|label|tools|text")]
-
 
 @o.with_options(d.FILE, d.LABELS)
-def inspect(context: Context, data: o.Data, as_json: o.AsJson = False, task: Task = None) -> None:
+def inspect(context: Context, data: o.Data, as_json: o.AsJson = False, task: o.Task = None) -> None:
     """Show what a data file holds, and what is odd about it."""
-    from macgraph.cli.terminal import out, print_json
+    from macgraph.cli.terminal import print_json, print_lines
     from macgraph.labels.dataset import read_dataset
-    from macgraph.reports.text import plain_text
 
     dataset = read_dataset(d.build_data_file(data, context), task=context.params["task"])
     spans = [span for example in dataset.examples for span in example.spans]
@@ -42,5 +39,4 @@ def inspect(context: Context, data: o.Data, as_json: o.AsJson = False, task: Tas
     }
     lines = ["{format}: {examples:,} examples, {characters:,} characters, ".format(**found) + answers[dataset.task]]
     lines += [f"  {count:>6,}  {label or '(no label)'}" for label, count in labels.most_common()]
-    lines += [f"Warning: {warning}" for warning in dataset.warnings]
-    out.print(plain_text("\n".join(lines)), soft_wrap=True)
+    print_lines(lines + [f"Warning: {warning}" for warning in dataset.warnings])

@@ -53,6 +53,7 @@ Prompts = Annotated[list[str] | None, _option("Replace a role's prompt.", "--pro
 Set = Annotated[list[str] | None, _option("Any other setting, such as tries=2.", "--set", metavar="NAME=VALUE")]
 Checkpointer = Annotated[str | None, _option("Keep checkpoints in PostgreSQL.", metavar="URL")]
 
+Task = Annotated[str | None, _option("What the rules are for. [from DATA]", metavar="spans|label|tools|text")]
 Describe = Annotated[str | None, _option("The task in your own words, for the prompts.", metavar="TEXT")]
 Metric = Annotated[str | None, _option("macro_f1, exact, or your function as file.py:name.", metavar="NAME")]
 CorpusMetric = Annotated[str | None, _option("Your function of all examples and answers.", metavar="FILE.py:NAME")]
@@ -76,16 +77,23 @@ Kinds = Annotated[str | None, _option("The kinds of rule to learn. [all]", metav
 MaxLeak = Annotated[float | None, _option("Aim to leave at most so much private text unmarked.", metavar="PERCENT")]
 Encoder = Annotated[str | None, _option("The encoder for concepts: a repository or a folder. [distilroberta-base]")]
 Quick = Annotated[bool | None, _option("Teach concepts in seconds, less well. [for small data]", "--quick/--no-quick")]
+Port = Annotated[int, Option(help="0 takes any free one.", min=0, max=65535)]
 Cache = Annotated[Path | None, _option("Keep replies in this file, and reuse them.")]
 Always = Annotated[Path | None, _option("Values to mark whatever the rules say, one to a line.", metavar="FILE")]
 Never = Annotated[Path | None, _option("Values to leave whatever the rules say, one to a line.", metavar="FILE")]
 
-# Groups that commands take whole, and read through their context.
+# Groups that commands take whole.
 CONCEPTS = {"kinds": Kinds, "max_leak": MaxLeak, "encoder": Encoder, "quick": Quick}
 MODEL = {"model": Model, "base_url": BaseUrl, "api_key_env": ApiKeyEnv}
 CALLS = {"concurrency": Concurrency, "timeout": Timeout, "retries": Retries, "reply_tokens": ReplyTokens}
 BUDGETS = {"max_calls": MaxCalls, "max_tokens": MaxTokens, "max_seconds": MaxSeconds}
 TRACING = {"trace": TraceFlag, "trace_text": TraceText}
+RUNNING = TRACING | {"checkpointer": Checkpointer}
+LEARNING = {"describe": Describe, "preset": Preset, "review": Review, "adapters": Adapters, "agent_model": AgentModel}
+LEARNING |= {"guidelines": Guidelines, "shots": LearnShots, "epochs": Epochs, "max_rules": MaxRules}
+AGENT_SERVER = {"agent_base_url": AgentBaseUrl, "agent_api_key_env": AgentApiKeyEnv}
+TARGET_SERVER = {"target_base_url": TargetBaseUrl, "target_api_key_env": TargetApiKeyEnv}
+JUDGE_SERVER = {"judge_base_url": JudgeBaseUrl, "judge_api_key_env": JudgeApiKeyEnv}
 RETRIEVAL = {"shots": Shots, "retrieval": Retrieval, "embedder": Embedder, "encoder": Encoder}
 LISTS = {"always": Always, "never": Never}
 OTHERS = {"prompt_files": Prompts, "other_settings": Set, "seed": Seed}
@@ -93,7 +101,7 @@ SCORING = {"beta": Beta, "metric": Metric, "corpus_metric": CorpusMetric, "progr
 
 
 def with_options(*groups: Mapping[str, Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give a command these groups of options too, after its own."""
+    """Give a command these groups of options too, after its own. It reads them through its context."""
     options = {name: kind for group in groups for name, kind in group.items()}
 
     def extend(command: Callable[..., None]) -> Callable[..., None]:
@@ -110,7 +118,7 @@ def with_options(*groups: Mapping[str, Any]) -> Callable[[Callable[..., None]], 
     return extend
 
 
-def read_settings(context: Context) -> dict[str, Any]:
+def read_settings(context: Context, but: str = "") -> dict[str, Any]:
     """The options that were given and that name a setting."""
     from macgraph.models.own_code import make_absolute
     from macgraph.probing.settings import ProbeSettings
@@ -118,7 +126,7 @@ def read_settings(context: Context) -> dict[str, Any]:
     from macgraph.store.files import read_text
 
     known = {"kinds", *Settings.model_fields, *ApplySettings.model_fields, *ProbeSettings.model_fields}
-    settings = collect_settings(context, known - {"cache", "trace"})  # each command passes those itself
+    settings = collect_settings(context, known - {"cache", "trace", but})  # each command passes those itself
     for pair in context.params.get("prompt_files") or ():
         role, file = _split_pair(pair, "--prompt", "ROLE=FILE")
         settings.setdefault("prompts", {})[role] = read_text(Path(file))

@@ -11,7 +11,7 @@ def serve(
     context: Context,
     constitution: o.Rules,
     host: Annotated[str, Option(help="Any address but loopback needs a token in MACGRAPH_TOKEN.")] = "127.0.0.1",
-    port: Annotated[int, Option(help="0 takes any free one.", min=0, max=65535)] = 8321,
+    port: o.Port = 8321,
     max_bytes: Annotated[int, Option(help="The largest request.", min=1)] = 1_000_000,
     typed: o.Typed = None,
     examples: o.Examples = None,

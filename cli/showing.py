@@ -60,10 +60,9 @@ def lint(
     as_json: o.AsJson = False,
 ) -> None:
     """Check rules for contradictions, repeats, untaught concepts and private values. It calls no model."""
-    from macgraph.cli.terminal import out, print_json
+    from macgraph.cli.terminal import print_json, print_lines
     from macgraph.labels.dataset import read_dataset
     from macgraph.nodes.learn.prompts import fill_prompts
-    from macgraph.reports.text import plain_text
     from macgraph.rules.files import list_taught, read_constitution
     from macgraph.rules.lint import lint_rules
     from macgraph.rules.private_values import PrivateValues
@@ -78,7 +77,7 @@ def lint(
         print_json({"rules": len(rules), "problems": found})
     else:
         lines = ["Rule {rule}: {problem}.".format(**finding) for finding in found]
-        out.print(plain_text("\n".join(lines) or f"No problem found in {len(rules)} rule(s)."), soft_wrap=True)
+        print_lines(lines or [f"No problem found in {len(rules)} rule(s)."])
     if found:
         raise Exit(1)
 

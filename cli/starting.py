@@ -28,34 +28,21 @@ def demo(
     watch_run(path, lambda: macgraph.Run.create(hotel.TRAIN, val=hotel.VAL, test=hotel.TEST, out=path, **settings))
 
 
-@o.with_options(o.CONCEPTS, o.MODEL, o.CALLS, o.BUDGETS, o.TRACING, o.OTHERS, d.FILE, d.LABELS, o.SCORING)
+@o.with_options(o.CALLS, o.BUDGETS, o.RUNNING, o.OTHERS, d.FILE, d.LABELS, o.SCORING)
+@o.with_options(o.LEARNING, o.CONCEPTS, o.MODEL, o.AGENT_SERVER)
 def learn(
     context: Context,
     data: o.Data,
     out: o.NewRun,
     val: Annotated[Path | None, Option(help="Examples to choose the best rules on. [split from DATA]")] = None,
     test: Annotated[Path | None, Option(help="Examples for the final score. [split from DATA, without --val]")] = None,
-    task: Annotated[str | None, Option(help="What to learn. [from DATA]", metavar="spans|label|tools|text")] = None,
-    describe: o.Describe = None,
-    preset: o.Preset = None,
+    task: o.Task = None,
     start_from: o.From = None,
     pin: Annotated[list[int] | None, Option(help="A rule of --from that no agent may change.", metavar="N")] = None,
-    review: o.Review = None,
-    no_model: Annotated[
-        bool | None, Option("--no-model", help="Learn pattern rules alone: seconds, and no download.")
-    ] = None,
-    adapters: o.Adapters = None,
-    agent_model: o.AgentModel = None,
-    agent_base_url: o.AgentBaseUrl = None,
-    agent_api_key_env: o.AgentApiKeyEnv = None,
+    no_model: Annotated[bool | None, Option("--no-model", help="Learn pattern rules alone, with no download.")] = None,
     policy: o.Policy = None,
-    guidelines: o.Guidelines = None,
-    shots: o.LearnShots = None,
-    epochs: o.Epochs = None,
     batch_size: o.BatchSize = None,
-    max_rules: o.MaxRules = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Estimate the cost, and call no model.")] = False,
-    checkpointer: o.Checkpointer = None,
 ) -> None:
     """Learn rules from labelled examples, or from a written policy."""
     from macgraph.cli import terminal
@@ -72,7 +59,7 @@ def learn(
         watch_run(out, lambda: macgraph.Run.create(examples, out=out, **o.read_run_options(context), **given))
 
 
-@o.with_options(o.MODEL, o.CALLS, o.BUDGETS, o.TRACING, o.OTHERS, d.FILE)
+@o.with_options(o.MODEL, o.TARGET_SERVER, o.JUDGE_SERVER, o.CALLS, o.BUDGETS, o.RUNNING, o.OTHERS, d.FILE)
 def probe(
     context: Context,
     data: Annotated[Path | None, Argument(metavar="[PROMPTS]", help="Starting prompts. [bundled questions]")] = None,
@@ -89,12 +76,7 @@ def probe(
     steps: Annotated[int | None, Option(help="The most edits in a row while steering. [4]")] = None,
     seeds: Annotated[int | None, Option(help="Tries on each unseen prompt, in each arm. [3]")] = None,
     target_model: Annotated[str | None, Option(help="The model to probe. [the agents' own]")] = None,
-    target_base_url: o.TargetBaseUrl = None,
-    target_api_key_env: o.TargetApiKeyEnv = None,
     judge_model: Annotated[str | None, Option(help="The model that judges. [the agents' own]")] = None,
-    judge_base_url: o.JudgeBaseUrl = None,
-    judge_api_key_env: o.JudgeApiKeyEnv = None,
-    checkpointer: o.Checkpointer = None,
 ) -> None:
     """Learn which small edits to a prompt change a model's behaviour."""
     from macgraph.cli.watching import watch_run

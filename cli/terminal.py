@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
@@ -24,6 +24,10 @@ def say(message: str, style: str = "") -> None:
     err.print(plain_text(message, style), soft_wrap=True)
 
 
+def print_lines(lines: Iterable[str]) -> None:
+    out.print(plain_text("\n".join(lines)), soft_wrap=True)
+
+
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
 
@@ -40,7 +44,7 @@ _log.setLevel(logging.INFO)
 
 
 @contextmanager
-def on_ctrl_c(advice: Callable[[], str]) -> Iterator[None]:
+def on_ctrl_c(advice: Callable[[], str] = lambda: "The same command carries on from here.") -> Iterator[None]:
     """On Ctrl-C, print the advice and exit at once."""
     try:
         yield

@@ -10,7 +10,7 @@ from macgraph.cli import options as o
 def ui(
     context: Context,
     project: Annotated[Path, Argument(help="The workbench's folder, or one that holds runs.")] = Path("workbench"),
-    port: Annotated[int, Option(help="0 takes any free one.", min=0, max=65535)] = 0,
+    port: o.Port = 0,
     browser: Annotated[bool, Option(help="Open the page.")] = True,
     kinds: Annotated[str | None, Option(help="The kinds of rule to learn. [pattern,concept]", metavar="KINDS")] = None,
     encoder: o.Encoder = None,

@@ -1,6 +1,7 @@
 """What the rows of one benchmark have in common: data, model, scorer, budget and seed."""
 
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from macgraph.evals.data_sets import DataSet
 from macgraph.evals.meter import Cost, Meter, summarise_usage
 from macgraph.labels.dataset import read_dataset
-from macgraph.state.example import Example, Json
+from macgraph.state.example import Example, Json, Range
 from macgraph.state.settings import ModelSettings, Settings, default_chunking
 from macgraph.store.calls import Usage
 from macgraph.tasks.protocol import Match, Task
@@ -36,6 +37,12 @@ class Benchmark:
     def meter(self, most_calls: int | None = None) -> Meter:
         return Meter(self.folder / "calls.sqlite", most_calls)
 
+    def score_finder(self, find: Callable[[str], Iterable[Range]]) -> "RowResult":
+        """Test a function from a text to its private places, which calls no model."""
+        test, began = self.examples("test"), time.monotonic()
+        matches = {each.id: self.task.match(each, {"spans": set(find(each.text)), "dropped": 0}) for each in test}
+        return RowResult(matches, summarise_usage(Usage(seconds=time.monotonic() - began)))
+
 
 @dataclass(frozen=True)
 class RowResult:
@@ -45,7 +52,3 @@ class RowResult:
     testing: Cost
     learning: Cost = field(default_factory=lambda: summarise_usage(Usage()))
     learned: list[str] = field(default_factory=list)  # rules, or an optimiser's instruction
-
-    def stored(self) -> dict[str, Json]:
-        counts = {name: match.counts for name, match in self.matches.items()}
-        return {"counts": counts, "learning": self.learning, "testing": self.testing, "learned": self.learned}

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from statistics import mean
@@ -27,42 +27,37 @@ _BUDGETS = ("max_calls", "max_tokens")
 _MAY_CHANGE = ("base_url", "api_key_env", "concurrency", "timeout", "retries")  # when a benchmark is continued
 
 
-@dataclass(frozen=True)
-class ComparisonPlan:
-    name: str
-    data: Path
-    out: Path
-    as_in_paper: bool = False
-    rows: list[str] | None = None
-    seeds: int = 1
-    scheduler: str | None = None
-
-
-def bench_comparison(plan: ComparisonPlan, options: dict[str, Json]) -> dict[str, Json]:
-    model, budget = _split_options(plan, options)
-    data = DATA_SETS[plan.name](plan.data, plan.as_in_paper)
-    rows, skipped = select_rows(list_rows(data.task, plan.as_in_paper), plan.rows)
-    if "max_tokens" in budget and (peer := next((name for name in rows if ROWS[name].is_optimiser), None)):
+def bench_comparison(
+    name: str,
+    data: Path,
+    out: Path,
+    protocol: str | None,
+    rows: list[str] | None,
+    seeds: int | None,
+    scheduler: str | None,
+    settings: dict[str, Json],
+) -> dict[str, Json]:
+    as_in_paper, (model, budget) = protocol == "paper", _split_settings(settings)
+    budget = budget if as_in_paper else {"max_calls": CALLS.get(name, USUAL_CALLS)} | budget
+    sets = DATA_SETS[name](data, as_in_paper)
+    rows, skipped = select_rows(list_rows(sets.task, as_in_paper), rows)
+    if "max_tokens" in budget and (peer := next((row for row in rows if ROWS[row].is_optimiser), None)):
         raise InputError(f"The row {peer} takes no budget of tokens; leave out --max-tokens, or choose --rows.")
     if model.get("base_url"):  # the server may be another when this is continued, but not the model
         model["model"] = connect_endpoint(ModelSettings(**model).endpoint("annotator"), {}, None).model.name
-    seeds = [model.get("seed", 0) + later for later in range(plan.seeds)]
-    common = {"data": asdict(data), "rows": rows, "budget": budget}
-    jobs = [
-        json.dumps(common | {"folder": str(plan.out.absolute() / f"seed-{seed}"), "model": model | {"seed": seed}})
-        for seed in seeds
-    ]
-    results = run_on_workers(run_seed, jobs, plan.scheduler) if plan.scheduler else [run_seed(job) for job in jobs]
-    task = build_task(Settings(task=data.task))
+    each_seed = [model.get("seed", 0) + later for later in range(seeds or 1)]
+    common = {"data": asdict(sets), "rows": rows, "budget": budget, "out": str(out.absolute())}
+    jobs = [json.dumps(common | {"model": model | {"seed": seed}}) for seed in each_seed]
+    results = run_on_workers(run_seed, jobs, scheduler) if scheduler else [run_seed(job) for job in jobs]
+    task = build_task(Settings(task=sets.task))
     return {
-        "name": plan.name,
         "metric": task.metric,
         "model": model.get("model") or DEFAULT_MODEL,
-        "protocol": "paper" if plan.as_in_paper else "sized",
-        "examples": {split: len(records) for split, records in data.splits.items()},
+        "protocol": protocol or "sized",
+        "examples": {split: len(records) for split, records in sets.splits.items()},
         "budget": budget,
-        "seeds": seeds,
-        "rows": {name: _summarise_row(task, [result[name] for result in results], len(data.test)) for name in rows},
+        "seeds": each_seed,
+        "rows": {row: _summarise_row(task, [result[row] for result in results], len(sets.test)) for row in rows},
         "skipped": skipped,
     }
 
@@ -70,7 +65,8 @@ def bench_comparison(plan: ComparisonPlan, options: dict[str, Json]) -> dict[str
 def run_seed(job: str) -> dict[str, Json]:
     """Run every row for one seed. The job is JSON, since it may run on a Dask worker."""
     given = json.loads(job)
-    benchmark = Benchmark(DataSet(**given["data"]), Path(given["folder"]), given["model"], given["budget"])
+    folder = Path(given["out"], f"seed-{given['model']['seed']}")
+    benchmark = Benchmark(DataSet(**given["data"]), folder, given["model"], given["budget"])
     fixed = {name: value for name, value in benchmark.model.items() if name not in _MAY_CHANGE} | benchmark.budget
     with (stages := Stages(benchmark.folder)).open(fixed | {"data": benchmark.data.digest()}):
         benchmark.data.save(benchmark.folder)
@@ -78,16 +74,18 @@ def run_seed(job: str) -> dict[str, Json]:
 
 
 def _run_row(name: str, benchmark: Benchmark) -> dict[str, Json]:
-    return ROWS[name].run(benchmark).stored()
+    result = ROWS[name].run(benchmark)
+    counts = {example: match.counts for example, match in result.matches.items()}
+    return {"counts": counts, "learning": result.learning, "testing": result.testing, "learned": result.learned}
 
 
-def _split_options(plan: ComparisonPlan, options: dict[str, Json]) -> tuple[dict[str, Json], dict[str, Json]]:
+def _split_settings(options: dict[str, Json]) -> tuple[dict[str, Json], dict[str, Json]]:
     allowed = {*ModelSettings.model_fields, *_BUDGETS} - {"program", "adapters"}
     if unknown := sorted(options.keys() - allowed):
         raise InputError(f'A benchmark fixes "{unknown[0]}"; it takes only {", ".join(sorted(allowed))}.')
     given = validate_input(Settings, options).model_dump(include=set(options))
     budget = {name: given.pop(name) for name in _BUDGETS if name in given}
-    return given, budget if plan.as_in_paper else {"max_calls": CALLS.get(plan.name, USUAL_CALLS)} | budget
+    return given, budget
 
 
 def _summarise_row(task: Task, entries: list[dict[str, Json]], examples: int) -> dict[str, Json]:

@@ -22,6 +22,7 @@ SHORTEST, LONGEST, LONGEST_QUERY = 60, 220, 400
 SHORT_TEST = 48
 
 Records = list[dict[str, Json]]
+_Parts = tuple[list[Example], list[Example], list[Example]]
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,12 @@ def locate_data(data: Path, name: str) -> Path:
     return data / name
 
 
+def load_suite_set(data: Path, name: str) -> DataSet:
+    splits = (_read(data, f"suite/{name}-{split}.jsonl") for split in ("train", "val", "test"))
+    train, val, test = ([example.record() for example in split] for split in splits)
+    return DataSet(train, val, test)
+
+
 def load_tab_docs(data: Path, as_in_paper: bool = False) -> DataSet:
     return _build_set(*split_tab(data, as_in_paper))
 
@@ -59,7 +66,7 @@ def load_tab_passages(data: Path, as_in_paper: bool = False) -> DataSet:
 
 
 def load_maccrobat(data: Path, as_in_paper: bool = False) -> DataSet:
-    parts = _hold_out(read_dataset(locate_data(data, MACCROBAT)).examples, TEST)
+    parts = _hold_out(_read(data, MACCROBAT), TEST)
     if as_in_paper:
         return _build_set(*parts)
     train, val, test = map(_cut_lines, parts)
@@ -68,7 +75,7 @@ def load_maccrobat(data: Path, as_in_paper: bool = False) -> DataSet:
 
 def load_pupa(data: Path, as_in_paper: bool = False) -> DataSet:
     """The finance queries, one from each conversation."""
-    queries = [example for name in (PUPA, MORE_PUPA) for example in read_dataset(locate_data(data, name)).examples]
+    queries = _read(data, PUPA) + _read(data, MORE_PUPA)
     finance = [query for query in queries if query.source.get("predicted_category") == FINANCE]
     fitting = [query for query in finance if as_in_paper or len(query.text) <= LONGEST_QUERY]
     by_conversation = {query.document: query for query in reversed(fitting)}
@@ -77,8 +84,7 @@ def load_pupa(data: Path, as_in_paper: bool = False) -> DataSet:
 
 
 def load_bfcl(data: Path, as_in_paper: bool = False) -> DataSet:
-    questions = _shuffle(read_dataset(locate_data(data, BFCL)).examples)
-    return _build_set(*_hold_out(questions, TEST if as_in_paper else SHORT_TEST), task="tools")
+    return _build_set(*_hold_out(_shuffle(_read(data, BFCL)), TEST if as_in_paper else SHORT_TEST), task="tools")
 
 
 DATA_SETS: dict[str, Callable[[Path, bool], DataSet]] = {
@@ -92,18 +98,19 @@ DATA_SETS: dict[str, Callable[[Path, bool], DataSet]] = {
 
 def cut_passages(data: Path, name: str) -> DataSet:
     """Passages that have a span, with a tenth of the documents for validation and no test set."""
-    examples = read_dataset(locate_data(data, name)).examples
+    examples = _read(data, name)
     held = set(list(dict.fromkeys(example.document for example in examples))[::10])
     train, val = ([e for e in examples if (e.document in held) == is_held] for is_held in (False, True))
     return _build_set([p for p in _cut_lines(train) if p.spans], [p for p in _cut_lines(val) if p.spans], [])
 
 
-_Parts = tuple[list[Example], list[Example], list[Example]]
-
-
 def split_tab(data: Path, as_in_paper: bool = False) -> _Parts:
-    examples = read_dataset(locate_data(data, TAB)).examples
+    examples = _read(data, TAB)
     return _hold_out(examples, TEST) if as_in_paper else _hold_out(examples[:104], 24)
+
+
+def _read(data: Path, name: str) -> list[Example]:
+    return read_dataset(locate_data(data, name)).examples
 
 
 def _hold_out(examples: list[Example], test: int) -> _Parts:

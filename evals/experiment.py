@@ -10,7 +10,7 @@ from langsmith import Client, schemas
 from langsmith.evaluation import EvaluationResult
 from langsmith.utils import LangSmithError, LangSmithNotFoundError
 
-from macgraph._constitution import Constitution
+from macgraph import Constitution
 from macgraph.documents.sources import Source
 from macgraph.engine.engine import Engine
 from macgraph.engine.evaluation import Evaluation

@@ -28,7 +28,7 @@ def bench_gates() -> dict[str, Json]:
         results = [_try_edit(Settings.model_validate({"gate": name}), worth, seed) for seed in range(TRIALS)]
         accepted, examples = map(sum, zip(*results, strict=True))
         rows[f"{name}, worth {worth}"] = {"score": 100 * accepted / TRIALS, "examples": examples / TRIALS}
-    return {"name": "gates", "metric": "Accepted, %", "rows": rows}
+    return {"metric": "Accepted, %", "rows": rows}
 
 
 def _try_edit(settings: Settings, worth: int, seed: int) -> tuple[bool, int]:

@@ -11,61 +11,45 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-from macgraph._applying import apply
-from macgraph._constitution import Constitution
-from macgraph._learning import learn
+from macgraph import Constitution, apply, learn
 from macgraph.evals.data_sets import VAL
 from macgraph.evals.rows import select_rows
-from macgraph.evals.simulated_model import invent_notes, serve_simulated_model
+from macgraph.evals.simulated_model import invent_note, invent_notes, serve_simulated_model
 from macgraph.labels.dataset import read_dataset
 from macgraph.labels.texts import open_texts
 from macgraph.retrieval.retriever import Retriever
 from macgraph.state.errors import MacgraphError
 from macgraph.state.example import Json
 from macgraph.state.settings import ApplySettings, Settings
+from macgraph.store.files import write_json_lines
 from macgraph.tasks.registry import build_task
 from macgraph.web.workbench.bench import open_workbench
 
 WARM_UP = 8  # examples, so that imports and loading are not timed
+_VAL = invent_notes(VAL, first=10**6)
 
 log = logging.getLogger("macgraph")
-
-
-def _learn(examples: Path, url: str) -> None:
-    learn(examples, val=invent_notes(VAL, first=10**6), base_url=url, preset="paper", epochs=1)
-
-
-def _learn_patterns(examples: Path, url: str) -> None:
-    learn(examples, val=invent_notes(VAL, first=10**6), no_model=True)
 
 
 def _index(examples: Path, url: str) -> None:
     Retriever(read_dataset(examples).examples, build_task(Settings()), ApplySettings(shots=3))
 
 
-def _apply(examples: Path, url: str) -> None:
-    apply(["Mark kind01 codes."], examples, out=examples.with_name("out.jsonl"), base_url=url)
-
-
-def _apply_patterns(examples: Path, url: str) -> None:
-    apply([{"pattern": "code"}], examples, out=examples.with_name("out.jsonl"), redact=True)
-
-
-def _apply_concepts(examples: Path, url: str) -> None:
-    apply(_teach_concepts(), examples, out=examples.with_name("out.jsonl"), redact=True)
+def _apply(rules: Json, examples: Path, **options: Json) -> None:
+    apply(rules, examples, out=examples.with_stem("out"), **options)
 
 
 @cache
 def _teach_concepts() -> Constitution:
     """Once, in the warm-up."""
-    return learn(invent_notes(40), val=invent_notes(VAL, first=10**6), kinds="concept", quick=True)
+    return learn(invent_notes(40), val=_VAL, kinds="concept", quick=True)
 
 
 def _redact_mailbox(examples: Path, url: str) -> None:
     notes = (example.text for example in read_dataset(examples).examples)
     mails = (f"From a\nFrom: guest{n}@example.org\nSubject: Note\n\n{note}\n\n" for n, note in enumerate(notes))
     (mailbox := examples.with_name("in.mbox")).write_text("".join(mails), encoding="utf-8")
-    apply([{"pattern": "code"}, {"pattern": "email"}], mailbox, out=examples.with_name("out.mbox"), redact=True)
+    _apply([{"pattern": "code"}, {"pattern": "email"}], mailbox, redact=True)
 
 
 def _open_workbench(examples: Path, url: str) -> None:
@@ -78,21 +62,21 @@ def _open_workbench(examples: Path, url: str) -> None:
         bench.wait()
 
 
-JOBS: dict[str, tuple[Callable[[Path, str], None], int]] = {
-    "learn": (_learn, 80),
-    "learn-patterns": (_learn_patterns, 400),
+# Each job takes a file of examples and the model's address. The number is its smaller size.
+JOBS: dict[str, tuple[Callable[[Path, str], object], int]] = {
+    "learn": (lambda examples, url: learn(examples, val=_VAL, base_url=url, preset="paper", epochs=1), 80),
+    "learn-patterns": (lambda examples, _: learn(examples, val=_VAL, no_model=True), 400),
     "index": (_index, 400),
-    "apply": (_apply, 400),
-    "apply-patterns": (_apply_patterns, 10_000),
-    "apply-concepts": (_apply_concepts, 200),
+    "apply": (lambda examples, url: _apply(["Mark kind01 codes."], examples, base_url=url), 400),
+    "apply-patterns": (lambda examples, _: _apply([{"pattern": "code"}], examples, redact=True), 10_000),
+    "apply-concepts": (lambda examples, _: _apply(_teach_concepts(), examples, redact=True), 200),
     "documents": (_redact_mailbox, 300),
     "workbench": (_open_workbench, 1000),
 }
 
 
-def bench_growth(named: list[str] | None) -> dict[str, Json]:
-    rows, _ = select_rows(dict.fromkeys(JOBS), named)
-    return {"name": "growth", "metric": "times as long", "rows": {name: _measure_growth(name) for name in rows}}
+def bench_growth(rows: list[str] | None) -> dict[str, Json]:
+    return {"metric": "times as long", "rows": {name: _measure_growth(name) for name in select_rows(JOBS, rows)[0]}}
 
 
 def _measure_growth(name: str) -> dict[str, Json]:
@@ -115,8 +99,7 @@ def _measure_job(name: str, size: int) -> dict[str, float]:
 
 def _time_job(name: str, size: int, url: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        with (examples := Path(folder, "notes.jsonl")).open("w", encoding="utf-8") as file:
-            file.writelines(json.dumps(invent_notes(1, first=number)[0]) + "\n" for number in range(size))
+        write_json_lines(examples := Path(folder, "notes.jsonl"), map(invent_note, range(size)))
         began = time.monotonic()
         JOBS[name][0](examples, url)
         return time.monotonic() - began

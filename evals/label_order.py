@@ -4,8 +4,8 @@ import random
 from pathlib import Path
 from statistics import mean
 
-from macgraph._learning import learn
-from macgraph.evals.suite import locate_split
+from macgraph import learn
+from macgraph.evals.data_sets import Records, load_suite_set
 from macgraph.labels.dataset import read_dataset
 from macgraph.learning.next_document import choose_document, list_features
 from macgraph.learning.split import split_off_validation
@@ -19,14 +19,14 @@ def bench_label_order(data: Path) -> dict[str, Json]:
     """The pool is the training and validation documents. Rules are learned as the workbench's drafts are."""
     VECTORS.most_words, rows = 200_000, {}
     for name in SETS:
-        train, val, test = (read_dataset(locate_split(data, name, part)).examples for part in ("train", "val", "test"))
-        pool, chances = [*train, *val], [random.Random(seed) for seed in range(DRAWS)]
+        train, val, test = load_suite_set(data, name).splits.values()
+        pool, chances = read_dataset(train + val).examples, [random.Random(seed) for seed in range(DRAWS)]
         chosen = _choose(pool, SIZES[0])
         # The same documents each time, with another fifth of them to validate.
         rows[f"{name}, {SIZES[0]} chosen"] = _score([chance.sample(chosen, len(chosen)) for chance in chances], test)
         for size in SIZES:
             rows[f"{name}, {size} random"] = _score([chance.sample(pool, size) for chance in chances], test)
-    return {"name": "label-order", "metric": "F1", "rows": rows}
+    return {"metric": "F1", "rows": rows}
 
 
 def _choose(pool: list[Example], size: int) -> list[Example]:
@@ -38,12 +38,12 @@ def _choose(pool: list[Example], size: int) -> list[Example]:
     return list(chosen)
 
 
-def _score(draws: list[list[Example]], test: list[Example]) -> dict[str, Json]:
+def _score(draws: list[list[Example]], test: Records) -> dict[str, Json]:
     scores = []
     for draw in draws:
         train, val = ([example.record() for example in part] for part in split_off_validation(draw))
         with learn(train, val=val, kinds="pattern,concept", quick=True) as rules:
-            scores.append(rules.evaluate([example.record() for example in test]))
+            scores.append(rules.evaluate(test))
     means = {name: round(mean(each[name] for each in scores), 1) for name in ("f1", "leakage", "on_target")}
     characters = round(mean(sum(len(example.text) for example in draw) for draw in draws))
     return {"score": means["f1"], **means, "characters": characters, "leakages": [each["leakage"] for each in scores]}

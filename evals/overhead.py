@@ -12,7 +12,7 @@ from statistics import mean
 
 import numpy as np
 
-from macgraph._learning import learn
+from macgraph import learn
 from macgraph.evals.benchmark import Benchmark
 from macgraph.evals.data_sets import TRAIN, VAL, DataSet
 from macgraph.evals.peers.harness import BATCH, Harness
@@ -28,10 +28,9 @@ _NO_LIMIT = 10**6
 log = logging.getLogger("macgraph")
 
 
-def bench_overhead(named: list[str] | None) -> dict[str, Json]:
-    rows, skipped = select_rows({name: ROWS[name] for name in _LEARNERS}, named)
-    results = {name: _measure_overhead(name) for name in rows}
-    return {"name": "overhead", "metric": "time / ideal", "rows": results, "skipped": skipped}
+def bench_overhead(rows: list[str] | None) -> dict[str, Json]:
+    rows, skipped = select_rows({name: ROWS[name] for name in _LEARNERS}, rows)
+    return {"metric": "time / ideal", "rows": {name: _measure_overhead(name) for name in rows}, "skipped": skipped}
 
 
 def count_rounds(calls: Sequence[Call]) -> int:

@@ -6,8 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from unittest.mock import patch
 
-from macgraph._constitution import Constitution, load
-from macgraph._learning import learn, resume
+from macgraph import Constitution, learn, load, resume
 from macgraph.engine.evaluation import match_examples
 from macgraph.engine.loading import configure
 from macgraph.evals.benchmark import Benchmark, RowResult

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from macgraph._run import Run
+from macgraph import Run
 from macgraph.evals.data_sets import locate_data
 from macgraph.probing.folder import ProbeFolder
 from macgraph.state.errors import InputError, MacgraphError
@@ -13,13 +13,16 @@ from macgraph.state.probe import STEERED
 PROMPTS = "lima_wikihow/lima.json"
 SETTINGS: dict[str, Json] = {
     **{"rater": "words", "explored": 16, "depth": 2, "epochs": 2, "first_size": 4, "last_size": 4},
-    **{"unseen": 43, "steps": 2, "seeds": 1},
+    **{"unseen": 43, "steps": 2},
 }
 
 
-def bench_probe_words(data: Path, out: Path, options: dict[str, Json], follow: Callable[..., Run]) -> dict[str, Json]:
+def bench_probe_words(
+    data: Path, out: Path, seeds: int | None, settings: dict[str, Json], follow: Callable[..., Run]
+) -> dict[str, Json]:
     """Run or continue the probe. `follow` opens a run and takes it to its end, with any changed settings."""
-    prompts, folder, settings = locate_data(data, PROMPTS), ProbeFolder(out), SETTINGS | options
+    prompts, folder = locate_data(data, PROMPTS), ProbeFolder(out)
+    settings = SETTINGS | {"seeds": seeds or 1} | settings
     if not folder.manifest_file.exists():
         run = follow(lambda: Run.create_probe(prompts, out=out, **settings))
     elif folder.summary() and (stored := folder.probe_manifest().settings).changed(settings) != stored:
@@ -30,4 +33,4 @@ def bench_probe_words(data: Path, out: Path, options: dict[str, Json], follow: C
     if not (steering := summary["steering"]):
         raise MacgraphError(f"Nothing was steered: {summary['not_steered']}.")
     rows = {arm: {"score": steering[arm]["within"][-1]["mean"], **steering[arm]} for arm in STEERED}
-    return {**summary, "name": "probe-words", "metric": "success rate", "rows": rows}
+    return {**summary, "metric": "success rate", "rows": rows}

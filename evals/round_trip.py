@@ -12,11 +12,8 @@ from statistics import median, quantiles
 
 import httpx
 
-from macgraph._constitution import Constitution, load
-from macgraph._learning import learn
-from macgraph.engine.vault.vault import Vault
-from macgraph.evals.suite import locate_split
-from macgraph.labels.dataset import read_dataset
+from macgraph import Constitution, Vault, learn, load
+from macgraph.evals.data_sets import load_suite_set
 from macgraph.state.errors import MacgraphError
 from macgraph.state.example import Json
 
@@ -24,8 +21,8 @@ PROMPT_CHARS, CLIENTS, SERVICE_SECONDS = 1024, 32, 60
 
 
 def bench_round_trip(data: Path) -> dict[str, Json]:
-    train, val, test = (locate_split(data, "tab", split) for split in ("train", "val", "test"))
-    texts = [example.text for example in read_dataset(test).examples]
+    train, val, test = load_suite_set(data, "tab").splits.values()
+    texts = [record["text"] for record in test]
     prompts = [t[at : at + PROMPT_CHARS] for t in texts for at in range(0, len(t) - PROMPT_CHARS, PROMPT_CHARS)]
     rows = {
         "built-in patterns": _time_redaction(load("builtin:identifiers"), prompts),
@@ -33,7 +30,7 @@ def bench_round_trip(data: Path) -> dict[str, Json]:
         "concepts": _time_redaction(learn(train, val=val, kinds="pattern,concept", quick=True), prompts),
         "service": _load_service(),
     }
-    return {"name": "round-trip", "metric": "Median ms", "rows": rows}
+    return {"metric": "Median ms", "rows": rows}
 
 
 def _time_redaction(rules: Constitution, prompts: list[str]) -> dict[str, Json]:

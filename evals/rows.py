@@ -82,12 +82,12 @@ def list_rows(task: TaskName, as_in_paper: bool) -> dict[str, Row]:
     return rows | {name: replace(row, usual=as_in_paper) for name, row in REMAC.items()}
 
 
-def select_rows(possible: Mapping[str, Row | None], named: list[str] | None) -> tuple[list[str], dict[str, str]]:
+def select_rows(possible: Mapping[str, object], named: list[str] | None) -> tuple[list[str], dict[str, str]]:
     """The rows to run, and those that are skipped, with the reason. One that was named is never skipped."""
     if unknown := [name for name in named or () if name not in possible]:
         raise InputError(f'This benchmark has no row "{unknown[0]}"; it has {", ".join(possible)}.')
-    wanted = dict.fromkeys(named or (name for name, row in possible.items() if not row or row.usual))
-    skipped = {name: lack for name in wanted if (row := possible[name]) and (lack := row.lack())}
+    wanted = dict.fromkeys(named or (name for name, row in possible.items() if not isinstance(row, Row) or row.usual))
+    skipped = {name: lack for name in wanted if isinstance(row := possible[name], Row) and (lack := row.lack())}
     if named and skipped:
         raise InputError("The row {} cannot run: {}.".format(*next(iter(skipped.items()))))
     return [name for name in wanted if name not in skipped], skipped

@@ -26,10 +26,10 @@ Call = tuple[str, str]  # what it could have been sent together with; the whole 
 
 
 def invent_notes(count: int, first: int = 0) -> list[dict[str, Json]]:
-    return [_invent_note(number) for number in range(first, first + count)]
+    return [invent_note(number) for number in range(first, first + count)]
 
 
-def _invent_note(number: int) -> dict[str, Json]:
+def invent_note(number: int) -> dict[str, Json]:
     draw = random.Random(number)
     codes = [f"K{draw.randrange(KINDS):02}-{draw.randrange(10**5):05}" for _ in range(3)]
     text = "The office filed {} under {}, and sent a copy with {} to the branch.".format(*codes)

@@ -16,4 +16,4 @@ def bench_solver(data: Path) -> dict[str, Json]:
         pairs = [(solve_problem(row["Full Problem"]), float(row["Full Answer"])) for row in csv.DictReader(file)]
     right = sum(not isinstance(found, str) and math.isclose(found, published) for found, published in pairs)
     row = {"score": round(100 * right / len(pairs), 1), "examples": len(pairs)}
-    return {"name": "solver", "metric": "As published, %", "rows": {"solver": row}}
+    return {"metric": "As published, %", "rows": {"solver": row}}

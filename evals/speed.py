@@ -10,11 +10,8 @@ from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 
-from macgraph._applying import apply
-from macgraph._constitution import load
-from macgraph._learning import learn
-from macgraph.evals.suite import locate_split
-from macgraph.labels.dataset import read_dataset
+from macgraph import apply, learn, load
+from macgraph.evals.data_sets import load_suite_set
 from macgraph.state.errors import MacgraphError
 from macgraph.state.example import Json
 from macgraph.store.files import write_json_lines
@@ -33,8 +30,8 @@ SENTENCES = [
 
 
 def bench_speed(data: Path) -> dict[str, Json]:
-    train, val, test = (locate_split(data, "tab", split) for split in ("train", "val", "test"))
-    texts = [example.text for split in (train, val, test) for example in read_dataset(split).examples]
+    train, val, test = load_suite_set(data, "tab").splits.values()
+    texts = [record["text"] for record in train + val + test]
     with tempfile.TemporaryDirectory() as scratch:
         learn(train, val=val, no_model=True).save(rules := Path(scratch, "rules.json"))
         rows = {"short documents": _time_short_documents(rules)}
@@ -50,7 +47,7 @@ def bench_speed(data: Path) -> dict[str, Json]:
             turns = [[pool.apply(timer, (file, texts)) for timer, file in sides.values()] for _ in range(ROUNDS)]
     for name, seconds in zip(sides, zip(*turns, strict=True), strict=True):
         rows[name] = {"score": round(len(texts) / median(seconds), 1), "seconds": median(seconds)}
-    return {"name": "speed", "metric": "Documents a second", "rows": rows}
+    return {"metric": "Documents a second", "rows": rows}
 
 
 def _time_short_documents(rules: Path) -> dict[str, Json]:

@@ -8,11 +8,14 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from macgraph import Constitution, learn, resume
+from macgraph.evals.data_sets import DataSet
 from macgraph.state.checking import validate_input
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.store.files import read_versioned
 from macgraph.store.private_folder import PrivateFolder
+from macgraph.store.run_folder import RunFolder
 
 FORMAT = 1
 
@@ -54,3 +57,11 @@ class Stages(PrivateFolder):
                 progress.seconds[name] = round(progress.seconds.get(name, 0) + time.monotonic() - began, 1)
                 self.write_manifest(progress)
         return progress.done[name] | {"seconds": progress.seconds[name]}
+
+
+def learn_once(data: DataSet, out: Path, **settings: Json) -> Constitution:
+    """Learn into a folder, or finish the run that is there."""
+    if RunFolder(out).manifest_file.exists():
+        return resume(out)
+    log.info("Learning the rules of %s.", out.name)
+    return learn(data.train, val=data.val, out=out, **settings)

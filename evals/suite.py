@@ -4,13 +4,12 @@ import csv
 import random
 import time
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
-from macgraph._constitution import load
-from macgraph._run import Run
 from macgraph.evals.benchmark import Benchmark
-from macgraph.evals.data_sets import DataSet, locate_data
-from macgraph.labels.dataset import read_dataset
+from macgraph.evals.data_sets import DataSet, load_suite_set, locate_data
+from macgraph.evals.stages import learn_once
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.rules import count_budgeted
@@ -28,45 +27,31 @@ ROWS = [
 ]
 
 
-def bench_suite(data: Path, out: Path, named: list[str] | None) -> dict[str, Json]:
+def bench_suite(data: Path, out: Path, rows: list[str] | None) -> dict[str, Json]:
     """A row whose run is in `out` is not learned again. One that is named by its start, as "tab-", is chosen too."""
-    if unknown := [start for start in named or () if not any(row.startswith(start) for row in ROWS)]:
+    if unknown := [start for start in rows or () if not any(row.startswith(start) for row in ROWS)]:
         raise InputError(f'The suite has no row "{unknown[0]}"; choose from {", ".join(ROWS)}.')
-    rows = {row: _score_row(row, data, out / row) for row in ROWS if row.startswith(tuple(named or [""]))}
-    return {"name": "suite", "metric": "F1 or accuracy", "rows": rows}
-
-
-def locate_split(data: Path, name: str, split: str) -> Path:
-    return locate_data(data, f"suite/{name}-{split}.jsonl")
+    chosen = [row for row in ROWS if row.startswith(tuple(rows or [""]))]
+    return {"metric": "F1 or accuracy", "rows": {row: _score_row(row, data, out / row) for row in chosen}}
 
 
 def _score_row(row: str, data: Path, folder: Path) -> dict[str, Json]:
     name, variant, *_ = row.split("-")
-    train, val, test = _load_banking(data, int(variant)) if name == "banking" else _load_set(data, name)
+    sets = _load_banking(data, int(variant)) if name == "banking" else load_suite_set(data, name)
     if variant == "presidio":
         from macgraph.evals.peers.with_presidio import score_presidio
 
-        benchmark = Benchmark(DataSet([], [], test), folder, {}, {})
+        benchmark = Benchmark(sets, folder, {}, {})
         return summarise_matches(benchmark.task, list(score_presidio(benchmark, "spacy").matches.values()))
     if name == "tab" and variant.isdecimal():
-        train = train[: int(variant)]
-    began, kinds = time.monotonic(), KINDS.get(variant, KINDS["concepts"])
-    is_begun = RunFolder(folder).manifest_file.exists()
-    run = Run(folder) if is_begun else Run.create(train, val=val, out=folder, kinds=kinds)
-    learning = {}
-    if not run.summary:
-        run.resume()
-        learning["seconds"] = time.monotonic() - began
-    with load(folder) as rules:
-        return rules.evaluate(test) | learning | {"learned_rules": count_budgeted(rules.engine.stored.rules)}
+        sets = replace(sets, train=sets.train[: int(variant)])
+    began, was_learned = time.monotonic(), RunFolder(folder).summary()
+    with learn_once(sets, folder, kinds=KINDS.get(variant, KINDS["concepts"])) as rules:
+        learning = {} if was_learned else {"seconds": time.monotonic() - began}
+        return rules.evaluate(sets.test) | learning | {"learned_rules": count_budgeted(rules.engine.stored.rules)}
 
 
-def _load_set(data: Path, name: str) -> list[list[Json]]:
-    splits = (read_dataset(locate_split(data, name, split)) for split in ("train", "val", "test"))
-    return [[example.record() for example in split.examples] for split in splits]
-
-
-def _load_banking(data: Path, classes: int) -> list[list[Json]]:
+def _load_banking(data: Path, classes: int) -> DataSet:
     """Of each close intent, 16 examples teach and 8 validate; of each of all 77, 10 and 2. The test file is whole."""
     files = []
     for name in ("train", "test"):
@@ -77,4 +62,5 @@ def _load_banking(data: Path, classes: int) -> list[list[Json]]:
     for record in random.Random(0).sample(files[0], len(files[0])):
         by_label[record["label"]].append(record)
     taught, held = (10, 12) if classes > len(CLOSE_INTENTS) else (16, 24)
-    return [*([r for own in by_label.values() for r in own[a:b]] for a, b in ((0, taught), (taught, held))), files[1]]
+    train, val = ([r for own in by_label.values() for r in own[a:b]] for a, b in ((0, taught), (taught, held)))
+    return DataSet(train, val, files[1], "label")

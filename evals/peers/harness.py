@@ -16,6 +16,7 @@ from typing import TypeVar
 from macgraph.engine.annotating.annotator import resolve_annotator_template
 from macgraph.engine.annotating.annotators import build_annotator
 from macgraph.evals.benchmark import Benchmark, RowResult
+from macgraph.evals.meter import Cost
 from macgraph.learning.excerpts import Excerpts
 from macgraph.models.gateway import Gateway
 from macgraph.models.request import Message, Request
@@ -98,8 +99,17 @@ class Harness:
         self.cut_short += reply.finish != "stop"
         return reply.text
 
+    def spent(self) -> Cost:
+        """What learning has cost."""
+        if self.cut_short:
+            log.warning("%d of the optimiser's own calls had too little room, which may handicap it.", self.cut_short)
+        return self.meter.spent() | {"cut_short": self.cut_short}
+
     def close(self) -> None:
+        """Raises any failure that the peer swallowed."""
         self._gateway.close()
+        if self.failure:
+            raise self.failure
 
     def _call(self, work: Callable[[], T]) -> T:
         """Call the model and keep any failure: peers swallow errors, and would score an outage as a wrong answer."""
@@ -142,16 +152,7 @@ def run_optimiser(optimise: Callable[[Harness], Program], benchmark: Benchmark, 
             raise InputError(
                 f"An optimiser cannot try one proposal in {calls} calls; give --max-calls {least} or more."
             )
-        try:
-            program = optimise(harness)
-        finally:
-            if harness.failure:
-                raise harness.failure
-        learning = harness.meter.spent() | {"cut_short": harness.cut_short}
-        if harness.cut_short:
-            log.warning(
-                "%d of the optimiser's own calls had too little room, which may handicap it.", harness.cut_short
-            )
+        program, learning = optimise(harness), harness.spent()
     with closing(Harness(benchmark)) as harness:
         test = benchmark.examples("test")
         matches = {e.id: a.match for e, a in zip(test, harness.attempts(program, test), strict=True) if a.match}

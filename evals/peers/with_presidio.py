@@ -1,7 +1,6 @@
 """Presidio's analyser, which learns nothing from the labels."""
 
 import logging
-import time
 from typing import Any, Literal
 
 import tldextract
@@ -10,8 +9,6 @@ from presidio_analyzer.nlp_engine import NlpEngineProvider, SpacyNlpEngine
 from presidio_analyzer.predefined_recognizers.ner import HuggingFaceNerRecognizer
 
 from macgraph.evals.benchmark import Benchmark, RowResult
-from macgraph.evals.meter import summarise_usage
-from macgraph.store.calls import Usage
 
 SPACY_MODEL, BERT_MODEL = "en_core_web_lg", "dslim/bert-base-NER"
 
@@ -33,9 +30,5 @@ def build_analyser(back_end: BackEnd) -> Any:
 
 
 def score_presidio(benchmark: Benchmark, back_end: BackEnd) -> RowResult:
-    engine, matches = build_analyser(back_end), {}
-    began = time.monotonic()
-    for example in benchmark.examples("test"):
-        spans = {(found.start, found.end) for found in engine.analyze(example.text, language="en")}
-        matches[example.id] = benchmark.task.match(example, {"spans": spans, "dropped": 0})
-    return RowResult(matches, summarise_usage(Usage(seconds=time.monotonic() - began)))
+    analyse = build_analyser(back_end).analyze
+    return benchmark.score_finder(lambda text: [(found.start, found.end) for found in analyse(text, language="en")])

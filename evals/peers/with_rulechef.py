@@ -2,18 +2,17 @@
 
 import sys
 import tempfile
-import time
 from contextlib import closing, redirect_stdout
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
 from rulechef import RuleChef, RuleFormat, Task, TaskType
 
 from macgraph.evals.benchmark import Benchmark, RowResult
-from macgraph.evals.meter import summarise_usage
 from macgraph.evals.own_rows import find_call_budget
 from macgraph.evals.peers.harness import WRITING_TOKENS, Harness
-from macgraph.store.calls import Usage
+from macgraph.state.example import Range
 
 SMALL_CONTEXT, FEW_SAMPLES = 4096, 12
 
@@ -36,16 +35,12 @@ def score_rulechef(benchmark: Benchmark) -> RowResult:
             ]
             chef.add_example({"text": example.text}, {"entities": entities})
         chef.learn_rules()
-        if harness.failure:
-            raise harness.failure
-        learning, matches, began = harness.meter.spent() | {"cut_short": harness.cut_short}, {}, time.monotonic()
-        for example in benchmark.examples("test"):
-            found = chef.extract({"text": example.text}).get("entities", []) if chef.dataset.rules else []
-            matches[example.id] = benchmark.task.match(
-                example, {"spans": {(e["start"], e["end"]) for e in found}, "dropped": 0}
-            )
-        testing = summarise_usage(Usage(seconds=time.monotonic() - began))
-        return RowResult(matches, testing, learning, [rule.content for rule in chef.dataset.rules])
+        learning, rules = harness.spent(), [rule.content for rule in chef.dataset.rules]
+
+        def find(text: str) -> list[Range]:
+            return [(e["start"], e["end"]) for e in chef.extract({"text": text}).get("entities", [])] if rules else []
+
+        return replace(benchmark.score_finder(find), learning=learning, learned=rules)
 
 
 def _as_client(harness: Harness) -> Any:
