@@ -4,8 +4,6 @@ import csv
 from pathlib import Path
 from typing import Any
 
-LEFT, RIGHT, TOP, BOTTOM = 36, 700, 12, 192
-
 
 def write_curve(folder: Path, steps: list[dict[str, Any]]) -> None:
     columns = [name for name in ("step", "loss", "reward") if name in steps[0]]
@@ -20,15 +18,14 @@ def read_losses(folder: Path) -> list[float]:
 
 
 def _draw_chart(name: str, values: list[float]) -> str:
-    highest, across = max(values) or 1, (RIGHT - LEFT) / max(1, len(values) - 1)
-    points = (f"{LEFT + across * n:.1f},{BOTTOM - (BOTTOM - TOP) * v / highest:.1f}" for n, v in enumerate(values))
+    """The line is drawn in the figures' own units, and its viewBox stretches it to the frame."""
+    highest, points = max(values) or 1, " ".join(f"{step},{-value:.4g}" for step, value in enumerate(values))
     return f"""\
-<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {RIGHT + 20} {BOTTOM + 24}" style="font: 11px sans-serif">
-<rect width="100%" height="100%" fill="white"/>
-<path d="M{LEFT} {TOP}V{BOTTOM}H{RIGHT}" fill="none" stroke="gray"/>
-<polyline points="{" ".join(points)}" fill="none" stroke="steelblue" stroke-width="2"/>
-<text x="{LEFT - 4}" y="{TOP + 4}" text-anchor="end">{highest:.2f}</text>
-<text x="{LEFT - 4}" y="{BOTTOM}" text-anchor="end">0</text>
-<text x="{RIGHT}" y="{BOTTOM + 16}" text-anchor="end">{name} by step, 1 to {len(values)}</text>
+<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 720 220" style="font: 11px sans-serif; background: white">
+<svg y="5%" height="85%" viewBox="0 {-highest} {max(1, len(values) - 1)} {highest}" preserveAspectRatio="none">
+<polyline points="{points}" fill="none" stroke="steelblue" stroke-width="2" vector-effect="non-scaling-stroke"/>
+</svg>
+<rect y="5%" width="100%" height="85%" fill="none" stroke="gray"/>
+<text y="98%">{name} from 0 to {highest:.2f}, by step from 1 to {len(values)}</text>
 </svg>
 """

@@ -3,7 +3,8 @@
 import hmac
 import ipaddress
 import logging
-from collections.abc import Collection
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
 from fastapi import FastAPI, HTTPException, Request
@@ -31,8 +32,8 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def guard_app(app: FastAPI, token: str | None, max_bytes: int, is_local: bool, public: Collection[str]) -> None:
-    """`public` are the paths, or with a final slash the folders, that need no token."""
+def guard_app(app: FastAPI, token: str | None, max_bytes: int, is_local: bool, public: Sequence[str]) -> None:
+    """`public` are the paths, with * for any ending, that need no token."""
     app.add_middleware(_Guard, token=token, max_bytes=max_bytes, is_local=is_local, public=public)
 
     @app.exception_handler(MacgraphError)
@@ -46,10 +47,9 @@ def guard_app(app: FastAPI, token: str | None, max_bytes: int, is_local: bool, p
 
 
 class _Guard:
-    def __init__(
-        self, app: ASGIApp, token: str | None, max_bytes: int, is_local: bool, public: Collection[str]
-    ) -> None:
+    def __init__(self, app: ASGIApp, token: str | None, max_bytes: int, is_local: bool, public: Sequence[str]) -> None:
         self._app, self._token, self._max_bytes, self._is_local, self._public = app, token, max_bytes, is_local, public
+        self._too_large = f"The request has over {max_bytes:,} bytes; send less at a time."
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -60,7 +60,7 @@ class _Guard:
             nonlocal received
             message = await receive()
             if (received := received + len(message.get("body", b""))) > self._max_bytes:
-                raise HTTPException(413, self._describe_limit())
+                raise HTTPException(413, self._too_large)
             return message
 
         async def send_with_headers(message: Message) -> None:
@@ -85,17 +85,12 @@ class _Guard:
             return _refuse(403, "This server answers only as localhost.")
         if "origin" in headers and urlsplit(headers["origin"]).netloc != host:
             return _refuse(403, "Requests from other sites are refused.")
-        is_public = any(
-            path == each or (len(each) > 1 and each.endswith("/") and path.startswith(each)) for each in self._public
-        )
+        is_public = any(fnmatchcase(path, each) for each in self._public)
         given = headers.get("authorization", "").encode()
         if self._token and not is_public and not hmac.compare_digest(given, f"Bearer {self._token}".encode()):
             return _refuse(401, "The token is missing or wrong; send it as Authorization: Bearer TOKEN.")
         length = headers.get("content-length", "0")
-        return _refuse(413, self._describe_limit()) if not length.isdecimal() or int(length) > self._max_bytes else None
-
-    def _describe_limit(self) -> str:
-        return f"The request has over {self._max_bytes:,} bytes; send less at a time."
+        return _refuse(413, self._too_large) if not length.isdecimal() or int(length) > self._max_bytes else None
 
 
 def _refuse(status: int, detail: str) -> JSONResponse:

@@ -2,13 +2,12 @@
 
 import secrets
 import threading
-import time
-from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field
 
+from cachetools import TTLCache
 from fastapi import HTTPException
 
 from macgraph import Vault
@@ -18,24 +17,20 @@ IDLE_SECONDS, MOST_VAULTS, MOST_VALUES = 3600, 10_000, 10_000
 
 @dataclass
 class _Entry:
-    vault: Vault
-    used_at: float
+    vault: Vault = field(default_factory=Vault)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 class Vaults:
     def __init__(self) -> None:
-        self._entries: OrderedDict[str, _Entry] = OrderedDict()  # the longest unused first
+        self._entries: TTLCache[str, _Entry] = TTLCache(MOST_VAULTS, IDLE_SECONDS)
         self._lock = threading.Lock()
 
     def create(self) -> str:
         with self._lock:
-            self._forget_idle()
             if len(self._entries) >= MOST_VAULTS:  # dropping one would lose another caller's values
-                raise HTTPException(
-                    503, f"There are {MOST_VAULTS:,} vaults in use; delete those that you are done with."
-                )
-            self._entries[name := secrets.token_urlsafe(24)] = _Entry(Vault(), time.monotonic())
+                raise HTTPException(503, f"{MOST_VAULTS:,} vaults are in use; delete those that you are done with.")
+            self._entries[name := secrets.token_urlsafe(24)] = _Entry()
         return name
 
     def get(self, name: str) -> Vault:
@@ -57,13 +52,7 @@ class Vaults:
 
     def _use(self, name: str) -> _Entry:
         with self._lock:
-            self._forget_idle()
-            if not (entry := self._entries.get(name)):
+            if not (entry := self._entries.pop(name, None)):
                 raise HTTPException(404, "There is no such vault: it was deleted, or went unused for an hour.")
-            entry.used_at = time.monotonic()
-            self._entries.move_to_end(name)
+            self._entries[name] = entry  # its hour begins again
         return entry
-
-    def _forget_idle(self) -> None:
-        while self._entries and next(iter(self._entries.values())).used_at < time.monotonic() - IDLE_SECONDS:
-            self._entries.popitem(last=False)

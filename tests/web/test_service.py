@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import httpx
 import pytest
@@ -33,6 +34,8 @@ def test_it_finds_redacts_and_describes_itself():
 
 
 def test_a_vault_is_its_callers_alone_until_it_is_deleted_or_idle(monkeypatch):
+    now = [0]
+    monkeypatch.setattr(vaults, "TTLCache", partial(vaults.TTLCache, timer=lambda: now[0]))
     client = connect()
     mine, yours = (client.post("/vaults").json()["vault"] for _ in range(2))
     client.post("/redact", json={"text": "kim@example.org", "vault": mine})
@@ -42,8 +45,16 @@ def test_a_vault_is_its_callers_alone_until_it_is_deleted_or_idle(monkeypatch):
 
     assert [restore(vault).json()["text"] for vault in (mine, yours)] == ["kim@example.org", "[EMAIL_1]"]
     assert (client.delete(f"/vaults/{mine}").status_code, restore(mine).status_code) == (204, 404)
-    monkeypatch.setattr(vaults, "IDLE_SECONDS", -1)
-    assert restore(yours).status_code == 404
+    for idle, status in (3000, 200), (3000, 200), (3601, 404):
+        now[0] += idle
+        assert restore(yours).status_code == status
+
+
+def test_no_vault_is_dropped_to_make_room_for_another(monkeypatch):
+    monkeypatch.setattr(vaults, "MOST_VAULTS", 1)
+    client = connect()
+    first, second = (client.post("/vaults") for _ in range(2))
+    assert (second.status_code, client.delete(f"/vaults/{first.json()['vault']}").status_code) == (503, 204)
 
 
 def test_a_request_that_would_overfill_a_vault_is_refused_and_leaves_it_as_it_was(monkeypatch):

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
@@ -11,7 +11,6 @@ from macgraph.web.guard import guard_app
 from macgraph.web.service import AsciiResponse
 from macgraph.web.workbench import label_routes, redact_routes, rule_routes, run_routes
 from macgraph.web.workbench.bench import Workbench
-from macgraph.web.workbench.project import ConflictError
 from macgraph.web.workbench.runs import Runs
 
 STATIC = Path(__file__).with_name("static")
@@ -19,13 +18,9 @@ STATIC = Path(__file__).with_name("static")
 
 def build_workbench(bench: Workbench, token: str) -> FastAPI:
     app, runs = FastAPI(default_response_class=AsciiResponse, openapi_url=None), Runs(bench)
-    guard_app(app, token, LARGEST_FILE, is_local=True, public=("/", "/static/"))
+    guard_app(app, token, LARGEST_FILE, is_local=True, public=("/", "/static/*"))
     app.mount("/static", StaticFiles(directory=STATIC))
     app.get("/")(lambda: FileResponse(STATIC / "index.html"))
-
-    @app.exception_handler(ConflictError)
-    def explain_conflict(request: Request, error: ConflictError) -> AsciiResponse:
-        return AsciiResponse({"detail": str(error)}, 409)
 
     @app.get("/api/status")
     def read_status() -> dict[str, object]:

@@ -20,6 +20,7 @@ from macgraph.rules.kinds import list_concepts
 from macgraph.rules.pattern.builtin import build_identifier_rules
 from macgraph.state.checking import validate_input
 from macgraph.state.digest import digest_of
+from macgraph.state.endpoints import Endpoint
 from macgraph.state.errors import InputError, MacgraphError
 from macgraph.state.example import Example, Json
 from macgraph.state.rules import Rule, build_rule, needs_model
@@ -40,9 +41,7 @@ _WORKER = "macgraph-workbench"
 class Workbench:
     def __init__(self, folder: Path, given: Path, settings: dict[str, Any]) -> None:
         self.project, self.given = Project(folder), given
-        self.model_options: dict[str, Any] = {
-            name: settings[name] for name in ("model", "base_url", "api_key_env") if name in settings
-        }
+        self.model_options = {name: settings[name] for name in Endpoint.model_fields if name in settings}
         usual = "pattern,concept" + ",prose" * bool(self.model_options)
         self.kinds = [kind.strip() for kind in settings.get("kinds", usual).split(",")]
         self.encoder = {"encoder": settings["encoder"]} if "encoder" in settings else {}
@@ -56,9 +55,7 @@ class Workbench:
             self.rules = RuleSet(self.project, self.model_options)
         except InputError as error:  # its run was moved or deleted
             self.notice = f"The rules that were in use cannot be opened, so others are learned. {error}"
-            self.project.set("source", BUILT_IN)
-            self.project.set("learned_from", None)
-            self.project.set("is_chosen", False)
+            self.project.forget("source", "learned_from", "is_chosen")
             self.rules = RuleSet(self.project, self.model_options)
         self.version = 0  # counts the rule sets, so that a page knows when to look again
         threading.Thread(target=self._work, name=_WORKER, daemon=True).start()
@@ -100,28 +97,19 @@ class Workbench:
         if (engine := run.constitution().engine).stored.task != "spans":
             raise InputError("These rules mark no phrases, so the workbench cannot label or redact with them.")
         with self.deciding(None, on="rules", decision="use", run=path.name):
-            shipped = set(map(identify_rule, engine.stored.rules))
+            rules = engine.stored.rules
             edits = (made["edit"] for made in run.decisions if made["on"] == "edit" and made["decision"] != "approve")
             refused = [build_rule(edit) for edit in edits if edit["new"]]
-            written = [
-                rule for rule in engine.stored.rules if rule.get("provenance", {}).get("proposed_by") == "person"
-            ]
+            written = [rule for rule in rules if rule.get("provenance", {}).get("proposed_by") == "person"]
             removed = {identify_rule(rule): rule for rule in (*project.get("removed", []), *refused)}
             own = {identify_rule(rule): {**rule, "id": f"own-{path.name}-{rule['id']}"} for rule in written}
             own |= {identify_rule(rule): rule for rule in project.get("own", [])}
             checks = map(dump_check, engine.corrections.checks if engine.corrections else ())
-            project.set(
-                "removed",
-                [
-                    rule
-                    for key, rule in removed.items()
-                    if key not in shipped and not _narrows(rule, engine.stored.rules)
-                ],
-            )
+            project.set("removed", [rule for rule in removed.values() if not _is_used(rule, rules)])
             project.set("own", list(own.values()))
             project.set("checks", list({each["text"]: each for each in (*checks, *project.get("checks", []))}.values()))
             project.set("source", str(path.resolve()))
-            project.set("learned_from", _digest_labels(list_teaching(self.project)))
+            project.set("learned_from", _digest_labels(list_teaching(project)))
             project.set("is_chosen", True)
 
     def list_held_out(self) -> list[Example]:
@@ -129,9 +117,10 @@ class Workbench:
 
     def has_newer_labels(self) -> bool:
         """Than the run that a person chose, which stays in use until they ask for a new draft."""
-        return bool(self.project.get("is_chosen")) and self.project.get("learned_from") != _digest_labels(
-            list_teaching(self.project)
-        )
+        return bool(self.project.get("is_chosen")) and self._is_new(list_teaching(self.project))
+
+    def _is_new(self, teaching: list[Example]) -> bool:
+        return bool(self.project.get("learned_from") != _digest_labels(teaching))
 
     def list_unlabelled(self) -> list[Example]:
         return cap_examples(self.project.list_examples("new", False, UNLABELLED_READ))
@@ -175,11 +164,7 @@ class Workbench:
     def _refresh(self) -> None:
         teaching = list_teaching(self.project)
         is_enough = len(teaching) >= FEWEST_TO_LEARN and any(e.spans for e in split_off_validation(teaching)[0])
-        if (
-            is_enough
-            and not self.project.get("is_chosen")
-            and _digest_labels(teaching) != self.project.get("learned_from")
-        ):
+        if is_enough and not self.project.get("is_chosen") and self._is_new(teaching):
             self.activity = "Learning from your labels"
             self._learn_draft(teaching)
         rules, apart = self.rules, cap_examples(self.list_held_out()[:MOST_EXAMPLES])
@@ -217,9 +202,10 @@ class _Progress(logging.Handler):
             self._bench.activity = record.getMessage().rstrip(".")
 
 
-def _narrows(removed: Rule, rules: list[Rule]) -> bool:
-    """Whether a run uses a concept of a removed rule after all, as when a reviewer only moved its threshold."""
-    return not set(list_concepts([removed])).isdisjoint(list_concepts(rules))
+def _is_used(removed: Rule, rules: list[Rule]) -> bool:
+    """Whether a run has a removed rule after all, or one of its concepts, as when a reviewer moved its threshold."""
+    shares_concept = not set(list_concepts([removed])).isdisjoint(list_concepts(rules))
+    return shares_concept or identify_rule(removed) in map(identify_rule, rules)
 
 
 def _digest_labels(examples: list[Example]) -> str:

@@ -28,9 +28,8 @@ def apply_decisions(learned: list[Rule], own: list[Rule], removed: list[Rule], t
 def screen_rule(rule: Rule, own: list[Rule], removed: list[Rule], taught: list[str]) -> Rule | None:
     """The rule without what a person took out or over, if anything is left of it."""
     if concepts := parse_concept_rules([rule]).get(rule["id"]):
-        decided = {
-            name for other in (*own, *removed) for each in parse_concept_rules([other]).values() for name in each.names
-        }
+        others = (each for other in (*own, *removed) for each in parse_concept_rules([other]).values())
+        decided = {name for each in others for name in each.names}
         names = taught if EVERY in concepts.names and decided else concepts.names
         if not (left := tuple(name for name in names if name not in decided and EVERY not in decided)):
             return None

@@ -77,10 +77,8 @@ class RuleChange(Form):
         if not self.kind:
             return None
         rule = {"id": rule_id, "text": one_line(self.text), "kind": self.kind, "pinned": True}
-        rule |= {
-            "provenance": {"proposed_by": "person"},
-            **({"label": one_line(self.label)} if self.label.strip() else {}),
-        }
+        rule |= {"provenance": {"proposed_by": "person"}}
+        rule |= {"label": label} if (label := one_line(self.label)) else {}
         written = cast(Rule, rule | ({} if self.kind == PROSE else {self.kind: one_line(self.definition)}))
         if flaw := find_flaw(written) or (not (self.definition or self.text).strip() and "empty"):
             raise InputError(f"This rule is {flaw}.")
@@ -93,11 +91,3 @@ class Answer(Form):
     by: str
     text: str = ""
     reason: str = ""
-
-
-class Aim(Form):
-    aim: float = Field(gt=0, le=100)
-
-
-class Start(Form):
-    from_policy: bool = False

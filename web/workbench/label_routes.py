@@ -7,7 +7,7 @@ from fastapi import Body, Depends, FastAPI, Response
 from macgraph.state.example import Example, Json
 from macgraph.web.workbench.bench import Workbench
 from macgraph.web.workbench.downloads import send_records
-from macgraph.web.workbench.forms import Aim, Labels
+from macgraph.web.workbench.forms import Labels
 from macgraph.web.workbench.rule_set import list_answers
 from macgraph.web.workbench.uploads import Options, Role, add_sample, read_upload, remove_sample, store_upload
 
@@ -18,9 +18,7 @@ def add_routes(app: FastAPI, bench: Workbench) -> None:
     project = bench.project
 
     @app.post("/api/uploads/{role}")
-    def upload(
-        role: Role, name: str, options: Annotated[Options, Depends()], content: Content = b""
-    ) -> dict[str, Json]:
+    def upload(role: Role, name: str, options: Annotated[Options, Depends()], content: Content = b"") -> Json:
         read = read_upload(project.folder, role, name, content, options)
         if role != "policy" and project.get("is_sample"):
             with bench.deciding(None, on="sample", decision="remove"):
@@ -36,8 +34,8 @@ def add_routes(app: FastAPI, bench: Workbench) -> None:
         bench.refresh()
 
     @app.put("/api/aim")
-    def set_aim(form: Aim) -> None:
-        project.set("aim", form.aim)
+    def set_aim(aim: Annotated[float, Body(embed=True, gt=0, le=100)]) -> None:
+        project.set("aim", aim)
         bench.refresh()
 
     @app.get("/api/documents")

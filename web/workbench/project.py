@@ -2,11 +2,14 @@
 
 import hashlib
 import json
+import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
+
+from fastapi import HTTPException
 
 from macgraph.documents.records.record import replace_surrogates
 from macgraph.state.errors import InputError
@@ -24,12 +27,15 @@ CREATE TABLE decisions (entry TEXT)
 """
 APART_SHARE = 0.2
 PAGE = 50
-_INSERTING = "INSERT OR IGNORE INTO documents (name, origin, text, digest, rank, apart) VALUES (?, ?, ?, ?, ?, ?)"
-_SAVING = "UPDATE documents SET spans = ?, state = ?, revision = revision + 1 WHERE"
+_INSERTING = """INSERT OR IGNORE INTO documents (name, origin, text, digest, rank, apart) VALUES (?, ?, ?, ?, ?, ?)
+    RETURNING id"""
 
 
-class ConflictError(InputError):
+class ConflictError(HTTPException):
     """Another tab, or the command line, changed something first."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(409, detail)
 
 
 class Project:
@@ -39,6 +45,7 @@ class Project:
         self.folder, self._lock = folder, threading.RLock()
         self._database = connect(folder / "workbench.sqlite", SCHEMA)
         self._database.execute("PRAGMA synchronous=FULL")
+        self._database.row_factory = sqlite3.Row
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -53,8 +60,8 @@ class Project:
     def set(self, name: str, value: Json) -> None:
         self._query("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, json.dumps(value))
 
-    def forget(self, name: str) -> None:
-        self._query("DELETE FROM settings WHERE name = ?", name)
+    def forget(self, *names: str) -> None:
+        self._query("DELETE FROM settings WHERE name IN (SELECT value FROM json_each(?))", json.dumps(names))
 
     def remove_documents(self, number: int | None) -> None:
         """One, or all."""
@@ -69,25 +76,19 @@ class Project:
 
     def add_documents(self, examples: Iterable[Example], are_labelled: bool) -> int:
         """How many were new. Labels from a file go to a document that has none yet, and never replace a person's."""
-        added, labels = 0, dict.fromkeys(self.get("labels", []))
+        added = 0
         with self.transaction():
             for example in (example for example in examples if example.text.strip()):
                 text, name = replace_surrogates(example.text), replace_surrogates(example.id)
                 # Passages of one document, and texts that differ only in spacing, stay on one side.
                 origin = example.document and replace_surrogates(example.document)
                 rank, digest = _to_fraction(origin or fold(text)), hashlib.sha256(text.encode()).digest()
-                is_new = self._database.execute(
-                    _INSERTING, (name, origin, text, digest, rank, rank < APART_SHARE)
-                ).rowcount
+                changed = self._query(_INSERTING, name, origin, text, digest, rank, rank < APART_SHARE)
                 if are_labelled:
                     state = "started" if example.is_model_labelled else "done"  # a person has yet to check those
-                    labelling = f"{_SAVING} digest = ? AND state IN ('new', 'skipped')"
-                    is_new = self._database.execute(
-                        labelling, (json.dumps(example.record()["spans"]), state, digest)
-                    ).rowcount
-                    labels |= dict.fromkeys(span.label for span in example.spans if span.label)
-                added += is_new
-            self.set("labels", list(labels))
+                    unlabelled = "digest = ? AND state IN ('new', 'skipped')"
+                    changed = self._label(example.record()["spans"], state, unlabelled, digest)
+                added += len(changed)
         return added
 
     def count_documents(self) -> dict[str, int]:
@@ -97,32 +98,22 @@ class Project:
         return {"all": sum(n for *_, n in counts), "teaching": done[0], "apart": done[1], "left": left}
 
     def read_document(self, number: int) -> dict[str, Json]:
-        if not (
-            rows := self._query("SELECT name, text, apart, spans, state, revision FROM documents WHERE id = ?", number)
-        ):
+        rows = self._query("SELECT id, name, text, apart, spans, state, revision FROM documents WHERE id = ?", number)
+        if not rows:
             raise InputError("There is no such document; reload the page.")
-        name, text, apart, spans, state, revision = rows[0]
-        about = {"id": number, "name": name, "text": text, "apart": bool(apart), "state": state, "revision": revision}
-        return about | {"spans": spans and json.loads(spans)}
+        return dict(rows[0], apart=bool(rows[0]["apart"]), spans=json.loads(rows[0]["spans"] or "null"))
 
     def save_labels(self, number: int, spans: list[Json], state: str, revision: int) -> int:
         with self.transaction():
-            if self.read_document(number)["revision"] != revision:
+            if not self._label(spans, state, "id = ? AND revision = ?", number, revision):
                 raise ConflictError("This document was changed in another tab. Reload it to see that version.")
-            self._query(f"{_SAVING} id = ?", json.dumps(spans), state, number)
-            self.set(
-                "labels", list(dict.fromkeys([*self.get("labels", []), *(s["label"] for s in spans if s["label"])]))
-            )
         return revision + 1
 
     def list_documents(self, search: str, offset: int) -> list[dict[str, Json]]:
-        listing = """SELECT id, name, substr(text, 1, 120), state FROM documents
+        listing = """SELECT id, name, substr(text, 1, 120) AS start, state FROM documents
             WHERE ?1 = '' OR instr(lower(name), lower(?1)) OR instr(lower(text), lower(?1))
             ORDER BY id LIMIT ?2 OFFSET ?3"""
-        return [
-            dict(zip(("id", "name", "start", "state"), row, strict=True))
-            for row in self._query(listing, search, PAGE, offset)
-        ]
+        return list(map(dict, self._query(listing, search, PAGE, offset)))
 
     def list_examples(self, state: str, apart: bool, most: int = -1, start: float = 0) -> list[Example]:
         """In a random order that is fixed, from a point in it between 0 and 1. An example's id is its number."""
@@ -135,16 +126,13 @@ class Project:
     def list_labelled(self) -> list[dict[str, Json]]:
         """As native records."""
         rows = self._query("SELECT name, origin, text, spans FROM documents WHERE state = 'done' ORDER BY id")
-        return [
-            {"id": name, "document": origin, "text": text, "spans": json.loads(spans)}
-            for name, origin, text, spans in rows
-        ]
+        return [{"id": name, "document": of, "text": text, "spans": json.loads(own)} for name, of, text, own in rows]
 
     def add_file(self, name: str, content: bytes) -> int:
         return int(self._query("INSERT INTO files (name, content) VALUES (?, ?) RETURNING id", name, content)[0][0])
 
     def list_files(self) -> list[dict[str, Json]]:
-        return [{"id": number, "name": name} for number, name in self._query("SELECT id, name FROM files ORDER BY id")]
+        return list(map(dict, self._query("SELECT id, name FROM files ORDER BY id")))
 
     def read_file(self, number: int) -> tuple[str, bytes]:
         if not (rows := self._query("SELECT name, content FROM files WHERE id = ?", number)):
@@ -153,6 +141,12 @@ class Project:
 
     def remove_file(self, number: int) -> None:
         self._query("DELETE FROM files WHERE id = ?", number)
+
+    def _label(self, spans: list[Json], state: str, where: str, *values: object) -> list[Json]:
+        """Label the documents that meet a condition, and return them. Their labels are offered from then on."""
+        self.set("labels", [*dict.fromkeys(self.get("labels", []) + [s["label"] for s in spans if s.get("label")])])
+        saving = f"UPDATE documents SET spans = ?, state = ?, revision = revision + 1 WHERE {where} RETURNING id"
+        return self._query(saving, json.dumps(spans), state, *values)
 
     def _query(self, statement: str, *values: object) -> list[Json]:
         with self._lock:

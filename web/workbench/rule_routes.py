@@ -1,8 +1,7 @@
 """The Rules page's requests."""
 
-import io
+import shutil
 import tempfile
-import zipfile
 from pathlib import Path
 
 from fastapi import FastAPI, Response
@@ -52,11 +51,8 @@ def add_routes(app: FastAPI, bench: Workbench) -> None:
         ]
         about = {"version": version, "revision": project.get("revision", 0), "labelled": len(rules.labelled)}
         values = {"always": engine.lists.always, "never": engine.lists.never, "removed": project.get("removed", [])}
-        return (
-            about
-            | values
-            | {"rules": listed, "kinds": bench.kinds, "corrected": [check["id"] for check in project.get("checks", [])]}
-        )
+        corrected = [check["id"] for check in project.get("checks", [])]
+        return about | values | {"rules": listed, "kinds": bench.kinds, "corrected": corrected}
 
     @app.post("/api/rules/trial")
     def try_change(change: RuleChange) -> dict[str, Json]:
@@ -98,11 +94,7 @@ def add_routes(app: FastAPI, bench: Workbench) -> None:
 
     @app.get("/api/rules/archive")
     def export_rules() -> Response:
-        with (
-            tempfile.TemporaryDirectory(dir=project.folder) as scratch,
-            zipfile.ZipFile(packed := io.BytesIO(), "w") as archive,
-        ):
-            bench.rules.constitution.save(Path(scratch, "constitution.json"))
-            for file in Path(scratch).iterdir():
-                archive.write(file, file.name)
-        return send_file("rules.zip", packed.getvalue())
+        with tempfile.TemporaryDirectory(dir=project.folder) as scratch:
+            (folder := Path(scratch, "rules")).mkdir()
+            bench.rules.constitution.save(folder / "constitution.json")
+            return send_file("rules.zip", Path(shutil.make_archive(str(folder), "zip", folder)).read_bytes())

@@ -1,14 +1,14 @@
 """The requests about runs and their review."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from fastapi import FastAPI, Response
+from fastapi import Body, FastAPI, Response
 
 from macgraph import Run
 from macgraph.state.example import Json
 from macgraph.web.workbench.bench import Workbench
 from macgraph.web.workbench.downloads import send_file, send_records
-from macgraph.web.workbench.forms import Answer, Start
+from macgraph.web.workbench.forms import Answer
 from macgraph.web.workbench.runs import Runs
 
 
@@ -18,8 +18,8 @@ def add_routes(app: FastAPI, bench: Workbench, runs: Runs) -> None:
         return runs.describe()
 
     @app.post("/api/runs")
-    def start_run(form: Start) -> None:
-        runs.start(form.from_policy)
+    def start_run(from_policy: Annotated[bool, Body(embed=True)] = False) -> None:
+        runs.start(from_policy)
 
     @app.post("/api/runs/{name}/answer")
     def answer(name: str, form: Answer) -> None:
@@ -37,9 +37,8 @@ def add_routes(app: FastAPI, bench: Workbench, runs: Runs) -> None:
     @app.get("/api/decisions")
     def export_decisions() -> Response:
         reviewed = [{"run": run["name"], **made} for run in runs.describe() for made in run["decisions"]]
-        return send_records(
-            "decisions.jsonl", sorted([*bench.project.list_decisions(), *reviewed], key=lambda made: made["when"])
-        )
+        decisions = sorted(bench.project.list_decisions() + reviewed, key=lambda made: made["when"])
+        return send_records("decisions.jsonl", decisions)
 
     @app.get("/api/corrections")
     def export_corrections() -> Response:

@@ -60,9 +60,8 @@ class Runs:
         return described
 
     def count_waiting(self) -> int:
-        return sum(
-            path not in self._active and RunFolder(path).question() is not None for path in self.list_paths().values()
-        )
+        idle = set(self.list_paths().values()) - self._active
+        return sum(RunFolder(path).question() is not None for path in idle)
 
     def start(self, from_policy: bool) -> None:
         """With a person's own rules and corrections as its start, and the documents kept apart as its test."""
@@ -154,13 +153,8 @@ class Runs:
     def _review(self, approving_by: str | None, question: Question) -> Mapping[str, Json] | None:
         if question["kind"] != "edit":
             return None
-        edit, project = question["edit"], self._bench.project
-        rule = build_rule(edit, {"proposed_by": edit["proposed_by"]})
-        if (
-            edit["new"]
-            and edit["proposed_by"] != "person"
-            and not screen_rule(rule, [], project.get("removed", []), [])
-        ):
+        edit, removed = question["edit"], self._bench.project.get("removed", [])
+        if edit["new"] and edit["proposed_by"] != "person" and not screen_rule(build_rule(edit), [], removed, []):
             return {"decision": "refuse", "by": "the workbench", "reason": "A person removed this rule earlier."}
         if approving_by and "approve" in question["choices"]:
             return {"decision": "approve", "by": approving_by, "reason": "Approved together with the rest."}

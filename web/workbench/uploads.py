@@ -21,7 +21,7 @@ SAMPLE_LABELLED = 12
 SAMPLE_POLICY = """Remove the names of guests, their room numbers, sums of money, and the foods that they cannot eat.
 
 Keep days, towns, and the names of staff."""
-
+_FLAG = re.compile(r"--([a-z\-]+)")
 
 Role = Literal["documents", "labels", "brat", "policy"]
 
@@ -62,12 +62,8 @@ def read_upload(folder: Path, role: Role, name: str, content: bytes, options: Op
             examples, warnings = data.examples, list(data.warnings)
     if len(examples) == 1 and role != "labels":
         return Upload([replace(examples[0], id=name, document=None)], role == "brat", warnings)
-    named = [
-        replace(
-            e, id=f"{name}: {e.id}" if e.id.isdecimal() else e.id, document=e.document if e.document != e.id else None
-        )
-        for e in examples
-    ]
+    named = [replace(e, document=None) if e.document == e.id else e for e in examples]
+    named = [replace(e, id=f"{name}: {e.id}") if e.id.isdecimal() else e for e in named]
     return Upload(named, role != "documents", warnings)
 
 
@@ -82,8 +78,7 @@ def store_upload(project: Project, upload: Upload) -> dict[str, Json]:
 
 def remove_sample(project: Project) -> None:
     project.remove_documents(None)
-    for name in ("is_sample", "labels", "source", "learned_from", "is_chosen", "own", "removed"):
-        project.forget(name)
+    project.forget("is_sample", "labels", "source", "learned_from", "is_chosen", "own", "removed")
     if project.get("policy") == SAMPLE_POLICY:
         project.forget("policy")
 
@@ -102,17 +97,11 @@ def add_sample(project: Project) -> None:
 @contextmanager
 def _as_file(folder: Path, name: str, content: bytes) -> Iterator[Path]:
     """Only the ending of the name is trusted. A message names the file as the person knows it."""
-    suffix = PurePath(name).suffix
+    stem, suffix = PurePath(name).stem, PurePath(name).suffix
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         (file := Path(scratch, "upload" + suffix * (suffix[1:].isalnum() and len(suffix) < 10))).write_bytes(content)
         try:
             yield file
         except InputError as error:
-            message = (
-                str(error)
-                .replace(str(file.with_suffix("")), PurePath(name).stem)
-                .replace("upload.", f"{PurePath(name).stem}.")
-            )
-            raise InputError(
-                re.sub(r"--([a-z\-]+)", lambda flag: f"the option “{flag[1].replace('-', ' ')}”", message)
-            ) from None
+            message = str(error).replace(str(file.with_suffix("")), stem).replace("upload.", f"{stem}.")
+            raise InputError(_FLAG.sub(lambda flag: f"the option “{flag[1].replace('-', ' ')}”", message)) from None
