@@ -2,11 +2,12 @@
 
 import logging
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import cycle, islice
+from pathlib import Path
 
-from macgraph.distill.teachers import Teachers
+from macgraph.distill.teachers import ask_teachers
 from macgraph.distill.traces import TeacherCall, TeacherRun
 from macgraph.state.distillation import Collecting
 from macgraph.state.endpoints import Role
@@ -41,14 +42,17 @@ def _input_of(trace: TeacherCall) -> str:
 
 
 def collect_samples(
-    role: Role, pool: list[TeacherCall], settings: Collecting, teachers: Teachers
+    role: Role, pool: list[TeacherCall], settings: Collecting, calls_file: Path
 ) -> tuple[list[TeacherCall], dict[str, Json]]:
     """The data set, and the statistics of the MAC paper's Table 11."""
     kept = _deduplicate(trace for trace in pool if trace.succeeded or settings.all_traces)[: settings.most_traces]
     recorded, fewest = len(kept), min(settings.fewest_traces, settings.most_traces)
     if settings.top_up and pool and recorded < fewest:
         log.info("The %s has %d of %d traces, so the teacher is asked again.", role, recorded, fewest)
-        kept = _top_up(kept, pool, fewest, settings, teachers)
+        requests = _repeat_requests(pool, fewest - recorded)
+        while due := list(islice(requests, fewest - len(kept))):
+            new = ask_teachers(role, calls_file, due)
+            kept = _deduplicate([*kept, *(t for t in new if t.succeeded or settings.all_traces or not t.question)])
     prompts, replies = sum(t.reply.prompt_tokens for t in kept), sum(t.reply.reply_tokens for t in kept)
     return kept, {
         "calls": len(pool),
@@ -66,15 +70,9 @@ def _deduplicate(traces: Iterable[TeacherCall]) -> list[TeacherCall]:
     return list({(trace.prompt, fold(answer)): trace for trace in traces if (answer := trace.answer)}.values())
 
 
-def _top_up(
-    kept: list[TeacherCall], pool: list[TeacherCall], fewest: int, settings: Collecting, teachers: Teachers
-) -> list[TeacherCall]:
-    """Sample the teacher until there are `fewest` traces. New edits go untried, so successful inputs come first."""
+def _repeat_requests(pool: list[TeacherCall], lacking: int) -> Iterator[TeacherCall]:
+    """Further samples to ask for. New edits go untried, so successful inputs come first."""
     inputs = list({trace.prompt: trace for trace in sorted(pool, key=lambda trace: not trace.succeeded)}.values())
-    turns = enumerate(islice(cycle(inputs), MAX_SAMPLES * min(len(inputs), fewest - len(kept))))
-    while due := list(islice(turns, fewest - len(kept))):
+    for number, trace in enumerate(islice(cycle(inputs), MAX_SAMPLES * min(len(inputs), lacking))):
         # Runs count their samples upwards, so these are new calls.
-        again = [replace(t, request=replace(t.request, temperature=TOP_UP_TEMPERATURE, sample=-1 - n)) for n, t in due]
-        new = [trace.run.scored(trace) for trace in teachers.answer(again)]
-        kept = _deduplicate([*kept, *(t for t in new if t.succeeded or settings.all_traces or not t.question)])
-    return kept
+        yield replace(trace, request=replace(trace.request, temperature=TOP_UP_TEMPERATURE, sample=-1 - number))

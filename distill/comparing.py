@@ -16,6 +16,7 @@ from macgraph.tasks.scoring import summarise_gain
 
 JUDGE_TOKENS = 64
 _CHOICE = object_schema(better={"type": "string", "enum": ["A", "B"]})
+_VERDICTS = {("A", "B"): "base", ("B", "A"): "adapter", ("A", "A"): "tie", ("B", "B"): "tie"}
 
 
 def compare_annotations(base: Sequence[TeacherCall], adapted: Sequence[TeacherCall]) -> dict[str, Json]:
@@ -47,13 +48,12 @@ def compare_edits(base: Sequence[TeacherCall], adapted: Sequence[TeacherCall], j
                 requests.append(Request("judge", messages, _CHOICE, JUDGE_TOKENS))
     choices = [_parse_choice(reply) for reply in judge.ask(requests)]
     for both in zip(choices[::2], choices[1::2], strict=True):
-        verdicts[{"AB": "base", "BA": "adapter", "AA": "tie", "BB": "tie"}.get("".join(both), "no_verdict")] += 1
+        verdicts[_VERDICTS.get(both, "no_verdict")] += 1
     return {"wins": dict(verdicts), "judge": str(judge.backends["judge"].model)}
 
 
 def _parse_choice(reply: Reply) -> str:
     try:
-        choice = str(parse_json(reply)["better"]).strip().upper()
+        return str(parse_json(reply)["better"]).strip().upper()
     except (ValueError, LookupError, TypeError):
         return ""
-    return choice if choice in ("A", "B") else ""

@@ -12,7 +12,7 @@ from macgraph.distill.chats import Chat, build_chat, read_chats, write_chats
 from macgraph.distill.collecting import collect_samples, split_traces
 from macgraph.distill.comparing import compare_annotations, compare_edits
 from macgraph.distill.loss_curve import read_losses
-from macgraph.distill.teachers import Teachers, resolve_teacher
+from macgraph.distill.teachers import resolve_teacher
 from macgraph.distill.traces import TeacherCall, TeacherRun
 from macgraph.models.adapted import connect_adapted
 from macgraph.models.gateway import Gateway
@@ -87,8 +87,7 @@ class Distillation:
         folder, manifest, kept = self._folder, self._manifest, {}
         for role in ROLES:
             pool, _ = split_traces(self._runs, role, manifest.collecting.seed)
-            teachers = Teachers(role, folder.calls_file)
-            kept[role], manifest.roles[role] = collect_samples(role, pool, manifest.collecting, teachers)
+            kept[role], manifest.roles[role] = collect_samples(role, pool, manifest.collecting, folder.calls_file)
         if not any(figures["calls"] for figures in manifest.roles.values()):
             raise InputError("These runs made no model call on training data; distil a run that learned prose rules.")
         folder.manifest_file.unlink(missing_ok=True)

@@ -1,8 +1,8 @@
 """Ask the models that finished runs used."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from macgraph.distill.traces import TeacherCall, TeacherRun
@@ -30,18 +30,11 @@ def resolve_teacher(run: TeacherRun, role: Role, otherwise: str) -> Backend:
         raise InputError(f"The {role} of {run.folder.path} cannot be asked ({cause}); {otherwise}.") from None
 
 
-@dataclass(frozen=True)
-class Teachers:
-    role: Role
-    calls_file: Path
-
-    def answer(self, traces: Sequence[TeacherCall]) -> list[TeacherCall]:
-        """The same traces, each with the reply of its own run's model."""
-        answered = []
-        for run in dict.fromkeys(trace.run for trace in traces):
-            own = [trace for trace in traces if trace.run is run]
-            backend = resolve_teacher(run, self.role, "start its server, or pass --no-top-up")
-            with closing(Gateway({self.role: backend}, run.settings, CallRecord(self.calls_file))) as gateway:
-                replies = gateway.ask([trace.request for trace in own])
-            answered += [replace(trace, reply=reply) for trace, reply in zip(own, replies, strict=True)]
-        return answered
+def ask_teachers(role: Role, calls_file: Path, traces: Sequence[TeacherCall]) -> Iterator[TeacherCall]:
+    """The same traces, each with the reply of its own run's model, and scored."""
+    for run in dict.fromkeys(trace.run for trace in traces):
+        own = [trace for trace in traces if trace.run is run]
+        backend = resolve_teacher(run, role, "start its server, or pass --no-top-up")
+        with closing(Gateway({role: backend}, run.settings, CallRecord(calls_file))) as gateway:
+            replies = gateway.ask([trace.request for trace in own])
+        yield from (run.scored(replace(trace, reply=reply)) for trace, reply in zip(own, replies, strict=True))

@@ -1,14 +1,13 @@
 """What ten times the examples cost, in time and memory. Each job runs in a new process, against the stand-in."""
 
-import json
 import logging
 import resource
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import cache
+from multiprocessing import get_context
 from pathlib import Path
 
 from macgraph import Constitution, apply, learn
@@ -18,7 +17,6 @@ from macgraph.evals.simulated_model import invent_note, invent_notes, serve_simu
 from macgraph.labels.dataset import read_dataset
 from macgraph.labels.texts import open_texts
 from macgraph.retrieval.retriever import Retriever
-from macgraph.state.errors import MacgraphError
 from macgraph.state.example import Json
 from macgraph.state.settings import ApplySettings, Settings
 from macgraph.store.files import write_json_lines
@@ -89,12 +87,15 @@ def _measure_growth(name: str) -> dict[str, Json]:
 
 
 def _measure_job(name: str, size: int) -> dict[str, float]:
-    with serve_simulated_model(delay=0) as server:
-        command = [sys.executable, "-P", "-m", __name__, name, str(size), server.url]
-        ended = subprocess.run(command, capture_output=True, text=True)
-    if ended.returncode:
-        raise MacgraphError(f"The job {name} failed: {ended.stderr.strip()[-300:]}")
-    return {"examples": size, "calls": len(server.calls), **json.loads(ended.stdout)}
+    with serve_simulated_model(delay=0) as server, ProcessPoolExecutor(1, get_context("spawn")) as process:
+        figures = process.submit(_run_job, name, size, server.url).result()
+    return {"examples": size, "calls": len(server.calls), **figures}
+
+
+def _run_job(name: str, size: int, url: str) -> dict[str, float]:
+    _time_job(name, WARM_UP, url)
+    warm, seconds, peak = _peak_megabytes(), _time_job(name, size, url), _peak_megabytes()
+    return {"seconds": round(seconds, 2), "megabytes": peak, "added_megabytes": peak - warm}
 
 
 def _time_job(name: str, size: int, url: str) -> float:
@@ -109,11 +110,3 @@ def _peak_megabytes() -> int:
     if (status := Path("/proc/self/status")).exists():  # on Linux, getrusage starts from the parent's peak
         return round(int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6)
     return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
-
-
-if __name__ == "__main__":
-    _time_job(sys.argv[1], WARM_UP, sys.argv[3])
-    warm = _peak_megabytes()
-    seconds = _time_job(sys.argv[1], int(sys.argv[2]), sys.argv[3])
-    peak = _peak_megabytes()
-    print(json.dumps({"seconds": round(seconds, 2), "megabytes": peak, "added_megabytes": peak - warm}))

@@ -20,7 +20,8 @@ def bench_label_order(data: Path) -> dict[str, Json]:
     VECTORS.most_words, rows = 200_000, {}
     for name in SETS:
         train, val, test = load_suite_set(data, name).splits.values()
-        pool, chances = read_dataset(train + val).examples, [random.Random(seed) for seed in range(DRAWS)]
+        pool = read_dataset(train).examples + read_dataset(val).examples
+        chances = [random.Random(seed) for seed in range(DRAWS)]
         chosen = _choose(pool, SIZES[0])
         # The same documents each time, with another fifth of them to validate.
         rows[f"{name}, {SIZES[0]} chosen"] = _score([chance.sample(chosen, len(chosen)) for chance in chances], test)

@@ -32,10 +32,8 @@ def teach_classes(train: list[Example], embedder: str, seed: int) -> Taught:
         predictions[folds == fold] = _classify(tensors, features[folds == fold])
     taught_by = {name: sum(example.label == name for example in train) for name in names}
     about = {"task": "label", "names": names, "taught_by": taught_by}
-    weights = Weights.build(
-        _fit(features, wanted), **about, **identify_encoder(embedder, fetch_model(embedder, "embedder"))
-    )
-    return Taught(weights, list(predictions[: len(train), None]))
+    about |= identify_encoder(embedder, fetch_model(embedder, "embedder"))
+    return Taught(Weights.build(_fit(features, wanted), **about), list(predictions[: len(train), None]))
 
 
 def build_class_predictor(tensors: Mapping[str, Array], embedder: str) -> Callable[[Sequence[str]], list[Array]]:

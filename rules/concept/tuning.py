@@ -54,9 +54,8 @@ def draw_batches(
     marked = [window for window in windows if any(word.concept for word in window)]
     empty = [window for window in windows if window and not any(word.concept for word in window)]
     share = (EPOCH_TOKENS - sum(map(encoder.count_tokens, marked))) / max(1, sum(map(encoder.count_tokens, empty)))
-    kept = marked + rng.sample(
-        empty, min(len(empty), 1 + round(max(share * len(empty), EMPTY_PER_MARKED * len(marked))))
-    )
+    wanted = 1 + round(max(share * len(empty), EMPTY_PER_MARKED * len(marked)))
+    kept = marked + rng.sample(empty, min(len(empty), wanted))
     kept = [[w._replace(text=w.text.lower()) for w in own] if rng.random() < LOWERED else own for own in kept]
     batches = batch_by_length(kept, lambda window: encoder.count_tokens(window) + 2, batch_tokens)
     return rng.sample(batches, len(batches))

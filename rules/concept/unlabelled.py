@@ -29,12 +29,8 @@ def name_unlabelled_spans(examples: list[Example], encoder: Encoder, seed: int) 
     count = min(MOST_CLUSTERS, 1 + len(np.unique(vectors, axis=0)) // SPANS_PER_CLUSTER)
     clusters = KMeans(count, n_init=4, random_state=seed % 2**32).fit(vectors)
     labels = iter(np.array(names)[(clusters.cluster_centers_ @ centres.T).argmax(1)][clusters.labels_].tolist())
-    return [
-        replace(
-            example, spans=tuple(span if span.label else span._replace(label=next(labels)) for span in example.spans)
-        )
-        for example in examples
-    ]
+    named = (tuple(span._replace(label=span.label or next(labels)) for span in example.spans) for example in examples)
+    return [replace(example, spans=spans) for example, spans in zip(examples, named, strict=True)]
 
 
 def _read_prototypes() -> list[tuple[str, Span]]:

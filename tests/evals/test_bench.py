@@ -337,3 +337,8 @@ def test_growth_runs_a_job_at_two_sizes(monkeypatch):
     monkeypatch.setitem(growth.JOBS, "apply", (None, 10))
     row = growth.bench_growth(["apply"])["rows"]["apply"]
     assert (row["a_tenth"]["calls"], row["calls"]) == (10 + growth.WARM_UP, 100 + growth.WARM_UP)
+
+
+@pytest.mark.parametrize("name", ["learn", "learn-patterns", "apply-patterns", "documents", "workbench"])
+def test_each_job_of_growth_runs(name, server):
+    assert growth._run_job(name, 10, server.url)["megabytes"] > 0

@@ -10,7 +10,7 @@ import pytest
 from samples import letters, write_lines
 
 from macgraph.cli.bench import Compared
-from macgraph.evals import solver, speed
+from macgraph.evals import label_order, solver, speed
 from macgraph.evals.data_sets import DATA_SETS
 
 
@@ -70,6 +70,24 @@ def test_the_suite_scores_each_test_set_and_keeps_its_runs(bench, monkeypatch):
     assert (rows["tab-patterns"]["score"], rows["tab-presidio"]["score"]) == (100, 40)
     assert '"concept"' in Path("runs/suite/tab-4-judgments/constitution.json").read_text(encoding="utf-8")
     assert "seconds" not in bench("suite", "--rows", "tab-patterns")["tab-patterns"]
+
+
+def test_tab_measures_count_whole_entities_and_keep_their_runs(bench):
+    Path("data/tab").mkdir(parents=True)
+    write_lines(Path("data/tab/entity_tab.jsonl"), letters(52))
+    [row] = (rows := bench("tab-measures", "--rows", "patterns")).values()
+    assert (row["examples"], row["score"], row["entity_recall"], row["token_precision"]) == (24, 100, 100, 100)
+    assert bench("tab-measures", "--rows", "patterns") == rows
+
+
+def test_label_order_sets_chosen_documents_beside_random_ones(bench, monkeypatch):
+    for name, value in {"SETS": ["tab"], "SIZES": [10], "DRAWS": 1}.items():
+        monkeypatch.setattr(label_order, name, value)
+    monkeypatch.setattr(label_order.VECTORS, "most_words", 0)  # so that it is put back
+    lay_out("tab")
+    assert {name: row["score"] for name, row in bench("label-order").items()} == dict.fromkeys(
+        ("tab, 10 chosen", "tab, 10 random"), 100
+    )
 
 
 def test_speed_is_documents_over_seconds(bench, monkeypatch):
