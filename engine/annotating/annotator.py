@@ -61,23 +61,26 @@ def add_shots(jobs: Sequence[Job], examples: Sequence[Example], retriever: "Retr
     return [replace(job, shots=own) for job, own in zip(jobs, shots, strict=True)]
 
 
+@dataclass(eq=False)
 class Annotator:
     """Asks a model, or the user's program, about each passage of a text."""
 
-    def __init__(self, task: Task, gateway: Gateway, template: str, temperature: float) -> None:
-        self.task = task
-        self._gateway = gateway
-        self._is_program = gateway.backends["annotator"].model.kind == "program"
-        usual, *alternative = _ALTERNATIVE.split(template)
+    task: Task
+    gateway: Gateway
+    template: str
+    temperature: float
+
+    def __post_init__(self) -> None:
+        self._model_kind = self.gateway.backends["annotator"].model.kind
+        usual, *alternative = _ALTERNATIVE.split(self.template)
         self._prompt, self._without_examples = Prompt(usual), Prompt(alternative[0] if alternative else usual)
         self._follow_up = self._prompt.from_line_with("text")
-        self._temperature = temperature
 
     def jobs(self, examples: Sequence[Example], combination: InferenceConfig) -> list[Job]:
         """A job for each passage, if a model is asked. A program gets each text whole."""
         if not combination["model"]:
             return []
-        if self._is_program:
+        if self._model_kind == "program":
             return [Job(n, Passage(0, example.text, example.tools)) for n, example in enumerate(examples)]
         return [Job(n, passage) for n, e in enumerate(examples) for passage in self.task.passages(e.text, e.tools)]
 
@@ -89,7 +92,7 @@ class Annotator:
         while jobs:
             pending: list[Job] = []
             requests = [self.request(job, rules) for job in jobs]
-            replies = self._gateway.ask(requests, bypass_cache=[job.bypass_cache for job in jobs])
+            replies = self.gateway.ask(requests, bypass_cache=[job.bypass_cache for job in jobs])
             for job, request, reply in zip(jobs, requests, replies, strict=True):
                 try:
                     content = self.task.parse(given := parse_json(reply), job.passage, request.schema)
@@ -122,7 +125,7 @@ class Annotator:
         return answers
 
     def request(self, job: Job, rules: list[Rule]) -> Request:
-        if self._is_program:  # it words its own prompts
+        if self._model_kind == "program":  # it words its own prompts
             from macgraph.models.program import program_request
 
             listed = "\n".join(f"{number}. {format_rule(rule)}" for number, rule in enumerate(model_rules(rules), 1))
@@ -137,7 +140,7 @@ class Annotator:
         messages = (self._prompt if shots else self._without_examples).render(rules=listed, text=first)
         for (_, reply), text in zip(shots, later, strict=True):
             messages += [("assistant", reply), *self._follow_up.render(rules=listed, text=text)]
-        temperature = max(self._temperature, RESAMPLE_TEMPERATURE) if job.sample else self._temperature
+        temperature = max(self.temperature, RESAMPLE_TEMPERATURE) if job.sample else self.temperature
         schema, max_tokens = self.task.schema(job.passage, capped=not job.sample), self.task.reply_tokens(job.passage)
         return Request(
             "annotator", messages, schema, max_tokens, temperature, job.sample, self._build_early_end(job.passage)

@@ -1,24 +1,20 @@
 """The annotator for classes. Concept rules answer first, and a model gets the texts on which they abstain."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from macgraph.documents.view import View
 from macgraph.engine.annotating.annotator import Annotator, Doubt, Job, Outcome
-from macgraph.models.gateway import Gateway
 from macgraph.rules.concept.finding import choose_classes
 from macgraph.rules.protocol import GetRecogniser
 from macgraph.state.example import Example, Json
 from macgraph.state.inference import InferenceConfig
 from macgraph.state.rules import Rule
-from macgraph.tasks.protocol import Task
 
 
+@dataclass(eq=False)
 class LabelAnnotator(Annotator):
-    def __init__(
-        self, task: Task, gateway: Gateway, template: str, temperature: float, get_recogniser: GetRecogniser
-    ) -> None:
-        super().__init__(task, gateway, template, temperature)
-        self._get_recogniser = get_recogniser
+    get_recogniser: GetRecogniser
 
     def run(
         self, jobs: Sequence[Job], rules: list[Rule], doubt: Doubt | None = None, replays_failures: bool = True
@@ -30,10 +26,10 @@ class LabelAnnotator(Annotator):
     def _prepare_grounding(
         self, examples: Sequence[Example], rules: list[Rule], combination: InferenceConfig
     ) -> Callable[[int, Outcome], Json]:
-        if combination["model"] and self._gateway.backends["annotator"].model.kind != "none":
+        if combination["model"] and self._model_kind != "none":
             return super()._prepare_grounding(examples, rules, combination)
         chosen = self._choose([example.text for example in examples], rules)  # with no model, thresholds do not apply
         return lambda number, outcome: chosen[number][0]
 
     def _choose(self, texts: list[str], rules: list[Rule]) -> list[tuple[str, bool]]:
-        return choose_classes([View(text).text for text in texts], rules, self._get_recogniser)
+        return choose_classes([View(text).text for text in texts], rules, self.get_recogniser)

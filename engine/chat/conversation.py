@@ -85,7 +85,7 @@ def restore_message(message: AIMessage, vault: Vault) -> AIMessage:
     labels: dict[str, str] = {}
 
     def restore(text: str) -> str:
-        labels.update(vault.list_restored(text))
+        labels.update(vault.list_labelled(text))
         return vault.restore(text)
 
     blocks = message.content

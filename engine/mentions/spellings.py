@@ -72,12 +72,9 @@ class Spellings:
         lengths = np.fromiter(map(len, map(_fold_char, self.text)), np.uint8, len(self.text))
         return np.repeat(offsets, lengths)
 
-    def is_quick_to_search(self, keys: int) -> bool:
-        return keys * len(self.skeleton) <= MOST_WORK_ONE_BY_ONE
-
     def occurrences(self, keys: Collection[str]) -> Iterator[tuple[str, int]]:
         """Each skeleton with every position at which it stands in this one."""
-        if self.is_quick_to_search(len(keys)):
+        if len(keys) * len(self.skeleton) <= MOST_WORK_ONE_BY_ONE:
             for key in keys:
                 at = -1
                 while (at := self.skeleton.find(key, at + 1)) >= 0:

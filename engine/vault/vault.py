@@ -125,15 +125,11 @@ class Vault:
                 self._spellings[name, _read_cue(text, start)] = written
             return f"[{name}]"
 
-    def list_labelled(self) -> dict[str, str]:
-        """Each private value with its label."""
+    def list_labelled(self, text: str | None = None) -> dict[str, str]:
+        """Each private value with its label, or only those that `restore` puts into a `text`."""
         with self._lock:
-            labels = {value: name.rpartition("_")[0] for value, name in self._names.items()}
-        return {value: label for value, label in labels.items() if label != LITERAL}
-
-    def list_restored(self, text: str) -> dict[str, str]:
-        """Each private value that `restore` puts into a text, with its label."""
-        labels = {self._values[name]: name.rpartition("_")[0] for _, name in self._find_stand_ins(text)}
+            names = self._names.values() if text is None else (name for _, name in self._find_stand_ins(text))
+            labels = {self._values[name]: name.rpartition("_")[0] for name in names}
         return {value: label for value, label in labels.items() if label != LITERAL}
 
     def mark_lookalikes(self, text: str, labels: Iterable[str]) -> list[Span]:

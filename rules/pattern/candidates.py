@@ -17,7 +17,7 @@ from macgraph.rules.pattern.tokens import is_word
 MAX_MARKED, MAX_OPTIONAL, MAX_WORDS, MAX_KINDS = 7, 2, 12, 2
 ERRORS_READ, DRAFTS, OPTIONS_TRIED = 3000, 400, 5
 
-_WILD, _COLON = Slot((ANY,)), Slot(('":"',))
+_WILD = Slot((ANY,))
 _ANY_WORD = {"word", "lowercase"}
 
 
@@ -28,7 +28,7 @@ def draft_patterns(corpus: Corpus, errors: Places, exception: bool) -> list[Patt
         options = [corpus.options_at(at) for at in range(first, first + length)]
         if all(options):
             before, after = (_literal_of(corpus.options_at(at)) for at in (first - 1, first + length))
-            heading = _literal_of(corpus.options_at(first - 2)) if before == _COLON.options[0] else ""
+            heading = _literal_of(corpus.options_at(first - 2)) if before == '":"' else ""
             contexts = {("", "", ""), ("", before, ""), ("", "", after), (heading, before, "")}
             contexts |= {("", "capitalised", "")} if "capitalised" in corpus.options_at(first - 1) else set()
             shared.update((*context, outline) for context in sorted(contexts) for outline in _list_outlines(options))
@@ -88,7 +88,7 @@ def vary_pattern(
         yield widen_to_name(replace(pattern, marked=marked))
     for side in ("before", "after"):
         for slots in _vary_context(corpus, pattern, side, wanted, good, bad):
-            yield widen_to_name(_with_side(pattern, side, slots))
+            yield widen_to_name(pattern.with_context(side, slots))
 
 
 def _vary_marked(
@@ -126,35 +126,19 @@ def _vary_context(
         beside = starts_of(places) >> 1 if side == "before" else ends_of(places)
         return [option for option in corpus.commonest(beside, OPTIONS_TRIED) if option not in but]
 
-    slots = pattern.before if side == "before" else pattern.after
+    slots: tuple[Slot, ...] = getattr(pattern, side)
     if not slots:
         yield from ((Slot((option,)),) for option in options_beside(good))
         yield from ((Slot((option,), negated=True),) for option in options_beside(bad))
-    elif side == "before" and slots[1:] == (_COLON,):
-        yield from _vary_heading(corpus, pattern, wanted)
     elif len(slots) == 1:
         [slot] = slots
         yield ()
         yield from ((other,) for other in _narrow_slot(slot))
-        places = bad if slot.negated else common(match_pattern(corpus.row, _with_side(pattern, side, ())), wanted)
+        places = bad if slot.negated else common(match_pattern(corpus.row, pattern.with_context(side, ())), wanted)
         for option in options_beside(places, slot.options):
             yield (replace(slot, options=(option,)),)
             if _category(option) == _category(slot.options[0]):
                 yield (replace(slot, options=(*slot.options, option)),)
-
-
-def _vary_heading(corpus: Corpus, pattern: Pattern, wanted: Places) -> Iterator[tuple[Slot, ...]]:
-    heading, colon = pattern.before
-    yield (colon,)
-    yield from ((fewer, colon) for fewer in _narrow_slot(heading))
-    gained = common(match_pattern(corpus.row, replace(pattern, before=(colon,))), wanted)
-    for option in filter(is_word, corpus.commonest(starts_of(gained) >> 2, OPTIONS_TRIED)):
-        if option not in heading.options:
-            yield replace(heading, options=(*heading.options, option)), colon
-
-
-def _with_side(pattern: Pattern, side: str, slots: tuple[Slot, ...]) -> Pattern:
-    return replace(pattern, before=slots) if side == "before" else replace(pattern, after=slots)
 
 
 def _category(option: str) -> tuple[bool, bool]:

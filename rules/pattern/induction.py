@@ -1,13 +1,13 @@
 """Search for the one change to a list of patterns that gains most on labelled examples."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from macgraph.rules.pattern.candidates import draft_patterns, is_readable, vary_pattern
 from macgraph.rules.pattern.corpus import Corpus
 from macgraph.rules.pattern.general_forms import GENERAL_KINDS, is_title
 from macgraph.rules.pattern.language import Pattern
-from macgraph.rules.pattern.matching import match_pattern, resolve_overlaps
+from macgraph.rules.pattern.matching import MatchedList, match_pattern
 from macgraph.rules.pattern.narrowing import HeldOut, widen_pattern
 from macgraph.rules.pattern.places import Places, common, count, stretches, union, without
 from macgraph.rules.pattern.tokens import is_word
@@ -28,8 +28,7 @@ LOW_F, MIN_SHARE, BROAD_WINS_BY, MIN_F = 0.6, 0.02, 3, 0.4
 DRAFTS_IMPROVED, MAX_STEPS, MIN_DOCUMENTS = 8, 25, 2
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(NamedTuple):
     rule_id: str | None  # None adds a rule
     pattern: Pattern | None  # None removes one
 
@@ -45,7 +44,7 @@ def find_best_change(
     covered: Places,
 ) -> Change | None:
     """The change that gains most, if any. Stretching an old rule comes last, since a new one reads better."""
-    search = _Search(corpus, HeldOut(held_out, patterns), patterns, refused, covered)
+    search = _Search(corpus, held_out, patterns, refused, covered)
     reached = search.f_beta(beta)
     if useless := search.useless_rule(changeable):
         return useless
@@ -70,16 +69,15 @@ class _Search:
     def __init__(
         self,
         corpus: Corpus,
-        held_out: HeldOut,
+        held_out: Corpus,
         patterns: Mapping[str, Pattern],
         refused: Sequence[Change],
         covered: Places,
     ) -> None:
-        self._corpus, self._held_out, self._patterns, self._refused = corpus, held_out, patterns, refused
-        self._found = {name: match_pattern(corpus.row, pattern) for name, pattern in patterns.items()}
-        self._others = {name: self._marks_without(name) for name in (None, *patterns)}
-        self._marks = self._marks_after(Change(None, None))
-        tried = [self._marks_after(change) for change in refused if change.rule_id in self._others]
+        self._corpus, self._patterns, self._refused = corpus, patterns, refused
+        self._list, self._held_out = MatchedList(corpus.row, patterns), HeldOut(held_out, patterns)
+        self._marks = self._list.marks
+        tried = [self._list.marks_with(*change) for change in refused if change.rule_id in (None, *patterns)]
         self._set_aside = union(*(union(without(marks, self._marks), without(self._marks, marks)) for marks in tried))
         self._set_aside, self._covered = union(self._set_aside, covered), covered
         self._wanted = without(corpus.right, self._set_aside)
@@ -91,10 +89,8 @@ class _Search:
         self._false_alarm_cost, self._stretch = false_alarm_cost, stretch
 
     def f_beta(self, beta: float) -> float:
-        hits, false_alarms = (
-            self._corpus.hits(union(self._marks, self._covered)),
-            self._corpus.false_alarms(self._marks),
-        )
+        hits = self._corpus.hits(union(self._marks, self._covered))
+        false_alarms = self._corpus.false_alarms(self._marks)
         return min(0.99, (1 + beta**2) * hits / (beta**2 * self._corpus.total + hits + false_alarms))
 
     def share_gained(self, change: Change) -> float:
@@ -139,9 +135,9 @@ class _Search:
     def _step(self, change: Change) -> Change:
         assert change.pattern is not None, "a removal has no variations"
         corpus = self._corpus
-        found, marks = match_pattern(corpus.row, change.pattern), self._marks_after(change)
+        found, marks = match_pattern(corpus.row, change.pattern), self._list.marks_with(*change)
         if change.pattern.exception:
-            lost = common(found, self._marks_after(Change(change.rule_id, None)))
+            lost = common(found, self._list.marks_with(change.rule_id, None))
             wanted, good, bad = corpus.wrong_among(marks), corpus.wrong_among(lost), common(lost, corpus.right)
         else:
             own = common(found, marks)
@@ -176,7 +172,7 @@ class _Search:
 
     def _generalises(self, change: Change, before: Places) -> bool:
         """Whether a change fixes errors in several documents, and so is no quirk of one."""
-        after = self._marks_after(change)
+        after = self._list.marks_with(*change)
         fixed = union(common(without(after, before), self._wanted), self._corpus.wrong_among(without(before, after)))
         return self._corpus.is_spread((first for first, _ in stretches(fixed)), MIN_DOCUMENTS)
 
@@ -191,30 +187,13 @@ class _Search:
     def _effect(self, change: Change) -> tuple[float, float]:
         """How many more hits and false alarms there would be."""
         if change not in self._effects:
-            corpus, marks = self._corpus, self._marks_after(change)
+            corpus, marks = self._corpus, self._list.marks_with(*change)
             gained, lost = without(marks, self._marks), without(self._marks, marks)
             self._effects[change] = (
                 corpus.hits(without(gained, self._set_aside)) - corpus.hits(without(lost, self._covered)),
                 corpus.false_alarms(gained) - corpus.false_alarms(without(lost, self._set_aside)),
             )
         return self._effects[change]
-
-    def _marks_after(self, change: Change) -> Places:
-        marks, excepted = self._others[change.rule_id]
-        if change.pattern is None:
-            return resolve_overlaps(marks, excepted)
-        found = match_pattern(self._corpus.row, change.pattern)
-        if change.pattern.exception:
-            return resolve_overlaps(marks, union(excepted, found))
-        return resolve_overlaps(union(marks, found), excepted)
-
-    def _marks_without(self, left_out: str | None) -> tuple[Places, Places]:
-        kept = {name: found for name, found in self._found.items() if name != left_out}
-        marks, excepted = (
-            union(*(found for name, found in kept.items() if self._patterns[name].exception == exception))
-            for exception in (False, True)
-        )
-        return marks, excepted
 
 
 def _is_blanket(exception: Pattern) -> bool:

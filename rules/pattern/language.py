@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import groupby
 
@@ -80,6 +80,9 @@ class Pattern:
         runs = groupby(self.slots, key=lambda slot: len(slot.options) == 1 and is_word(slot.options[0]))
         spelled = ([slot.options[0][1:-1] for slot in run] for is_spelled, run in runs if is_spelled)
         return [" ".join(words) for words in spelled if len(words) > 1]
+
+    def with_context(self, side: str, slots: tuple[Slot, ...]) -> "Pattern":
+        return replace(self, before=slots) if side == "before" else replace(self, after=slots)
 
     def __str__(self) -> str:
         marked = " ".join(map(str, self.marked))

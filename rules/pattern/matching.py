@@ -1,6 +1,6 @@
 """Find where a pattern matches. Repeats are bounded and nothing backtracks, so time is linear in the text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from macgraph.rules.pattern.language import Pattern, Slot
 from macgraph.rules.pattern.places import Places, common, ends_of, outermost, union, within, without
@@ -50,9 +50,28 @@ def run(row: Row, slots: Sequence[Slot], starts: int) -> Places:
     return found
 
 
-def resolve_overlaps(marks: Places, excepted: Places) -> Places:
-    """Drop the marks that lie within a longer mark or within an exception."""
-    return without(outermost(marks), within(excepted)) if excepted else outermost(marks)
+class MatchedList:
+    """A list of patterns by their rules' ids, with what it would mark after a change to one."""
+
+    def __init__(self, row: Row, patterns: Mapping[str, Pattern]) -> None:
+        self._row, found = row, {name: match_pattern(row, pattern) for name, pattern in patterns.items()}
+        self._others = {
+            (left_out, exception): union(
+                *(found[name] for name, each in patterns.items() if name != left_out and each.exception == exception)
+            )
+            for left_out in (None, *patterns)
+            for exception in (False, True)
+        }
+        self.marks = self.marks_with(None, None)
+
+    def marks_with(self, rule_id: str | None, pattern: Pattern | None) -> Places:
+        """With a pattern, or none, in a rule's place. A mark within a longer one or within an exception is dropped."""
+        marks, excepted = self._others[rule_id, False], self._others[rule_id, True]
+        if pattern and pattern.exception:
+            excepted = union(excepted, match_pattern(self._row, pattern))
+        elif pattern:
+            marks = union(marks, match_pattern(self._row, pattern))
+        return without(outermost(marks), within(excepted)) if excepted else outermost(marks)
 
 
 def _extend(found: Places, places: Places) -> Places:

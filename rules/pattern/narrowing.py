@@ -3,13 +3,11 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from functools import cache
 
 from macgraph.rules.pattern.corpus import Corpus
 from macgraph.rules.pattern.language import Pattern, Slot
-from macgraph.rules.pattern.matching import match_pattern, resolve_overlaps
-from macgraph.rules.pattern.places import Places, common, stretches, union, within, without
+from macgraph.rules.pattern.matching import MatchedList
+from macgraph.rules.pattern.places import common, stretches, within, without
 
 MIN_Z_SCORE = 1.64  # in standard errors. It takes at least three documents.
 
@@ -21,8 +19,7 @@ def widen_pattern(pattern: Pattern, old: Pattern | None) -> Iterator[tuple[Patte
         earned: tuple[Slot, ...] = getattr(old, side) if old else ()
         if slots and not _is_as_wide(slots, earned):
             kept = earned if all(slot.negated for slot in (*slots, *earned)) else ()
-            wider = replace(pattern, before=kept) if side == "before" else replace(pattern, after=kept)
-            yield wider, any(slot.negated for slot in slots)
+            yield pattern.with_context(side, kept), any(slot.negated for slot in slots)
 
 
 def _is_as_wide(slots: tuple[Slot, ...], earned: tuple[Slot, ...]) -> bool:
@@ -37,9 +34,8 @@ class HeldOut:
     """Compares a narrower and a wider pattern on documents that the search has not seen."""
 
     def __init__(self, corpus: Corpus, patterns: Mapping[str, Pattern]) -> None:
-        self._corpus, self._patterns = corpus, patterns
-        self._find = cache(lambda pattern: match_pattern(corpus.row, pattern))
-        self._covered = within(self._marks_with(None, None)).get(1, 0)
+        self._corpus, self._list = corpus, MatchedList(corpus.row, patterns)
+        self._covered = within(self._list.marks).get(1, 0)
 
     def favours(self, rule_id: str | None, narrow: Pattern, wide: Pattern | None) -> bool:
         """Whether the list does better, beyond noise, with `narrow` than with `wide` in one rule's place.
@@ -47,18 +43,12 @@ class HeldOut:
         A mark that the list has today must not be shed where that exposes private text, though F1 may call it a false
         alarm for its edges.
         """
-        corpus, before, after = self._corpus, self._marks_with(rule_id, wide), self._marks_with(rule_id, narrow)
+        corpus, (before, after) = self._corpus, (self._list.marks_with(rule_id, each) for each in (wide, narrow))
         exposed = corpus.private & self._covered & ~within(after).get(1, 0)
-        right = corpus.right
         deltas: Counter[str] = Counter()
         for first, length in stretches(without(before, after)):
-            is_a_loss = exposed >> first & (1 << length) - 1 or right.get(length, 0) >> first & 1
+            is_a_loss = exposed >> first & (1 << length) - 1 or corpus.right.get(length, 0) >> first & 1
             deltas[corpus.document_at(first)] += -1 if is_a_loss else 1
         for first, _ in stretches(common(without(after, before), corpus.right)):
             deltas[corpus.document_at(first)] += 1
         return deltas.total() > 0 and deltas.total() >= MIN_Z_SCORE * math.hypot(*deltas.values())
-
-    def _marks_with(self, rule_id: str | None, pattern: Pattern | None) -> Places:
-        patterns = [other for name, other in self._patterns.items() if name != rule_id] + ([pattern] if pattern else [])
-        marks = union(*(self._find(each) for each in patterns if not each.exception))
-        return resolve_overlaps(marks, union(*(self._find(each) for each in patterns if each.exception)))
