@@ -122,6 +122,7 @@ SAMPLES = {
         "Password\nSubmit\n\ninvalid password\nuser123\n- password\n- address1\nPassword\n(optional)",
         "password: [[$2b$12$abcdefghijk]]\npassword: [[Summer(2024)x]]\npassword=[[$ecret99]]",
         """password: [[$secret]]\npassword: [[a"}b7Kq]]\npassword = $pass;\npassword: $db_pass\n{"a":"pw: [[x9]]"}""",
+        "password=[[k7&4Zx=tulip]]&page=2",
         "Password:\n\n  [[#tu=lip]]",
         "Password:\n[[pass.secret]]\n\nPassword:\n[[Zq(x)]]\n\nPassword:\n[[{BSDVSZ]]\n\nPassword:\n[[/letmein]]",
         """password: [[E["E8S'i]]\npassword: [[$(05Z*t]]\npassword=[[$Monkey]]\nForgot pass: [[1XguY8]]\nPWD=/root""",
