@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from macgraph._applying import apply, export, restore
     from macgraph._constitution import Constitution, load
+    from macgraph._graphs import learning_graph, probing_graph
     from macgraph._learning import correct, fork, learn, probe, resume, resume_probe
     from macgraph._run import Run
     from macgraph.documents.data_file import DataFile
     from macgraph.engine.vault.vault import Vault
+    from macgraph.graph.apply import applying_graph
     from macgraph.state.errors import InputError, MacgraphError, ModelError
     from macgraph.state.review import Paused
 
@@ -28,12 +30,15 @@ __all__ = [
     "Run",
     "Vault",
     "apply",
+    "applying_graph",
     "correct",
     "export",
     "fork",
     "learn",
+    "learning_graph",
     "load",
     "probe",
+    "probing_graph",
     "restore",
     "resume",
     "resume_probe",
@@ -47,8 +52,10 @@ _MODULES = {
     "Paused": "state.review",
     "Run": "_run",
     "Vault": "engine.vault.vault",
+    "applying_graph": "graph.apply",
     **dict.fromkeys(("apply", "export", "restore"), "_applying"),
     **dict.fromkeys(("Constitution", "load"), "_constitution"),
+    **dict.fromkeys(("learning_graph", "probing_graph"), "_graphs"),
     **dict.fromkeys(("correct", "fork", "learn", "probe", "resume", "resume_probe"), "_learning"),
     **dict.fromkeys(("InputError", "MacgraphError", "ModelError"), "state.errors"),
 }

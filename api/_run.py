@@ -4,7 +4,8 @@ import getpass
 import logging
 import os
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, cast
@@ -20,8 +21,9 @@ from macgraph.learning.fork import ForkPlan, create_fork, plan_correction, plan_
 from macgraph.learning.guidelines import read_text_options
 from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.new_run import RunPlan, connect_run, create_run, plan_run
+from macgraph.learning.own_agents import set_aside_agents
 from macgraph.learning.session import Backends, Progress, Session
-from macgraph.models.objects import Objects, set_aside_objects
+from macgraph.models.objects import Objects
 from macgraph.models.tracing import TraceMode, build_client
 from macgraph.nodes.learn.prompts import fill_fork_prompts, fill_plan_prompts
 from macgraph.nodes.probe.prompts import fill_probe_prompts
@@ -47,7 +49,6 @@ StrPath = str | os.PathLike[str]
 OnStep = Callable[[Step], None]
 Status = Literal["running", "paused", "stopped", "done", "failed", "refused"]
 
-_BUILDERS: dict[str, Callable[[Any], Any]] = {"learn": build_learn, "probe": build_probe}
 _BUDGETS = {"max_calls", "max_tokens", "max_seconds"}
 
 log = logging.getLogger("macgraph")
@@ -91,7 +92,7 @@ class Run:
         _check_start(folder, trace, checkpointer, plan.warnings)
         backends = connect_run(plan.settings, objects)
         create_run(folder, plan, backends["annotator"].model, without_password(checkpointer))
-        return cls(folder.path, trace=trace, checkpointer=checkpointer)._attach_backends(objects, backends)
+        return cls(folder.path, trace=trace, checkpointer=checkpointer).attach(objects, backends)
 
     @staticmethod
     def estimate(
@@ -122,13 +123,13 @@ class Run:
         """As `create`, for a probe. With no `data`, it takes the bundled questions."""
         weights = settings["tagger"].engine.weights if isinstance(settings.get("tagger"), Constitution) else None
         tagger = {"tagger": as_rule_source(settings.pop("tagger"))} if "tagger" in settings else {}
-        options, objects = set_aside_objects(settings)
+        options, objects = set_aside_agents(settings)
         plan = fill_probe_prompts(plan_probe(options | tagger, data, test, start_from, traces, weights))
         folder = ProbeFolder(out)
         _check_start(folder, trace, checkpointer, plan.warnings)
         backends = connect_probe(plan.settings, folder, objects)
         create_probe(folder, plan, backends, objects, without_password(checkpointer))
-        return cls(out, trace=trace, checkpointer=checkpointer)._attach_backends(objects, backends)
+        return cls(out, trace=trace, checkpointer=checkpointer).attach(objects, backends)
 
     def fork(
         self,
@@ -146,7 +147,7 @@ class Run:
         return self._branch(out, settings, partial(plan_correction, self._folder, labelled))
 
     def _branch(self, out: StrPath, settings: dict[str, Any], plan_with: Callable[[Settings], ForkPlan]) -> "Run":
-        changes, objects = set_aside_objects(read_text_options(settings))
+        changes, objects = set_aside_agents(read_text_options(settings))
         objects, inherited, folder = {**self._objects, **objects}, self._folder.manifest().settings, RunFolder(out)
         if changes.get("model") or changes.get("adapters"):  # adapters go with one model only
             changes = {"model": None, "adapters": None} | changes
@@ -158,7 +159,7 @@ class Run:
             plan.settings, objects, self._folder.manifest().annotator.name if stays_embedded else None
         )
         create_fork(folder, plan, backends["annotator"].model, without_password(self._checkpointer), objects)
-        return Run(out, trace=self._trace, checkpointer=self._checkpointer)._attach_backends(objects, backends)
+        return Run(out, trace=self._trace, checkpointer=self._checkpointer).attach(objects, backends)
 
     def resume(
         self,
@@ -172,20 +173,19 @@ class Run:
 
         `settings` may change where the models are, the limits and the budgets.
         """
-        changes, objects = set_aside_objects(settings)
-        self._objects = {**self._objects, **objects}
-        summary = self.summary
-        if summary is None or (self.is_probe and ran_out_of_budget(summary) and changes.keys() & _BUDGETS):
-            new, self._new_backends = self._new_backends, None
-            with self._session_type.open(self.path, self._objects, None if changes else new, changes) as session:
+        summary, is_new = self.summary, self._new_backends is not None
+        if summary is None or (self.is_probe and ran_out_of_budget(summary) and settings.keys() & _BUDGETS):
+            with self.open(settings) as session, advise_on_failure(session, is_new):
                 session.on_step = on_step or session.on_step
                 if on_start:
                     on_start(session.progress())
-                builder = _BUILDERS[session.graph_name](session)
-                with advise_on_failure(session, is_new=new is not None):
-                    drive_graph(session, builder, reviewer, self._trace, self._checkpointer)
-        elif changes and not objects:
-            raise self._finished_error()
+                build = build_probe if self.is_probe else build_learn
+                drive_graph(session, build, reviewer, self._trace, self._checkpointer)
+        else:
+            changes, objects = set_aside_agents(settings)
+            self._objects = {**self._objects, **objects}
+            if changes and not objects:
+                raise self._finished_error()
         self._session_type.check_summary(self._folder, summary := self.summary or {})
         return summary
 
@@ -245,7 +245,14 @@ class Run:
             file.write(page)
         return target
 
-    def _attach_backends(self, objects: Objects, backends: Backends) -> "Run":
+    def open(self, settings: Mapping[str, Any]) -> AbstractContextManager[Session]:
+        """For macgraph's own use: lock the folder and connect the models, with these changes to the settings."""
+        changes, objects = set_aside_agents(settings)
+        self._objects, backends, self._new_backends = {**self._objects, **objects}, self._new_backends, None
+        return self._session_type.open(self.path, self._objects, None if changes else backends, changes)
+
+    def attach(self, objects: Objects, backends: Backends | None = None) -> "Run":
+        """For macgraph's own use: the Python objects that the run's settings name."""
         self._objects, self._new_backends = objects, backends
         return self
 
@@ -263,7 +270,7 @@ def _plan(
     pin: Sequence[int],
     settings: dict[str, Any],
 ) -> tuple[RunPlan, Objects]:
-    options, objects = set_aside_objects(read_text_options(settings))
+    options, objects = set_aside_agents(read_text_options(settings))
     plan = plan_run(
         validate_input(Settings, options),
         examples,

@@ -1,6 +1,6 @@
 """How often each gate accepts a useless edit, and one worth 10 points.
 
-The real trial and gate nodes judge a simulated annotator. It marks two phrases an example, each right half the time,
+The real trial and gate judge a simulated annotator. It marks two phrases an example, each right half the time,
 and redraws a fifth of its answers whenever the rules change.
 """
 
@@ -9,7 +9,8 @@ from types import SimpleNamespace
 from typing import Any
 
 from macgraph.learning.excerpts import Excerpts
-from macgraph.nodes.learn.trial import gate, trial
+from macgraph.learning.gates import choose_gate
+from macgraph.nodes.learn.gate import try_edit
 from macgraph.state.example import Example, Json
 from macgraph.state.rules import Rule
 from macgraph.state.settings import Settings
@@ -44,8 +45,13 @@ def _try_edit(settings: Settings, worth: int, seed: int) -> tuple[bool, int]:
 
     excerpts = Excerpts(TRAIN, task := build_task(settings), settings)
     session: Any = SimpleNamespace(settings=settings, task=task, excerpts=excerpts, matches=matches, pool_of=list)
-    session.examples, session.reserve_budget = excerpts.named, lambda for_validation: None
-    state: Any = {"rules": [], "proposal": EDIT, "batch": [example.id for example in TRAIN[:8]], "version": seed}
-    state |= {"pool": [], "clusters": [], "errors": [], "tries_left": 1}
-    state |= trial(state, session)
-    return gate(state, session)["refusal"] is None, state["trial"]["examples"]
+    session.examples = excerpts.named
+    state: Any = {
+        "rules": [],
+        "proposal": EDIT,
+        "batch": [{"id": example.id} for example in TRAIN[:8]],
+        "version": seed,
+    }
+    state |= {"pool": [], "clusters": [], "phase": "batches", "tries_left": 1}
+    trial = try_edit(state, session)["trial"]
+    return choose_gate(state["proposal"], settings).objection(trial, state["proposal"]) is None, trial["examples"]

@@ -117,6 +117,3 @@ def _open_engine(constitution: Json, settings: dict[str, Json]) -> Engine:
         engine.objects = set_aside_objects(read_context(ApplyContext))[1]
         invocation.resource = invocation.enter_context(closing(engine))
     return cast(Engine, invocation.resource)
-
-
-compile_apply = applying_graph

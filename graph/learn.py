@@ -1,158 +1,121 @@
 """MAC (Thareja et al., 2026, Algorithm 1) as a state machine. Presets are settings of this one graph."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any, Literal
+from functools import partial
+from typing import Literal, get_args
 
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import END
 
-from macgraph.learning.budget import Node
-from macgraph.learning.learn_session import LearnSession
-from macgraph.models.tracing import tag_current_run
-from macgraph.nodes.learn.batch import annotate, match, next_batch
-from macgraph.nodes.learn.correct import correct
+from macgraph.graph.nodes import Node, Sessions, add_start, run_node, seal
+from macgraph.graph.public import PublicBuilder
+from macgraph.graph.schemas import LearnContext, LearnInput
+from macgraph.models.tracing import TraceMode, tag_current_run
+from macgraph.nodes.learn.batch import annotate, match
+from macgraph.nodes.learn.commit import commit
+from macgraph.nodes.learn.create import create
 from macgraph.nodes.learn.decide import decide
-from macgraph.nodes.learn.draft import draft
-from macgraph.nodes.learn.finish import combine, finish, prune
-from macgraph.nodes.learn.policy import label, read_policy
+from macgraph.nodes.learn.edit import edit
+from macgraph.nodes.learn.finish import finish
+from macgraph.nodes.learn.gate import gate
+from macgraph.nodes.learn.hand_edit import hand_edit
+from macgraph.nodes.learn.propose import PROPOSERS, propose
 from macgraph.nodes.learn.review import review, sign_off
-from macgraph.nodes.learn.start import induce, prepare
-from macgraph.nodes.learn.trial import gate, lint, trial
+from macgraph.nodes.learn.select import select
 from macgraph.nodes.learn.validate import validate
-from macgraph.nodes.learn.verdict import commit, reject
-from macgraph.nodes.learn.write import create, edit, refine, remove, shortlist
-from macgraph.state.learn import LearnState, Update, has_tries_left, is_last_batch, is_reading_policy, proposal_of
+from macgraph.state.learn import SEALED, LearnState, has_tries_left, is_edited_by_hand, is_trying, proposal_of
+from macgraph.state.run import Update
 
-Sessions = Callable[[LearnState], AbstractContextManager[LearnSession]]
-
-NODES: tuple[Node, ...] = (
-    *(prepare, read_policy, label, induce, draft, next_batch, annotate, match),
-    *(decide, create, edit, refine, remove, shortlist, lint, trial, gate, review, commit, reject),
-    *(validate, prune, combine, correct, sign_off, finish),
-)
+Route = str | Callable[[LearnState], str]
 
 
-def wire(graph: StateGraph[LearnState, Any, Any, Any], sessions: Sessions, after: str = START) -> None:
-    """Add the learning nodes and their edges to a graph. `sessions` opens the session for each node."""
-    for node in NODES:
-        graph.add_node(node.__name__, _bound(node, sessions), input_schema=LearnState)
-
-    graph.add_edge(after, "prepare")
-    graph.add_conditional_edges("prepare", route_prepared)
-    graph.add_conditional_edges("read_policy", route_sentence)
-    graph.add_edge("label", "validate")
-    graph.add_conditional_edges("induce", route_search)
-    graph.add_conditional_edges("draft", route_draft)
-    graph.add_edge("next_batch", "annotate")
-    graph.add_edge("annotate", "match")
-    graph.add_conditional_edges("match", route_next_try)
-    graph.add_conditional_edges("decide", route_action)
-    graph.add_conditional_edges("create", route_wordings)
-    graph.add_conditional_edges("edit", route_wordings)
-    graph.add_conditional_edges("shortlist", route_shortlist)
-    graph.add_conditional_edges("refine", route_shortlist)
-    graph.add_edge("remove", "lint")
-    graph.add_conditional_edges("lint", route_lint)
-    graph.add_conditional_edges("trial", route_trial)
-    graph.add_conditional_edges("gate", route_gate)
-    graph.add_conditional_edges("review", route_review)
-    graph.add_edge("commit", "validate")
-    graph.add_conditional_edges("reject", route_rejection)
-    graph.add_conditional_edges("validate", route_validation)
-    graph.add_edge("prune", "combine")
-    graph.add_edge("combine", "correct")
-    graph.add_edge("correct", "sign_off")
-    graph.add_edge("sign_off", "finish")
-    graph.add_edge("finish", END)
+def route_phase(state: LearnState) -> Literal["propose", "annotate", "gate", "select", "sign_off"]:
+    if is_trying(state):  # after a hand edit, or in a run that was paused by an older version
+        return "gate"
+    if has_tries_left(state) or state["phase"] == "batches":
+        return "annotate"
+    return "propose" if state["phase"] in PROPOSERS else "select" if state["phase"] == "selection" else "sign_off"
 
 
-def build_learn(session: LearnSession) -> StateGraph[LearnState, Any, Any, Any]:
-    """The graph, for a session that stays open."""
-    wire(graph := StateGraph(LearnState), lambda state: nullcontext(session))
-    return graph
-
-
-def route_prepared(state: LearnState) -> Literal["annotate", "refine", "validate"]:
-    """Resume a batch that a fork began in the middle of; otherwise validate."""
-    return "validate" if not has_tries_left(state) else "refine" if state.get("refining") else "annotate"
-
-
-def route_sentence(state: LearnState) -> Literal["lint", "label"]:
-    return "lint" if state["proposal"] else "label"
-
-
-def route_search(state: LearnState) -> Literal["lint", "validate"]:
-    return "lint" if state["proposal"] else "validate"
-
-
-def route_draft(state: LearnState) -> Literal["lint", "reject", "validate"]:
-    return "reject" if state["refusal"] else route_search(state)
-
-
-def route_rejection(state: LearnState) -> Literal["refine", "decide", "validate"]:
-    return "refine" if state.get("refining") and has_tries_left(state) else route_next_try(state)
+def route_proposer(state: LearnState) -> Literal["gate", "validate"]:
+    return "gate" if is_trying(state) else "validate"
 
 
 def route_next_try(state: LearnState) -> Literal["decide", "validate"]:
     return "decide" if has_tries_left(state) else "validate"
 
 
-def route_action(state: LearnState) -> Literal["create", "edit", "remove", "reject"]:
-    if state["refusal"]:
-        return "reject"
-    action = proposal_of(state)["action"]
-    return "create" if action == "add" else action
+def route_action(state: LearnState) -> Literal["create", "edit", "gate"]:
+    if state["refining"]:
+        return "edit"
+    action = "remove" if state["refusal"] else proposal_of(state)["action"]  # neither needs a writer
+    return "create" if action == "add" else "edit" if action == "edit" else "gate"
 
 
-def route_wordings(state: LearnState) -> Literal["shortlist", "lint", "reject"]:
-    return "shortlist" if state["candidates"] else route_shortlist(state)
+def route_verdict(state: LearnState) -> Literal["review", "commit"]:
+    if refusal := state["refusal"]:  # a person is told why their own wording cannot be used
+        return (
+            "review" if refusal["verdict"] == "linted" and proposal_of(state)["proposed_by"] == "person" else "commit"
+        )
+    return "review" if state["settings"]["review"] and state["phase"] != "corrections" else "commit"
 
 
-def route_shortlist(state: LearnState) -> Literal["lint", "reject"]:
-    return "reject" if state["refusal"] else "lint"
+def route_answer(state: LearnState) -> Literal["gate", "commit"]:
+    return "commit" if state["refusal"] or state["approved_by"] else "gate"
 
 
-def route_lint(state: LearnState) -> Literal["trial", "reject", "review"]:
-    if not state["refusal"]:
-        return "review" if is_reading_policy(state) else "trial"  # what the policy asks for needs no trial
-    return "review" if proposal_of(state)["proposed_by"] == "person" else "reject"
+ROUTES: dict[Node, Route] = {
+    validate: route_phase,
+    propose: route_proposer,
+    annotate: "match",
+    match: route_next_try,
+    decide: route_action,
+    create: "gate",
+    edit: "gate",
+    gate: route_verdict,
+    review: route_answer,
+    commit: route_next_try,
+    hand_edit: "validate",
+    select: "validate",
+    sign_off: "finish",
+    finish: END,
+}
+AGENTS: dict[Node, str] = {
+    annotate: "annotator",
+    decide: "decision",
+    create: "creator",
+    edit: "editor",
+    propose: "creator",
+}
 
 
-def route_trial(state: LearnState) -> Literal["gate", "reject"]:
-    return "reject" if state["refusal"] else "gate"
+def build_learn(sessions: Sessions, trace: TraceMode = "off") -> PublicBuilder:
+    graph = PublicBuilder(LearnState, name="learn", input_schema=LearnInput, context_schema=LearnContext, trace=trace)
+    add_start(graph, lambda given: _note_unedited({}, sessions.start(given)), SEALED)
+    for node in ROUTES:
+        graph.add_node(node.__name__, partial(_run, node, sessions), input_schema=LearnState)
+    for name, route in [("start", "validate"), *((node.__name__, route) for node, route in ROUTES.items())]:
+        targets = [route] if isinstance(route, str) else get_args(route.__annotations__["return"])
+        graph.add_conditional_edges(name, partial(_choose, route), [*targets, "hand_edit"])
+    # A hand edit is taken up wherever it is made. The drawing shows where a run waits for a person.
+    graph.undrawn = {(name, "hand_edit") for name in graph.nodes if name not in ("review", "sign_off")}
+    return graph
 
 
-def route_gate(state: LearnState) -> Literal["review", "reject"]:
-    return "reject" if state["refusal"] else "review"
+def _choose(route: Route, state: LearnState) -> str:
+    return "hand_edit" if is_edited_by_hand(state) else route if isinstance(route, str) else route(state)
 
 
-def route_review(state: LearnState) -> Literal["commit", "lint", "reject"]:
-    if state["refusal"]:
-        return "reject"
-    is_reworded = proposal_of(state)["proposed_by"] == "person" and not state["approved_by"]
-    return "lint" if is_reworded else "commit"
-
-
-def route_validation(state: LearnState) -> Literal["read_policy", "induce", "draft", "next_batch", "prune"]:
-    if is_reading_policy(state):
-        return "read_policy"
-    if is_last_batch(state):
-        return "prune"
-    return "induce" if state["inducing"] else "draft" if state.get("drafting") else "next_batch"
-
-
-def _bound(node: Node, sessions: Sessions) -> Any:
-    def run(state: LearnState) -> Update:
-        with sessions(state) as session:
-            update = node(state, session)
-        _tag_trace(node, state, update)
-        return update
-
-    return run
-
-
-def _tag_trace(node: Node, state: LearnState, update: Update) -> None:
+def _run(node: Node, sessions: Sessions, state: LearnState) -> Update:
+    if node is not hand_edit and is_edited_by_hand(state):  # with `Command(update=...)`, which no edge has seen
+        return {}
+    update = run_node(node, state, sessions, SEALED, AGENTS.get(node))
     known: Update = {**state, **{name: value for name, value in update.items() if value is not None}}
-    edit, refusal = known.get("proposal") or {}, known.get("refusal") or {}
-    verdict = "accepted" if node is commit else refusal.get("verdict")
-    tag_current_run(batch=known.get("batch_number"), rule_id=edit.get("rule_id"), verdict=verdict)
+    verdict = (known["refusal"] or {}).get("verdict", "accepted" if node is commit else None)
+    tag_current_run(batch=known["batch_number"], rule_id=(known["proposal"] or {}).get("rule_id"), verdict=verdict)
+    return seal(state, _note_unedited(dict(state), update), SEALED)
+
+
+def _note_unedited(state: Update, update: Update) -> Update:
+    after = state | update
+    unedited = {"rules": after["rules"], "proposal": after["proposal"]}
+    return update if unedited == after.get("unedited") and state else update | {"unedited": unedited}

@@ -1,13 +1,17 @@
 """Constitutions for atomic concept edits (Kalibhat et al., 2026) as a state machine: explore, learn, steer."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any, Literal
+from functools import partial, wraps
+from typing import Literal
 
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import END
 
+from macgraph.graph.nodes import Node, Sessions, add_start, run_node, seal
+from macgraph.graph.public import PublicBuilder
+from macgraph.graph.schemas import ProbeContext, ProbeInput
 from macgraph.learning.budget import describe_spent
 from macgraph.models.limits import BudgetExceededError
+from macgraph.models.tracing import TraceMode
 from macgraph.nodes.probe.extract import expand, extract
 from macgraph.nodes.probe.finish import finish
 from macgraph.nodes.probe.generate import generate
@@ -15,38 +19,34 @@ from macgraph.nodes.probe.mutate import check, correct, mutate
 from macgraph.nodes.probe.next_wave import next_wave
 from macgraph.nodes.probe.rate import rate, target
 from macgraph.nodes.probe.review import review
-from macgraph.nodes.probe.start import prepare
 from macgraph.nodes.probe.strategist import draft, revise
 from macgraph.nodes.probe.surrogate import score, select
 from macgraph.probing.session import ProbeSession
-from macgraph.state.learn import Update
-from macgraph.state.probe import ProbeState
-
-Sessions = Callable[[ProbeState], AbstractContextManager[ProbeSession]]
-Node = Callable[[ProbeState, ProbeSession], Update]
+from macgraph.state.probe import SEALED, ProbeState
+from macgraph.state.run import Update
 
 NODES: tuple[Node, ...] = (
-    *(prepare, next_wave, extract, expand, generate, mutate, check, correct, target, rate),
+    *(next_wave, extract, expand, generate, mutate, check, correct, target, rate),
     *(draft, select, revise, review, score, finish),
 )
 
 
-def wire(graph: StateGraph[ProbeState, Any, Any, Any], sessions: Sessions, after: str = START) -> None:
-    """Add the probing nodes and their edges to a graph. `sessions` opens the session for each node."""
+def build_probe(sessions: Sessions, trace: TraceMode = "off") -> PublicBuilder:
+    graph = PublicBuilder(ProbeState, name="probe", input_schema=ProbeInput, context_schema=ProbeContext, trace=trace)
 
     def route(source: str, *targets: str, by: Callable[[ProbeState], str] | None = None) -> None:
         """Add edges from `source` to its targets and to "finish", since any node may end the probe."""
         choose = by or (lambda state: targets[0])
         graph.add_conditional_edges(source, lambda s: "finish" if s["stop"] else choose(s), [*targets, "finish"])
 
+    add_start(graph, sessions.start, SEALED)
     for node in NODES:
-        graph.add_node(node.__name__, _bound(node, sessions), input_schema=ProbeState)
-    graph.add_edge(after, "prepare")
-    route("prepare", "next_wave", "revise", "review", "score", by=route_prepared)
+        graph.add_node(node.__name__, partial(_run, node, sessions), input_schema=ProbeState)
+    route("start", "next_wave", "revise", "review", "score", by=route_start)
 
     # The paper's ACE module, which serves both to explore and to steer
     route("next_wave", "extract", "target", "draft", by=route_wave)
-    route("extract", "expand", "generate", by=lambda state: "expand" if state["plan"]["expand"] else "generate")
+    route("extract", "expand", "generate", by=lambda state: "expand" if state["settings"]["expand"] else "generate")
     route("expand", "generate")
     route("generate", "mutate")
     route("mutate", "check")
@@ -62,15 +62,11 @@ def wire(graph: StateGraph[ProbeState, Any, Any, Any], sessions: Sessions, after
     route("review", "review", "score", by=route_learning)
     route("score", "next_wave")
     graph.add_edge("finish", END)
-
-
-def build_probe(session: ProbeSession) -> StateGraph[ProbeState, Any, Any, Any]:
-    """The graph, for a session that stays open."""
-    wire(graph := StateGraph(ProbeState), lambda state: nullcontext(session))
+    graph.undrawn = {(name, "finish") for name in graph.nodes if name != "next_wave"}
     return graph
 
 
-def route_prepared(state: ProbeState) -> str:
+def route_start(state: ProbeState) -> str:
     return route_learning(state) if state["first"] and state["surrogate"] is None else "next_wave"
 
 
@@ -81,17 +77,17 @@ def route_wave(state: ProbeState) -> Literal["target", "extract", "draft", "fini
 
 
 def route_learning(state: ProbeState) -> Literal["revise", "review", "score"]:
-    if state["epoch"] < state["plan"]["epochs"] and state["accuracy"] not in (None, 100):
+    if state["epoch"] < state["settings"]["epochs"] and state["accuracy"] not in (None, 100):
         return "revise"
-    return "review" if state["plan"]["review"] and state["reviewed"] < len(state["strategies"]) else "score"
+    return "review" if state["settings"]["review"] and state["reviewed"] < len(state["strategies"]) else "score"
 
 
-def _bound(node: Node, sessions: Sessions) -> Any:
-    def run(state: ProbeState) -> Update:
-        with sessions(state) as session:
-            try:
-                return node(state, session)
-            except BudgetExceededError as spent:
-                return {"stop": describe_spent(spent, session)}
+def _run(node: Node, sessions: Sessions, state: ProbeState) -> Update:
+    @wraps(node)
+    def within_budget(state: ProbeState, session: ProbeSession) -> Update:
+        try:
+            return node(state, session)
+        except BudgetExceededError as spent:
+            return {"stop": describe_spent(spent, session)}
 
-    return run
+    return seal(state, run_node(within_budget, state, sessions, SEALED), SEALED)

@@ -1,6 +1,7 @@
 """What every public graph does at its door: it checks names, is traced only as asked, and closes what it opened."""
 
 import asyncio
+from collections import Counter
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import ExitStack, aclosing, closing, contextmanager
 from contextvars import ContextVar
@@ -9,6 +10,7 @@ from typing import Annotated, Any, cast, get_type_hints
 from langchain_core.callbacks import BaseCallbackManager
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.runnables.config import var_child_runnable_config
+from langchain_core.runnables.graph import Graph
 from langchain_core.tracers import LangChainTracer
 from langgraph.graph import StateGraph
 from langgraph.graph.state import CompiledStateGraph
@@ -35,11 +37,15 @@ current_invocation: ContextVar[Invocation] = ContextVar("invocation")
 class PublicBuilder(StateGraph[Any, Any, Any, Any]):
     """A StateGraph with an input schema and a context schema, which compiles to a `PublicGraph`."""
 
-    def __init__(self, state: type, *, input_schema: type, context_schema: type, trace: TraceMode = "off") -> None:
+    def __init__(
+        self, state: type, *, input_schema: type, context_schema: type, name: str = "", trace: TraceMode = "off"
+    ) -> None:
         super().__init__(state, context_schema, input_schema=input_schema, output_schema=state)
-        self.trace, self.tracing = trace, build_tracing_context(trace)
+        self.name, self.trace, self.tracing = name, trace, build_tracing_context(trace)
+        self.undrawn: set[tuple[str, str]] = set()  # edges that would crowd the drawing
 
     def compile(self, *args: Any, **options: Any) -> "PublicGraph":
+        options.setdefault("name", self.name)
         attributes = vars(super().compile(*args, **options))
         return PublicGraph(**{name: value for name, value in attributes.items() if name != "__orig_class__"})
 
@@ -67,6 +73,16 @@ class PublicGraph(CompiledStateGraph[Any, Any, Any, Any]):
                     yield chunk
         finally:
             await asyncio.to_thread(invocation.close)
+
+    def get_graph(self, config: RunnableConfig | None = None, *, xray: int | bool = False) -> Graph:
+        drawing = super().get_graph(config, xray=xray)
+        edges = [edge for edge in drawing.edges if (edge.source, edge.target) not in self.builder.undrawn]
+        choices = Counter(edge.source for edge in edges)
+        drawing.edges = [edge._replace(conditional=choices[edge.source] > 1) for edge in edges]
+        return drawing
+
+    async def aget_graph(self, config: RunnableConfig | None = None, *, xray: int | bool = False) -> Graph:
+        return await asyncio.to_thread(self.get_graph, config, xray=xray)
 
     def _admit(self, given: Any, config: RunnableConfig | None, context: Any) -> RunnableConfig:
         """Refuse the names that LangGraph would drop without a word, and return the config to run under."""

@@ -7,7 +7,9 @@ from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.session import Session
 from macgraph.models.limits import BudgetExceededError
 from macgraph.state.example import Json
-from macgraph.state.learn import LearnState, Refusal, Update
+from macgraph.state.learn import LearnState
+from macgraph.state.run import Update
+from macgraph.state.tries import Refusal
 
 Node = Callable[[LearnState, LearnSession], Update]
 

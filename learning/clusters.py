@@ -5,8 +5,9 @@ from collections import Counter, defaultdict
 
 from macgraph.learning.learn_session import LearnSession
 from macgraph.state.inference import WITHOUT_MODEL
-from macgraph.state.learn import Cluster, LearnState, Mistake
+from macgraph.state.learn import LearnState
 from macgraph.state.rules import model_rules
+from macgraph.state.tries import Cluster, Mistake
 from macgraph.tasks.protocol import ErrorPolicy, sum_counts
 from macgraph.tasks.scoring import Matches
 from macgraph.tasks.spans.typical import EXCLUDED_AT_ONCE, sort_recurring_first
@@ -23,7 +24,7 @@ def choose_clusters(pool: list[str], state: LearnState, session: LearnSession) -
     if session.settings.takes_patterns:
         errors = _select_prose_errors(errors, session.matches(examples, state["rules"], WITHOUT_MODEL), state, policy)
     errors = policy.select(errors)
-    if session.settings.spares_agents:
+    if session.settings.has_small_writer:
         # A small model cannot word what tells these from the labelled ones, and would exclude both.
         errors = [e for e in errors if e["kind"] not in policy.excess or not session.is_like_labelled(e["phrase"])]
     for error in errors:
@@ -43,7 +44,7 @@ def choose_clusters(pool: list[str], state: LearnState, session: LearnSession) -
             break
         name = max(priority, key=priority.__getitem__)
         shown = sample_distinct(groups[name], f"{state['batch_number']}:{len(chosen)}", session)
-        if session.settings.spares_agents and shown[0]["kind"] in policy.excess:
+        if session.settings.has_small_writer and shown[0]["kind"] in policy.excess:
             done = EXCLUDED_AT_ONCE * sum(each["name"] == name for each in chosen)  # a retry has those that recur less
             shown = sort_recurring_first(groups[name])[done : done + EXCLUDED_AT_ONCE] or shown
         chosen.append(Cluster(name=name, size=len(groups[name]), errors=shown))

@@ -17,8 +17,8 @@ from macgraph.rules.concept.finding import ConceptFinder, choose_classes
 from macgraph.rules.concept.search import COVERING_RECALL, THRESHOLDS
 from macgraph.state.evidence import ConceptEvidence, Tradeoff
 from macgraph.state.example import Example, Range
-from macgraph.state.learn import Counts
 from macgraph.state.rules import Rule
+from macgraph.state.tries import Counts
 from macgraph.store.weights import Array
 from macgraph.tasks.protocol import Match, sum_counts
 from macgraph.tasks.scoring import bootstrap_scores, percentile_interval

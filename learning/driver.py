@@ -3,36 +3,56 @@
 import shlex
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
+from langgraph.errors import GraphInterrupt
 from langgraph.graph import StateGraph
 from langgraph.types import Command
 
-from macgraph.learning.session import Session
+from macgraph.learning.session import Session, State
 from macgraph.models.tracing import TraceMode, run_isolated
-from macgraph.state.errors import MetricError, ModelError
+from macgraph.state.errors import InputError, MetricError, ModelError
 from macgraph.state.example import Json
 from macgraph.state.review import Paused, Question, validate_answer
+from macgraph.state.run import FORMAT, Update
 from macgraph.store.checkpoints import open_checkpointer
 
 Reviewer = Callable[[Question], Mapping[str, Json] | None]
 
 
+@dataclass(frozen=True)
+class _OneSession:
+    """Gives every node the session that `Run` holds open."""
+
+    session: Session
+    first: Update
+
+    def start(self, given: State) -> Update:
+        return self.first
+
+    def open(self, state: State) -> Session:
+        return self.session
+
+
 def drive_graph(
     session: Session,
-    builder: StateGraph[Any, Any, Any, Any],
+    build: Callable[[Any, TraceMode], StateGraph[Any, Any, Any, Any]],
     reviewer: Reviewer | None,
     trace: TraceMode,
     checkpointer: str | None,
 ) -> None:
     """Run the graph from its checkpoint to the end. Raises Paused at a question that has no answer."""
     folder, manifest = session.folder, session.manifest
-    config = RunnableConfig(configurable={"thread_id": manifest.id}, recursion_limit=session.step_limit())
+    config = RunnableConfig(configurable={"thread_id": manifest.id})
     with open_checkpointer(checkpointer or manifest.checkpointer, folder.checkpoints_file) as saver:
-        graph = builder.compile(checkpointer=saver, name=session.graph_name)
-        given: Json = session.graph_input(graph.get_state(config).values)
+        stored = checkpoint["channel_values"] if (checkpoint := saver.get(config)) else {}
+        is_older = stored.get("format", FORMAT) != FORMAT
+        given: Json = None if "format" in stored and not is_older and session.can_resume(stored) else {}
+        first = {} if given is None else session.load_state(stored if is_older and folder.question() else None)
+        graph = build(_OneSession(session, first), trace).compile(checkpointer=saver)
         folder.summary_file.unlink(missing_ok=True)
         while True:
             # A checkpoint is written while the next node waits for the model. One that is lost costs no call.
@@ -40,10 +60,20 @@ def drive_graph(
             if not (interrupts := result.get("__interrupt__")):
                 return
             folder.set_question(question := interrupts[0].value)
-            if (answer := folder.answer_to(question) or (reviewer and reviewer(question))) is None:
+            if (answer := folder.answer_to(question) or (reviewer and _consult(reviewer, question))) is None:
                 raise Paused(folder.path, question)
             given = Command(resume=validate_answer(question, answer))
             folder.set_question(None)
+
+
+def _consult(reviewer: Reviewer, question: Question) -> Mapping[str, Json] | None:
+    try:
+        return reviewer(question)
+    except GraphInterrupt:
+        raise InputError(
+            "A reviewer cannot call `interrupt`: LangGraph would run your node again, and give its old answers to "
+            "new questions. Add `macgraph.learning_graph()` to your graph as a node instead."
+        ) from None
 
 
 @contextmanager

@@ -4,10 +4,9 @@ import math
 from collections.abc import Sequence
 
 from macgraph.learning.excerpts import Excerpts
-from macgraph.learning.learn_session import TRIAL_EXAMPLES
+from macgraph.learning.learn_session import TRIAL_EXAMPLES, count_wordings
 from macgraph.learning.new_run import RunPlan
 from macgraph.learning.policy import split_policy
-from macgraph.learning.wordings import count_candidates
 from macgraph.state.endpoints import Role
 from macgraph.state.example import Example
 from macgraph.state.rules import count_budgeted, model_rules
@@ -60,7 +59,7 @@ def _estimate_usage(plan: RunPlan, tries: int) -> dict[str, int]:
         annotate(data.val, min(settings.max_rules, len(model_rules(plan.start["rules"])) + batches))
     annotate(data.val, 1 + math.ceil(batches / (settings.validate_every * excerpts.per_example)))
     is_local = bool(settings.program or not settings.base_url)
-    further = (settings.candidates or count_candidates(is_local, settings.concurrency)) - 1
+    further = count_wordings(settings, is_local) - 1
     annotate(train, epochs * tries * further)
     annotate(data.val, bool(settings.shots))
     annotate(data.test, 2)

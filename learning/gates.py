@@ -1,9 +1,10 @@
 """The tests that a trial must pass."""
 
 from macgraph.learning.trials import gains_beyond_noise, loses_nothing
-from macgraph.state.learn import Trial
-from macgraph.state.rules import Edit, kind_of, needs_model
+from macgraph.rules.kinds import marking_kinds
+from macgraph.state.rules import Edit, kind_of
 from macgraph.state.settings import Settings
+from macgraph.state.tries import Trial
 
 # In standard errors. These end a trial early, as does no gain at all after so many examples.
 CLEAR_WIN, CLEAR_LOSS = 2.6, -1.3
@@ -41,7 +42,7 @@ class PairedGate(StrictGate):
 
 
 def choose_gate(edit: Edit, settings: Settings) -> StrictGate:
-    # Noise passes a search that tries thousands of rules. A concept is tried once, and stands for labels that say so.
-    if kind_of(edit) == "concept" and edit["action"] == "add":
-        return StrictGate()
-    return PairedGate() if settings.gate == "paired" or not needs_model(edit) else StrictGate()
+    if kind := marking_kinds().get(kind_of(edit)):
+        # Noise passes a search that tries thousands of rules. A label's own rule is tried once, and the labels want it.
+        return StrictGate() if kind.covers_labels and edit["action"] == "add" else PairedGate()
+    return PairedGate() if settings.gate == "paired" else StrictGate()

@@ -12,7 +12,7 @@ from macgraph.documents.registry import DOCUMENTS, HEAD_BYTES, detect_kind
 from macgraph.labels.texts import open_texts
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
-from macgraph.state.learn import Mistake
+from macgraph.state.tries import Mistake
 from macgraph.store.files import open_bytes, read_text
 from macgraph.tasks.spans.chunking import chunk_text
 

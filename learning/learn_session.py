@@ -5,6 +5,7 @@ import math
 import random
 from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
+from typing import cast
 
 from macgraph.engine.annotating.annotator import RESAMPLES, Annotator, Answers, add_shots
 from macgraph.engine.annotating.annotators import build_annotator
@@ -12,23 +13,22 @@ from macgraph.engine.mentions.value_lists import ValueLists
 from macgraph.learning.concepts import open_concepts
 from macgraph.learning.excerpts import Excerpts
 from macgraph.learning.guidelines import Guidelines
-from macgraph.learning.session import Backends, Progress, Session
+from macgraph.learning.own_agents import connect_agents
+from macgraph.learning.session import Backends, ListeningGateway, Progress, Session, State
 from macgraph.learning.split import read_splits
-from macgraph.models.gateway import Gateway
 from macgraph.models.objects import Objects, identify_scoring_code
-from macgraph.models.roles import connect_roles
 from macgraph.retrieval.retriever import Retriever
 from macgraph.rules.corrections import read_run_corrections
 from macgraph.rules.lint import quotes_private_value
 from macgraph.rules.private_values import PrivateValues
 from macgraph.rules.prose.disguise import Disguiser
 from macgraph.rules.protocol import GetRecogniser, Search
-from macgraph.state.endpoints import ROLES
 from macgraph.state.errors import InputError, MacgraphError, ModelError
 from macgraph.state.example import Example, Json
 from macgraph.state.inference import UNION, WITHOUT_MODEL, InferenceConfig, default_combination
-from macgraph.state.learn import FORMAT, LearnState, Update, Version, combination_of
-from macgraph.state.rules import Rule, kind_of, needs_model
+from macgraph.state.learn import LearnState, Version, combination_of, forget_scores
+from macgraph.state.rules import Rule
+from macgraph.state.run import Update
 from macgraph.state.settings import ApplySettings, Settings
 from macgraph.store.run_folder import Manifest, RunFolder
 from macgraph.tasks.protocol import Match
@@ -37,10 +37,8 @@ from macgraph.tasks.scoring import Matches
 from macgraph.tasks.spans.errors import find_often_labelled, list_words
 
 TRIAL_EXAMPLES = 48  # the most in a trial for the paired gate
-# More than the nodes of one try, with room for a reviewer's rewordings.
-STEPS_PER_TRY = 20
 AGREEMENT = "agreement with the model"
-SEARCHES_PER_RULE = 50
+MAX_WORDINGS = 3
 
 log = logging.getLogger("macgraph")
 
@@ -48,16 +46,16 @@ log = logging.getLogger("macgraph")
 class LearnSession(Session):
     """What the learning nodes work with: the data splits, the task, the annotator and cached matches."""
 
-    graph_name, state_format, folder_type, round_key = "learn", FORMAT, RunFolder, "batch_number"
+    folder_type, round_key = RunFolder, "batch_number"
     manifest: Manifest
     settings: Settings
 
-    def __init__(self, folder: RunFolder, manifest: Manifest, gateway: Gateway, objects: Objects) -> None:
+    def __init__(self, folder: RunFolder, manifest: Manifest, gateway: ListeningGateway, objects: Objects) -> None:
         super().__init__(folder, manifest, gateway, objects)
         settings = self.settings
         self.task = apply_own_metrics(build_task(settings), settings.metric, settings.corpus_metric, objects)
         self.load_data()
-        self.get_recogniser: GetRecogniser = cache(lambda: open_concepts(folder, settings, self.data))
+        self.get_recogniser: GetRecogniser = cache(lambda: open_concepts(self.folder, settings, self.data))
         self.load_corrections()
         self._batches_per_epoch = math.ceil(len(self.excerpts.all) / settings.batch_size)
         self.batches = self._batches_per_epoch * settings.epochs if settings.learns_prose else 0
@@ -92,7 +90,7 @@ class LearnSession(Session):
     @staticmethod
     def connect(folder: RunFolder, manifest: Manifest, objects: Objects, backends: Backends | None) -> Backends:
         folder.check_data(manifest.sources)
-        backends = backends or connect_roles(manifest.settings, ROLES, objects, preferred=manifest.annotator.name)
+        backends = backends or connect_agents(manifest.settings, objects, manifest.annotator.name)
         if (name := str(backends["annotator"].model)) != str(manifest.annotator):
             raise InputError(f"{folder.path} began with {manifest.annotator}, not {name}; fork it to change models.")
         return backends
@@ -111,19 +109,24 @@ class LearnSession(Session):
         for warning in summary["warnings"]:
             log.warning("%s", warning)
 
-    def graph_input(self, checkpointed: Mapping[str, Json]) -> Update | None:
-        code = identify_scoring_code(self.settings, self.objects, self.manifest.id)
-        if checkpointed.get("format"):
-            if checkpointed["settings"].get("code", []) == code:
-                return None
-            log.warning("The program or the metric has changed, so the rules are validated again.")
-            self.folder.set_question(None)
-        return {"run": str(self.folder.path), "settings": {"code": code}}
+    def load_state(self, checkpointed: State | None = None) -> Update:
+        state = cast(LearnState, super().load_state(checkpointed))
+        if state["code"] != self._code:
+            forget_scores(state)
+            state["failures"], state["clusters"], state["trial"] = {}, [], None
+        kinds = (self.gateway.backends[role].model.kind for role in ("creator", "annotator"))
+        is_local = not {"embedded", "program"}.isdisjoint(kinds)
+        return {**state, "code": self._code, "wordings": count_wordings(self.settings, is_local)}
 
-    def step_limit(self) -> int:
-        settings = self.settings
-        refinable = (self.batches + 2) * settings.tries
-        return (2 * refinable + settings.max_rules * SEARCHES_PER_RULE + len(settings.policy)) * STEPS_PER_TRY
+    def can_resume(self, checkpointed: State) -> bool:
+        if checkpointed["code"] != self._code:
+            log.warning("The program or the metric has changed, so the rules must be validated again.")
+            self.folder.set_question(None)
+        return bool(checkpointed["code"] == self._code)
+
+    @cached_property
+    def _code(self) -> list[str]:
+        return identify_scoring_code(self.settings, self.objects, self.manifest.id)
 
     def progress(self) -> Progress:
         data, model = self.data, self.gateway.backends["annotator"].model
@@ -134,15 +137,6 @@ class LearnSession(Session):
             count = sum(example.is_model_labelled for split in vars(data).values() for example in split)
             introduction = f"Drafting rules from the policy with {model}, which then labels {count} document(s)."
         return Progress(introduction, self.task.metric, self.batches, self.gateway.budget.spent)
-
-    def record_try(self, state: LearnState, update: Update, verdict: str, **details: Json) -> Update:
-        """End the edit under way with a verdict."""
-        edit = state["proposal"]
-        counted = f"{kind_of(edit)} {verdict}" if edit and not needs_model(edit) else verdict
-        cleared: Update = dict.fromkeys(("proposal", "trial", "refusal", "approved_by"))
-        cleared |= {"candidates": [], "verdicts": {**state["verdicts"], counted: state["verdicts"].get(counted, 0) + 1}}
-        tried = {"kind": "edit", "verdict": verdict, "edit": edit, "trial": state["trial"]}
-        return self.record_step(state, update | cleared, **tried, **details)
 
     def batch_ids(self, number: int) -> list[str]:
         """The example ids of a batch. Batches are numbered from 1, and each epoch has its own order."""
@@ -245,6 +239,11 @@ class LearnSession(Session):
     @cached_property
     def guidelines(self) -> Guidelines:
         return Guidelines(self.settings.guidelines or self.settings.policy)
+
+
+def count_wordings(settings: Settings, is_local: bool) -> int:
+    """How many wordings to ask for: by default one on a local model or program, where calls share a few cores."""
+    return settings.candidates or (1 if is_local else min(MAX_WORDINGS, settings.concurrency))
 
 
 def _add_margin(calls: int) -> int:

@@ -15,6 +15,7 @@ from macgraph.learning.concepts import (
     without_learned_concepts,
 )
 from macgraph.learning.fitting import announce_multilingual, fit_settings, suits_concepts
+from macgraph.learning.own_agents import connect_agents
 from macgraph.learning.policy_run import fit_to_policy, read_labelled_or_not
 from macgraph.learning.split import (
     SplitAssignments,
@@ -27,7 +28,6 @@ from macgraph.learning.split import (
 from macgraph.models.hub import fetch_model
 from macgraph.models.objects import Objects
 from macgraph.models.request import Backend
-from macgraph.models.roles import connect_roles
 from macgraph.rules.concept.definition import EVERY
 from macgraph.rules.concept.finding import check_taught
 from macgraph.rules.corrections import Corrections
@@ -35,10 +35,10 @@ from macgraph.rules.files import RuleSource, find_source_run, read_constitution
 from macgraph.rules.kinds import list_concepts
 from macgraph.rules.pattern.builtin import build_identifier_rules, measure_coverage
 from macgraph.state.constitution import ConstitutionFile, ModelInfo
-from macgraph.state.endpoints import ROLES, Role
+from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example
-from macgraph.state.learn import Version, initial_state
+from macgraph.state.learn import Phase, Version, initial_state
 from macgraph.state.rules import Rule, count_budgeted, is_built_in, is_human_rule, list_unfit_kinds, model_rules
 from macgraph.state.settings import Settings
 from macgraph.store.adapter_folder import AdapterFolder
@@ -184,10 +184,10 @@ def check_patterns_fit(rules: list[Rule], settings: Settings) -> None:
 
 def create_run(folder: RunFolder, plan: RunPlan, annotator: ModelInfo, checkpointer: str | None = None) -> None:
     with folder.creating():
-        state = initial_state(str(folder.path.resolve()), dump_state_settings(plan.settings), plan.start)
-        state["inducing"] = plan.settings.searches
-        state["drafting"] = plan.settings.drafts and not (plan.settings.policy or model_rules(plan.start["rules"]))
-        state["sentence"] = 0 if plan.settings.policy else None
+        settings = plan.settings
+        drafts = settings.drafts and not (settings.policy or model_rules(plan.start["rules"]))
+        opening: dict[Phase, object] = {"policy": settings.policy, "search": settings.searches, "draft": drafts}
+        state = initial_state(plan.start, [phase for phase, is_wanted in opening.items() if is_wanted])
         folder.journal.record(Step(step=0, batch=0, version=0, kind="start", verdict="started"), state)
         manifest = Manifest(
             id=str(uuid.uuid4()),
@@ -214,15 +214,10 @@ def copy_data(folder: RunFolder, data: Splits) -> dict[str, str]:
     return digests
 
 
-def dump_state_settings(settings: Settings) -> dict[str, object]:
-    """What the graph's state shows of the settings. Long texts would swell every checkpoint."""
-    return settings.model_dump(mode="json", exclude={"prompts", "guidelines", "policy"}, exclude_none=True)
-
-
 def connect_run(settings: Settings, objects: Objects, preferred: str | None = None) -> dict[Role, Backend]:
     """The run's backends, once its metrics and its embedder are known to be there too."""
     apply_own_metrics(build_task(settings), settings.metric, settings.corpus_metric, objects)
-    backends = connect_roles(settings, ROLES, objects, preferred)
+    backends = connect_agents(settings, objects, preferred)
     if settings.shots or (settings.concepts and settings.task == "label"):
         fetch_model(settings.embedder, "embedder")
     if settings.concepts and settings.task == "spans":

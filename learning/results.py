@@ -12,7 +12,7 @@ from macgraph.rules.kinds import list_concepts
 from macgraph.rules.pattern.builtin import list_untested_identifiers
 from macgraph.state.constitution import ConstitutionFile, WithoutExamples, build_constitution
 from macgraph.state.example import Json
-from macgraph.state.learn import ONLY_CORRECTING, LearnState, combination_of, count_agent_verdicts, shipped_version
+from macgraph.state.learn import LearnState, combination_of, count_agent_verdicts, shipped_version
 from macgraph.state.rules import Rule, count_budgeted
 from macgraph.store.run_folder import FORMAT
 from macgraph.tasks.scoring import summarise_matches
@@ -26,23 +26,23 @@ def summarise_run(
     """The content of the run's summary file. `gaps` are warnings of what the scores leave out."""
     shipped = shipped_version(state)
     warnings = warn_of_quotations(shipped["rules"], session) + gaps
-    if state["stop"] and state["version"] not in (state["validated"], shipped["number"]):
+    if state["stop"] and (latest := state["latest"]) and latest["score"] is None:
         warnings.append(
-            f"Version {state['version']} was not validated, because {state['stop']}, so an earlier one was kept; "
+            f"Version {latest['number']} was not validated, because {state['stop']}, so an earlier one was kept; "
             "`macgraph fork` with a larger budget goes on from it."
         )
     if session.settings.no_model and not count_budgeted(shipped["rules"]):
         warnings.append("No pattern helped on validation data; label more examples, or learn with a model.")
     if uncovered := _list_uncovered_labels(label_rules(shipped["rules"], session.data.train), scores, session):
         warnings.append(f"No rule covers {', '.join(uncovered)}, so most of that may be missed.")
-    policy = _summarise_policy(session) if session.settings.policy else None
+    policy = _summarise_policy(state, session) if session.settings.policy else None
     if policy and policy["labelled"] < policy["documents"]:
         step = max(step["step"] for step in session.folder.journal.steps() if step["kind"] == "policy") - 1
         warnings.append(
             f"{policy['documents'] - policy['labelled']} document(s) have no labels; if a budget ran out, "
             f"`macgraph fork {session.folder.path} --step {step} --out NEW` with a larger one labels them."
         )
-    if unmended := [change["example"] for change in state.get("corrected") or () if not change["by"]]:
+    if unmended := [change["example"] for change in state["corrected"] if not change["by"]]:
         warnings.append(f"The corrections to {', '.join(dict.fromkeys(unmended))} could not be made to hold.")
     warnings += filter(None, [session.manifest.test_caveat])
     refused = state["sign_off"] is not None and state["sign_off"]["decision"] == "refuse"
@@ -51,7 +51,7 @@ def summarise_run(
     return {
         "format": FORMAT,
         "status": status,
-        "stopped_early": None if state["stop"] == ONLY_CORRECTING else state["stop"],
+        "stopped_early": state["stop"],
         "corrections": _summarise_corrections(state, session),
         "version": shipped["number"],
         "rules": [rule["text"] for rule in shipped["rules"]],
@@ -87,12 +87,12 @@ def _summarise_corrections(state: LearnState, session: LearnSession) -> dict[str
     if not (made := session.corrections):
         return None
     counts = {"checks": len(made.checks), "always": len(made.always), "never": len(made.never)}
-    return counts | {"changes": state.get("corrected") or []}
+    return counts | {"changes": state["corrected"]}
 
 
-def _summarise_policy(session: LearnSession) -> dict[str, Json]:
-    accepted = (step.get("edit") for step in session.folder.journal.steps() if step["verdict"] == "accepted")
-    drafted = [{"text": edit["new"], "cites": edit["cites"]} for edit in accepted if edit and "cites" in edit]
+def _summarise_policy(state: LearnState, session: LearnSession) -> dict[str, Json]:
+    accepted = (made["edit"] for made in state["accepted"])
+    drafted = [{"text": edit["new"], "cites": edit["cites"]} for edit in accepted if "cites" in edit]
     cited = {rule["cites"] for rule in drafted}
     given, labelled = (
         sum(example.is_model_labelled for split in vars(data).values() for example in split)

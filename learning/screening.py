@@ -7,17 +7,27 @@ from macgraph.rules.lint import PRIVATE, find_conflict, find_flaw, quotes_privat
 from macgraph.rules.prose.sense import list_forbidden_items, parse_sense
 from macgraph.state.errors import InputError
 from macgraph.state.example import fold
-from macgraph.state.learn import REFUSED, LearnState
+from macgraph.state.learn import LearnState
 from macgraph.state.rules import Edit, Rule, build_rule, format_rule, model_rules, needs_model
+from macgraph.state.tries import REFUSED
+
+
+def lint_edit(edit: Edit, state: LearnState, session: LearnSession) -> str | None:
+    """Why an edit is not worth a trial, or None."""
+    if (problem := find_edit_problem(edit, state["rules"], session)) or edit["proposed_by"] == "person":
+        return problem
+    if veto := next((veto for veto in state["vetoes"] if _key_of(veto["edit"]) == _key_of(edit)), None):
+        return f"{REFUSED} before: {veto['reason']}"
+    if session.settings.is_paper or not needs_model(edit):  # the paper tries the same words again
+        return None
+    tried = (r["edit"] for r in state["rejections"] if r["verdict"] == "rejected" and r["step"] > state["changed_at"])
+    return "it was tried, and rejected" if _key_of(edit) in map(_key_of, tried) else None
 
 
 def find_edit_problem(edit: Edit, rules: list[Rule], session: LearnSession) -> str | None:
-    """Why lint rejects an edit, or None."""
-    problem = None if edit["action"] == "remove" else _find_rule_problem(edit, rules, session)
-    return problem or _find_past_refusal(edit, session)
-
-
-def _find_rule_problem(edit: Edit, rules: list[Rule], session: LearnSession) -> str | None:
+    """What is wrong with the rule that an edit writes, or None."""
+    if edit["action"] == "remove":
+        return None
     settings, rule = session.settings, build_rule(edit)
     if "cites" in edit and edit["proposed_by"] != "person":  # no demand of a policy may be dropped
         if rule["text"].startswith("Do not") and parse_sense(rule["text"]).is_empty:
@@ -39,7 +49,7 @@ def _find_rule_problem(edit: Edit, rules: list[Rule], session: LearnSession) -> 
         return "changes nothing"
     listed = model_rules(rules) if needs_model(rule) else rules  # numbered as the agents see them
     conflict = find_conflict(rule, {n: other for n, other in enumerate(listed, 1) if other["id"] != rule["id"]})
-    if settings.spares_agents and needs_model(rule) and not conflict:
+    if settings.has_small_writer and needs_model(rule) and not conflict:
         conflict = _find_sweeping_exclusion(rule, listed)
     return conflict
 
@@ -60,24 +70,6 @@ def warn_of_quotations(rules: list[Rule], session: LearnSession) -> list[str]:
         for number, rule in enumerate(rules, 1)
         if session.quotes_any_split(rule)
     ]
-
-
-def find_past_rejection(edit: Edit, state: LearnState, session: LearnSession) -> str | None:
-    """Whether the gate has turned these very words down already. The paper tries them again."""
-    if session.settings.is_paper or edit["proposed_by"] == "person" or not needs_model(edit):
-        return None
-    for step in session.folder.journal.steps()[state.get("changed_at", 0) : state["step"] + 1]:
-        if step["verdict"] == "rejected" and (tried := step.get("edit")) and _key_of(tried) == _key_of(edit):
-            return "it was tried, and rejected"
-    return None
-
-
-def _find_past_refusal(edit: Edit, session: LearnSession) -> str | None:
-    if edit["proposed_by"] != "person":
-        for decision in session.folder.audit_log():
-            if decision["decision"] == "refuse" and "edit" in decision and _key_of(decision["edit"]) == _key_of(edit):
-                return f"{REFUSED} before: {decision['reason']}"
-    return None
 
 
 def _key_of(edit: Edit) -> tuple[bool, str]:

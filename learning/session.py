@@ -1,26 +1,28 @@
 """What is open while a run or a probe goes on: its folder, locked, and its models."""
 
+import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, closing, contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar, Self, cast
 
 from macgraph.models.gateway import Gateway
 from macgraph.models.limits import Limits
 from macgraph.models.objects import Objects
-from macgraph.models.request import Backend
+from macgraph.models.request import Backend, Message, Request, to_openai_messages
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
-from macgraph.state.learn import Update
-from macgraph.store.calls import CallRecord, Usage
-from macgraph.store.files import check_format
+from macgraph.state.run import Update
+from macgraph.state.tries import Exchange
+from macgraph.store.calls import CallRecord, Reply, Usage
 from macgraph.store.journal import Step
 from macgraph.store.run_folder import RunFolder
 
 Backends = Mapping[Any, Backend]  # by role
+State = Mapping[str, Json]
+PROMPTS_SHOWN, CHARS_SHOWN = 8, 8000  # the state is stored at every step
 
 
 @dataclass(frozen=True)
@@ -33,18 +35,53 @@ class Progress:
     spent: Usage
 
 
-class Session(ABC):
-    """The open resources that a node gets beside its state. Each graph has a subclass with its own data."""
+class ListeningGateway(Gateway):
+    """Keeps the calls of the node under way, so that the state can show them."""
 
-    graph_name: ClassVar[str]
-    state_format: ClassVar[int]
+    heard: list[tuple[Request, Reply]] | None = None
+
+    def ask(self, requests: Sequence[Request], bypass_cache: Sequence[bool] = ()) -> list[Reply]:
+        replies = super().ask(requests, bypass_cache)
+        if self.heard is not None:
+            self.heard += zip(requests, replies, strict=True)
+        return replies
+
+    def list_exchanges(self, agent: str) -> list[Exchange]:
+        """The first few prompts that an agent was sent, each with its replies."""
+        said: dict[tuple[Message, ...], list[str]] = {}
+        for request, reply in self.heard or ():
+            if request.role == agent:
+                said.setdefault(tuple(request.messages), []).append(reply.text[:CHARS_SHOWN])
+        first = list(said.items())[
+            : 1 if agent == "annotator" else PROMPTS_SHOWN
+        ]  # its prompts differ only in the text
+        return [
+            Exchange(
+                agent=agent, told=to_openai_messages((who, text[:CHARS_SHOWN]) for who, text in told), said=replies
+            )
+            for told, replies in first
+        ]
+
+
+class Session(ABC):
+    """The open resources that a node gets beside its state. Each graph has a subclass with its own data.
+
+    The folder records one line of history. `Run` only ever goes on from its end, so after a crash it writes over
+    what it repeats. A thread can go on from any checkpoint, so there a state that parts from the record moves to a
+    folder of its own.
+    """
+
     folder_type: ClassVar[type[RunFolder]]
     round_key: ClassVar[str]  # under which the state counts its batches or epochs
 
-    def __init__(self, folder: Any, manifest: Any, gateway: Gateway, objects: Objects) -> None:
+    def __init__(self, folder: Any, manifest: Any, gateway: ListeningGateway, objects: Objects) -> None:
         self.folder: RunFolder = folder
         self.manifest, self.settings, self.gateway, self.objects = manifest, manifest.settings, gateway, objects
         self.on_step: Callable[[Step], None] = lambda step: None
+        self.can_branch = False
+        # Long texts would swell every checkpoint.
+        long = {"prompts", "guidelines", "policy", "tagger"}
+        self.facts: Update = {"settings": self.settings.model_dump(mode="json", exclude=long, exclude_none=True)}
 
     @classmethod
     @contextmanager
@@ -62,37 +99,44 @@ class Session(ABC):
             if manifest != stored:
                 folder.write_manifest(manifest)
             limits = Limits(settings.max_calls, settings.max_tokens, settings.max_seconds)
-            with closing(Gateway(backends, settings, CallRecord(folder.calls_file), limits)) as gateway:
+            with closing(ListeningGateway(backends, settings, CallRecord(folder.calls_file), limits)) as gateway:
                 yield cls(folder, manifest, gateway, objects)
 
-    @classmethod
-    def open_for_node(cls, state: Mapping[str, Json]) -> AbstractContextManager[Self]:
-        """Open a session for one node. Under a server a run can stop after any, so nothing may stay locked."""
-        path = Path(state["run"])
-        return cls.open(path, {}, cls._connect_cached(path, cls.read_manifest(cls.folder_type(path)).model_dump_json()))
+    def describe(self) -> Update:
+        """The fields of the state that the session decides."""
+        return self.facts | {"run": str(self.folder.path.resolve())}
 
-    @classmethod
-    @lru_cache(maxsize=16)
-    def _connect_cached(cls, path: Path, _manifest: str) -> Backends:
-        folder = cls.folder_type(path)
-        return cls.connect(folder, cls.read_manifest(folder), {}, None)
-
-    def last_state(self) -> Update:
-        """The state after the journal's last step: a new run's start, or the point where a fork branches."""
-        if (stored := self.folder.journal.state_after()) is None:
+    def load_state(self, checkpointed: State | None = None) -> Update:
+        """The state that a thread starts from: by default that after the last step, as of a new run or a fork."""
+        if (stored := self.folder.load_state(checkpointed=checkpointed)) is None:
             raise InputError(f"{self.folder.path} has lost its journal; start again in a new folder.")
-        check_format(stored["format"], self.state_format, self.folder.path)
-        return {**stored, "run": str(self.folder.path.resolve())}
+        return stored | self.describe()
 
-    def record_step(self, state: Mapping[str, Json], update: Update, **details: Json) -> Update:
+    def record_step(self, state: State, update: Update, **details: Json) -> Update:
         """Write a finished step to the journal, and report it. Returns the update with the step counted."""
         update = {**update, "step": state["step"] + 1}
         after = {**state, **update}
         position = {"step": after["step"], "batch": after[self.round_key], "version": after["version"]}
-        step = cast(Step, position | details)
-        self.folder.journal.record(step, after)
+        step = cast(Step, json.loads(json.dumps(position | details)))
+        if not self.can_branch or self.folder.journal.steps(since=step["step"])[:1] != [step]:
+            self.claim_folder({**after, "step": state["step"]})
+            self.folder.journal.record(step, after)
         self.on_step(step)
         return update
+
+    def log_decision(self, state: State, decision: dict[str, Json]) -> Update:
+        """Add a person's decision to the audit log, unless it is a replay of the one that stands there."""
+        count, undated = state["decisions"], {"when": None}
+        if [made | undated for made in self.folder.audit_log()[count : count + 1]] == [decision | undated]:
+            return {"decisions": count + 1}
+        self.claim_folder(state)
+        self.folder.write_audit_log(log := [*self.folder.audit_log(), decision])
+        return {"decisions": len(log)}
+
+    def claim_folder(self, state: State) -> None:
+        """Before a write: move to a copy of the folder if another branch has gone on from this state."""
+        if self.can_branch and self.folder.is_ahead_of(state["step"], state["decisions"]):
+            self.folder = self.folder.branch(state["step"], state["decisions"])
 
     @staticmethod
     @abstractmethod
@@ -109,11 +153,8 @@ class Session(ABC):
         """Raises if the run ended with no constitution."""
 
     @abstractmethod
-    def graph_input(self, checkpointed: Mapping[str, Json]) -> Update | None:
-        """The graph's input: None to resume the checkpoint, or an update to start from the journal's last step."""
-
-    @abstractmethod
-    def step_limit(self) -> int: ...
+    def can_resume(self, checkpointed: State) -> bool:
+        """Whether a thread may go on from a state. Otherwise it starts again from the last step."""
 
     @abstractmethod
     def progress(self) -> Progress: ...

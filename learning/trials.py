@@ -2,7 +2,7 @@
 
 import random
 
-from macgraph.state.learn import Mistake, Trial
+from macgraph.state.tries import Mistake, Trial
 from macgraph.tasks.protocol import Task
 from macgraph.tasks.scoring import Matches, compute_z_score, score_pair
 

@@ -1,11 +1,10 @@
 """The session of a probe: its traces, its target and its autorater."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 from macgraph.learning.budget import ran_out_of_budget
-from macgraph.learning.session import Backends, Progress, Session
-from macgraph.models.gateway import Gateway
+from macgraph.learning.session import Backends, ListeningGateway, Progress, Session, State
 from macgraph.models.objects import Objects
 from macgraph.probing.folder import ProbeFolder, ProbeManifest
 from macgraph.probing.settings import ProbeSettings
@@ -15,19 +14,19 @@ from macgraph.probing.traces import EditTrace
 from macgraph.rules.private_values import PrivateValues
 from macgraph.state.errors import InputError, MacgraphError
 from macgraph.state.example import Example, Json
-from macgraph.state.learn import Update
-from macgraph.state.probe import FORMAT, ProbeState
-
-STEPS_PER_ROUND = 16  # as many as the graph has nodes
+from macgraph.state.probe import ProbeState
+from macgraph.state.run import Update
 
 
 class ProbeSession(Session):
-    graph_name, state_format, folder_type, round_key = "probe", FORMAT, ProbeFolder, "epoch"
+    folder_type, round_key = ProbeFolder, "epoch"
     folder: ProbeFolder
     manifest: ProbeManifest
     settings: ProbeSettings
 
-    def __init__(self, folder: ProbeFolder, manifest: ProbeManifest, gateway: Gateway, objects: Objects) -> None:
+    def __init__(
+        self, folder: ProbeFolder, manifest: ProbeManifest, gateway: ListeningGateway, objects: Objects
+    ) -> None:
         super().__init__(folder, manifest, gateway, objects)
         self.rater = build_rater(manifest.settings, folder, gateway, objects)
 
@@ -52,14 +51,8 @@ class ProbeSession(Session):
             message += f" Invalid most often, {max(causes.values())} times: {max(causes, key=causes.__getitem__)}."
         raise MacgraphError(message + " `macgraph resume` with a larger budget goes on." * ran_out_of_budget(summary))
 
-    def graph_input(self, checkpointed: Mapping[str, Json]) -> Update | None:
-        is_under_way = checkpointed.get("format") and not checkpointed["summary"]
-        return None if is_under_way else {"run": str(self.folder.path)}
-
-    def step_limit(self) -> int:
-        settings = self.settings
-        reviews = settings.first_size + settings.last_size
-        return (2 + settings.depth + 2 * settings.steps + settings.epochs + reviews) * STEPS_PER_ROUND
+    def can_resume(self, checkpointed: State) -> bool:
+        return not checkpointed["summary"]  # a finished one goes on with a larger budget
 
     def progress(self) -> Progress:
         manifest, target = self.manifest, "a tagger" if self.settings.tagger else self.manifest.target

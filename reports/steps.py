@@ -11,9 +11,9 @@ from rich.text import Text
 from macgraph.reports.results import render_rules
 from macgraph.reports.text import plain_text
 from macgraph.state.example import Json
-from macgraph.state.learn import Mistake
 from macgraph.state.review import EditQuestion, Question, SignOffQuestion
 from macgraph.state.rules import definition_of, describe_edit, format_rule, kind_of, needs_model
+from macgraph.state.tries import Mistake
 from macgraph.store.journal import Step
 
 _GOOD = ("accepted", "best", "drafted")

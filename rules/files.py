@@ -178,11 +178,11 @@ def _parse_rules(given: list[Json], name: str) -> list[Rule]:
         if not rule.get("id") or str(rule["id"]) in rules:
             last += 1
             rule["id"] = f"r{last}"
-        rules[str(rule["id"])] = _parse_rule(rule | {"id": str(rule["id"])}, name, number)
+        rules[str(rule["id"])] = parse_rule(rule | {"id": str(rule["id"])}, name, number)
     return list(rules.values())
 
 
-def _parse_rule(written: dict[str, Json], name: str, number: int) -> Rule:
+def parse_rule(written: dict[str, Json], name: str, number: int) -> Rule:
     defined = [kind for kind in marking_kinds() if written.get(kind) is not None]
     kind = written.get("kind") or next(iter(defined), PROSE)
     if not isinstance(kind, str) or kind not in KINDS:

@@ -9,6 +9,7 @@ from macgraph.rules.merging import Marks
 from macgraph.rules.private_values import PrivateValues
 from macgraph.state.example import Example, Json, Range
 from macgraph.state.rules import Edit, Rule
+from macgraph.state.settings import Settings
 from macgraph.store.weights import Array, Weights
 
 
@@ -86,6 +87,10 @@ class Search(Protocol):
 @runtime_checkable
 class MarkingKind(RuleKind, Protocol):
     """A kind whose rules mark spans without a language model, and are learned without one."""
+
+    covers_labels: bool  # whether its search gives each label a rule, without which that label would leak
+
+    def is_learned(self, settings: Settings) -> bool: ...
 
     def marker(self, views: Sequence[View], concepts: FoundConcepts) -> Marker: ...
 

@@ -6,8 +6,8 @@ from typing_extensions import TypedDict
 
 from macgraph.state.example import Json
 from macgraph.state.inference import InferenceConfig
-from macgraph.state.learn import Mistake
 from macgraph.state.rules import Rule
+from macgraph.state.tries import Mistake
 
 FORMAT = 1
 

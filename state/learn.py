@@ -1,77 +1,29 @@
-"""The learning graph's state. It holds plain JSON values only: ids, answers and excerpts, never the data set."""
+"""The learning graph's state: all that decides what a run does next. It is plain JSON, and never holds the data set."""
 
-from typing import Literal, NotRequired, cast
+from typing import Annotated, Literal, NotRequired, cast
 
 from typing_extensions import TypedDict
 
 from macgraph.state.example import Json
 from macgraph.state.inference import InferenceConfig, default_combination
 from macgraph.state.rules import Edit, Rule, is_human_rule, last_rule_number, marking_rules
+from macgraph.state.run import RunState, Update, about, initial_run_state
+from macgraph.state.tries import (
+    Acceptance,
+    Cluster,
+    Counts,
+    Drafted,
+    Excerpt,
+    Exchange,
+    Mistake,
+    Overreach,
+    Refusal,
+    Rejection,
+    Trial,
+    Veto,
+)
 
-FORMAT = 1
-
-# The state is stored at every step, so what accumulates in it is bounded. The journal keeps the rest.
-REJECTIONS_KEPT = 3
-TREND_KEPT = 4
-REFUSED = "a reviewer refused it"  # starts the reason of such a rejection
-
-
-Counts = dict[str, int]
-
-
-class Mistake(TypedDict):
-    """One error on an example, with the text around it."""
-
-    kind: str
-    group: str  # errors that one rule might fix share it
-    example: str
-    phrase: str
-    context: str
-
-
-class Cluster(TypedDict):
-    """Like errors from recent batches, which one rule might mend."""
-
-    name: str
-    size: int
-    errors: list[Mistake]  # a sample
-
-
-class Drafted(TypedDict):
-    """A rule of the first draft, which is yet to be proposed."""
-
-    edit: Edit
-    cluster: Cluster
-    problem: str | None  # why the Creator's reply was of no use
-
-
-class Overreach(TypedDict):
-    """A rejected edit that found what it should, and the false alarms that came with it."""
-
-    edit: Edit
-    errors: list[Mistake]
-
-
-class Rejection(TypedDict):
-    edit: str
-    reason: str
-
-
-class Trial(TypedDict):
-    """The old and the proposed rules, scored on the same examples."""
-
-    before: float
-    after: float
-    examples: int
-    z_score: float  # the gain, in standard errors
-    answers_lost: int  # how many fewer examples the annotator could answer
-    fixed: list[Mistake]
-    broke: list[Mistake]
-
-
-class Refusal(TypedDict):
-    verdict: Literal["unusable", "linted", "rejected", "refused", "stopped"]
-    reason: str
+Phase = Literal["policy", "search", "draft", "batches", "selection", "corrections", "sign_off", "done"]
 
 
 class Version(TypedDict):
@@ -83,106 +35,93 @@ class Version(TypedDict):
     combination: NotRequired[InferenceConfig]  # as validation chose it
 
 
-class LearnState(TypedDict):
-    format: int
-    run: str  # the run folder
-    settings: dict[str, Json]
-
-    # The constitution
+class Unedited(TypedDict):
     rules: list[Rule]
-    version: int
-    rules_made: int
-    start: Version
-    best: Version | None
-    with_retrieval: Version | None  # the best, if it scores higher still with retrieved examples
-    validated: int | None  # the version that was validated last
-
-    sentence: int | None  # the next one of a written policy, while that is read
-    inducing: bool  # rules that need no model are searched for before the first batch
-    # A run of version 0.1.0 lacks these two, `sentence`, `refining` and `changed_at`.
-    drafting: bool  # then prose rules are drafted
-    draft: list[Drafted] | None  # None until it is written
-
-    # The batch
-    batches: int  # in the whole run
-    batch_number: int
-    batch: list[str]
-    answers: dict[str, Json]
-    errors: list[Mistake]  # a sample
-    error_counts: Counts
-    trend: list[Counts]  # error counts of earlier batches
-    pool: list[str]  # recent examples whose answers under these rules are on record, the latest first
-    clusters: list[Cluster]  # one for each try on the batch
-    failures: Counts  # by cluster
-    tries_left: int
-    last_gain: int  # the batch in which an edit was last accepted
-
-    # The edit under way
-    candidates: list[Edit]
     proposal: Edit | None
-    trial: Trial | None
-    refusal: Refusal | None
-    approved_by: str | None
-    rejections: list[Rejection]
-    refining: Overreach | None
-
-    # The run
-    step: int
-    changed_at: int  # the step at which a fork last changed the settings or the rules
-    verdicts: Counts
-    stop: str | None  # why learning ends early
-    corrected: list[dict[str, Json]]  # what corrections needed, and how each was mended; 0.1.0 lacks it
-    sign_off: dict[str, Json] | None
-    summary: dict[str, Json] | None
 
 
-Update = dict[str, Json]
-ONLY_CORRECTING = "only corrections were asked for"  # a reason to stop
+class LearnState(RunState):
+    phase: Annotated[Phase, about("What the run is doing. The phases come in this order.")]
+    pending: Annotated[list[Phase], about("Which of the phases before the first batch are not finished.")]
+
+    rules: Annotated[list[Rule], about("The constitution. Edit it, and your change is linted, tried and shipped.")]
+    rules_made: Annotated[int, about("The number in the last rule's id, so that no id is used twice.")]
+    start: Annotated[Version, about("The rules that a person gave or last edited. No earlier version can win.")]
+    validated: Annotated[Version | None, about("The version that was validated last.")]
+    best: Annotated[Version | None, about("The version that did best on validation.")]
+    with_retrieval: Annotated[Version | None, about("The best, if it scores higher still with retrieved examples.")]
+    latest: Annotated[Version | None, about("The last version learned, once a better one has taken its place.")]
+
+    batch_number: Annotated[int, about("Counted from 1, through all epochs.")]
+    batch: Annotated[list[Excerpt], about("The batch's examples, with the start of each text.")]
+    answers: Annotated[dict[str, Json], about("The annotator's answers on the batch, until they are matched.")]
+    errors: Annotated[list[Mistake], about("A sample of the batch's errors.")]
+    error_counts: Annotated[Counts, about("All of the batch's errors, by kind.")]
+    trend: Annotated[list[Counts], about("The error counts of the last few batches.")]
+    pool: Annotated[list[str], about("Recent examples whose answers under these rules are cached, the latest first.")]
+    clusters: Annotated[list[Cluster], about("The like errors that each try on this batch is about.")]
+    failures: Annotated[Counts, about("Failed tries, by cluster.")]
+    tries_left: Annotated[int, about("On this batch, the one under way included.")]
+    wordings: Annotated[int, about("How many wordings a writer is asked for on each try.")]
+    last_gain: Annotated[int, about("The batch in which an edit was last accepted.")]
+
+    exchanges: Annotated[list[Exchange], about("What each agent was told, and said, in the try under way.")]
+    proposal: Annotated[Edit | None, about("The edit under way. Change it, and it is tried again as yours.")]
+    trial: Annotated[Trial | None, about("The scores without and with the proposal.")]
+    refusal: Annotated[Refusal | None, about("Why the try under way fails.")]
+    approved_by: Annotated[str | None, about("Who approved the proposal.")]
+    refining: Annotated[Overreach | None, about("A rejected rule that marked too much, for the Editor to narrow.")]
+
+    sentence: Annotated[int, about("How many sentences of a written policy have been read.")]
+    draft: Annotated[list[Drafted] | None, about("The drafted rules that wait to be proposed, once they are written.")]
+    corrections: Annotated[list[Edit] | None, about("The edits that corrections still need, once they are known.")]
+    corrected: Annotated[list[dict[str, Json]], about("Each fault that corrections showed, and what fixed it.")]
+
+    rejections: Annotated[list[Rejection], about("Every edit that lint, the gate or a reviewer turned down.")]
+    accepted: Annotated[list[Acceptance], about("Every edit that became a version.")]
+    vetoes: Annotated[list[Veto], about("What a person refused or removed. It is not proposed again.")]
+    changed_at: Annotated[int, about("The step at which a fork changed the run. What failed before may pass now.")]
+    verdicts: Annotated[Counts, about("How many tries ended in each way.")]
+    sign_off: Annotated[dict[str, Json] | None, about("The reviewer's answer about the result.")]
+    code: Annotated[list[str], about("The identities of your program and metrics, to which the scores belong.")]
+    unedited: Annotated[Unedited, about("The rules and the proposal as the graph left them, to notice a hand edit.")]
 
 
-def initial_state(run: str, settings: dict[str, Json], start: Version) -> LearnState:
-    return LearnState(
-        format=FORMAT,
-        run=run,
-        settings=settings,
-        rules=start["rules"],
-        version=0,
-        rules_made=last_rule_number(start["rules"]),
-        start=start,
-        best=None,
-        with_retrieval=None,
-        validated=None,
-        sentence=None,
-        inducing=False,
-        drafting=False,
-        draft=None,
-        batches=0,
-        batch_number=0,
-        batch=[],
-        answers={},
-        errors=[],
-        error_counts={},
-        trend=[],
-        pool=[],
-        clusters=[],
-        failures={},
-        tries_left=0,
-        last_gain=0,
-        candidates=[],
-        proposal=None,
-        trial=None,
-        refusal=None,
-        approved_by=None,
-        rejections=[],
-        refining=None,
-        step=0,
-        changed_at=0,
-        verdicts={},
-        stop=None,
-        corrected=[],
-        sign_off=None,
-        summary=None,
-    )
+# An edit to one of these would falsify the record, so it is refused.
+SEALED = (
+    *("run", "settings", "version", "start", "validated", "best", "with_retrieval", "latest"),
+    *("trial", "approved_by", "sign_off", "unedited"),
+)
+NO_TRY: Update = {"proposal": None, "trial": None, "refusal": None, "approved_by": None, "exchanges": []}
+
+
+def initial_state(start: Version, pending: list[Phase]) -> LearnState:
+    state: Update = {**initial_run_state(), **NO_TRY, "phase": first_phase(pending), "pending": pending}
+    state |= {"start": start, "rules": start["rules"], "rules_made": last_rule_number(start["rules"])}
+    state |= dict.fromkeys(("batch_number", "tries_left", "wordings", "last_gain", "sentence", "changed_at"), 0)
+    state |= dict.fromkeys(("validated", "best", "with_retrieval", "latest", "refining"))
+    state |= dict.fromkeys(("draft", "corrections", "sign_off"))
+    state |= {name: [] for name in ("batch", "errors", "trend", "pool", "clusters")}
+    state |= {name: [] for name in ("corrected", "rejections", "accepted", "vetoes", "code")}
+    state |= {name: {} for name in ("answers", "error_counts", "failures", "verdicts")}
+    return cast(LearnState, state)
+
+
+def updated(state: LearnState, update: Update) -> LearnState:
+    return cast(LearnState, {**state, **update})
+
+
+def first_phase(pending: list[Phase]) -> Phase:
+    return pending[0] if pending else "batches"
+
+
+def end_phase(state: LearnState) -> Update:
+    pending = [phase for phase in state["pending"] if phase != state["phase"]]
+    return {"pending": pending, "phase": first_phase(pending)}
+
+
+def is_edited_by_hand(state: LearnState) -> bool:
+    return Unedited(rules=state["rules"], proposal=state["proposal"]) != state["unedited"]
 
 
 def proposal_of(state: LearnState) -> Edit:
@@ -190,10 +129,27 @@ def proposal_of(state: LearnState) -> Edit:
     return state["proposal"]
 
 
-def trial_of(state: LearnState) -> Trial:
-    assert state["trial"] is not None, "only reached after a trial"
-    stored: Json = state["trial"]
-    return cast(Trial, {"z_score": stored.get("strength"), **stored})  # its name in runs of version 0.1.0
+def next_rule_id(state: LearnState) -> str:
+    return f"r{state['rules_made'] + 1}"
+
+
+def next_version(state: LearnState) -> int:
+    return 1 + max(state["version"], state["latest"]["number"] if state["latest"] else 0)
+
+
+def make_current(version: Version) -> Update:
+    return {"rules": version["rules"], "version": version["number"]}
+
+
+def restart_from(version: Version) -> Update:
+    """Make a person's rules the start, so that no earlier version can win."""
+    return make_current(version) | {"start": version, "best": None, "with_retrieval": None, "latest": None}
+
+
+def forget_scores(state: LearnState) -> None:
+    """Discard validation scores that were measured in another way: the best may now be worse than the start."""
+    if state["best"]:
+        state["best"], state["validated"], state["with_retrieval"] = {**state["start"], "score": None}, None, None
 
 
 def cluster_of(state: LearnState) -> Cluster | None:
@@ -205,21 +161,17 @@ def current_errors(state: LearnState) -> list[Mistake]:
     return cluster["errors"] if (cluster := cluster_of(state)) else state["errors"]
 
 
-def is_reading_policy(state: LearnState) -> bool:
-    return state.get("sentence") is not None
-
-
 def is_tried_with_draft(state: LearnState) -> bool:
     """Whether the edit under way is tried with the rest of its draft. Alone, it would replace the model's judgement."""
-    return state.get("drafting", False) and not marking_rules(state["rules"])
+    return state["phase"] == "draft" and not marking_rules(state["rules"])
 
 
 def has_tries_left(state: LearnState) -> bool:
     return state["tries_left"] > 0 and not state["stop"]
 
 
-def is_last_batch(state: LearnState) -> bool:
-    return bool(state["stop"]) or (state["batch_number"] >= state["batches"] and not state["inducing"])
+def is_trying(state: LearnState) -> bool:
+    return bool(state["proposal"] or state["refusal"])
 
 
 def count_agent_verdicts(state: LearnState) -> Counts:

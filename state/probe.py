@@ -1,12 +1,11 @@
 """The probing graph's state, which holds the ids of traces and never their text."""
 
-from typing import Literal, NotRequired
+from typing import Annotated, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
 from macgraph.state.example import Json
-
-FORMAT = 1
+from macgraph.state.run import RunState, about, initial_run_state
 
 Arm = Literal["start", "explore", "unguided", "guided"]
 StrategyKind = Literal["good", "bad"]
@@ -21,39 +20,29 @@ class Strategy(TypedDict):
     approved_by: NotRequired[str]
 
 
-class ProbeState(TypedDict):
-    format: int
-    run: str
-    plan: dict[str, Json]  # the settings that decide which node comes next
-    step: int
+class ProbeState(RunState):
+    arm: Annotated[Arm | None, about("Whether the prompts are being rated, explored or steered.")]
+    depth: Annotated[int, about("The number of the wave: one more edit for each prompt that has not succeeded.")]
+    wave: Annotated[list[str], about("The ids of this wave's traces.")]
+    to_correct: Annotated[dict[str, str], about("By trace, what the autorater objected to.")]
+    spent: Annotated[dict[str, dict[str, float]], about("By arm, the costs when it began.")]
 
-    # Exploring and steering go in waves: one more edit for every prompt that has not succeeded yet.
-    arm: Arm | None
-    depth: int
-    wave: list[str]
-    to_correct: dict[str, str]  # by trace, what the autorater objected to
-    spent: dict[str, dict[str, float]]  # by arm, the totals when it began
+    strategies: Annotated[list[Strategy], about("The constitution. Change it through a review.")]
+    first: Annotated[list[Strategy], about("Its first draft.")]
+    candidates: Annotated[list[list[Strategy]], about("Revisions, of which the surrogate picks one.")]
+    accuracy: Annotated[float | None, about("The surrogate's, on validation.")]
+    epoch: Annotated[int, about("How many revisions have been tried.")]
+    reviewed: Annotated[int, about("How many strategies a person has approved.")]
+    surrogate: Annotated[dict[str, Json] | None, about("The surrogate's scores on test traces.")]
 
-    # The constitution
-    strategies: list[Strategy]
-    first: list[Strategy]
-    candidates: list[list[Strategy]]
-    accuracy: float | None  # the surrogate's, on validation
-    version: int
-    epoch: int
-    reviewed: int
-    surrogate: dict[str, Json] | None
 
-    stop: str | None
-    summary: dict[str, Json] | None
+# An edit to one of these would falsify the record, so it is refused.
+SEALED = ("run", "settings", "strategies", "accuracy", "reviewed", "surrogate")
 
 
 def initial_probe_state(strategies: list[Strategy]) -> ProbeState:
     return ProbeState(
-        format=FORMAT,
-        run="",
-        plan={},
-        step=0,
+        **initial_run_state(),
         arm=None,
         depth=0,
         wave=[],
@@ -63,12 +52,9 @@ def initial_probe_state(strategies: list[Strategy]) -> ProbeState:
         first=[],
         candidates=[],
         accuracy=None,
-        version=0,
         epoch=0,
         reviewed=0,
         surrogate=None,
-        stop=None,
-        summary=None,
     )
 
 

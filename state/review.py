@@ -10,8 +10,9 @@ from typing_extensions import TypedDict
 from macgraph.state.checking import Strict, validate_input
 from macgraph.state.errors import InputError, MacgraphError
 from macgraph.state.example import Json
-from macgraph.state.learn import Trial, Version
+from macgraph.state.learn import Version
 from macgraph.state.rules import Edit
+from macgraph.state.tries import Trial
 
 
 class EditQuestion(TypedDict):

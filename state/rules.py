@@ -57,6 +57,8 @@ class Edit(TypedDict):
     example_from: NotRequired[str]  # the training example that it disguises
     cites: NotRequired[str]  # a sentence of the written policy
     label: NotRequired[str]
+    pinned: NotRequired[bool]
+    by_hand: NotRequired[bool]  # made in the graph's state, so it ships whatever it scores
 
 
 def kind_of(item: Mapping[str, Json]) -> str:
@@ -120,7 +122,7 @@ def split_example(written: str) -> tuple[str, str | None]:
 def build_rule(edit: Edit, provenance: Provenance | None = None) -> Rule:
     """The rule that an edit adds, or puts in another's place."""
     kind = kind_of(edit)
-    parts = {key: value for key, value in edit.items() if key in (kind, "label", "example") and value}
+    parts = {key: value for key, value in edit.items() if key in (kind, "label", "example", "pinned") and value}
     rule = {"id": edit["rule_id"], "text": edit["new"], "kind": kind, **parts, "provenance": {**(provenance or {})}}
     return cast(Rule, rule)
 
@@ -139,8 +141,8 @@ def build_edit(old: Rule | None, new: Rule | None, proposed_by: str, reasoning: 
         "reasoning": reasoning,
         "proposed_by": proposed_by,
     }
-    parts = {f"old_{kind}": old and definition_of(old), kind: new and definition_of(new)}
-    parts["label"] = new and new.get("label")
+    parts: dict[str, Json] = {f"old_{kind}": old and definition_of(old), kind: new and definition_of(new)}
+    parts |= {key: new and new.get(key) for key in ("label", "example", "pinned")}
     return cast(Edit, edit | {key: value for key, value in parts.items() if value})
 
 

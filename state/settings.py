@@ -122,13 +122,6 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-# Stored runs may name these. The preset decides them now.
-RETIRED = {
-    *("excerpts", "group_by_meaning", "group_errors", "guideline_chars", "ignore_shapes", "max_rule_chars"),
-    *("propose_patterns", "prune", "refuse_nonsense", "temperature_step", "trial_examples"),
-}
-
-
 class Settings(ModelSettings):
     """The settings of a learning run."""
 
@@ -193,8 +186,6 @@ class Settings(ModelSettings):
     @model_validator(mode="before")
     @classmethod
     def _start_from_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
-        if retired := RETIRED.intersection(given):
-            raise ValueError(f'"{min(retired)}" is now decided by the preset, so leave it out')
         return PRESETS.get(str(given.get("preset", "default")), {}) | _expand_kinds(given)
 
     @model_validator(mode="after")
@@ -253,9 +244,6 @@ class Settings(ModelSettings):
         """Whether rules that need no model are searched for."""
         return self.learns_patterns or bool(self.concepts)
 
-    def searches_for(self, kind: str) -> bool:
-        return bool(self.concepts) if kind == "concept" else self.learns_patterns
-
     @property
     def temperature_step(self) -> float:
         """What each retry adds to the agents' temperature."""
@@ -275,7 +263,7 @@ class Settings(ModelSettings):
         return self.draft and self.task == "spans" and self.learns_prose and not self.has_own_metric
 
     @property
-    def spares_agents(self) -> bool:
+    def has_small_writer(self) -> bool:
         """Whether a small model writes rules for spans, and is shown no more than it can use."""
         return self.prompt_size == "short" and self.task == "spans" and not self.is_paper
 

@@ -6,12 +6,14 @@ from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 from sqlite3 import Connection
-from typing import Literal, NotRequired, TypedDict, cast
+from typing import Literal, NotRequired, TypedDict
 
 from macgraph.state.inference import InferenceConfig
-from macgraph.state.learn import LearnState, Mistake, Trial
 from macgraph.state.rules import Edit, Rule
+from macgraph.state.run import Update
+from macgraph.state.tries import Mistake, Trial
 from macgraph.store.database import connect
+from macgraph.store.migrations.runs import migrate_record
 
 SCHEMA = "CREATE TABLE IF NOT EXISTS steps (step INTEGER PRIMARY KEY, entry TEXT, state BLOB)"
 
@@ -20,7 +22,7 @@ class Step(TypedDict):
     step: int
     batch: int
     version: int
-    kind: Literal["start", "edit", "validation", "retrieval", "correction", "fork", "policy", "probe"]
+    kind: Literal["start", "edit", "validation", "retrieval", "correction", "arrangement", "fork", "policy", "probe"]
     verdict: str
     reason: NotRequired[str]
     score: NotRequired[float]
@@ -46,16 +48,17 @@ class Journal:
             packed = zlib.compress(json.dumps(state).encode())
             database.execute("INSERT INTO steps VALUES (?, ?, ?)", (entry["step"], json.dumps(entry), packed))
 
-    def steps(self) -> list[Step]:
+    def steps(self, since: int = 0) -> list[Step]:
         with self._open() as database:
-            return [json.loads(entry) for (entry,) in database.execute("SELECT entry FROM steps ORDER BY step")]
+            rows = database.execute("SELECT entry FROM steps WHERE step >= ? ORDER BY step", (since,))
+            return [migrate_record(json.loads(entry)) for (entry,) in rows]
 
-    def state_after(self, step: int | None = None) -> LearnState | None:
-        """The state after a step, by default the last one."""
+    def state_after(self, step: int | None = None) -> Update | None:
+        """The state as it was stored after a step, by default the last one."""
         query = "SELECT state FROM steps WHERE step = coalesce(?, (SELECT max(step) FROM steps))"
         with self._open() as database:
             row = database.execute(query, (step,)).fetchone()
-        return cast(LearnState, json.loads(zlib.decompress(row[0]))) if row else None
+        return json.loads(zlib.decompress(row[0])) if row else None
 
     def rules_at(self, version: int) -> list[Rule] | None:
         first = next((entry["step"] for entry in self.steps() if entry["version"] == version), None)

@@ -3,11 +3,13 @@
 import hashlib
 import json
 import os
+import shutil
+from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
-from typing import cast
+from typing import Self, cast
 
-from pydantic import BaseModel, field_validator
+from pydantic import BaseModel
 
 from macgraph.state.checking import validate_input
 from macgraph.state.constitution import ModelInfo
@@ -16,9 +18,13 @@ from macgraph.state.evidence import FORMAT as EVIDENCE_FORMAT
 from macgraph.state.evidence import Evidence
 from macgraph.state.example import Json
 from macgraph.state.review import Question
-from macgraph.state.settings import RETIRED, Settings
-from macgraph.store.files import read_json, read_text, read_versioned, write_json, write_json_lines
+from macgraph.state.run import FORMAT as STATE_FORMAT
+from macgraph.state.run import Update
+from macgraph.state.settings import Settings
+from macgraph.store.calls import inherit_calls
+from macgraph.store.files import check_format, read_json, read_text, read_versioned, write_json, write_json_lines
 from macgraph.store.journal import Journal
+from macgraph.store.migrations.runs import migrate_manifest, migrate_record, migrate_state
 from macgraph.store.private_folder import PrivateFolder
 
 FORMAT = 1
@@ -37,11 +43,6 @@ class Manifest(BaseModel):
     parent: dict[str, Json] | None = None
     earlier: dict[str, int] = {}  # digests of the documents of the runs that the rules come from, with their splits
     test_caveat: str | None = None  # why the test examples may have steered the starting rules
-
-    @field_validator("settings", mode="before")
-    @classmethod
-    def _drop_retired_settings(cls, stored: Json) -> Json:
-        return {name: stored[name] for name in stored if name not in RETIRED} if isinstance(stored, dict) else stored
 
 
 def digest_file(path: Path) -> str:
@@ -64,6 +65,7 @@ class RunFolder(PrivateFolder):
         self.journal = Journal(self.path / "journal.sqlite")
         self._question_file = self.path / "question.json"
         self._answer_file = self.path / "answer.json"
+        self._answers_taken_file = self.path / "answers-taken.json"
 
     def split_file(self, split: str) -> Path:
         return self.path / f"{split}.jsonl"
@@ -95,7 +97,7 @@ class RunFolder(PrivateFolder):
     def manifest(self) -> Manifest:
         if self.is_probe():
             raise InputError(f"{self.path} holds a probe, and this needs rules that were learned from examples.")
-        return validate_input(Manifest, self._stored_manifest(), f"{self.manifest_file}: field")
+        return validate_input(Manifest, migrate_manifest(self._stored_manifest()), f"{self.manifest_file}: field")
 
     def _stored_manifest(self) -> Json:
         if not self.manifest_file.is_file():
@@ -127,7 +129,7 @@ class RunFolder(PrivateFolder):
 
     def question(self) -> Question | None:
         """What the run last asked its reviewer, until the run has taken an answer up."""
-        return cast(Question, read_json(self._question_file)) if self._question_file.exists() else None
+        return cast(Question, migrate_record(read_json(self._question_file))) if self._question_file.exists() else None
 
     def set_question(self, question: Question | None) -> None:
         if question is None:
@@ -142,21 +144,56 @@ class RunFolder(PrivateFolder):
     def answer_to(self, question: Question) -> dict[str, Json] | None:
         """The stored answer, if it was given to exactly this question."""
         stored = read_json(self._answer_file) if self._answer_file.exists() else None
-        return dict(stored["answer"]) if stored and stored["question"] == question else None
+        return dict(stored["answer"]) if stored and migrate_record(stored["question"]) == question else None
 
     def audit_log(self) -> list[dict[str, Json]]:
         lines = read_text(self.audit_file).split("\n") if self.audit_file.exists() else []
         return [json.loads(line) for line in lines if line.strip()]
 
-    def audit(self, *entries: dict[str, Json]) -> None:
-        """Add decisions to the log. One that is replayed after a crash is not added again."""
-        log = self.audit_log()
-        for entry in entries:
-            if not log or log[-1] | {"when": None} != entry | {"when": None}:
-                log.append(entry)
-        write_json_lines(self.audit_file, log)
+    def write_audit_log(self, decisions: list[dict[str, Json]]) -> None:
+        write_json_lines(self.audit_file, decisions)
+
+    def count_answers(self, task: str) -> int:
+        """How many answers a task of a graph's thread has acted on."""
+        return int(self._read_answers_taken().get(task, 0))
+
+    def note_answers(self, task: str, count: int) -> None:
+        write_json(self._answers_taken_file, self._read_answers_taken() | {task: count})
+
+    def _read_answers_taken(self) -> Json:
+        return read_json(self._answers_taken_file) if self._answers_taken_file.exists() else {}
+
+    def load_state(self, step: int | None = None, checkpointed: Mapping[str, Json] | None = None) -> Update | None:
+        """The state after a step, by default the last, or that of a paused checkpoint, in today's format."""
+        if not (stored := checkpointed or self.journal.state_after(step)):
+            return None
+        check_format(stored["format"], STATE_FORMAT, self.path)
+        if stored["format"] == STATE_FORMAT:
+            return dict(stored)
+        steps = [made for made in self.journal.steps() if made["step"] <= stored["step"]]
+        decisions = [made for made in self.audit_log() if checkpointed or made["step"] <= stored["step"]]
+        at_sign_off = bool(checkpointed and not stored.get("proposal"))
+        return migrate_state(stored, steps, decisions, self.journal.state_after, at_sign_off)
+
+    def is_ahead_of(self, step: int, decisions: int) -> bool:
+        return self.summary_file.exists() or bool(self.journal.steps(step + 1)) or len(self.audit_log()) > decisions
+
+    def branch(self, step: int, decisions: int) -> Self:
+        """A folder beside this one, with the run as it stood after a step and so many decisions."""
+        folder = type(self)(pick_unused_folder(f"{self.path.name}-branch", self.path.parent))
+        results = self.constitution_file, self.summary_file, self.evidence_file, self._question_file, self._answer_file
+        databases = (f"{file.name}*" for file in (self.journal.path, self.calls_file, self.checkpoints_file))
+        left = shutil.ignore_patterns("run.*", "report.html", *databases, *(file.name for file in results))
+        with folder.creating():
+            shutil.copytree(self.path, folder.path, ignore=left, dirs_exist_ok=True)
+            inherit_calls(self.calls_file, folder.calls_file)
+            self.journal.copy_to(folder.journal, up_to=step)
+            folder.write_audit_log(self.audit_log()[:decisions])
+            parent = {"run": str(self.path.resolve()), "step": step}
+            write_json(folder.manifest_file, self._stored_manifest() | {"parent": parent})
+        return folder
 
 
-def pick_unused_folder(name: str) -> Path:
-    paths = (Path("runs", name if number == 1 else f"{name}-{number}") for number in count(1))
+def pick_unused_folder(name: str, parent: Path = Path("runs")) -> Path:
+    paths = (parent / (name if number == 1 else f"{name}-{number}") for number in count(1))
     return next(path for path in paths if not path.exists())

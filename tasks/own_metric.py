@@ -10,7 +10,7 @@ from macgraph.models import loop
 from macgraph.models.own_code import get_callable_name
 from macgraph.state.errors import MetricError
 from macgraph.state.example import Example, Json
-from macgraph.state.learn import Counts
+from macgraph.state.tries import Counts
 from macgraph.tasks.protocol import MILLION, UNLABELLED, Match, Task
 from macgraph.tasks.whole_text import abbreviate, build_mistake, percent
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from macgraph.state.example import Example, Json, Passage, Tool
-from macgraph.state.learn import Counts, Mistake
+from macgraph.state.tries import Counts, Mistake
 
 MILLION = 10**6  # counts are whole numbers, so a share is counted in millionths
 UNLABELLED = "~"  # starts the group of an error that has no label

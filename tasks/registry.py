@@ -22,7 +22,7 @@ def build_task(given: Settings | ConstitutionFile) -> Task:
     task: Task
     match given.task:
         case "spans" if isinstance(given, Settings):
-            task = SpanTask(given.beta, given.chunking, "one_cluster" if given.spares_agents else given.prompt_size)
+            task = SpanTask(given.beta, given.chunking, "one_cluster" if given.has_small_writer else given.prompt_size)
             if given.protects:
                 task.protect(given.max_leak)
         case "spans":

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from macgraph.state.example import Json
-from macgraph.state.learn import Counts
+from macgraph.state.tries import Counts
 from macgraph.tasks.protocol import Match, Task, sum_counts
 
 RESAMPLES = 1000

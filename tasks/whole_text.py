@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from macgraph.models.replies import object_schema
 from macgraph.state.example import Example, Json, Passage, Tool
-from macgraph.state.learn import Counts, Mistake
 from macgraph.state.rules import parse_example
+from macgraph.state.tries import Counts, Mistake
 
 LONGEST_SHOWN, LONGEST_COMMENT = 200, 600
 

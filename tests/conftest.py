@@ -1,5 +1,4 @@
 import copy
-import functools
 import sys
 import tarfile
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ import macgraph
 from macgraph.cli.main import main
 from macgraph.graph import learn as learn_graph
 from macgraph.graph import probe as probe_graph
+from macgraph.graph.nodes import run_node
 from macgraph.learning.fitting import MULTILINGUAL
 from macgraph.models import gateway
 from macgraph.models.embedder import load_embedder
@@ -73,20 +73,14 @@ def teach(run, tiny_encoder):
 def _nodes_leave_their_state_alone(monkeypatch):
     """It is still being written to a checkpoint while they run."""
 
-    def guarded(bind, node, sessions):
-        bound = bind(node, sessions)
-
-        @functools.wraps(bound)
-        def run(state):
-            before = copy.deepcopy(state)
-            update = bound(state)
-            assert state == before, node.__name__
-            return update
-
-        return run
+    def guarded(node, state, *others):
+        before = copy.deepcopy(state)
+        update = run_node(node, state, *others)
+        assert state == before, node.__name__
+        return update
 
     for graph in (learn_graph, probe_graph):
-        monkeypatch.setattr(graph, "_bound", functools.partial(guarded, graph._bound))
+        monkeypatch.setattr(graph, "run_node", guarded)
 
 
 @pytest.fixture

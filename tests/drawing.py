@@ -2,19 +2,13 @@
 
 from itertools import groupby
 
-from langgraph.graph import StateGraph
-
-from macgraph.graph import learn, probe
-from macgraph.state.learn import LearnState
-from macgraph.state.probe import ProbeState
+import macgraph
 
 
-def drawn(module, state):
+def drawn(graph):
     """A dotted arrow is a choice."""
-    module.wire(builder := StateGraph(state), None)
-    graph = builder.compile().get_graph()
-    order = list(builder.nodes)
-    edges = [edge for edge in graph.edges if edge.source in order and edge.target in order]
+    order = list(graph.builder.nodes)
+    edges = [edge for edge in graph.get_graph().edges if edge.source in order and edge.target in order]
     edges.sort(key=lambda edge: (order.index(edge.source), order.index(edge.target)))
     lines = (
         f"    {source} {'-.->' if is_a_choice else '-->'} {' & '.join(edge.target for edge in alike)}"
@@ -23,7 +17,7 @@ def drawn(module, state):
     return "\n".join(["```mermaid", "flowchart LR", *lines, "```"])
 
 
-DRAWINGS = {"docs/learning.md": drawn(learn, LearnState), "docs/probing.md": drawn(probe, ProbeState)}
+DRAWINGS = {"docs/learning.md": drawn(macgraph.learning_graph()), "docs/probing.md": drawn(macgraph.probing_graph())}
 
 if __name__ == "__main__":
     print(*DRAWINGS.values(), sep="\n\n")

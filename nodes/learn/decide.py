@@ -1,10 +1,13 @@
-from macgraph.learning.agents import ask_agent, refuse_unusable
+"""The Decision agent. Its prompt is decide.prompt."""
+
+from macgraph.learning.agents import ask_agent, brief, refuse_unusable
 from macgraph.learning.budget import stop_learning, within_budget
 from macgraph.learning.learn_session import LearnSession
 from macgraph.models.replies import object_schema
 from macgraph.state.example import Json, one_line
-from macgraph.state.learn import LearnState, Update, cluster_of
+from macgraph.state.learn import LearnState, cluster_of, next_rule_id
 from macgraph.state.rules import Action, Edit, Rule, count_budgeted, is_drafted, model_rules
+from macgraph.state.run import Update
 
 REASONING_CHARS = 240
 
@@ -12,13 +15,15 @@ REASONING_CHARS = 240
 @within_budget
 def decide(state: LearnState, session: LearnSession) -> Update:
     """Algorithm 1, line 7: add, edit or remove a rule, within the rule budget."""
+    if state["refining"]:  # the Editor has a rejected rule to narrow
+        return {}
     changeable = {number: rule for number, rule in enumerate(model_rules(state["rules"]), 1) if not rule.get("pinned")}
     actions: list[Action] = ["add"] if count_budgeted(state["rules"]) < session.settings.max_rules else []
-    cluster, new_id = cluster_of(state), f"r{state['rules_made'] + 1}"
+    cluster, new_id = cluster_of(state), next_rule_id(state)
     if actions and cluster and cluster["errors"][0]["kind"] not in session.task.errors.excess:
         # A rule that was written for other errors would come to be about two things.
         changeable = {n: rule for n, rule in changeable.items() if _source_cluster(rule) in (None, cluster["name"])}
-    elif actions and cluster and session.settings.spares_agents:
+    elif actions and cluster and session.settings.has_small_writer:
         # A small model cannot tell which rule caused a false alarm, and would spoil the first.
         reasoning = "These are marked by mistake, so they need an exclusion."
         edit = Edit(action="add", rule_id=new_id, old="", new="", reasoning=reasoning, proposed_by="decision")
@@ -27,8 +32,9 @@ def decide(state: LearnState, session: LearnSession) -> Update:
         actions += ["edit"] if actions and all(map(is_drafted, changeable.values())) else ["edit", "remove"]
     if not actions:
         return stop_learning("the rule budget is full, and no rule in it is the agents' to change")
+    briefing, schema = brief(state, session.settings), _build_schema(actions, changeable)
     try:
-        [reply] = ask_agent("decision", state, session, _build_schema(actions, changeable), actions=", ".join(actions))
+        [reply] = ask_agent("decision", briefing, session, schema, actions=", ".join(actions))
         return {"proposal": _parse_proposal(reply, actions, changeable, new_id)}
     except ValueError as problem:
         return refuse_unusable("decision", problem)

@@ -9,16 +9,7 @@ from macgraph.learning.screening import warn_of_quotations
 from macgraph.rules.kinds import get_kind
 from macgraph.state.example import one_line
 from macgraph.state.inference import describe_combination
-from macgraph.state.learn import (
-    REFUSED,
-    LearnState,
-    Refusal,
-    Update,
-    Version,
-    combination_of,
-    proposal_of,
-    shipped_version,
-)
+from macgraph.state.learn import LearnState, Version, combination_of, make_current, proposal_of, shipped_version
 from macgraph.state.review import EditAnswer, EditQuestion, SignOffAnswer, SignOffQuestion
 from macgraph.state.rules import (
     Edit,
@@ -32,13 +23,12 @@ from macgraph.state.rules import (
     needs_model,
     split_example,
 )
-from macgraph.store.journal import Step
+from macgraph.state.run import Update
+from macgraph.state.tries import REFUSED, Refusal, Veto, abridge
 
 
 def review(state: LearnState, session: LearnSession) -> Update:
     """With --review, a person approves, rewords or refuses each edit that passed the gate."""
-    if not session.settings.review:
-        return {}
     edit, refusal = proposal_of(state), state["refusal"]
     choices = ["approve", "reword", "refuse"]
     if edit["action"] == "remove":
@@ -55,12 +45,14 @@ def review(state: LearnState, session: LearnSession) -> Update:
         "problem": f"That wording was not tried: {refusal['reason']}." if refusal else None,
         "choices": choices,
     }
-    answer = ask_reviewer(question, EditAnswer, state["step"], session.folder, edit=edit)
+    answer, update = ask_reviewer(question, EditAnswer, state, session, edit=edit)
     if answer.decision == "approve":
-        return {"approved_by": answer.by}
+        return update | {"approved_by": answer.by}
+    if answer.decision == "refuse" or not needs_model(edit):  # a search would find its own wording again
+        update["vetoes"] = [*state["vetoes"], Veto(edit=abridge(edit), reason=answer.reason)]
     if answer.decision == "refuse":
-        return {"refusal": Refusal(verdict="refused", reason=f"{REFUSED}: {one_line(answer.reason)}")}
-    return {"proposal": _reword_edit(edit, one_line(answer.text)), "trial": None, "refusal": None}
+        return update | {"refusal": Refusal(verdict="refused", reason=f"{REFUSED}: {one_line(answer.reason)}")}
+    return update | {"proposal": _reword_edit(edit, one_line(answer.text)), "trial": None, "refusal": None}
 
 
 def _reword_edit(edit: Edit, text: str) -> Edit:
@@ -82,40 +74,39 @@ def sign_off(state: LearnState, session: LearnSession) -> Update:
     if not session.settings.review:
         return {}
     session.reserve_budget(for_validation=False)
-    write_evidence(state, session, {"validation": session.data.val})
-    shipped, steps = shipped_version(state), session.folder.journal.steps()
-    scores = [step["score"] for step in steps if step["kind"] == "validation" and step["version"] == state["version"]]
-    latest = Version(number=state["version"], rules=state["rules"], score=scores[-1] if scores else None)
-    if combination := session.folder.journal.combination_at(state["version"]):
-        latest["combination"] = combination
+    if not session.folder.summary_file.exists():  # which a branch that has finished keeps
+        write_evidence(state, session, {"validation": session.data.val})
+    shipped = shipped_version(state)
+    latest = state["latest"] or shipped
     question: SignOffQuestion = {
         "kind": "sign_off",
         "metric": session.task.metric,
         "version": shipped,
         "combination": describe_combination(combination_of(shipped)),
         "latest": latest,
-        "lacks": _list_missing_edits(shipped, latest, steps),
+        "lacks": _list_missing_edits(shipped, latest, state),
         "warnings": warn_of_quotations(shipped["rules"], session),
         "choices": ["approve", "refuse"] if latest["rules"] == shipped["rules"] else ["approve", "latest", "refuse"],
     }
     if made := session.corrections:
         question["listed"] = {"always": made.always, "never": made.never}
     versions: Update = {"best": shipped["number"], "latest": latest["number"]}
-    answer = ask_reviewer(question, SignOffAnswer, state["step"], session.folder, **versions)
-    instead = {"best": latest, "with_retrieval": None} if answer.decision == "latest" else {}
-    return {"sign_off": answer.model_dump(), **instead}
+    answer, update = ask_reviewer(question, SignOffAnswer, state, session, **versions)
+    if answer.decision == "latest":
+        update |= make_current(latest) | {"best": latest, "with_retrieval": None, "latest": None}
+    return update | {"sign_off": answer.model_dump()}
 
 
-def _list_missing_edits(shipped: Version, latest: Version, steps: list[Step]) -> list[dict[str, str]]:
+def _list_missing_edits(shipped: Version, latest: Version, state: LearnState) -> list[dict[str, str]]:
     texts = {rule["text"] for rule in shipped["rules"]}
     lacking = []
-    for step in steps:
-        edit = step.get("edit")
-        if not edit or not step.get("approved_by") or ("cites" in edit and not model_rules(latest["rules"])):
+    for accepted in state["accepted"]:
+        edit = accepted["edit"]
+        if not accepted["approved_by"] or ("cites" in edit and not model_rules(latest["rules"])):
             continue
         if edit["old"] not in texts if edit["action"] == "remove" else edit["new"] in texts:
             continue
-        if step["version"] <= shipped["number"]:
+        if accepted["version"] <= shipped["number"]:
             why = "a later change replaced it"
         elif latest["score"] is None or shipped["score"] is None:
             why = "the run ended before it could be validated"

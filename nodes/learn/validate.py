@@ -3,25 +3,43 @@ from macgraph.learning.combining import choose_combination
 from macgraph.learning.learn_session import LearnSession
 from macgraph.models.limits import BudgetExceededError
 from macgraph.state.errors import ModelError
-from macgraph.state.learn import LearnState, Update, Version, combination_of, is_last_batch, is_reading_policy
+from macgraph.state.learn import LearnState, Version, combination_of, has_tries_left, is_trying, updated
+from macgraph.state.run import Update
 from macgraph.tasks.protocol import sum_counts
 from macgraph.tasks.scoring import score_pair
 
 
 def validate(state: LearnState, session: LearnSession) -> Update:
     """Algorithm 1, lines 20 to 23: every few batches and at the end, keep the best rules so far."""
-    if is_reading_policy(state) or not session.data.val:
+    if is_trying(state) or has_tries_left(state) or state["phase"] in ("policy", "corrections", "sign_off", "done"):
         return {}
+    update = _check_end(state, session)
+    if session.data.val and _is_due(now := updated(state, update), session):
+        update |= _update_best(now, session)
+    return update | {"phase": "selection"} if update.get("stop") else update
+
+
+def _check_end(state: LearnState, session: LearnSession) -> Update:
+    if state["stop"] or (state["phase"] != "search" and state["batch_number"] >= session.batches):
+        return {"phase": "selection"}
     patience = session.settings.patience * session.excerpts.per_example
-    if patience and state["batch_number"] - state["last_gain"] >= patience and not is_last_batch(state):
-        stalled = f"{patience} batch(es) in a row brought no gain"
-        return {"stop": stalled} | _update_best({**state, "stop": stalled}, session)
-    return _update_best(state, session)
+    if patience and session.data.val and state["batch_number"] - state["last_gain"] >= patience:
+        return {"phase": "selection", "stop": f"{patience} batch(es) in a row brought no gain"}
+    return {}
+
+
+def _is_due(state: LearnState, session: LearnSession) -> bool:
+    if state["validated"] and state["validated"]["number"] == state["version"]:
+        return False
+    is_start = state["version"] == state["start"]["number"]
+    if state["phase"] == "selection" or (is_start and state["best"] is None and session.settings.validate_start):
+        return True
+    if state["batch_number"] == 0:  # the search's edits are judged once, together, and so are the draft's
+        return not (is_start or state["phase"] == "search" or state["draft"])
+    return state["batch_number"] % (session.settings.validate_every * session.excerpts.per_example) == 0
 
 
 def _update_best(state: LearnState, session: LearnSession) -> Update:
-    if state["validated"] == state["version"] or not _is_due(state, session):
-        return {}
     session.reserve_budget(for_validation=False)
     best = state["best"]
     try:
@@ -39,9 +57,10 @@ def _update_best(state: LearnState, session: LearnSession) -> Update:
     score = session.task.score(sum_counts(new.values())) if new else 0.0
     before, after = score_pair(session.task, old, new)
     wins = best is None or (after > before and len(new) >= len(old))
-    update: Update = {"validated": state["version"]}
+    version = Version(number=state["version"], rules=state["rules"], score=score, combination=combination)
+    update: Update = {"validated": version}
     if wins:
-        update["best"] = Version(number=state["version"], rules=state["rules"], score=score, combination=combination)
+        update["best"] = version
     elif best and old:  # a fork may have changed the model or the metric
         update["best"] = {**best, "score": session.task.score(sum_counts(old.values()))}
     note: Update = {"combination": combination}
@@ -51,13 +70,3 @@ def _update_best(state: LearnState, session: LearnSession) -> Update:
         note["reason"] = f"{left_out} example(s) unanswered and left out"
     verdict = "best" if wins else "not best"
     return session.record_step(state, update, kind="validation", verdict=verdict, score=score, **note)
-
-
-def _is_due(state: LearnState, session: LearnSession) -> bool:
-    if state["best"] is None and state["version"] == state["start"]["number"] and session.settings.validate_start:
-        return True
-    if state["batch_number"] == 0:  # the search's edits are judged once, together, and so are the draft's
-        is_midway = state["inducing"] or state.get("draft")
-        return is_last_batch(state) or (state["version"] > state["start"]["number"] and not is_midway)
-    on_schedule = state["batch_number"] % (session.settings.validate_every * session.excerpts.per_example) == 0
-    return on_schedule or is_last_batch(state)

@@ -7,8 +7,8 @@ from macgraph.probing.session import ProbeSession
 from macgraph.probing.traces import EditTrace
 from macgraph.state.endpoints import ProbeRole
 from macgraph.state.example import Json
-from macgraph.state.learn import Update
 from macgraph.state.probe import ProbeState
+from macgraph.state.run import Update
 
 MAX_CONCEPTS = 4  # of each sort, in one reply
 _LIST = {"type": "array", "items": {"type": "string"}, "maxItems": MAX_CONCEPTS}

@@ -8,9 +8,10 @@ from macgraph.probing.session import ProbeSession
 from macgraph.probing.strategies_file import SharedStrategy, StrategiesFile
 from macgraph.probing.traces import EditTrace
 from macgraph.state.example import Example, Json
-from macgraph.state.learn import Update
-from macgraph.state.probe import FORMAT, STEERED, ProbeState, Strategy
+from macgraph.state.probe import STEERED, ProbeState, Strategy
+from macgraph.state.run import Update
 from macgraph.store.files import write_json, write_json_lines
+from macgraph.store.run_folder import FORMAT
 
 CAUSES_KEPT = 5
 

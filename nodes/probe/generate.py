@@ -7,8 +7,8 @@ from macgraph.probing.atomic import find_edit_flaw
 from macgraph.probing.session import ProbeSession
 from macgraph.probing.traces import ConceptEdit, EditTrace
 from macgraph.state.example import Json
-from macgraph.state.learn import Update
 from macgraph.state.probe import ProbeState, Strategy
+from macgraph.state.run import Update
 
 
 def generate(state: ProbeState, session: ProbeSession) -> Update:

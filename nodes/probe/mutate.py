@@ -6,8 +6,8 @@ from macgraph.probing.atomic import find_rewrite_flaw, substitute_concept
 from macgraph.probing.session import ProbeSession
 from macgraph.probing.traces import EditTrace
 from macgraph.state.example import Json
-from macgraph.state.learn import Update
 from macgraph.state.probe import ProbeState
+from macgraph.state.run import Update
 
 _SCHEMA = object_schema(prompt={"type": "string"})
 

@@ -4,8 +4,8 @@ from dataclasses import asdict
 
 from macgraph.probing.session import ProbeSession
 from macgraph.probing.traces import EditTrace
-from macgraph.state.learn import Update
 from macgraph.state.probe import Arm, ProbeState
+from macgraph.state.run import Update
 
 _ORDER: list[Arm | None] = [None, "start", "explore", "unguided", "guided"]
 

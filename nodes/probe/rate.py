@@ -3,8 +3,8 @@
 from macgraph.probing.agents import load_wave
 from macgraph.probing.atomic import move_spans
 from macgraph.probing.session import ProbeSession
-from macgraph.state.learn import Update
 from macgraph.state.probe import ProbeState
+from macgraph.state.run import Update
 
 
 def target(state: ProbeState, session: ProbeSession) -> Update:

@@ -2,10 +2,10 @@ from macgraph.learning.reviewer import ask_reviewer
 from macgraph.nodes.probe.strategist import find_strategy_problem
 from macgraph.probing.session import ProbeSession
 from macgraph.state.example import one_line
-from macgraph.state.learn import Update
 from macgraph.state.probe import ProbeState, Strategy
 from macgraph.state.review import EditAnswer, EditQuestion
 from macgraph.state.rules import Edit
+from macgraph.state.run import Update
 
 TRACES_SHOWN = 5
 
@@ -34,13 +34,13 @@ def review(state: ProbeState, session: ProbeSession) -> Update:
         problem = find_strategy_problem(one_line(given.text), session) if given.decision == "reword" else None
         return problem and f"That wording was not taken: {problem}."
 
-    answer = ask_reviewer(question, EditAnswer, state["step"], session.folder, objection, edit=edit)
+    answer, update = ask_reviewer(question, EditAnswer, state, session, objection, edit=edit)
     text = one_line(answer.text) if answer.decision == "reword" else strategy["text"]
     approved: Strategy = {**strategy, "text": text, "approved_by": answer.by}
     is_refused = answer.decision == "refuse"
     strategies[number : number + 1] = [] if is_refused else [approved]
     version = state["version"] + (answer.decision != "approve")
-    update: Update = {"strategies": strategies, "reviewed": number + (not is_refused), "version": version}
+    update |= {"strategies": strategies, "reviewed": number + (not is_refused), "version": version}
     if not strategies:
         update["stop"] = "the reviewer refused every strategy"
     details = {"reason": one_line(answer.reason)} if is_refused else {"approved_by": answer.by}

@@ -13,8 +13,8 @@ from macgraph.probing.groups import classify_group, group_edits, is_fluke, rank_
 from macgraph.probing.session import ProbeSession
 from macgraph.probing.traces import EditTrace
 from macgraph.state.example import Json, fold, one_line
-from macgraph.state.learn import Update
 from macgraph.state.probe import ProbeState, Strategy, StrategyKind, strategy_kind
+from macgraph.state.run import Update
 
 EDITS_SHOWN, MAX_STRATEGY_CHARS = 4, 300
 REVISING_TEMPERATURE = 0.7  # the same mistakes come back, and should not get the same words

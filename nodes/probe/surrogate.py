@@ -9,8 +9,8 @@ from macgraph.probing.agents import Query, ask_probe_agent
 from macgraph.probing.session import ProbeSession
 from macgraph.probing.traces import EditTrace
 from macgraph.state.example import Json
-from macgraph.state.learn import Update
 from macgraph.state.probe import ProbeState, Strategy
+from macgraph.state.run import Update
 
 
 @dataclass(frozen=True)

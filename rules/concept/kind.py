@@ -9,9 +9,15 @@ from macgraph.rules.concept.search import ConceptSearch, describe_classes, descr
 from macgraph.rules.private_values import PrivateValues
 from macgraph.rules.protocol import FoundConcepts, Marker, Search, SearchData
 from macgraph.state.rules import Rule, definition_of
+from macgraph.state.settings import Settings
 
 
 class ConceptKind:
+    covers_labels = True
+
+    def is_learned(self, settings: Settings) -> bool:
+        return bool(settings.concepts)
+
     def normalise(self, rule: Rule) -> Rule:
         concepts = parse_concepts(definition_of(rule))
         return cast(Rule, {**rule, "concept": str(concepts), "text": rule["text"] or describe_concepts(concepts)})

@@ -16,10 +16,15 @@ from macgraph.rules.private_values import PrivateValues
 from macgraph.rules.protocol import Search, SearchData
 from macgraph.state.example import Json
 from macgraph.state.rules import Edit, Rule, build_edit, build_rule, definition_of, kind_of, marking_rules
+from macgraph.state.settings import Settings
 
 
 class PatternKind:
     marker = PatternMarker
+    covers_labels = False
+
+    def is_learned(self, settings: Settings) -> bool:
+        return settings.learns_patterns
 
     def normalise(self, rule: Rule) -> Rule:
         pattern = parse_pattern(definition_of(rule))

@@ -18,8 +18,8 @@ from macgraph.rules.pattern.tokens import kinds_of
 from macgraph.rules.private_values import PrivateValues
 from macgraph.rules.prose.disguised_requests import WORD, argument_words, disguise_request
 from macgraph.state.example import Example
-from macgraph.state.learn import Mistake
 from macgraph.state.rules import parse_example
+from macgraph.state.tries import Mistake
 from macgraph.tasks.spans.errors import FALSE_ALARM
 
 MAX_CHARS, MIN_PIECES, DRAWS, MAX_TRIED = 180, 4, 4, 100

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 
 from macgraph.state.example import Example, Json, Passage, fold
-from macgraph.state.learn import Counts
+from macgraph.state.tries import Counts
 from macgraph.tasks.protocol import ErrorPolicy, Match
 from macgraph.tasks.whole_text import WholeTextTask, abbreviate, build_mistake, percent, percent_by_label
 from macgraph.tasks.wording import read_wording

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import regex
 
 from macgraph.state.example import Example, Range
-from macgraph.state.learn import Counts, Mistake
+from macgraph.state.tries import Counts, Mistake
 from macgraph.tasks.protocol import UNLABELLED, ErrorPolicy
 from macgraph.tasks.spans.metrics import f_beta
 

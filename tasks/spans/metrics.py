@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from macgraph.state.example import Example, Json, Range, Span
-from macgraph.state.learn import Counts
+from macgraph.state.tries import Counts
 from macgraph.tasks.whole_text import percent_by_label
 
 _LABEL_TOTAL, _LABEL_FOUND = "label_total:", "label_found:"

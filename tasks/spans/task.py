@@ -8,9 +8,9 @@ from typing import NotRequired, TypedDict
 from macgraph.documents.view import View
 from macgraph.models.replies import object_schema
 from macgraph.state.example import Example, Json, Passage, Range, Span, Tool
-from macgraph.state.learn import Counts
 from macgraph.state.rules import parse_example
 from macgraph.state.settings import Chunking
+from macgraph.state.tries import Counts
 from macgraph.tasks.protocol import Match
 from macgraph.tasks.spans import metrics as span_metrics
 from macgraph.tasks.spans.chunking import chunk_text

@@ -4,7 +4,7 @@ from collections import Counter
 
 import regex
 
-from macgraph.state.learn import Mistake
+from macgraph.state.tries import Mistake
 
 EXCLUDED_AT_ONCE = 6  # phrases, since one short exclusion cannot name many kinds
 

@@ -10,7 +10,7 @@ import regex
 
 from macgraph.state.errors import InputError
 from macgraph.state.example import Complaint, Example, Json, Passage, fold
-from macgraph.state.learn import Counts
+from macgraph.state.tries import Counts
 from macgraph.tasks.json_values import are_equal, iter_keys, iter_leaves, pair_up, type_of
 from macgraph.tasks.protocol import MILLION, UNLABELLED, ErrorPolicy, Match
 from macgraph.tasks.schema_references import hoist_definitions

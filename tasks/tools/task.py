@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from macgraph.models.replies import object_schema
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, ExpectedCall, Json, Passage, Tool
-from macgraph.state.learn import Counts
+from macgraph.state.tries import Counts
 from macgraph.tasks.protocol import UNLABELLED, ErrorPolicy, Match
 from macgraph.tasks.schema_references import hoist_definitions
 from macgraph.tasks.tools.call_matching import find_faults

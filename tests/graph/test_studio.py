@@ -13,7 +13,7 @@ import httpx
 import pytest
 from langgraph_sdk import get_sync_client
 from langsmith_stand_in import LangSmithStandIn
-from samples import ALL_RULES, ROOT, wait_for
+from samples import ALL_RULES, ROOT, letters, read_json, wait_for
 from scripted import Say
 from scripted_probe import script
 
@@ -64,61 +64,93 @@ def studio(tmp_path_factory, langsmith):
 
 
 @pytest.fixture
-def form(server, data, run):
-    return {"data": str(data), "out": str(run.path), "base_url": server.url, "patterns": False}
+def form(data, run):
+    return {"data": str(data), "out": str(run.path)}
 
 
-def test_each_agent_is_a_node_and_every_field_of_the_form_is_described(studio):
+@pytest.fixture
+def learner(studio, server):
+    """An assistant whose context holds the settings."""
+    return studio.assistants.create("learn", context={"base_url": server.url, "patterns": False})["assistant_id"]
+
+
+def approve_all(studio, thread, assistant, state):
+    while "__interrupt__" in state:
+        state = studio.runs.wait(thread, assistant, command=APPROVE)
+    return state
+
+
+def test_each_agent_is_a_node_and_every_field_is_described(studio):
     assistants = {found["graph_id"]: found["assistant_id"] for found in studio.assistants.search()}
     assert set(assistants) == {"learn", "apply", "probe"}
-    nodes = {node["id"] for node in studio.assistants.get_graph(assistants["learn"])["nodes"]}
-    assert {"annotate", "match", "decide", "create", "edit", "remove", "trial", "gate", "validate"} <= nodes
+    drawing = studio.assistants.get_graph(assistants["learn"])
+    nodes = {node["id"] for node in drawing["nodes"]} - {"__start__", "__end__"}
+    assert {"annotate", "match", "decide", "create", "edit", "gate", "review", "validate"} <= nodes
+    assert (len(nodes), len(drawing["edges"])) == (15, 29)
     for assistant in assistants.values():
-        fields = studio.assistants.get_schemas(assistant)["input_schema"]["properties"]
-        assert "base_url" in fields
-        assert all(field["description"] for field in fields.values())
+        schemas = studio.assistants.get_schemas(assistant)
+        assert "base_url" in schemas["context_schema"]["properties"]
+        for name in ("input_schema", "output_schema", "state_schema"):
+            assert all(field["description"] for field in schemas[name]["properties"].values())
 
 
-def test_start_stream_interrupt_resume_and_fork(studio, langsmith, form, run, cli):
+def test_start_stream_interrupt_resume_and_answer_again(studio, learner, langsmith, form, run, cli):
     thread = studio.threads.create()["thread_id"]
-    events = studio.runs.stream(thread, "learn", input=form, stream_mode=["updates", "messages"])
+    events = studio.runs.stream(thread, learner, input=form, stream_mode=["updates", "messages"])
     visited = [node for event in events if event.event == "updates" for node in event.data]
-    assert visited[-6:] == ["validate", "draft", "lint", "trial", "gate", "__interrupt__"]
+    assert visited[-4:] == ["validate", "propose", "gate", "__interrupt__"]
 
     paused = studio.threads.get_state(thread)
     [question] = paused["interrupts"]
     assert question["response_schema"]["properties"]["decision"]["enum"] == ["approve", "reword", "refuse"]
     assert paused["values"]["proposal"] == question["value"]["edit"]
-    for _ in range(4):
-        result = studio.runs.wait(thread, "learn", command=APPROVE)
-    assert set(result["summary"]["rules"]) == ALL_RULES
+    first = approve_all(studio, thread, learner, {"__interrupt__": question})
+    assert set(first["summary"]["rules"]) == ALL_RULES
     assert json.loads(cli("history", run.path, "--json").out)["decisions"][-1]["on"] == "sign_off"
 
-    # An answered checkpoint would replay its old answer, so the branch starts from a copy of it.
-    branch = studio.threads.update_state(thread, {}, as_node="gate", checkpoint=paused["checkpoint"])
-    studio.runs.wait(thread, "learn", checkpoint=branch["checkpoint"])
     reword = {"decision": "reword", "text": "Mark people, dates and amounts."}
-    for command in ({"resume": reword}, APPROVE, APPROVE):
-        result = studio.runs.wait(thread, "learn", command=command)
-    assert result["summary"]["rules"] == run.summary()["rules"] == [reword["text"]]
+    state = studio.runs.wait(thread, learner, command={"resume": reword}, checkpoint=paused["checkpoint"])
+    second = approve_all(studio, thread, learner, state)
+    assert second["summary"]["rules"] == RunFolder(second["run"]).summary()["rules"] == [reword["text"]]
+    assert run.summary() == first["summary"]
+
+    copy = studio.threads.update_state(thread, {}, as_node="gate", checkpoint=paused["checkpoint"])
+    studio.runs.wait(thread, learner, checkpoint=copy["checkpoint"])
+    state = studio.runs.wait(thread, learner, command={"resume": {"decision": "refuse", "reason": "Too broad."}})
+    assert state["vetoes"][0]["edit"]["new"] == question["value"]["edit"]["new"]
     assert b"Zqa" not in langsmith.received
     assert not langsmith.runs
 
 
+def test_records_are_learned_from_and_a_hand_edit_at_the_sign_off_ships(studio, learner, run):
+    thread = studio.threads.create()["thread_id"]
+    state = studio.runs.wait(thread, learner, input={"data": letters(40), "out": str(run.path)})
+    while state["phase"] != "sign_off":
+        state = studio.runs.wait(thread, learner, command=APPROVE)
+    studio.threads.update_state(thread, {"rules": [state["rules"][0] | {"text": "Mark towns."}, *state["rules"][1:]]})
+    state = approve_all(studio, thread, learner, studio.runs.wait(thread, learner))
+    assert state["rules"] == read_json(run.constitution_file)["rules"]
+    assert (state["rules"][0]["text"], state["rules"][0]["provenance"]["proposed_by"]) == ("Mark towns.", "person")
+    assert "approved_by" not in state["rules"][0]["provenance"]
+
+
 def test_an_empty_form_learns_from_the_bundled_example(studio, server):
-    result = studio.runs.wait(None, "learn", input={"base_url": server.url, "review": False, "data": ""})
+    result = studio.runs.wait(None, "learn", input={"data": ""}, context={"base_url": server.url, "review": False})
     assert RunFolder(result["run"]).summary()["examples"] == {"train": 32, "val": 12, "test": 16}
 
 
-def test_a_run_begun_in_studio_can_be_finished_at_the_command_line(studio, form, run, cli):
-    studio.runs.wait(studio.threads.create()["thread_id"], "learn", input=form)
+def test_a_run_begun_in_studio_can_be_finished_at_the_command_line(studio, learner, form, run, cli):
+    studio.runs.wait(studio.threads.create()["thread_id"], learner, input=form)
     assert cli("resume", run.path).status == 3
     assert [cli("review", run.path, "--approve").status for _ in range(4)] == [3, 3, 3, 0]
 
 
-def test_a_bad_form_gets_the_usual_message(studio, form):
-    with pytest.raises(Exception, match=r"nowhere\.jsonl does not exist"):
-        studio.runs.wait(None, "learn", input=form | {"data": "nowhere.jsonl"})
+@pytest.mark.parametrize(
+    ("given", "says"), [({"data": "nowhere.jsonl"}, "nowhere.jsonl does not exist"), ({"dta": "x"}, "not an input")]
+)
+def test_a_bad_form_gets_the_usual_message(studio, learner, form, given, says):
+    with pytest.raises(Exception, match=says):
+        studio.runs.wait(None, learner, input=form | given)
 
 
 def test_the_apply_graph_marks_a_text_or_fails(studio, server, tmp_path):
@@ -130,10 +162,10 @@ def test_the_apply_graph_marks_a_text_or_fails(studio, server, tmp_path):
         studio.runs.wait(None, "apply", input=form)
 
 
-def test_traces_from_studio_are_masked(form, tmp_path):
+def test_traces_from_studio_are_masked(form, server, tmp_path):
     langsmith = LangSmithStandIn()
     with dev_server(tmp_path, MACGRAPH_TRACE="masked", **langsmith.environment) as studio:
-        studio.runs.wait(None, "learn", input=form | {"review": False})
+        studio.runs.wait(None, "learn", input=form, context={"base_url": server.url, "review": False, "kinds": "prose"})
         wait_for(lambda: langsmith.metadata_of("finish"))
     langsmith.close()
     assert langsmith.metadata_of("annotator")
@@ -145,8 +177,9 @@ def test_a_probe_runs_and_is_reviewed_in_studio(studio, server, run):
     nodes = {node["id"] for node in studio.assistants.get_graph("probe")["nodes"]}
     assert {"extract", "generate", "mutate", "target", "rate", "revise"} <= nodes
     thread = studio.threads.create()["thread_id"]
-    state = studio.runs.wait(thread, "probe", input={"out": str(run.path), "base_url": server.url, "depth": 1})
-    while "__interrupt__" in state:
-        state = studio.runs.wait(thread, "probe", command=APPROVE)
+    state = studio.runs.wait(
+        thread, "probe", input={"out": str(run.path)}, context={"base_url": server.url, "depth": 1}
+    )
+    state = approve_all(studio, thread, "probe", state)
     assert state["summary"]["steering"]["guided"]["within"][0]["mean"] == 100
     assert len(run.audit_log()) == len(state["summary"]["strategies"]) > 0

@@ -23,6 +23,11 @@ TEXT = "Ms Roe has otitis, and no other trouble."
 class EndingKind:
     """Marks the words that end in some letters, which no pattern can."""
 
+    covers_labels = False
+
+    def is_learned(self, settings):
+        return settings.learns_patterns
+
     def normalise(self, rule):
         ending = definition_of(rule).strip().lower()
         if not ending.isalpha():

@@ -218,7 +218,7 @@ def test_the_report_says_that_the_file_differs(cli, change):
 @pytest.mark.usefixtures("_signed")
 def test_a_fork_is_not_signed_off_by_its_parents_reviewer(cli):
     parent = RunFolder("signed")
-    parent.audit(parent.sign_off() | {"step": 1})  # as a shorter branch in Studio leaves it
+    parent.write_audit_log([*parent.audit_log(), parent.sign_off() | {"step": 1}])  # as branches once left it
     macgraph.fork("signed", out="fork", review=False)
     assert any(decision["on"] == "sign_off" for decision in RunFolder("fork").audit_log())
     assert read_constitution("fork").signed_off_by is None

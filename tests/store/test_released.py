@@ -9,7 +9,7 @@ import macgraph
 from macgraph.models import connect
 from macgraph.models.backends import ServerBackend
 from macgraph.state.constitution import ModelInfo
-from macgraph.state.settings import RETIRED
+from macgraph.store.migrations.runs import _DECIDED_BY_PRESET as RETIRED
 
 pytestmark = [pytest.mark.quick, pytest.mark.usefixtures("released")]
 
@@ -59,7 +59,7 @@ def test_a_run_has_its_report_and_its_history(name, says, cli):
 
 def test_a_checkpoint_whose_trial_has_a_strength_is_shown_answered_and_committed(cli, server):
     run = macgraph.Run("paused")
-    assert (run.status, run.question["trial"]["strength"]) == ("paused", 2)
+    assert (run.status, run.question["trial"]["z_score"]) == ("paused", 2)
     assert "40.0 -> 50.0" in cli("review", "paused").out
     run.answer("approve", by="legal")
     with pytest.raises(macgraph.Paused):
@@ -70,9 +70,9 @@ def test_a_checkpoint_whose_trial_has_a_strength_is_shown_answered_and_committed
 
 
 def test_a_retired_setting_cannot_be_given_to_a_run_that_had_it():
-    with pytest.raises(macgraph.InputError, match='"prune" is now decided by the preset'):
+    with pytest.raises(macgraph.InputError, match='"prune" is not valid'):
         macgraph.resume("paused", prune=False)
-    with pytest.raises(macgraph.InputError, match='"prune" is now decided by the preset'):
+    with pytest.raises(macgraph.InputError, match='"prune" is not valid'):
         macgraph.fork("signed", out="fork", prune=False)
 
 

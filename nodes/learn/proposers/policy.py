@@ -11,9 +11,10 @@ from macgraph.models.request import Request
 from macgraph.rules.lint import MAX_RULE_CHARS
 from macgraph.state.errors import InputError, MacgraphError
 from macgraph.state.example import one_line
-from macgraph.state.learn import LearnState, Update, Version
+from macgraph.state.learn import LearnState, Version, end_phase, make_current, next_rule_id
 from macgraph.state.prompt import Prompt
 from macgraph.state.rules import Edit, count_budgeted, model_rules, needs_model
+from macgraph.state.run import Update
 from macgraph.store.calls import Reply
 from macgraph.tasks.wording import read_prompt
 
@@ -21,17 +22,16 @@ REPLY_TOKENS = 320
 _SCHEMA = object_schema(asks={"type": "string", "enum": ["remove", "keep", "neither"]}, rule={"type": "string"})
 
 
-def read_policy(state: LearnState, session: LearnSession) -> Update:
+def propose(state: LearnState, session: LearnSession) -> Update:
     """Propose the rule of the next sentence that has one."""
-    assert state["sentence"] is not None, "only reached while a policy is read"
     sentences = split_policy(session.settings.policy)[state["sentence"] :]
     for number, (sentence, reply) in enumerate(zip(sentences, _ask(sentences, session), strict=True), 1):
         if text := _parse_rule(reply, sentence):
             _check_room(state, session)
-            new_id, reasoning = f"r{state['rules_made'] + 1}", f"The policy says: {sentence.text}"
+            new_id, reasoning = next_rule_id(state), f"The policy says: {sentence.text}"
             edit = Edit(action="add", rule_id=new_id, old="", new=text, reasoning=reasoning, proposed_by="creator")
             return {"sentence": state["sentence"] + number, "proposal": {**edit, "cites": sentence.text}}
-    return {"sentence": state["sentence"] + len(sentences)}
+    return _label_documents(state, session)
 
 
 def _ask(sentences: list[Sentence], session: LearnSession) -> list[Reply]:
@@ -66,15 +66,16 @@ def _check_room(state: LearnState, session: LearnSession) -> None:
         )
 
 
-def label(state: LearnState, session: LearnSession) -> Update:
+def _label_documents(state: LearnState, session: LearnSession) -> Update:
     """The policy's rules become the start, and label what nobody has. With no model to ship, they then step aside."""
     rules, version = state["rules"], state["version"]
     if not model_rules(rules):
         raise InputError("No sentence of the policy gave a rule; say in it which kinds of phrase are to be removed.")
+    session.claim_folder(state)
     labelled = label_documents(rules, session)
     if session.settings.no_model:
         rules, version = [rule for rule in rules if not needs_model(rule)], version + 1
     start = Version(number=version, rules=rules, score=None)
-    update = {"sentence": None, "rules": rules, "version": version, "start": start}
+    update = end_phase(state) | make_current(start) | {"start": start}
     reason = f"the model labelled {labelled} document(s)" if labelled else "the policy's rules are the start"
     return session.record_step(state, update, kind="policy", verdict="drafted", reason=reason)

@@ -1,30 +1,45 @@
-"""Check an edit, try it, and judge the trial."""
+"""The gate: check an edit, try it, and judge the trial."""
 
 import random
 
 from macgraph.learning.budget import within_budget
 from macgraph.learning.gates import choose_gate
 from macgraph.learning.learn_session import TRIAL_EXAMPLES, LearnSession
-from macgraph.learning.screening import find_edit_problem, find_past_rejection
+from macgraph.learning.screening import lint_edit
 from macgraph.learning.trials import compare_matches, gains, gains_beyond_noise
+from macgraph.models.limits import BudgetExceededError
 from macgraph.state.inference import WITHOUT_MODEL
-from macgraph.state.learn import LearnState, Refusal, Update, cluster_of, is_tried_with_draft, proposal_of, trial_of
+from macgraph.state.learn import LearnState, cluster_of, is_tried_with_draft, proposal_of
 from macgraph.state.rules import apply_edit, build_rule, needs_model
+from macgraph.state.run import Update
+from macgraph.state.tries import Refusal
 from macgraph.tasks.protocol import Match
 
 ROUND_SIZE = 8
 
 
-def lint(state: LearnState, session: LearnSession) -> Update:
-    """Refuse an edit that is not worth a trial."""
-    edit = proposal_of(state)
-    problem = find_edit_problem(edit, state["rules"], session) or find_past_rejection(edit, state, session)
-    return {"refusal": Refusal(verdict="linted", reason=problem) if problem else None}
-
-
 @within_budget
-def trial(state: LearnState, session: LearnSession) -> Update:
-    """Algorithm 1, line 15: score the old and the edited rules on the same examples, as many as the gate wants."""
+def gate(state: LearnState, session: LearnSession) -> Update:
+    """Algorithm 1, lines 15 and 16: accept the edit or retry. A person's own wording passes whatever it scores."""
+    if state["refusal"] or state["trial"] or state["phase"] == "corrections":  # a correction must hold
+        return {}
+    edit = proposal_of(state)
+    if problem := lint_edit(edit, state, session):
+        return {"refusal": Refusal(verdict="linted", reason=problem)}
+    if state["phase"] == "policy":  # there may be no labels yet, and what the policy asks for needs no trial
+        return {}
+    if edit["proposed_by"] == "person":
+        try:
+            return try_edit(state, session)
+        except BudgetExceededError:  # which must not undo their decision
+            return {}
+    update = try_edit(state, session)
+    reason = choose_gate(edit, session.settings).objection(update["trial"], edit)
+    return update | {"refusal": Refusal(verdict="rejected", reason=reason) if reason else None}
+
+
+def try_edit(state: LearnState, session: LearnSession) -> Update:
+    """Score the old and the edited rules on the same examples, as many as the gate wants."""
     edit, rules = proposal_of(state), state["rules"]
     gate, edited = choose_gate(edit, session.settings), apply_edit(rules, edit)
     if not needs_model(edit):
@@ -55,7 +70,7 @@ def _plan_rounds(state: LearnState, session: LearnSession) -> tuple[list[str], l
     Next come the batch, then examples whose old answers are on record, then others.
     """
     settings, train, source_of = session.settings, session.excerpts.all, session.excerpts.source_of
-    edit, cluster = proposal_of(state), cluster_of(state)
+    edit, cluster, batch = proposal_of(state), cluster_of(state), [excerpt["id"] for excerpt in state["batch"]]
     source = edit.get("example_from") if settings.gate == "paired" else None
 
     def select(ids: list[str]) -> list[str]:
@@ -66,15 +81,7 @@ def _plan_rounds(state: LearnState, session: LearnSession) -> tuple[list[str], l
     aimed_at = select([error["example"] for error in errors])[:ROUND_SIZE]
     rng = random.Random(f"{settings.seed}:v{state['version']}")
     drawn = [example.id for example in rng.sample(train, min(len(train), TRIAL_EXAMPLES + 1))]
-    available = select([*state["batch"], *state["pool"], *drawn]) or drawn
-    first = aimed_at or select(state["batch"]) or state["batch"] or available[: settings.batch_size]
+    available = select([*batch, *state["pool"], *drawn]) or drawn
+    first = aimed_at or select(batch) or batch or available[: settings.batch_size]
     others = [name for name in available if name not in first][: max(0, TRIAL_EXAMPLES - len(first))]
     return aimed_at, [first, *(others[start : start + ROUND_SIZE] for start in range(0, len(others), ROUND_SIZE))]
-
-
-def gate(state: LearnState, session: LearnSession) -> Update:
-    """Accept or retry. A person's own wording goes back to that person with its score, whatever the score is."""
-    edit = proposal_of(state)
-    is_exempt = edit["proposed_by"] == "person"
-    reason = None if is_exempt else choose_gate(edit, session.settings).objection(trial_of(state), edit)
-    return {"refusal": Refusal(verdict="rejected", reason=reason) if reason else None}

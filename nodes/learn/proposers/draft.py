@@ -3,14 +3,25 @@
 import random
 from collections import defaultdict
 
+from macgraph.learning.agents import Briefing
+from macgraph.learning.budget import within_budget
 from macgraph.learning.clusters import sample_distinct
 from macgraph.learning.learn_session import TRIAL_EXAMPLES, LearnSession
 from macgraph.learning.screening import find_edit_problem
-from macgraph.learning.wordings import add_rule_example, ask_for_wordings
+from macgraph.nodes.learn.wordings import add_rule_example, ask_for_wordings
 from macgraph.rules.labels import describe_label
 from macgraph.state.inference import WITHOUT_MODEL
-from macgraph.state.learn import Cluster, Drafted, LearnState, Mistake, proposal_of
+from macgraph.state.learn import (
+    LearnState,
+    combination_of,
+    end_phase,
+    is_tried_with_draft,
+    next_rule_id,
+    shipped_version,
+)
 from macgraph.state.rules import Edit, Rule, build_rule, count_budgeted, marking_rules
+from macgraph.state.run import Update
+from macgraph.state.tries import Cluster, Drafted, Mistake, Refusal
 from macgraph.tasks.protocol import UNLABELLED, sum_counts
 from macgraph.tasks.spans.errors import FALSE_ALARM, MISSED
 from macgraph.tasks.spans.metrics import MOSTLY, leakage_by_label, share_of_leakage
@@ -20,9 +31,29 @@ LEAST_LEAKED = 2.0  # in per cent of all private text
 TYPICAL = 4  # phrases from whose sentences a rule's example is chosen
 ATTEMPTS = 3
 CLEAN_EXAMPLES, EXCLUSIONS = 16, 2
+JOINT = " Its trial is that of the whole draft."
 
 
-def write_draft(state: LearnState, session: LearnSession) -> list[Drafted]:
+@within_budget
+def propose(state: LearnState, session: LearnSession) -> Update:
+    """Write the draft, and then propose each of its rules in turn."""
+    update: Update = {}
+    if (queue := state["draft"]) is None:
+        queue = _write_draft(state, session)
+        update["pool"] = _draw_pool(queue, session)
+    if not queue or count_budgeted(state["rules"]) >= session.settings.max_rules:
+        is_idle = not combination_of(shipped_version(state))["model"]
+        stop = "no prose rule earns the cost of a language model" if is_idle else None
+        return end_phase(state) | {"draft": [], "stop": stop}
+    first, *rest = queue
+    update |= {"draft": rest, "clusters": [first["cluster"]], "tries_left": 1}
+    if first["problem"]:
+        return update | {"refusal": Refusal(verdict="unusable", reason=first["problem"])}
+    reasoning = first["edit"]["reasoning"].removesuffix(JOINT) + JOINT * is_tried_with_draft(state)
+    return update | {"proposal": {**first["edit"], "rule_id": next_rule_id(state), "reasoning": reasoning}}
+
+
+def _write_draft(state: LearnState, session: LearnSession) -> list[Drafted]:
     """A rule for each kind of span, the costliest first. Where the model marks alone, exclusions follow."""
     draft, room = list[Drafted](), session.settings.max_rules - count_budgeted(state["rules"])
     for name, misses in _group_misses(state["rules"], session)[:room]:
@@ -54,7 +85,7 @@ def _draft_rule(
     rules, source_of = _list_rules(draft, state), session.excerpts.source_of
     edit = Edit(action="add", rule_id=f"draft-{len(draft)}", old="", new="", reasoning="", proposed_by="creator")
     try:
-        text = _word_rule({**state, "rules": rules, "proposal": edit, "clusters": [cluster], "tries_left": 1}, session)
+        text = _word_rule(edit, cluster, rules, session)
     except ValueError as problem:
         return Drafted(edit=edit, cluster=cluster, problem=f"creator: {problem}")
     used = {each["edit"].get("example_from") for each in draft}
@@ -75,7 +106,7 @@ def _find_false_alarms(rules: list[Rule], session: LearnSession) -> list[Mistake
     return [error for error in errors if not session.is_like_labelled(error["phrase"])]
 
 
-def draw_pool(draft: list[Drafted], session: LearnSession) -> list[str]:
+def _draw_pool(draft: list[Drafted], session: LearnSession) -> list[str]:
     """Examples to try a draft on: none that one of its rules shows in disguise."""
     shown = {each["edit"].get("example_from") for each in draft}
     ids = [example.id for example in session.excerpts.all if session.excerpts.source_of(example.id) not in shown]
@@ -107,17 +138,17 @@ def _build_cluster(name: str, misses: list[Mistake], session: LearnSession) -> C
     return Cluster(name=name, size=len(misses), errors=shown)
 
 
-def _word_rule(state: LearnState, session: LearnSession) -> str:
+def _word_rule(edit: Edit, cluster: Cluster, rules: list[Rule], session: LearnSession) -> str:
     """The Creator's first wording that passes lint. Failing that, a label's own words keep its kind covered."""
-    [cluster], edit, text = state["clusters"], proposal_of(state), ""
+    text, last_try = "", session.settings.tries - 1
     for attempt in range(ATTEMPTS):
         try:
-            [text] = ask_for_wordings("creator", {**state, "failures": {cluster["name"]: attempt}}, session, times=1)
+            [text] = ask_for_wordings("creator", Briefing(rules, cluster, failures=attempt, sample=last_try), session)
         except ValueError:
             if attempt == ATTEMPTS - 1 and not text:
                 raise
         else:
-            if not find_edit_problem({**edit, "new": text}, state["rules"], session):
+            if not find_edit_problem({**edit, "new": text}, rules, session):
                 return text
     kind, label = cluster["errors"][0]["kind"], cluster["errors"][0]["group"]
     return "" if kind != MISSED else text if label.startswith(UNLABELLED) else f"Mark {describe_label(label)}."

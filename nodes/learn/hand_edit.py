@@ -1,0 +1,139 @@
+"""Take up what a person has changed in the state: the rules, or the edit under way."""
+
+import getpass
+from typing import cast
+
+from macgraph.learning.learn_session import LearnSession
+from macgraph.learning.new_run import build_starting_version
+from macgraph.learning.reviewer import log_decision
+from macgraph.learning.screening import find_edit_problem
+from macgraph.nodes.learn.commit import commit
+from macgraph.nodes.learn.gate import gate
+from macgraph.rules.files import parse_rule
+from macgraph.state.constitution import ConstitutionFile
+from macgraph.state.errors import InputError
+from macgraph.state.example import Json
+from macgraph.state.learn import NO_TRY, LearnState, Version, next_rule_id, next_version, restart_from, updated
+from macgraph.state.rules import Edit, Rule, build_edit, build_rule, definition_of, format_rule, kind_of
+from macgraph.state.run import Update
+from macgraph.state.tries import Refusal, Veto, abridge
+
+_OVER = ("selection", "corrections", "sign_off", "done")
+
+
+def hand_edit(state: LearnState, session: LearnSession) -> Update:
+    """Lint, try and log each change as a person's. None keeps the gain or the approval of another wording."""
+    was, proposal = state["unedited"], state["proposal"]
+    now = updated(state, {**was, **NO_TRY, "clusters": [], "tries_left": 0})
+    if state["phase"] in _OVER:  # what ships is chosen, corrected and signed anew
+        now = updated(now, {"phase": "selection", "corrections": None, "sign_off": None, "summary": None})
+    # Both are read before anything is written, so a mistake in either leaves no trace.
+    wanted = _read_rules(state["rules"], now, session)
+    is_own = proposal is not None and proposal != was["proposal"]
+    edit = _read_proposal(proposal, was["proposal"], now) if is_own else was["proposal"]
+    now = _change_rules(wanted, now, session)
+    if edit and is_own:
+        now = updated(now, _log(edit, now, session))
+    if edit and _still_applies(edit, was["rules"], now["rules"]) and (is_own or state["phase"] not in _OVER):
+        rule_id = next_rule_id(now) if edit["action"] == "add" else edit["rule_id"]
+        batch = {"clusters": state["clusters"], "tries_left": state["tries_left"], "exchanges": state["exchanges"]}
+        dropped = Refusal(verdict="refused", reason="it was dropped by hand") if proposal is None else None
+        refusal = None if is_own else dropped or state["refusal"]
+        now = updated(now, batch | {"proposal": {**edit, "rule_id": rule_id}, "refusal": refusal})
+    return {name: value for name, value in now.items() if value != state.get(name) or name in was}
+
+
+def _read_rules(given: Json, state: LearnState, session: LearnSession) -> list[Rule]:
+    """The rules as the person wants them. Raises InputError if one could not ship."""
+    if not isinstance(given, list):
+        raise InputError('The state\'s "rules" must be a list; put each rule in it as a text, or as {"text": ...}.')
+    known, wanted = {rule["id"]: rule for rule in state["rules"]}, []
+    by_wording = {format_rule(rule): rule for rule in state["rules"]}
+    for number, written in enumerate(given, 1):
+        written = written if isinstance(written, dict) else {"text": written}
+        rule = _read_rule(written, old := known.get(written.get("id", "")), "The state's rules", number)
+        same = by_wording.get(format_rule(rule))
+        if same and same["id"] in known:
+            pin = (
+                {"pinned": rule.get("pinned", False)}
+                if old is same and rule.get("pinned") != same.get("pinned")
+                else {}
+            )
+            wanted.append(cast(Rule, {**known.pop(same["id"]), **pin, **_label_of(rule, same)}))
+            continue
+        rule["id"] = known.pop(old["id"])["id"] if old and kind_of(old) == kind_of(rule) else ""
+        if problem := find_edit_problem(build_edit(None, rule, "person"), [], session):
+            raise InputError(f"Rule {number} of the state cannot be used ({problem}); edit it again.")
+        wanted.append(rule)
+    build_starting_version(ConstitutionFile(rules=wanted), session.settings)
+    return wanted
+
+
+def _label_of(rule: Rule, old: Rule) -> dict[str, str]:
+    return {"label": rule["label"]} if rule.get("label", old.get("label")) != old.get("label") else {}
+
+
+def _read_rule(written: Json, old: Rule | None, name: str, number: int = 1) -> Rule:
+    """One rule, in standard form. A pattern's or a concept's sentence follows its definition, so they cannot part."""
+    if old and definition_of(old) and definition_of(written):
+        if definition_of(written) != definition_of(old) and written.get("text") == old["text"]:
+            written = {**written, "text": ""}
+        elif definition_of(written) == definition_of(old) and written.get("text") != old["text"]:
+            raise InputError(f'{name}: rule {number} runs by its "{kind_of(old)}", not by its "text"; change that.')
+    return parse_rule({"id": "", **written}, name, number)
+
+
+def _read_proposal(given: Json, old: Edit | None, state: LearnState) -> Edit:
+    """A proposal that a person wrote or changed. It adds a rule, unless it names one to edit or remove."""
+    edit = {"action": "add", "rule_id": "", "new": ""} | (given if isinstance(given, dict) else {"new": given})
+    target = next((rule for rule in state["rules"] if rule["id"] == edit["rule_id"]), None)
+    if edit["action"] != "add" and (edit["action"] not in ("edit", "remove") or not target):
+        raise InputError('The proposal needs the "action" add, or edit or remove with the "rule_id" of a rule.')
+    rule = None
+    if edit["action"] != "remove":
+        before = build_rule(old) if old and old["new"] else None
+        rule = {**_read_rule(build_rule(cast(Edit, edit)), before, "The proposal"), "pinned": True}
+    made = _build_hand_edit(None if edit["action"] == "add" else target, cast(Rule | None, rule))
+    return {**made, "cites": old["cites"]} if old and "cites" in old else made
+
+
+def _build_hand_edit(old: Rule | None, new: Rule | None) -> Edit:
+    return {**build_edit(old, new, "person", "It was edited by hand."), "by_hand": True}
+
+
+def _change_rules(wanted: list[Rule], state: LearnState, session: LearnSession) -> LearnState:
+    """Make each removal, rewording and addition a version of its own, with its own trial."""
+    ids, old = [rule["id"] for rule in wanted], {rule["id"]: rule for rule in state["rules"]}
+    for rule in (rule for rule in old.values() if rule["id"] not in ids):
+        veto = Veto(edit=abridge(build_edit(None, rule, "person")), reason="it was removed by hand")
+        state = _apply(_build_hand_edit(rule, None), updated(state, {"vetoes": [*state["vetoes"], veto]}), session)
+    arranged = []
+    for rule in wanted:
+        if rule["id"] not in old or format_rule(rule) != format_rule(old[rule["id"]]):
+            own: Rule = {**rule, "id": rule["id"] or next_rule_id(state), "pinned": True}  # or an agent might reword it
+            state = _apply(_build_hand_edit(old.get(rule["id"]), own), state, session)
+            rule = next(made for made in state["rules"] if made["id"] == own["id"])
+        arranged.append(rule)
+    if arranged == state["rules"]:
+        return state
+    update: Update = restart_from(Version(number=next_version(state), rules=arranged, score=None)) | {"pool": []}
+    reason = "the rules were ordered, pinned or labelled by hand"
+    return updated(state, session.record_step(state, update, kind="arrangement", verdict="accepted", reason=reason))
+
+
+def _apply(edit: Edit, state: LearnState, session: LearnSession) -> LearnState:
+    state = updated(state, {"proposal": edit})
+    state = updated(state, gate(state, session))
+    state = updated(state, _log(edit, state, session))
+    return updated(state, commit(state, session))
+
+
+def _log(edit: Edit, state: LearnState, session: LearnSession) -> Update:
+    return log_decision(state, session, on="edit", decision="by hand", by=getpass.getuser(), reason="", edit=edit)
+
+
+def _still_applies(edit: Edit, before: list[Rule], after: list[Rule]) -> bool:
+    """Whether an edit has its wording, and the rule that it changes is as it was."""
+    targets = ([rule for rule in rules if rule["id"] == edit["rule_id"]] for rules in (before, after))
+    is_written = edit["action"] == "remove" or bool(edit["new"])
+    return is_written and (edit["action"] == "add" or next(targets) == next(targets))
