@@ -10,11 +10,12 @@ from fastapi import Depends, FastAPI
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from fastapi.security import HTTPBearer
 from jinja2 import Template
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from macgraph import Constitution
 from macgraph.engine.analysing import analyse, read_texts
 from macgraph.engine.treatments.stand_ins import Style
+from macgraph.state.checking import Strict
 from macgraph.state.errors import InputError
 from macgraph.tasks.spans.task import present_span
 from macgraph.web.guard import guard_app, is_loopback
@@ -31,9 +32,7 @@ class AsciiResponse(JSONResponse):
         return json.dumps(content).encode()
 
 
-class Text(BaseModel):
-    model_config = ConfigDict(extra="forbid")  # a misspelt "vault" would make a redaction that cannot be undone
-
+class Text(Strict):  # a misspelt "vault" would make a redaction that cannot be undone
     text: str = Field(examples=["Write to kim@example.org."])
 
 

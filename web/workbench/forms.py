@@ -2,17 +2,14 @@
 
 from typing import Literal, cast
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from macgraph.rules.kinds import get_kind
 from macgraph.rules.lint import find_flaw
+from macgraph.state.checking import Strict
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json, one_line
 from macgraph.state.rules import PROSE, Rule
-
-
-class Form(BaseModel):
-    model_config = ConfigDict(extra="forbid")
 
 
 class SpanForm(BaseModel):
@@ -21,7 +18,7 @@ class SpanForm(BaseModel):
     label: str = Field("", max_length=60)
 
 
-class Marks(Form):
+class Marks(Strict):
     spans: list[SpanForm]
     revision: int
 
@@ -61,7 +58,7 @@ class Correction(Marks):
         return check | {"spans": spans, "unmarked": [[a, b] for a, b in check["unmarked"] if own[a:b] not in changed]}
 
 
-class RuleChange(Form):
+class RuleChange(Strict):
     """Without `replaces` it adds a rule, and without a `kind` it removes one."""
 
     revision: int
@@ -85,7 +82,7 @@ class RuleChange(Form):
         return get_kind(written).normalise(written)
 
 
-class Answer(Form):
+class Answer(Strict):
     question: str
     decision: Literal["approve", "approve_rest", "reword", "refuse", "latest"]
     by: str
