@@ -36,7 +36,7 @@ class Labels(Marks):
 class Correction(Marks):
     """One change: `spans` were marked, and `unmarked` were taken off."""
 
-    unmarked: list[SpanForm] = []
+    unmarked: list[SpanForm] = Field(default_factory=list)
 
     def add_to(self, check: dict[str, Json]) -> dict[str, Json]:
         added, taken = self.check_within(check["text"]), [[span.start, span.end] for span in self.unmarked]
