@@ -21,12 +21,7 @@ def open_source(
     source: sources.Source, labelled: bool, name: str, task: TaskName | None = None
 ) -> tuple[Records, ReadContext]:
     reading = sources.start_reading(source, name, labelled)
-    reading.task = task
-    return open_records(source, reading), reading
-
-
-def open_records(source: sources.Source, reading: ReadContext) -> Records:
-    file, labelled = reading.file, reading.labelled
+    reading.task, file = task, reading.file
     if file.format not in (None, *FORMATS):
         raise InputError(f'"{file.format}" is not a format; give --format one of {", ".join(FORMATS)}.')
     if file.offsets not in (None, "code-points", "utf-16"):
@@ -34,21 +29,21 @@ def open_records(source: sources.Source, reading: ReadContext) -> Records:
     if labelled and len(file.text_columns) > 1:
         raise InputError("Labelled examples have one text each; name one --text-column.")
     if str(file).startswith(langsmith.PREFIX) and labelled:
-        return langsmith.read_langsmith(str(file), reading)
+        return langsmith.read_langsmith(str(file), reading), reading
     if isinstance(source, str | os.PathLike) and str(source) != sources.STANDARD_INPUT:
         if labelled and (file.format == "brat" or (file.format is None and brat.is_brat(Path(source)))):
-            return brat.read_brat(Path(source), reading)
+            return brat.read_brat(Path(source), reading), reading
         if (path := Path(source)).is_dir() and labelled and reading.task != "text":
             raise InputError(f"{path} is a folder with no brat .ann files; name a file of labelled examples.")
         if path.suffix.lower() == spacy.SUFFIX:
-            return spacy.read_doc_bin(open_bytes(path), reading)
+            return spacy.read_doc_bin(open_bytes(path), reading), reading
         source = brat.find_sibling(path, ".txt") if path.suffix.lower() == ".ann" else source
-    records = sources.open_records(source, reading, read_text_file)
+    records = sources.open_records(source, reading, _read_text_file)
     reading.class_names |= token_tags.read_class_names(records.features)
-    return records
+    return records, reading
 
 
-def read_text_file(text: TextStream, reading: ReadContext) -> Records:
+def _read_text_file(text: TextStream, reading: ReadContext) -> Records:
     return conll.read_conll(text, reading) if _is_conll(text, reading) else sources.read_text_file(text, reading)
 
 
