@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from langgraph.config import get_config
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer
 
@@ -57,8 +56,8 @@ class _ThreadRuns:
         context, name = read_context(self.schema), "learn" if self.schema is LearnContext else "probe"
         inputs = {"out": Path("runs", f"{name}-{uuid.uuid4().hex[:8]}")}
         inputs |= {key: value for key, value in given.items() if value not in (None, "")}
-        if (data := inputs.pop("data", None)) is None and "|" in get_config()["configurable"]["checkpoint_ns"]:
-            raise InputError(f'The {name} graph got no "data"; give your own graph\'s state a field of that name.')
+        if (data := inputs.pop("data", None)) is None and not current_invocation.get().has_own_input:
+            raise InputError(f"The {name} graph got no \"data\"; check the thread's id, or the parent graph's state.")
         settings: dict[str, Any] = {**inputs, **self.defaults, **context}
         if self.schema is ProbeContext:
             run = Run.create_probe(data, **settings)
@@ -77,7 +76,7 @@ class _ThreadRuns:
         # The context is given again with each resume. Only what differs from the last time is a change.
         given = _digest_each(context)
         changes = read_text_options({name: context[name] for name in given if given[name] != state["given"].get(name)})
-        run = Run(state["run"]).attach(set_aside_agents({**self.defaults, **context})[1])
+        run = Run(state["run"])._attach(set_aside_agents({**self.defaults, **context})[1])
         session = self._hold(run, changes, state["given"] | given)
         if not session.can_resume(state):
             raise InputError(
@@ -88,7 +87,7 @@ class _ThreadRuns:
     def _hold(self, run: Run, changes: Mapping[str, Any], given: dict[str, str]) -> Session:
         invocation = current_invocation.get()
         invocation.close()
-        session = invocation.enter_context(run.open(changes))
+        session = invocation.enter_context(run._open(changes))
         session.can_branch, session.facts["given"] = True, given
         invocation.resource = session.describe()["run"], session
         return session

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from langgraph.graph import END
 
-from macgraph.graph.nodes import Node, Sessions, add_start, run_node, seal
+from macgraph.graph.nodes import Node, Sessions, add_start, check_state, run_node, seal
 from macgraph.graph.public import PublicBuilder
 from macgraph.graph.schemas import LearnContext, LearnInput
 from macgraph.models.tracing import TraceMode, tag_current_run
@@ -106,9 +106,10 @@ def _choose(route: Route, state: LearnState) -> str:
 
 
 def _run(node: Node, sessions: Sessions, state: LearnState) -> Update:
+    check_state(state, SEALED)
     if node is not hand_edit and is_edited_by_hand(state):  # with `Command(update=...)`, which no edge has seen
         return {}
-    update = run_node(node, state, sessions, SEALED, AGENTS.get(node))
+    update = run_node(node, state, sessions, AGENTS.get(node))
     known: Update = {**state, **{name: value for name, value in update.items() if value is not None}}
     verdict = (known["refusal"] or {}).get("verdict", "accepted" if node is commit else None)
     tag_current_run(batch=known["batch_number"], rule_id=(known["proposal"] or {}).get("rule_id"), verdict=verdict)

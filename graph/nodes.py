@@ -9,7 +9,7 @@ from macgraph.graph.public import PublicBuilder
 from macgraph.learning.session import Session, State
 from macgraph.state.digest import digest_of
 from macgraph.state.errors import InputError
-from macgraph.state.run import Update
+from macgraph.state.run import FORMAT, Update
 
 Node = Callable[[Any, Any], Update]
 
@@ -30,13 +30,18 @@ def add_start(graph: PublicBuilder, start: Callable[[State], Update], sealed: Co
     graph.add_edge(START, "start")
 
 
-def run_node(node: Node, state: State, sessions: Sessions, sealed: Collection[str], agent: str | None = None) -> Update:
-    """Run a node. With the name of its `agent`, the state shows what that agent was told and said."""
+def check_state(state: State, sealed: Collection[str]) -> None:
+    if state.get("format") != FORMAT:
+        raise InputError(f"This thread holds no run that it can go on with; use `macgraph resume {state.get('run')}`.")
     if edited := next((name for name in sealed if _digest(state[name]) != state["seals"][name]), None):
         raise InputError(
             f"The state's \"{edited}\" was edited, which would falsify the run's record; "
             "put it back, or go on from the checkpoint before. Give settings as context."
         )
+
+
+def run_node(node: Node, state: State, sessions: Sessions, agent: str | None = None) -> Update:
+    """Run a node. With the name of its `agent`, the state shows what that agent was told and said."""
     session = sessions.open(state)
     if session.can_branch and session.folder.summary_file.exists() and node.__name__ not in _ASKING:
         session.claim_folder(state)  # a finished run stays as it is

@@ -6,7 +6,7 @@ from typing import Literal
 
 from langgraph.graph import END
 
-from macgraph.graph.nodes import Node, Sessions, add_start, run_node, seal
+from macgraph.graph.nodes import Node, Sessions, add_start, check_state, run_node, seal
 from macgraph.graph.public import PublicBuilder
 from macgraph.graph.schemas import ProbeContext, ProbeInput
 from macgraph.learning.budget import describe_spent
@@ -90,4 +90,5 @@ def _run(node: Node, sessions: Sessions, state: ProbeState) -> Update:
         except BudgetExceededError as spent:
             return {"stop": describe_spent(spent, session)}
 
-    return seal(state, run_node(within_budget, state, sessions, SEALED), SEALED)
+    check_state(state, SEALED)
+    return seal(state, run_node(within_budget, state, sessions), SEALED)

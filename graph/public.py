@@ -29,6 +29,7 @@ class Invocation(ExitStack):
     """What nodes keep open from one to the next. It is closed when the graph pauses, ends or fails."""
 
     resource: Any = None
+    has_own_input = False  # and neither resumes a thread nor was handed the state of a parent graph
 
 
 current_invocation: ContextVar[Invocation] = ContextVar("invocation")
@@ -54,8 +55,8 @@ class PublicGraph(CompiledStateGraph[Any, Any, Any, Any]):
     builder: PublicBuilder
 
     def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Iterator[Any]:
-        config = self._admit(input, config, options.get("context"))
-        with Invocation() as invocation, closing(cast(Any, super().stream(input, config, **options))) as chunks:
+        config, invocation = self._admit(input, config, options.get("context"))
+        with invocation, closing(cast(Any, super().stream(input, config, **options))) as chunks:
             while True:
                 with self._inside(invocation):
                     if (chunk := next(chunks, self)) is self:
@@ -63,7 +64,7 @@ class PublicGraph(CompiledStateGraph[Any, Any, Any, Any]):
                 yield chunk
 
     async def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:
-        config, invocation = self._admit(input, config, options.get("context")), Invocation()
+        config, invocation = self._admit(input, config, options.get("context"))
         try:
             async with aclosing(cast(Any, super().astream(input, config, **options))) as chunks:
                 while True:
@@ -84,11 +85,12 @@ class PublicGraph(CompiledStateGraph[Any, Any, Any, Any]):
     async def aget_graph(self, config: RunnableConfig | None = None, *, xray: int | bool = False) -> Graph:
         return await asyncio.to_thread(self.get_graph, config, xray=xray)
 
-    def _admit(self, given: Any, config: RunnableConfig | None, context: Any) -> RunnableConfig:
-        """Refuse the names that LangGraph would drop without a word, and return the config to run under."""
+    def _admit(self, given: Any, config: RunnableConfig | None, context: Any) -> tuple[RunnableConfig, Invocation]:
+        """Refuse the names that LangGraph would drop without a word."""
         inputs, settings = (get_type_hints(schema) for schema in (self.builder.input_schema, self.context_schema))
-        is_node = (config or {}).get("configurable", {}).get("checkpoint_ns")  # which gets all of its parent's state
-        for name in given if isinstance(given, Mapping) and not is_node else ():
+        invocation, is_node = Invocation(), (config or {}).get("configurable", {}).get("checkpoint_ns")
+        invocation.has_own_input = isinstance(given, Mapping) and not is_node
+        for name in given if invocation.has_own_input else ():
             if name not in inputs:
                 hint = "it is a setting, so give it in `context`" if name in settings else f"use {', '.join(inputs)}"
                 raise InputError(f'"{name}" is not an input of the {self.name} graph; {hint}.')
@@ -98,7 +100,7 @@ class PublicGraph(CompiledStateGraph[Any, Any, Any, Any]):
         merged = ensure_config(config)
         if self.builder.trace != "full":
             merged["callbacks"] = _without_tracers(merged.get("callbacks"))
-        return merged | {"recursion_limit": STEP_LIMIT}
+        return merged | {"recursion_limit": STEP_LIMIT}, invocation
 
     @contextmanager
     def _inside(self, invocation: Invocation) -> Iterator[None]:

@@ -124,6 +124,11 @@ def test_what_it_does_not_know_is_an_error(context, given, run, more, settings, 
     assert not run.path.exists()
 
 
+def test_an_answer_to_an_unknown_thread_starts_no_run(thread):
+    with pytest.raises(macgraph.InputError, match="check the thread's id"):
+        thread.answer("approve")
+
+
 def test_on_a_resume_the_context_may_change_a_budget_and_nothing_else(thread):
     thread.start()
     thread.context["max_calls"] = 5000
