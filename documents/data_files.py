@@ -5,7 +5,7 @@ import io
 from macgraph.documents import limits
 from macgraph.documents.data_file import DataFile
 from macgraph.documents.document import Document, Save
-from macgraph.documents.records.delimited import read_delimited
+from macgraph.documents.records.delimited import has_no_rows, read_delimited
 from macgraph.documents.records.fields import head_rows, read_record, read_row, rename_header
 from macgraph.documents.records.json_files import iter_values
 from macgraph.documents.records.record import ReadContext
@@ -17,10 +17,8 @@ from macgraph.state.numbers import as_json
 
 
 def read_csv(content: bytes, document: Document) -> Save:
-    if not decode_text(content).strip(' \t\r\n,;|"'):
-        return lambda: content
     text = TextStream(io.BufferedReader(io.BytesIO(content)), "it", None)
-    if is_tagged(text.head):
+    if is_tagged(text.head) or has_no_rows(text):
         return read_plain(content, document)
     table = read_delimited(text, ReadContext("it", DataFile(""), False, whole=True))
     columns, rows = table.columns or [], [record.row for record in table.stream if record.row]

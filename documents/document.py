@@ -20,6 +20,7 @@ Save = Callable[[], bytes]
 Role = Literal["body", "aside", "key", "value"]
 
 PICTURE = "picture(s)"
+UNHEADED = ("",)  # the headings of a table's cell that has none, such as its header
 _ENDING = re.compile(r"\.\w+$")
 _UNREGISTERED = """.cfg .conf .conll .docm .docx .dotx .env .ics .ini .iob .jsonl .log .mbox .mbx .md .ndjson
 .parquet .properties .sql .text .toml .ts .xhtml .xlsm .xlsx .yaml .yml"""  # that Python's list lacks
@@ -226,8 +227,9 @@ class Document:
         starts: list[int] = []
         length, last_key = 0, None
         for text, headings, is_key, _ in alike:
-            lead = BREAK if starts else ""
-            if headings:
+            # A key without a value is no bare label of whatever follows.
+            lead = f";{BREAK}" if last_key and is_bare_label(last_key) else BREAK * bool(starts)
+            if any(headings):
                 lead = f":{BREAK}" if headings[0] == last_key else f"{lead}{headings[0]}:{BREAK}"
             parts += lead, text
             starts.append(length + len(lead))

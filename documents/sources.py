@@ -89,6 +89,8 @@ def detect_text_format(text: TextStream, reading: ReadContext) -> str:
         return "text"
     if reading.whole and (reading.file.format == "conll" or is_tagged(text.head)):
         return "text" if reading.out_suffix in (suffix or None, *text_files.SUFFIXES) else "conll"
+    if reading.whole and reading.out_suffix == suffix in (".csv", ".tsv") and delimited.has_no_rows(text):
+        return "text"
     if suffix in (".csv", ".tsv") or delimited.looks_like_table(text, reading):
         return "csv"
     if suffix in (".json", ".jsonl", ".ndjson"):

@@ -16,9 +16,10 @@ _FROM = re.compile(rb"^>*From ", re.MULTILINE)
 def split_mailbox(file: IO[bytes]) -> Iterator[bytes]:
     """Each message, unescaped. Not every program escapes a body's "From ", so a separator must look like the first."""
     lines: list[bytes] = []
-    first = next((line for line in file if line.strip()), b"").removeprefix(b"\xef\xbb\xbf")
+    given = (line for chunk in file for line in chunk.splitlines(keepends=True))  # which may end in a lone return
+    first = next((line for line in given if line.strip()), b"").removeprefix(b"\xef\xbb\xbf")
     needs_date = _DATED.match(first) or not first.startswith(b"From ")
-    for line, following in pairwise(chain([] if first.startswith(b"From ") else [first], file, [b""])):
+    for line, following in pairwise(chain([] if first.startswith(b"From ") else [first], given, [b""])):
         if line.startswith(b"From ") and _HEADER.match(following) and (_DATED.match(line) or not needs_date):
             yield from _end_message(lines)
             lines = []

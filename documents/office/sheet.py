@@ -10,7 +10,7 @@ from itertools import tee
 from lxml import etree
 from openpyxl.utils.cell import column_index_from_string, range_boundaries
 
-from macgraph.documents.document import Document, Piece
+from macgraph.documents.document import UNHEADED, Document, Piece
 from macgraph.documents.office.formulas import Formulas
 from macgraph.documents.office.numbers import Source
 from macgraph.documents.office.package import Package, tag_beside
@@ -48,7 +48,7 @@ class Sheet:
                 if is_kept:
                     document.kept_texts.append(row.texts[at])
                 else:
-                    document.add(*pieces, headings=headings)
+                    document.add(*pieces, headings=headings or UNHEADED)
         return sources | {copy: self._get_source(copies[copy][1]) for copy in waiting}
 
     def list_layouts(self) -> dict[str, str]:

@@ -28,6 +28,11 @@ def looks_like_table(text: TextStream, reading: ReadContext) -> bool:
     return len(widths) > 1 and len(set(widths)) == 1 and (len(known) > 1 or (is_first and "text" in known))
 
 
+def has_no_rows(text: TextStream) -> bool:
+    """Whether there is at most one line, which may be a header or data. It is then redacted as a text."""
+    return text.is_all_in_head and len(text.head.strip(' \t\r\n,;|"').splitlines()) < 2
+
+
 def read_delimited(text: TextStream, reading: ReadContext) -> Records:
     dialect = _detect_dialect(text, reading)
     rows = _read_rows(text.lines(), dialect, text)

@@ -9,6 +9,7 @@ import sys
 import zipfile
 from pathlib import Path
 
+import openpyxl
 import pyarrow.parquet as pq
 import pytest
 from made_files import docx, mail, paragraph, xlsx
@@ -331,3 +332,32 @@ macgraph.apply("{BUILT_IN}", "a.conll", out="c.jsonl", redact=True)
 macgraph.apply("{BUILT_IN}", "a.jsonl", out="b.jsonl", redact=True), macgraph.load("{BUILT_IN}").redact("a")
 print([name for name in sys.modules if name.startswith("macgraph.labels")])"""
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
+
+
+@pytest.mark.parametrize(
+    ("table", "left"),
+    [
+        ("kim@example.org,12\n", "[REDACTED],12\n"),
+        ("name,password,joined\n", "name,password,joined\n"),
+        ("password,joined\n,\noak,May\n\n", "password,joined\n,\n[REDACTED],May\n\n"),
+        ("note,n\nkim@example.org\0,2\n", "note,n\n[REDACTED]\0,2\n"),
+    ],
+)
+def test_a_table_may_have_one_line_or_blank_rows_or_a_nul(redact, table, left):
+    assert redact("a.csv", table) == left
+
+
+def test_the_name_of_an_empty_column_is_no_password():
+    Path("a.xlsx").write_bytes(xlsx([["Name", "Password", "Hired"], ["Ann", "oak"]]))
+    macgraph.apply(BUILT_IN, "a.xlsx", out="b.xlsx", redact=True)
+    assert list(openpyxl.load_workbook("b.xlsx").active.values) == [
+        ("Name", "Password", "Hired"),
+        ("Ann", "[REDACTED]", None),
+    ]
+
+
+def test_a_mailbox_s_lines_may_end_in_a_lone_return(redact):
+    box = large_mailbox()
+    whole = redact("a.mbox", box)
+    shutil.rmtree("out", ignore_errors=True)
+    assert redact("a.mbox", box.replace(b"\n", b"\r")) == whole
