@@ -47,7 +47,7 @@ def read_parquet(content: bytes, document: Document) -> Save:
     def note_bytes(column: str) -> None:
         document.left_out[f'value(s) of bytes in "{column}"'] += 1
 
-    table = ParquetRows(io.BytesIO(content), note_bytes)
+    table = ParquetRows(io.BytesIO(content), "it", note_bytes)
     document.count_unpacked(table.unpacked_size)
     fills = [read_record(row, document) for row in table]
 

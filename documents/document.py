@@ -134,6 +134,10 @@ class Document:
         stem = self.add_text(name.removesuffix(ending), headings)
         return lambda: (" ".join(stem.new.replace("/", "_").split()) if stem.replacements else stem.text) + ending
 
+    def save_as_text(self) -> None:
+        """Only the body goes out, so there is no file to write and check."""
+        self.kind, self.save = "", lambda: self.body
+
     def count_unpacked(self, size: int) -> None:
         self.bytes += size
         if self.bytes > limits.LARGEST_UNPACKED:

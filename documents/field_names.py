@@ -8,6 +8,11 @@ LONGEST_LABEL = 160
 # In {"columns": ["ssn"], "row": [...]}, the first names the items of the second, or of each row in a list of rows.
 COLUMNS_KEY = re.compile(r"(?i:cols|columns?|column_?(?:names|headers)|headers?|fields|schema|keys)")
 ROW_KEY = re.compile(r"(?i:row|values|data)")
+# In {"name": "ssn", "value": "..."}, the first says what the second is.
+is_naming_key = re.compile(
+    r"(?i)(?:field|attribute)?[_ ]?(?:name|key|label|title|type|id|question|system|kind|)"
+).fullmatch
+is_value_key = lru_cache(4096)(re.compile(r"(?i)\w*values?|value\w*|val|answer|text|content|data|number").fullmatch)
 
 # Words that say what a value is, and words that only say whose or which it is.
 _AMOUNTS = frozenset(

@@ -3,17 +3,18 @@
 import io
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import IO, NamedTuple, TextIO
 from urllib.parse import quote
 
-from macgraph.documents.folders import FolderWriter
+from macgraph.documents.folders import RedactedNames, write_folder
 from macgraph.documents.records.fields import rename_columns, rename_header
 from macgraph.documents.records.record import Dialect, ReadContext, Records
-from macgraph.documents.records.writing import Record, flatten_records, spool, write_csv, write_xlsx
+from macgraph.documents.records.writing import flatten_records, spool, write_csv, write_xlsx
 from macgraph.documents.registry import ADAPTERS
 from macgraph.documents.view import BREAK
 from macgraph.state.errors import InputError
@@ -29,14 +30,10 @@ _UNSUPPORTED = (".xls", ".xlsm", ".ods", ".doc", ".docx", ".pdf", ".gz", ".zip")
 
 
 class OutputRecord(NamedTuple):
-    id: str  # as it was read
-    name: str  # for its file
-    text: str
-    record: Json
-    header: Mapping[str, str] = {}  # stand-ins for the names of columns
-    content: bytes | None = None  # the whole file, where an adapter wrote it
-    row: list[Json] | None = None  # its cells, if it comes from a table and goes to one
-    is_title: bool = False
+    record: Json  # or its cells, if it comes from a table and goes to one
+    id: str = ""  # as it was read
+    name: str = ""  # for its file
+    content: str | bytes = ""  # its text, or the whole file where an adapter wrote it
     continues: bool = False  # the file of the record before it, as a mailbox's volumes do
 
 
@@ -47,6 +44,9 @@ class Output:
     source: Records
     redacting: bool
     standard: TextIO = field(default_factory=lambda: sys.stdout)
+    # These fill as the records are made, and any row may make a column's name private.
+    renamed: dict[str, str] = field(default_factory=dict)  # stand-ins for the names of columns
+    titles: list[Json] = field(default_factory=list)  # the rows above the header
 
     @property
     def keeps_rows(self) -> bool:
@@ -61,45 +61,43 @@ class Output:
             with _as_utf8(self.standard) as file:
                 self._write_text(documents, file, None)
         elif self.form == "folder":
-            self._write_folder(documents, scratch)
+            # Only an id that came from a file's own name is trusted as a path.
+            as_path = str if self.source.format in TEXTS else _file_name
+            write_folder(
+                ((as_path(d.id), as_path(d.name), _encode(d.content), d.continues) for d in documents), scratch
+            )
         else:
             scratch.touch(mode=0o600)
-            self._write_file(documents, scratch)
-            with scratch.open("ab") as file:
-                os.fsync(file.fileno())
+            with scratch.open("wb") as binary:
+                self._write_file(documents, binary, scratch.parent)
+                binary.flush()
+                os.fsync(binary.fileno())
 
-    def _write_file(self, documents: Iterable[OutputRecord], path: Path) -> None:
+    def _write_file(self, documents: Iterable[OutputRecord], file: IO[bytes], spool_in: Path) -> None:
         if self.form == "xlsx":
-            write_xlsx(self._rows(documents, path.parent), path)
+            write_xlsx(self._rows(documents, spool_in), file)
         elif self.form == "file":
-            with path.open("wb") as binary:
-                binary.writelines(document.content or b"" for document in documents)
+            file.writelines(_encode(document.content) for document in documents)
         elif self.form == "parquet":
             from macgraph.documents.records.parquet import write_parquet
 
-            renamed: dict[str, str] = {}
-            with path.open("wb") as binary:
-                write_parquet(_note_headers(documents, renamed), binary, self.source.types, path.parent, renamed)
+            write_parquet((each.record for each in documents), file, self.source.types, spool_in, self.renamed)
         else:
-            # A lone surrogate is written in its backslash form, which means the same inside a JSON string.
-            with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-                self._write_text(documents, file, path.parent)
+            with _wrap(file) as text:
+                self._write_text(documents, text, spool_in)
 
     def _rows(self, documents: Iterable[OutputRecord], spool_in: Path | None) -> Iterator[list[object]]:
-        """Yield the header and rows. A redacted table is spooled, since any row may make a column's name private."""
-        renamed: dict[str, str] = {}
+        """Yield the header and rows. A redacted table is spooled, since its header is known only at the end."""
+        records = (document.record for document in documents)
         if self.keeps_rows:
-            titles: list[Json] = []
-            with spool(_note_rows(documents, renamed, titles), spool_in) as rows:
+            with spool(records, spool_in) as rows:
                 for first in rows:  # the header is read with the rows, so with none it is unread
-                    yield from (*titles, rename_header(self.source.header, self.source.columns or (), renamed), first)
-                    yield from rows
+                    header = rename_header(self.source.header, self.source.columns or (), self.renamed)
+                    yield from chain(self.titles, [header, first], rows)
             return
-        is_alike = self.source.format in TABLES and not self.redacting
-        rows = flatten_records(_note_headers(documents, renamed), is_alike, spool_in)
+        rows = flatten_records(records, self.source.format in TABLES and not self.redacting, spool_in)
         if columns := next(rows, None):
-            yield [*rename_columns(columns, renamed)]
-        yield from rows
+            yield from chain([[*rename_columns(columns, self.renamed)]], rows)
 
     def _write_text(self, documents: Iterable[OutputRecord], file: IO[str], spool_in: Path | None) -> None:
         if self.form in TABLES:
@@ -112,54 +110,25 @@ class Output:
             file.write("\n]}\n" if wrapper else "\n]\n")
         elif self.form == "chat":
             file.writelines(as_json(document.record["messages"]) + "\n" for document in documents)
-        elif self.form == "file":
-            file.writelines((document.content or b"").decode() for document in documents)
-        elif self.form == "text":
-            for number, document in enumerate(documents):
-                if number and not document.continues:
+        elif self.form in TEXTS:
+            for number, (*_, content, continues) in enumerate(documents):
+                if number and not continues:
                     raise InputError("A text file holds one document and there are more; end --out in / or .jsonl.")
-                file.write(BREAK * document.continues + document.text)
+                file.write(content.decode() if isinstance(content, bytes) else BREAK * continues + content)
         else:
             file.writelines(as_json(document.record) + "\n" for document in documents)
 
-    def _write_folder(self, documents: Iterable[OutputRecord], folder: Path) -> None:
-        with FolderWriter(folder) as writer:
-            for document in documents:
-                # Only an id that came from a file's own name is trusted as a path.
-                as_path = str if self.source.format in TEXTS else _file_name
-                content = document.content or document.text.encode(errors="backslashreplace")
-                writer.add(as_path(document.id), as_path(document.name), content, document.continues)
 
-
-def _note_headers(documents: Iterable[OutputRecord], renamed: dict[str, str]) -> Iterator[Record]:
-    for document in documents:
-        renamed.update(document.header)
-        yield document.record
-
-
-def _note_rows(documents: Iterable[OutputRecord], renamed: dict[str, str], titles: list[Json]) -> Iterator[Json]:
-    for document in documents:
-        renamed.update(document.header)
-        if document.is_title:
-            titles.append(document.row)
-        else:
-            yield document.row
+def _encode(content: str | bytes) -> bytes:
+    return content if isinstance(content, bytes) else content.encode(errors="backslashreplace")
 
 
 def _redact_folder_names(documents: Iterable[OutputRecord], spool_in: Path | None) -> Iterator[OutputRecord]:
     """Redact folder names in every id. All are spooled first, since the last file may make one private."""
-    renamed: dict[tuple[str, ...], str] = {}
-
-    def note_names(document: OutputRecord) -> Json:
-        old, new = document.id.split("/"), str(document.record["id"]).split("/")
-        renamed.update({tuple(old[: n + 1]): part for n, part in enumerate(new[:-1]) if part != old[n]})
-        return document.id, document.record
-
-    with spool(map(note_names, documents), spool_in) as spooled:
-        for name, record in spooled:
-            old, new = name.split("/"), record["id"].split("/")
-            path = "/".join(renamed.get(tuple(old[: n + 1]), part) for n, part in enumerate(new))
-            yield OutputRecord(name, "", "", record | {"id": path})
+    names = RedactedNames()
+    with spool(((names.note(each.id, each.name), each.record) for each in documents), spool_in) as spooled:
+        for path, record in spooled:
+            yield OutputRecord(record | {"id": "/".join(names.get(tuple(path)))})
 
 
 def _file_name(name: str) -> str:
@@ -201,15 +170,17 @@ def _names_folder(name: str, input_form: str) -> bool:
     return is_folder
 
 
-@contextmanager
-def _as_utf8(standard: TextIO) -> Iterator[IO[str]]:
-    """Wrap standard output as UTF-8 with line ends untouched. A notebook's takes only text, and stays as it is."""
-    if not hasattr(standard, "buffer"):
-        yield standard
-        return
+def _as_utf8(standard: TextIO) -> AbstractContextManager[IO[str]]:
+    """A notebook's standard output takes only text, and stays as it is."""
     standard.flush()
-    file = io.TextIOWrapper(standard.buffer, encoding="utf-8", errors="backslashreplace", newline="")
+    return _wrap(standard.buffer) if hasattr(standard, "buffer") else nullcontext(standard)
+
+
+@contextmanager
+def _wrap(file: IO[bytes]) -> Iterator[IO[str]]:
+    """Line ends stay. A lone surrogate is written in its backslash form, which means the same in a JSON string."""
+    text = io.TextIOWrapper(file, encoding="utf-8", errors="backslashreplace", newline="")
     try:
-        yield file
+        yield text
     finally:
-        file.detach()
+        text.detach()

@@ -127,7 +127,7 @@ def _read_file(file: "io.BufferedReader[Any]", reading: ReadContext, read_text: 
     if reading.whole and Path(reading.file).suffix.lower() == ".spacy":
         return _read_doc_bin(file, reading.name)
     head = file.peek(HEAD_BYTES)
-    if head.startswith(ZIP) and not file.seekable():
+    if head.startswith((ZIP, b"PAR1")) and not file.seekable():
         file = io.BufferedReader(io.BytesIO(file.read(limits.LARGEST_WORKBOOK)))
     kind = identify(file, head, str(reading.file))
     if head.startswith(ZIP):

@@ -118,8 +118,10 @@ def read_folder(folder: Path, reading: ReadContext) -> Records:
                     yield from read_document(open_bytes(file), name, None, reading)
                 else:
                     reading.note("file(s) are not text files or documents, and were skipped", name)
-            except UnreadableError as cause:
-                reading.unread_files.append({"id": name, "cause": str(cause)})
+            except (UnreadableError, InputError) as cause:
+                if isinstance(cause, InputError) and not reading.whole:
+                    raise
+                reading.unread_files.append({"id": name, "cause": str(cause).rstrip(".")})
                 reading.note("file(s) cannot be read, and were skipped", f"{name}: {cause}", not reading.whole)
 
     found = frozenset(kind for kind in kinds if kind and kind != "text")

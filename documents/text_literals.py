@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from macgraph.documents.field_names import COLUMNS_KEY, ROW_KEY
+from macgraph.documents.field_names import COLUMNS_KEY, ROW_KEY, is_naming_key, is_value_key
 from macgraph.documents.headings import Headings
 from macgraph.state.example import Cell, Range
 
@@ -22,8 +22,6 @@ _KEY = r"(?<!\w)(?P<word>[A-Za-z_]\w*+)(?=:)"
 _CODE = r'(?P<code>\w(?<!Decimal)(?<!np\.int64)(?<!np\.str_)[(\[]|f(?="))'  # but not how a value prints itself
 _JSON = re.compile(rf"(?:{_STRING}|{_KEY})(?P<colon>\s*+:)?|{_NUMBER}(?!:)|{_CODE}|[{{}}]|\n\n", re.DOTALL)
 _JSON_START = re.compile(r"""\{\s*+(?:["']|\w+:)""")
-_NAME_KEY = re.compile(r"(?i)(?:field|attribute)?_?(?:name|key|label|title|type|id|question|system|kind|)")
-_VALUE_KEY = re.compile(r"(?i)\w*values?|value\w*|val|answer|text|content|data|number")
 _VALUES = re.compile(r"\)\s*+(?:VALUES?|[Vv]alues?)\s*+(?=\()")
 _IN_A_ROW = re.compile(rf"{_STRING}|{_NUMBER}|(?P<opening>[(\[{{])|(?P<closing>[)\]}}])|[,;]", re.DOTALL)
 _NEXT_ROW = re.compile(r"(?:\s*+,\s*+|\r?\n)(?=[(\[])")
@@ -64,7 +62,7 @@ def _read_json(text: str) -> Iterator[Cell]:
                 stack.append(_Object(path))
             elif token[0] == "}":
                 yield from _close(stack.pop())
-            elif token[part] and _NAME_KEY.fullmatch(inner.key) and len(token[part]) < 200:
+            elif token[part] and is_naming_key(inner.key) and len(token[part]) < 200:
                 inner.names.append(token[part])
                 yield from [Cell(*token.span(part), path)] if path else ()
             elif token[part] and path:
@@ -77,7 +75,7 @@ def _read_json(text: str) -> Iterator[Cell]:
 
 def _close(closed: _Object) -> Iterator[Cell]:
     for start, end, (key, *path) in closed.values:
-        yield Cell(start, end, (*closed.names[:3] * bool(_VALUE_KEY.fullmatch(key)), key, *path))
+        yield Cell(start, end, (*closed.names[:3] * bool(is_value_key(key)), key, *path))
 
 
 def _read_arrays(text: str) -> Iterator[tuple[Range, tuple[str, ...]]]:

@@ -13,9 +13,6 @@ from macgraph.jobs.entries import Entries, Entry
 from macgraph.labels.texts import open_texts
 from macgraph.state.example import ANSWER_FIELDS, Example, Json
 
-_REPLACED = '"{key}" was replaced by the answer in {{n}} record(s).'
-_UNKNOWN_CLASS = "{n} answer(s) are not among the classes of these rules, and were written as they came."
-
 
 class AnsweredRecords(Entries):
     def __init__(self, source: Source, out: str | os.PathLike[str], engine: Engine) -> None:
@@ -30,9 +27,11 @@ class AnsweredRecords(Entries):
         return (Entry(example, partial(self._add_answer, example)) for example in self._source)
 
     def _add_answer(self, example: Example, answer: Json) -> OutputRecord:
-        answer = self._present(example.text, answer)
+        answer, place = self._present(example.text, answer), f"id {example.id}"
         if self._classes and answer not in self._classes:
-            self.warning_counts[_UNKNOWN_CLASS] += 1
+            self.reading.note(
+                "answer(s) are not among the classes of these rules, and were written as they came", place
+            )
         # The id by which a withheld record would be listed.
         needs_id = self._adds_ids and "id" not in map(normalise_key, example.source)
         record: dict[str, Json] = {"id": example.id} if needs_id else {}
@@ -40,9 +39,9 @@ class AnsweredRecords(Entries):
             if normalise_key(key) != self._field:
                 record[key] = value
             elif not is_blank(value):
-                self.warning_counts[_REPLACED.format(key=key)] += 1
+                self.reading.note(f'record(s) had "{key}" replaced by the answer', place)
         record[self._field] = list(self._split_by_field(example, answer)) if self._names_fields else answer
-        return OutputRecord(example.id, example.id, example.text, record)
+        return OutputRecord(record)
 
     def _split_by_field(self, example: Example, spans: list[Json]) -> Iterator[Json]:
         """Map spans in the joined text of several columns back to each column's own offsets."""

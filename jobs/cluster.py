@@ -157,16 +157,11 @@ def _identify(worker: LocalExecutor) -> Iterator[str]:
 
 
 def answer_block(worker: LocalExecutor, block: str) -> Iterator[Result]:
-    return worker.submit(
-        [
-            Example(str(n), text, (), document, tools=tools, cells=_parse_cells(cells))
-            for n, (text, document, tools, cells) in enumerate(json.loads(block))
-        ]
-    )
-
-
-def _parse_cells(cells: Json) -> tuple[Cell, ...]:
-    return tuple([Cell(start, end, tuple(headings)) for start, end, headings in cells]) if cells else ()
+    examples = []
+    for number, (text, document, tools, listed) in enumerate(json.loads(block)):
+        cells = tuple([Cell(start, end, tuple(headings)) for start, end, headings in listed])
+        examples.append(Example(str(number), text, (), document, tools=tools, cells=cells))
+    return worker.submit(examples)
 
 
 def _release(name: str) -> None:

@@ -12,7 +12,7 @@ from macgraph.state.example import Example, Json
 
 class Entry(NamedTuple):
     example: Example
-    finish: Callable[[Json], OutputRecord]  # raises UnreadableError
+    finish: Callable[[Json], OutputRecord | None]  # None for a table's title. Raises UnreadableError.
     counts: bool = True  # a table's title is no document, nor a mailbox's second volume
 
 
@@ -22,11 +22,10 @@ class Entries:
 
     reading: ReadContext
     output: Output
-    warning_counts: Counter[str] = field(default_factory=Counter)  # each has a place for its count
     left_out: dict[str, Counter[str]] = field(default_factory=dict)  # by file
 
     def __iter__(self) -> Iterator[Entry]:
         raise NotImplementedError
 
     def list_warnings(self) -> list[str]:
-        return self.reading.warnings() + [text.replace("{n}", str(n)) for text, n in self.warning_counts.items()]
+        return self.reading.warnings()

@@ -121,11 +121,11 @@ def _run_job(entries: Entries, documents: Source, out: Out, answer: _Answer) -> 
                 record = None if failure else entry.finish(found)
             except UnreadableError as cause:
                 record, failure = None, str(cause)
-            if record:
+            if failure:
+                withheld.append({"id": entry.example.id, "cause": failure})
+            elif record:
                 yield record
                 written += entry.counts
-            else:
-                withheld.append({"id": entry.example.id, "cause": str(failure)})
 
     # What a user's program prints, such as its input, is no part of standard output.
     with open_job_folder(path) if path else redirect_stdout(sys.stderr) as opened:

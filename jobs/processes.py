@@ -41,7 +41,7 @@ class ProcessExecutor(LocalExecutor):
     def __init__(self, engine: Engine, redacts: bool, stack: ExitStack) -> None:
         super().__init__(engine, redacts)
         self._job, self._stack, self._characters = pickle.dumps((engine, redacts)).hex(), stack, 0
-        self._idle: queue.SimpleQueue[subprocess.Popen[bytes]] = queue.SimpleQueue()
+        self._idle: queue.SimpleQueue[tuple[subprocess.Popen[bytes], str]] = queue.SimpleQueue()
         self._threads: ThreadPoolExecutor | None = None
 
     def blocks_ahead(self) -> int:
@@ -70,31 +70,21 @@ class ProcessExecutor(LocalExecutor):
                 start_new_session=True,
             )
             self._stack.callback(_stop, worker)
-            threads.submit(self._introduce, worker)
+            self._idle.put((worker, f"{self._job}\n"))
         return threads
 
-    def _introduce(self, worker: "subprocess.Popen[bytes]") -> None:
-        """Send the job, which may wait until the worker has started."""
-        with suppress(OSError, ValueError):
-            _send(worker, self._job)
-        self._idle.put(worker)
-
     def _ask(self, block: str) -> str:
-        worker = self._idle.get()
+        worker, job = self._idle.get()  # the job goes before a worker's first block
         try:
+            assert worker.stdin
             assert worker.stdout
-            with suppress(OSError, ValueError):
-                _send(worker, block)
-                return worker.stdout.readline().decode()
+            worker.stdin.write(f"{job}{block}\n".encode())
+            worker.stdin.flush()
+            return worker.stdout.readline().decode()
+        except (OSError, ValueError):
             return ""
         finally:
-            self._idle.put(worker)
-
-
-def _send(worker: subprocess.Popen[bytes], line: str) -> None:
-    assert worker.stdin
-    worker.stdin.write(f"{line}\n".encode())
-    worker.stdin.flush()
+            self._idle.put((worker, ""))
 
 
 def _await_results(future: Future[str]) -> Iterator[Result]:

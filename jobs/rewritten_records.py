@@ -20,10 +20,7 @@ from macgraph.state.example import Example, Json
 
 Prepare = Callable[[Document, str, str | None], Example]
 Rewrite = Callable[[Document, Example, Json], Json]  # with the rules' answer, to the saved document
-_Build = Callable[[Json], OutputRecord]  # from the saved document
-
-_LEFT_OUT = '"{key}" can quote the text, and was left out of {{n}} record(s); --keep keeps it as it is.'
-_BLOBS = "{n} file(s) in Base64 cannot be read, and were replaced."
+_Build = Callable[[Json], OutputRecord | None]  # from the saved document
 
 
 class RewrittenRecords(Entries):
@@ -67,14 +64,16 @@ class RewrittenRecords(Entries):
                 self.reading.unread_files.append({"id": name, "cause": str(cause)})
                 continue
             if example.spans:
-                self.warning_counts[_BLOBS] += len(example.spans)
+                self.reading.note(
+                    "file(s) in Base64 cannot be read, and were replaced", record.place, len(example.spans)
+                )
             counts = not (continues or record.is_layout)
             yield Entry(example, partial(self._finish, document, example, build), counts)
 
     def list_warnings(self) -> list[str]:
         return super().list_warnings() + [f'No record has a field "{name}" to keep.' for name in self._kept.never_met()]
 
-    def _finish(self, document: Document, example: Example, build: _Build, answer: Json) -> OutputRecord:
+    def _finish(self, document: Document, example: Example, build: _Build, answer: Json) -> OutputRecord | None:
         return build(self._rewrite(document, example, answer))
 
     def _read_file(self, document: Document, name: str, continues: bool) -> tuple[Document, _Build]:
@@ -83,13 +82,12 @@ class RewrittenRecords(Entries):
             self.left_out.setdefault(name, Counter()).update(document.left_out)
         is_named = not self._kept("id") and form not in ("text", "file")
         parts = [document.add_file_name(part) for part in name.split("/")] if is_named else []
-        if form not in ("folder", "file") and document.kind:  # only its text goes out
-            document.kind, document.save = "", lambda: document.body
+        if form not in ("folder", "file") and document.kind:
+            document.save_as_text()
 
         def build(saved: str | bytes) -> OutputRecord:
             path = "/".join(part() for part in parts) or name
-            text, content = ("", saved) if isinstance(saved, bytes) else (saved, None)
-            return OutputRecord(name, path, text, {"id": path, "text": text}, content=content, continues=continues)
+            return OutputRecord({"id": path, "text": saved}, name, path, saved, continues)
 
         return document, build
 
@@ -100,26 +98,32 @@ class RewrittenRecords(Entries):
         else:
             document.save = read_record(record.source, document, self._text_keys, renames=not self._has_header)
         for what in document.left_out:
-            self.warning_counts[_LEFT_OUT.format(key=what.split('"')[1])] += 1
+            self.reading.note(f"{what} were left out; --keep keeps them as they are", record.place)
         return document, partial(self._build_record, record, name, document)
 
-    def _build_record(self, record: Record, name: str, document: Document, saved: Json) -> OutputRecord:
-        header = document.list_renamed() if record.row or self._has_header else {}
-        if record.row and self.output.keeps_rows:
-            return OutputRecord(name, "", "", {}, header, row=saved, is_title=record.row.is_title)
-        if record.is_bare and self.output.form in ("json", "jsonl", "object"):
-            return OutputRecord(name, "", "", saved["text"])
+    def _build_record(self, record: Record, name: str, document: Document, saved: Json) -> OutputRecord | None:
+        output = self.output
+        renamed = document.list_renamed() if record.row or self._has_header else {}
+        if self._has_header:
+            output.renamed.update(renamed)
+        if record.row and record.row.is_title:
+            output.titles.append(saved)
+            return None
+        if record.row and output.keeps_rows:
+            return OutputRecord(saved)
+        if record.is_bare and output.form in ("json", "jsonl", "object"):
+            return OutputRecord(saved["text"])
         if record.row:
-            saved = name_cells(saved, self._records.columns or [], {} if self._has_header else header)
+            saved = name_cells(saved, self._records.columns or [], {} if self._has_header else renamed)
         ids = [key for key in saved if key == "id" or normalise_key(key) == "id"]
         if not ids and self._adds_ids:
             saved = {"id": name} | saved  # its number, by which a withheld record would be listed
-        if self.output.form not in TEXTS:
-            return OutputRecord(name, "", "", saved, header)
+        if output.form not in TEXTS:
+            return OutputRecord(saved)
         texts = [value for key, value in saved.items() if normalise_key(key) in self._text_keys]
         others = [value for key, value in saved.items() if normalise_key(key) != "id"]
         new_name = str(saved[ids[0]]) if ids and saved[ids[0]] not in (None, "") else name
-        return OutputRecord(name, new_name, BREAK.join(_iter_strings(texts or others)), saved, header)
+        return OutputRecord(saved, name, new_name, BREAK.join(_iter_strings(texts or others)))
 
 
 def _open_records(source: sources.Source, reading: ReadContext) -> Records:

@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from itertools import chain, repeat, zip_longest
 
 from macgraph.documents.document import Document, Piece, Role
-from macgraph.documents.field_names import COLUMNS_KEY, ROW_KEY
+from macgraph.documents.field_names import COLUMNS_KEY, ROW_KEY, is_naming_key, is_value_key
 from macgraph.documents.headings import Headings
 from macgraph.documents.records import keys
 from macgraph.documents.records.json_files import WRAPPERS, parse_nested
@@ -16,15 +16,9 @@ from macgraph.state.numbers import as_json
 
 Fill = Callable[[], Json]  # gives a value as it is now, with any stand-ins
 
-_QUOTING = 'field(s) "{}", which can quote the text'
 # These say nothing about their values, and would only lengthen a model's prompt.
 _GENERIC_KEYS = frozenset({"id", "text", "content", "role", "messages", "data", "type"})
 _ROLES = frozenset({"system", "developer", "user", "assistant", "tool", "function"})
-# In {"name": "ssn", "value": "..."}, one of the first says what one of the second is.
-_NAMING_KEYS = frozenset(
-    {"name", "key", "field", "field_name", "label", "title", "question", "type", "kind", "system", "id"}
-)
-_VALUE_KEYS = frozenset({"value", "values", "val", "answer", "number", "valuestring", "text"})
 _LONGEST_NAME = 100
 # Annotations quote the text in pieces, and their offsets would no longer hold.
 _ANNOTATION_KEYS = {"spans", "tokens", "entities", "ents", "annotation", "annotations", "predictions", "pii_units"}
@@ -95,7 +89,7 @@ def _read_object(
 ) -> Fill:
     read = []
     for key, value in fields.items():
-        is_paired = (path or not text_keys) and _fold_name(key) in _VALUE_KEYS
+        is_paired = (path or not text_keys) and is_value_key(str(key)) and "role" not in fields  # as a chat's turn has
         headings = _find_names(fields) + above if is_paired else above
         if isinstance(value, list | tuple) and value:
             value = _find_header(fields, key, value)
@@ -180,7 +174,7 @@ def _join(fills: list[Fill]) -> Fill:
 
 
 def _find_names(fields: Mapping[Json, Json]) -> tuple[str, ...]:
-    named = (value for key, value in fields.items() if _fold_name(key) in _NAMING_KEYS and _is_name(value))
+    named = (value for key, value in fields.items() if is_naming_key(str(key)) and _is_name(value))
     return _drop_generic(tuple(named))
 
 
@@ -211,7 +205,7 @@ def _leave_out(key: Json, value: Json, document: Document, text_keys: Collection
     if plain not in _SUSPECT_KEYS or plain in text_keys or document.restores or document.is_kept(plain):
         return False
     if quotes := _holds_marks(parse_nested(value, "it"), plain in _ANNOTATION_KEYS):
-        document.left_out[_QUOTING.format(key)] += 1
+        document.left_out[f'field(s) "{key}" that can quote the text'] += 1
     return quotes
 
 

@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from operator import length_hint
 
 from macgraph.documents import limits
 from macgraph.documents.records.record import ReadContext, Record, Records, build_record, fold_keys
@@ -47,7 +48,7 @@ def read_json_records(text: TextStream, reading: ReadContext | None = None) -> R
 
 def listed(form: str, values: Iterable[Json], name: str, unit: str = "record", whole: bool = False) -> Records:
     """Wrap Python values as a stream of records."""
-    total, done = len(values) if isinstance(values, list | tuple) else 0, 0
+    total, done = length_hint(values), 0
 
     def stream() -> Iterator[Record]:
         nonlocal done

@@ -1,9 +1,9 @@
 """Parquet files, read and written a batch of rows at a time."""
 
-import io
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -11,7 +11,6 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from macgraph.documents import limits
 from macgraph.documents.records import json_files
 from macgraph.documents.records.fields import rename_columns
 from macgraph.documents.records.record import ReadContext, Records, fold_keys
@@ -25,19 +24,33 @@ BATCH_ROWS = 2000
 class ParquetRows:
     """The rows as records. Bytes that are not UTF-8 cannot be read; each becomes None, and `on_bytes` is told."""
 
-    def __init__(self, file: IO[bytes], on_bytes: Callable[[str], None]) -> None:
-        self._file, self._on_bytes = pq.ParquetFile(file), on_bytes
+    def __init__(self, file: IO[bytes], name: str, on_bytes: Callable[[str], None]) -> None:
+        self._source, self._name, self._on_bytes = file, name, on_bytes
+        with self._wrap_errors():
+            self._file = pq.ParquetFile(file)
         about = self._file.metadata
         self.types = {field.name: field.type for field in self._file.schema_arrow}
-        self.count = about.num_rows
         self.unpacked_size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
         self.metadata = self._file.schema_arrow.metadata or {}
 
+    def __len__(self) -> int:
+        return int(self._file.metadata.num_rows)
+
     def __iter__(self) -> Iterator[dict[str, Json]]:
         binary = [name for name, kind in self.types.items() if "binary" in str(kind)]
-        for batch in self._file.iter_batches(BATCH_ROWS):
-            for row in batch.to_pylist():
-                yield row | {name: self._decode(row[name], name) for name in binary}
+        with self._source, self._wrap_errors():
+            for batch in self._file.iter_batches(BATCH_ROWS):
+                for row in batch.to_pylist():
+                    yield row | {name: self._decode(row[name], name) for name in binary}
+
+    @contextmanager
+    def _wrap_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (pa.ArrowException, OSError, ValueError) as error:
+            raise InputError(
+                f"{self._name} is a damaged Parquet file ({type(error).__name__}); export it again."
+            ) from None
 
     def _decode(self, value: Json, column: str) -> Json:
         if isinstance(value, dict):
@@ -53,36 +66,15 @@ class ParquetRows:
         return None
 
 
-def read_parquet(file: "io.BufferedReader[Any]", reading: ReadContext) -> Records:
+def read_parquet(file: IO[bytes], reading: ReadContext) -> Records:
     def note_bytes(column: str) -> None:
         reading.note("value(s) are bytes that cannot be read, and were left out", f'column "{column}"')
 
-    def refuse(error: Exception) -> InputError:
-        return InputError(f"{reading.name} is a damaged Parquet file ({type(error).__name__}); export it again.")
-
-    try:
-        rows = ParquetRows(file if file.seekable() else io.BytesIO(file.read(limits.LARGEST_WORKBOOK)), note_bytes)
-    except (pa.ArrowException, OSError) as error:
-        raise refuse(error) from None
-    done = 0
-
-    def counted() -> Iterator[dict[str, Json]]:
-        nonlocal done
-        try:
-            with file:
-                for done, row in enumerate(rows, 1):  # noqa: B007
-                    yield row
-        except (pa.ArrowException, OSError, ValueError) as error:
-            raise refuse(error) from None
-
-    stream = json_files.listed("parquet", counted(), reading.name, "row").stream
-    about = fold_keys(
-        json_files.parse_nested(rows.metadata.get(b"huggingface", b"").decode(errors="replace"), reading.name)
-    )
-    features = fold_keys(fold_keys(about.get("info")).get("features"))
-    return Records(
-        "parquet", stream, list(rows.types), None, lambda: done / (rows.count or 1), rows.types, features=features
-    )
+    rows = ParquetRows(file, reading.name, note_bytes)
+    about = json_files.parse_nested(rows.metadata.get(b"huggingface", b"").decode(errors="replace"), reading.name)
+    features = fold_keys(fold_keys(fold_keys(about).get("info")).get("features"))
+    records = json_files.listed("parquet", rows, reading.name, "row")
+    return replace(records, columns=list(rows.types), types=rows.types, features=features)
 
 
 def write_parquet(

@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import Any
+from typing import IO, Any
 
 from macgraph.documents import limits
 from macgraph.documents.records import keys, tables
@@ -19,14 +19,13 @@ from macgraph.state.example import Json
 _DIGIT_LAYOUT = re.compile(r"[0#()\-+ ]+")
 
 
-def read_workbook(file: "io.BufferedReader[Any]", reading: ReadContext) -> Records:
+def read_workbook(file: IO[bytes], reading: ReadContext) -> Records:
     from openpyxl import load_workbook
 
     with _wrap_errors(reading):
-        packed = file if file.seekable() else io.BytesIO(file.read(limits.LARGEST_WORKBOOK))
-        _check_archive(packed, reading)
+        _check_archive(file, reading)
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which are not read
-        book = load_workbook(packed, read_only=True, data_only=True, keep_links=False)
+        book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
     heights = {sheet.title: sheet.max_row for sheet in book.worksheets}
     sheet = _choose_sheet(book.worksheets, reading)
     total, done = heights[sheet.title], 0
@@ -58,31 +57,21 @@ def _check_archive(packed: Any, reading: ReadContext) -> None:
 
 def _choose_sheet(sheets: list[Any], reading: ReadContext) -> Any:
     if wanted := reading.file.sheet:
-        found = [sheet for sheet in sheets if sheet.title.casefold() == wanted.casefold()]
+        samples, found = {}, [sheet for sheet in sheets if sheet.title.casefold() == wanted.casefold()]
     else:
-        filled = [sheet for sheet in sheets if reading.whole and _has_cells(sheet, reading)]
-        found = filled or [sheet for sheet in sheets if _has_header(sheet, reading)] or sheets[:1]
+        firsts = {sheet: list(islice(_read_rows(sheet, reading), tables.SAMPLE_ROWS)) for sheet in sheets}
+        samples = {sheet: rows for sheet, rows in firsts.items() if any(any(cells) for _, cells in rows)}
+        found = [s for s in samples if reading.whole or tables.find_header(samples[s], reading) is not None] or sheets[
+            :1
+        ]
     if len(found) != 1:
         problem = "several sheets with texts" if found else f'no sheet "{wanted or ""}"'
         titles = keys.format_keys(sheet.title for sheet in found or sheets)
         whole = ", or end --out in .xlsx to redact them all" * (reading.whole and not wanted)
         raise InputError(f"{reading.name} has {problem}; give --sheet one of {titles}{whole}.")
-    for sheet in sheets:
-        if sheet is not found[0] and not wanted and _has_cells(sheet, reading):
-            reading.note("sheet(s) have no text column and were skipped", sheet.title)
+    for sheet in samples:
+        reading.note("sheet(s) have no text column and were skipped", sheet.title, sheet is not found[0])
     return found[0]
-
-
-def _has_cells(sheet: Any, reading: ReadContext) -> bool:
-    return any(any(cells) for _, cells in _first_rows(sheet, reading))
-
-
-def _has_header(sheet: Any, reading: ReadContext) -> bool:
-    return tables.find_header(_first_rows(sheet, reading), reading) is not None
-
-
-def _first_rows(sheet: Any, reading: ReadContext) -> list[tables.NumberedRow]:
-    return list(islice(_read_rows(sheet, reading), tables.SAMPLE_ROWS))
 
 
 def _read_rows(sheet: Any, reading: ReadContext) -> Iterator[tables.NumberedRow]:
@@ -91,11 +80,7 @@ def _read_rows(sheet: Any, reading: ReadContext) -> Iterator[tables.NumberedRow]
         for number, cells in enumerate(sheet.iter_rows(), 1):
             if number > limits.MOST_SHEET_ROWS:
                 raise InputError(f"{reading.name} has over {limits.MOST_SHEET_ROWS:,} rows; save it as CSV.")
-            yield number, [_format_cell(cell) or _convert(cell.value) for cell in cells]
-
-
-def _format_cell(cell: Any) -> str | None:
-    return format_digits(cell.value, cell.number_format or "") if type(cell.value) is int else None
+            yield number, [_convert(cell.value, cell.number_format or "") for cell in cells]
 
 
 def format_digits(number: int, number_format: str) -> str | None:
@@ -112,7 +97,9 @@ def format_digits(number: int, number_format: str) -> str | None:
     return written if (written := "".join(shown)[::-1].strip()) != digits else None
 
 
-def _convert(cell: object) -> Json:
+def _convert(cell: object, number_format: str) -> Json:
+    if type(cell) is int:
+        return format_digits(cell, number_format) or cell
     if isinstance(cell, str):
         return cell.replace("_x000D_", "\r")  # Excel's way to store a carriage return
     if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():

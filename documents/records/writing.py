@@ -64,7 +64,7 @@ def write_csv(rows: Iterable[list[Json]], file: IO[str], dialect: Dialect) -> No
     writer.writerows([_escape_formula(_as_text(value)) for value in row] for row in rows)
 
 
-def write_xlsx(rows: Iterable[list[Json]], path: Path) -> None:
+def write_xlsx(rows: Iterable[list[Json]], file: IO[bytes]) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
@@ -89,7 +89,7 @@ def write_xlsx(rows: Iterable[list[Json]], path: Path) -> None:
                 raise _limit_error(f"{XLSX_ROWS:,} rows of {XLSX_COLUMNS:,} columns")
             sheet.append([cell(value, number) for value in row])
     finally:
-        book.save(path)  # after a failure too: only this removes the rows that openpyxl keeps in a temporary file
+        book.save(file)  # after a failure too: only this removes the rows that openpyxl keeps in a temporary file
 
 
 def _as_text(value: Json) -> str:

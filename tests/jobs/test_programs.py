@@ -59,4 +59,4 @@ def test_an_unknown_class_and_a_replaced_field_are_counted():
     rules, records = {"task": "label", "labels": ["call"], "rules": ["Be brief."]}, [{"text": "Ring", "Label": "call"}]
     unknown, replaced = macgraph.apply(rules, records, out="out.jsonl", program=lambda text, rules: "fax")["warnings"]
     assert unknown.startswith("1 answer(s) are not among the classes")
-    assert replaced.startswith('"Label" was replaced')
+    assert replaced.startswith('1 record(s) had "Label" replaced')

@@ -361,3 +361,16 @@ def test_a_mailbox_s_lines_may_end_in_a_lone_return(redact):
     whole = redact("a.mbox", box)
     shutil.rmtree("out", ignore_errors=True)
     assert redact("a.mbox", box.replace(b"\n", b"\r")) == whole
+
+
+def test_a_text_that_cannot_be_read_is_withheld_from_its_folder():
+    Path("in").mkdir()
+    Path("in/a.txt").write_text("Call\0 me")
+    Path("in/b.txt").write_text("Hello")
+    result = macgraph.apply(BUILT_IN, "in", out="out/", redact=True)
+    assert (result["written"], [each["id"] for each in result["withheld"]]) == (1, ["a.txt"])
+
+
+def test_a_tool_s_name_is_no_heading_of_its_reply(redact):
+    line = json.dumps({"id": "a", "messages": [{"role": "tool", "name": "reset_password", "content": "Done"}]}) + "\n"
+    assert redact("a.jsonl", line) == line
