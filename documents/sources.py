@@ -87,7 +87,8 @@ def detect_text_format(text: TextStream, reading: ReadContext) -> str:
         return "json"
     if may_be_plain and (is_a_text_file or is_a_pipe) and reading.file.format != "conll":
         return "text"
-    if reading.whole and (reading.file.format == "conll" or is_tagged(text.head)):
+    names_a_column = not (reading.text_column or "1").isdecimal()
+    if reading.whole and (reading.file.format == "conll" or (not names_a_column and is_tagged(text.head))):
         return "text" if reading.out_suffix in (suffix or None, *text_files.SUFFIXES) else "conll"
     if reading.whole and reading.out_suffix == suffix in (".csv", ".tsv") and delimited.has_no_rows(text):
         return "text"

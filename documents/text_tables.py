@@ -22,14 +22,15 @@ _HTML_CELL = re.compile(r"(?i)<[td]d\b")
 _COLUMN = re.compile(r"(?m) ?(\w[\w ]{1,40}+)\r?\n(?:-++\r?\n(?: \S.*+\n?)++|(?:\d[\d\- ]*+\r?$\n?)++)")
 _ROW = re.compile(r"[^\s\-].*")
 _TWO_LINES = re.compile(
-    r"\n(?=[ \t]*+(?P<label>[^\W\d](?:[\w\-'’()./]| (?=\w|\()){1,40}+)[ \t*]*+(?:\r?\n){1,2}"
+    r"\n(?=[ \t#]*+(?P<label>[^\W\d](?:[\w\-'’()./]| (?=\w|\()){1,40}+)[ \t*]*+(?:[ \t]*+\r?\n){1,3}"
     r"[ \t]*+(?P<value>\S++(?: \S++){0,7}+)[ \t\r]*+(?![^\n]))"
 )
 # Another label, a sentence, a remark, a rule, code, or a button.
 _NO_ANSWER = re.compile(
-    r"""(?x):(?:[ ]|$) | [ ].*[.?!,;]$ | ^[(\[<{\-=*#•].*[ )\]>}]|^\W+$ | [ ]=[ ] | ^(?:FROM|WHERE)\b
-    | ^(?i:submit|(?:sign|log)[ ]?(?:in|up|on|out)|forgot|remember|keep[ ]me|show|hide|cancel|continue|next|back|save|ok
-        |reset|change|confirm|enter|choose|click|please|must|should|at[ ]least|required|optional|is|was|you|your)\b"""
+    r"""(?x):(?:[ ]|$) | [ ].*[.?,;]$ | ^[(\[<{\-=*#•].*[ )\]>}]|^\W+$ | [ ]=[ ] | ^(?:FROM|WHERE)\b
+    | ^(?=[A-Z])(?i:submit|(?:sign|log)[ ]?(?:in|up|on|out)|forgot|remember|keep[ ]me|show|hide|cancel|continue|next
+        |back|save|ok|reset|change|confirm|enter|choose|click|please|you|your)\b
+    | ^(?i:must|should|at[ ]least|required|optional|is|was)\b"""
 )
 _SHORT_NAME = re.compile(r"(?:[\w#/\-]+(?: [\w#/\-]+)?)?")
 _CELL = r' *+(?:"(?P<quoted>(?:[^"]|""){0,2000})" *?|(?P<bare>(?:\\\||.)*?))'
@@ -58,16 +59,18 @@ def find_answers(text: str, cells: list[Cell]) -> list[Cell]:
     names, found = {name for cell in cells for name in cell.headings}, []
     for pair in pairs:
         value, (start, end) = pair["value"], (at - 2 for at in pair.span("value"))
-        label = read_label(value)
+        is_a_label = value[0].isupper() and _is_name(value) and all(_is_name(w) for w in value.split() if len(w) > 3)
         is_explained = start in starts or pair.end("label") - 2 in ends or value in names
         words = pair["label"].split()
         is_explained |= sum(" ".join(words[a:b]) in names for a, b in combinations(range(len(words) + 1), 2)) > 1
         is_wrapped = pair["label"].islower() and text[max(0, pair.start() - 3) : pair.start() - 2].strip()
-        if not (
-            is_explained or is_wrapped or _NO_ANSWER.search(value) or (label and label.is_name and value[0].isupper())
-        ):
+        if not (is_explained or is_wrapped or is_a_label or _NO_ANSWER.search(value)):
             found.append(Cell(start, end, (pair["label"],)))
     return found
+
+
+def _is_name(text: str) -> bool:
+    return bool((label := read_label(text)) and label.is_name)
 
 
 def _read_tables(text: str) -> Iterator[Cell]:

@@ -10,15 +10,17 @@ from macgraph.state.example import Range
 Edit = tuple[int, int, str]  # a range, and what it reads as
 _Row = list[re.Match[str]]  # a token's cells
 
-_TAG = re.compile(r"O|[BIESLU][-_][A-Za-z][\w.\-/]*")
-_HAS_A_TAG = re.compile(rf"[ \t|](?:{_TAG.pattern}|[BI])(?![^\s])")
+_TAG = re.compile(r"(?:\w+=)?(?:O|[BIESLU][-_][A-Za-z][\w.\-/]*)|[BI]")
+_BARE_LABEL = re.compile(r"[A-Z][A-Z_]{2,}")  # a tag with no prefix, which only an O on another line gives away
+_HAS_A_TAG = re.compile(r"[ \t|,;=](?:O|[BI][-_][A-Za-z]\S*+|[BI](?![^\r\n]))(?!\S)")
 _PARAGRAPH = re.compile(r"(?:[^\S\r\n]*+\S[^\r\n]*+(?:\r\n?|\n)?)++")
 _LINE = re.compile(r"(?<![^\r\n])(?!#(?![ \t]++[OBIESLU]\b)|-DOCSTART-)[^\r\n]++")
-_HEADER = re.compile(r"(?i)\b(?:token|word|form)s?\b")
+_HEADER = re.compile(r"(?i)\b(?:token|word|form)s?\b.{1,80}(?:tag|label|ner|bio|iob)")
 _SPACED, _TABBED, _BARRED = re.compile(r"\S+"), re.compile(r"[^\s](?:[^\t]*[^\s])?"), re.compile(r"[^|]+")
+_COMMAS, _LAST_AFTER_COMMA = re.compile(r'"[^"]*"|[^,;]+'), re.compile(rf"[,;](?:{_TAG.pattern})$")
 _INLINE = re.compile(rf"(?:\s*+\S+\|(?:{_TAG.pattern})(?!\S)){{2,}}+\s*")
 _COUNTER = re.compile(r"(?:[a-z_]*\d+[-.])?[01](?:-\d)?")  # the number of a sentence's first token
-_NO_COPY = re.compile(rf"(?P<kept>(?:{_TAG.pattern}|[BI]|(?<=\n)\d{{1,3}})(?![^\s|]))|[^\s|]+")
+_CELL = re.compile(rf"(?P<gap>[\s|,;]*+)(?:(?P<kept>{_TAG.pattern}|(?<=\n)\d{{1,3}})(?![^\s|,;])|[^\s|,;]+)")
 _MOST_COLUMNS = 20
 
 
@@ -46,10 +48,10 @@ def find_sentences(text: str) -> Iterator[Sentence]:
                 pieces = _SPACED.finditer(text, *line.span())
                 yield _read_rows([list(_BARRED.finditer(text, *piece.span())) for piece in pieces])
             continue
-        rows = [list((_TABBED if "\t" in line[0] else _SPACED).finditer(text, *line.span())) for line in lines]
-        rows = rows[1:] if rows and not _find_tag(rows[0]) and _HEADER.search(lines[0][0]) else rows
+        lines = lines[1:] if lines and _HEADER.search(lines[0][0]) else lines
+        rows = list(filter(None, map(_split_line, lines)))
         if rows and _find_tag(rows[0]) and sum(map(bool, map(_find_tag, rows))) > 0.7 * len(rows):
-            yield _read_rows(list(filter(None, rows)))
+            yield _read_rows(rows)
 
 
 def join_tokens(text: str, tokens: list[Range]) -> list[Edit]:
@@ -63,9 +65,12 @@ def join_tokens(text: str, tokens: list[Range]) -> list[Edit]:
     return edits
 
 
-def keep_tags(between: str) -> str:
-    """What stays between two tokens of one marked phrase. The second becomes "_", as does any lemma."""
-    return _NO_COPY.sub(lambda cell: cell["kept"] or "_", between) + "_"
+def keep_tags(text: str, sentence: Sentence) -> Iterator[Edit]:
+    """Each cell with what stays of it within a marked phrase: its tag or number, or else "_"."""
+    starts = {start for start, _ in sentence.tokens}
+    for cell in _CELL.finditer(text, *sentence.place):
+        is_kept = cell["kept"] and cell.start("kept") not in starts
+        yield from [(*cell.span(), cell["gap"] + (cell["kept"] if is_kept else "_"))] if cell["gap"] else ()
 
 
 def list_texts(text: str) -> Iterator[str]:
@@ -75,10 +80,18 @@ def list_texts(text: str) -> Iterator[str]:
         yield from sentences or [paragraph.strip()]
 
 
+def _split_line(line: re.Match[str]) -> _Row:
+    cell = _TABBED if "\t" in line[0] else _COMMAS if _LAST_AFTER_COMMA.search(line[0]) else _SPACED
+    return list(cell.finditer(line.string, *line.span()))
+
+
 def _find_tag(row: _Row) -> int:
-    """The place of its first tag; 0 if it has none."""
-    tags = (at for at, cell in enumerate(row) if at and (_TAG.fullmatch(cell[0]) or cell[0] in ("B", "I")))
-    return next(tags, 0) if len(row) <= _MOST_COLUMNS else 0
+    """The place of its first tag; 0 if it has none. Words may follow only after a tab, unlike those after "so I"."""
+    places = [at for at, cell in enumerate(row) if at and _TAG.fullmatch(cell[0])] if len(row) <= _MOST_COLUMNS else []
+    if not places:
+        return int(len(row) == 2 and bool(_BARE_LABEL.fullmatch(row[1][0])))
+    is_a_word = row[places[0]][0] in ("B", "I") and len(row) > 2
+    return places[0] if not is_a_word and (places[-1] == len(row) - 1 or row[0].re is _TABBED) else 0
 
 
 def _read_rows(rows: list[_Row]) -> Sentence:

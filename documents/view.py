@@ -41,17 +41,18 @@ class View:
         lines = self._lines = LONE_RETURN.sub("\n", source) if "\r" in source else source
         sections: list[_Section] = [*find_base64_texts(source)]
         wraps: list[Edit] = []
-        between_tokens: dict[Range, str] = {}  # each with what stays of it within a mark
+        kept: list[Edit] = []
         if may_have_wraps(lines):
             wraps = [*find_wraps(lines)]
             sections += find_wrapped_links(lines) if "://" in lines or "www." in lines else ()
-        for (start, end), tokens, others in find_sentences(lines) if may_have_tags(lines) else ():
+        for sentence in find_sentences(lines) if may_have_tags(lines) else ():
+            (start, end), tokens, others = sentence
             if len(tokens) > 1:
-                wraps += (start, tokens[0][0], ""), *(gaps := join_tokens(lines, tokens)), (tokens[-1][1], end, "")
-                between_tokens |= {(first, last): keep_tags(source[first:last]) for first, last, _ in gaps}
+                wraps += (start, tokens[0][0], ""), *join_tokens(lines, tokens), (tokens[-1][1], end, "")
                 sections += ((each[0][0], each[-1][1], join_tokens(lines, each)) for each in others)
+                kept += keep_tags(source, sentence)
         if sections or wraps or lines != source or (may_have_escapes(source) and ESCAPE.search(source)):
-            built = _Builder(lines, [(0, len(source), wraps), *sections], between_tokens)
+            built = _Builder(lines, [(0, len(source), wraps), *sections], kept)
             self.text, self._pieces, self._sections = "".join(built.parts), built.pieces, built.sections
             self._starts, self._markup = [piece.start for piece in built.pieces], built.markup
 
@@ -104,7 +105,7 @@ class View:
             return ""
         inside = self._markup[bisect_left(self._markup, (start,)) : bisect_left(self._markup, (end,))]
         kept = (bare or self.source[first:stop] for first, stop, bare in inside if stop <= end)
-        return "".join(bare for bare in kept if with_breaks or {"\n", "\r"}.isdisjoint(bare))
+        return "".join(bare for bare in kept if with_breaks or bare[0] not in " \t\r\n>,;")
 
     @cached_property
     def _body_pieces(self) -> tuple[list[_Piece], list[int], list[int]]:
@@ -121,7 +122,7 @@ def normalise_example(example: Example) -> Example:
 
 
 class _Builder:
-    def __init__(self, source: str, sections: list[_Section], between_tokens: dict[Range, str]) -> None:
+    def __init__(self, source: str, sections: list[_Section], kept: list[Edit]) -> None:
         self.parts: list[str] = []
         self.pieces: list[_Piece] = []
         self.sections: list[int] = []  # where each ends in the view
@@ -136,9 +137,9 @@ class _Builder:
             else:
                 self._read(start, end, content)
             self.sections.append(self._length)
-        if between_tokens:  # of the joined line breaks, only these are sure to hold no text
+        if kept:  # of tagged tokens. What was joined between them holds text, so it cannot stay as it was written.
             self.markup = [each for each in self.markup if each[2] or source[each[0] : each[1]].isspace()]
-        self.markup = sorted({*self.markup, *((*place, kept) for place, kept in between_tokens.items())})
+        self.markup = sorted({*self.markup, *kept})
 
     def _read(self, start: int, end: int, wraps: list[Edit]) -> None:
         source, done = self._source, start

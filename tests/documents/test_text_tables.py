@@ -137,8 +137,10 @@ def test_text_that_would_stall_a_search_is_read_to_its_end(piece):
 
 
 @pytest.mark.parametrize("gap", ["\n", "\r\n", "\n\n", " \n  "])
-@pytest.mark.parametrize("label", ["Password", "PASSWORD", "password", "Wi-Fi password", "**Passphrase**", "Kennwort"])
-@pytest.mark.parametrize("value", ["maple syrup river", "Sunshine", "garden", "Blue Horse Staple", "open sesame 4"])
+@pytest.mark.parametrize(
+    "label", ["Password", "## PASSWORD", "password", "Wi-Fi password", "**Passphrase**", "Kennwort"]
+)
+@pytest.mark.parametrize("value", ["maple syrup river", "Sunshine", "garden", "Secret Garden", "next big thing!"])
 def test_the_line_below_a_bare_label_is_its_value(gap, label, value):
     form = f"Guest\nAnn\n\n{label}{gap}{{}}\nTown\nRome"
     assert RULES.redact(form.format(value)) == form.format("[REDACTED]")

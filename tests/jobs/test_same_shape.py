@@ -114,12 +114,14 @@ def test_tagged_tokens_give_a_record_for_each_sentence(name, gap):
         ("Call O\n212 B-TEL\n555 I-TEL\n0187 I-TEL\n. O\n", "Call O\n[REDACTED] B-TEL\n_ I-TEL\n_ I-TEL\n. O\n"),
         ("token\ttag\r\n212\tO\r\n555\tO\r\n0187\tO\r\n", "token\ttag\r\n[REDACTED]\tO\r\n_\tO\r\n_\tO\r\n"),
         ("To O\nkim O\n@ O\nexample O\n. O\norg O\n. O\n", "To O\n[REDACTED] O\n_ O\n_ O\n_ O\n_ O\n. O\n"),
+        ("word,tag\n212,B-TEL\n555,I-TEL\n0187,I-TEL\n", "word,tag\n[REDACTED],B-TEL\n_,I-TEL\n_,I-TEL\n"),
+        ("To O\n212 TEL\n555 TEL\n0187 TEL\n", "To O\n[REDACTED] _\n_ _\n_ TEL\n"),
         ("Call|O 212|B-TEL 555|I-TEL 0187|I-TEL\n", "Call|O [REDACTED]|B-TEL _|I-TEL _|I-TEL\n"),
         (
             "# text = Call 212 555 0187\n1 Call VB O\n2 212 CD B-T\n3 555 CD I-T\n4 0187 CD I-T\n",
             "# text = Call [REDACTED]\n1 Call VB O\n2 [REDACTED] _ B-T\n3 _ _ I-T\n4 _ CD I-T\n",
         ),
-        ("Call call O\n212 212 O\n555 555 O\n0187 0187 O\n", "Call call O\n[REDACTED] _ O\n_ _ O\n_ O\n"),
+        ("Call call O\n212 212 O\n555 555 O\n0187 0187 O\n", "Call call O\n[REDACTED] _ O\n_ _ O\n_ _ O\n"),
     ],
 )
 def test_a_value_is_found_across_tagged_tokens_which_keep_their_tags(redact, name, tagged, left):
@@ -129,6 +131,12 @@ def test_a_value_is_found_across_tagged_tokens_which_keep_their_tags(redact, nam
 def test_a_name_in_tagged_tokens_does_not_take_the_tags_with_it(people):
     tagged = "Ms B-PER\nVarnok I-PER\n\nAsk O\nVarnok B-PER\n"
     assert macgraph.load(people).redact(tagged) == "[REDACTED] B-PER\n_ I-PER\n\nAsk O\n[REDACTED] B-PER\n"
+
+
+@pytest.mark.parametrize("word", ["I", "O", "E-Mail", "B-Team"])
+def test_prose_with_what_may_be_a_tag_is_read_as_it_stands(word):
+    text = f"So {word} rang {{0}}\nand {word} tried {{0}}"
+    assert macgraph.load(BUILT_IN).redact(text.format("212 555 0187")) == text.format("[REDACTED]")
 
 
 def test_a_table_of_blood_groups_is_no_sentence(redact):
