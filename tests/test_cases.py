@@ -23,7 +23,6 @@ from samples import judgments, read_lines
 from scripted import Say
 
 import macgraph
-from macgraph.graph.apply import applying_graph
 from macgraph.langchain import RedactionMiddleware
 from macgraph.web.service import build_service
 from macgraph.web.workbench.app import build_workbench
@@ -148,7 +147,7 @@ def through_file_doors(rules, source, model):
 
 
 def through_studio(rules, text, model):
-    return applying_graph().invoke({"constitution": rules, "text": text} | model)
+    return macgraph.applying_graph().invoke({"constitution": rules, "text": text} | model)
 
 
 def through_text_doors(rules, text, model):
