@@ -14,6 +14,7 @@ from langchain_core.runnables import Runnable, RunnableSerializable, RunnableWit
 from pydantic import PrivateAttr
 
 from macgraph._constitution import Constitution, load
+from macgraph._steering import RulesMiddleware
 from macgraph.engine.chat.call import Call, Options, map_models
 from macgraph.engine.chat.chains import find_models, replace_models
 from macgraph.engine.chat.conversation import RESTORED, MessageRedactor, restore_message
@@ -23,7 +24,7 @@ from macgraph.retrieval.retriever import Retriever
 from macgraph.rules.files import RuleSource
 from macgraph.state.errors import InputError
 
-__all__ = ["RedactingChatModel", "RedactionMiddleware", "Retriever", "load_retriever"]
+__all__ = ["RedactingChatModel", "RedactionMiddleware", "Retriever", "RulesMiddleware", "load_retriever"]
 
 _Prepare = Callable[[Any, list[BaseMessage], Options], Call]
 

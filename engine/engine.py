@@ -94,7 +94,14 @@ class Engine:
         )
         metric = {"metric": scoring.metric} if scoring.metric in METRICS else {}
         task = build_task(self._chunked.model_copy(update=metric))
-        self.task = apply_own_metrics(task, scoring.metric, scoring.corpus_metric, self.objects, finds_errors=False)
+        self.task = apply_own_metrics(
+            task,
+            scoring.metric,
+            scoring.corpus_metric,
+            self.objects,
+            finds_errors=False,
+            get_gateway=lambda: self.gateway,
+        )
         self._template = resolve_annotator_template(self.task, stored.prompt)
         self.get_recogniser = bind_recogniser(self.weights, settings.encoder)
         # A change to this counts from the next time that the gateway is opened.
@@ -183,7 +190,7 @@ class Engine:
             # Users' ids may repeat, and a trace is to show no more than the model reads.
             if not self.is_self_contained or len({each.id for each in documents}) < len(documents):
                 documents = [
-                    Example(str(n), e.text, (), e.document, tools=e.tools, cells=e.cells)
+                    Example(str(n), e.text, (), e.document, tools=e.tools, cells=e.cells, turns=e.turns)
                     for n, e in enumerate(documents)
                 ]
             answers = self._run_steps(Block(documents, redacts)).answers

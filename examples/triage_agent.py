@@ -17,7 +17,7 @@ from langchain_openai import ChatOpenAI
 from pydantic import BaseModel, SecretStr
 
 import macgraph
-from macgraph._steering import RulesMiddleware
+from macgraph.langchain import RulesMiddleware
 
 KEY = "TRIAGE_API_KEY"
 

@@ -122,7 +122,8 @@ def _put_in_words(briefing: Briefing, session: LearnSession, shown: int) -> dict
     kinds = {error["kind"] for error in mistakes}
     return {
         "rules": number_rules(model_rules(briefing.rules)) or "(none)",
-        "errors": "\n".join(errors) or "No errors.",
+        # A program's system prompt is a line of each of its errors, and is shown once.
+        "errors": "\n".join(dict.fromkeys("\n".join(errors).split("\n"))) or "No errors.",
         "phrases": phrases or "the marked phrases",  # of the costliest kind of error, which is the last
         "trend": "Earlier batches: " + "; ".join(trend) if briefing.trend else "",
         "rejected": "\n".join(["Already rejected, do not repeat:", *rejected]) if rejected else "",

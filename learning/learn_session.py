@@ -53,7 +53,9 @@ class LearnSession(Session):
     def __init__(self, folder: RunFolder, manifest: Manifest, gateway: ListeningGateway, objects: Objects) -> None:
         super().__init__(folder, manifest, gateway, objects)
         settings = self.settings
-        self.task = apply_own_metrics(build_task(settings), settings.metric, settings.corpus_metric, objects)
+        self.task = apply_own_metrics(
+            build_task(settings), settings.metric, settings.corpus_metric, objects, get_gateway=lambda: gateway
+        )
         self.load_data()
         self.get_recogniser: GetRecogniser = cache(lambda: open_concepts(self.folder, settings, self.data))
         self.load_corrections()
@@ -200,7 +202,10 @@ class LearnSession(Session):
 
     @cached_property
     def _held_out_calls(self) -> tuple[int, int]:
-        return len(self.annotator.jobs(self.data.val, UNION)), len(self.annotator.jobs(self.data.test, UNION))
+        def count(examples: list[Example]) -> int:  # a complaint takes a call of the judge too
+            return len(self.annotator.jobs(examples, UNION)) + sum(bool(example.complaint) for example in examples)
+
+        return count(self.data.val), count(self.data.test)
 
     @cached_property
     def private_values(self) -> PrivateValues:

@@ -45,14 +45,16 @@ class PrivateValues:
         for example in examples:
             answered = _answer_strings(example, everyday)
             labelled = [example.text[span.start : span.end] for span in example.spans] + answered
-            texts = [example.text, *answered, *_strings(example.tools)]
+            texts = [example.text, *answered, *_strings(example.tools), *_strings(example.complaint)]
             documents.setdefault(example.origin, []).extend(texts)
             phrases.update(labelled)
-            if example.label is None:
+            if example.complaint:  # the rule writers read it, and it may name anyone
+                names.update(filter(_is_distinctive, _TOKEN.findall(_FIRST_WORD.sub("", "\n".join(texts)))))
+            elif example.label is None:
                 unlabelled.update(_count_words([example.text]) - _count_words(labelled))
             else:
                 names.update(filter(_is_distinctive, _TOKEN.findall(_FIRST_WORD.sub("", example.text))))
-            if example.label is not None or answered:
+            if example.label is not None or answered or example.complaint:
                 words = _TOKEN.findall(" ".join(texts))
                 unlabelled.update(_count_words(word for word in words if word.isalpha() and word.islower()))
             needed = _schema_names(example)

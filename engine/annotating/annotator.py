@@ -81,7 +81,7 @@ class Annotator:
         if not combination["model"]:
             return []
         if self._model_kind == "program":
-            return [Job(n, Passage(0, example.text, example.tools)) for n, example in enumerate(examples)]
+            return [Job(n, Passage(0, e.text, e.tools, e.turns)) for n, e in enumerate(examples)]
         return [Job(n, passage) for n, e in enumerate(examples) for passage in self.task.passages(e.text, e.tools)]
 
     def run(

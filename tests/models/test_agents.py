@@ -13,7 +13,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from scripted import Say
 
 import macgraph
-from macgraph._steering import RulesMiddleware
+from macgraph.langchain import RulesMiddleware
 from macgraph.models.loop import run as run_async
 from macgraph.models.program import ProgramBackend, program_request
 from macgraph.state.example import Passage
