@@ -3,6 +3,7 @@
 import json
 import uuid
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer
 
-from macgraph._run import Run
+from macgraph._run import Run, open_session
 from macgraph.graph.learn import build_learn
 from macgraph.graph.probe import build_probe
 from macgraph.graph.public import current_invocation, read_context
@@ -65,7 +66,7 @@ class _ThreadRuns:
             run = Run.create(demo.TRAIN, **{"val": demo.VAL, "test": demo.TEST, **demo.SETTINGS, **settings})
         else:
             run = Run.create(data, **settings)
-        return self._hold(run, {}, _digest_each(context)).load_state()
+        return self._hold(open_session(run, {}, {}), _digest_each(context)).load_state()
 
     def open(self, state: State) -> Session:
         held = current_invocation.get().resource
@@ -76,18 +77,18 @@ class _ThreadRuns:
         # The context is given again with each resume. Only what differs from the last time is a change.
         given = _digest_each(context)
         changes = read_text_options({name: context[name] for name in given if given[name] != state["given"].get(name)})
-        run = Run(state["run"])._attach(set_aside_agents({**self.defaults, **context})[1])
-        session = self._hold(run, changes, state["given"] | given)
+        objects = set_aside_agents({**self.defaults, **context})[1]
+        session = self._hold(open_session(Run(state["run"]), changes, objects), state["given"] | given)
         if not session.can_resume(state):
             raise InputError(
                 f"The thread's scores belong to other code; go on with `macgraph.resume({state['run']!r})`."
             )
         return session
 
-    def _hold(self, run: Run, changes: Mapping[str, Any], given: dict[str, str]) -> Session:
+    def _hold(self, opening: AbstractContextManager[Session], given: dict[str, str]) -> Session:
         invocation = current_invocation.get()
         invocation.close()
-        session = invocation.enter_context(run._open(changes))
+        session = invocation.enter_context(opening)
         session.can_branch, session.facts["given"] = True, given
         invocation.resource = session.describe()["run"], session
         return session

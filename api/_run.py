@@ -92,7 +92,7 @@ class Run:
         _check_start(folder, trace, checkpointer, plan.warnings)
         backends = connect_run(plan.settings, objects)
         create_run(folder, plan, backends["annotator"].model, without_password(checkpointer))
-        return cls(folder.path, trace=trace, checkpointer=checkpointer)._attach(objects, backends)
+        return cls(folder.path, trace=trace, checkpointer=checkpointer)._attach_backends(objects, backends)
 
     @staticmethod
     def estimate(
@@ -129,7 +129,7 @@ class Run:
         _check_start(folder, trace, checkpointer, plan.warnings)
         backends = connect_probe(plan.settings, folder, objects)
         create_probe(folder, plan, backends, objects, without_password(checkpointer))
-        return cls(out, trace=trace, checkpointer=checkpointer)._attach(objects, backends)
+        return cls(out, trace=trace, checkpointer=checkpointer)._attach_backends(objects, backends)
 
     def fork(
         self,
@@ -159,7 +159,7 @@ class Run:
             plan.settings, objects, self._folder.manifest().annotator.name if stays_embedded else None
         )
         create_fork(folder, plan, backends["annotator"].model, without_password(self._checkpointer), objects)
-        return Run(out, trace=self._trace, checkpointer=self._checkpointer)._attach(objects, backends)
+        return Run(out, trace=self._trace, checkpointer=self._checkpointer)._attach_backends(objects, backends)
 
     def resume(
         self,
@@ -175,7 +175,7 @@ class Run:
         """
         summary, is_new = self.summary, self._new_backends is not None
         if summary is None or (self.is_probe and ran_out_of_budget(summary) and settings.keys() & _BUDGETS):
-            with self._open(settings) as session, advise_on_failure(session, is_new):
+            with open_session(self, settings, {}) as session, advise_on_failure(session, is_new):
                 session.on_step = on_step or session.on_step
                 if on_start:
                     on_start(session.progress())
@@ -245,14 +245,7 @@ class Run:
             file.write(page)
         return target
 
-    def _open(self, settings: Mapping[str, Any]) -> AbstractContextManager[Session]:
-        """Lock the folder and connect the models, with these changes to the settings."""
-        changes, objects = set_aside_agents(settings)
-        self._objects, backends, self._new_backends = {**self._objects, **objects}, self._new_backends, None
-        return self._session_type.open(self.path, self._objects, None if changes else backends, changes)
-
-    def _attach(self, objects: Objects, backends: Backends | None = None) -> "Run":
-        """Hand over the Python objects that the settings name."""
+    def _attach_backends(self, objects: Objects, backends: Backends) -> "Run":
         self._objects, self._new_backends = objects, backends
         return self
 
@@ -260,6 +253,13 @@ class Run:
         if self.is_probe:
             return InputError(f"{self.path} has finished; a new probe can reuse its work with --traces {self.path}.")
         return InputError(f"{self.path} has finished; `macgraph fork {self.path} --out NEW` goes on from it.")
+
+
+def open_session(run: Run, settings: Mapping[str, Any], known: Objects) -> AbstractContextManager[Session]:
+    """Lock a run's folder and connect its models, with these changes to its settings."""
+    changes, objects = set_aside_agents(settings)
+    run._objects, backends, run._new_backends = {**run._objects, **known, **objects}, run._new_backends, None
+    return run._session_type.open(run.path, run._objects, None if changes else backends, changes)
 
 
 def _plan(

@@ -1,5 +1,6 @@
 """What the Decision, Creator and Editor agents share: their briefing, and the call."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from macgraph.learning.learn_session import LearnSession
@@ -18,6 +19,7 @@ from macgraph.state.settings import Settings
 from macgraph.state.tries import REFUSED, Cluster, Counts, Mistake, Refusal, Rejection
 from macgraph.store.calls import Reply
 from macgraph.tasks.protocol import UNLABELLED
+from macgraph.tasks.traced import PROMPT_HEADING
 
 REPLY_TOKENS = {"short": 320, "full": 640}
 MAX_TEMPERATURE = 2.0
@@ -38,6 +40,9 @@ class Briefing:
     rejections: list[Rejection] = field(default_factory=list)
     failures: int = 0  # each makes the next reply hotter
     sample: int = 0  # tells the call from that of another try with the same prompt
+
+
+Writer = Callable[[Briefing, LearnSession], str]  # asks an agent for one rule
 
 
 def brief(state: LearnState, settings: Settings) -> Briefing:
@@ -122,8 +127,7 @@ def _put_in_words(briefing: Briefing, session: LearnSession, shown: int) -> dict
     kinds = {error["kind"] for error in mistakes}
     return {
         "rules": number_rules(model_rules(briefing.rules)) or "(none)",
-        # A program's system prompt is a line of each of its errors, and is shown once.
-        "errors": "\n".join(dict.fromkeys("\n".join(errors).split("\n"))) or "No errors.",
+        "errors": _drop_repeated_prompts("\n".join(errors)) or "No errors.",
         "phrases": phrases or "the marked phrases",  # of the costliest kind of error, which is the last
         "trend": "Earlier batches: " + "; ".join(trend) if briefing.trend else "",
         "rejected": "\n".join(["Already rejected, do not repeat:", *rejected]) if rejected else "",
@@ -144,6 +148,14 @@ def _list_last_rejections(rejections: list[Rejection], session: LearnSession) ->
             shown = f"{edit['action']} a rule" if is_private else describe_edit(edit, EDIT_CHARS_SHOWN)
             lines[f"- {shown} ({rejection['reason']})"] = None
     return list(reversed(lines))
+
+
+def _drop_repeated_prompts(errors: str) -> str:
+    """A program's system prompt comes with each of its errors, and is shown once."""
+    lines = errors.split("\n")
+    return "\n".join(
+        line for n, line in enumerate(lines) if not (line.startswith(PROMPT_HEADING) and line in lines[:n])
+    )
 
 
 def _format_error(error: Mistake) -> str:

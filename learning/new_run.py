@@ -32,14 +32,14 @@ from macgraph.rules.concept.definition import EVERY
 from macgraph.rules.concept.finding import check_taught
 from macgraph.rules.corrections import Corrections
 from macgraph.rules.files import RuleSource, find_source_run, read_constitution
-from macgraph.rules.kinds import list_concepts
+from macgraph.rules.kinds import list_concepts, list_unfit_kinds
 from macgraph.rules.pattern.builtin import build_identifier_rules, measure_coverage
 from macgraph.state.constitution import ConstitutionFile, ModelInfo
 from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example
 from macgraph.state.learn import Phase, Version, initial_state
-from macgraph.state.rules import Rule, count_budgeted, is_built_in, is_human_rule, list_unfit_kinds, model_rules
+from macgraph.state.rules import Rule, count_budgeted, is_built_in, is_human_rule, model_rules
 from macgraph.state.settings import Settings
 from macgraph.store.adapter_folder import AdapterFolder
 from macgraph.store.files import write_json_lines

@@ -12,7 +12,7 @@ from macgraph.documents.records.record import fold_keys
 from macgraph.rules.concept.finding import check_taught
 from macgraph.rules.concept.recogniser import require_recogniser
 from macgraph.rules.corrections import Corrections, read_corrections, read_run_corrections
-from macgraph.rules.kinds import KINDS, list_concepts, marking_kinds
+from macgraph.rules.kinds import KINDS, list_concepts, list_unfit_kinds, marking_kinds
 from macgraph.rules.markdown import read_markdown_rules
 from macgraph.rules.pattern import builtin
 from macgraph.rules.verification import find_owning_run, verify_constitution
@@ -167,6 +167,8 @@ def _parse_constitution(stored: Json, name: str) -> ConstitutionFile:
     if not isinstance(stored.get("rules"), list):
         raise InputError(f'{name} has no list of "rules"; name a constitution file or a run folder.')
     parsed = validate_input(ConstitutionFile, stored | {"rules": _parse_rules(stored["rules"], name)}, f"{name}: field")
+    if unfit := list_unfit_kinds(parsed.rules, parsed.task):
+        raise InputError(f'{name}: rules for the task "{parsed.task}" cannot have a {unfit[0]}.')
     return migrate_constitution(parsed, stored)
 
 

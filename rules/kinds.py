@@ -12,7 +12,7 @@ from macgraph.rules.pattern.kind import PatternKind
 from macgraph.rules.pattern.language import parse_rules
 from macgraph.rules.prose.kind import ProseKind
 from macgraph.rules.protocol import GetRecogniser, Marker, MarkingKind, RuleKind
-from macgraph.state.example import Example, Json
+from macgraph.state.example import Example, Json, TaskName
 from macgraph.state.rules import Rule, kind_of
 
 # An earlier kind's exceptions bind the later ones.
@@ -25,6 +25,11 @@ def get_kind(rule: Mapping[str, Json]) -> RuleKind:
 
 def marking_kinds() -> dict[str, MarkingKind]:
     return {name: kind for name, kind in KINDS.items() if isinstance(kind, MarkingKind)}
+
+
+def list_unfit_kinds(rules: list[Rule], task: TaskName) -> list[str]:
+    """The kinds among these rules that cannot serve a task."""
+    return sorted({kind_of(rule) for rule in rules if task not in get_kind(rule).tasks})
 
 
 def list_concepts(rules: list[Rule]) -> list[str]:

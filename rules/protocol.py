@@ -7,7 +7,7 @@ from typing import Protocol, runtime_checkable
 from macgraph.documents.view import View
 from macgraph.rules.merging import Marks
 from macgraph.rules.private_values import PrivateValues
-from macgraph.state.example import Example, Json, Range
+from macgraph.state.example import Example, Json, Range, TaskName
 from macgraph.state.rules import Edit, Rule
 from macgraph.state.settings import Settings
 from macgraph.store.weights import Array, Weights
@@ -15,6 +15,8 @@ from macgraph.store.weights import Array, Weights
 
 class RuleKind(Protocol):
     """What every kind of rule can do: normalise, compare and screen its rules."""
+
+    tasks: tuple[TaskName, ...]  # that its rules can serve
 
     def normalise(self, rule: Rule) -> Rule:
         """The rule with its definition in standard form, and a text if it had none. Raises ValueError if invalid."""

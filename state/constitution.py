@@ -14,7 +14,7 @@ from macgraph.state.inference import (
     default_combination,
     require_model_for_human_rules,
 )
-from macgraph.state.rules import Rule, list_unfit_kinds, model_rules
+from macgraph.state.rules import Rule, model_rules
 from macgraph.state.settings import METRICS, Chunking, ModelSettings, Settings, default_chunking
 
 FORMAT = 3
@@ -79,8 +79,6 @@ class ConstitutionFile(BaseModel):
 
     @model_validator(mode="after")
     def _check_task(self) -> "ConstitutionFile":
-        if unfit := list_unfit_kinds(self.rules, self.task):
-            raise ValueError(f'rules for the task "{self.task}" cannot have a {unfit[0]}')
         if self.task == "label" and not self.labels:
             raise ValueError('rules that choose a label need the list of "labels"')
         return self

@@ -62,8 +62,8 @@ class Edit(TypedDict):
 
 
 def kind_of(item: Mapping[str, Json]) -> str:
-    """The kind of a rule or an edit. Format 1 names none, and had only patterns and prose."""
-    return item.get("kind") or ("pattern" if "pattern" in item or "old_pattern" in item else PROSE)
+    """The kind of a rule or an edit."""
+    return item.get("kind") or PROSE
 
 
 def definition_of(item: Mapping[str, Json]) -> str:
@@ -186,9 +186,3 @@ def diff_rules(old: list[Rule], new: list[Rule]) -> list[str]:
         else:
             lines += [*(f"- {text}" for text in before[i1:i2]), *(f"+ {text}" for text in after[j1:j2])]
     return lines
-
-
-def list_unfit_kinds(rules: list[Rule], task: str) -> list[str]:
-    """The kinds among these rules that cannot serve a task."""
-    fitting = {PROSE, "concept"} if task == "label" else {PROSE}
-    return [] if task == "spans" else sorted(set(map(kind_of, rules)) - fitting)

@@ -63,7 +63,7 @@ class Journal:
     def rules_at(self, version: int) -> list[Rule] | None:
         first = next((entry["step"] for entry in self.steps() if entry["version"] == version), None)
         state = None if first is None else self.state_after(first)
-        return state["rules"] if state else None
+        return migrate_record(state["rules"]) if state else None
 
     def combination_at(self, version: int) -> InferenceConfig | None:
         """The combination that validation chose for a version, if it has seen that version."""

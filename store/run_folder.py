@@ -119,7 +119,7 @@ class RunFolder(PrivateFolder):
         if not self.evidence_file.exists():
             raise InputError(f"{self.path} is still learning; finish it with `macgraph resume {self.path}`.")
         evidence: Evidence = read_versioned(self.evidence_file, EVIDENCE_FORMAT)
-        return evidence
+        return {**evidence, "rules": migrate_record(evidence["rules"])}
 
     def sign_off(self) -> dict[str, Json] | None:
         """The last decision on this run's own result. A fork's log begins with its parent's."""
@@ -148,7 +148,7 @@ class RunFolder(PrivateFolder):
 
     def audit_log(self) -> list[dict[str, Json]]:
         lines = read_text(self.audit_file).split("\n") if self.audit_file.exists() else []
-        return [json.loads(line) for line in lines if line.strip()]
+        return [migrate_record(json.loads(line)) for line in lines if line.strip()]
 
     def write_audit_log(self, decisions: list[dict[str, Json]]) -> None:
         write_json_lines(self.audit_file, decisions)

@@ -9,6 +9,7 @@ from macgraph.tasks.protocol import Match, Task
 from macgraph.tasks.whole_text import abbreviate
 
 LONGEST_PROMPT, LONGEST_CALLS = 1500, 600
+PROMPT_HEADING = "  The annotator's own system prompt: "
 
 
 class TracedTask:
@@ -34,7 +35,7 @@ class TracedTask:
             return match
         told = f"; tool calls: {abbreviate(_format_calls(trace['tool_calls']), LONGEST_CALLS)}"
         if trace["system_prompt"]:
-            told += f"\n  The annotator's own system prompt: {abbreviate(trace['system_prompt'], LONGEST_PROMPT)}"
+            told += f"\n{PROMPT_HEADING}{abbreviate(trace['system_prompt'], LONGEST_PROMPT)}"
         return replace(match, errors=[{**error, "context": error["context"] + told} for error in match.errors])
 
 

@@ -1,7 +1,7 @@
+from macgraph.learning.correcting import hold_corrections
 from macgraph.learning.evidence import write_evidence
 from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.results import build_final_constitution, summarise_run
-from macgraph.nodes.learn.proposers.corrections import hold_corrections
 from macgraph.state.learn import LearnState, shipped_version, updated
 from macgraph.state.run import Update
 from macgraph.store.files import write_json

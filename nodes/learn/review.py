@@ -48,7 +48,8 @@ def review(state: LearnState, session: LearnSession) -> Update:
     answer, update = ask_reviewer(question, EditAnswer, state, session, edit=edit)
     if answer.decision == "approve":
         return update | {"approved_by": answer.by}
-    if answer.decision == "refuse" or not needs_model(edit):  # a search would find its own wording again
+    # A search would find its own wording again, also after a rewording.
+    if answer.decision == "refuse" if needs_model(edit) else edit["proposed_by"] != "person":
         update["vetoes"] = [*state["vetoes"], Veto(edit=abridge(edit), reason=answer.reason)]
     if answer.decision == "refuse":
         return update | {"refusal": Refusal(verdict="refused", reason=f"{REFUSED}: {one_line(answer.reason)}")}

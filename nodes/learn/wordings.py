@@ -2,15 +2,15 @@
 
 from macgraph.learning.agents import Briefing, ask_agent, brief, refuse_unusable
 from macgraph.learning.learn_session import LearnSession
+from macgraph.learning.rule_examples import add_rule_example
 from macgraph.learning.screening import lint_edit
 from macgraph.learning.trials import compare_matches
 from macgraph.models.replies import object_schema
 from macgraph.state.endpoints import Role
 from macgraph.state.example import Json, fold, one_line
 from macgraph.state.learn import LearnState, current_errors, proposal_of
-from macgraph.state.rules import Edit, Rule, apply_edit
+from macgraph.state.rules import Edit, apply_edit
 from macgraph.state.run import Update
-from macgraph.state.tries import Mistake
 
 MOST_KINDS, KIND_CHARS = 4, 40
 
@@ -54,18 +54,3 @@ def _build_schema(template: str) -> Json:
     """A prompt whose examples list "kinds" before the rule has the model do so too."""
     kinds = {"type": "array", "items": {"type": "string", "maxLength": KIND_CHARS}, "maxItems": MOST_KINDS}
     return object_schema(**{"kinds": kinds} if '"kinds"' in template else {}, rule={"type": "string"})
-
-
-def add_rule_example(edit: Edit, errors: list[Mistake], rules: list[Rule], session: LearnSession) -> Edit:
-    """Give an edit its rule's existing example or, failing that, a disguised training sentence."""
-    kept = next((rule.get("example") for rule in rules if rule["id"] == edit["rule_id"]), None)
-    if kept:
-        return {**edit, "example": kept}
-    # An example is answered in the text of a reply, which would draw a model away from native calls.
-    wanted = session.settings.rule_examples and session.settings.task != "text" and not session.settings.native_tools
-    # Whole documents have whole sentences, and show which words are common.
-    source_of = session.excerpts.source_of
-    errors = [{**error, "example": source_of(error["example"])} for error in errors]
-    if wanted and errors and (invented := session.disguiser.example_for(errors)):
-        return {**edit, "example": invented[0], "example_from": invented[1]}
-    return edit

@@ -8,11 +8,13 @@ from macgraph.rules.concept.definition import parse_concepts
 from macgraph.rules.concept.search import ConceptSearch, describe_classes, describe_concepts
 from macgraph.rules.private_values import PrivateValues
 from macgraph.rules.protocol import FoundConcepts, Marker, Search, SearchData
+from macgraph.state.example import TaskName
 from macgraph.state.rules import Rule, definition_of
 from macgraph.state.settings import Settings
 
 
 class ConceptKind:
+    tasks: tuple[TaskName, ...] = ("spans", "label")
     covers_labels = True
 
     def is_learned(self, settings: Settings) -> bool:

@@ -14,13 +14,14 @@ from macgraph.rules.pattern.places import Places, within
 from macgraph.rules.pattern.plain_language import describe_pattern
 from macgraph.rules.private_values import PrivateValues
 from macgraph.rules.protocol import Search, SearchData
-from macgraph.state.example import Json
+from macgraph.state.example import Json, TaskName
 from macgraph.state.rules import Edit, Rule, build_edit, build_rule, definition_of, kind_of, marking_rules
 from macgraph.state.settings import Settings
 
 
 class PatternKind:
     marker = PatternMarker
+    tasks: tuple[TaskName, ...] = ("spans",)
     covers_labels = False
 
     def is_learned(self, settings: Settings) -> bool:
@@ -76,7 +77,7 @@ class _PatternSearch:
             return build_edit(old, None, "search", "It gains nothing on the training examples.")
         label = "" if pattern.exception else self._train.usual_label(match_pattern(self._train.row, pattern))
         text = describe_pattern(pattern, label)
-        new = {"id": change.rule_id or new_id, "text": text, "pattern": str(pattern), "label": label}
+        new = {"id": change.rule_id or new_id, "text": text, "kind": "pattern", "pattern": str(pattern), "label": label}
         return build_edit(old, cast(Rule, new), "search", "It gains most on the training examples.")
 
     def _find_covered(self, others: list[Rule]) -> Places:

@@ -1,13 +1,17 @@
 """Prose rules as a kind. A model reads them, and the agents write them."""
 
 from collections.abc import Mapping
+from typing import get_args
 
 from macgraph.rules.private_values import PrivateValues
 from macgraph.rules.prose.sense import parse_sense
+from macgraph.state.example import TaskName
 from macgraph.state.rules import Rule
 
 
 class ProseKind:
+    tasks: tuple[TaskName, ...] = get_args(TaskName)
+
     def normalise(self, rule: Rule) -> Rule:
         return rule
 

@@ -22,12 +22,14 @@ def migrate_manifest(stored: Json) -> Json:
 
 
 def migrate_record(stored: Json) -> Json:
-    """A step or a question. Trials had a "strength", and a model's marks of some shapes could be "ignored"."""
+    """A step, question or decision. Rules named no kind, trials had a "strength", and marks could be "ignored"."""
     if isinstance(stored, list):
         return [migrate_record(item) for item in stored]
     if not isinstance(stored, dict):
         return stored
     kept = {key: migrate_record(value) for key, value in stored.items() if not (key == "ignored" and "shots" in stored)}
+    if kept.keys() & {"pattern", "old_pattern"} and kept.keys() & {"id", "rule_id"}:
+        kept.setdefault("kind", "pattern")
     return {("z_score" if key == "strength" and "answers_lost" in kept else key): value for key, value in kept.items()}
 
 
@@ -85,10 +87,10 @@ def _list_vetoes(steps: list[Any], decisions: list[Any], state_after: Callable[[
         {"edit": abridge(made["edit"]), "reason": made["reason"]}
         for made in decisions
         if made["on"] == "edit" and made["decision"] != "approve"
-        if made["decision"] == "refuse" or not needs_model(made["edit"])
+        if (made["decision"] == "refuse" if needs_model(made["edit"]) else made["edit"]["proposed_by"] != "person")
     ]
     for fork in (step["step"] for step in steps if step["kind"] == "fork"):
-        before, after = state_after(fork - 1), state_after(fork)
+        before, after = migrate_record([state_after(fork - 1), state_after(fork)])
         if after["start"]["number"] > before["version"]:
             kept = {"", *map(definition_of, after["rules"])}
             left_out = (rule for rule in before["rules"] if definition_of(rule) not in kept)

@@ -23,6 +23,7 @@ TEXT = "Ms Roe has otitis, and no other trouble."
 class EndingKind:
     """Marks the words that end in some letters, which no pattern can."""
 
+    tasks = ("spans",)
     covers_labels = False
 
     def is_learned(self, settings):

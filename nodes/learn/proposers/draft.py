@@ -1,16 +1,9 @@
-"""A first draft of the prose rules: one for each kind of labelled span that the other rules leave."""
+"""Before the first batch, a rule for each kind of error that the other rules leave."""
 
-import random
-from collections import defaultdict
-
-from macgraph.learning.agents import Briefing
 from macgraph.learning.budget import within_budget
-from macgraph.learning.clusters import sample_distinct
-from macgraph.learning.learn_session import TRIAL_EXAMPLES, LearnSession
-from macgraph.learning.screening import find_edit_problem
-from macgraph.nodes.learn.wordings import add_rule_example, ask_for_wordings
-from macgraph.rules.labels import describe_label
-from macgraph.state.inference import WITHOUT_MODEL
+from macgraph.learning.drafts import draw_pool, write_draft
+from macgraph.learning.learn_session import LearnSession
+from macgraph.nodes.learn.create import ask_creator
 from macgraph.state.learn import (
     LearnState,
     combination_of,
@@ -19,18 +12,10 @@ from macgraph.state.learn import (
     next_rule_id,
     shipped_version,
 )
-from macgraph.state.rules import Edit, Rule, build_rule, count_budgeted, marking_rules
+from macgraph.state.rules import count_budgeted
 from macgraph.state.run import Update
-from macgraph.state.tries import Cluster, Drafted, Mistake, Refusal
-from macgraph.tasks.protocol import UNLABELLED, sum_counts
-from macgraph.tasks.spans.errors import FALSE_ALARM, MISSED
-from macgraph.tasks.spans.metrics import MOSTLY, leakage_by_label, share_of_leakage
-from macgraph.tasks.spans.typical import EXCLUDED_AT_ONCE, sort_recurring_first, sort_typical_first
+from macgraph.state.tries import Refusal
 
-LEAST_LEAKED = 2.0  # in per cent of all private text
-TYPICAL = 4  # phrases from whose sentences a rule's example is chosen
-ATTEMPTS = 3
-CLEAN_EXAMPLES, EXCLUSIONS = 16, 2
 JOINT = " Its trial is that of the whole draft."
 
 
@@ -39,8 +24,8 @@ def propose(state: LearnState, session: LearnSession) -> Update:
     """Write the draft, and then propose each of its rules in turn."""
     update: Update = {}
     if (queue := state["draft"]) is None:
-        queue = _write_draft(state, session)
-        update["pool"] = _draw_pool(queue, session)
+        queue = write_draft(ask_creator, state, session)
+        update["pool"] = draw_pool(queue, session)
     if not queue or count_budgeted(state["rules"]) >= session.settings.max_rules:
         is_idle = not combination_of(shipped_version(state))["model"]
         stop = "no prose rule earns the cost of a language model" if is_idle else None
@@ -51,104 +36,3 @@ def propose(state: LearnState, session: LearnSession) -> Update:
         return update | {"refusal": Refusal(verdict="unusable", reason=first["problem"])}
     reasoning = first["edit"]["reasoning"].removesuffix(JOINT) + JOINT * is_tried_with_draft(state)
     return update | {"proposal": {**first["edit"], "rule_id": next_rule_id(state), "reasoning": reasoning}}
-
-
-def _write_draft(state: LearnState, session: LearnSession) -> list[Drafted]:
-    """A rule for each kind of span, the costliest first. Where the model marks alone, exclusions follow."""
-    draft, room = list[Drafted](), session.settings.max_rules - count_budgeted(state["rules"])
-    for name, misses in _group_misses(state["rules"], session)[:room]:
-        reasoning = f"No rule finds {len(misses)} labelled phrase(s) of this kind."
-        cluster = _build_cluster(name, misses, session)
-        draft.append(_draft_rule(cluster, sort_typical_first(misses), reasoning, draft, state, session))
-    if marking_rules(state["rules"]) or all(each["problem"] for each in draft):
-        return draft
-    # Shown only texts with something to mark, a model finds something in every text.
-    false_alarms = sort_recurring_first(_find_false_alarms(_list_rules(draft, state), session))
-    for start in range(0, len(false_alarms), EXCLUDED_AT_ONCE)[: min(EXCLUSIONS, room - len(draft))]:
-        errors = false_alarms[start : start + EXCLUDED_AT_ONCE]
-        cluster = Cluster(name=f"{FALSE_ALARM}: {UNLABELLED}", size=len(errors), errors=errors)
-        reasoning = "The other rules mark such phrases in texts that hold nothing private."
-        drafted = _draft_rule(cluster, errors, reasoning, draft, state, session)
-        draft += [drafted] if drafted["edit"]["new"] else []
-    return draft
-
-
-def _draft_rule(
-    cluster: Cluster,
-    cases: list[Mistake],
-    reasoning: str,
-    draft: list[Drafted],
-    state: LearnState,
-    session: LearnSession,
-) -> Drafted:
-    """The next rule of a draft, with an example made from one of the first `cases`."""
-    rules, source_of = _list_rules(draft, state), session.excerpts.source_of
-    edit = Edit(action="add", rule_id=f"draft-{len(draft)}", old="", new="", reasoning="", proposed_by="creator")
-    try:
-        text = _word_rule(edit, cluster, rules, session)
-    except ValueError as problem:
-        return Drafted(edit=edit, cluster=cluster, problem=f"creator: {problem}")
-    used = {each["edit"].get("example_from") for each in draft}
-    unused = [case for case in cases if source_of(case["example"]) not in used]
-    edit = add_rule_example({**edit, "new": text, "reasoning": reasoning}, unused[:TYPICAL], rules, session)
-    return Drafted(edit=edit, cluster=cluster, problem=None)
-
-
-def _list_rules(draft: list[Drafted], state: LearnState) -> list[Rule]:
-    return [*state["rules"], *(build_rule(each["edit"]) for each in draft if not each["problem"])]
-
-
-def _find_false_alarms(rules: list[Rule], session: LearnSession) -> list[Mistake]:
-    """What the rules mark in some examples that have no span, but for what is like the labelled phrases."""
-    clean = [example for example in session.excerpts.all if not example.spans]
-    drawn = random.Random(session.settings.seed).sample(clean, min(len(clean), CLEAN_EXAMPLES))
-    errors = (error for match in session.matches(drawn, rules).values() for error in match.errors)
-    return [error for error in errors if not session.is_like_labelled(error["phrase"])]
-
-
-def _draw_pool(draft: list[Drafted], session: LearnSession) -> list[str]:
-    """Examples to try a draft on: none that one of its rules shows in disguise."""
-    shown = {each["edit"].get("example_from") for each in draft}
-    ids = [example.id for example in session.excerpts.all if session.excerpts.source_of(example.id) not in shown]
-    return random.Random(session.settings.seed).sample(ids, min(len(ids), TRIAL_EXAMPLES))
-
-
-def _group_misses(rules: list[Rule], session: LearnSession) -> list[tuple[str, list[Mistake]]]:
-    matches = session.matches(session.excerpts.all, rules, WITHOUT_MODEL).values()
-    groups: defaultdict[str, list[Mistake]] = defaultdict(list)
-    for error in (error for match in matches for error in match.errors if error["kind"] == MISSED):
-        groups[error["group"]].append(error)
-    counts = sum_counts(matches)
-    own, shares = leakage_by_label(counts), share_of_leakage(counts)
-
-    def is_worth_a_rule(group: str) -> bool:
-        label = "" if group.startswith(UNLABELLED) else group
-        leaks = shares.get(label, 0) >= LEAST_LEAKED or own.get(label, 0) >= MOSTLY
-        return leaks and len({error["example"] for error in groups[group]}) > 1
-
-    ordered = sorted(filter(is_worth_a_rule, groups), key=lambda group: -len(groups[group]))
-    return [(f"{MISSED}: {group}", groups[group]) for group in ordered]
-
-
-def _build_cluster(name: str, misses: list[Mistake], session: LearnSession) -> Cluster:
-    shown = sample_distinct(misses, name, session)
-    if session.settings.prompt_size != "full" and not shown[0]["group"].startswith(UNLABELLED):
-        # The label says enough, and a small model would write a rule for the words around a phrase too.
-        shown = [{**miss, "context": ""} for miss in shown]
-    return Cluster(name=name, size=len(misses), errors=shown)
-
-
-def _word_rule(edit: Edit, cluster: Cluster, rules: list[Rule], session: LearnSession) -> str:
-    """The Creator's first wording that passes lint. Failing that, a label's own words keep its kind covered."""
-    text, last_try = "", session.settings.tries - 1
-    for attempt in range(ATTEMPTS):
-        try:
-            [text] = ask_for_wordings("creator", Briefing(rules, cluster, failures=attempt, sample=last_try), session)
-        except ValueError:
-            if attempt == ATTEMPTS - 1 and not text:
-                raise
-        else:
-            if not find_edit_problem({**edit, "new": text}, rules, session):
-                return text
-    kind, label = cluster["errors"][0]["kind"], cluster["errors"][0]["group"]
-    return "" if kind != MISSED else text if label.startswith(UNLABELLED) else f"Mark {describe_label(label)}."
