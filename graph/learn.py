@@ -95,14 +95,17 @@ def build_learn(sessions: Sessions, trace: TraceMode = "off") -> PublicBuilder:
         graph.add_node(node.__name__, partial(_run, node, sessions), input_schema=LearnState)
     for name, route in [("start", "validate"), *((node.__name__, route) for node, route in ROUTES.items())]:
         targets = [route] if isinstance(route, str) else get_args(route.__annotations__["return"])
-        graph.add_conditional_edges(name, partial(_choose, route), [*targets, "hand_edit"])
+        graph.add_conditional_edges(name, _after_hand_edits(route), [*targets, "hand_edit"])
     # A hand edit is taken up wherever it is made. The drawing shows where a run waits for a person.
     graph.undrawn = {(name, "hand_edit") for name in graph.nodes if name not in ("review", "sign_off")}
     return graph
 
 
-def _choose(route: Route, state: LearnState) -> str:
-    return "hand_edit" if is_edited_by_hand(state) else route if isinstance(route, str) else route(state)
+def _after_hand_edits(usual: Route) -> Callable[[LearnState], str]:
+    def route(state: LearnState) -> str:
+        return "hand_edit" if is_edited_by_hand(state) else usual if isinstance(usual, str) else usual(state)
+
+    return route
 
 
 def _run(node: Node, sessions: Sessions, state: LearnState) -> Update:

@@ -46,9 +46,7 @@ def test_without_opting_in_nothing_is_sent_whatever_the_environment_says(langsmi
 
 def test_traces_name_the_nodes_and_carry_no_text(langsmith, learn):
     learn(trace="masked", reviewer=lambda question: {"decision": "approve", "reason": "Zqaab is private"})
-    assert {"induce", "draft", "annotate", "match", "trial", "gate", "review"} <= {
-        run["name"] for run in langsmith.runs.values()
-    }
+    assert {"propose", "annotate", "match", "gate", "review"} <= {run["name"] for run in langsmith.runs.values()}
     commits = sorted((m["batch"], m["rule_id"], m["verdict"]) for m in langsmith.metadata_of("commit"))
     assert commits == [(0, "r1", "accepted"), (0, "r2", "accepted"), (0, "r3", "accepted"), (0, "r4", "accepted")]
     assert {metadata["role"] for metadata in langsmith.metadata_of("creator")} == {"creator"}

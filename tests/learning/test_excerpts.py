@@ -76,7 +76,7 @@ def test_a_short_text_or_one_whose_spans_fit_no_chunk_stays_whole():
 def test_no_excerpt_of_the_document_behind_a_rules_example_is_in_its_trial(learn_files, server, run, monkeypatch):
     for module in ("learning.learn_session", "nodes.learn.gate"):
         monkeypatch.setattr(f"macgraph.{module}.TRIAL_EXAMPLES", 200)
-    monkeypatch.setattr("macgraph.nodes.learn.trial.gains", lambda trial: True)
+    monkeypatch.setattr("macgraph.nodes.learn.gate.gains", lambda trial: True)
     server.always("creator", Say({"rule": "Mark the weather."}))  # it changes nothing, so its trial goes on to the end
     learn_files(start_from=["Mark people and dates."], tries=1, max_calls=220)
     step = next(step for step in run.journal.steps() if step.get("trial"))
