@@ -31,13 +31,14 @@ class Sentence(NamedTuple):
 
 
 def may_have_tags(text: str) -> bool:
-    return bool(_HAS_A_TAG.search(text))
+    """A quick prefilter. Most short texts have no two lines in a row."""
+    return ("|" in text or text.count("\n") > 2 * text.count("\n\n")) and bool(_HAS_A_TAG.search(text))
 
 
 def is_tagged(head: str) -> bool:
     """Whether most of a file's beginning is such sentences."""
     lengths = (end - start for (start, end), _, _ in find_sentences(head))
-    return may_have_tags(head) and 2 * sum(lengths) > sum(map(len, _LINE.findall(head)))
+    return 2 * sum(lengths) > sum(map(len, _LINE.findall(head)))
 
 
 def find_sentences(text: str) -> Iterator[Sentence]:
