@@ -76,9 +76,11 @@ class _ThreadRuns:
         context = read_context(self.schema)
         # The context is given again with each resume. Only what differs from the last time is a change.
         given = _digest_each(context)
-        changes = read_text_options({name: context[name] for name in given if given[name] != state["given"].get(name)})
+        changes = read_text_options(
+            {name: context[name] for name in given if given[name] != state["context_digests"].get(name)}
+        )
         objects = set_aside_agents({**self.defaults, **context})[1]
-        session = self._hold(open_session(Run(state["run"]), changes, objects), state["given"] | given)
+        session = self._hold(open_session(Run(state["run"]), changes, objects), state["context_digests"] | given)
         if not session.can_resume(state):
             raise InputError(
                 f"The thread's scores belong to other code; go on with `macgraph.resume({state['run']!r})`."
@@ -89,7 +91,7 @@ class _ThreadRuns:
         invocation = current_invocation.get()
         invocation.close()
         session = invocation.enter_context(opening)
-        session.can_branch, session.facts["given"] = True, given
+        session.can_branch, session.facts["context_digests"] = True, given
         invocation.resource = session.describe()["run"], session
         return session
 

@@ -34,12 +34,13 @@ context: Any = {"base_url": BASE_URL, "kinds": "prose", "epochs": 1, "review": T
 
 state = graph.invoke({"data": sys.argv[1], "note": "Ms Roe wrote from Oslo."}, config, context=context)
 while "__interrupt__" in state:
-    question = state["__interrupt__"][0].value
+    [asked] = state["__interrupt__"]
     learning: Any = graph.get_state(config, subgraphs=True).tasks[0].state
     rules = learning.values["rules"]
-    if question["kind"] == "sign_off" and "Mark towns." not in [rule["text"] for rule in rules]:
+    if asked.value["kind"] == "sign_off" and "Mark towns." not in [rule["text"] for rule in rules]:
         graph.update_state(learning.config, {"rules": [*rules, {"text": "Mark towns."}]})
         state = graph.invoke(None, config, context=context)  # it is tried, and you are asked to sign anew
     else:
-        state = graph.invoke(Command(resume={"decision": "approve", "by": "example"}), config, context=context)
+        answer = {asked.id: {"decision": "approve", "by": "example"}}  # the id binds it to this question
+        state = graph.invoke(Command(resume=answer), config, context=context)
 print(state["note"])

@@ -22,6 +22,7 @@ from macgraph.nodes.learn.propose import PROPOSERS, propose
 from macgraph.nodes.learn.review import review, sign_off
 from macgraph.nodes.learn.select import select
 from macgraph.nodes.learn.validate import validate
+from macgraph.state.errors import InputError
 from macgraph.state.learn import SEALED, LearnState, has_tries_left, is_edited_by_hand, is_trying, proposal_of
 from macgraph.state.run import Update
 
@@ -79,6 +80,7 @@ ROUTES: dict[Node, Route] = {
     sign_off: "finish",
     finish: END,
 }
+_BY_NAME: dict[str, Route] = {"start": "validate"} | {node.__name__: route for node, route in ROUTES.items()}
 AGENTS: dict[Node, str] = {
     annotate: "annotator",
     decide: "decision",
@@ -90,10 +92,10 @@ AGENTS: dict[Node, str] = {
 
 def build_learn(sessions: Sessions, trace: TraceMode = "off") -> PublicBuilder:
     graph = PublicBuilder(LearnState, name="learn", input_schema=LearnInput, context_schema=LearnContext, trace=trace)
-    add_start(graph, lambda given: _note_unedited({}, sessions.start(given)), SEALED)
+    add_start(graph, lambda given: _note_unedited(sessions.start(given) | {"last_node": "start"}), SEALED)
     for node in ROUTES:
         graph.add_node(node.__name__, partial(_run, node, sessions), input_schema=LearnState)
-    for name, route in [("start", "validate"), *((node.__name__, route) for node, route in ROUTES.items())]:
+    for name, route in _BY_NAME.items():
         targets = [route] if isinstance(route, str) else get_args(route.__annotations__["return"])
         graph.add_conditional_edges(name, _after_hand_edits(route), [*targets, "hand_edit"])
     # A hand edit is taken up wherever it is made. The drawing shows where a run waits for a person.
@@ -112,14 +114,16 @@ def _run(node: Node, sessions: Sessions, state: LearnState) -> Update:
     check_state(state, SEALED)
     if node is not hand_edit and is_edited_by_hand(state):  # with `Command(update=...)`, which no edge has seen
         return {}
-    update = run_node(node, state, sessions, AGENTS.get(node))
+    if node.__name__ != _after_hand_edits(_BY_NAME[last := state["last_node"]])(state):
+        raise InputError(f'That update would skip or repeat a step; make it again, with as_node="{last}".')
+    update = run_node(node, state, sessions, AGENTS.get(node)) | {"last_node": node.__name__}
     known: Update = {**state, **{name: value for name, value in update.items() if value is not None}}
     verdict = (known["refusal"] or {}).get("verdict", "accepted" if node is commit else None)
     tag_current_run(batch=known["batch_number"], rule_id=(known["proposal"] or {}).get("rule_id"), verdict=verdict)
-    return seal(state, _note_unedited(dict(state), update), SEALED)
+    if update.keys() & {"rules", "proposal"}:
+        update = _note_unedited({"rules": state["rules"], "proposal": state["proposal"]} | update)
+    return seal(state, update, SEALED)
 
 
-def _note_unedited(state: Update, update: Update) -> Update:
-    after = state | update
-    unedited = {"rules": after["rules"], "proposal": after["proposal"]}
-    return update if unedited == after.get("unedited") and state else update | {"unedited": unedited}
+def _note_unedited(update: Update) -> Update:
+    return update | {"unedited": {"rules": update["rules"], "proposal": update["proposal"]}}

@@ -18,6 +18,7 @@ from langgraph.runtime import get_runtime
 from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
+from macgraph.graph.parent import Parent
 from macgraph.models.tracing import TraceMode, build_tracing_context
 from macgraph.state.errors import InputError
 
@@ -56,15 +57,24 @@ class PublicGraph(CompiledStateGraph[Any, Any, Any, Any]):
 
     def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Iterator[Any]:
         config, invocation = self._admit(input, config, options.get("context"))
-        with invocation, closing(cast(Any, super().stream(input, config, **options))) as chunks:
-            while True:
-                with self._inside(invocation):
-                    if (chunk := next(chunks, self)) is self:
-                        return
-                yield chunk
+        if parent := Parent.find(config):
+            parent.check_is(parent.saver.get(parent.thread))
+        try:
+            with closing(cast(Any, super().stream(input, config, **options))) as chunks:
+                while True:
+                    with self._inside(invocation):
+                        if (chunk := next(chunks, self)) is self:
+                            return
+                    yield chunk
+        finally:
+            invocation.close()
+            if parent:
+                parent.saver.put_writes(*parent.erasure)
 
     async def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:
         config, invocation = self._admit(input, config, options.get("context"))
+        if parent := Parent.find(config):
+            parent.check_is(await parent.saver.aget(parent.thread))
         try:
             async with aclosing(cast(Any, super().astream(input, config, **options))) as chunks:
                 while True:
@@ -74,6 +84,8 @@ class PublicGraph(CompiledStateGraph[Any, Any, Any, Any]):
                     yield chunk
         finally:
             await asyncio.to_thread(invocation.close)
+            if parent:
+                await parent.saver.aput_writes(*parent.erasure)
 
     def get_graph(self, config: RunnableConfig | None = None, *, xray: int | bool = False) -> Graph:
         drawing = super().get_graph(config, xray=xray)

@@ -89,7 +89,9 @@ def _connect(address: str) -> Any:
 
 
 def serialise_block(examples: Sequence[Example]) -> str:
-    return json.dumps([(each.text, each.document, each.tools, each.cells) for each in examples], check_circular=False)
+    return json.dumps(
+        [(each.text, each.document, each.tools, each.turns, each.cells) for each in examples], check_circular=False
+    )
 
 
 @contextmanager
@@ -158,9 +160,9 @@ def _identify(worker: LocalExecutor) -> Iterator[str]:
 
 def answer_block(worker: LocalExecutor, block: str) -> Iterator[Result]:
     examples = []
-    for number, (text, document, tools, listed) in enumerate(json.loads(block)):
+    for number, (text, document, tools, turns, listed) in enumerate(json.loads(block)):
         cells = tuple([Cell(start, end, tuple(headings)) for start, end, headings in listed])
-        examples.append(Example(str(number), text, (), document, tools=tools, cells=cells))
+        examples.append(Example(str(number), text, (), document, tools=tools, turns=turns, cells=cells))
     return worker.submit(examples)
 
 

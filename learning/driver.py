@@ -53,7 +53,9 @@ def drive_graph(
         given: Json = None if "format" in stored and not is_older and session.can_resume(stored) else {}
         first = {} if given is None else session.load_state(stored if is_older and folder.question() else None)
         graph = build(_OneSession(session, first), trace).compile(checkpointer=saver)
-        folder.summary_file.unlink(missing_ok=True)
+        if folder.summary_file.exists():  # a probe that goes on with a larger budget
+            folder.summary_file.unlink()
+            folder.write_manifest(manifest)
         while True:
             # A checkpoint is written while the next node waits for the model. One that is lost costs no call.
             result: Json = run_isolated(trace, partial(graph.invoke, given, config, durability="async"))

@@ -119,7 +119,7 @@ def plan_correction(parent: RunFolder, labelled: Source, settings: Settings) -> 
     plan, data = plan_fork(parent, None, parent.path, settings), read_dataset(labelled, "corrections", "spans")
     for warning in data.warnings:
         log.warning("%s: %s", data.name, warning)
-    plan.state["phase"], plan.state["pending"] = "corrections", []
+    plan.state["phase"], plan.state["pending"] = "selection", []
     return replace(plan, corrections=(plan.corrections or Corrections()).adding(data.examples))
 
 

@@ -1,6 +1,5 @@
 """The user's own Runnable in the place of an agent. Its calls go through the gateway, like a model's."""
 
-import asyncio
 import json
 import uuid
 from collections.abc import Mapping
@@ -15,6 +14,7 @@ from pydantic import BaseModel
 
 from macgraph.models.objects import Objects, identify_code, resolve_object, set_aside_objects
 from macgraph.models.own_code import get_callable_name, is_langchain
+from macgraph.models.program import RunnableCaller
 from macgraph.models.request import Backend, Request
 from macgraph.models.roles import connect_roles
 from macgraph.state.constitution import ModelInfo
@@ -42,6 +42,8 @@ def set_aside_agents(given: Mapping[str, Any]) -> tuple[dict[str, Json], Objects
             raise InputError(f"`{role}` cannot be called; pass a chat model, a Runnable or a function.")
         if not is_langchain(agent, "language_models.chat_models.BaseChatModel"):
             if role == "annotator":
+                if _starts_with_a_model(agent):
+                    raise InputError("As the `annotator`, give a chat model by itself; macgraph retries and parses it.")
                 options["program"] = agent
                 continue
             agent = f"{OBJECT_PREFIX}{role}:{get_callable_name(agent)}"
@@ -62,7 +64,7 @@ class _OwnAgent(Backend):
     timeout = 600.0  # it may make several calls
 
     def __init__(self, name: str, objects: Objects) -> None:
-        self._agent = coerce_to_runnable(resolve_object(name, objects))
+        self._agent, self._caller = coerce_to_runnable(resolve_object(name, objects)), RunnableCaller()
         self.model = ModelInfo(name=name.split(":", 2)[2], kind="program")
         self.where = f"The {name.split(':')[1]} {self.model.name}"
         # The cache may hold the replies of a look-alike.
@@ -72,19 +74,24 @@ class _OwnAgent(Backend):
         var_child_runnable_config.set(None)  # as a child of the learning graph, a graph would share its checkpoints
         messages = convert_to_messages(request.messages)
         briefing = {**getattr(request, "told", {}), "messages": messages}
-        starts_with_a_model = StringPromptValue in get_args(self._agent.InputType)
-        given = messages if starts_with_a_model else briefing
+        given = messages if _starts_with_a_model(self._agent) else briefing
         try:
-            result = await asyncio.to_thread(self._agent.invoke, given, {"configurable": {"thread_id": uuid.uuid4()}})
+            result = await self._caller.invoke(self._agent, given)
         except Exception as error:
             raise ModelError(f"{self.where} raised {type(error).__name__}: {str(error).rstrip('.')}.") from error
         return Reply(_read_result(result), "stop")
+
+
+def _starts_with_a_model(agent: Any) -> bool:
+    return StringPromptValue in get_args(getattr(agent, "InputType", None))
 
 
 def _read_result(result: Any) -> str:
     """The reply as JSON. A writer may return its rule as plain text."""
     if isinstance(result, Mapping) and "messages" in result:  # a graph's state
         result = result.get("structured_response") or result["messages"][-1]
+    if isinstance(result, Mapping) and "raw" in result:  # of `with_structured_output(include_raw=True)`
+        result = result.get("parsed") or result["raw"]
     if isinstance(result, BaseMessage):
         result = result.text
     if isinstance(result, BaseModel):

@@ -91,7 +91,9 @@ def _summarise_corrections(state: LearnState, session: LearnSession) -> dict[str
 
 
 def _summarise_policy(state: LearnState, session: LearnSession) -> dict[str, Json]:
-    accepted = (made["edit"] for made in state["accepted"])
+    edits = [made["edit"] for made in state["accepted"]]
+    removed = {edit["rule_id"] for edit in edits if edit["action"] == "remove" or edit.get("by_hand")}
+    accepted = (edit for edit in edits if edit["rule_id"] not in removed)
     drafted = [{"text": edit["new"], "cites": edit["cites"]} for edit in accepted if "cites" in edit]
     cited = {rule["cites"] for rule in drafted}
     given, labelled = (

@@ -96,7 +96,7 @@ class Session(ABC):
             settings = stored.settings.resumed(changes)
             manifest = stored.model_copy(update={"settings": settings})
             backends = cls.connect(folder, manifest, objects, backends)
-            if manifest != stored:
+            if manifest != stored and not folder.summary_file.exists():
                 folder.write_manifest(manifest)
             limits = Limits(settings.max_calls, settings.max_tokens, settings.max_seconds)
             with closing(ListeningGateway(backends, settings, CallRecord(folder.calls_file), limits)) as gateway:
@@ -133,10 +133,14 @@ class Session(ABC):
         self.folder.write_audit_log(log := [*self.folder.audit_log(), decision])
         return {"decisions": len(log)}
 
+    def owns_folder(self, state: State) -> bool:
+        """Whether no other branch has gone on from this state."""
+        return not (self.can_branch and self.folder.is_ahead_of(state["step"], state["decisions"]))
+
     def claim_folder(self, state: State) -> None:
-        """Before a write: move to a copy of the folder if another branch has gone on from this state."""
-        if self.can_branch and self.folder.is_ahead_of(state["step"], state["decisions"]):
-            self.folder = self.folder.branch(state["step"], state["decisions"])
+        """Before a write: move to a copy of the folder if it is another branch's."""
+        if not self.owns_folder(state):
+            self.folder = self.folder.branch(state["step"], state["decisions"], self.manifest)
 
     @staticmethod
     @abstractmethod

@@ -41,7 +41,7 @@ class ProgramBackend(Backend):
     def __init__(self, program: Any, field: str, identity: str) -> None:
         """`field` is the name of the task's answer."""
         self._program, self._field = program, "phrases" if field == "spans" else field
-        self._is_async_only = False
+        self._caller = RunnableCaller()
         self.model = ModelInfo(name=get_callable_name(program), kind="program")
         self.where = f"The program {self.model.name}"
         self.identity = f"{self.where} {identity}"
@@ -95,6 +95,15 @@ class ProgramBackend(Backend):
             system = [SystemMessage(inputs["rules"], id=RULES_MESSAGE)] if has_rules else []
             earlier = [turn | {"id": f"{EARLIER}{number}"} for number, turn in enumerate(turns[:-1])]
             inputs = inputs | {"messages": convert_to_messages([*system, *earlier, turns[-1]])}
+        return await self._caller.invoke(program, inputs)
+
+
+class RunnableCaller:
+    """Calls a user's Runnable in the way that it allows."""
+
+    _is_async_only = False
+
+    async def invoke(self, program: Runnable[Any, Any], inputs: Any) -> Any:
         if not self._is_async_only:
             try:
                 # In a thread, because its async clients may belong to the caller's event loop.

@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 
 from macgraph.state.example import Json
 from macgraph.state.inference import InferenceConfig, default_combination
-from macgraph.state.rules import Edit, Rule, is_human_rule, last_rule_number, marking_rules
+from macgraph.state.rules import Edit, Rule, is_human_rule, last_rule_number, marking_rules, needs_model
 from macgraph.state.run import RunState, Update, about, initial_run_state
 from macgraph.state.tries import (
     Acceptance,
@@ -21,6 +21,7 @@ from macgraph.state.tries import (
     Rejection,
     Trial,
     Veto,
+    abridge,
 )
 
 Phase = Literal["policy", "search", "draft", "batches", "selection", "corrections", "sign_off", "done"]
@@ -42,6 +43,7 @@ class Unedited(TypedDict):
 
 class LearnState(RunState):
     phase: Annotated[Phase, about("What the run is doing. The phases come in this order.")]
+    last_node: Annotated[str, about("The node that ran last, so that no update can skip the one that follows.")]
     pending: Annotated[list[Phase], about("Which of the phases before the first batch are not finished.")]
 
     rules: Annotated[list[Rule], about("The constitution. Edit it, and your change is linted, tried and shipped.")]
@@ -89,8 +91,8 @@ class LearnState(RunState):
 
 # An edit to one of these would falsify the record, so it is refused.
 SEALED = (
-    *("run", "settings", "version", "start", "validated", "best", "with_retrieval", "latest"),
-    *("trial", "approved_by", "sign_off", "unedited"),
+    *("run", "settings", "unedited", "version", "start", "validated", "best", "with_retrieval", "latest"),
+    *("phase", "last_node", "trial", "refusal", "approved_by", "refining", "draft", "corrections", "sign_off"),
 )
 NO_TRY: Update = {"proposal": None, "trial": None, "refusal": None, "approved_by": None, "exchanges": []}
 
@@ -127,6 +129,13 @@ def is_edited_by_hand(state: LearnState) -> bool:
 def proposal_of(state: LearnState) -> Edit:
     assert state["proposal"] is not None, "only reached with an edit under way"
     return state["proposal"]
+
+
+def veto_proposal(state: LearnState, reason: str, is_reworded: bool) -> Update:
+    """Keep what a person turned down from coming back. After a rewording, only a search would find it again."""
+    edit = proposal_of(state)
+    is_vetoed = not is_reworded if needs_model(edit) else edit["proposed_by"] != "person"
+    return {"vetoes": [*state["vetoes"], Veto(edit=abridge(edit), reason=reason)]} if is_vetoed else {}
 
 
 def next_rule_id(state: LearnState) -> str:

@@ -21,7 +21,9 @@ class RunState(TypedDict):
     format: Annotated[int, about("The version of this state's layout.")]
     run: Annotated[str, about("The run's folder. A branch of the thread gets one of its own.")]
     settings: Annotated[dict[str, Json], about("The settings in force, but for long texts. Give them as context.")]
-    given: Annotated[dict[str, str], about("A digest of each setting that the context gave, to notice a change.")]
+    context_digests: Annotated[
+        dict[str, str], about("A digest of each setting that the context gave, to notice a change.")
+    ]
     step: Annotated[int, about("The last step in the run's history.")]
     decisions: Annotated[int, about("How many entries of the audit log lead up to this state.")]
     version: Annotated[int, about("The number of the current version.")]
@@ -32,5 +34,14 @@ class RunState(TypedDict):
 
 def initial_run_state() -> RunState:
     return RunState(
-        format=FORMAT, run="", settings={}, given={}, step=0, decisions=0, version=0, stop=None, summary=None, seals={}
+        format=FORMAT,
+        run="",
+        settings={},
+        context_digests={},
+        step=0,
+        decisions=0,
+        version=0,
+        stop=None,
+        summary=None,
+        seals={},
     )

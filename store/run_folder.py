@@ -153,14 +153,14 @@ class RunFolder(PrivateFolder):
     def write_audit_log(self, decisions: list[dict[str, Json]]) -> None:
         write_json_lines(self.audit_file, decisions)
 
-    def count_answers(self, task: str) -> int:
-        """How many answers a task of a graph's thread has acted on."""
-        return int(self._read_answers_taken().get(task, 0))
+    def count_answers(self, task: str) -> int | None:
+        """How many answers a task of a graph's thread is done with, or None if it has not asked its question yet."""
+        return self._read_answers_taken().get(task)
 
     def note_answers(self, task: str, count: int) -> None:
         write_json(self._answers_taken_file, self._read_answers_taken() | {task: count})
 
-    def _read_answers_taken(self) -> Json:
+    def _read_answers_taken(self) -> dict[str, int]:
         return read_json(self._answers_taken_file) if self._answers_taken_file.exists() else {}
 
     def load_state(self, step: int | None = None, checkpointed: Mapping[str, Json] | None = None) -> Update | None:
@@ -178,7 +178,7 @@ class RunFolder(PrivateFolder):
     def is_ahead_of(self, step: int, decisions: int) -> bool:
         return self.summary_file.exists() or bool(self.journal.steps(step + 1)) or len(self.audit_log()) > decisions
 
-    def branch(self, step: int, decisions: int) -> Self:
+    def branch(self, step: int, decisions: int, manifest: BaseModel) -> Self:
         """A folder beside this one, with the run as it stood after a step and so many decisions."""
         folder = type(self)(pick_unused_folder(f"{self.path.name}-branch", self.path.parent))
         results = self.constitution_file, self.summary_file, self.evidence_file, self._question_file, self._answer_file
@@ -190,7 +190,7 @@ class RunFolder(PrivateFolder):
             self.journal.copy_to(folder.journal, up_to=step)
             folder.write_audit_log(self.audit_log()[:decisions])
             parent = {"run": str(self.path.resolve()), "step": step}
-            write_json(folder.manifest_file, self._stored_manifest() | {"parent": parent})
+            write_json(folder.manifest_file, manifest.model_dump(mode="json") | {"parent": parent})
         return folder
 
 

@@ -14,9 +14,9 @@ from macgraph.state.learn import (
     proposal_of,
     restart_from,
 )
-from macgraph.state.rules import Provenance, apply_edit, kind_of, needs_model
+from macgraph.state.rules import Provenance, apply_edit, build_edit, kind_of, needs_model
 from macgraph.state.run import Update
-from macgraph.state.tries import Acceptance, Drafted, Overreach, Refusal, Rejection, abridge
+from macgraph.state.tries import Acceptance, Drafted, Overreach, Refusal, Rejection, Veto, abridge
 
 # Agents that have given nothing usable in so many tries are not going to.
 PATIENCE = 9
@@ -53,7 +53,7 @@ def _accept(state: LearnState) -> tuple[Update, Update]:
     accepted = Acceptance(
         step=state["step"] + 1, edit=abridge(edit), version=version["number"], approved_by=approved_by, fixed=fixed
     )
-    update = {
+    update: Update = {
         **(restart_from(version) if edit.get("by_hand") else make_current(version)),
         "accepted": [*state["accepted"], accepted],
         "failures": failures,
@@ -66,6 +66,9 @@ def _accept(state: LearnState) -> tuple[Update, Update]:
     }
     if edit.get("by_hand"):
         details["reason"] = "by hand"
+        replaced = (rule for rule in state["rules"] if rule["id"] == edit["rule_id"])
+        gone = (build_edit(None, rule, rule.get("provenance", {}).get("proposed_by", "person")) for rule in replaced)
+        update["vetoes"] = state["vetoes"] + [Veto(edit=abridge(e), reason="it was changed by hand") for e in gone]
     elif state["phase"] == "corrections":
         details["reason"] = "for a correction"
     return update, details

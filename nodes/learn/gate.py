@@ -21,7 +21,7 @@ ROUND_SIZE = 8
 @within_budget
 def gate(state: LearnState, session: LearnSession) -> Update:
     """Algorithm 1, lines 15 and 16: accept the edit or retry. A person's own wording passes whatever it scores."""
-    if state["refusal"] or state["trial"] or state["phase"] == "corrections":  # a correction must hold
+    if state["refusal"] or state["trial"] or state["phase"] == "corrections":  # a correction holds whatever it scores
         return {}
     edit = proposal_of(state)
     if problem := lint_edit(edit, state, session):

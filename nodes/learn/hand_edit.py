@@ -13,31 +13,45 @@ from macgraph.rules.files import parse_rule
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
-from macgraph.state.learn import NO_TRY, LearnState, Version, next_rule_id, next_version, restart_from, updated
+from macgraph.state.learn import (
+    NO_TRY,
+    LearnState,
+    Version,
+    next_rule_id,
+    next_version,
+    restart_from,
+    updated,
+    veto_proposal,
+)
 from macgraph.state.rules import Edit, Rule, build_edit, build_rule, definition_of, format_rule, kind_of
 from macgraph.state.run import Update
-from macgraph.state.tries import Refusal, Veto, abridge
+from macgraph.state.tries import Refusal
 
-_OVER = ("selection", "corrections", "sign_off", "done")
+_AFTER_LEARNING = ("selection", "corrections", "sign_off", "done")
+_DROPPED = "it was dropped by hand"
 
 
 def hand_edit(state: LearnState, session: LearnSession) -> Update:
     """Lint, try and log each change as a person's. None keeps the gain or the approval of another wording."""
     was, proposal = state["unedited"], state["proposal"]
     now = updated(state, {**was, **NO_TRY, "clusters": [], "tries_left": 0})
-    if state["phase"] in _OVER:  # what ships is chosen, corrected and signed anew
-        now = updated(now, {"phase": "selection", "corrections": None, "sign_off": None, "summary": None})
+    if state["phase"] in _AFTER_LEARNING:  # what ships is chosen, corrected and signed anew
+        now = updated(
+            now, {"phase": "selection"} | dict.fromkeys(("with_retrieval", "corrections", "sign_off", "summary"))
+        )
     # Both are read before anything is written, so a mistake in either leaves no trace.
     wanted = _read_rules(state["rules"], now, session)
     is_own = proposal is not None and proposal != was["proposal"]
     edit = _read_proposal(proposal, was["proposal"], now) if is_own else was["proposal"]
     now = _change_rules(wanted, now, session)
-    if edit and is_own:
-        now = updated(now, _log(edit, now, session))
-    if edit and _still_applies(edit, was["rules"], now["rules"]) and (is_own or state["phase"] not in _OVER):
+    if was["proposal"] and proposal != was["proposal"]:
+        now = updated(now, veto_proposal(updated(now, {"proposal": was["proposal"]}), _DROPPED, is_reworded=is_own))
+    if edit and proposal != was["proposal"]:
+        now = _log(now, session, on="edit", edit=edit, **{} if is_own else {"decision": "refuse", "reason": _DROPPED})
+    if edit and _still_applies(edit, was["rules"], now["rules"]) and (is_own or state["phase"] not in _AFTER_LEARNING):
         rule_id = next_rule_id(now) if edit["action"] == "add" else edit["rule_id"]
         batch = {"clusters": state["clusters"], "tries_left": state["tries_left"], "exchanges": state["exchanges"]}
-        dropped = Refusal(verdict="refused", reason="it was dropped by hand") if proposal is None else None
+        dropped = Refusal(verdict="refused", reason=_DROPPED) if proposal is None else None
         refusal = None if is_own else dropped or state["refusal"]
         now = updated(now, batch | {"proposal": {**edit, "rule_id": rule_id}, "refusal": refusal})
     return {name: value for name, value in now.items() if value != state.get(name) or name in was}
@@ -47,12 +61,14 @@ def _read_rules(given: Json, state: LearnState, session: LearnSession) -> list[R
     """The rules as the person wants them. Raises InputError if one could not ship."""
     if not isinstance(given, list):
         raise InputError('The state\'s "rules" must be a list; put each rule in it as a text, or as {"text": ...}.')
-    known, wanted = {rule["id"]: rule for rule in state["rules"]}, []
+    known, wanted = {rule["id"]: rule for rule in state["rules"]}, list[Rule]()
     by_wording = {format_rule(rule): rule for rule in state["rules"]}
     for number, written in enumerate(given, 1):
         written = written if isinstance(written, dict) else {"text": written}
         rule = _read_rule(written, old := known.get(written.get("id", "")), "The state's rules", number)
         same = by_wording.get(format_rule(rule))
+        if format_rule(rule) in map(format_rule, wanted):
+            raise InputError(f"Rule {number} of the state repeats another; leave it out.")
         if same and same["id"] in known:
             pin = (
                 {"pinned": rule.get("pinned", False)}
@@ -93,8 +109,7 @@ def _read_proposal(given: Json, old: Edit | None, state: LearnState) -> Edit:
     if edit["action"] != "remove":
         before = build_rule(old) if old and old["new"] else None
         rule = {**_read_rule(build_rule(cast(Edit, edit)), before, "The proposal"), "pinned": True}
-    made = _build_hand_edit(None if edit["action"] == "add" else target, cast(Rule | None, rule))
-    return {**made, "cites": old["cites"]} if old and "cites" in old else made
+    return _build_hand_edit(None if edit["action"] == "add" else target, cast(Rule | None, rule))
 
 
 def _build_hand_edit(old: Rule | None, new: Rule | None) -> Edit:
@@ -105,31 +120,36 @@ def _change_rules(wanted: list[Rule], state: LearnState, session: LearnSession) 
     """Make each removal, rewording and addition a version of its own, with its own trial."""
     ids, old = [rule["id"] for rule in wanted], {rule["id"]: rule for rule in state["rules"]}
     for rule in (rule for rule in old.values() if rule["id"] not in ids):
-        veto = Veto(edit=abridge(build_edit(None, rule, "person")), reason="it was removed by hand")
-        state = _apply(_build_hand_edit(rule, None), updated(state, {"vetoes": [*state["vetoes"], veto]}), session)
+        state = _apply(_build_hand_edit(rule, None), state, session)
     arranged = []
     for rule in wanted:
         if rule["id"] not in old or format_rule(rule) != format_rule(old[rule["id"]]):
-            own: Rule = {**rule, "id": rule["id"] or next_rule_id(state), "pinned": True}  # or an agent might reword it
+            own: Rule = {
+                **rule,
+                "id": rule["id"] or next_rule_id(state),
+                "pinned": True,
+            }  # pinned, so that no agent rewords it
             state = _apply(_build_hand_edit(old.get(rule["id"]), own), state, session)
             rule = next(made for made in state["rules"] if made["id"] == own["id"])
         arranged.append(rule)
     if arranged == state["rules"]:
         return state
+    state = _log(state, session, on="rules", rules=arranged)
     update: Update = restart_from(Version(number=next_version(state), rules=arranged, score=None)) | {"pool": []}
     reason = "the rules were ordered, pinned or labelled by hand"
-    return updated(state, session.record_step(state, update, kind="arrangement", verdict="accepted", reason=reason))
+    return updated(state, session.record_step(state, update, kind="arrangement", verdict="arranged", reason=reason))
 
 
 def _apply(edit: Edit, state: LearnState, session: LearnSession) -> LearnState:
     state = updated(state, {"proposal": edit})
     state = updated(state, gate(state, session))
-    state = updated(state, _log(edit, state, session))
+    state = _log(state, session, on="edit", edit=edit)
     return updated(state, commit(state, session))
 
 
-def _log(edit: Edit, state: LearnState, session: LearnSession) -> Update:
-    return log_decision(state, session, on="edit", decision="by hand", by=getpass.getuser(), reason="", edit=edit)
+def _log(state: LearnState, session: LearnSession, **about: Json) -> LearnState:
+    made = {"decision": "by hand", "by": getpass.getuser(), "reason": "", "text": ""}
+    return updated(state, log_decision(state, session, **made | about))
 
 
 def _still_applies(edit: Edit, before: list[Rule], after: list[Rule]) -> bool:

@@ -9,7 +9,15 @@ from macgraph.learning.screening import warn_of_quotations
 from macgraph.rules.kinds import get_kind
 from macgraph.state.example import one_line
 from macgraph.state.inference import describe_combination
-from macgraph.state.learn import LearnState, Version, combination_of, make_current, proposal_of, shipped_version
+from macgraph.state.learn import (
+    LearnState,
+    Version,
+    combination_of,
+    make_current,
+    proposal_of,
+    shipped_version,
+    veto_proposal,
+)
 from macgraph.state.review import EditAnswer, EditQuestion, SignOffAnswer, SignOffQuestion
 from macgraph.state.rules import (
     Edit,
@@ -24,7 +32,7 @@ from macgraph.state.rules import (
     split_example,
 )
 from macgraph.state.run import Update
-from macgraph.state.tries import REFUSED, Refusal, Veto, abridge
+from macgraph.state.tries import REFUSED, Refusal
 
 
 def review(state: LearnState, session: LearnSession) -> Update:
@@ -48,9 +56,7 @@ def review(state: LearnState, session: LearnSession) -> Update:
     answer, update = ask_reviewer(question, EditAnswer, state, session, edit=edit)
     if answer.decision == "approve":
         return update | {"approved_by": answer.by}
-    # A search would find its own wording again, also after a rewording.
-    if answer.decision == "refuse" if needs_model(edit) else edit["proposed_by"] != "person":
-        update["vetoes"] = [*state["vetoes"], Veto(edit=abridge(edit), reason=answer.reason)]
+    update |= veto_proposal(state, answer.reason, is_reworded=answer.decision == "reword")
     if answer.decision == "refuse":
         return update | {"refusal": Refusal(verdict="refused", reason=f"{REFUSED}: {one_line(answer.reason)}")}
     return update | {"proposal": _reword_edit(edit, one_line(answer.text)), "trial": None, "refusal": None}
@@ -75,7 +81,7 @@ def sign_off(state: LearnState, session: LearnSession) -> Update:
     if not session.settings.review:
         return {}
     session.reserve_budget(for_validation=False)
-    if not session.folder.summary_file.exists():  # which a branch that has finished keeps
+    if session.owns_folder(state):  # or the evidence there is that of another branch
         write_evidence(state, session, {"validation": session.data.val})
     shipped = shipped_version(state)
     latest = state["latest"] or shipped
@@ -107,7 +113,9 @@ def _list_missing_edits(shipped: Version, latest: Version, state: LearnState) ->
             continue
         if edit["old"] not in texts if edit["action"] == "remove" else edit["new"] in texts:
             continue
-        if accepted["version"] <= shipped["number"]:
+        if accepted["version"] < state["start"]["number"]:
+            why = "a person's own list of rules left it out"
+        elif accepted["version"] <= shipped["number"]:
             why = "a later change replaced it"
         elif latest["score"] is None or shipped["score"] is None:
             why = "the run ended before it could be validated"

@@ -36,7 +36,8 @@ def select(state: LearnState, session: LearnSession) -> Update:
             for rule in (rule for rule in reversed(best["rules"]) if not is_protected(rule, state)):
                 update |= _try_removal(rule, updated(state, update), session)
     try:
-        if state["best"] and best["number"] == state["start"]["number"]:
+        is_settled = session.corrections and "combination" in state["start"]  # correcting changes as little as it can
+        if state["best"] and best["number"] == state["start"]["number"] and not is_settled:
             update |= _recombine_start(best, updated(state, update), session)
         if state["best"] and settings.shots:
             update |= _try_retrieval(updated(state, update), session)

@@ -56,7 +56,7 @@ def migrate_state(
         found = {key: scored[key] for key in ("score", "combination") if key in scored}
         state["validated"] = {"number": old["version"], "rules": old["rules"], "score": None} | found
     if old["stop"] == "only corrections were asked for":
-        state |= {"stop": None, "phase": "corrections"}
+        state |= {"stop": None, "phase": "selection"}
     if not old["proposal"]:
         state["refusal"] = None
     if any((stored[name] or {}).get("combination", {}).get("ignored") for name in ("start", "best")):

@@ -3,6 +3,7 @@
 import pytest
 from langgraph.types import Command
 from samples import ALL_RULES, read_json
+from scripted import Say
 
 import macgraph
 
@@ -89,6 +90,7 @@ def test_a_dropped_proposal_is_a_rejection(thread):
         ({"rules": ["Mark dates.", "Mark Zqaab."]}, "Rule 2 .*quotes a private value"),
         ({"rules": [{"pattern": "((("}]}, "pattern of rule 1 is not valid"),
         ({"rules": [{"text": " "}]}, 'rule 1 has no "text"'),
+        ({"rules": ["Mark dates.", "Mark dates."]}, "repeats another"),
         ({"rules": "Mark dates."}, "must be a list"),
         ({"proposal": {"action": "edit", "rule_id": "r9", "new": "Mark dates."}}, '"rule_id" of a rule'),
     ],
@@ -151,3 +153,82 @@ def test_another_answer_at_an_old_checkpoint_takes_effect_and_each_branch_keeps_
     assert (set(shipped(first)), set(shipped(second))) == (ALL_RULES, ALL_RULES - {"Mark people."})
     assert [macgraph.Run(state["run"]).decisions[0]["decision"] for state in (first, second)] == ["approve", "refuse"]
     assert "refused" not in [step["verdict"] for step in macgraph.Run(first["run"]).steps]
+
+
+def by_pattern(state):
+    return [rule["pattern"] for rule in state["rules"] if rule["provenance"]["proposed_by"] != "macgraph"]
+
+
+@pytest.mark.parametrize("how", ["dropped", "proposal redefined", "rule redefined", "removal proposed"])
+def test_a_pattern_that_a_person_took_away_is_not_found_again(thread, how):
+    thread.context = {"no_model": True, "review": True}
+    proposal = thread.start()["proposal"]
+    if how.startswith("r"):
+        *others, rule = thread.answer("approve")["rules"]
+    if how == "rule redefined":
+        thread.edit(rules=[*others, rule | {"pattern": '"Oslo"'}])
+    elif how == "removal proposed":
+        thread.edit(proposal={"action": "remove", "rule_id": rule["id"]})
+    else:
+        thread.edit(proposal=None if how == "dropped" else proposal | {"pattern": '"Oslo"'})
+    learned = by_pattern(thread.approve_until())
+    assert learned
+    assert proposal["pattern"] not in learned
+
+
+def test_a_verdict_of_lint_cannot_be_edited_away(thread, server):
+    server.always("creator", Say({"rule": "Mark dates, and Zqaab too."}))
+    thread.graph.invoke(thread.given, thread.config, context=thread.context, interrupt_before=["commit"])
+    with pytest.raises(macgraph.InputError, match='"refusal" was edited'):
+        thread.edit(refusal=None)
+
+
+def test_two_labellings_by_hand_get_a_folder_each_and_a_report(thread, cli):
+    thread.start()
+    first, *others = thread.approve_until("sign_off")["rules"]
+    paused, tips = thread.checkpoint, []
+    for label in ("AAA", "BBB"):
+        edited = thread.graph.update_state(paused, {"rules": [first | {"label": label}, *others[:1], "Mark towns."]})
+        tips.append((thread.invoke(None, edited), thread.checkpoint))
+    for label, (state, tip) in zip(("AAA", "BBB"), tips, strict=True):
+        final = thread.answer("approve", tip)
+        assert macgraph.Run(final["run"]).evidence["version"] == state["version"]
+        assert final["rules"][0]["label"] == label
+        assert "by hand" in macgraph.Run(final["run"]).report().read_text(encoding="utf-8")
+        assert "labelled by hand" in cli("history", final["run"]).out
+    assert tips[0][0]["run"] != tips[1][0]["run"]
+
+
+def test_a_branch_with_another_budget_leaves_a_finished_runs_settings(thread, run):
+    thread.start()
+    paused, _, settings = thread.checkpoint, thread.approve_until(), run.manifest().settings
+    thread.context["max_calls"] = 777
+    assert thread.answer("refuse", paused, reason="No.")["settings"]["max_calls"] == 777
+    assert run.manifest().settings == settings
+
+
+@pytest.mark.parametrize(("before", "skipped"), [("gate", "gate"), ("review", "sign_off"), ("commit", "commit")])
+def test_an_update_cannot_skip_a_node(thread, before, skipped):
+    thread.context["review"] = before == "review"
+    last = thread.graph.invoke(thread.given, thread.config, context=thread.context, interrupt_before=[before])[
+        "last_node"
+    ]
+    thread.graph.update_state(thread.config, {}, as_node=skipped)
+    with pytest.raises(macgraph.InputError, match=f'as_node="{last}"'):
+        thread.invoke(None)
+    thread.graph.update_state(thread.config, {}, as_node=last)
+    thread.invoke(None)
+    assert set(shipped(thread.approve_until())) == ALL_RULES
+
+
+def test_rules_can_be_edited_before_the_first_step(thread):
+    thread.graph.invoke(thread.given, thread.config, context=thread.context, interrupt_before=["validate"])
+    thread.edit(rules=["Mark towns."])
+    assert "Mark towns." in shipped(thread.approve_until())
+
+
+def test_an_answer_of_the_wrong_form_is_an_error_and_the_question_stands(thread):
+    thread.start()
+    with pytest.raises(macgraph.InputError, match="The answer is not valid"):
+        thread.invoke(Command(resume="approve"))
+    assert thread.answer("approve")["rules"][0]["text"] == "Mark people."

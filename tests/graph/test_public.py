@@ -95,6 +95,50 @@ def test_as_a_subgraph_it_pauses_its_parent_and_can_be_edited(context, given):
     assert (texts(state), state["ticket"]) == (ALL_RULES | {"Mark illnesses."}, "7")
 
 
+def test_an_answer_through_a_parent_goes_to_the_question_that_it_names(context, given):
+    parent = build_parent(macgraph.learning_graph(review=True, **context))
+    [first] = parent.invoke(given, CONFIG)["__interrupt__"]
+    [second] = parent.invoke(Command(resume={"decision": "refuse", "reason": "No."}), CONFIG)["__interrupt__"]
+    [still] = parent.invoke(Command(resume={first.id: {"decision": "approve"}}), CONFIG)["__interrupt__"]
+    assert still.value == second.value != first.value
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_parents_answer_is_never_given_to_a_later_question(context, given, is_async):
+    parent = build_parent(macgraph.learning_graph(review=True, **context))
+
+    def ask(given):
+        state = asyncio.run(parent.ainvoke(given, CONFIG)) if is_async else parent.invoke(given, CONFIG)
+        return state["__interrupt__"][0].value["edit"]["new"]
+
+    assert [ask(each) for each in (given, APPROVE, None, None)] == ["Mark people.", *["Mark dates."] * 3]
+    inner = parent.get_state(CONFIG, subgraphs=True).tasks[0].state
+    parent.update_state(inner.config, {"proposal": inner.values["proposal"] | {"new": "Mark towns."}})
+    assert ask(APPROVE) == "Mark towns."  # that approval was for the wording that is gone
+    assert ask(APPROVE) != "Mark towns."
+    approved = [
+        made["edit"]["new"] for made in macgraph.Run(inner.values["run"]).decisions if made["decision"] == "approve"
+    ]
+    assert approved == ["Mark people.", "Mark towns."]
+
+
+def test_an_answer_at_a_checkpoint_that_the_parent_has_left_is_refused_until_it_goes_back(context, given):
+    def finish(state):
+        while "__interrupt__" in state:
+            state = parent.invoke(APPROVE, CONFIG)
+        return state
+
+    parent = build_parent(macgraph.learning_graph(review=True, **context))
+    state, refusal = parent.invoke(given, CONFIG), Command(resume={"decision": "refuse", "reason": "No."})
+    paused = parent.get_state(CONFIG, subgraphs=True)
+    finish(state)
+    for config in (paused.config, paused.tasks[0].state.config):
+        with pytest.raises(macgraph.InputError, match="has moved on"):
+            parent.invoke(refusal, config)
+    assert parent.invoke(None, paused.tasks[0].state.config)["__interrupt__"][0].value["edit"]["new"] == "Mark people."
+    assert texts(finish(parent.invoke(refusal, CONFIG))) == ALL_RULES - {"Mark people."}
+
+
 def test_a_subgraph_reads_its_parents_typed_context_and_needs_its_data(server, context, given):
     @dataclass
     class Theirs:
@@ -186,6 +230,13 @@ def test_a_chain_that_starts_with_a_chat_model_gets_messages_and_the_annotator_c
     creator = FakeListChatModel(responses=["Mark people."]) | StrOutputParser()
     state = macgraph.learning_graph(creator=creator, annotator=annotator, **context).invoke(given)
     assert texts(state) == {"Mark people."}
+
+
+def test_an_own_agent_may_be_async(context, given):
+    async def creator(briefing):
+        return name_what_is_missed(briefing)
+
+    assert texts(macgraph.learning_graph(creator=creator, **context).invoke(given)) == ALL_RULES
 
 
 def test_a_resume_that_lacks_an_own_agent_says_so(thread):

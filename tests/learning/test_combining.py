@@ -4,7 +4,9 @@ import json
 import re
 
 import pytest
-from samples import WITHOUT_CONCEPTS, labelled, letters, read_json
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+from samples import WITHOUT_CONCEPTS, labelled, letters, read_json, spanning
 from scripted import Say
 
 import macgraph
@@ -85,6 +87,26 @@ def test_retrieval_ships_when_it_helps_and_its_absence_is_said(combined, server,
     assert (marked(alone, "Lima paid $300."), alone.scores["validation"]["f1"]) == (["$300"], 80)
     assert "score higher with retrieved examples" in caplog.text
     assert not any(town in file.read_text() for town in TOWNS)
+
+
+def test_retrieval_still_ships_after_a_correction(combined, server, run):
+    server.script = needs_examples
+    combined(shots=2)
+    corrected = macgraph.correct(run.path, [spanning("Badge 48213 is lost.", "48213")], out="corrected")
+    assert marked(corrected, "Lima paid $300.") == ["Lima", "$300"]
+
+
+def test_retrieval_still_ships_after_a_hand_edit_that_was_refused(server):
+    server.script, config = needs_examples, {"configurable": {"thread_id": "1"}}
+    settings = {"kinds": "pattern,prose", "write_prose": False, "max_rules": 1, "shots": 2, "review": True}
+    graph = macgraph.learning_graph(InMemorySaver(), base_url=server.url, **settings)
+    state = graph.invoke({"data": notes(0, 12), "val": notes(50, 6)}, config)
+    while state["phase"] != "sign_off":
+        state = graph.invoke(Command(resume={"decision": "approve"}), config)
+    assert state["with_retrieval"]
+    graph.invoke(None, graph.update_state(config, {"proposal": {"new": "Mark verbs."}}))
+    again = graph.invoke(Command(resume={"decision": "refuse", "reason": "No."}), config)
+    assert again["__interrupt__"][0].value["version"] == state["with_retrieval"]
 
 
 def test_scores_with_similar_examples_are_not_claimed_for_random_ones(combined, server, run):

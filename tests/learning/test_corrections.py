@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from langgraph.checkpoint.memory import InMemorySaver
 from samples import letters, read_json, read_lines, spanning, write_lines
 
 import macgraph
@@ -162,3 +163,14 @@ def test_diff_shows_what_two_versions_mark_differently(cli, first):
     [found] = json.loads(cli("diff", first, "second", "--on", data, "--json").out)["documents"]
     assert (found["id"], found["old"], [span["text"] for span in found["new"]]) == ("a", [], ["coeliac"])
     assert "coeliac" in cli("diff", first, "second", "--on", data).out
+
+
+def test_a_corrections_rule_that_is_removed_by_hand_gives_way_to_a_listed_value(first):
+    macgraph.correct(first, MISSES[:1], out="second")
+    graph, config = macgraph.learning_graph(InMemorySaver(), no_model=True), {"configurable": {"thread_id": "1"}}
+    state = graph.invoke({"data": letters(30), "start_from": "second"}, config)
+    kept = [rule for rule in state["rules"] if rule.get("label") != "BADGE"]
+    assert len(kept) < len(state["rules"])
+    state = graph.invoke(None, graph.update_state(config, {"rules": kept}))
+    assert state["rules"] == kept
+    assert marked(state["run"], "Her badge no. 48213, and badge no. 77777.") == ["48213"]

@@ -23,7 +23,9 @@ REASONING = "A correction needs it, and it loses nothing elsewhere."
 def propose(state: LearnState, session: LearnSession) -> Update:
     update: Update = {}
     if (queue := state["corrections"]) is None:
-        room = session.settings.max_rules - count_budgeted(state["rules"])
+        # With no room for rules, values are listed. That also honours a person who removed such a rule.
+        is_vetoed = any(veto["edit"]["proposed_by"] == PROPOSER for veto in state["vetoes"])
+        room = 0 if is_vetoed else session.settings.max_rules - count_budgeted(state["rules"])
         mended = hold_corrections(shipped_version(state), session, room)
         changes = [*((rule, None) for rule in mended.dropped), *((None, rule) for rule in mended.added)]
         queue = [build_edit(old, new, PROPOSER, REASONING) for old, new in changes]
