@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from langgraph.graph import START
 
-from macgraph.graph.public import PublicBuilder
+from macgraph.graph.public import PublicBuilder, current_invocation
 from macgraph.learning.session import Session, State
 from macgraph.state.digest import digest_of
 from macgraph.state.errors import InputError
@@ -31,6 +31,10 @@ def add_start(graph: PublicBuilder, start: Callable[[State], Update], sealed: Co
 
 
 def check_state(state: State, sealed: Collection[str]) -> None:
+    """Only the first node of an invocation checks, since nobody can edit the state after that."""
+    if (invocation := current_invocation.get()).is_checked:
+        return
+    invocation.is_checked = True
     if state.get("format") != FORMAT:
         raise InputError(f"This thread holds no run that it can go on with; use `macgraph resume {state.get('run')}`.")
     if edited := next((name for name in sealed if _digest(state[name]) != state["seals"][name]), None):

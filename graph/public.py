@@ -30,6 +30,7 @@ class Invocation(ExitStack):
     """What nodes keep open from one to the next. It is closed when the graph pauses, ends or fails."""
 
     resource: Any = None
+    is_checked = False
     has_own_input = False  # and neither resumes a thread nor was handed the state of a parent graph
 
 

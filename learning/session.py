@@ -99,7 +99,8 @@ class Session(ABC):
             if manifest != stored and not folder.summary_file.exists():
                 folder.write_manifest(manifest)
             limits = Limits(settings.max_calls, settings.max_tokens, settings.max_seconds)
-            with closing(ListeningGateway(backends, settings, CallRecord(folder.calls_file), limits)) as gateway:
+            gateway = ListeningGateway(backends, settings, CallRecord(folder.calls_file), limits)
+            with closing(gateway), folder.journal.open():
                 yield cls(folder, manifest, gateway, objects)
 
     def describe(self) -> Update:

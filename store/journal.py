@@ -37,26 +37,27 @@ class Journal:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def _open(self) -> closing[Connection]:
+    def open(self) -> closing[Connection]:
+        """While one connection is held, the others close without waiting for the disk."""
         return closing(connect(self.path, SCHEMA))
 
     def record(self, entry: Step, state: Mapping[str, object]) -> None:
         """Store a step and its state. One that runs again, after a crash or rewind, replaces all that followed."""
-        with self._open() as database, database:
+        with self.open() as database, database:
             database.execute("BEGIN")
             database.execute("DELETE FROM steps WHERE step >= ?", (entry["step"],))
             packed = zlib.compress(json.dumps(state).encode())
             database.execute("INSERT INTO steps VALUES (?, ?, ?)", (entry["step"], json.dumps(entry), packed))
 
     def steps(self, since: int = 0) -> list[Step]:
-        with self._open() as database:
+        with self.open() as database:
             rows = database.execute("SELECT entry FROM steps WHERE step >= ? ORDER BY step", (since,))
             return [migrate_record(json.loads(entry)) for (entry,) in rows]
 
     def state_after(self, step: int | None = None) -> Update | None:
         """The state as it was stored after a step, by default the last one."""
         query = "SELECT state FROM steps WHERE step = coalesce(?, (SELECT max(step) FROM steps))"
-        with self._open() as database:
+        with self.open() as database:
             row = database.execute(query, (step,)).fetchone()
         return json.loads(zlib.decompress(row[0])) if row else None
 
@@ -71,6 +72,6 @@ class Journal:
         return next((entry["combination"] for entry in validations if "combination" in entry), None)
 
     def copy_to(self, other: "Journal", up_to: int) -> None:
-        with self._open() as source, other._open() as target:
+        with self.open() as source, other.open() as target:
             source.backup(target)
             target.execute("DELETE FROM steps WHERE step > ?", (up_to,))

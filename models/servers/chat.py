@@ -5,7 +5,6 @@ from types import SimpleNamespace
 
 import openai
 from langchain_openai.chat_models.base import BaseChatOpenAI
-from openai.types.chat import ChatCompletion
 
 from macgraph.models.request import EarlyEnd
 from macgraph.models.servers.completions import repair_completion
@@ -48,8 +47,8 @@ class _Completions:
             raise openai.APIStatusError(error.message, response=error.response, body=error.body) from None
         return SimpleNamespace(parse=lambda: repair_completion(completion))
 
-    async def _post(self, body: dict[str, Json]) -> ChatCompletion:
-        return await self._client.post(_PATH, content=_encode(body), cast_to=ChatCompletion)
+    async def _post(self, body: dict[str, Json]) -> Json:
+        return await self._client.post(_PATH, content=_encode(body), cast_to=object)
 
     async def _stream(self, body: dict[str, Json], early_end: EarlyEnd) -> dict[str, Json]:
         """Stream a completion from llama.cpp, and hang up once `early_end` returns a reply."""
