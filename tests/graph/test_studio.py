@@ -20,11 +20,29 @@ from scripted_probe import script
 from macgraph.store.run_folder import RunFolder
 
 APPROVE = {"resume": {"decision": "approve"}}
+THEIR_GRAPH = """
+from typing_extensions import TypedDict
+from langgraph.graph import START, StateGraph
+import macgraph
+
+class State(TypedDict):
+    data: list
+    rules: list
+
+def creator(briefing):
+    return "Mark dates." if "people" in briefing["rules"] else "Mark people."
+
+learn = macgraph.learning_graph(creator=creator, kinds="prose", draft=False, epochs=1, review=True)
+graph = StateGraph(State).add_node("learn", learn).add_edge(START, "learn").compile()
+"""
 
 
 @contextmanager
 def dev_server(folder, **environment):
-    (folder / "langgraph.json").write_text((ROOT / "langgraph.json").read_text())
+    exported = read_json(ROOT / "langgraph.json")
+    exported["graphs"]["theirs"] = "./theirs.py:graph"
+    (folder / "langgraph.json").write_text(json.dumps(exported))
+    (folder / "theirs.py").write_text(THEIR_GRAPH)
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -82,6 +100,7 @@ def approve_all(studio, thread, assistant, state):
 
 def test_each_agent_is_a_node_and_every_field_is_described(studio):
     assistants = {found["graph_id"]: found["assistant_id"] for found in studio.assistants.search()}
+    del assistants["theirs"]
     assert set(assistants) == {"learn", "apply", "probe"}
     drawing = studio.assistants.get_graph(assistants["learn"])
     nodes = {node["id"] for node in drawing["nodes"]} - {"__start__", "__end__"}
@@ -132,6 +151,34 @@ def test_records_are_learned_from_and_a_hand_edit_at_the_sign_off_ships(studio, 
     assert state["rules"] == read_json(run.constitution_file)["rules"]
     assert (state["rules"][0]["text"], state["rules"][0]["provenance"]["proposed_by"]) == ("Mark towns.", "person")
     assert "approved_by" not in state["rules"][0]["provenance"]
+
+
+def test_an_edited_proposal_is_tried_and_asked_about_anew(studio, learner, form):
+    thread = studio.threads.create()["thread_id"]
+    proposal = studio.runs.wait(thread, learner, input=form)["proposal"]
+    studio.threads.update_state(thread, {"proposal": proposal | {"new": "Mark towns."}})
+    state = studio.runs.wait(thread, learner, command=APPROVE)
+    assert (state["__interrupt__"][0]["value"]["edit"]["new"], state["rules"]) == ("Mark towns.", [])
+    assert "Mark towns." in approve_all(studio, thread, learner, state)["summary"]["rules"]
+
+
+def test_a_users_graph_embeds_it_with_an_agent_of_their_own(studio, server):
+    thread, context = studio.threads.create()["thread_id"], {"base_url": server.url}
+
+    def run(**options):
+        return studio.runs.wait(thread, "theirs", context=context, **options)
+
+    states = [run(input={"data": letters(40)}), run(command=APPROVE), run()]
+    asked = [state["__interrupt__"][0]["value"]["edit"]["new"] for state in states]
+    assert asked == ["Mark people.", "Mark dates.", "Mark dates."]
+    inner = studio.threads.get_state(thread, subgraphs=True)["tasks"][0]["state"]
+    rules = [*inner["values"]["rules"], {"text": "Mark amounts."}]
+    studio.threads.update_state(thread, {"rules": rules}, checkpoint=inner["checkpoint"])
+    state = run()
+    while "__interrupt__" in state:
+        state = run(command=APPROVE)
+    assert {rule["text"] for rule in state["rules"]} == ALL_RULES
+    assert not server.of("creator")
 
 
 def test_an_empty_form_learns_from_the_bundled_example(studio, server):
