@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from datetime import date, time, timedelta
 from pathlib import Path
 from typing import IO
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from macgraph.documents.records.record import Dialect
 from macgraph.state.errors import InputError
@@ -67,6 +68,7 @@ def write_csv(rows: Iterable[list[Json]], file: IO[str], dialect: Dialect) -> No
 def write_xlsx(rows: Iterable[list[Json]], file: IO[bytes]) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
+    from openpyxl.writer.excel import ExcelWriter
 
     book = Workbook(write_only=True)
     sheet = book.create_sheet()
@@ -89,7 +91,9 @@ def write_xlsx(rows: Iterable[list[Json]], file: IO[bytes]) -> None:
                 raise _limit_error(f"{XLSX_ROWS:,} rows of {XLSX_COLUMNS:,} columns")
             sheet.append([cell(value, number) for value in row])
     finally:
-        book.save(file)  # after a failure too: only this removes the rows that openpyxl keeps in a temporary file
+        # After a failure too: only this removes the rows that openpyxl keeps in a temporary file.
+        with ZipFile(file, "w", ZIP_DEFLATED) as archive:  # `book.save` would leave it open when the disk is full
+            ExcelWriter(book, archive).save()
 
 
 def _as_text(value: Json) -> str:

@@ -36,9 +36,8 @@ def hand_edit(state: LearnState, session: LearnSession) -> Update:
     was, proposal = state["unedited"], state["proposal"]
     now = updated(state, {**was, **NO_TRY, "clusters": [], "tries_left": 0})
     if state["phase"] in _AFTER_LEARNING:  # what ships is chosen, corrected and signed anew
-        now = updated(
-            now, {"phase": "selection"} | dict.fromkeys(("with_retrieval", "corrections", "sign_off", "summary"))
-        )
+        cleared: Update = dict.fromkeys(("with_retrieval", "corrections", "sign_off", "summary"))
+        now = updated(now, cleared | {"phase": "selection"})
     # Both are read before anything is written, so a mistake in either leaves no trace.
     wanted = _read_rules(state["rules"], now, session)
     is_own = proposal is not None and proposal != was["proposal"]
@@ -70,12 +69,7 @@ def _read_rules(given: Json, state: LearnState, session: LearnSession) -> list[R
         if format_rule(rule) in map(format_rule, wanted):
             raise InputError(f"Rule {number} of the state repeats another; leave it out.")
         if same and same["id"] in known:
-            pin = (
-                {"pinned": rule.get("pinned", False)}
-                if old is same and rule.get("pinned") != same.get("pinned")
-                else {}
-            )
-            wanted.append(cast(Rule, {**known.pop(same["id"]), **pin, **_label_of(rule, same)}))
+            wanted.append(_rearrange(known.pop(same["id"]), written))
             continue
         rule["id"] = known.pop(old["id"])["id"] if old and kind_of(old) == kind_of(rule) else ""
         if problem := find_edit_problem(build_edit(None, rule, "person"), [], session):
@@ -85,8 +79,10 @@ def _read_rules(given: Json, state: LearnState, session: LearnSession) -> list[R
     return wanted
 
 
-def _label_of(rule: Rule, old: Rule) -> dict[str, str]:
-    return {"label": rule["label"]} if rule.get("label", old.get("label")) != old.get("label") else {}
+def _rearrange(rule: Rule, written: Json) -> Rule:
+    """A rule whose wording stays takes a new pin or label, and nothing else."""
+    changed = {key: written[key] for key in ("pinned", "label") if written.get(key, rule.get(key)) != rule.get(key)}
+    return cast(Rule, {**rule, **changed})
 
 
 def _read_rule(written: Json, old: Rule | None, name: str, number: int = 1) -> Rule:
@@ -124,11 +120,8 @@ def _change_rules(wanted: list[Rule], state: LearnState, session: LearnSession) 
     arranged = []
     for rule in wanted:
         if rule["id"] not in old or format_rule(rule) != format_rule(old[rule["id"]]):
-            own: Rule = {
-                **rule,
-                "id": rule["id"] or next_rule_id(state),
-                "pinned": True,
-            }  # pinned, so that no agent rewords it
+            # It is pinned, so that no agent rewords it.
+            own: Rule = {**rule, "id": rule["id"] or next_rule_id(state), "pinned": True}
             state = _apply(_build_hand_edit(old.get(rule["id"]), own), state, session)
             rule = next(made for made in state["rules"] if made["id"] == own["id"])
         arranged.append(rule)

@@ -3,22 +3,21 @@ from answer_samples import tickets
 from samples import letters
 
 import macgraph
-from macgraph.state.settings import DEFAULT_EMBEDDER, DEFAULT_ENCODER, RETIRED, Settings
+from macgraph.state.settings import DEFAULT_EMBEDDER, DEFAULT_ENCODER, Settings
 from macgraph.store.run_folder import RunFolder
 
 pytestmark = pytest.mark.quick
 
 
-@pytest.mark.parametrize("name", sorted(RETIRED))
-def test_a_retired_setting_is_named_and_costs_nothing(learn, server, run, name):
-    with pytest.raises(macgraph.InputError, match=f'"{name}" is now decided by the preset, so leave it out'):
-        learn(**{name: 1})
+def test_an_unknown_setting_is_named_and_costs_nothing(learn, server, run):
+    with pytest.raises(macgraph.InputError, match='"prune" is not valid: there is nothing by that name'):
+        learn(prune=1)
     assert (server.calls, run.path.exists()) == ([], False)
 
 
-def test_a_retired_setting_gets_one_sentence_at_the_command_line(cli, data):
+def test_an_unknown_setting_gets_one_sentence_at_the_command_line(cli, data):
     result = cli("learn", data, "--no-model", "--out", "run", "--set", "prune=false")
-    assert (result.status, result.err.count("\n"), '"prune" is now decided' in result.err) == (2, 1, True)
+    assert (result.status, result.err.count("\n"), '"prune" is not valid' in result.err) == (2, 1, True)
 
 
 @pytest.mark.parametrize("examples", [letters(40), tickets(40)], ids=["spans", "classes"])
