@@ -23,6 +23,7 @@ from macgraph.store.run_folder import RunFolder
 from macgraph.tasks.protocol import Match, Task
 from macgraph.tasks.registry import apply_own_metrics, build_task
 from macgraph.tasks.spans.task import SpanTask
+from macgraph.tasks.tools.task import without_tools
 
 log = logging.getLogger("macgraph")
 
@@ -101,7 +102,9 @@ class TeacherRun:
         before, _, after = last_turn.partition("\1")
         lead, tail = before.split("\0")[-1].split("\n")[-1], after.split("\0")[0]
         stands_in = str.__contains__ if "\0" in after else str.endswith
-        as_asked = [(f"{lead}{question.passage.text}{tail}".strip(), question) for question in questions]
+        lists_tools = "$tools" in self.settings.prompts["annotator"]
+        texts = (without_tools(q.passage.text, q.passage.tools if lists_tools else None) for q in questions)
+        as_asked = [(f"{lead}{text}{tail}".strip(), question) for text, question in zip(texts, questions, strict=True)]
 
         @cache
         def asked_in(turn: str) -> AnnotatorInput | None:

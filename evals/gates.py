@@ -44,7 +44,9 @@ def _try_edit(settings: Settings, worth: int, seed: int) -> tuple[bool, int]:
         return {name: Match({"tp": n, "fp": 2 - n, "fn": 2 - n}, []) for name, n in hits.items()}
 
     excerpts = Excerpts(TRAIN, task := build_task(settings), settings)
-    session: Any = SimpleNamespace(settings=settings, task=task, excerpts=excerpts, matches=matches, pool_of=list)
+    session: Any = SimpleNamespace(
+        settings=settings, trial_scorer=task, excerpts=excerpts, matches=matches, pool_of=list
+    )
     session.examples = excerpts.named
     state: Any = {
         "rules": [],

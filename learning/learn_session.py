@@ -31,7 +31,7 @@ from macgraph.state.rules import Rule
 from macgraph.state.run import Update
 from macgraph.state.settings import ApplySettings, Settings
 from macgraph.store.run_folder import Manifest, RunFolder
-from macgraph.tasks.protocol import Match
+from macgraph.tasks.protocol import Match, Metric, Task
 from macgraph.tasks.registry import apply_own_metrics, build_task
 from macgraph.tasks.scoring import Matches
 from macgraph.tasks.spans.errors import find_often_labelled, list_words
@@ -139,6 +139,11 @@ class LearnSession(Session):
             count = sum(example.is_model_labelled for split in vars(data).values() for example in split)
             introduction = f"Drafting rules from the policy with {model}, which then labels {count} document(s)."
         return Progress(introduction, self.task.metric, self.batches, self.gateway.budget.spent)
+
+    @property
+    def trial_scorer(self) -> Task | Metric:
+        """What a trial counts. Validation, and the paper, count whole answers."""
+        return (not self.settings.is_paper and self.task.errors.partial_credit) or self.task
 
     def batch_ids(self, number: int) -> list[str]:
         """The example ids of a batch. Batches are numbered from 1, and each epoch has its own order."""

@@ -3,14 +3,14 @@
 import random
 
 from macgraph.state.tries import Mistake, Trial
-from macgraph.tasks.protocol import Task
+from macgraph.tasks.protocol import Scorer
 from macgraph.tasks.scoring import Matches, compute_z_score, score_pair
 
 CHANGES_KEPT = 8
 BEYOND_NOISE = 1.38  # in standard errors; noise alone passes it about one time in twelve
 
 
-def compare_matches(task: Task, old: Matches, new: Matches) -> Trial:
+def compare_matches(task: Scorer, old: Matches, new: Matches) -> Trial:
     before, after = score_pair(task, old, new)
     return Trial(
         before=before,

@@ -31,7 +31,7 @@ class OwnMetric:
         self._task, self._each, self._corpus = task, each, corpus
         self.metric = get_callable_name(corpus or each)
         headings = {**task.errors.headings, "low_score": "Scored low"}
-        self.errors = replace(task.errors, headings=headings, cost=lambda kind, counts: 1.0)
+        self.errors = replace(task.errors, headings=headings, cost=lambda kind, counts: 1.0, partial_credit=None)
         self._cases: list[tuple[Json, Json]] = []
         self._matches: dict[tuple[Example, str], Match] = {}  # a metric may be a paid judge
 

@@ -20,6 +20,16 @@ class Match:
     errors: list[Mistake]
 
 
+class Scorer(Protocol):
+    def score(self, counts: Counts, /) -> float: ...
+
+
+@dataclass(frozen=True)
+class Metric:
+    metric: str
+    score: Callable[[Counts], float]
+
+
 @dataclass(frozen=True)
 class ErrorPolicy:
     """How learning treats a task's errors. The defaults suit a task in which a text gets one answer."""
@@ -31,6 +41,7 @@ class ErrorPolicy:
     cost: Callable[[str, Counts], float] = lambda kind, counts: 1.0  # what one error takes from the metric
     select: Callable[[list[Mistake]], list[Mistake]] = list  # the errors that a rule should be written for
     goals: Mapping[str, str] = field(default_factory=dict)  # for the Creator, where all errors are of one kind
+    partial_credit: Metric | None = None  # for trials, where one rule seldom makes a whole answer right
 
 
 class Task(Protocol):

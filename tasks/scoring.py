@@ -8,7 +8,7 @@ import numpy as np
 
 from macgraph.state.example import Json
 from macgraph.state.tries import Counts
-from macgraph.tasks.protocol import Match, Task, sum_counts
+from macgraph.tasks.protocol import Match, Scorer, Task, sum_counts
 
 RESAMPLES = 1000
 
@@ -19,13 +19,13 @@ def list_shared(old: Matches, new: Matches) -> list[str]:
     return [name for name in old if name in new]
 
 
-def score_pair(task: Task, old: Matches, new: Matches) -> tuple[float, float]:
+def score_pair(task: Scorer, old: Matches, new: Matches) -> tuple[float, float]:
     """Both scores, on the examples that both answered."""
     shared = list_shared(old, new)
     return task.score(sum_counts(old[name] for name in shared)), task.score(sum_counts(new[name] for name in shared))
 
 
-def compute_z_score(task: Task, old: Matches, new: Matches) -> float:
+def compute_z_score(task: Scorer, old: Matches, new: Matches) -> float:
     """The gain in standard errors, supposing that each example that changed could as well have gone the other way."""
     shared = list_shared(old, new)
     counts = sum_counts(old[name] for name in shared)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from string import Template
 from typing import TYPE_CHECKING
 
 from macgraph.models.gateway import Gateway
@@ -15,6 +16,7 @@ from macgraph.state.inference import InferenceConfig
 from macgraph.state.prompt import Prompt
 from macgraph.state.rules import Rule, format_rule, model_rules, number_rules
 from macgraph.tasks.protocol import Task
+from macgraph.tasks.tools.task import ToolTask, format_tools, without_tools
 from macgraph.tasks.wording import read_prompt
 
 if TYPE_CHECKING:
@@ -75,6 +77,7 @@ class Annotator:
         usual, *alternative = _ALTERNATIVE.split(self.template)
         self._prompt, self._without_examples = Prompt(usual), Prompt(alternative[0] if alternative else usual)
         self._follow_up = self._prompt.from_line_with("text")
+        self._lists_tools = "tools" in Template(self.template).get_identifiers()
 
     def jobs(self, examples: Sequence[Example], combination: InferenceConfig) -> list[Job]:
         """A job for each passage, if a model is asked. A program gets each text whole."""
@@ -137,9 +140,13 @@ class Annotator:
             *job.shots,
         ]
         first, *later = [*(text for text, _ in shots), self._prepare_text(job.passage)]
-        messages = (self._prompt if shots else self._without_examples).render(rules=listed, text=first)
+        told = {"rules": listed}
+        if self._lists_tools:
+            told["tools"] = format_tools(job.passage.tools)
+            first, *later = (without_tools(text, job.passage.tools) for text in (first, *later))
+        messages = (self._prompt if shots else self._without_examples).render(**told, text=first)
         for (_, reply), text in zip(shots, later, strict=True):
-            messages += [("assistant", reply), *self._follow_up.render(rules=listed, text=text)]
+            messages += [("assistant", reply), *self._follow_up.render(**told, text=text)]
         temperature = max(self.temperature, RESAMPLE_TEMPERATURE) if job.sample else self.temperature
         schema, max_tokens = self.task.schema(job.passage, capped=not job.sample), self.task.reply_tokens(job.passage)
         return Request(
@@ -175,5 +182,5 @@ def resolve_annotator_template(task: Task, own: str | None = None) -> str:
     if own is None:
         return read_prompt(Path(__file__).with_name("annotator.prompt"), task.wording)
     for part in _ALTERNATIVE.split(own):
-        Prompt(part).check("annotator", ("rules", "text"), ("rules", "text"))
+        Prompt(part).check("annotator", ("rules", "text", *["tools"] * isinstance(task, ToolTask)), ("rules", "text"))
     return own

@@ -44,7 +44,7 @@ def try_edit(state: LearnState, session: LearnSession) -> Update:
     gate, edited = choose_gate(edit, session.settings), apply_edit(rules, edit)
     if not needs_model(edit):
         alone = (session.matches(session.data.train, each, WITHOUT_MODEL) for each in (rules, edited))
-        return {"trial": compare_matches(session.task, *alone)}
+        return {"trial": compare_matches(session.trial_scorer, *alone)}
     if is_tried_with_draft(state):
         rules = [rule for rule in rules if not needs_model(rule)]
         edited += [build_rule(each["edit"]) for each in state["draft"] or () if not each["problem"]]
@@ -54,12 +54,12 @@ def try_edit(state: LearnState, session: LearnSession) -> Update:
     for ids in rounds:
         old |= session.matches(session.examples(ids), rules)
         new |= session.matches(session.examples(ids), edited)
-        result = compare_matches(session.task, old, new)
+        result = compare_matches(session.trial_scorer, old, new)
         if ids is aimed_at and not gains(result):
             break
         # Examples that were picked for their errors would improve by chance alone.
         others = ({name: side[name] for name in side if name not in rounds[0]} for side in (old, new))
-        if not gate.wants_more(result, confirmed=gains_beyond_noise(compare_matches(session.task, *others))):
+        if not gate.wants_more(result, confirmed=gains_beyond_noise(compare_matches(session.trial_scorer, *others))):
             break
     return {"trial": result, "pool": session.pool_of([*old, *state["pool"]])}
 

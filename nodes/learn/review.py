@@ -48,7 +48,7 @@ def review(state: LearnState, session: LearnSession) -> Update:
         "batch": state["batch_number"],
         "edit": edit,
         "diff": diff_rules(state["rules"], apply_edit(state["rules"], edit)),
-        "metric": session.task.metric,
+        "metric": session.trial_scorer.metric,
         "trial": state["trial"],
         "problem": f"That wording was not tried: {refusal['reason']}." if refusal else None,
         "choices": choices,

@@ -30,7 +30,7 @@ def write_rule(role: Role, state: LearnState, session: LearnSession) -> Update:
 
     def merit(edit: Edit) -> tuple[int, float]:
         old, new = (session.matches(batch, rules) for rules in (state["rules"], apply_edit(state["rules"], edit)))
-        trial = compare_matches(session.task, old, new)
+        trial = compare_matches(session.trial_scorer, old, new)
         return -trial["answers_lost"], trial["after"]
 
     return {"proposal": max(valid, key=merit) if len(valid) > 1 else (valid or edits)[0]}

@@ -21,6 +21,7 @@ from macgraph.state.example import Example
 from macgraph.state.rules import parse_example
 from macgraph.state.tries import Mistake
 from macgraph.tasks.spans.errors import FALSE_ALARM
+from macgraph.tasks.tools.task import INVENTED
 
 MAX_CHARS, MIN_PIECES, DRAWS, MAX_TRIED = 180, 4, 4, 100
 MIN_DOCUMENTS = 2  # in which a word stands unlabelled, for it to be kept
@@ -90,9 +91,9 @@ class Disguiser:
         return None
 
     def _invent_call_example(self, errors: Sequence[Mistake]) -> tuple[str, str] | None:
-        """A disguised request with its calls. Another request serves only to show a number of calls."""
+        """A disguised request with its calls. Another request can only show how many calls, or how few arguments."""
         failed = [self._examples[error["example"]] for error in errors]
-        counts = {len(e.calls or ()) for e, error in zip(failed, errors, strict=True) if error["kind"] == "count"}
+        counts = {len(e.calls or ()) for e, error in zip(failed, errors, strict=True) if _is_general(error)}
         alike = (e for e in self._examples.values() if e.calls is not None and len(e.calls) in counts)
         for example in chain(failed, islice(alike, MAX_TRIED)):
             defined = set(filter(str.islower, WORD.findall(json.dumps(example.tools, ensure_ascii=False))))
@@ -213,3 +214,7 @@ def _draw_number(digits: str, draw: random.Random) -> str:
     while (other := str(draw.randint(low, high))) == digits:
         pass
     return other
+
+
+def _is_general(error: Mistake) -> bool:
+    return error["kind"] == "count" or error["group"] == INVENTED

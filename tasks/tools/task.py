@@ -2,22 +2,26 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from macgraph.models.replies import object_schema
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, ExpectedCall, Json, Passage, Tool
 from macgraph.state.tries import Counts
-from macgraph.tasks.protocol import UNLABELLED, ErrorPolicy, Match
+from macgraph.tasks.protocol import UNLABELLED, ErrorPolicy, Match, Metric
 from macgraph.tasks.schema_references import hoist_definitions
-from macgraph.tasks.tools.call_matching import find_faults
+from macgraph.tasks.tools.call_matching import compare_calls
 from macgraph.tasks.whole_text import WholeTextTask, build_mistake, percent
 from macgraph.tasks.wording import read_wording
 
 LONGEST_NATIVE_NAME = 64
+FAULTS_SHOWN = 2  # of one kind, for an example
 
 _HEADINGS = {"type": "Wrong type", "argument": "Wrong argument"}
 _HEADINGS |= {"count": "Wrong number of calls", "function": "Wrong function"}
+_FUNCTIONS = "\nFunctions: "
+INVENTED = "arguments that the text does not give"
 _NEEDS_TOOLS = 'These rules are for tool calls, so each record needs its "tools" beside its "text"'
 
 
@@ -27,10 +31,10 @@ class ToolTask(WholeTextTask):
     field = "calls"
     answers_in_json = True
     metric = "accuracy"
-    errors = ErrorPolicy(_HEADINGS)
 
     def __init__(self, native: bool) -> None:
         self._native = native
+        self.errors = ErrorPolicy(_HEADINGS, partial_credit=Metric("F1 over arguments", _score_arguments))
         self.wording: Mapping[str, str] = read_wording(__file__, "native" if native else None)
 
     def passages(self, text: str, tools: list[Tool] | None = None) -> list[Passage]:
@@ -38,7 +42,7 @@ class ToolTask(WholeTextTask):
             raise InputError(f"{_NEEDS_TOOLS}.")
         if self._native:
             return [Passage(0, text, tools)]
-        return [Passage(0, f"{text}\nFunctions: {json.dumps(tools, ensure_ascii=False)}", tools)]
+        return [Passage(0, text + _FUNCTIONS + format_tools(tools), tools)]
 
     def schema(self, passage: Passage, capped: bool) -> Json:
         """The reply's schema or, for native calls, the list of tools that takes its place."""
@@ -76,13 +80,16 @@ class ToolTask(WholeTextTask):
         return super().reply_of([answer] if isinstance(answer, dict) else answer or [])
 
     def match(self, example: Example, answer: Json, context_chars: int = 0) -> Match:
-        faults = find_faults(answer, example.calls or [])
+        faults, right, wrong = compare_calls(answer, example.calls or [])
         counts = {"examples": 1, "right": int(not faults), **{f"fault:{fault.kind}": 1 for fault in faults}}
-        first_of_each_kind = {fault.kind: fault for fault in reversed(faults)}.values()
-        # The two need opposite rules, so they are clustered apart.
-        groups = {"count": "too few calls" if len(answer) < len(example.calls or ()) else "too many calls"}
-        errors = [build_mistake(kind, groups.get(kind, UNLABELLED), example, why) for kind, why in first_of_each_kind]
-        return Match(counts, errors)
+        # Each of these needs a rule of its own, so they are clustered apart.
+        count = "too few calls" if len(answer) < len(example.calls or ()) else "too many calls"
+        groups: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        for fault in faults:
+            group = count if fault.kind == "count" else INVENTED if fault.is_invented else fault.argument
+            groups[fault.kind, group or UNLABELLED].append(fault.explanation)
+        errors = [build_mistake(*key, example, "; ".join(why[:FAULTS_SHOWN])) for key, why in groups.items()]
+        return Match(counts | {"parts_right": right, "parts_wrong": wrong}, errors)
 
     def score(self, counts: Counts) -> float:
         return percent(counts.get("right", 0), counts.get("examples", 0))
@@ -90,6 +97,21 @@ class ToolTask(WholeTextTask):
     def report(self, counts: Counts) -> dict[str, Json]:
         faults = {kind: counts.get(f"fault:{kind}", 0) for kind in reversed(list(self.errors.headings))}
         return {"accuracy": round(self.score(counts), 1), "faults": faults}
+
+
+def format_tools(tools: Sequence[Tool] | None) -> str:
+    return json.dumps(tools, ensure_ascii=False)
+
+
+def without_tools(text: str, tools: Sequence[Tool] | None) -> str:
+    """A passage or a shot for a prompt that lists these tools itself. A shot with other tools keeps its own."""
+    return text.removesuffix(_FUNCTIONS + format_tools(tools))
+
+
+def _score_arguments(counts: Counts) -> float:
+    """F1 over functions and arguments."""
+    right = 2 * counts.get("parts_right", 0)
+    return percent(right, right + counts.get("parts_wrong", 0)) if counts.get("parts_wrong") else 100.0
 
 
 def check_tools(examples: Sequence[Example]) -> None:

@@ -121,3 +121,35 @@ def test_too_few_calls_and_too_many_are_shown_to_the_writer_apart(server, run):
     briefings = [call.prompt for call in server.of("creator")]
     seen = {("Label: too few calls" in text, "(made 1 call" in text, "(made 3 call" in text) for text in briefings}
     assert seen == {(True, True, False), (False, False, True)}
+
+
+def test_a_rule_that_mends_one_argument_passes_though_no_call_is_right_yet(server, run):
+    def annotate(call):
+        degrees, rules = int(call.text.split()[-1]), " ".join(call.rules)
+        calls = calls_for(degrees if "degrees" in rules else 99, ["hall", "den"])
+        return Say(
+            {"calls": [c | {"arguments": c["arguments"] | {"eco": None if "eco" in rules else True}} for c in calls]}
+        )
+
+    def create(call):
+        return Say({"rule": "Copy the degrees." if "Label: degrees" in call.prompt else "Leave eco out."})
+
+    server.script = lambda call: {"annotator": annotate, "creator": create}.get(call.role, lambda call: None)(call)
+    learned = macgraph.learn(requests(16), val=requests(4, 100), out=run.path, base_url=server.url)
+    assert (len(learned.rules), learned.scores["validation"]["accuracy"]) == (2, 100)
+    first = next(step["trial"] for step in run.journal.steps() if step["verdict"] == "accepted")
+    assert 0 < first["before"] < first["after"] < 100
+    assert {("degrees was" in call.prompt, "eco was" in call.prompt) for call in server.of("creator")} == {
+        (True, False),
+        (False, True),
+    }
+
+
+@pytest.mark.parametrize("stored", [None, "[user]\nRules:\n$rules\nText: $text"])
+def test_the_functions_come_first_unless_a_stored_prompt_has_no_place_for_them(server, stored):
+    teach(server, lambda call: Say({"calls": []}))
+    rules = macgraph.load({"task": "tools", "rules": [], "prompt": stored}, base_url=server.url)
+    rules.invoke({"text": "Heat to 7", "tools": [TOOL]})
+    first, last = (server.calls[0].body["messages"][n]["content"] for n in (0, -1))
+    assert f"Functions: {json.dumps([TOOL])}" in first
+    assert last.endswith("Text: Heat to 7") == (stored is None)

@@ -14,7 +14,7 @@ from macgraph.tasks.json_values import infer_schema
 from macgraph.tasks.label.task import LabelTask
 from macgraph.tasks.protocol import sum_counts
 from macgraph.tasks.text.task import TextTask
-from macgraph.tasks.tools.call_matching import find_faults
+from macgraph.tasks.tools.call_matching import compare_calls
 
 
 @pytest.mark.quick
@@ -94,7 +94,24 @@ def call(**arguments):
     ],
 )
 def test_match_says_what_failed_in_a_tool_call(made, expected, kinds):
-    assert [fault.kind for fault in find_faults(made, expected)] == kinds
+    assert [fault.kind for fault in compare_calls(made, expected)[0]] == kinds
+
+
+@pytest.mark.parametrize(
+    ("made", "right", "wrong"),
+    [
+        (call(room="den", degrees=20), 3, 0),
+        (call(room="den", degrees=20, eco=False), 3, 0),
+        (call(room="den"), 2, 1),
+        (call(room="den", degrees=20, fan=2), 3, 1),
+        (call(room="hall", degrees=20), 2, 2),
+        (calls_for(20, ["den"], "cooling.set"), 0, 6),
+        (calls_for(20, ["den", "den"]), 3, 3),
+        ([], 0, 3),
+    ],
+)
+def test_the_function_and_each_argument_count_by_themselves(made, right, wrong):
+    assert compare_calls(made, wanted(["den"]))[1:] == (right, wrong)
 
 
 @pytest.mark.parametrize("native", [False, True])
