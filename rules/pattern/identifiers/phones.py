@@ -30,7 +30,7 @@ _IN_A_CODE = re.compile(r"(?:[A-Za-z0-9]|[A-Z][\-/]|[0-9]:|[$€£] ?)\Z")
 _SERIAL = re.compile(r"(?:(?<=#)|(?<=# ))[0-9]++(?![ .\-][0-9])")
 _SUM = re.compile(r"[1-9][0-9]{0,2}(?:[ .][0-9]{3})++,[0-9]{2}\b(?!,)")
 _EXTENSION = re.compile(r"(?: ?x|[,;]? ?ext(?:ension|\.|=)? ?)[0-9]{1,5}\b", re.IGNORECASE)
-_CONTINUATION = re.compile(r"[A-Za-z]|(?:,[0-9]{2})? ?[€%°]")
+_CONTINUATION = re.compile(r"[A-Za-z]|(?:,[0-9]{2})? ?[€%°℃℉]")
 
 
 def find_phones(scan: Scan) -> Iterator[Range]:
