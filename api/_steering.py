@@ -8,7 +8,7 @@ from macgraph._constitution import Constitution
 from macgraph.models.agents import add_rules
 from macgraph.rules.files import RuleSource, read_constitution
 from macgraph.state.errors import InputError
-from macgraph.state.rules import format_rule, model_rules
+from macgraph.state.rules import model_rules, number_with_examples
 
 
 class RulesMiddleware(AgentMiddleware):
@@ -22,7 +22,7 @@ class RulesMiddleware(AgentMiddleware):
         listed = (rules.engine.stored if isinstance(rules, Constitution) else read_constitution(rules)).rules
         if model_rules(listed) != listed:
             raise InputError("Only prose rules can stand in a prompt; learn them with your agent as the `program`.")
-        self._rules = "\n".join(f"{number}. {format_rule(rule)}" for number, rule in enumerate(listed, 1))
+        self._rules = number_with_examples(listed)
 
     def wrap_model_call(self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]) -> ModelResponse:
         return handler(add_rules(request, self._rules))

@@ -56,7 +56,7 @@ class ApplyState(ApplyInput, total=False):
 def applying_graph(checkpointer: Checkpointer = None, *, trace: TraceMode = "off") -> PublicGraph:
     """The compiled graph that applies a `constitution` to a `text`. Settings, such as `base_url`, are its context.
 
-    Without a checkpointer, it can be a subgraph of yours. See docs/studio.md.
+    Without a checkpointer, it can be a subgraph of yours. See docs/graphs.md.
     """
     graph = PublicBuilder(ApplyState, input_schema=ApplyInput, context_schema=ApplyContext, trace=trace)
     graph.add_sequence([("start", _start), *((step.__name__, _bind(step)) for step in STEPS)])

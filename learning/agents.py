@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from macgraph.learning.learn_session import LearnSession
-from macgraph.learning.own_agents import BriefedRequest
 from macgraph.models.replies import parse_object
 from macgraph.models.request import Request
 from macgraph.rules.lint import MAX_RULE_CHARS
@@ -77,7 +76,7 @@ def ask_agent(
         told = _put_in_words(briefing, session, shown) | values
         messages = Prompt(settings.prompts[role]).render(**told)
         requests = [
-            BriefedRequest(role, messages, schema, max_tokens, heat, briefing.sample + n * CANDIDATE_STRIDE, told=told)
+            Request(role, messages, schema, max_tokens, heat, briefing.sample + n * CANDIDATE_STRIDE, told=told)
             for n, heat in enumerate(temperatures)
         ]
         replies = session.gateway.ask(requests)

@@ -3,7 +3,6 @@
 import json
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any, get_args
 
 from langchain_core.messages import BaseMessage, convert_to_messages
@@ -23,14 +22,6 @@ from macgraph.state.errors import InputError, ModelError
 from macgraph.state.example import Json
 from macgraph.state.settings import Settings
 from macgraph.store.calls import Reply
-
-
-@dataclass(frozen=True)
-class BriefedRequest(Request):
-    told: Mapping[str, object] = field(default_factory=dict, compare=False)  # the values that filled its prompt
-
-    def to_record(self) -> dict[str, Json]:
-        return {name: value for name, value in super().to_record().items() if name != "told"}
 
 
 def set_aside_agents(given: Mapping[str, Any]) -> tuple[dict[str, Json], Objects]:
@@ -73,7 +64,7 @@ class _OwnAgent(Backend):
     async def send(self, request: Request, seed: int) -> Reply:
         var_child_runnable_config.set(None)  # as a child of the learning graph, a graph would share its checkpoints
         messages = convert_to_messages(request.messages)
-        briefing = {**getattr(request, "told", {}), "messages": messages}
+        briefing = {**request.told, "messages": messages}
         given = messages if _starts_with_a_model(self._agent) else briefing
         try:
             result = await self._caller.invoke(self._agent, given)

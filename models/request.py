@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -30,9 +30,10 @@ class Request:
     temperature: float = 0.0
     sample: int = 0  # a deliberate second sample is a new call
     early_end: EarlyEnd | None = field(default=None, compare=False)
+    told: Mapping[str, object] = field(default_factory=dict, compare=False)  # the values that filled its prompt
 
     def to_record(self) -> dict[str, Json]:
-        return {name: value for name, value in vars(self).items() if name != "early_end"}
+        return {name: value for name, value in vars(self).items() if name not in ("early_end", "told")}
 
     def key(self, model: str, seed: int) -> str:
         return hashlib.sha256(json.dumps([model, seed, self.to_record()], sort_keys=True).encode()).hexdigest()

@@ -171,6 +171,11 @@ def number_rules(rules: list[Rule]) -> str:
     return "\n".join(f"{number}. {rule['text']}" for number, rule in enumerate(rules, 1))
 
 
+def number_with_examples(rules: list[Rule]) -> str:
+    """The rules as the user's own program or agent gets them, which has no turns for their examples."""
+    return "\n".join(f"{number}. {format_rule(rule)}" for number, rule in enumerate(rules, 1))
+
+
 def last_rule_number(rules: list[Rule]) -> int:
     """The highest N among ids of the form rN, so that a new id never repeats one."""
     return max((int(r["id"][1:]) for r in rules if r["id"][:1] == "r" and r["id"][1:].isdecimal()), default=0)

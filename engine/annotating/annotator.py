@@ -14,7 +14,7 @@ from macgraph.models.request import EarlyEnd, Request
 from macgraph.state.example import Example, Json, Passage
 from macgraph.state.inference import InferenceConfig
 from macgraph.state.prompt import Prompt
-from macgraph.state.rules import Rule, format_rule, model_rules, number_rules
+from macgraph.state.rules import Rule, model_rules, number_rules, number_with_examples
 from macgraph.tasks.protocol import Task
 from macgraph.tasks.tools.task import ToolTask, format_tools, without_tools
 from macgraph.tasks.wording import read_prompt
@@ -131,7 +131,7 @@ class Annotator:
         if self._model_kind == "program":  # it words its own prompts
             from macgraph.models.program import program_request
 
-            listed = "\n".join(f"{number}. {format_rule(rule)}" for number, rule in enumerate(model_rules(rules), 1))
+            listed = number_with_examples(model_rules(rules))
             return program_request(listed, job.passage, self.task.schema(job.passage, capped=False), job.sample)
         listed = number_rules(model_rules(rules)) or self.task.wording["no_rules"]
         # The rules' own examples come first: they are the same in every call, so a server reads them once.
