@@ -75,6 +75,11 @@ class TeacherRun:
         self.folder, self.manifest, self._least_score = folder, folder.manifest(), least_score
         if folder.summary() is None:
             raise InputError(f"{folder.path} has not finished; continue it with `macgraph resume {folder.path}`.")
+        if self.manifest.settings.questions:
+            raise InputError(
+                f"The rules of {folder.path} were asked as questions, and a student is taught to list phrases; "
+                "learn again with --set questions=false."
+            )
         self.settings, self.data = self.manifest.settings, read_splits(folder, self.manifest)
         self.task = build_task(self.settings)
         try:

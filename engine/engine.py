@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from macgraph.engine.annotating.annotator import (
     Annotator,
     Answers,
+    Caution,
     Job,
     Outcome,
     add_shots,
@@ -212,7 +213,7 @@ class Engine:
 
     def ground(self, block: Block) -> Block:
         answers = self.get_annotator(block.redacts).ground(
-            block.documents, block.outcomes, self.stored.rules, self.combination
+            block.documents, block.outcomes, self.stored.rules, self.combination, Caution(False, block.redacts)
         )
         for answer in answers.found.values() if self.weights and self.marks_spans else ():
             # A concept that was found among unlabelled spans has a name, but that is no label.

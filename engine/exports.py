@@ -4,10 +4,11 @@ import json
 import logging
 from typing import Literal, get_args
 
+from macgraph.rules.prose.question import ANY
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
-from macgraph.state.rules import format_rule, model_rules
+from macgraph.state.rules import Rule, format_rule, model_rules, note_tuning
 
 ExportFormat = Literal["markdown", "prompt", "langchain"]
 
@@ -35,9 +36,16 @@ def _export_markdown(stored: ConstitutionFile, left_out: list[str]) -> str:
     if not stored.rules:
         raise InputError("This constitution has no rules to list; learn some first.")
     # On one line each, because a line of a rule could otherwise be read back as a rule of its own.
-    items = [" ".join(format_rule(r).splitlines()) + " [pinned]" * r.get("pinned", False) for r in stored.rules]
+    lines = (format_rule(r) + _note_tuning(r) + " [pinned]" * r.get("pinned", False) for r in stored.rules)
+    items = [" ".join(line.splitlines()) for line in lines]
     listed = "".join(f"{number}. {item}\n" for number, item in enumerate(items, 1))
     return f"# Rules\n\nThis list leaves out {'; '.join(left_out)}.\n\n{listed}"
+
+
+def _note_tuning(rule: Rule) -> str:
+    """So that a sentence which is reworded in the list does not keep finders that cannot see its phrases."""
+    is_narrow = rule.get("question", ANY).partition(" >=")[0] != ANY
+    return f" <!-- tuned: {note_tuning(rule['text'], rule['question'])} -->" if is_narrow else ""
 
 
 def _export_prompt(stored: ConstitutionFile, left_out: list[str]) -> str:
@@ -79,6 +87,9 @@ def _list_prompt_gaps(stored: ConstitutionFile) -> list[str]:
     retrieves = stored.combination and stored.combination["shots"]
     parts = {
         f"{patterns} pattern or concept rule(s), which only macgraph runs, so the scores do not hold": patterns,
+        "asking each rule as a question: this prompt has the model list phrases, so the scores do not hold": any(
+            "question" in rule for rule in stored.rules
+        ),
         "the values that are listed for its corrections": stored.corrections,
         "retrieved examples, so the scores measured with them do not hold": retrieves,
         "grounding, which finds each phrase's offsets and drops those that are not in the text": marks_spans,

@@ -22,7 +22,7 @@ OTHER_DOMAINS = {"maccrobat": MACCROBAT, "pupa": PUPA}
 TEACHING_CALLS = {"maccrobat": 260, "pupa": 120}  # MACCROBAT's passages have far more spans to learn from
 CALLS = 160
 _DISTILLING = {"student": "HuggingFaceTB/SmolLM2-135M-Instruct", "fewest_traces": 16}
-_PROSE = {"patterns": False, "weigh_prose": False, "patience": 0, "max_calls": CALLS}
+_PROSE = {"patterns": False, "questions": False, "weigh_prose": False, "patience": 0, "max_calls": CALLS}
 # Short trials leave more of the budget to the agents, whose traces are the scarce ones.
 _TEACHING = _PROSE | {"gate": "strict"}
 _FOR_THE_TEACHER = {*Endpoint.model_fields, "concurrency", "max_calls"}

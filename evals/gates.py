@@ -47,7 +47,7 @@ def _try_edit(settings: Settings, worth: int, seed: int) -> tuple[bool, int]:
     session: Any = SimpleNamespace(
         settings=settings, trial_scorer=task, excerpts=excerpts, matches=matches, pool_of=list
     )
-    session.examples = excerpts.named
+    session.examples, session.tries_whole_pool = excerpts.named, False
     state: Any = {
         "rules": [],
         "proposal": EDIT,

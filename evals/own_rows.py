@@ -12,6 +12,8 @@ from macgraph.engine.loading import configure
 from macgraph.evals.benchmark import Benchmark, RowResult
 from macgraph.evals.meter import Cost, summarise_usage
 from macgraph.models.embedded.server import STOCK_ENGINE
+from macgraph.rules.labels import describe_label
+from macgraph.rules.prose.candidates import find_figures, find_names
 from macgraph.state.example import Json
 from macgraph.store.calls import CallRecord, Usage, total_usage
 from macgraph.store.run_folder import RunFolder
@@ -21,7 +23,8 @@ SHOTS = 3
 _SPEND_BUDGET = {"patience": 0, "weigh_prose": False}
 RUNS: dict[str, dict[str, Json]] = {
     "paper": {"preset": "paper"},
-    "rules": {**_SPEND_BUDGET, "patterns": False},
+    "rules": {**_SPEND_BUDGET, "patterns": False, "questions": False},
+    "questions": {"patterns": False, "questions": True, "weigh_prose": False},
     "patterns": {"no_model": True},
     "whole": {**_SPEND_BUDGET, "shots": SHOTS},
 }
@@ -30,6 +33,18 @@ RUNS: dict[str, dict[str, Json]] = {
 def score_without_rules(benchmark: Benchmark, **retrieval: Json) -> RowResult:
     rules = load({"task": benchmark.data.task, "rules": []}, **benchmark.model)
     return _score_test(benchmark, rules, retrieval)
+
+
+def score_all_candidates(benchmark: Benchmark) -> RowResult:
+    """What the finders propose, with no question asked. Whatever leaks here, only the model's own listing can find."""
+    return benchmark.score_finder(lambda text: find_names(text) + find_figures(text))
+
+
+def score_label_names(benchmark: Benchmark) -> RowResult:
+    """Questions that no agent wrote, asked about all that the finders propose."""
+    labels = sorted({span.label for example in benchmark.examples("train") for span in example.spans} - {""})
+    rules = [{"text": f"Mark {describe_label(label)}.", "question": "names, figures >= 0.5"} for label in labels]
+    return _score_test(benchmark, load(rules, **benchmark.model), {})
 
 
 def score_serially(benchmark: Benchmark) -> RowResult:
@@ -47,6 +62,7 @@ def learn_rules(run: str, benchmark: Benchmark) -> tuple[Constitution, Cost]:
     model: dict[str, Json] = {"seed": benchmark.seed} if RUNS[run].get("no_model") else benchmark.model
     spends_budget = _SPEND_BUDGET.items() <= RUNS[run].items()
     budget: dict[str, Json] = benchmark.budget | ({"max_calls": find_call_budget(benchmark)} if spends_budget else {})
+    budget = {} if run == "questions" else budget  # a question is a fraction of a call, so compare the seconds
     folder, began = RunFolder(benchmark.folder / run), time.monotonic()
     earlier = _read_usage(folder).seconds
     if folder.manifest_file.exists():

@@ -8,7 +8,15 @@ from importlib.util import find_spec
 from typing import Any
 
 from macgraph.evals.benchmark import Benchmark, RowResult
-from macgraph.evals.own_rows import SHOTS, find_call_budget, score_serially, score_with_rules, score_without_rules
+from macgraph.evals.own_rows import (
+    SHOTS,
+    find_call_budget,
+    score_all_candidates,
+    score_label_names,
+    score_serially,
+    score_with_rules,
+    score_without_rules,
+)
 from macgraph.evals.peers.harness import run_optimiser
 from macgraph.state.errors import InputError
 from macgraph.state.example import TaskName
@@ -59,6 +67,9 @@ ROWS = {
     "no-rules": Row(score_without_rules),
     "macgraph-paper": Row(partial(score_with_rules, "paper")),
     "macgraph-rules": Row(partial(score_with_rules, "rules")),
+    "macgraph-questions": Row(partial(score_with_rules, "questions"), spans_only=True),
+    "all-candidates": Row(score_all_candidates, spans_only=True),
+    "label-names": Row(score_label_names, spans_only=True, usual=False),
     "gepa": _optimiser_row("gepa", "gepa"),
     "miprov2-instructions": _optimiser_row("dspy", "dspy", "optuna", function="run_mipro", demos=False),
     "infer-rules": _optimiser_row("dspy", "dspy", function="run_infer_rules"),

@@ -9,7 +9,7 @@ from macgraph.models.request import Request
 from macgraph.rules.lint import MAX_RULE_CHARS
 from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
-from macgraph.state.example import Json
+from macgraph.state.example import Json, one_line
 from macgraph.state.learn import LearnState, cluster_of
 from macgraph.state.prompt import Prompt
 from macgraph.state.rules import Rule, describe_edit, model_rules, needs_model, number_rules
@@ -37,6 +37,7 @@ class Briefing:
     error_counts: Counts = field(default_factory=dict)
     trend: list[Counts] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)
+    contrast: list[str] = field(default_factory=list)  # phrases like the errors, which the rule must not fit
     failures: int = 0  # each makes the next reply hotter
     sample: int = 0  # tells the call from that of another try with the same prompt
 
@@ -123,6 +124,7 @@ def _put_in_words(briefing: Briefing, session: LearnSession, shown: int) -> dict
     # They shrink with the errors, until the prompt fits the model's context.
     room = GUIDELINE_CHARS[settings.prompt_size or "short"] * shown // settings.errors_shown
     advice = session.guidelines.about(mistakes, room)
+    contrast = ", ".join(f'"{one_line(phrase)[:EDIT_CHARS_SHOWN]}"' for phrase in briefing.contrast[:shown])
     kinds = {error["kind"] for error in mistakes}
     return {
         "rules": number_rules(model_rules(briefing.rules)) or "(none)",
@@ -132,6 +134,7 @@ def _put_in_words(briefing: Briefing, session: LearnSession, shown: int) -> dict
         "rejected": "\n".join(["Already rejected, do not repeat:", *rejected]) if rejected else "",
         "refused": "\n".join(line for line in rejected if f"({REFUSED}" in line),
         "guidelines": "\n".join(["From the annotators' guidelines:", *advice]) if advice else "",
+        "contrast": f"Other phrases, which it must not fit: {contrast}" if contrast else "",
         "goal": session.task.errors.goals.get(min(kinds), "") if len(kinds) == 1 else "",
         "max_rules": settings.max_rules,
         "max_rule_chars": MAX_RULE_CHARS,
@@ -158,4 +161,4 @@ def _drop_repeated_prompts(errors: str) -> str:
 
 
 def _format_error(error: Mistake) -> str:
-    return f'- "{error["phrase"]}"' + (f" ({error['context']})" if error["context"] else "")
+    return f'- "{error["phrase"]}"' + (f" ({error['context']})" if error["context"].strip("_") else "")

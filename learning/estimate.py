@@ -4,15 +4,17 @@ import math
 from collections.abc import Sequence
 
 from macgraph.learning.excerpts import Excerpts
-from macgraph.learning.learn_session import TRIAL_EXAMPLES, count_wordings
+from macgraph.learning.learn_session import LARGEST_POOL, TRIAL_EXAMPLES, count_wordings
 from macgraph.learning.new_run import RunPlan
 from macgraph.learning.policy import split_policy
+from macgraph.rules.prose.candidates import find_figures, find_names
 from macgraph.state.endpoints import Role
 from macgraph.state.example import Example
 from macgraph.state.rules import count_budgeted, model_rules
 from macgraph.tasks.registry import build_task
 
 CHARS_PER_TOKEN = 3.6
+QUESTIONS_TRIED, QUESTION_CHARS = 12, 140  # typical
 RULE_CHARS, ERROR_CHARS, REPLY_CHARS, POLICY_PROMPT_CHARS = 80, 30, 160, 1800  # typical
 
 
@@ -63,6 +65,14 @@ def _estimate_usage(plan: RunPlan, tries: int) -> dict[str, int]:
     annotate(train, epochs * tries * further)
     annotate(data.val, bool(settings.shots))
     annotate(data.test, 2)
+    annotator = settings.endpoint("annotator")
+    if settings.questions and (
+        annotator.is_embedded or annotator.is_small
+    ):  # each question is a call, with its passage
+        pool = [example.text for example in train[:LARGEST_POOL]]
+        rounds = min(batches * tries, QUESTIONS_TRIED)
+        asked = [(len(find_names(text)) + len(find_figures(text)), len(text) + QUESTION_CHARS) for text in pool]
+        calls, chars = rounds * sum(n for n, _ in asked), rounds * sum(n * size for n, size in asked)
     errors = len(task.errors.headings) * settings.errors_shown * (ERROR_CHARS + 2 * settings.context_chars)
     roles: list[Role] = ["decision", "creator"]
     for role in roles + roles[1:] * further:

@@ -5,15 +5,19 @@ import regex
 from macgraph.documents.view import View
 from macgraph.labels.dataset import Dataset
 from macgraph.learning.split import Splits
+from macgraph.rules.prose.candidates import find_figures, find_names
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json, TaskName
+from macgraph.state.rules import Rule
 from macgraph.state.settings import Settings, default_chunking
 from macgraph.tasks.json_values import infer_schema
 from macgraph.tasks.text.task import check_outputs
 from macgraph.tasks.tools.task import check_tools
 
 FEWEST_SPANS_TO_TUNE = 30
+# Calls and tokens, by whether each question is a call. On less, the listing annotator's draft covers more labels.
+QUESTIONS_NEED = {True: (8000, 800_000), False: (800, 400_000)}
 BRIEFINGS = {"short": {"errors_shown": 10, "context_chars": 30}, "full": {"errors_shown": 16, "context_chars": 120}}
 MULTILINGUAL = {  # by setting
     "encoder": "distilbert/distilbert-base-multilingual-cased",
@@ -27,7 +31,7 @@ def suits_concepts(train: list[Example]) -> bool:
     return len({example.origin for example in train}) > 1
 
 
-def fit_settings(settings: Settings, task: TaskName, data: Splits, has_prose: bool) -> Settings:
+def fit_settings(settings: Settings, task: TaskName, data: Splits, prose: list[Rule]) -> Settings:
     """Fill in the task, chunking, labels, encoder and output schema from the data. Test data is only validated."""
     known = [*data.train, *data.val]
     found: dict[str, Json] = {"task": task}
@@ -42,7 +46,7 @@ def fit_settings(settings: Settings, task: TaskName, data: Splits, has_prose: bo
     if settings.concepts is None:
         is_wanted = settings.patterns and not (settings.no_model or settings.program or settings.is_paper)
         # Concepts for classes would answer in the place of the prose rules or the shots that were asked for.
-        has_use = task == "spans" or (task == "label" and not (has_prose or settings.shots))
+        has_use = task == "spans" or (task == "label" and not (prose or settings.shots))
         found["concepts"] = is_wanted and has_use and suits_concepts(data.train)
     # Also with concepts off, since a fork may turn them on.
     reader = {"spans": "encoder", "label": "embedder"}.get(task)
@@ -50,6 +54,8 @@ def fit_settings(settings: Settings, task: TaskName, data: Splits, has_prose: bo
         found[reader] = MULTILINGUAL[reader]
     if settings.protect is None and task == "spans" and not (settings.is_paper or settings.no_model):
         found["protect"] = True
+    if settings.questions is None:
+        found["questions"] = _suits_questions(settings.changed(found), data.train, prose)
     found |= _size_prompts(settings)
     if settings.quick is None:
         found["quick"] = sum(len(example.spans) for example in data.train) < FEWEST_SPANS_TO_TUNE
@@ -60,6 +66,26 @@ def fit_settings(settings: Settings, task: TaskName, data: Splits, has_prose: bo
     if task == "tools" and not settings.program:
         check_tools([*known, *data.test])
     return settings.changed(found)
+
+
+def _suits_questions(settings: Settings, train: list[Example], prose: list[Rule]) -> bool:
+    """Whether nothing that the user chose needs the listing annotator, and the finders can see what is labelled."""
+    is_listed = any("question" not in rule for rule in prose) or "annotator" in settings.prompts or settings.adapters
+    if not settings.can_ask_questions or is_listed or settings.no_model or settings.policy or settings.shots:
+        return False
+    is_small = (annotator := settings.endpoint("annotator")).is_embedded or annotator.is_small
+    calls, tokens = QUESTIONS_NEED[is_small or not annotator.model]  # a server's model is not known yet
+    if (settings.max_calls or calls) < calls or (settings.max_tokens or tokens) < tokens:
+        return False
+    if not is_small:  # it lists phrases in the call that answers
+        return True
+    seen = [
+        any(start < span.end and span.start < end for start, end in places)
+        for example in train
+        for places in [find_names(example.text) + find_figures(example.text)]
+        for span in example.spans
+    ]
+    return bool(settings.concepts) or 2 * sum(seen) >= len(seen)
 
 
 def _size_prompts(settings: Settings) -> dict[str, Json]:

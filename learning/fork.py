@@ -73,6 +73,8 @@ def plan_fork(parent: RunFolder, step: int | None, rules: RuleSource | None, set
         forget_scores(state)
     is_retaught = _basis_of_concepts(settings) != _basis_of_concepts(inherited)
     aims = ((each.beta, each.max_leak, each.metric, each.corpus_metric) for each in (settings, inherited))
+    if rules is None and settings.is_paper and any("question" in rule for rule in state["rules"]):
+        state = _restart_from(state, build_starting_version(read_constitution(state["rules"]), settings))
     if rules is not None:
         state = _restart_from(state, build_starting_version(read_constitution(rules), settings))
     elif is_retaught or not settings.concepts or len(set(aims)) > 1:

@@ -3,12 +3,18 @@
 import logging
 import math
 import random
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
+from itertools import accumulate
 from typing import cast
+
+import numpy as np
 
 from macgraph.engine.annotating.annotator import RESAMPLES, Annotator, Answers, add_shots
 from macgraph.engine.annotating.annotators import build_annotator
+from macgraph.engine.annotating.askers import Asker, choose_asker
+from macgraph.engine.annotating.span_annotator import SpanAnnotator
 from macgraph.engine.mentions.value_lists import ValueLists
 from macgraph.learning.concepts import open_concepts
 from macgraph.learning.excerpts import Excerpts
@@ -31,12 +37,15 @@ from macgraph.state.rules import Rule
 from macgraph.state.run import Update
 from macgraph.state.settings import ApplySettings, Settings
 from macgraph.store.run_folder import Manifest, RunFolder
+from macgraph.store.weights import Array
 from macgraph.tasks.protocol import Match, Metric, Task
 from macgraph.tasks.registry import apply_own_metrics, build_task
 from macgraph.tasks.scoring import Matches
 from macgraph.tasks.spans.errors import find_often_labelled, list_words
 
 TRIAL_EXAMPLES = 48  # the most in a trial for the paired gate
+LARGEST_POOL, SPANS_IN_POOL = 160, 300  # where questions are asked one by one
+QUESTION_CHARS = 10  # of text for each question, with several rules
 AGREEMENT = "agreement with the model"
 MAX_WORDINGS = 3
 
@@ -62,6 +71,7 @@ class LearnSession(Session):
         self._batches_per_epoch = math.ceil(len(self.excerpts.all) / settings.batch_size)
         self.batches = self._batches_per_epoch * settings.epochs if settings.learns_prose else 0
         self._last_matches: dict[Example, tuple[Json, Match]] = {}
+        self._vectors: dict[str, list[float]] = {}
         self._order: dict[int, list[str]] = {}
         self.searches: dict[str, Search] = {}  # by kind
 
@@ -159,8 +169,37 @@ class LearnSession(Session):
 
     def pool_of(self, ids: Sequence[str]) -> list[str]:
         """As many of these as a trial or a cluster may draw on."""
+        if self.tries_whole_pool:
+            return list(dict.fromkeys([*ids, *self._first_pool]))[: len(self._first_pool)]
         used = not self.settings.is_paper or self.settings.gate == "paired"
         return list(dict.fromkeys(ids))[: max(TRIAL_EXAMPLES, self.settings.batch_size)] if used else []
+
+    @property
+    def span_annotator(self) -> SpanAnnotator:
+        assert isinstance(self.annotator, SpanAnnotator), "only rules for spans are questions"
+        return self.annotator
+
+    @cached_property
+    def asker(self) -> Asker:
+        return choose_asker(self.gateway)
+
+    @property
+    def tries_whole_pool(self) -> bool:
+        """Whether a trial asks only the new rule, so that it can have many examples."""
+        return bool(self.settings.questions) and self.asker.gives_probabilities
+
+    @cached_property
+    def _first_pool(self) -> list[str]:
+        drawn = random.Random(self.settings.seed).sample(self.excerpts.all, len(self.excerpts.all))[:LARGEST_POOL]
+        enough = bisect_left([*accumulate(len(example.spans) for example in drawn)], SPANS_IN_POOL)
+        return [example.id for example in drawn[: max(enough, TRIAL_EXAMPLES // 2, self.settings.batch_size)]]
+
+    def embed(self, phrases: list[str]) -> Array:
+        from macgraph.models.embedder import load_embedder  # PyTorch takes long to import
+
+        if new := [phrase for phrase in dict.fromkeys(phrases) if phrase not in self._vectors]:
+            self._vectors.update(zip(new, load_embedder(self.settings.embedder).embed_documents(new), strict=True))
+        return np.array([self._vectors[phrase] for phrase in phrases], dtype=np.float32)
 
     def answers(
         self,
@@ -169,7 +208,9 @@ class LearnSession(Session):
         combination: InferenceConfig | None = None,
         annotator: Annotator | None = None,
     ) -> Answers:
-        combination, annotator = combination or default_combination(rules), annotator or self.annotator
+        # The first question replaces the model's own judgement, so what that finds is still to be asked for.
+        usual = WITHOUT_MODEL if self.settings.questions and not rules else default_combination(rules)
+        combination, annotator = combination or usual, annotator or self.annotator
         jobs = annotator.jobs(examples, WITHOUT_MODEL if self.settings.no_model else combination)
         jobs = add_shots(jobs, examples, self._retriever) if combination["shots"] else jobs
         return annotator.ground(examples, annotator.run(jobs, rules), rules, combination)
@@ -208,7 +249,8 @@ class LearnSession(Session):
     @cached_property
     def _held_out_calls(self) -> tuple[int, int]:
         def count(examples: list[Example]) -> int:  # a complaint takes a call of the judge too
-            return len(self.annotator.jobs(examples, UNION)) + sum(bool(example.complaint) for example in examples)
+            questions = sum(len(example.text) for example in examples) // QUESTION_CHARS * self.tries_whole_pool
+            return len(self.annotator.jobs(examples, UNION)) + questions + sum(bool(e.complaint) for e in examples)
 
         return count(self.data.val), count(self.data.test)
 

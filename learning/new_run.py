@@ -39,7 +39,7 @@ from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example
 from macgraph.state.learn import Phase, Version, initial_state
-from macgraph.state.rules import Rule, count_budgeted, is_built_in, is_human_rule, model_rules
+from macgraph.state.rules import Rule, count_budgeted, is_built_in, is_human_rule, model_rules, without_question
 from macgraph.state.settings import Settings
 from macgraph.store.adapter_folder import AdapterFolder
 from macgraph.store.files import write_json_lines
@@ -94,7 +94,7 @@ def plan_run(
         splits = Splits(examples.examples, *(dataset.examples if dataset else [] for dataset in held_out))
     else:
         splits = split_examples(examples, held_out[0], held_out[1], settings.seed, earlier)
-    named, settings = settings, fit_settings(settings, examples.task, splits, bool(model_rules(given.rules)))
+    named, settings = settings, fit_settings(settings, examples.task, splits, model_rules(given.rules))
     datasets = [dataset for dataset in (examples, *held_out) if dataset]
     warnings = [f"{dataset.name}: {warning}" for dataset in datasets for warning in dataset.warnings]
     if settings.adapters:
@@ -160,8 +160,8 @@ def _add_identifiers(start: Version, train: list[Example]) -> list[str]:
 
 def build_starting_version(stored: ConstitutionFile, settings: Settings, pin: Sequence[int] = ()) -> Version:
     """The starting rules as version 0, with the combination that they were learned with."""
-    start = Version(number=0, rules=stored.rules, score=None)
-    rules = stored.rules
+    rules = [*map(without_question, stored.rules)] if settings.is_paper else stored.rules
+    start = Version(number=0, rules=rules, score=None)
     for number in pin:
         if not 1 <= number <= len(rules):
             raise InputError(f"--pin {number} names no rule: --from gave {len(rules)}, counted from 1.")
@@ -218,7 +218,7 @@ def connect_run(settings: Settings, objects: Objects, preferred: str | None = No
     """The run's backends, once its metrics and its embedder are known to be there too."""
     apply_own_metrics(build_task(settings), settings.metric, settings.corpus_metric, objects)
     backends = connect_agents(settings, objects, preferred)
-    if settings.shots or (settings.concepts and settings.task == "label"):
+    if settings.shots or (settings.concepts and settings.task == "label") or settings.writes_questions:
         fetch_model(settings.embedder, "embedder")
     if settings.concepts and settings.task == "spans":
         fetch_model(settings.encoder, "encoder")

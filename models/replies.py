@@ -7,6 +7,7 @@ import re
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from macgraph.models.probability import write_answer
 from macgraph.models.request import Request
 from macgraph.state.example import Json
 from macgraph.store.calls import Reply
@@ -50,6 +51,8 @@ def make_reply(message: AIMessage, request: Request) -> Reply:
     else:  # a model that reports no usage still counts against a budget of tokens
         prompt, written, thought = estimate_prompt_tokens(request), len(text) // 4, 0
     finish, answer = get_finish_reason(message), _THINKING.sub("", said).partition("<think>")[0]
+    if request.wants_probability and (yes_or_no := write_answer(answer, message.response_metadata.get("logprobs"))):
+        text, finish = yes_or_no, "stop" if finish == "length" else finish  # one token was all that it needed
     if finish == "length" and not (answer or message.tool_calls or message.invalid_tool_calls):
         thought = request.max_tokens
         written = written if usage else thought

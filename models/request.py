@@ -31,9 +31,11 @@ class Request:
     sample: int = 0  # a deliberate second sample is a new call
     early_end: EarlyEnd | None = field(default=None, compare=False)
     told: Mapping[str, object] = field(default_factory=dict, compare=False)  # the values that filled its prompt
+    wants_probability: bool = False  # of Yes, as the first token of the reply
 
     def to_record(self) -> dict[str, Json]:
-        return {name: value for name, value in vars(self).items() if name not in ("early_end", "told")}
+        left_out = "early_end", "told", "wants_probability"  # the last follows from the prompt
+        return {name: value for name, value in vars(self).items() if name not in left_out}
 
     def key(self, model: str, seed: int) -> str:
         return hashlib.sha256(json.dumps([model, seed, self.to_record()], sort_keys=True).encode()).hexdigest()

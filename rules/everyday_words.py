@@ -8,12 +8,17 @@ import regex
 
 def is_everyday(word: str) -> bool:
     word = word.lower()
-    return word in _load_words("ordinary") or word in _load_words("never a name")
+    return word in _load_words("ordinary") or is_never_a_name(word)
 
 
 def is_never_a_name(word: str) -> bool:
     """Whether a word is no name even with a capital and beside one, such as "the", "Mr" or "Street"."""
-    return word.lower() in _load_words("never a name")
+    return is_function_word(word) or word.lower() in _load_words("never a name")
+
+
+def is_function_word(word: str) -> bool:
+    """Whether a word only holds a sentence together, such as "the" or "after"."""
+    return word.lower() in _load_words("function words")
 
 
 def is_plain_english(word: str) -> bool:

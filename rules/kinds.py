@@ -12,7 +12,7 @@ from macgraph.rules.pattern.kind import PatternKind
 from macgraph.rules.pattern.language import parse_rules
 from macgraph.rules.prose.kind import ProseKind
 from macgraph.rules.protocol import GetRecogniser, Marker, MarkingKind, RuleKind
-from macgraph.state.example import Example, Json, TaskName
+from macgraph.state.example import Example, Json, Range, TaskName
 from macgraph.state.rules import Rule, kind_of
 
 # An earlier kind's exceptions bind the later ones.
@@ -55,3 +55,6 @@ class MarkedTexts:
                     self._markers[name] = kind.marker(self.views, self._concepts)
                 by_kind.append(self._markers[name](own))
         return list(zip(*by_kind, strict=True)) or [()] * len(self.views)
+
+    def find_near_misses(self, rules: list[Rule]) -> list[list[Range]]:
+        return self._concepts.find_near_misses() if list_concepts(rules) else [[] for _ in self.views]

@@ -17,6 +17,7 @@ _PARSER = MarkdownIt("commonmark").disable(["blockquote", "lheading", "reference
 # Items as a word processor or a hurried hand writes them.
 _LOOSE_ITEM = re.compile(r"^([ \t]*)(?:[•–](?=\s)|(\d+[.)]|[-*+](?=\s))(?=[\sA-Z]))", re.MULTILINE)
 _PINNED = re.compile(r"^[\[(]pinned[\])]\s*|\s*[\[(]pinned[\])]$", re.IGNORECASE)
+_TUNED = re.compile(r" <!-- tuned: (.+?) -->")
 _DEFINITION = r'(?i)\s*\*{0,2}\b(KIND)\*{0,2}:\*{0,2}\s*`((?:"`"|[^`])*+)`\.?'
 _POLICY = "`macgraph learn DATA --policy FILE` drafts rules from running text."
 
@@ -31,9 +32,11 @@ def read_markdown_rules(content: str, path: Path) -> list[dict[str, Json]]:
     for before, token in pairwise(_PARSER.parse(tidied)):
         if before.type == "paragraph_open" and before.level == 0 and not token.content.rstrip("*_ ").endswith(":"):
             log.warning('%s: "%s" is outside the list, and is no rule. %s', path, shorten(token.content, 80), _POLICY)
-    definition, rules = re.compile(_DEFINITION.replace("KIND", "|".join(marking_kinds()))), []
+    definition, rules = re.compile(_DEFINITION.replace("KIND", "|".join([*marking_kinds(), "question"]))), []
     for number, item in enumerate(items, 1):
         rule: dict[str, Json] = {"pinned": True} if _PINNED.search(item) else {}
+        if tuned := _TUNED.search(item):
+            rule["provenance"], item = {"proposed_by": "person", "tuned": tuned[1]}, _TUNED.sub("", item)
         if len(found := definition.findall(text := _PINNED.sub("", item))) > 1:
             raise InputError(
                 f"{path}: rule {number} has several {found[0][0].lower()}s; give each its own item, not indented."

@@ -8,12 +8,14 @@ from typing import Literal, NotRequired, cast
 from pydantic import with_config
 from typing_extensions import TypedDict
 
+from macgraph.state.digest import digest_of
 from macgraph.state.example import Json
 
 Action = Literal["add", "edit", "remove"]
 BUILT_IN = "macgraph"  # proposes the rules for standard identifiers
 PROSE = "prose"  # the kind of rule that a model reads. Every other kind marks text by itself, from its definition.
 
+_PARTS = ("label", "example", "question", "pinned")  # that an edit hands on to its rule
 _MARKED = re.compile(r"\[\[(.+?)\]\](?!\])", re.DOTALL)
 _EXCEPTION = re.compile(r"\s*except\b(?!\s*(?:>=|\||-))")  # starts a definition, of any kind, of what is to be left
 _NOTHING = " with nothing to mark"
@@ -28,6 +30,7 @@ class Provenance(TypedDict, total=False):
     cluster: str  # the errors that it was written for
     cites: str  # the sentence of the written policy that it comes from
     approved_by: str
+    tuned: str  # which sentence its question was tuned on
 
 
 @with_config(extra="allow")
@@ -38,6 +41,7 @@ class Rule(TypedDict):
     text: str
     kind: NotRequired[str]  # read it with `kind_of`
     example: NotRequired[str]  # an invented text, with [[what to mark]] in double brackets
+    question: NotRequired[str]  # of a prose rule: what it is asked about, and its threshold
     label: NotRequired[str]  # of its marks
     pinned: NotRequired[bool]
     provenance: NotRequired[Provenance]
@@ -54,6 +58,7 @@ class Edit(TypedDict):
     proposed_by: str
     kind: NotRequired[str]
     example: NotRequired[str]
+    question: NotRequired[str]
     example_from: NotRequired[str]  # the training example that it disguises
     cites: NotRequired[str]  # a sentence of the written policy
     label: NotRequired[str]
@@ -122,7 +127,7 @@ def split_example(written: str) -> tuple[str, str | None]:
 def build_rule(edit: Edit, provenance: Provenance | None = None) -> Rule:
     """The rule that an edit adds, or puts in another's place."""
     kind = kind_of(edit)
-    parts = {key: value for key, value in edit.items() if key in (kind, "label", "example", "pinned") and value}
+    parts = {key: value for key, value in edit.items() if key in (kind, *_PARTS) and value}
     rule = {"id": edit["rule_id"], "text": edit["new"], "kind": kind, **parts, "provenance": {**(provenance or {})}}
     return cast(Rule, rule)
 
@@ -142,13 +147,14 @@ def build_edit(old: Rule | None, new: Rule | None, proposed_by: str, reasoning: 
         "proposed_by": proposed_by,
     }
     parts: dict[str, Json] = {f"old_{kind}": old and definition_of(old), kind: new and definition_of(new)}
-    parts |= {key: new and new.get(key) for key in ("label", "example", "pinned")}
+    parts |= {key: new and new.get(key) for key in _PARTS}
     return cast(Edit, edit | {key: value for key, value in parts.items() if value})
 
 
 def format_rule(rule: Rule) -> str:
     """A rule as a Markdown list has it: its text, then its definition and its example."""
     definition = "" if needs_model(rule) else f" {kind_of(rule).title()}: `{definition_of(rule)}`"
+    definition += f" Question: `{rule['question']}`" if "question" in rule else ""
     example = rule.get("example", "")
     return rule["text"] + definition + (f" Example{_NOTHING * ('[[' not in example)}: `{example}`" if example else "")
 
@@ -173,7 +179,12 @@ def number_rules(rules: list[Rule]) -> str:
 
 def number_with_examples(rules: list[Rule]) -> str:
     """The rules as the user's own program or agent gets them, which has no turns for their examples."""
-    return "\n".join(f"{number}. {format_rule(rule)}" for number, rule in enumerate(rules, 1))
+    return "\n".join(f"{number}. {format_rule(without_question(rule))}" for number, rule in enumerate(rules, 1))
+
+
+def without_question(rule: Rule) -> Rule:
+    """The rule for the listing annotator."""
+    return cast(Rule, {key: value for key, value in rule.items() if key != "question"})
 
 
 def last_rule_number(rules: list[Rule]) -> int:
@@ -191,3 +202,8 @@ def diff_rules(old: list[Rule], new: list[Rule]) -> list[str]:
         else:
             lines += [*(f"- {text}" for text in before[i1:i2]), *(f"+ {text}" for text in after[j1:j2])]
     return lines
+
+
+def note_tuning(text: str, definition: str) -> str:
+    """For a rule's provenance, to tell later whether its sentence was changed and its finders left."""
+    return f"{digest_of(text)[:8]} {definition.rpartition('>=')[0].strip()}"

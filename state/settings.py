@@ -150,6 +150,9 @@ class Settings(ModelSettings):
     skip_clean_batches: bool = Field(True, description="A batch with no errors costs no agent call.")
     annotator_temperature: float = Field(0.0, ge=0, le=2)
 
+    questions: bool | None = Field(
+        None, description="Write prose rules as questions about one phrase. Unless it is given, the data says."
+    )
     draft: bool = Field(False, description="Begin with a prose rule for each kind of span that no other rule finds.")
     protect: bool | None = Field(None, description="Choose rules to leak little. Off, the metric is F-beta.")
     rule_examples: bool = Field(False, description="Give each new rule an invented example.")
@@ -205,6 +208,8 @@ class Settings(ModelSettings):
             raise ValueError("a program takes the annotator's place, so --no-model, --shots and the like do not apply")
         if self.policy and (self.is_paper or self.program or self.has_own_metric or self.task != "spans"):
             raise ValueError("--policy is for spans, without the paper preset, a program or your own metric")
+        if self.questions and not self.can_ask_questions:
+            raise ValueError("questions are for spans, without the paper preset, a program or your own metric")
         if self.native_tools and self.shots:
             raise ValueError("retrieved examples are shown as JSON, so leave out either --shots or native_tools")
         return self
@@ -230,6 +235,10 @@ class Settings(ModelSettings):
     def is_paper(self) -> bool:
         """Whether this is the paper's preset, which has no error clusters, lint for sense, excerpts or pruning."""
         return self.preset == "paper"
+
+    @property
+    def can_ask_questions(self) -> bool:
+        return self.task == "spans" and not (self.is_paper or self.program or self.has_own_metric)
 
     @property
     def takes_patterns(self) -> bool:
@@ -259,8 +268,13 @@ class Settings(ModelSettings):
         return self.write_prose and not self.no_model
 
     @property
+    def writes_questions(self) -> bool:
+        return bool(self.questions) and self.learns_prose
+
+    @property
     def drafts(self) -> bool:
-        return self.draft and self.task == "spans" and self.learns_prose and not self.has_own_metric
+        is_wanted = self.draft and not self.questions
+        return is_wanted and self.task == "spans" and self.learns_prose and not self.has_own_metric
 
     @property
     def has_small_writer(self) -> bool:
@@ -286,7 +300,9 @@ class Settings(ModelSettings):
         kept = self.model_dump()
         if changes.get("preset", self.preset) != self.preset:
             kept = {name: value for name, value in kept.items() if all(name not in p for p in PRESETS.values())}
-            kept["concepts"] = kept["protect"] = None
+            kept["concepts"] = kept["protect"] = kept["questions"] = None
+        needs_listing = is_own_metric(changes.get("metric")) or any(map(changes.get, _NEED_LISTING))
+        kept["questions"] = kept["questions"] and not needs_listing
         if "kinds" in changes:
             kept["no_model"] = False
         elif changes.get("no_model"):
@@ -310,6 +326,7 @@ class Settings(ModelSettings):
         return next((own for name, own in self.roles.items() if name == role), Endpoint()).over(shared)
 
 
+_NEED_LISTING = ("corpus_metric", "program", "shots", "adapters", "policy")
 # What a resume may change: how models are reached and how much is spent, but not what is asked of them.
 RESUMABLE = {
     *("base_url", "api_key_env", "agent_base_url", "agent_api_key_env", "roles", "adapters"),

@@ -1,6 +1,6 @@
 """The parts of a try: the errors that it is about, its trial, and the record of how it ended."""
 
-from typing import Literal, cast
+from typing import Literal, NotRequired, cast
 
 from typing_extensions import TypedDict
 
@@ -19,6 +19,7 @@ class Mistake(TypedDict):
     example: str
     phrase: str
     context: str
+    rule: NotRequired[str]  # that made a false alarm, where rules are questions
 
 
 class Cluster(TypedDict):

@@ -22,7 +22,8 @@ def build_task(given: Settings | ConstitutionFile) -> Task:
     task: Task
     match given.task:
         case "spans" if isinstance(given, Settings):
-            task = SpanTask(given.beta, given.chunking, "one_cluster" if given.has_small_writer else given.prompt_size)
+            variant = "one_cluster" if given.has_small_writer else given.prompt_size
+            task = SpanTask(given.beta, given.chunking, "questions" if given.questions else variant)
             if given.protects:
                 task.protect(given.max_leak)
         case "spans":

@@ -133,7 +133,7 @@ def learn_prose(learn):
 
     def learning(examples=None, **settings):
         plain = {"val": letters(4, 500), "patterns": False, "gate": "strict", "candidates": 1}
-        plain |= {"draft": False, "protect": False}
+        plain |= {"draft": False, "protect": False, "questions": False}
         return learn(examples or letters(16), **plain | settings)
 
     return learning

@@ -1,6 +1,7 @@
 """A local OpenAI-compatible server whose answers depend on the rules that it is sent."""
 
 import json
+import math
 import re
 import threading
 import time
@@ -40,10 +41,16 @@ class Call:
         return self.prompt.split("Text: ", 1)[-1]
 
     @property
+    def kinds(self):
+        """What a call with all the questions asks for."""
+        return re.findall(r"^\d+\. (.*)$", self.body["messages"][0]["content"].partition("Kinds:")[2], re.MULTILINE)
+
+    @property
     def rules(self):
-        asked = [m["content"] for m in self.body["messages"] if m["role"] != "assistant" and "Rules" in m["content"]][
-            -1
-        ]
+        if self.kinds:
+            return [f"Mark {kind}." for kind in self.kinds]
+        turns = (m["content"] for m in reversed(self.body["messages"]) if m["role"] != "assistant")
+        asked = next((content for content in turns if "Rules" in content), "")
         return re.findall(r"^\d+\. (.*)$", asked.split("Text: ")[0], re.MULTILINE)
 
     @property
@@ -56,6 +63,7 @@ class Say:
     content: object
     finish: str = "stop"
     calls: tuple = ()  # native tool calls
+    tokens: dict = field(default_factory=dict)  # the likeliest first ones, with their probabilities
 
 
 @dataclass
@@ -69,10 +77,20 @@ class Fail:
 DROP, HANG = "drop the connection", "never answer"
 
 
+def find(words, text):
+    return [phrase for kind in KINDS if kind in words for phrase in re.findall(KINDS[kind], text)]
+
+
 def annotate(call):
     """With no rules it marks people, which is right, and towns, which is wrong."""
+    if call.kinds:
+        return {str(number): find(kind, call.text) for number, kind in enumerate(call.kinds, 1)}
+    if asked := re.fullmatch(r'Text: .*\n\nIs "(.*)" (.*)\?', call.prompt, re.DOTALL):
+        return "Yes" if asked[1] in find(asked[2], asked[1]) else "No"
+    if asked := re.fullmatch(r"Text: (.*)\n\nList: (.*)", call.prompt, re.DOTALL):
+        return {"phrases": find(asked[2], asked[1])}
     wanted = " ".join(call.rules).replace("identify a person", "people towns")
-    return {"phrases": [p for kind in KINDS if kind in wanted for p in re.findall(KINDS[kind], call.text)]}
+    return {"phrases": find(wanted, call.text)}
 
 
 def create(call):
@@ -156,6 +174,9 @@ class _Handler(BaseHTTPRequestHandler):
             text = outcome.content if isinstance(outcome.content, str) else json.dumps(outcome.content)
             used = {"prompt_tokens": len(json.dumps(body["messages"])) // 4, "completion_tokens": len(text) // 4}
             choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": outcome.finish}
+            if outcome.tokens and body.get("logprobs"):
+                top = [{"token": token, "logprob": math.log(p)} for token, p in outcome.tokens.items()]
+                choice["logprobs"] = {"content": [top[0] | {"top_logprobs": top}]}
             for made in outcome.calls:
                 function = {"name": made["name"], "arguments": json.dumps(made["arguments"])}
                 choice["message"].setdefault("tool_calls", []).append(

@@ -34,6 +34,7 @@ class Job:
     example: int  # its position in the list that is being annotated
     passage: Passage
     shots: Sequence[tuple[str, str]] = ()  # texts with their right replies
+    retrieves: bool = False  # whether shots were looked for; there may be none
     sample: int = 0
     halved: bool = False
     bypass_cache: bool = False
@@ -55,12 +56,22 @@ class Answers:
     failures: dict[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Caution:
+    """How far replies are trusted."""
+
+    replays_failures: bool  # as learning must, to resume exactly
+    redacts: bool  # then a phrase that cannot be found in the text may be one that leaks
+
+
+LEARNING = Caution(replays_failures=True, redacts=False)
+
 Doubt = Callable[[Job, Json, Json, Request], str | None]  # about a job's reply and its content
 
 
 def add_shots(jobs: Sequence[Job], examples: Sequence[Example], retriever: "Retriever") -> list[Job]:
     shots = retriever.shots([(examples[job.example], job.passage) for job in jobs])
-    return [replace(job, shots=own) for job, own in zip(jobs, shots, strict=True)]
+    return [replace(job, shots=own, retrieves=True) for job, own in zip(jobs, shots, strict=True)]
 
 
 @dataclass(eq=False)
@@ -114,17 +125,23 @@ class Annotator:
         return outcomes
 
     def ground(
-        self, examples: Sequence[Example], outcomes: dict[int, Outcome], rules: list[Rule], combination: InferenceConfig
+        self,
+        examples: Sequence[Example],
+        outcomes: dict[int, Outcome],
+        rules: list[Rule],
+        combination: InferenceConfig,
+        caution: Caution = LEARNING,
     ) -> Answers:
         """Each example's answer, from its replies."""
-        answers, unasked = Answers(), Outcome()
-        answer = self._prepare_grounding(examples, rules, combination)
-        for number, example in enumerate(examples):
-            outcome = outcomes.get(number, unasked)  # where there is no model, or the text is blank
+        answers = Answers()
+        # An example has no outcome where there is no model, or its text is blank.
+        own = [replace(outcomes[n]) if n in outcomes else Outcome() for n in range(len(examples))]
+        answer = self._prepare_grounding(examples, own, rules, combination, caution)
+        for number, (example, outcome) in enumerate(zip(examples, own, strict=True)):
             if outcome.failure:
                 answers.failures[example.id] = outcome.failure
             else:
-                answers.found[example.id] = answer(number, outcome)
+                answers.found[example.id] = answer(number)
         return answers
 
     def request(self, job: Job, rules: list[Rule]) -> Request:
@@ -154,9 +171,15 @@ class Annotator:
         )
 
     def _prepare_grounding(
-        self, examples: Sequence[Example], rules: list[Rule], combination: InferenceConfig
-    ) -> Callable[[int, Outcome], Json]:
-        return lambda number, outcome: self.task.ground(examples[number].text, outcome.replies)
+        self,
+        examples: Sequence[Example],
+        outcomes: list[Outcome],
+        rules: list[Rule],
+        combination: InferenceConfig,
+        caution: Caution,
+    ) -> Callable[[int], Json]:
+        """A function from an example's number to its answer. An outcome may get a failure meanwhile."""
+        return lambda number: self.task.ground(examples[number].text, outcomes[number].replies)
 
     def _prepare_text(self, passage: Passage) -> str:
         return passage.text

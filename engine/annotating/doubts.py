@@ -13,9 +13,10 @@ from macgraph.tasks.spans.runaway_lists import is_runaway
 from macgraph.tasks.spans.task import parse_phrases
 
 UNLOCATED = "the model named a phrase that is not in the text"
+NAMED_THEN_NONE = "the model named phrases, and then none"
 RAN_AWAY = "the model's list ran away, so it may lack phrases"
 
-_FILLERS = {"", "none", "na", "null"}
+FILLERS = {"", "none", "na", "null"}
 
 
 class Doubts:
@@ -31,10 +32,10 @@ class Doubts:
         unlocated = [phrase for phrase in phrases if not locator.as_written(phrase, job.passage)]
         # Small models copy phrases from the examples that they are shown. Such a phrase is no slip for a real one.
         shown = " ".join(content for speaker, content in request.messages if speaker == "assistant")
-        spurious = {p for p in unlocated if skeleton(p) in _FILLERS or json.dumps(p, ensure_ascii=False) in shown}
+        spurious = {p for p in unlocated if skeleton(p) in FILLERS or json.dumps(p, ensure_ascii=False) in shown}
         named = set(phrases) - spurious
         if not named and place in self._named_something and not job.halved:
-            return "the model named phrases, and then none"
+            return NAMED_THEN_NONE
         if named:
             self._named_something.add(place)
         if is_runaway(parse_phrases(reply), request.schema, View(job.passage.text).text):

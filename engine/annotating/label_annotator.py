@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from macgraph.documents.view import View
-from macgraph.engine.annotating.annotator import Annotator, Doubt, Job, Outcome
+from macgraph.engine.annotating.annotator import Annotator, Caution, Doubt, Job, Outcome
 from macgraph.rules.concept.finding import choose_classes
 from macgraph.rules.protocol import GetRecogniser
 from macgraph.state.example import Example, Json
@@ -24,12 +24,17 @@ class LabelAnnotator(Annotator):
         return super().run([job for job in jobs if job.example not in sure], rules, doubt, replays_failures) | sure
 
     def _prepare_grounding(
-        self, examples: Sequence[Example], rules: list[Rule], combination: InferenceConfig
-    ) -> Callable[[int, Outcome], Json]:
+        self,
+        examples: Sequence[Example],
+        outcomes: list[Outcome],
+        rules: list[Rule],
+        combination: InferenceConfig,
+        caution: Caution,
+    ) -> Callable[[int], Json]:
         if combination["model"] and self._model_kind != "none":
-            return super()._prepare_grounding(examples, rules, combination)
+            return super()._prepare_grounding(examples, outcomes, rules, combination, caution)
         chosen = self._choose([example.text for example in examples], rules)  # with no model, thresholds do not apply
-        return lambda number, outcome: chosen[number][0]
+        return lambda number: chosen[number][0]
 
     def _choose(self, texts: list[str], rules: list[Rule]) -> list[tuple[str, bool]]:
         return choose_classes([View(text).text for text in texts], rules, self.get_recogniser)

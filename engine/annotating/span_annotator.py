@@ -4,16 +4,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from macgraph.documents.view import View
-from macgraph.engine.annotating.annotator import Annotator, Outcome
+from macgraph.engine.annotating.annotator import Annotator, Caution, Doubt, Job, Outcome
+from macgraph.engine.annotating.askers import choose_asker
+from macgraph.engine.annotating.inquiry import Inquiry, decide
 from macgraph.engine.annotating.near_matches import Locator
 from macgraph.engine.mentions.finding import add_mentions
 from macgraph.engine.mentions.value_lists import ValueLists
 from macgraph.models.request import EarlyEnd
 from macgraph.rules.kinds import MarkedTexts
 from macgraph.rules.merging import Marks, merge_marks
+from macgraph.rules.prose.question import Question, list_questions
 from macgraph.state.example import Example, Json, Passage, Span
 from macgraph.state.inference import InferenceConfig
-from macgraph.state.rules import Rule
+from macgraph.state.rules import Rule, marking_rules, model_rules
 from macgraph.tasks.spans.runaway_lists import build_early_end
 from macgraph.tasks.spans.task import SpanAnswer, SpanTask, locate_phrases, map_to_source
 
@@ -25,29 +28,87 @@ class SpanAnnotator(Annotator):
     read_texts: Callable[[tuple[Example, ...]], MarkedTexts]
     lists: ValueLists | None
 
-    def _prepare_grounding(
-        self, examples: Sequence[Example], rules: list[Rule], combination: InferenceConfig
-    ) -> Callable[[int, Outcome], Json]:
-        texts = self.read_texts(tuple(examples))
-        views, marks = texts.views, texts.mark(rules)
-        return lambda number, outcome: self._answer(views[number], marks[number], outcome)
+    def run(
+        self, jobs: Sequence[Job], rules: list[Rule], doubt: Doubt | None = None, replays_failures: bool = True
+    ) -> dict[int, Outcome]:
+        """List phrases under the prose rules that are no questions."""
+        questions = self._list_questions(rules, has_shots=any(job.retrieves for job in jobs))
+        others = [rule for rule in rules if all(rule["id"] != question.rule for question in questions)]
+        # With nothing but exceptions, the model's own judgement is what they are exceptions to.
+        has_other_marks = marking_rules(rules) or not all(question.is_exception for question in questions)
+        if questions and has_other_marks and not model_rules(others):
+            return {}
+        return super().run(jobs, others, doubt, replays_failures)
 
-    def _answer(self, view: View, sources: Sequence[Marks], outcome: Outcome) -> SpanAnswer:
+    def _open_inquiries(
+        self, texts: MarkedTexts, rules: list[Rule], questions: Sequence[Question], listed: Sequence[Marks]
+    ) -> list[Inquiry]:
+        """For each text, the phrases to ask about, beside the other kinds' marks and those that were `listed`."""
+        inquiries = []
+        found = zip(texts.views, texts.mark(rules), texts.find_near_misses(rules), strict=True)
+        for number, (view, marks, near_misses) in enumerate(found):
+            sources = [*marks, listed[number]]
+            inquiries.append(Inquiry(view.text, self.task.passages(view.text), self._mark_lists(view), sources))
+            inquiries[-1].propose(questions, near_misses)
+        return inquiries
+
+    def _list_questions(self, rules: list[Rule], has_shots: bool) -> list[Question]:
+        """Retrieved examples are lists of phrases, so beside them only exceptions are asked."""
+        questions = list_questions(rules) if self._model_kind not in ("program", "none") else []
+        return [question for question in questions if question.is_exception or not has_shots]
+
+    def _prepare_grounding(
+        self,
+        examples: Sequence[Example],
+        outcomes: list[Outcome],
+        rules: list[Rule],
+        combination: InferenceConfig,
+        caution: Caution,
+    ) -> Callable[[int], Json]:
+        texts = self.read_texts(tuple(examples))
+        views = texts.views
+        if not (combination["model"] and (questions := self._list_questions(rules, bool(combination["shots"])))):
+            marks = texts.mark(rules)
+            return lambda n: self._answer_unasked(views[n], marks[n], outcomes[n])
+        located = [self._locate(view, outcome) for view, outcome in zip(views, outcomes, strict=True)]
+        inquiries = self._open_inquiries(texts, rules, questions, [marks for marks, _ in located])
+        asked = [
+            (inquiry, outcome) for inquiry, outcome in zip(inquiries, outcomes, strict=True) if not outcome.failure
+        ]
+        decide([inquiry for inquiry, _ in asked], questions, choose_asker(self.gateway, caution))
+        for inquiry, outcome in asked:
+            outcome.failure = inquiry.failure
+        return lambda n: self._answer(views[n], inquiries[n].conclude(), located[n][1] + inquiries[n].dropped)
+
+    def _answer_unasked(self, view: View, sources: Sequence[Marks], outcome: Outcome) -> SpanAnswer:
         dropped = 0
-        if replies := outcome.replies:
-            if self.every_mention:
-                locator = Locator(view.source)
-                replies = [
-                    (passage, [own for phrase in phrases for own in locator.as_written(phrase, passage) or [phrase]])
-                    for passage, phrases in replies
-                ]
-            places, dropped = locate_phrases(view, replies)
-            sources = [*sources, Marks([Span(*place) for place in places])]
-        marks = merge_marks([self.lists.mark(view.text), *sources] if self.lists else sources)
+        if outcome.replies:
+            listed, dropped = self._locate(view, outcome)
+            sources = [*sources, listed]
+        return self._answer(view, [self._mark_lists(view), *sources] if self.lists else sources, dropped)
+
+    def _answer(self, view: View, sources: Sequence[Marks], dropped: int) -> SpanAnswer:
+        marks = merge_marks(sources)
         spans = map_to_source(view, marks.spans)
         if spans and self.every_mention:
             spans = add_mentions(spans, view, marks.excepted)
         return {"spans": spans, "dropped": dropped}
+
+    def _locate(self, view: View, outcome: Outcome) -> tuple[Marks, int]:
+        """Where the listed phrases stand in the view, and how many stand nowhere."""
+        if not (replies := outcome.replies):
+            return Marks(), 0
+        if self.every_mention:
+            locator = Locator(view.source)
+            replies = [
+                (passage, [own for phrase in phrases for own in locator.as_written(phrase, passage) or [phrase]])
+                for passage, phrases in replies
+            ]
+        places, dropped = locate_phrases(view, replies)
+        return Marks([Span(*place) for place in places]), dropped
+
+    def _mark_lists(self, view: View) -> Marks:
+        return self.lists.mark(view.text) if self.lists else Marks()
 
     def _prepare_text(self, passage: Passage) -> str:
         return View(passage.text).text

@@ -7,7 +7,7 @@ import sys
 from typing import Any
 
 CONTEXT_TOKENS = 4096  # for each slot
-PROMPT_CACHE_MIB = 1024
+PROMPT_CACHE_MIB = 2048  # filled as needed. It holds the passages of a pool, to which one rule after another is put.
 NGRAM_TOKENS, DRAFT_TOKENS = 16, 23
 
 

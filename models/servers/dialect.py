@@ -2,13 +2,14 @@
 
 import re
 
+from macgraph.models.probability import TOP_TOKENS
 from macgraph.models.request import Request
 from macgraph.state.example import Json
 
 # The MAC paper's sampling.
 TOP_P, TOP_K = 0.9, 50
 
-_DROPPABLE = ("top_k", "top_p", "seed", "temperature")
+_DROPPABLE = ("top_k", "top_p", "seed", "temperature", "logprobs")
 _ABOUT_FORMAT = re.compile(r"response_format|schema|json|grammar|structured|guided", re.IGNORECASE)
 
 
@@ -22,6 +23,8 @@ class Dialect:
         wanted: dict[str, Json] = {limit: request.max_tokens, "temperature": request.temperature}
         if request.temperature > 0:
             wanted |= {"top_p": TOP_P, "top_k": TOP_K, "seed": seed}
+        if request.wants_probability and "logprobs" not in self._rejected:
+            wanted |= {"logprobs": True, "top_logprobs": TOP_TOKENS}
         if request.tools:
             wanted["tools"] = request.tools
         elif request.schema is None:

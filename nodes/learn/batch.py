@@ -64,7 +64,7 @@ def match(state: LearnState, session: LearnSession) -> Update:
         "tries_left": state["tries_left"] if worth_a_try else 0,
         "pool": session.pool_of([*matches, *state["pool"]]),
     }
-    if errors and not settings.is_paper:
+    if (errors or session.tries_whole_pool) and not settings.is_paper:
         try:
             clusters = choose_clusters(update["pool"], state, session)
         except BudgetExceededError as spent:

@@ -14,7 +14,7 @@ from macgraph.state.learn import (
     proposal_of,
     restart_from,
 )
-from macgraph.state.rules import Provenance, apply_edit, build_edit, kind_of, needs_model
+from macgraph.state.rules import Provenance, apply_edit, build_edit, kind_of, needs_model, note_tuning
 from macgraph.state.run import Update
 from macgraph.state.tries import Acceptance, Drafted, Overreach, Refusal, Rejection, Veto, abridge
 
@@ -44,7 +44,10 @@ def _accept(state: LearnState) -> tuple[Update, Update]:
         provenance["gain"] = round(trial["after"] - trial["before"], 1)
     if approved_by:
         provenance["approved_by"] = approved_by
-    failures = dict.fromkeys(state["failures"], 1)  # under new rules, each cluster has another chance
+    # Under new rules, each cluster has another chance. But one question changes nothing for another.
+    failures = dict(state["failures"]) if "question" in edit else dict.fromkeys(state["failures"], 1)
+    if "question" in edit:
+        provenance["tuned"] = note_tuning(edit["new"], edit["question"])
     if needs_model(edit) and (cluster := cluster_of(state)):
         provenance["cluster"] = cluster["name"]
         failures[cluster["name"]] = 1
@@ -96,6 +99,8 @@ def _find_overreach(state: LearnState, session: LearnSession) -> Overreach | Non
     """The rejected edit, if it fixed misses of its cluster and brought false alarms. It is refined once only."""
     edit, cluster, trial, excess = proposal_of(state), cluster_of(state), state["trial"], session.task.errors.excess
     if not (cluster and trial and edit["new"] and needs_model(edit)) or state["refining"] or is_tried_with_draft(state):
+        return None
+    if "question" in edit:  # its wording and its threshold were chosen against such false alarms
         return None
     aim = cluster["errors"][0]
     has_found = aim["kind"] not in excess and any(error["group"] == aim["group"] for error in trial["fixed"])

@@ -8,6 +8,7 @@ from macgraph.state.example import Json, one_line
 from macgraph.state.learn import LearnState, cluster_of, next_rule_id
 from macgraph.state.rules import Action, Edit, Rule, count_budgeted, is_drafted, model_rules
 from macgraph.state.run import Update
+from macgraph.state.tries import Cluster
 
 REASONING_CHARS = 240
 
@@ -20,7 +21,11 @@ def decide(state: LearnState, session: LearnSession) -> Update:
     changeable = {number: rule for number, rule in enumerate(model_rules(state["rules"]), 1) if not rule.get("pinned")}
     actions: list[Action] = ["add"] if count_budgeted(state["rules"]) < session.settings.max_rules else []
     cluster, new_id = cluster_of(state), next_rule_id(state)
-    if actions and cluster and cluster["errors"][0]["kind"] not in session.task.errors.excess:
+    if actions and cluster and session.settings.questions and session.settings.has_small_writer:
+        return {"proposal": _decide_by_blame(cluster, list(changeable.values()), state, session)}
+    if cluster and "rule" in cluster["errors"][0] and actions:
+        changeable = {n: rule for n, rule in changeable.items() if rule["id"] == cluster["errors"][0]["rule"]}
+    elif actions and cluster and cluster["errors"][0]["kind"] not in session.task.errors.excess:
         # A rule that was written for other errors would come to be about two things.
         changeable = {n: rule for n, rule in changeable.items() if _source_cluster(rule) in (None, cluster["name"])}
     elif actions and cluster and session.settings.has_small_writer:
@@ -38,6 +43,18 @@ def decide(state: LearnState, session: LearnSession) -> Update:
         return {"proposal": _parse_proposal(reply, actions, changeable, new_id)}
     except ValueError as problem:
         return refuse_unusable("decision", problem)
+
+
+def _decide_by_blame(cluster: Cluster, changeable: list[Rule], state: LearnState, session: LearnSession) -> Edit:
+    """Each false alarm names its rule, which leaves nothing that a small model would decide better."""
+    blamed = next((rule for rule in changeable if rule["id"] == cluster["errors"][0].get("rule")), None)
+    edit = Edit(action="add", rule_id=next_rule_id(state), old="", new="", reasoning="", proposed_by="decision")
+    if "rule" not in cluster["errors"][0]:
+        return {**edit, "reasoning": f"No rule marks {cluster['size']} labelled phrase(s) of this kind."}
+    if blamed and not brief(state, session.settings).failures:
+        reasoning = f"It marks {cluster['size']} phrase(s) by mistake."
+        return {**edit, "action": "edit", "rule_id": blamed["id"], "old": blamed["text"], "reasoning": reasoning}
+    return {**edit, "reasoning": f"{cluster['size']} phrase(s) are marked by mistake, and need an exception."}
 
 
 def _source_cluster(rule: Rule) -> str | None:

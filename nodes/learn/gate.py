@@ -34,7 +34,7 @@ def gate(state: LearnState, session: LearnSession) -> Update:
         except BudgetExceededError:  # which must not undo their decision
             return {}
     update = try_edit(state, session)
-    reason = choose_gate(edit, session.settings).objection(update["trial"], edit)
+    reason = choose_gate(edit, session.settings, session.tries_whole_pool).objection(update["trial"], edit)
     return update | {"refusal": Refusal(verdict="rejected", reason=reason) if reason else None}
 
 
@@ -69,6 +69,8 @@ def _plan_rounds(state: LearnState, session: LearnSession) -> tuple[list[str], l
 
     Next come the batch, then examples whose old answers are on record, then others.
     """
+    if session.tries_whole_pool:
+        return [], [session.pool_of(state["pool"])]
     settings, train, source_of = session.settings, session.excerpts.all, session.excerpts.source_of
     edit, cluster, batch = proposal_of(state), cluster_of(state), [excerpt["id"] for excerpt in state["batch"]]
     source = edit.get("example_from") if settings.gate == "paired" else None

@@ -5,11 +5,13 @@ from typing import cast
 
 from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.new_run import build_starting_version
+from macgraph.learning.questions.given import ask_as_written
 from macgraph.learning.reviewer import log_decision
 from macgraph.learning.screening import find_edit_problem
 from macgraph.nodes.learn.commit import commit
 from macgraph.nodes.learn.gate import gate
 from macgraph.rules.files import parse_rule
+from macgraph.rules.kinds import marking_kinds
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
@@ -41,7 +43,7 @@ def hand_edit(state: LearnState, session: LearnSession) -> Update:
     # Both are read before anything is written, so a mistake in either leaves no trace.
     wanted = _read_rules(state["rules"], now, session)
     is_own = proposal is not None and proposal != was["proposal"]
-    edit = _read_proposal(proposal, was["proposal"], now) if is_own else was["proposal"]
+    edit = _read_proposal(proposal, was["proposal"], now, session) if is_own else was["proposal"]
     now = _change_rules(wanted, now, session)
     if was["proposal"] and proposal != was["proposal"]:
         now = updated(now, veto_proposal(updated(now, {"proposal": was["proposal"]}), _DROPPED, is_reworded=is_own))
@@ -64,7 +66,7 @@ def _read_rules(given: Json, state: LearnState, session: LearnSession) -> list[R
     by_wording = {format_rule(rule): rule for rule in state["rules"]}
     for number, written in enumerate(given, 1):
         written = written if isinstance(written, dict) else {"text": written}
-        rule = _read_rule(written, old := known.get(written.get("id", "")), "The state's rules", number)
+        rule = _read_rule(written, old := known.get(written.get("id", "")), session, "The state's rules", number)
         same = by_wording.get(format_rule(rule))
         if format_rule(rule) in map(format_rule, wanted):
             raise InputError(f"Rule {number} of the state repeats another; leave it out.")
@@ -85,17 +87,19 @@ def _rearrange(rule: Rule, written: Json) -> Rule:
     return cast(Rule, {**rule, **changed})
 
 
-def _read_rule(written: Json, old: Rule | None, name: str, number: int = 1) -> Rule:
+def _read_rule(written: Json, old: Rule | None, session: LearnSession, name: str, number: int = 1) -> Rule:
     """One rule, in standard form. A pattern's or a concept's sentence follows its definition, so they cannot part."""
     if old and definition_of(old) and definition_of(written):
         if definition_of(written) != definition_of(old) and written.get("text") == old["text"]:
             written = {**written, "text": ""}
         elif definition_of(written) == definition_of(old) and written.get("text") != old["text"]:
             raise InputError(f'{name}: rule {number} runs by its "{kind_of(old)}", not by its "text"; change that.')
+    is_defined = any(map(written.get, marking_kinds()))
+    written = written if is_defined else ask_as_written(written, old, session.settings)
     return parse_rule({"id": "", **written}, name, number)
 
 
-def _read_proposal(given: Json, old: Edit | None, state: LearnState) -> Edit:
+def _read_proposal(given: Json, old: Edit | None, state: LearnState, session: LearnSession) -> Edit:
     """A proposal that a person wrote or changed. It adds a rule, unless it names one to edit or remove."""
     edit = {"action": "add", "rule_id": "", "new": ""} | (given if isinstance(given, dict) else {"new": given})
     target = next((rule for rule in state["rules"] if rule["id"] == edit["rule_id"]), None)
@@ -104,7 +108,7 @@ def _read_proposal(given: Json, old: Edit | None, state: LearnState) -> Edit:
     rule = None
     if edit["action"] != "remove":
         before = build_rule(old) if old and old["new"] else None
-        rule = {**_read_rule(build_rule(cast(Edit, edit)), before, "The proposal"), "pinned": True}
+        rule = {**_read_rule(build_rule(cast(Edit, edit)), before, session, "The proposal"), "pinned": True}
     return _build_hand_edit(None if edit["action"] == "add" else target, cast(Rule | None, rule))
 
 

@@ -17,8 +17,8 @@ _BRIEFING = ("rules", "errors", "phrases", "trend", "rejected", "refused", "guid
 # Each agent's file, what its template must use, and what it may use beside the briefing.
 _AGENTS: dict[Role, tuple[str, str, tuple[str, ...]]] = {
     "decision": ("decide.prompt", "errors", ("actions",)),
-    "creator": ("create.prompt", "errors", ("reasoning", "analysis", "goal")),
-    "editor": ("edit.prompt", "rule", ("reasoning", "analysis", "rule")),
+    "creator": ("create.prompt", "errors", ("reasoning", "analysis", "goal", "contrast")),
+    "editor": ("edit.prompt", "rule", ("reasoning", "analysis", "rule", "contrast")),
 }
 
 

@@ -4,6 +4,7 @@ from typing import cast
 
 from macgraph.learning.evidence import write_evidence
 from macgraph.learning.learn_session import LearnSession
+from macgraph.learning.questions.given import ask_edit_as_written
 from macgraph.learning.reviewer import ask_reviewer
 from macgraph.learning.screening import warn_of_quotations
 from macgraph.rules.kinds import get_kind
@@ -59,7 +60,8 @@ def review(state: LearnState, session: LearnSession) -> Update:
     update |= veto_proposal(state, answer.reason, is_reworded=answer.decision == "reword")
     if answer.decision == "refuse":
         return update | {"refusal": Refusal(verdict="refused", reason=f"{REFUSED}: {one_line(answer.reason)}")}
-    return update | {"proposal": _reword_edit(edit, one_line(answer.text)), "trial": None, "refusal": None}
+    reworded = ask_edit_as_written(_reword_edit(edit, one_line(answer.text)), edit, session.settings)
+    return update | {"proposal": reworded, "trial": None, "refusal": None}
 
 
 def _reword_edit(edit: Edit, text: str) -> Edit:

@@ -69,6 +69,11 @@ def _is_redundant(
         return gains_beyond_noise(on_validation) and is_confirmed(best["rules"], shorter["rules"], session)
     if not loses_nothing(on_validation):
         return False
+    if session.tries_whole_pool:  # a few validation examples are not to outvote the many on which it gained
+        pool = session.examples(session.pool_of(state["pool"]))
+        return loses_nothing(
+            compare_matches(session.task, *(session.matches(pool, v["rules"]) for v in (best, shorter)))
+        )
     # A drafted rule stands for a kind that the labels ask for, or keeps the model from marking in every text.
     if is_drafted(rule) and combination_of(best)["model"]:
         return gains_beyond_noise(on_validation)

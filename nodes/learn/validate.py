@@ -1,12 +1,13 @@
 from macgraph.learning.budget import describe_spent
 from macgraph.learning.combining import choose_combination
 from macgraph.learning.learn_session import LearnSession
+from macgraph.learning.trials import compare_matches, gains, gains_beyond_noise
 from macgraph.models.limits import BudgetExceededError
 from macgraph.state.errors import ModelError
 from macgraph.state.learn import LearnState, Version, combination_of, has_tries_left, is_trying, updated
 from macgraph.state.run import Update
 from macgraph.tasks.protocol import sum_counts
-from macgraph.tasks.scoring import score_pair
+from macgraph.tasks.scoring import Matches, score_pair
 
 
 def validate(state: LearnState, session: LearnSession) -> Update:
@@ -22,7 +23,7 @@ def validate(state: LearnState, session: LearnSession) -> Update:
 def _check_end(state: LearnState, session: LearnSession) -> Update:
     if state["stop"] or (state["phase"] != "search" and state["batch_number"] >= session.batches):
         return {"phase": "selection"}
-    patience = session.settings.patience * session.excerpts.per_example
+    patience = session.settings.patience * _count_stride(session)
     if patience and session.data.val and state["batch_number"] - state["last_gain"] >= patience:
         return {"phase": "selection", "stop": f"{patience} batch(es) in a row brought no gain"}
     return {}
@@ -36,7 +37,12 @@ def _is_due(state: LearnState, session: LearnSession) -> bool:
         return True
     if state["batch_number"] == 0:  # the search's edits are judged once, together, and so are the draft's
         return not (is_start or state["phase"] == "search" or state["draft"])
-    return state["batch_number"] % (session.settings.validate_every * session.excerpts.per_example) == 0
+    return state["batch_number"] % (session.settings.validate_every * _count_stride(session)) == 0
+
+
+def _count_stride(session: LearnSession) -> int:
+    """Batches of excerpts that are as much text as one of whole examples. A large pool has seen that much already."""
+    return 1 if session.tries_whole_pool else session.excerpts.per_example
 
 
 def _update_best(state: LearnState, session: LearnSession) -> Update:
@@ -56,7 +62,7 @@ def _update_best(state: LearnState, session: LearnSession) -> Update:
 
     score = session.task.score(sum_counts(new.values())) if new else 0.0
     before, after = score_pair(session.task, old, new)
-    wins = best is None or (after > before and len(new) >= len(old))
+    wins = best is None or (len(new) >= len(old) and (after > before or _holds_up(old, new, state, session)))
     version = Version(number=state["version"], rules=state["rules"], score=score, combination=combination)
     update: Update = {"validated": version}
     if wins:
@@ -70,3 +76,12 @@ def _update_best(state: LearnState, session: LearnSession) -> Update:
         note["reason"] = f"{left_out} example(s) unanswered and left out"
     verdict = "best" if wins else "not best"
     return session.record_step(state, update, kind="validation", verdict=verdict, score=score, **note)
+
+
+def _holds_up(old: Matches, new: Matches, state: LearnState, session: LearnSession) -> bool:
+    """Whether later questions may stay. Each gained on the pool, and validation may have no case for it."""
+    if not session.tries_whole_pool or not state["best"] or state["best"]["number"] == state["start"]["number"]:
+        return False
+    start = session.validated(state["start"]) if session.settings.validate_start else {}
+    is_above_start = not start or gains(compare_matches(session.task, start, new))
+    return is_above_start and not gains_beyond_noise(compare_matches(session.task, new, old))

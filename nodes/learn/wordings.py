@@ -2,6 +2,7 @@
 
 from macgraph.learning.agents import Briefing, ask_agent, brief, refuse_unusable
 from macgraph.learning.learn_session import LearnSession
+from macgraph.learning.questions.writing import write_question
 from macgraph.learning.rule_examples import add_rule_example
 from macgraph.learning.screening import lint_edit
 from macgraph.learning.trials import compare_matches
@@ -18,9 +19,14 @@ MOST_KINDS, KIND_CHARS = 4, 40
 def write_rule(role: Role, state: LearnState, session: LearnSession) -> Update:
     """Give the decided edit its wording: of several, the one that passes lint and scores best on the batch."""
     proposal: Edit = {**proposal_of(state), "proposed_by": role}
-    briefing = brief(state, session.settings)
+
+    def ask(briefing: Briefing, times: int) -> list[str]:
+        return ask_for_wordings(role, briefing, session, times, proposal["reasoning"], proposal["old"])
+
     try:
-        texts = ask_for_wordings(role, briefing, session, state["wordings"], proposal["reasoning"], proposal["old"])
+        if session.settings.questions and (written := write_question(proposal, ask, state, session)):
+            return written
+        texts = ask(brief(state, session.settings), state["wordings"])
     except ValueError as problem:
         return refuse_unusable(role, problem)
     proposal = add_rule_example(proposal, current_errors(state), state["rules"], session)

@@ -13,6 +13,7 @@ from macgraph.state.example import Range, Span
 from macgraph.state.rules import Rule
 from macgraph.store.weights import Array
 
+NEAR_MISS_THRESHOLD = 0.02
 TOKEN_THRESHOLDS = (0.1, 0.4)  # a pattern's @NAME matches what is found at either
 
 
@@ -42,6 +43,10 @@ class ConceptFinder:
             [span.place for spans in found for span in spans if names[span.concept] == name]
             for found in zip(*map(self._find, TOKEN_THRESHOLDS), strict=True)
         ]
+
+    def find_near_misses(self) -> list[list[Range]]:
+        """What any concept would mark at a very low threshold, for prose rules to be asked about."""
+        return [[span.place for span in found] for found in self._find(NEAR_MISS_THRESHOLD)]
 
     @cached_property
     def predictions(self) -> list[tuple[list[Range], Array]]:

@@ -4,16 +4,21 @@ from collections.abc import Mapping
 from typing import get_args
 
 from macgraph.rules.private_values import PrivateValues
+from macgraph.rules.prose.question import choose_definition, is_outdated, parse_question
 from macgraph.rules.prose.sense import parse_sense
 from macgraph.state.example import TaskName
-from macgraph.state.rules import Rule
+from macgraph.state.rules import Rule, without_question
 
 
 class ProseKind:
     tasks: tuple[TaskName, ...] = get_args(TaskName)
 
     def normalise(self, rule: Rule) -> Rule:
-        return rule
+        if not rule.get("question") or not isinstance(rule["text"], str):
+            return without_question(rule)
+        if not (definition := choose_definition(rule["text"]) if is_outdated(rule) else rule["question"]):
+            return without_question(rule)
+        return {**rule, "question": parse_question(rule["text"], str(definition)).definition}
 
     def find_conflict(self, rule: Rule, others: Mapping[int, Rule]) -> str | None:
         sense = parse_sense(rule["text"])

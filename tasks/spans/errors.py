@@ -15,14 +15,15 @@ MISSED, FALSE_ALARM = "missed", "false_alarm"
 LONGEST_PHRASE_SHOWN = 100
 
 
-def build_span_policy(beta: float) -> ErrorPolicy:
+def build_span_policy(beta: float, in_singular: bool = False) -> ErrorPolicy:
     def cost(kind: str, counts: Counts) -> float:
         reached = f_beta(counts, beta) / 100
         return 1 + beta**2 - reached if kind == MISSED else reached
 
     # Misses come last, where a small model heeds them most: they cost more than false alarms.
     headings = {FALSE_ALARM: "Marked by mistake", MISSED: "Missed"}
-    goals = {FALSE_ALARM: 'Start the rule with "Do not mark".', MISSED: 'Start the rule with "Mark".'}
+    verbs = {FALSE_ALARM: "Do not mark", MISSED: "Mark"}
+    goals = {kind: f'Start the rule with "{verb}{" any" * in_singular}".' for kind, verb in verbs.items()}
     return ErrorPolicy(headings, 2, frozenset([FALSE_ALARM]), cost, _drop_near_misses, goals)
 
 

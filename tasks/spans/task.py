@@ -35,7 +35,7 @@ class SpanTask:
     """The task of marking phrases. An answer is a SpanAnswer."""
 
     def __init__(self, beta: float, chunking: Chunking, variant: str | None = None) -> None:
-        self.metric, self.errors = f"F{beta:g}", build_span_policy(beta)
+        self.metric, self.errors = f"F{beta:g}", build_span_policy(beta, variant == "questions")
         self.wording: Mapping[str, str] = read_wording(__file__, variant)
         self._beta, self._chunking = beta, chunking
         self._score = partial(span_metrics.f_beta, beta=beta)

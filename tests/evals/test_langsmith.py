@@ -48,7 +48,7 @@ def test_traces_name_the_nodes_and_carry_no_text(langsmith, learn):
     learn(trace="masked", reviewer=lambda question: {"decision": "approve", "reason": "Zqaab is private"})
     assert {"propose", "annotate", "match", "gate", "review"} <= {run["name"] for run in langsmith.runs.values()}
     commits = sorted((m["batch"], m["rule_id"], m["verdict"]) for m in langsmith.metadata_of("commit"))
-    assert commits == [(0, "r1", "accepted"), (0, "r2", "accepted"), (0, "r3", "accepted"), (0, "r4", "accepted")]
+    assert commits == [(0, "r1", "accepted"), (0, "r2", "accepted"), (0, "r3", "accepted"), (1, "r4", "accepted")]
     assert {metadata["role"] for metadata in langsmith.metadata_of("creator")} == {"creator"}
     assert all(metadata["usage_metadata"]["total_tokens"] for metadata in langsmith.metadata_of("creator"))
     assert leaks(langsmith) == []

@@ -46,7 +46,7 @@ class Thread:
 @pytest.fixture
 def context(server):
     plain = {"patterns": False, "gate": "strict", "candidates": 1, "draft": False, "protect": False}
-    return plain | {"base_url": server.url, "batch_size": 4, "epochs": 1}
+    return plain | {"questions": False, "base_url": server.url, "batch_size": 4, "epochs": 1}
 
 
 @pytest.fixture

@@ -117,7 +117,7 @@ def test_start_stream_interrupt_resume_and_answer_again(studio, learner, langsmi
     thread = studio.threads.create()["thread_id"]
     events = studio.runs.stream(thread, learner, input=form, stream_mode=["updates", "messages"])
     visited = [node for event in events if event.event == "updates" for node in event.data]
-    assert visited[-4:] == ["validate", "propose", "gate", "__interrupt__"]
+    assert visited[-4:] == ["decide", "create", "gate", "__interrupt__"]
 
     paused = studio.threads.get_state(thread)
     [question] = paused["interrupts"]

@@ -17,7 +17,8 @@ def edits(run):
 @pytest.fixture
 def learn_draft(learn):
     def learning(examples=None, **settings):
-        return learn(examples or letters(16), **{"val": letters(4, 500), "kinds": "prose", "candidates": 1} | settings)
+        usual = {"val": letters(4, 500), "kinds": "prose", "candidates": 1, "questions": False}
+        return learn(examples or letters(16), **usual | settings)
 
     return learning
 
@@ -82,7 +83,7 @@ def marks_too_much(call):
 def test_a_rule_that_marks_too_much_is_refined_with_its_false_alarms(learn, run, server):
     narrower = "Mark illnesses, but not other words."
     server.script = lambda call: Say({"rule": narrower}) if call.role == "editor" else marks_too_much(call)
-    assert learn().rules[-1] == narrower
+    assert learn(questions=False).rules[-1] == narrower
     assert edits(run)[-2:] == [("rejected", "Mark illnesses."), ("accepted", narrower)]
     [asked] = server.of("editor")
     assert "Marked by mistake" in asked.prompt
@@ -91,7 +92,7 @@ def test_a_rule_that_marks_too_much_is_refined_with_its_false_alarms(learn, run,
 
 def test_the_same_words_are_not_tried_twice_and_learning_ends_without_the_model(learn, run, server):
     server.script = lambda call: Say({"rule": "Mark illnesses."}) if call.role == "editor" else marks_too_much(call)
-    summary = learn().summary
+    summary = learn(questions=False).summary
     assert edits(run)[-2:] == [("rejected", "Mark illnesses."), ("linted", "Mark illnesses.")]
     assert (summary["batches"], summary["combination"]["model"]) == (0, False)
     assert "earns the cost" in summary["stopped_early"]

@@ -26,7 +26,7 @@ def test_a_gain_on_one_example_is_not_enough(learn_prose, run):
 
 def test_learning_stops_when_it_stalls_and_keeps_what_it_has(learn):
     summary = learn(epochs=5, patience=1).summary
-    assert (summary["batches"], summary["stopped_early"]) == (1, "1 batch(es) in a row brought no gain")
+    assert (summary["batches"], summary["stopped_early"]) == (2, "1 batch(es) in a row brought no gain")
     assert summary["rules"][-1] == BY_MEANING
 
 

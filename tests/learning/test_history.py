@@ -24,11 +24,16 @@ def test_history_lists_every_step_and_version(learn, cli, run):
 
 def test_diff_compares_versions_runs_and_files(learn, cli, run, tmp_path):
     *_, amounts, _ = learn().rules
+    asked = " Question: `any phrase >= 0.5`"
     changes = json.loads(cli("diff", f"{run.path}@v2", run.path, "--json").out)
-    assert changes == {"removed": [], "added": [f"{amounts} Pattern: `money`", BY_MEANING]}
+    assert changes == {"removed": [], "added": [f"{amounts} Pattern: `money`", BY_MEANING + asked]}
     (tmp_path / "mine.md").write_text(macgraph.export(run.path).replace(BY_MEANING, "Mark towns."))
     *same, removed, added = cli("diff", "mine.md", f"{run.path}@v4").out.splitlines()
-    assert (same[-1], removed, added) == (f"  {amounts} Pattern: `money`", "- Mark towns.", f"+ {BY_MEANING}")
+    assert (same[-1], removed, added) == (
+        f"  {amounts} Pattern: `money`",
+        f"- Mark towns.{asked}",
+        f"+ {BY_MEANING}{asked}",
+    )
     assert cli("diff", run.path, f"{run.path}@v9").status == 2
 
 

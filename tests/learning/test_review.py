@@ -29,7 +29,7 @@ def test_a_question_shows_the_diff_the_reasoning_the_scores_and_the_examples(lea
     server.always("creator", Say({"rule": "Mark illnesses and towns."}))
     learn(reviewer=(reviewer := answering()), draft=False)
     question = reviewer.asked[0]
-    assert question["diff"][-1] == "+ Mark illnesses and towns."
+    assert question["diff"][-1] == "+ Mark illnesses and towns. Question: `any phrase >= 0.5`"
     assert question["edit"]["reasoning"] == "A kind is missed."
     assert question["trial"]["after"] > question["trial"]["before"]
     assert {(error["kind"], error["phrase"][-4:]) for error in question["trial"]["fixed"]} == {("missed", "itis")}

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fastapi import FastAPI, Response
 
+from macgraph.learning.questions.given import ask_as_written
 from macgraph.rules.concept.finding import check_taught
 from macgraph.rules.kinds import list_concepts
 from macgraph.rules.lint import quotes_private_value
@@ -13,6 +14,7 @@ from macgraph.rules.private_values import PrivateValues
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.rules import Rule, definition_of, format_rule, kind_of, marking_rules, needs_model
+from macgraph.state.settings import Settings
 from macgraph.web.workbench.bench import Workbench
 from macgraph.web.workbench.decisions import identify_rule
 from macgraph.web.workbench.downloads import send_file
@@ -31,6 +33,7 @@ def add_routes(app: FastAPI, bench: Workbench) -> None:
         if change.replaces and (change.version != bench.version or not old):
             raise ConflictError("The rules have changed meanwhile. Look at them again, and then decide.")
         if new := change.build_rule(f"own-{change.revision + 1}"):
+            new = ask_as_written(new, old, Settings())
             check_taught(list_concepts([new]), rules.taught)
             if needs_model(new) and "prose" not in bench.kinds:
                 raise InputError("A rule in prose needs a language model; start the workbench with prose in --kinds.")

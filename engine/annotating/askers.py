@@ -1,0 +1,207 @@
+"""Two ways to put questions to a model.
+
+A small model blurs several questions, so it gets one a call, and its probability of Yes is read. A large one gets all
+of a passage's questions in one call, which costs what a call of the listing annotator does.
+"""
+
+import json
+from collections.abc import Callable, Generator, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from itertools import islice
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from macgraph.engine.annotating.annotator import LEARNING, RESAMPLE_TEMPERATURE, RESAMPLES, Caution
+from macgraph.engine.annotating.doubts import FILLERS, NAMED_THEN_NONE, RAN_AWAY, UNLOCATED
+from macgraph.engine.annotating.near_matches import Locator
+from macgraph.engine.mentions.spellings import skeleton
+from macgraph.models.gateway import Gateway
+from macgraph.models.probability import parse_probability
+from macgraph.models.replies import UNFINISHED, object_schema, parse_json, parse_object
+from macgraph.models.request import Message, Request
+from macgraph.rules.prose.question import Question
+from macgraph.state.endpoints import Endpoint
+from macgraph.state.example import Json, Passage, one_line
+from macgraph.state.prompt import Prompt
+from macgraph.store.calls import Reply
+from macgraph.tasks.spans.runaway_lists import build_early_end, is_runaway
+from macgraph.tasks.spans.task import parse_phrases
+
+_PHRASES: Json = {"type": "array", "items": {"type": "string"}}
+_YES_OR_NO = object_schema(answer={"type": "string", "enum": ["Yes", "No"]})
+
+Value = TypeVar("Value")
+
+
+@dataclass(eq=False)
+class Sheet:
+    """A passage, with the phrases in it that are to be asked about."""
+
+    text: str
+    phrases: list[str]
+    listed: dict[str, list[str]] = field(default_factory=dict)  # by the model, for each question's subject
+    dropped: int = 0  # phrases that it listed, and that are not in the text
+    doubted: list[list[Message]] = field(default_factory=list)  # prompts whose lists were in doubt
+    failure: str | None = None
+
+
+Query = tuple[str, Question]  # a phrase, and what to ask about it
+Dialogue = Generator[Query, float, None]  # gets the probability of Yes for each, and so can skip what is settled
+
+
+class Asker(Protocol):
+    gives_probabilities: bool
+
+    def survey(self, sheets: Sequence[Sheet], questions: Sequence[Question]) -> None:
+        """Fill in what the model lists for each sheet."""
+
+    def converse(self, dialogues: Iterable[tuple[Sheet, Dialogue]]) -> None:
+        """Answer each dialogue to its end, unless its sheet gets a failure. The sheets have been surveyed."""
+
+
+def choose_asker(gateway: Gateway, caution: Caution = LEARNING) -> Asker:
+    model = gateway.backends["annotator"].model
+    is_small = model.kind == "embedded" or Endpoint(model=model.name).is_small
+    return (OneByOne if is_small else AllAtOnce)(gateway, caution)
+
+
+@dataclass
+class _Calls:
+    gateway: Gateway
+    caution: Caution
+
+    def _ask(self, calls: Sequence[tuple[Sheet, Request, Callable[[Reply, Request], Value]]]) -> list[Value | None]:
+        """Each reply's value. One that stays unusable is a failure of its sheet, and never a No."""
+        values: list[Value | None] = [None] * len(calls)
+        waiting = [(number, 0, False) for number in range(len(calls))]  # each with its sample, and whether it is fresh
+        while waiting:
+            requests = [_resample(calls[number][1], sample) for number, sample, _ in waiting]
+            replies = self.gateway.ask(requests, bypass_cache=[is_fresh for *_, is_fresh in waiting])
+            asked, waiting = waiting, []
+            for (number, sample, is_fresh), request, reply in zip(asked, requests, replies, strict=True):
+                sheet, _, parse = calls[number]
+                try:
+                    values[number] = parse(reply, request)
+                except ValueError as problem:
+                    if sample < RESAMPLES and reply.finish not in ("too_long", "refused"):
+                        waiting.append((number, sample + 1, is_fresh))
+                    elif reply.is_replayed and not (self.caution.replays_failures or is_fresh):
+                        waiting.append((number, 0, True))
+                    else:
+                        sheet.failure = str(problem)
+        return values
+
+    def _locate(self, lists: list[list[str]], sheet: Sheet, request: Request) -> list[list[str]]:
+        """The sheet's own words for the phrases that a model listed. In redaction, a list in doubt is no answer."""
+        locator, passage = Locator(sheet.text), Passage(0, sheet.text)
+        # Small models copy phrases from the examples that they are shown. Such a phrase is no slip for a real one.
+        shown = " ".join(content for speaker, content in request.messages if speaker == "assistant")
+        found = {p: locator.as_written(p, passage) for own in lists for p in own if skeleton(p) not in FILLERS}
+        lost = [phrase for phrase, own in found.items() if not own and json.dumps(phrase) not in shown]
+        if self.caution.redacts:
+            if not (lost or any(found.values())) and request.messages in sheet.doubted:
+                raise ValueError(NAMED_THEN_NONE)
+            ran_away = any(is_runaway(own, object_schema(phrases=_PHRASES), sheet.text) for own in lists)
+            if lost or ran_away:
+                sheet.doubted.append(request.messages)
+                raise ValueError(RAN_AWAY if ran_away else UNLOCATED)
+        sheet.dropped += len(lost)
+        return [list(dict.fromkeys(each for phrase in own for each in found.get(phrase, ()))) for own in lists]
+
+
+class OneByOne(_Calls):
+    gives_probabilities = True
+
+    def survey(self, sheets: Sequence[Sheet], questions: Sequence[Question]) -> None:
+        subjects = dict.fromkeys(question.subject for question in questions if question.lists)
+        width = self.gateway.width("annotator")
+        for start in range(0, len(sheets), width):  # so that each slot of the server reads its passage once
+            some = sheets[start : start + width]
+            for subject in subjects:
+                calls = [(sheet, _build_listing(sheet, subject), partial(self._parse_listing, sheet)) for sheet in some]
+                for sheet, phrases in zip(some, self._ask(calls), strict=True):
+                    sheet.listed[subject] = phrases or []
+
+    def converse(self, dialogues: Iterable[tuple[Sheet, Dialogue]]) -> None:
+        started = (
+            (sheet, talk, query) for sheet, talk in dialogues if not sheet.failure and (query := next(talk, None))
+        )
+        lanes: list[tuple[Sheet, Dialogue, Query]] = []
+        # Only as many passages as the server has slots are under way, so each stays in its slot until it is done.
+        while lanes := [*lanes, *islice(started, self.gateway.width("annotator") - len(lanes))]:
+            calls = [(sheet, _build_question(sheet, *query), _parse_answer) for sheet, _, query in lanes]
+            answered = zip(lanes, self._ask(calls), strict=True)
+            lanes = [(s, talk, then) for (s, talk, _), p in answered if p is not None and (then := _send(talk, p))]
+
+    def _parse_listing(self, sheet: Sheet, reply: Reply, request: Request) -> list[str]:
+        return self._locate([parse_phrases(parse_json(reply))], sheet, request)[0]
+
+
+class AllAtOnce(_Calls):
+    gives_probabilities = False
+
+    def survey(self, sheets: Sequence[Sheet], questions: Sequence[Question]) -> None:
+        subjects = list(dict.fromkeys(question.subject for question in questions))
+        due = [sheet for sheet in sheets if sheet.phrases or any(question.lists for question in questions)]
+        calls = [(sheet, _build_survey(sheet, subjects), partial(self._parse_survey, sheet)) for sheet in due]
+        for sheet, lists in zip(due, self._ask(calls), strict=True):
+            sheet.listed = dict(zip(subjects, lists or (), strict=False))
+
+    def converse(self, dialogues: Iterable[tuple[Sheet, Dialogue]]) -> None:
+        for sheet, talk in dialogues:
+            listed = {subject: set(map(skeleton, phrases)) for subject, phrases in sheet.listed.items()}
+            query = None if sheet.failure else next(talk, None)
+            while query:
+                query = _send(talk, float(skeleton(query[0]) in listed[query[1].subject]))
+
+    def _parse_survey(self, sheet: Sheet, reply: Reply, request: Request) -> list[list[str]]:
+        given = parse_object(reply)
+        if not all(isinstance(given.get(number), list) for number in request.schema["required"]):
+            raise ValueError("the reply has no list of phrases for one of the rules")
+        return self._locate([parse_phrases(given[number]) for number in request.schema["required"]], sheet, request)
+
+
+def _send(talk: Dialogue, probability: float) -> Query | None:
+    try:
+        return talk.send(probability)
+    except StopIteration:
+        return None
+
+
+@cache
+def _read_prompt(name: str) -> Prompt:
+    return Prompt(Path(__file__).with_name(f"{name}.prompt").read_text(encoding="utf-8"))
+
+
+def _build_question(sheet: Sheet, phrase: str, question: Question) -> Request:
+    messages = _read_prompt("question").render(text=sheet.text, question=question.about(one_line(phrase)))
+    return Request("annotator", messages, None, 1, wants_probability=True)
+
+
+def _build_listing(sheet: Sheet, subject: str) -> Request:
+    messages = _read_prompt("listing").render(text=sheet.text, kind=subject)
+    max_tokens, early_end = 128 + len(sheet.text.encode()), build_early_end(sheet.text)
+    return Request("annotator", messages, object_schema(phrases=_PHRASES), max_tokens, early_end=early_end)
+
+
+def _build_survey(sheet: Sheet, subjects: list[str]) -> Request:
+    kinds = "\n".join(f"{number}. {subject}" for number, subject in enumerate(subjects, 1))
+    phrases = json.dumps(list(dict.fromkeys(sheet.phrases)), ensure_ascii=False)
+    messages = _read_prompt("survey").render(kinds=kinds, phrases=phrases, text=sheet.text)
+    schema = object_schema(**{str(number): _PHRASES for number in range(1, len(subjects) + 1)})
+    return Request("annotator", messages, schema, 128 + 16 * len(subjects) + 2 * len(sheet.text.encode()))
+
+
+def _resample(request: Request, sample: int) -> Request:
+    if sample and request.wants_probability:  # the model began with other words, so it is held to a schema
+        request = replace(request, schema=_YES_OR_NO, max_tokens=32, wants_probability=False)
+    return replace(request, sample=sample, temperature=RESAMPLE_TEMPERATURE) if sample else request
+
+
+def _parse_answer(reply: Reply, request: Request) -> float:
+    if reply.finish in ("too_long", "refused"):
+        raise ValueError(UNFINISHED[reply.finish])
+    if not request.wants_probability:
+        reply = replace(reply, text=str(parse_object(reply).get("answer")))
+    return parse_probability(reply)

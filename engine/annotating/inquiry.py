@@ -1,0 +1,147 @@
+"""Finders propose phrases, and the rules' questions decide which of them are marked."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from macgraph.engine.annotating.askers import Asker, Dialogue, Sheet
+from macgraph.rules.merging import Marks, merge_marks
+from macgraph.rules.prose.candidates import capitalises_names, find_figures, find_names, has_both_cases
+from macgraph.rules.prose.question import ANY, FIGURES, NAMES, NEAR_MISSES, Question
+from macgraph.rules.ranges import covered_by
+from macgraph.state.example import Passage, Range, Span
+from macgraph.tasks.spans.grounding import TextIndex
+
+# A phrase that recurs is asked about once in so many characters. Further on, it may mean something else.
+SAME_MEANING_CHARS = 4000
+AMBIGUOUS_CHARS = 4  # a phrase this short, such as "12" or "May", recurs by chance, and is asked about in each passage
+
+
+@dataclass(eq=False)
+class Phrase:
+    """A phrase that may be marked, or that is marked and may be spared."""
+
+    text: str
+    places: dict[Range, None] = field(default_factory=dict)  # at which nothing marks it yet
+    finders: set[str] = field(default_factory=set)  # or the subjects of the questions for which the model listed it
+    marks: list[Span] = field(default_factory=list)  # of other kinds of rule
+    mark: Span | None = None  # of the first question that said Yes, with no place
+    is_spared: bool = False
+
+
+class Inquiry:
+    """The phrases of one text, each in the passage where it is asked about. Offsets are those of the text's view."""
+
+    def __init__(self, text: str, passages: list[Passage], listed: Marks, sources: Sequence[Marks]) -> None:
+        """`listed` has the values that a person listed, which no rule overrules. `sources` have other rules' marks."""
+        self._text, self._passages, self._listed, self._sources = text, passages, listed, sources
+        self._ends = [passage.end for passage in passages]
+        known = merge_marks([listed, *sources])
+        self._is_settled = covered_by([*known.spans, *known.excepted])
+        self._capitalises = capitalises_names(text)
+        self._by_key: dict[tuple[str, int], Phrase] = {}
+        self.sheets = [Sheet(passage.text, []) for passage in passages]
+        self.phrases: dict[Sheet, list[Phrase]] = {sheet: [] for sheet in self.sheets}
+
+    @property
+    def failure(self) -> str | None:
+        return next((sheet.failure for sheet in self.sheets if sheet.failure), None)
+
+    @property
+    def dropped(self) -> int:
+        return sum(sheet.dropped for sheet in self.sheets)
+
+    def propose(self, questions: Sequence[Question], near_misses: Sequence[Range] = ()) -> None:
+        """Gather the phrases that the questions are to be asked about, but for those that only a model can find."""
+        wanted = {finder for question in questions if not question.is_exception for finder in question.finders}
+        found = {NEAR_MISSES: near_misses} if wanted & {NEAR_MISSES, ANY} else {}
+        for name, find in ((NAMES, find_names), (FIGURES, find_figures)):
+            found |= {name: find(self._text)} if wanted & {name, ANY} else {}
+        for place, finder in sorted((place, name) for name, own in found.items() for place in own):
+            self._add_candidate(place, finder)
+        exceptions = [question for question in questions if question.is_exception]
+        is_listed = covered_by([*self._listed.spans, *self._listed.excepted])
+        for span in sorted(span for source in self._sources for span in source.spans if not is_listed(span)):
+            if any(exception.only_label in (None, span.label) for exception in exceptions):
+                self._find_phrase(span.place).marks.append(span)
+
+    def hides_names(self, sheet: Sheet) -> bool:
+        """Whether capitals may not show the names of a passage, so that the model has to list them."""
+        return not (self._capitalises and has_both_cases(sheet.text))
+
+    def take_listed(self, questions: Sequence[Question]) -> None:
+        for passage, sheet in zip(self._passages, self.sheets, strict=False):
+            index = TextIndex(passage.text) if any(sheet.listed.values()) else None
+            for subject in (question.subject for question in questions if not question.is_exception):
+                for phrase in sheet.listed.get(subject, ()):
+                    for start, end in index.find(phrase) if index else ():
+                        self._add_candidate((passage.start + start, passage.start + end), subject, sheet)
+
+    def dialogues(self, questions: Sequence[Question]) -> Iterator[tuple[Sheet, Dialogue]]:
+        return ((sheet, _decide(phrases, questions)) for sheet, phrases in self.phrases.items())
+
+    def conclude(self) -> list[Marks]:
+        """All marks, as sources to merge. A spared phrase is not marked as a further mention of another either."""
+        phrases = self._by_key.values()
+        spared = {span for phrase in phrases if phrase.is_spared for span in phrase.marks}
+        made = [p.mark.at(*place) for p in phrases if p.mark and not p.is_spared for place in p.places]
+        places = [place for p in phrases if p.is_spared for place in (*p.places, *(span.place for span in p.marks))]
+        outermost: list[Span] = []
+        for span in sorted(made, key=lambda span: (span.start, -span.end)):
+            outermost += [span] if not outermost or span.end > outermost[-1].end else []
+        kept = [Marks([span for span in marks.spans if span not in spared], marks.excepted) for marks in self._sources]
+        # Last, so that a mark within a spared phrase stays, unless it was spared itself.
+        return [self._listed, *kept, Marks(outermost, places)]
+
+    def _add_candidate(self, place: Range, finder: str, sheet: Sheet | None = None) -> None:
+        if not self._is_settled(place):
+            phrase = self._find_phrase(place, sheet)
+            phrase.places[place] = None
+            phrase.finders.add(finder)
+            if sheet and phrase not in self.phrases[sheet]:  # the passage for which it was listed has a say too
+                self.phrases[sheet].append(phrase)
+
+    def _find_phrase(self, place: Range, sheet: Sheet | None = None) -> Phrase:
+        text, number = self._text[slice(*place)], min(bisect_right(self._ends, place[1] - 1), len(self._ends) - 1)
+        key = text, number if len(text) <= AMBIGUOUS_CHARS else place[0] // SAME_MEANING_CHARS
+        if key not in self._by_key:
+            sheet = sheet or self.sheets[number]
+            self._by_key[key] = Phrase(text)
+            self.phrases[sheet].append(self._by_key[key])
+            sheet.phrases.append(text)
+        return self._by_key[key]
+
+
+def decide(inquiries: Sequence[Inquiry], questions: Sequence[Question], asker: Asker) -> None:
+    """Put the questions to the phrases that were proposed, and to those that the model lists."""
+    # A model that lists in the call that answers may give other edges than the finders did, which is no No.
+    questions = questions if asker.gives_probabilities else [replace(each, finders=(ANY,)) for each in questions]
+    widened = [replace(each, finders=(ANY,)) if NAMES in each.finders else each for each in questions]
+    for own, hides_names in ((questions, False), (widened, True)):
+        sheets = [sheet for each in inquiries for sheet in each.sheets if each.hides_names(sheet) == hides_names]
+        asker.survey(sheets, own)
+    for inquiry in inquiries:
+        inquiry.take_listed(questions)
+    asker.converse(each for inquiry in inquiries if not inquiry.failure for each in inquiry.dialogues(questions))
+
+
+def _decide(phrases: list[Phrase], questions: Sequence[Question]) -> Dialogue:
+    """Ask only what can change a mark: longer phrases first, the rules until one says Yes, and then the exceptions."""
+    marked: list[Range] = []
+    # A rule with a low threshold says Yes to much, and would put its name to what another rule is about.
+    questions = sorted(questions, key=lambda question: -question.threshold)
+    for phrase in sorted(phrases, key=lambda phrase: -len(phrase.text)):
+        is_open = not all(map(covered_by(marked), phrase.places))
+        for question in (each for each in questions if is_open and not each.is_exception and _is_due(each, phrase)):
+            if not phrase.mark and (sure := (yield phrase.text, question)) >= question.threshold:
+                phrase.mark = Span(0, 0, question.label, question.rule, round(sure, 3) if sure < 1 else None)
+        labels = {span.label for span in (*phrase.marks, phrase.mark) if span}
+        for exception in (each for each in questions if each.is_exception and labels):
+            if not phrase.is_spared and (exception.only_label is None or labels == {exception.only_label}):
+                phrase.is_spared = (yield phrase.text, exception) >= exception.threshold
+        marked += phrase.places if phrase.mark and not phrase.is_spared else ()
+
+
+def _is_due(question: Question, phrase: Phrase) -> bool:
+    finders = (NAMES, FIGURES, NEAR_MISSES) if ANY in question.finders else question.finders
+    return not phrase.finders.isdisjoint((*finders, question.subject))

@@ -1,0 +1,85 @@
+"""Choose among wordings by asking them: a few phrases weed out most, and more phrases choose one."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from macgraph.engine.annotating.askers import Dialogue, Sheet
+from macgraph.learning.learn_session import LearnSession
+from macgraph.learning.questions.cases import Case
+from macgraph.learning.questions.goals import Goal, sum_worth
+from macgraph.rules.prose.question import Question
+
+# The usual first. A rule that needed a more extreme one would not do what its sentence says.
+THRESHOLDS = (0.5, 0.7, 0.3, 0.85, 0.15)
+ROUNDS = ((6, 8, 3), (14, 24, 1))  # phrases that a wording should fit, phrases that it should not, wordings that go on
+# As shares of what there is to gain. Among wordings that do alike, these favour the sure and the short.
+SURENESS, PRICE_OF_A_WORD = 0.15, 0.004
+
+
+@dataclass(frozen=True)
+class Entry:
+    question: Question
+    gain: float  # points, as estimated from the phrases that it was asked about
+    merit: float
+
+
+def hold_contest(questions: list[Question], goal: Goal, session: LearnSession) -> Entry:
+    """The best wording, with the threshold that did best."""
+    fit = goal.sample(len(goal.fit), str(session.settings.seed))
+    for to_fit, not_to_fit, kept in ROUNDS if session.asker.gives_probabilities else ROUNDS[:1]:
+        scale = sum_worth(goal.fit) / sum_worth(fit[:to_fit])
+        weights = {case: scale * case.worth for case in fit[:to_fit]}
+        weights |= {max(band, key=lambda case: case.worth): -sum_worth(band) for band in _band(goal.unfit, not_to_fit)}
+        answers = _ask(questions, list(weights), session)
+        entries = sorted((_rate(each, weights, answers) for each in questions), key=lambda entry: -entry.merit)
+        questions = [entry.question for entry in entries[:kept]]
+        if round(entries[0].gain, 6) >= round(sum_worth(goal.fit), 6):  # it made no mistake
+            break
+    return entries[0]
+
+
+def choose_threshold(question: Question, loss: Callable[[Question], float]) -> Question:
+    """Another than the usual one has to do better, and not only as well."""
+    return min((replace(question, threshold=each) for each in THRESHOLDS), key=lambda each: round(loss(each), 6))
+
+
+def _rate(question: Question, weights: dict[Case, float], answers: dict[tuple[Case, str], float]) -> Entry:
+    rated = [
+        (weight, sure)
+        for case, weight in weights.items()
+        if (sure := answers.get((case, question.subject))) is not None
+    ]
+
+    def gain(each: Question) -> float:
+        return sum(weight for weight, sure in rated if sure >= each.threshold)
+
+    best, most = choose_threshold(question, lambda each: -gain(each)), sum(w for w in weights.values() if w > 0)
+    expected = sum(weight * sure for weight, sure in rated)
+    return Entry(
+        best, gain(best), gain(best) + SURENESS * expected - PRICE_OF_A_WORD * most * len(best.subject.split())
+    )
+
+
+def _ask(questions: list[Question], cases: Sequence[Case], session: LearnSession) -> dict[tuple[Case, str], float]:
+    answers: dict[tuple[Case, str], float] = {}
+    by_passage: dict[str, list[Case]] = {}
+    for case in cases:
+        by_passage.setdefault(case.passage, []).append(case)
+
+    def talk(own: list[Case]) -> Dialogue:
+        for case in own:
+            for question in questions:
+                answers[case, question.subject] = yield case.phrase, question
+
+    sheets = [Sheet(passage, [case.phrase for case in own]) for passage, own in by_passage.items()]
+    session.asker.survey(sheets, [replace(question, finders=()) for question in questions])
+    session.asker.converse(zip(sheets, map(talk, by_passage.values()), strict=True))
+    return answers
+
+
+def _band(cases: list[Case], count: int) -> list[list[Case]]:
+    """Cut cases into bands, for each of which one is asked. The nearest are likeliest to be mistaken, and go singly."""
+    further = max(0, len(cases) - count)
+    edges = [number + round(further * (number / count) ** 3) for number in range(count + 1)]
+    return [cases[start:end] for start, end in pairwise(edges) if start < len(cases)]

@@ -1,0 +1,90 @@
+"""Phrases that may be worth a question, found by their form: names, dates, amounts and codes.
+
+What is missed here can be marked only if an encoder or the model's own listing proposes it.
+"""
+
+import regex
+
+from macgraph.rules.everyday_words import is_function_word
+from macgraph.state.example import Range
+
+_GAP = r"[^\S\n]"
+_CAPITALISED = r"(?:\p{Ll}{1,2}['’-])?\p{Lu}[\p{L}\p{M}]*(?:['’&‑/-][\p{L}\p{M}]+)*(?:(?<=s)['’](?= \p{Lu}))?"
+_TITLE = r"(?:Mrs?|Ms|Mx|Miss|Dra?|Sra?|Prof|Mme)\b"
+_ABBREVIATED = rf"(?:(?:\p{{Lu}}\.-?)+|(?:{_TITLE}|St)\.)"
+_PART = rf"(?:{_ABBREVIATED}{_GAP}?|{_CAPITALISED}(?:{_GAP}|\b))"
+_PARTICLE = r"de la|del?|d[aiou]s?|van de[nr]|van|von|der|bin|ben|al|el|la|le"
+# In "Ms Roe of Acme", "of" joins two names. In "Bank of Oslo" it is a part of one.
+_NAME = regex.compile(
+    rf"(?<![\w@]|\w-)(?:(?={_TITLE}){_PART}(?:(?:(?:{_PARTICLE}){_GAP})?{_PART})*"
+    rf"|{_PART}(?:(?:(?:of the|of|for|&|{_PARTICLE}){_GAP})?(?!{_TITLE}){_PART})*)"
+)
+# After a title or another name, "An" and "My" are names.
+_OPENER = regex.compile(
+    rf"(?<!\p{{Lu}}\p{{Ll}}{{1,30}} |{_TITLE}\. )" r"\b(\p{Lu}\p{Ll}+|I|A(?= \p{Ll}))(?:['’]\p{Ll}+)?\b(?![.-]\w)"
+)
+_PRONOUN = regex.compile(r"(?<=^|[.!?\n] {0,3})He(?= \p{Ll})")  # elsewhere, it is a surname
+_CASED_WORD, _UNCASED = regex.compile(r"\p{Lu}\p{Ll}"), regex.compile(r"\p{Lo}{2}")
+_INNER_CAPITAL = regex.compile(r"[\w,;] \p{Lu}\p{Ll}")
+_ALIAS = regex.compile(rf"{_GAP}\((?:the )?[“\"]?\p{{Lu}}[^()\d\n]{{1,60}}\)")
+_POSSESSIVE = regex.compile(r"['’]s$")
+
+_MONTHS = """january february march april may june july august september october november december
+jan feb mar apr jun jul aug sept sep oct nov dec enero febrero marzo abril mayo junio julio agosto septiembre octubre
+noviembre diciembre januar februar märz mai juni juli oktober dezember janvier février mars avril juin juillet août
+septembre octobre novembre décembre"""
+_SPELT = """one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen
+eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million billion"""
+_UNITS = """years? months? weeks? days? hours? minutes? per.?cent [ap]\\.?m o['’]clock"""
+_MONEYS = """euros? dollars? pounds? francs? liras? zlotys? kron[eo]r crowns? r[o]?ubles? pesos? rupees? yen yuan"""
+_MONTH, _WORD_NUMBER, _UNIT, _MONEY = (
+    f"(?i:{'|'.join(words.split())})\\b" for words in (_MONTHS, _SPELT, _UNITS, _MONEYS)
+)
+
+_DAY, _OF = r"\d{1,2}(?:st|nd|rd|th|er|\.)?", rf"{_GAP}(?:(?:of|de|del){_GAP})?"
+_DAYS = rf"{_DAY}(?:(?:,|{_GAP}and|{_GAP}to){_GAP}{_DAY}){{0,8}}"  # "3 and 4 May" has no month for the 3rd if it is cut
+_DATE = rf"{_DAYS}{_OF}{_MONTH}(?:,?{_OF}\d{{4}})?|{_MONTH}(?:{_GAP}{_DAY}\b(?<!\.)(?:,?{_GAP}\d{{4}})?|{_OF}\d{{4}})"
+_NUMBER = rf"(?:\d+(?:[.,:/–-]\d+){{0,8}}|{_WORD_NUMBER})(?:[ -]{_WORD_NUMBER}){{0,8}}"
+_CURRENCY = rf"(?:\p{{Sc}}{_GAP}?|\p{{Lu}}{{3}}{_GAP})"
+_MEASURE = rf"(?:{_GAP}?[%\p{{Sc}}]|[ -]?{_UNIT}(?:[ -]old\b)?|{_GAP}\p{{Lu}}{{3}}\b)"
+# As in "500 Swiss francs", or in any currency whose code follows in brackets.
+_NAMED_CURRENCY = rf"(?:{_GAP}\p{{L}}+){{1,3}}{_GAP}\(\p{{Lu}}{{3}}\)|(?:{_GAP}\p{{Lu}}\p{{L}}+){{0,2}}{_GAP}{_MONEY}"
+_FIGURE = regex.compile(
+    rf"""(?<!\w|\d\.)(?:
+      [\w.+-]{{0,64}}[@\#][\w-]+(?:\.[\w-]+)* | (?:\w+://|www\.)[^\s"'<>]*[\w/] | [\w-]{{1,64}}(?:\.\p{{Ll}}{{2,}})+\b
+    | {_DATE}
+    | (?:\+|\(\d+\){_GAP}?)?\d{{2,}}(?:[ .-]\d{{2,}}){{2,}}\b
+    | {_CURRENCY}{_NUMBER} | {_NUMBER}(?:{_NAMED_CURRENCY}|{_MEASURE}(?:{_GAP}and{_GAP}{_NUMBER}{_GAP}{_UNIT})?)
+    | (?=[\w/–-]{{0,64}}\d)\w+(?:(?:[/–-]|(?<=\d)[.,:](?=\d))\w+)*
+    )""",
+    regex.VERBOSE,
+)
+
+
+def find_figures(text: str) -> list[Range]:
+    """Dates, amounts, codes and addresses on the web."""
+    return [found.span() for found in _FIGURE.finditer(text)]
+
+
+def find_names(text: str) -> list[Range]:
+    """Runs of capitalised words. One that has another name in brackets after it is also found with that."""
+    rest = _OPENER.sub(lambda word: _blank(word) if is_function_word(word[1]) else word[0], _FIGURE.sub(_blank, text))
+    rest = _PRONOUN.sub(_blank, rest)
+    names = [
+        (found.start(), found.start() + len(_POSSESSIVE.sub("", found[0].rstrip()))) for found in _NAME.finditer(rest)
+    ]
+    return names + [(start, alias.end()) for start, end in names if (alias := _ALIAS.match(text, end))]
+
+
+def has_both_cases(text: str) -> bool:
+    """It has not in lower case, in capitals, or in a script that has neither."""
+    return bool(_CASED_WORD.search(text)) and not _UNCASED.search(text)
+
+
+def capitalises_names(text: str) -> bool:
+    """Whether any word within a sentence has a capital. A phone's keyboard gives one to the first word alone."""
+    return bool(_INNER_CAPITAL.search(text))
+
+
+def _blank(found: regex.Match[str]) -> str:
+    return "\n" * len(found[0])

@@ -1,0 +1,144 @@
+import re
+
+import pytest
+from langgraph.checkpoint.memory import InMemorySaver
+from samples import labelled, letters, read_json, referrals
+from scripted import Say, annotate
+
+import macgraph
+
+pytestmark = pytest.mark.quick
+
+SMALL = "scripted-3B"
+
+
+@pytest.fixture
+def learn_questions(learn):
+    def learning(examples=None, **settings):
+        usual = {"val": letters(4, 500), "kinds": "prose", "model": SMALL, "epochs": 2}
+        return learn(examples or letters(16), **usual | settings)
+
+    return learning
+
+
+def shipped(run):
+    return {rule["text"]: rule.get("question") for rule in read_json(run.constitution_file)["rules"]}
+
+
+def edits(run):
+    return [(s["verdict"], s["edit"]["action"], s["edit"]["new"]) for s in run.journal.steps() if s.get("edit")]
+
+
+def test_each_rule_gets_the_cheapest_finders_that_propose_its_phrases(learn_questions, run, server):
+    constitution = learn_questions(referrals(16), val=referrals(4, 500))
+    assert shipped(run) == {
+        "Mark people.": "names >= 0.5",
+        "Mark dates.": "figures >= 0.5",
+        "Mark amounts.": "figures >= 0.5",
+        "Mark illnesses.": "any phrase >= 0.5",
+    }
+    assert constitution.summary["validation"]["after"]["f1"] == 100
+    assert len({call.key for call in server.calls}) == len(server.calls)
+
+
+def test_of_several_wordings_the_one_that_tells_phrases_from_their_neighbours_wins(learn_questions, run, server):
+    wordings = iter(["Mark people or towns.", "Mark people.", "Mark towns."] * 50)
+    server.script = lambda call: Say({"rule": next(wordings)}) if call.role == "creator" else None
+    learn_questions([labelled(record["text"], kinds=["people"]) for record in letters(16)], val=None)
+    assert list(shipped(run)) == ["Mark people."]
+    assert any(re.search(r'must not fit: "(Oslo|Lima|Cairo)"', call.prompt) for call in server.of("creator"))
+
+
+def test_a_rule_gets_the_threshold_that_parts_its_phrases_from_the_others(learn_questions, run, server):
+    def script(call):
+        if call.body.get("logprobs") and "people" in call.prompt:
+            sure = 0.4 if annotate(call) == "Yes" else 0.2
+            return Say("No", tokens={"No": 1 - sure, "Yes": sure})
+        return None
+
+    server.script = script
+    learn_questions()
+    assert shipped(run)["Mark people."] == "names >= 0.3"
+
+
+def test_false_alarms_go_to_the_rule_that_made_them(learn_questions, run, server):
+    server.script = lambda call: Say({"rule": "Mark people."}) if call.role == "editor" else None
+    start = [{"text": "Mark dates.", "question": "figures >= 0.5"}]
+    start += [{"text": "Mark people and towns.", "question": "names >= 0.5", "label": "people"}]
+    learn_questions(start_from=start)
+    assert ("accepted", "edit", "Mark people.") in edits(run)
+    assert server.of("editor")[0].prompt.endswith("Reword this rule: Mark people and towns.")
+    assert "Mark people and towns." not in shipped(run)
+
+
+@pytest.mark.parametrize("model", [SMALL, "scripted"])
+def test_what_a_pattern_marks_wrongly_gets_an_exception_for_its_label(learn_questions, run, server, model):
+    server.script = lambda call: Say({"rule": "Do not mark towns."}) if "Do not mark" in call.prompt else None
+    start = [{"pattern": "capitalised+", "label": "people", "pinned": True}]
+    texts = [
+        f"we saw Ms Zq{a}{b} in {town}"
+        for a in "abcd"
+        for b, town in zip("efg", ["Oslo", "Lima", "Cairo"], strict=True)
+    ]
+    constitution = learn_questions([labelled(text) for text in texts], val=None, start_from=start, model=model)
+    assert shipped(run)["Do not mark towns."] == 'marks labelled "people" >= 0.5'
+    assert [span["text"] for span in constitution.invoke("we met Ms Fenn in Lima")] == ["Ms Fenn"]
+
+
+def test_a_reviewers_wording_does_not_keep_the_finders_of_the_old_one(learn_questions, run):
+    answers = iter([{"decision": "reword", "text": "Mark dates, amounts, people and illnesses."}])
+    learn_questions(reviewer=lambda question: next(answers, {"decision": "approve"}))
+    assert shipped(run) == {"Mark dates, amounts, people and illnesses.": "any phrase >= 0.5"}
+
+
+def test_a_hand_edit_in_the_state_runs_as_it_reads(server, run):
+    graph, config = macgraph.learning_graph(InMemorySaver()), {"configurable": {"thread_id": "1"}}
+    context = {"base_url": server.url, "model": SMALL, "kinds": "prose", "batch_size": 4}
+    state = graph.invoke({"data": letters(16), "val": letters(4, 500), "out": str(run.path)}, config, context=context)
+    rules = [rule | {"text": rule["text"].replace("dates", "dates and illnesses")} for rule in state["rules"]]
+    graph.update_state(config, {"rules": [*rules, "Never mark towns."]})
+    state = graph.invoke(None, config, context=context)
+    assert {rule["text"]: rule["question"] for rule in state["rules"]} == {
+        "Mark people.": "names >= 0.5",
+        "Mark amounts.": "figures >= 0.5",
+        "Mark dates and illnesses.": "any phrase >= 0.5",
+        "Never mark towns.": "any phrase >= 0.5",
+    }
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"max_calls": 200}, {"start_from": ["Mark dates."]}, {"prompts": {"annotator": "Rules:\n$rules\nText: $text"}}],
+)
+def test_a_run_that_needs_the_listing_annotator_keeps_it(learn_questions, run, settings):
+    learn_questions(**settings)
+    assert set(shipped(run).values()) == {None}
+
+
+def test_labels_that_no_finder_sees_keep_the_listing_annotator(learn_questions, run):
+    learn_questions([labelled(record["text"], kinds=["illnesses"]) for record in referrals(16)], val=None)
+    assert shipped(run) == {"Mark illnesses.": None}
+
+
+def test_the_paper_lists_under_rules_that_were_questions(learn, run, server):
+    learn(
+        letters(8),
+        val=letters(4, 500),
+        preset="paper",
+        start_from=[{"text": "Mark dates.", "question": "figures >= 0.5"}],
+    )
+    assert set(shipped(run).values()) == {None}
+    assert not any(call.kinds for call in server.calls)
+
+
+def test_no_student_is_taught_from_questions(learn_questions, run, cli):
+    learn_questions()
+    result = cli("distill", run.path, "--out", "student")
+    assert (result.status, "questions=false" in result.err) == (2, True)
+
+
+def test_a_rule_that_the_pool_bears_out_is_not_pruned_for_a_few_validation_examples(learn_questions, run):
+    learn_questions(
+        val=[labelled(record["text"], kinds=["people", "dates"]) for record in letters(4, 500)], validate_every=9
+    )
+    assert "Mark amounts." in shipped(run)

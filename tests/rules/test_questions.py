@@ -1,0 +1,128 @@
+import pytest
+
+import macgraph
+from macgraph.rules.prose.candidates import capitalises_names, find_figures, find_names, has_both_cases
+from macgraph.rules.prose.question import parse_sentence
+from macgraph.state.rules import note_tuning
+
+pytestmark = pytest.mark.quick
+
+
+@pytest.mark.parametrize(
+    ("sentence", "asked", "is_exception"),
+    [
+        ("Mark any date.", 'Is "X" a date?', False),
+        ("Mark any amount of money.", 'Is "X" an amount of money?', False),
+        ("Mark any university", 'Is "X" a university?', False),
+        ("Mark any address.", 'Is "X" an address?', False),
+        ("Mark any names of ships.", 'Is "X" one of these: any names of ships?', False),
+        ("Redact the name of a ship.", 'Is "X" the name of a ship?', False),
+        ("Mark the names of ships, e.g. ferries.", 'Is "X" one of these: the names of ships, e.g. ferries?', False),
+        ("Never mark a judge's name.", 'Is "X" a judge\'s name?', True),
+        ("Don't redact towns.", 'Is "X" one of these: towns?', True),
+        ("Leave towns unmarked.", 'Is "X" one of these: towns?', True),
+    ],
+)
+def test_the_question_is_the_rules_own_sentence(sentence, asked, is_exception):
+    question = parse_sentence(sentence)
+    assert (question.about("X"), question.is_exception) == (asked, is_exception)
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Keep names private.",
+        "Mark names. Leave judges.",
+        "Never mark judges, but mark lawyers.",
+        "Do not miss a name.",
+        "Leave no name unmarked.",
+        "Do not mark dates of laws; mark all others.",
+        "Do not mark only the surname.",
+        "Never mark anything but names.",
+        "Never mark exhibit A. Mark the others.",
+    ],
+)
+def test_what_says_more_or_something_else_is_no_question(sentence):
+    assert parse_sentence(sentence) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("On 3 and 4 May 2031 Ms O. Fenn of Quill Ltd left.", ["3 and 4 May 2031", "Ms O. Fenn", "Quill Ltd"]),
+        ("He owes the Bank of Ulm EUR 4,100.50 and 12%.", ["Bank of Ulm", "EUR 4,100.50", "12%"]),
+        ("I'm Oda van der Fenn's son, six years old.", ["Oda van der Fenn", "six years old"]),
+        ("-Oda Fenn...Olaf, Dr An and Ngo Thi My", ["Oda Fenn", "Olaf", "Dr An", "Ngo Thi My"]),
+        ("case no.12345678, tel.555-123-4567, balance -500", ["12345678", "555-123-4567", "500"]),
+        ("We met Dr He at the Sea Guild (SG).", ["Dr He", "Sea Guild", "Sea Guild (SG)", "SG"]),
+        (
+            "She paid 90 Swiss francs, ref 77/31-b, to oda@fenn.example.",
+            ["90 Swiss francs", "77/31-b", "oda@fenn.example"],
+        ),
+    ],
+)
+def test_candidates_are_whole_names_and_figures(text, found):
+    assert [text[start:end] for start, end in sorted(find_names(text) + find_figures(text))] == found
+
+
+def test_capitals_tell_nothing_in_lower_case_in_capitals_or_in_chinese():
+    assert has_both_cases("Ask Oda.")
+    assert not any(map(has_both_cases, ["ask oda", "ASK ODA", "Ask 王小明."]))
+    assert [capitalises_names(text) for text in ("Ask Oda.", "Hi. Ask oda.")] == [True, False]
+
+
+def stored(rules):
+    return macgraph.load(rules).engine.stored.rules
+
+
+def test_a_question_survives_markdown(tmp_path):
+    rules = [
+        {"text": "Mark any date.", "question": "names, figures >= 0.3"},
+        {"text": "Never mark a court.", "question": 'marks labelled "first name" >= 0.7'},
+        {"text": "Mark ships."},
+    ]
+    (tmp_path / "rules.md").write_text(macgraph.export(rules))
+    assert [(rule["text"], rule.get("question")) for rule in stored("rules.md")] == [
+        (rule["text"], rule.get("question")) for rule in rules
+    ]
+
+
+def test_a_sentence_that_is_reworded_in_markdown_loses_its_finders(tmp_path):
+    exported = macgraph.export([{"text": "Mark any date.", "question": "figures >= 0.3"}])
+    (tmp_path / "rules.md").write_text(exported.replace("any date", "any illness").replace("0.3`", "0.4`"))
+    assert [(rule["text"], rule["question"]) for rule in stored("rules.md")] == [
+        ("Mark any illness.", "any phrase >= 0.5")
+    ]
+
+
+def test_a_written_exception_is_a_question_and_a_stored_one_is_left_to_the_listing_annotator():
+    learned = {"text": "Do not mark ranks.", "provenance": {"proposed_by": "creator"}}
+    assert [rule.get("question") for rule in stored(["Never mark a judge's name.", learned])] == [
+        "any phrase >= 0.5",
+        None,
+    ]
+
+
+def test_a_sentence_that_was_changed_loses_what_was_tuned_on_the_old_one():
+    tuned = {"question": "figures >= 0.85", "provenance": {"tuned": note_tuning("Mark any date.", "figures >= 0.85")}}
+    texts = "Mark any date.", "Mark any illness.", "Dates are private."
+    assert [rule.get("question") for rule in stored([{"text": text, **tuned} for text in texts])] == [
+        "figures >= 0.85",
+        "any phrase >= 0.5",
+        None,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "question", "cause"),
+    [
+        ("Mark dates.", "numbers >= 0.5", "write some of names"),
+        ("Mark dates.", "figures >= 1.5", "threshold below 1"),
+        ("Mark dates.", 0.5, "threshold below 1"),
+        ("Dates are private.", "figures >= 0.5", "starts with"),
+        ("Never mark dates.", "figures >= 0.5", "an exception is asked about"),
+    ],
+)
+def test_a_bad_question_is_refused_with_its_cause(text, question, cause):
+    with pytest.raises(macgraph.InputError, match=f"the question of rule 1 .*{cause}"):
+        stored([{"text": text, "question": question}])
