@@ -71,7 +71,7 @@ def files(server, monkeypatch):
             return Say({name: field.get("enum", ["Use glue."])[0] for name, field in fields.items()})
         if "asks" in fields:  # a sentence of a policy
             return Say({"asks": "remove", "rule": "Mark people and dates."})
-        return probing(call)
+        return None if "logprobs" in call.body else probing(call)  # a question is plain text, as a probe's prompt is
 
     server.script = answer
     write_lines(Path("notes.jsonl"), letters(14))  # so few that concepts are taught quickly

@@ -94,6 +94,8 @@ def _gather_wordings(
         )
         texts = ask(shown, state["wordings"])
         return texts + named if briefing.failures else texts
+    # It would copy what was rejected, in place of reading the phrases. A reviewer's reasons it has to know.
+    briefing = replace(briefing, rejections=[each for each in briefing.rejections if each["verdict"] == "refused"])
     briefings = [
         show(goal.sample(SHOWN + 1, f"{settings.seed}:{briefing.sample}"), 0, 0),
         show(goal.neighbourhood(SHOWN, briefing.failures), CONTRASTED, 0),

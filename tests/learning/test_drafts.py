@@ -101,7 +101,7 @@ def test_the_same_words_are_not_tried_twice_and_learning_ends_without_the_model(
 
 def test_a_rule_that_mends_none_of_its_errors_costs_one_round(learn, server):
     server.always("creator", Say({"rule": "Mark comets."}))
-    learn(referrals(60))
+    learn(referrals(60), questions=False)
     assert 0 < len(server.of("annotator")) <= 8
 
 

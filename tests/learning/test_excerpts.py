@@ -101,7 +101,9 @@ def test_patience_and_validation_wait_for_as_much_text_as_they_would_uncut(learn
 
 def test_the_estimate_counts_the_batches_of_excerpts(monkeypatch):
     def calls():
-        estimate = macgraph.Run.estimate(files(8), val=files(1, 500), gate="strict", epochs=1, chunking=CHUNKS)
+        estimate = macgraph.Run.estimate(
+            files(8), val=files(1, 500), gate="strict", epochs=1, chunking=CHUNKS, questions=False
+        )
         return estimate["One try a batch"]["calls"]
 
     cut, further_batches = calls(), math.ceil(len(excerpts_of(files(8)).all) / 8) - 1

@@ -53,7 +53,14 @@ def test_a_model_that_thinks_by_default_is_told_not_to(tmp_path):
 
 def test_a_run_on_the_embedded_model_gets_replies_that_fit_the_schemas(run):
     constitution = macgraph.learn(
-        letters(2), val=letters(1, 500), out=run.path, model=SMALLEST, epochs=1, tries=1, patterns=False
+        letters(2),
+        val=letters(1, 500),
+        out=run.path,
+        model=SMALLEST,
+        epochs=1,
+        tries=1,
+        patterns=False,
+        questions=False,
     )
     assert constitution.summary["usage"]["by_role"]["decision"]["calls"] == 1
     assert constitution.summary["validation"]["after"]["examples"] == 1
@@ -115,3 +122,10 @@ def test_a_file_that_is_no_model_is_refused(tmp_path):
     (tmp_path / "model.gguf").write_text("not a model")
     with pytest.raises(macgraph.InputError, match="not a GGUF file"):
         macgraph.load(["Mark dates."], model="model.gguf").invoke("Hello.")
+
+
+def test_the_embedded_server_gives_the_probability_of_yes():
+    rules = macgraph.load([{"text": "Mark any date.", "question": "figures >= 0.001"}], model=SMALLEST)
+    [span] = rules.invoke("We met Oda on 3 May 2031.")
+    assert span["text"] == "3 May 2031"
+    assert 0 < span["confidence"] < 1
