@@ -11,6 +11,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_openai.chat_models.base import BaseChatOpenAI
 
+from macgraph.models.embedded.key_order import free_key_order
 from macgraph.models.embedded.server import SLOTS, EmbeddedServer, server_for
 from macgraph.models.replies import estimate_prompt_tokens, make_reply
 from macgraph.models.request import Backend, Request
@@ -103,9 +104,16 @@ class EmbeddedBackend(ServerBackend):
         if (server := server_for(self._weights, *self._adapters.values())) is not self._server:
             self._server, self._base_url, self._secret, self._chat = server, server.base_url, server.key, None
 
+    async def send(self, request: Request, seed: int) -> Reply:
+        return await super().send(
+            request if request.tools else replace(request, schema=free_key_order(request.schema)), seed
+        )
+
     async def _invoke(self, request: Request, parameters: dict[str, Json], **options: Json) -> AIMessage:
         scales = [{"id": n, "scale": float(name == self.model.adapter)} for n, name in enumerate(self._adapters)]
         parameters = parameters | ({"lora": scales} if scales else {})
+        if request.prefix and self._server and self._server.prefixes:
+            await asyncio.to_thread(self._server.prefixes.share, request.prefix, self.timeout)
         # Only llama.cpp reports usage mid-stream, so only its replies can be stopped early.
         early_end = request.early_end if self._server and self._server.tuned else None
         return await super()._invoke(request, parameters, early_end=early_end)

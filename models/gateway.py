@@ -12,6 +12,7 @@ from typing import TypeVar
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
 
 from macgraph.models import loop
+from macgraph.models.embedded.prefixes import find_shared_prefix
 from macgraph.models.limits import Budget, Limits, Throttle
 from macgraph.models.request import Backend, Request, TransientError
 from macgraph.models.thinking import SLOWEST_TOKENS_PER_SECOND, ThinkingAllowance, ran_out_thinking
@@ -62,6 +63,8 @@ class Gateway:
         if new := {key: request for key, request in zip(keys, requests, strict=True) if key not in replies}:
             for role in {request.role for request in new.values()}:
                 self.backends[role].start()
+            if prefix := find_shared_prefix([request.messages for request in new.values()]):
+                new = {key: replace(request, prefix=prefix) for key, request in new.items()}
             replies |= loop.run(self._send_all(new))
         return [replies[key] for key in keys]
 

@@ -32,9 +32,10 @@ class Request:
     early_end: EarlyEnd | None = field(default=None, compare=False)
     told: Mapping[str, object] = field(default_factory=dict, compare=False)  # the values that filled its prompt
     wants_probability: bool = False  # of Yes, as the first token of the reply
+    prefix: list[Message] = field(default_factory=list, compare=False)  # shared with the requests that go with it
 
     def to_record(self) -> dict[str, Json]:
-        left_out = "early_end", "told", "wants_probability"  # the last follows from the prompt
+        left_out = "early_end", "told", "prefix", "wants_probability"  # the last follows from the prompt
         return {name: value for name, value in vars(self).items() if name not in left_out}
 
     def key(self, model: str, seed: int) -> str:

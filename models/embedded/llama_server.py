@@ -33,13 +33,16 @@ def main() -> None:
     params.enable_reasoning = 0  # thinking would take minutes on a CPU, and most of the context
     if request["tuned"]:
         _tune(params)
+    memory_file = ""
+    if request["tuned"] and not request["adapters"] and hasattr(os, "memfd_create"):
+        params.slot_save_path, memory_file = "/proc/self/fd/", str(os.memfd_create("prefix"))
     params.verbosity = 1
     if hasattr(os, "sched_getaffinity"):
         threads = min(len(os.sched_getaffinity(0)), 16)
         params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
 
     server = xllamacpp.Server(params)
-    print("ready", server.listening_address, flush=True)
+    print("ready", server.listening_address, memory_file, flush=True)
     sys.stdin.read()
     os._exit(0)  # at once: an orderly shutdown would wait for the reply under way
 

@@ -11,6 +11,7 @@ import threading
 from pathlib import Path
 
 from macgraph.models.embedded.matrix_product import find_usable_library
+from macgraph.models.embedded.prefixes import PrefixCopier
 from macgraph.state.errors import ModelError
 
 # On a CPU, generating a token takes one pass over the weights, which replies in one batch share.
@@ -48,7 +49,9 @@ class EmbeddedServer:
                 lines = log.read().decode(errors="replace").strip().splitlines() or ["no message"]
                 what = f"{weights} with its adapters" if adapters else weights
                 raise ModelError(f"The embedded server could not load {what} ({lines[0]}); try another GGUF file.")
-        self.base_url = ready.split()[1] + "/v1"
+        _, address, *memory_file = ready.split()
+        self.base_url = address + "/v1"
+        self.prefixes = PrefixCopier(address, self.key, SLOTS, *memory_file) if memory_file else None
 
     @property
     def is_running(self) -> bool:

@@ -12,9 +12,10 @@ import macgraph
 from macgraph.engine.annotating import span_annotator
 from macgraph.models import loop
 from macgraph.models.backends import EmbeddedBackend
-from macgraph.models.embedded.server import STOCK_ENGINE, EmbeddedServer, server_for
+from macgraph.models.embedded.prefixes import find_shared_prefix
+from macgraph.models.embedded.server import SLOTS, STOCK_ENGINE, EmbeddedServer, server_for
 from macgraph.models.embedded.weights import resolve_gguf
-from macgraph.models.request import Request
+from macgraph.models.request import Request, to_openai_messages
 
 pytestmark = pytest.mark.real_models
 
@@ -129,3 +130,17 @@ def test_the_embedded_server_gives_the_probability_of_yes():
     [span] = rules.invoke("We met Oda on 3 May 2031.")
     assert span["text"] == "3 May 2031"
     assert 0 < span["confidence"] < 1
+
+
+def test_a_start_that_prompts_share_is_read_once_and_copied_to_every_slot():
+    server = EmbeddedServer(resolve_gguf(SMALLEST))
+    start = ("system", "".join(f"Rule {number}: be brief.\n" for number in range(60)))
+    prompts = [[start, ("user", f"Say {slot}.")] for slot in range(SLOTS)]
+    try:
+        server.prefixes.share(find_shared_prefix(prompts), 300)
+        with httpx.Client(headers={"Authorization": f"Bearer {server.key}"}, timeout=300, trust_env=False) as client:
+            bodies = [{"messages": to_openai_messages(p), "max_tokens": 1, "id_slot": n} for n, p in enumerate(prompts)]
+            timings = [client.post(f"{server.base_url}/chat/completions", json=b).json()["timings"] for b in bodies]
+    finally:
+        server.stop()
+    assert all(each["cache_n"] > 400 > 20 > each["prompt_n"] for each in timings)
