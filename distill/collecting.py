@@ -33,7 +33,9 @@ def split_traces(runs: Sequence[TeacherRun], role: Role, seed: int) -> tuple[lis
     else:
         won = {trace.prompt for trace in traces if trace.succeeded}
         held = dict(list({trace.prompt: trace for trace in traces if trace.prompt not in won}.items())[::5])
-    return [trace for trace in traces if _input_of(trace) not in held], list(held.values())[:MAX_HELD_OUT]
+    lessons = [trace for trace in traces if trace.is_lesson and trace.succeeded and _input_of(trace) in held]
+    compared = lessons or [trace for trace in held.values() if not trace.is_lesson]
+    return [trace for trace in traces if _input_of(trace) not in held], compared[:MAX_HELD_OUT]
 
 
 def _input_of(trace: TeacherCall) -> str:
@@ -47,9 +49,10 @@ def collect_samples(
     """The data set, and the statistics of the MAC paper's Table 11."""
     kept = _deduplicate(trace for trace in pool if trace.succeeded or settings.all_traces)[: settings.most_traces]
     recorded, fewest = len(kept), min(settings.fewest_traces, settings.most_traces)
-    if settings.top_up and pool and recorded < fewest:
+    repeatable = [trace for trace in pool if not trace.is_lesson]  # another sample of a verdict teaches nothing new
+    if settings.top_up and repeatable and recorded < fewest:
         log.info("The %s has %d of %d traces, so the teacher is asked again.", role, recorded, fewest)
-        requests = _repeat_requests(pool, fewest - recorded)
+        requests = _repeat_requests(repeatable, fewest - recorded)
         while due := list(islice(requests, fewest - len(kept))):
             new = ask_teachers(role, calls_file, due)
             kept = _deduplicate([*kept, *(t for t in new if t.succeeded or settings.all_traces or not t.question)])

@@ -31,6 +31,17 @@ def compare_annotations(base: Sequence[TeacherCall], adapted: Sequence[TeacherCa
     return {"scores": summarise_gain(task, old, new), "unusable": unusable}
 
 
+def compare_agreement(
+    teacher: Sequence[TeacherCall], base: Sequence[TeacherCall], adapted: Sequence[TeacherCall]
+) -> dict[str, Json]:
+    """For answers about one rule. One wins if it alone is the teacher's."""
+    verdicts = Counter(dict.fromkeys(("base", "adapter", "tie", "no_verdict"), 0))
+    for right, old, new in zip(teacher, base, adapted, strict=True):
+        agrees = old.answer == right.answer, new.answer == right.answer
+        verdicts[{(True, False): "base", (False, True): "adapter"}.get(agrees, "tie")] += 1
+    return {"wins": dict(verdicts)}
+
+
 def compare_edits(base: Sequence[TeacherCall], adapted: Sequence[TeacherCall], judge: Gateway) -> dict[str, Json]:
     """Count the judge's verdicts. A reply wins if it is preferred in both orders, or if the other is unusable."""
     prompt = Prompt(Path(__file__).with_name("judge.prompt").read_text(encoding="utf-8"))

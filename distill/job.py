@@ -10,7 +10,7 @@ from statistics import fmean
 
 from macgraph.distill.chats import Chat, build_chat, read_chats, write_chats
 from macgraph.distill.collecting import collect_samples, split_traces
-from macgraph.distill.comparing import compare_annotations, compare_edits
+from macgraph.distill.comparing import compare_agreement, compare_annotations, compare_edits
 from macgraph.distill.loss_curve import read_losses
 from macgraph.distill.teachers import resolve_teacher
 from macgraph.distill.traces import TeacherCall, TeacherRun
@@ -110,8 +110,8 @@ class Distillation:
                 f"No role has {manifest.collecting.fewest_traces} traces; add runs, or pass --all-traces or a lower "
                 "--set fewest_traces."
             )
-        task = self._runs[0].settings.task
-        folder.write_adapters(Adapters(student=manifest.training.student, task=task, names=names))
+        task, asks = self._runs[0].settings.task, any(run.settings.questions for run in self._runs)
+        folder.write_adapters(Adapters(student=manifest.training.student, task=task, names=names, questions=asks))
 
     def _read_pending_chats(self) -> dict[Role, list[Chat]]:
         folder, found = self._folder, {}
@@ -139,7 +139,9 @@ class Distillation:
             if inputs:
                 log.info("Comparing the %s on %d held-out inputs.", role, len(inputs))
                 base, adapted = (self._answer(role, backends[which], inputs) for which in (None, role))
-                if role == "annotator":
+                if inputs[0].is_lesson:
+                    results[role] |= compare_agreement(inputs, base, adapted)
+                elif role == "annotator":
                     results[role] |= compare_annotations(base, adapted)
                 else:
                     with self._open_gateway("judge", judge) as judging:

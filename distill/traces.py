@@ -8,14 +8,17 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache
 
+from macgraph.distill.questions import list_lessons
+from macgraph.documents.view import View
 from macgraph.learning.agents import decode_sample_number
 from macgraph.learning.excerpts import Excerpts
 from macgraph.learning.split import read_splits
+from macgraph.models.probability import parse_probability
 from macgraph.models.replies import parse_json
 from macgraph.models.request import Request
 from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
-from macgraph.state.example import Example, Json, Passage, one_line
+from macgraph.state.example import Example, Json, Passage, fold, one_line
 from macgraph.state.prompt import Prompt
 from macgraph.state.rules import Edit
 from macgraph.store.calls import CallRecord, Reply
@@ -52,6 +55,7 @@ class TeacherCall:
     reply: Reply
     succeeded: bool = False
     question: AnnotatorInput | None = None
+    is_lesson: bool = False  # about one rule, so that the labels cannot score it
 
     @property
     def prompt(self) -> str:
@@ -61,6 +65,8 @@ class TeacherCall:
     def answer(self) -> str | None:
         """The reply's JSON alone, without fences or thoughts. None if it is unusable."""
         try:
+            if self.request.wants_probability:
+                return "Yes" if parse_probability(self.reply) >= 0.5 else "No"
             content = parse_json(self.reply)
         except ValueError:
             return None
@@ -75,11 +81,6 @@ class TeacherRun:
         self.folder, self.manifest, self._least_score = folder, folder.manifest(), least_score
         if folder.summary() is None:
             raise InputError(f"{folder.path} has not finished; continue it with `macgraph resume {folder.path}`.")
-        if self.manifest.settings.questions:
-            raise InputError(
-                f"The rules of {folder.path} were asked as questions, and a student is taught to list phrases; "
-                "learn again with --set questions=false."
-            )
         self.settings, self.data = self.manifest.settings, read_splits(folder, self.manifest)
         self.task = build_task(self.settings)
         try:
@@ -115,8 +116,13 @@ class TeacherRun:
         def asked_in(turn: str) -> AnnotatorInput | None:
             return next((question for words, question in as_asked if stands_in(turn, words)), None)
 
+        by_text = {fold(View(question.passage.text).text): question for question in reversed(questions)}
         for trace in traces:
-            if (question := asked_in(trace.request.messages[-1][1])) and question.split != "test":
+            if self.settings.questions and (lessons := list_lessons(trace.request, trace.reply)) is not None:
+                for passage, request, reply, succeeded in lessons:
+                    if (question := by_text.get(fold(passage))) and question.split != "test":
+                        yield TeacherCall(self, request, reply, succeeded, question, is_lesson=True)
+            elif (question := asked_in(trace.request.messages[-1][1])) and question.split != "test":
                 yield self.scored(replace(trace, question=question))
 
     def _iter_inputs(self) -> Iterator[AnnotatorInput]:

@@ -87,7 +87,7 @@ def _list_prompt_gaps(stored: ConstitutionFile) -> list[str]:
     retrieves = stored.combination and stored.combination["shots"]
     parts = {
         f"{patterns} pattern or concept rule(s), which only macgraph runs, so the scores do not hold": patterns,
-        "asking each rule as a question: this prompt has the model list phrases, so the scores do not hold": any(
+        "asking each rule as a question: this prompt shows the model all at once, so the scores do not hold": any(
             "question" in rule for rule in stored.rules
         ),
         "the values that are listed for its corrections": stored.corrections,

@@ -38,6 +38,7 @@ class Briefing:
     trend: list[Counts] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)
     contrast: list[str] = field(default_factory=list)  # phrases like the errors, which the rule must not fit
+    opening: str = ""  # the words with which the rule is to begin
     failures: int = 0  # each makes the next reply hotter
     sample: int = 0  # tells the call from that of another try with the same prompt
 
@@ -126,6 +127,7 @@ def _put_in_words(briefing: Briefing, session: LearnSession, shown: int) -> dict
     advice = session.guidelines.about(mistakes, room)
     contrast = ", ".join(f'"{one_line(phrase)[:EDIT_CHARS_SHOWN]}"' for phrase in briefing.contrast[:shown])
     kinds = {error["kind"] for error in mistakes}
+    goal = session.task.errors.goals.get(min(kinds), "") if len(kinds) == 1 else ""
     return {
         "rules": number_rules(model_rules(briefing.rules)) or "(none)",
         "errors": _drop_repeated_prompts("\n".join(errors)) or "No errors.",
@@ -135,7 +137,7 @@ def _put_in_words(briefing: Briefing, session: LearnSession, shown: int) -> dict
         "refused": "\n".join(line for line in rejected if f"({REFUSED}" in line),
         "guidelines": "\n".join(["From the annotators' guidelines:", *advice]) if advice else "",
         "contrast": f"Other phrases, which it must not fit: {contrast}" if contrast else "",
-        "goal": session.task.errors.goals.get(min(kinds), "") if len(kinds) == 1 else "",
+        "goal": f"Begin with: {briefing.opening}" if briefing.opening else goal,
         "max_rules": settings.max_rules,
         "max_rule_chars": MAX_RULE_CHARS,
     }

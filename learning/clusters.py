@@ -24,7 +24,7 @@ _Groups = tuple[dict[str, list[Mistake]], dict[str, float]]  # errors, and what 
 def choose_clusters(pool: list[str], state: LearnState, session: LearnSession) -> list[Cluster]:
     """Choose a cluster of the errors on `pool` for each try that is left, the costliest first."""
     examples, policy = session.examples(pool), session.task.errors
-    groups, cost = (_group_cases if session.settings.questions else _group_errors)(examples, state, session)
+    groups, cost = (_group_cases if session.settings.asks_about_phrases else _group_errors)(examples, state, session)
     min_examples = 2 if session.settings.gate == "paired" else 1  # a gain on one example never passes the paired gate
     cost = {name: cost[name] for name in cost if len({error["example"] for error in groups[name]}) >= min_examples}
     failures = Counter(state["failures"])

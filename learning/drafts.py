@@ -8,11 +8,10 @@ from macgraph.learning.clusters import sample_distinct
 from macgraph.learning.learn_session import TRIAL_EXAMPLES, LearnSession
 from macgraph.learning.rule_examples import add_rule_example
 from macgraph.learning.screening import find_edit_problem
+from macgraph.learning.whole_text_drafts import draft_arguments, draft_classes
 from macgraph.rules.labels import describe_label
 from macgraph.state.inference import WITHOUT_MODEL
-from macgraph.state.learn import (
-    LearnState,
-)
+from macgraph.state.learn import LearnState
 from macgraph.state.rules import Edit, Rule, build_rule, count_budgeted, marking_rules
 from macgraph.state.tries import Cluster, Drafted, Mistake
 from macgraph.tasks.protocol import UNLABELLED, sum_counts
@@ -27,6 +26,11 @@ CLEAN_EXAMPLES, EXCLUSIONS = 16, 2
 
 
 def write_draft(creator: Writer, state: LearnState, session: LearnSession) -> list[Drafted]:
+    writers = {"spans": _draft_kinds, "label": draft_classes, "tools": draft_arguments}
+    return writers[session.settings.task](creator, state, session)
+
+
+def _draft_kinds(creator: Writer, state: LearnState, session: LearnSession) -> list[Drafted]:
     """A rule for each kind of span, the costliest first. Where the model marks alone, exclusions follow."""
     draft, room = list[Drafted](), session.settings.max_rules - count_budgeted(state["rules"])
     for name, misses in _group_misses(state["rules"], session)[:room]:

@@ -11,10 +11,11 @@ from macgraph.rules.prose.candidates import find_figures, find_names
 from macgraph.state.endpoints import Role
 from macgraph.state.example import Example
 from macgraph.state.rules import count_budgeted, model_rules
+from macgraph.state.settings import Settings
 from macgraph.tasks.registry import build_task
 
 CHARS_PER_TOKEN = 3.6
-QUESTIONS_TRIED, QUESTION_CHARS = 12, 140  # typical
+QUESTIONS_TRIED, QUESTIONS_ASKED, QUESTION_CHARS = 12, 4, 140  # typical; the first two for each phrase
 RULE_CHARS, ERROR_CHARS, REPLY_CHARS, POLICY_PROMPT_CHARS = 80, 30, 160, 1800  # typical
 
 
@@ -33,8 +34,21 @@ def _estimate_policy(plan: RunPlan) -> dict[str, int]:
     sentences = len(split_policy(settings.policy))
     passages = [p.text for split in vars(plan.data).values() for example in split for p in task.passages(example.text)]
     prompt = len(settings.prompts["annotator"]) + RULE_CHARS * min(settings.max_rules, sentences) + REPLY_CHARS
-    chars = sentences * POLICY_PROMPT_CHARS + sum(prompt + len(text) for text in passages)
-    return {"calls": sentences + len(passages), "tokens": round(chars / CHARS_PER_TOKEN)}
+    calls, chars = len(passages), sum(prompt + len(text) for text in passages)
+    if _asks_one_by_one(settings):
+        calls, chars = _count_questions(passages, min(sentences, QUESTIONS_ASKED))
+    return {"calls": sentences + calls, "tokens": round((sentences * POLICY_PROMPT_CHARS + chars) / CHARS_PER_TOKEN)}
+
+
+def _asks_one_by_one(settings: Settings) -> bool:
+    annotator = settings.endpoint("annotator")
+    return settings.asks_about_phrases and (annotator.is_embedded or annotator.is_small)
+
+
+def _count_questions(texts: Sequence[str], each_phrase: int) -> tuple[int, int]:
+    """Calls and characters, where each question is a call with its passage."""
+    asked = [(len(find_names(text)) + len(find_figures(text)), len(text) + QUESTION_CHARS) for text in texts]
+    return each_phrase * sum(n for n, _ in asked), each_phrase * sum(n * size for n, size in asked)
 
 
 def _estimate_usage(plan: RunPlan, tries: int) -> dict[str, int]:
@@ -65,14 +79,9 @@ def _estimate_usage(plan: RunPlan, tries: int) -> dict[str, int]:
     annotate(train, epochs * tries * further)
     annotate(data.val, bool(settings.shots))
     annotate(data.test, 2)
-    annotator = settings.endpoint("annotator")
-    if settings.questions and (
-        annotator.is_embedded or annotator.is_small
-    ):  # each question is a call, with its passage
+    if _asks_one_by_one(settings):
         pool = [example.text for example in train[:LARGEST_POOL]]
-        rounds = min(batches * tries, QUESTIONS_TRIED)
-        asked = [(len(find_names(text)) + len(find_figures(text)), len(text) + QUESTION_CHARS) for text in pool]
-        calls, chars = rounds * sum(n for n, _ in asked), rounds * sum(n * size for n, size in asked)
+        calls, chars = _count_questions(pool, min(batches * tries, QUESTIONS_TRIED))
     errors = len(task.errors.headings) * settings.errors_shown * (ERROR_CHARS + 2 * settings.context_chars)
     roles: list[Role] = ["decision", "creator"]
     for role in roles + roles[1:] * further:

@@ -11,6 +11,7 @@ from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json, TaskName
 from macgraph.state.rules import Rule
 from macgraph.state.settings import Settings, default_chunking
+from macgraph.store.adapter_folder import AdapterFolder
 from macgraph.tasks.json_values import infer_schema
 from macgraph.tasks.text.task import check_outputs
 from macgraph.tasks.tools.task import check_tools
@@ -18,6 +19,7 @@ from macgraph.tasks.tools.task import check_tools
 FEWEST_SPANS_TO_TUNE = 30
 # Calls and tokens, by whether each question is a call. On less, the listing annotator's draft covers more labels.
 QUESTIONS_NEED = {True: (8000, 800_000), False: (800, 400_000)}
+MOST_CLASSES_ASKED = 12  # each is a call for every text
 BRIEFINGS = {"short": {"errors_shown": 10, "context_chars": 30}, "full": {"errors_shown": 16, "context_chars": 120}}
 MULTILINGUAL = {  # by setting
     "encoder": "distilbert/distilbert-base-multilingual-cased",
@@ -70,14 +72,17 @@ def fit_settings(settings: Settings, task: TaskName, data: Splits, prose: list[R
 
 def _suits_questions(settings: Settings, train: list[Example], prose: list[Rule]) -> bool:
     """Whether nothing that the user chose needs the listing annotator, and the finders can see what is labelled."""
-    is_listed = any("question" not in rule for rule in prose) or "annotator" in settings.prompts or settings.adapters
-    if not settings.can_ask_questions or is_listed or settings.no_model or settings.policy or settings.shots:
+    is_taught_to_list = settings.adapters and not AdapterFolder(settings.adapters).adapters().questions
+    is_listed = any("question" not in rule for rule in prose) or "annotator" in settings.prompts or is_taught_to_list
+    if not settings.can_ask_questions or is_listed or settings.shots or (settings.no_model and not settings.policy):
         return False
     is_small = (annotator := settings.endpoint("annotator")).is_embedded or annotator.is_small
     calls, tokens = QUESTIONS_NEED[is_small or not annotator.model]  # a server's model is not known yet
     if (settings.max_calls or calls) < calls or (settings.max_tokens or tokens) < tokens:
         return False
-    if not is_small:  # it lists phrases in the call that answers
+    if settings.task == "label":
+        return is_small and not settings.concepts and len(settings.labels) <= MOST_CLASSES_ASKED
+    if not is_small or settings.policy:  # it lists phrases too
         return True
     seen = [
         any(start < span.end and span.start < end for start, end in places)

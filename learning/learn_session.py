@@ -186,7 +186,7 @@ class LearnSession(Session):
     @property
     def tries_whole_pool(self) -> bool:
         """Whether a trial asks only the new rule, so that it can have many examples."""
-        return bool(self.settings.questions) and self.asker.gives_probabilities
+        return self.settings.asks_about_phrases and self.asker.gives_probabilities
 
     @cached_property
     def _first_pool(self) -> list[str]:
@@ -209,7 +209,7 @@ class LearnSession(Session):
         annotator: Annotator | None = None,
     ) -> Answers:
         # The first question replaces the model's own judgement, so what that finds is still to be asked for.
-        usual = WITHOUT_MODEL if self.settings.questions and not rules else default_combination(rules)
+        usual = WITHOUT_MODEL if self.settings.asks_about_phrases and not rules else default_combination(rules)
         combination, annotator = combination or usual, annotator or self.annotator
         jobs = annotator.jobs(examples, WITHOUT_MODEL if self.settings.no_model else combination)
         jobs = add_shots(jobs, examples, self._retriever) if combination["shots"] else jobs

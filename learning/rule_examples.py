@@ -12,6 +12,7 @@ def add_rule_example(edit: Edit, errors: list[Mistake], rules: list[Rule], sessi
         return {**edit, "example": kept}
     # An example is answered in the text of a reply, which would draw a model away from native calls.
     wanted = session.settings.rule_examples and session.settings.task != "text" and not session.settings.native_tools
+    wanted = wanted and not session.settings.asks_conditions  # none is shown
     # Whole documents have whole sentences, and show which words are common.
     source_of = session.excerpts.source_of
     errors = [{**error, "example": source_of(error["example"])} for error in errors]

@@ -30,7 +30,7 @@ def find_edit_problem(edit: Edit, rules: list[Rule], session: LearnSession) -> s
         return None
     settings, rule = session.settings, build_rule(edit)
     if "cites" in edit and edit["proposed_by"] != "person":  # no demand of a policy may be dropped
-        if rule["text"].startswith("Do not") and parse_sense(rule["text"]).is_empty:
+        if rule["text"].startswith(("Do not", "Never")) and parse_sense(rule["text"]).is_empty:
             return "would leave everything in"
         conflict = find_conflict(rule, dict(enumerate(model_rules(rules), 1)))
         return conflict if conflict and conflict.startswith("repeats") else None

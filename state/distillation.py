@@ -45,4 +45,5 @@ class Adapters(BaseModel):
     format: int = FORMAT
     student: str
     task: TaskName
+    questions: bool = False  # whether the student was taught to answer them
     names: dict[Role, Annotated[str, Field(pattern=r"^[\w-]+$")]]

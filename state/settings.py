@@ -151,9 +151,9 @@ class Settings(ModelSettings):
     annotator_temperature: float = Field(0.0, ge=0, le=2)
 
     questions: bool | None = Field(
-        None, description="Write prose rules as questions about one phrase. Unless it is given, the data says."
+        None, description="Ask prose rules as yes-or-no questions. Unless it is given, the data says."
     )
-    draft: bool = Field(False, description="Begin with a prose rule for each kind of span that no other rule finds.")
+    draft: bool = Field(False, description="Begin with a prose rule for each kind of span, class or optional argument.")
     protect: bool | None = Field(None, description="Choose rules to leak little. Off, the metric is F-beta.")
     rule_examples: bool = Field(False, description="Give each new rule an invented example.")
     candidates: int = Field(1, ge=0, le=16, description="Wordings asked for on each try; 0 goes by the server's room.")
@@ -209,7 +209,9 @@ class Settings(ModelSettings):
         if self.policy and (self.is_paper or self.program or self.has_own_metric or self.task != "spans"):
             raise ValueError("--policy is for spans, without the paper preset, a program or your own metric")
         if self.questions and not self.can_ask_questions:
-            raise ValueError("questions are for spans, without the paper preset, a program or your own metric")
+            raise ValueError(
+                "questions are for spans and classes, without the paper preset, a program or your own metric"
+            )
         if self.native_tools and self.shots:
             raise ValueError("retrieved examples are shown as JSON, so leave out either --shots or native_tools")
         return self
@@ -238,7 +240,15 @@ class Settings(ModelSettings):
 
     @property
     def can_ask_questions(self) -> bool:
-        return self.task == "spans" and not (self.is_paper or self.program or self.has_own_metric)
+        return self.task in ("spans", "label") and not (self.is_paper or self.program or self.has_own_metric)
+
+    @property
+    def asks_about_phrases(self) -> bool:
+        return bool(self.questions) and self.task == "spans"
+
+    @property
+    def asks_conditions(self) -> bool:
+        return bool(self.questions) and self.task == "label"
 
     @property
     def takes_patterns(self) -> bool:
@@ -269,12 +279,12 @@ class Settings(ModelSettings):
 
     @property
     def writes_questions(self) -> bool:
-        return bool(self.questions) and self.learns_prose
+        return self.asks_about_phrases and self.learns_prose
 
     @property
     def drafts(self) -> bool:
-        is_wanted = self.draft and not self.questions
-        return is_wanted and self.task == "spans" and self.learns_prose and not self.has_own_metric
+        suits = {"spans": not self.questions, "label": self.questions, "tools": not self.program}.get(self.task)
+        return bool(self.draft and suits) and self.learns_prose and not self.has_own_metric
 
     @property
     def has_small_writer(self) -> bool:
@@ -326,7 +336,7 @@ class Settings(ModelSettings):
         return next((own for name, own in self.roles.items() if name == role), Endpoint()).over(shared)
 
 
-_NEED_LISTING = ("corpus_metric", "program", "shots", "adapters", "policy")
+_NEED_LISTING = ("corpus_metric", "program", "shots")
 # What a resume may change: how models are reached and how much is spent, but not what is asked of them.
 RESUMABLE = {
     *("base_url", "api_key_env", "agent_base_url", "agent_api_key_env", "roles", "adapters"),

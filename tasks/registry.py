@@ -29,7 +29,9 @@ def build_task(given: Settings | ConstitutionFile) -> Task:
         case "spans":
             task = SpanTask(given.beta, given.chunking or Chunking())
         case "label":
-            task = LabelTask(given.labels, given.metric)
+            task = LabelTask(
+                given.labels, given.metric, "questions" if isinstance(given, Settings) and given.questions else None
+            )
         case "tools":
             task = ToolTask(given.native_tools)
         case "text":

@@ -85,7 +85,7 @@ def annotate(call):
     """With no rules it marks people, which is right, and towns, which is wrong."""
     if call.kinds:
         return {str(number): find(kind, call.text) for number, kind in enumerate(call.kinds, 1)}
-    if asked := re.fullmatch(r'Text: .*\n\nIs "(.*)" (.*)\?', call.prompt, re.DOTALL):
+    if asked := re.fullmatch(r'Text: .*\n\nIs "(.*)" (.*)\?(?: Yes or No\.)?', call.prompt, re.DOTALL):
         return "Yes" if asked[1] in find(asked[2], asked[1]) else "No"
     if asked := re.fullmatch(r"Text: (.*)\n\nList: (.*)", call.prompt, re.DOTALL):
         return {"phrases": find(asked[2], asked[1])}

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from macgraph.models.gateway import Gateway
 from macgraph.models.replies import parse_json
 from macgraph.models.request import EarlyEnd, Request
+from macgraph.state.endpoints import Endpoint
 from macgraph.state.example import Example, Json, Passage
 from macgraph.state.inference import InferenceConfig
 from macgraph.state.prompt import Prompt
@@ -67,6 +68,12 @@ class Caution:
 LEARNING = Caution(replays_failures=True, redacts=False)
 
 Doubt = Callable[[Job, Json, Json, Request], str | None]  # about a job's reply and its content
+
+
+def is_asked_one_by_one(gateway: Gateway) -> bool:
+    """Whether the annotator is a small model, which blurs several questions."""
+    model = gateway.backends["annotator"].model
+    return model.kind == "embedded" or (model.kind in ("server", "python") and Endpoint(model=model.name).is_small)
 
 
 def add_shots(jobs: Sequence[Job], examples: Sequence[Example], retriever: "Retriever") -> list[Job]:

@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from macgraph.engine.annotating.annotator import LEARNING, RESAMPLE_TEMPERATURE, RESAMPLES, Caution
+from macgraph.engine.annotating.annotator import LEARNING, RESAMPLE_TEMPERATURE, RESAMPLES, Caution, is_asked_one_by_one
 from macgraph.engine.annotating.doubts import FILLERS, NAMED_THEN_NONE, RAN_AWAY, UNLOCATED
 from macgraph.engine.annotating.near_matches import Locator
 from macgraph.engine.mentions.spellings import skeleton
@@ -20,8 +20,8 @@ from macgraph.models.gateway import Gateway
 from macgraph.models.probability import parse_probability
 from macgraph.models.replies import UNFINISHED, object_schema, parse_json, parse_object
 from macgraph.models.request import Message, Request
+from macgraph.rules.prose.condition import Condition
 from macgraph.rules.prose.question import Question
-from macgraph.state.endpoints import Endpoint
 from macgraph.state.example import Json, Passage, one_line
 from macgraph.state.prompt import Prompt
 from macgraph.store.calls import Reply
@@ -46,7 +46,7 @@ class Sheet:
     failure: str | None = None
 
 
-Query = tuple[str, Question]  # a phrase, and what to ask about it
+Query = tuple[str, Question | Condition]  # a phrase, if any, and what to ask
 Dialogue = Generator[Query, float, None]  # gets the probability of Yes for each, and so can skip what is settled
 
 
@@ -61,9 +61,21 @@ class Asker(Protocol):
 
 
 def choose_asker(gateway: Gateway, caution: Caution = LEARNING) -> Asker:
-    model = gateway.backends["annotator"].model
-    is_small = model.kind == "embedded" or Endpoint(model=model.name).is_small
-    return (OneByOne if is_small else AllAtOnce)(gateway, caution)
+    return (OneByOne if is_asked_one_by_one(gateway) else AllAtOnce)(gateway, caution)
+
+
+def ask_conditions(
+    texts: Sequence[tuple[str, Sequence[Condition]]], asker: Asker
+) -> list[tuple[dict[Condition, float], str | None]]:
+    """For each text, the probability of each of its conditions, and any failure. It takes an asker that gives those."""
+    sheets, answers = [Sheet(text, []) for text, _ in texts], [dict[Condition, float]() for _ in texts]
+
+    def talk(conditions: Sequence[Condition], own: dict[Condition, float]) -> Dialogue:
+        for condition in conditions:
+            own[condition] = yield "", condition
+
+    asker.converse(zip(sheets, map(talk, (conditions for _, conditions in texts), answers), strict=True))
+    return [(own, sheet.failure) for own, sheet in zip(answers, sheets, strict=True)]
 
 
 @dataclass
@@ -119,7 +131,9 @@ class OneByOne(_Calls):
         for start in range(0, len(sheets), width):  # so that each slot of the server reads its passage once
             some = sheets[start : start + width]
             for subject in subjects:
-                calls = [(sheet, _build_listing(sheet, subject), partial(self._parse_listing, sheet)) for sheet in some]
+                calls = [
+                    (sheet, build_listing(sheet.text, subject), partial(self._parse_listing, sheet)) for sheet in some
+                ]
                 for sheet, phrases in zip(some, self._ask(calls), strict=True):
                     sheet.listed[subject] = phrases or []
 
@@ -130,7 +144,7 @@ class OneByOne(_Calls):
         lanes: list[tuple[Sheet, Dialogue, Query]] = []
         # Only as many passages as the server has slots are under way, so each stays in its slot until it is done.
         while lanes := [*lanes, *islice(started, self.gateway.width("annotator") - len(lanes))]:
-            calls = [(sheet, _build_question(sheet, *query), _parse_answer) for sheet, _, query in lanes]
+            calls = [(s, build_question(s.text, ask.about(one_line(of))), _parse_answer) for s, _, (of, ask) in lanes]
             answered = zip(lanes, self._ask(calls), strict=True)
             lanes = [(s, talk, then) for (s, talk, _), p in answered if p is not None and (then := _send(talk, p))]
 
@@ -152,7 +166,7 @@ class AllAtOnce(_Calls):
         for sheet, talk in dialogues:
             listed = {subject: set(map(skeleton, phrases)) for subject, phrases in sheet.listed.items()}
             query = None if sheet.failure else next(talk, None)
-            while query:
+            while query and isinstance(query[1], Question):
                 query = _send(talk, float(skeleton(query[0]) in listed[query[1].subject]))
 
     def _parse_survey(self, sheet: Sheet, reply: Reply, request: Request) -> list[list[str]]:
@@ -174,14 +188,14 @@ def _read_prompt(name: str) -> Prompt:
     return Prompt(Path(__file__).with_name(f"{name}.prompt").read_text(encoding="utf-8"))
 
 
-def _build_question(sheet: Sheet, phrase: str, question: Question) -> Request:
-    messages = _read_prompt("question").render(text=sheet.text, question=question.about(one_line(phrase)))
+def build_question(text: str, question: str) -> Request:
+    messages = _read_prompt("question").render(text=text, question=question)
     return Request("annotator", messages, None, 1, wants_probability=True)
 
 
-def _build_listing(sheet: Sheet, subject: str) -> Request:
-    messages = _read_prompt("listing").render(text=sheet.text, kind=subject)
-    max_tokens, early_end = 128 + len(sheet.text.encode()), build_early_end(sheet.text)
+def build_listing(text: str, subject: str) -> Request:
+    messages = _read_prompt("listing").render(text=text, kind=subject)
+    max_tokens, early_end = 128 + len(text.encode()), build_early_end(text)
     return Request("annotator", messages, object_schema(phrases=_PHRASES), max_tokens, early_end=early_end)
 
 

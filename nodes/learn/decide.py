@@ -21,7 +21,7 @@ def decide(state: LearnState, session: LearnSession) -> Update:
     changeable = {number: rule for number, rule in enumerate(model_rules(state["rules"]), 1) if not rule.get("pinned")}
     actions: list[Action] = ["add"] if count_budgeted(state["rules"]) < session.settings.max_rules else []
     cluster, new_id = cluster_of(state), next_rule_id(state)
-    if actions and cluster and session.settings.questions and session.settings.has_small_writer:
+    if actions and cluster and session.settings.asks_about_phrases and session.settings.has_small_writer:
         return {"proposal": _decide_by_blame(cluster, list(changeable.values()), state, session)}
     if cluster and "rule" in cluster["errors"][0] and actions:
         changeable = {n: rule for n, rule in changeable.items() if rule["id"] == cluster["errors"][0]["rule"]}

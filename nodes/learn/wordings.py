@@ -2,6 +2,7 @@
 
 from macgraph.learning.agents import Briefing, ask_agent, brief, refuse_unusable
 from macgraph.learning.learn_session import LearnSession
+from macgraph.learning.questions.conditions import write_condition
 from macgraph.learning.questions.writing import write_question
 from macgraph.learning.rule_examples import add_rule_example
 from macgraph.learning.screening import lint_edit
@@ -24,7 +25,9 @@ def write_rule(role: Role, state: LearnState, session: LearnSession) -> Update:
         return ask_for_wordings(role, briefing, session, times, proposal["reasoning"], proposal["old"])
 
     try:
-        if session.settings.questions and (written := write_question(proposal, ask, state, session)):
+        if session.settings.asks_about_phrases and (written := write_question(proposal, ask, state, session)):
+            return written
+        if session.settings.asks_conditions and (written := write_condition(proposal, ask, state, session)):
             return written
         texts = ask(brief(state, session.settings), state["wordings"])
     except ValueError as problem:

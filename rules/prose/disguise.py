@@ -14,6 +14,7 @@ from itertools import chain, islice, pairwise
 
 import regex
 
+from macgraph.rules.everyday_words import is_never_a_name
 from macgraph.rules.pattern.tokens import kinds_of
 from macgraph.rules.private_values import PrivateValues
 from macgraph.rules.prose.disguised_requests import WORD, argument_words, disguise_request
@@ -24,6 +25,7 @@ from macgraph.tasks.spans.errors import FALSE_ALARM
 from macgraph.tasks.tools.task import INVENTED
 
 MAX_CHARS, MIN_PIECES, DRAWS, MAX_TRIED = 180, 4, 4, 100
+SHIFTS = 3, -3, 1, -1  # of the days and minutes in a request, for each draw
 MIN_DOCUMENTS = 2  # in which a word stands unlabelled, for it to be kept
 LONGEST_TITLE = 3  # Mr, Dr, Mrs
 
@@ -98,9 +100,9 @@ class Disguiser:
         for example in chain(failed, islice(alike, MAX_TRIED)):
             defined = set(filter(str.islower, WORD.findall(json.dumps(example.tools, ensure_ascii=False))))
             for number in range(DRAWS if len(example.text) <= MAX_CHARS else 0):
-                stand_in = partial(self._stand_in_request, defined, random.Random(f"{example.id}:{number}"))
-                invented = disguise_request(example, stand_in)
-                if invented and not self._values.quoted_in(parse_example(invented)[0]):
+                draw = random.Random(f"{example.id}:{number}")
+                invented = disguise_request(example, partial(self._stand_in_request, defined, draw), SHIFTS[number])
+                if invented and not self._values.quoted_in(invented):
                     return invented, example.id
         return None
 
@@ -116,7 +118,8 @@ class Disguiser:
         if word.isnumeric() and len(word) > 1:
             return ""
         # Any other word may decide the calls, as in "3 times" or "Never", so it stays or the request is not used.
-        return word if (is_everyday or word.casefold() in defined) and not self._values.includes(word) else ""
+        is_plain = word.casefold() in defined or "month" in kinds_of(word) or is_never_a_name(word)
+        return word if (is_everyday or is_plain) and not self._values.includes(word) else ""
 
     def _locate(self, error: Mistake) -> tuple[Example, int]:
         example = self._examples[error["example"]]

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import get_args
 
 from macgraph.rules.private_values import PrivateValues
+from macgraph.rules.prose.condition import define_condition, parse_condition
 from macgraph.rules.prose.question import choose_definition, is_outdated, parse_question
 from macgraph.rules.prose.sense import parse_sense
 from macgraph.state.example import TaskName
@@ -18,6 +19,8 @@ class ProseKind:
             return without_question(rule)
         if not (definition := choose_definition(rule["text"]) if is_outdated(rule) else rule["question"]):
             return without_question(rule)
+        if condition := parse_condition(rule["text"]):
+            return {**rule, "question": define_condition(condition, str(definition)).definition}
         return {**rule, "question": parse_question(rule["text"], str(definition)).definition}
 
     def find_conflict(self, rule: Rule, others: Mapping[int, Rule]) -> str | None:

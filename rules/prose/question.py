@@ -11,6 +11,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from macgraph.rules.prose.condition import USUAL_CONDITION, parse_condition
 from macgraph.state.rules import Rule, model_rules, note_tuning
 
 # The finders that propose phrases. Each of the first three costs no call.
@@ -26,6 +27,8 @@ _MORE = re.compile(rf"(?<!\b\w)(?<!\b[A-Z][a-z])(?<!\bMrs)(?<!\betc)[.!?] |;|\b(
 _REVERSED = re.compile(r"(?i)\b(?:no|not|none|nothing|anything|only|just|but|except|unless|other than|apart from)\b")
 _EACH = re.compile(r"(?i)(?:any|each|every) (?!\w+[^\Wsui]s\b(?!['’]))(.+)")  # but "any names" is a class
 _ONE = re.compile(r"(?i)an? |(?:the |\w+['’]s )(?:\w+ )?\w*[^\Ws](?: of |$)")
+_EDGES = re.compile(r" \(with(?:out)? [^()]*\)")  # as in "(with its unit)", which is for the model's listing
+_BETWEEN_KINDS = re.compile(r",? or |, ")
 _VOWEL = re.compile(r"(?i)[aeio]|u(?!ni|s)")
 _DEFINITION = re.compile(r'\s*(?:marks labelled ("(?:[^"\\]|\\.)*")|([a-z, ]+?))\s*>=\s*(0?\.\d*[1-9]\d*)\s*')
 
@@ -50,13 +53,20 @@ class Question:
         labelled = f"marks labelled {json.dumps(self.only_label, ensure_ascii=False)}"
         return f"{', '.join(self.finders) if self.only_label is None else labelled} >= {self.threshold:g}"
 
+    def list_kinds(self) -> list[str]:
+        """The items of a subject such as "any date, year or length of time"."""
+        subject = _EDGES.sub("", self.subject)
+        return _BETWEEN_KINDS.split(each[1]) if (each := _EACH.fullmatch(subject)) else [subject]
+
     def about(self, phrase: str) -> str:
         """A model answers more sharply about one thing than about a class of them."""
-        if each := _EACH.fullmatch(self.subject):
-            return f'Is "{phrase}" {"an" if _VOWEL.match(each[1]) else "a"} {each[1]}?'
-        if _ONE.match(self.subject):
-            return f'Is "{phrase}" {self.subject}?'
-        return f'Is "{phrase}" one of these: {self.subject}?'
+        subject = _EDGES.sub("", self.subject)
+        if each := _EACH.fullmatch(subject):
+            subject = f"{'an' if _VOWEL.match(each[1]) else 'a'} {each[1]}"
+        elif not _ONE.match(subject):
+            return f'Is "{phrase}" one of these: {subject}?'
+        # It would take "a town or a region?" as a choice, and name one.
+        return f'Is "{phrase}" {subject}?{" Yes or No." if " or " in subject else ""}'
 
 
 def parse_sentence(text: str) -> Question | None:
@@ -71,7 +81,7 @@ def parse_sentence(text: str) -> Question | None:
 def parse_question(text: str, definition: str) -> Question:
     """Raises ValueError, with the cause."""
     if not (question := parse_sentence(text)):
-        raise ValueError('a question is one sentence that starts with "Mark" or "Never mark"')
+        raise ValueError('a question is one sentence that starts as "Mark", "Never mark" or "Choose X when"')
     parts = _DEFINITION.fullmatch(definition)
     named = {name.strip() for name in (parts[2] or ANY).split(",")} if parts else {""}
     if not parts or named - set(FINDERS):
@@ -86,13 +96,13 @@ def list_questions(rules: list[Rule]) -> list[Question]:
     return [
         replace(parse_question(rule["text"], rule["question"]), rule=rule["id"], label=rule.get("label") or "")
         for rule in model_rules(rules)
-        if "question" in rule
+        if "question" in rule and not parse_condition(rule["text"])
     ]
 
 
 def choose_definition(text: str) -> str:
     """For a wording that nothing was tuned on. Empty where it is no question, and is left to the listing annotator."""
-    return USUAL if parse_sentence(text) else ""
+    return USUAL if parse_sentence(text) else USUAL_CONDITION if parse_condition(text) else ""
 
 
 def is_outdated(rule: Rule) -> bool:

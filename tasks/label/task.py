@@ -19,32 +19,35 @@ class LabelTask(WholeTextTask):
     field = "label"
     errors = ErrorPolicy({"confusion": "Given the wrong label"})
 
-    def __init__(self, labels: Sequence[str], metric: str | None) -> None:
-        self._labels = list(labels)
+    def __init__(self, labels: Sequence[str], metric: str | None, variant: str | None = None) -> None:
+        self.labels = list(labels)
         self._by_folded = {fold(label): label for label in labels}
         self._is_macro = metric == "macro_f1"
         self.metric = "macro F1" if self._is_macro else "accuracy"
-        self.wording: Mapping[str, str] = read_wording(__file__, labels=self._labels)
+        self.wording: Mapping[str, str] = read_wording(__file__, variant, labels=self.labels)
 
     def schema(self, passage: Passage, capped: bool) -> Json:
-        return self.schema_around({"type": "string", "enum": self._labels})
+        return self.schema_around({"type": "string", "enum": self.labels})
 
     def reply_tokens(self, passage: Passage) -> int:
-        return 64 + max((len(label.encode()) for label in self._labels), default=0)
+        return 64 + max((len(label.encode()) for label in self.labels), default=0)
 
     def parse(self, reply: Json, passage: Passage, schema: Json) -> str:
         """Read the label. One that is not on the list counts as wrong: leaving it out would flatter the rules."""
         label = self.unwrapped(reply)
         if not isinstance(label, str | int) or label == "":
             raise ValueError('the reply has no "label"')
-        return label if label in self._labels else self._by_folded.get(fold(str(label)), str(label))
+        return self.find_label(str(label)) or str(label)
+
+    def find_label(self, written: str) -> str | None:
+        return written if written in self.labels else self._by_folded.get(fold(written))
 
     def demonstrations(self, example: Example) -> list[tuple[str, str]]:
         return [(example.text, self.reply_of(example.label))]
 
     def match(self, example: Example, answer: Json, context_chars: int = 0) -> Match:
         wanted = example.label or ""
-        given = answer if answer in self._labels or answer == wanted else OFF_THE_LIST
+        given = answer if answer in self.labels or answer == wanted else OFF_THE_LIST
         counts = {"examples": 1, _WANTED + wanted: 1, _GIVEN + given: 1}
         if answer == wanted:
             return Match(counts | {"right": 1, _RIGHT + wanted: 1}, [])

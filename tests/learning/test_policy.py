@@ -67,6 +67,33 @@ def test_rules_cite_their_sentences_and_no_score_is_claimed(draft, run):
         assert [(s["start"], s["end"]) for s in made["spans"]] == sorted((s["start"], s["end"]) for s in right["spans"])
 
 
+@pytest.mark.parametrize(
+    ("rule", "question"),
+    [
+        ("Mark any date, year or case number.", "figures >= 0.5"),
+        ("Mark any name of a person (with its title).", "names >= 0.5"),
+        ("Mark any town or sum of money.", "names, figures >= 0.5"),
+        ("Mark any town or illness.", "any phrase >= 0.5"),
+        ("Never mark any profession.", "any phrase >= 0.95"),
+    ],
+)
+def test_a_drafted_rule_has_the_model_list_only_what_no_finder_sees(draft, server, run, rule, question):
+    server.always("creator", Say({"asks": "keep" if "Never" in rule else "remove", "rule": rule}))
+    Path("policy.md").write_text("This is what we do.")
+    draft(unlabelled(2), model="scripted-3B")
+    assert [(each["text"], each["question"]) for each in read_json(run.constitution_file)["rules"]] == [
+        (rule, question)
+    ]
+
+
+def test_the_estimate_counts_a_small_models_questions(draft, server):
+    estimate = macgraph.Run.estimate(
+        unlabelled(), policy="policy.md", base_url=server.url, model="scripted-3B", kinds="pattern"
+    )
+    draft(model="scripted-3B")
+    assert 0.5 < estimate["Drafting and labelling"]["calls"] / len(server.calls) < 2
+
+
 def test_the_command_takes_a_folder_of_texts_and_reports_the_unused_sentences(draft, cli, server, run):
     Path("texts").mkdir()
     Path("texts/one.txt").write_text("Ms Roe paid $12, and wrote from roe@example.com.")

@@ -1,9 +1,10 @@
 import re
+from pathlib import Path
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
-from samples import labelled, letters, read_json, referrals
-from scripted import Say, annotate
+from samples import labelled, letters, read_json, read_lines, referrals
+from scripted import Say, annotate, find
 
 import macgraph
 
@@ -131,10 +132,16 @@ def test_the_paper_lists_under_rules_that_were_questions(learn, run, server):
     assert not any(call.kinds for call in server.calls)
 
 
-def test_no_student_is_taught_from_questions(learn_questions, run, cli):
-    learn_questions()
-    result = cli("distill", run.path, "--out", "student")
-    assert (result.status, "questions=false" in result.err) == (2, True)
+@pytest.mark.parametrize("teacher", [SMALL, "scripted"])
+def test_a_student_is_taught_one_question_at_a_time_and_none_from_validation(learn_questions, run, cli, teacher):
+    learn_questions(model=teacher)
+    assert cli("distill", run.path, "--out", "student", "--collect-only", "--no-top-up").status == 0
+    chats = [line["messages"] for line in read_lines(Path("student/data/annotator.jsonl"))]
+    asked = [re.fullmatch(r'Text: (.*)\n\nIs "(.*)" (.*)\?', chat[-2]["content"]) for chat in chats]
+    lessons = [(*each.groups(), chat[-1]["content"]) for each, chat in zip(asked, chats, strict=True) if each]
+    assert {answer for *_, answer in lessons} == {"Yes", "No"}
+    assert all((answer == "Yes") == (phrase in find(subject, phrase)) for _, phrase, subject, answer in lessons)
+    assert {text for text, *_ in lessons} <= {letter["text"] for letter in letters(16)}
 
 
 def test_a_rule_that_the_pool_bears_out_is_not_pruned_for_a_few_validation_examples(learn_questions, run):

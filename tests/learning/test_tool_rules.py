@@ -59,6 +59,10 @@ def test_a_name_that_many_requests_pass_on_is_still_replaced(name):
     assert arguments["room"] in text
 
 
+def test_a_word_that_may_decide_the_calls_stays():
+    assert invented_from(request("Never heat the flat to 21", {"degrees": 21}))[0].startswith("Never heat")
+
+
 def test_a_choice_from_the_functions_own_list_stays():
     record = request("Heat the flat to 21", {"room": "flat", "degrees": 21}, degrees={"enum": [18, 21]})
     assert invented_from(record)[1][0]["degrees"] == 21
@@ -72,7 +76,7 @@ def test_a_choice_from_the_functions_own_list_stays():
         request("Heat the flat to 21", {"degrees": {"Okafor": 21}}),
         request("Heat the flat to 21", {"degrees": [[21]]}),
         request("Heat the `flat` to 21", {"degrees": 21}),
-        request("Never heat the flat to 21", {"degrees": 21}),
+        request("Rarely heat the flat to 21", {"degrees": 21}),
         request("Heat the flat to 21 and 30", {"degrees": 21}),
         request("Heat the flat to 21", {"degrees": 21}, degrees={"type": "integer", "maximum": 21}),
         request("Heat the flat to 2024-03-12", {"room": "2024-03-12"}),
@@ -153,3 +157,32 @@ def test_the_functions_come_first_unless_a_stored_prompt_has_no_place_for_them(s
     first, last = (server.calls[0].body["messages"][n]["content"] for n in (0, -1))
     assert f"Functions: {json.dumps([TOOL])}" in first
     assert last.endswith("Text: Heat to 7") == (stored is None)
+
+
+def test_a_date_that_was_worked_out_moves_with_the_day_that_the_request_names():
+    first, *others = [request(f"Heat the flat to {n} March", {"room": f"2031-03-{n}"}) for n in (14, 24, 25, 26, 27)]
+    text, [arguments] = invented_from(first, others)
+    assert (text, arguments) == ("Heat the flat to 17 March", {"room": "2031-03-17"})
+
+
+def test_an_argument_that_is_often_left_out_gets_a_rule_in_the_draft(server, run):
+    def annotate(call):
+        is_eco = "cheaply" in call.text or "eco only" not in " ".join(call.rules)
+        return Say({"calls": heat(int(call.text.split()[-1]), is_eco)})
+
+    def heat(degrees, is_eco):
+        return [
+            call | {"arguments": call["arguments"] | ({"eco": True} if is_eco else {})}
+            for call in calls_for(degrees, ["hall"])
+        ]
+
+    def records(first, count):
+        texts = {n: f"Heat the hall {'cheaply ' * (n % 2)}to {n}" for n in range(first, first + count)}
+        return [{"text": text, "tools": [TOOL], "calls": heat(n, n % 2)} for n, text in texts.items()]
+
+    teach(server, annotate, "Give eco only when the text mentions saving.")
+    learned = macgraph.learn(records(10, 16), val=records(100, 4), out=run.path, base_url=server.url, epochs=1)
+    assert [call.prompt.splitlines()[-1] for call in server.of("creator")] == [
+        "Begin with: Give eco only when the text mentions"
+    ]
+    assert (len(learned.rules), learned.scores["validation"]["accuracy"]) == (1, 100)

@@ -13,6 +13,8 @@ pytestmark = pytest.mark.quick
     [
         ("Mark any date.", 'Is "X" a date?', False),
         ("Mark any amount of money.", 'Is "X" an amount of money?', False),
+        ("Mark any town or region.", 'Is "X" a town or region? Yes or No.', False),
+        ("Mark any name of a ship (with its prefix).", 'Is "X" a name of a ship?', False),
         ("Mark any university", 'Is "X" a university?', False),
         ("Mark any address.", 'Is "X" an address?', False),
         ("Mark any names of ships.", 'Is "X" one of these: any names of ships?', False),
@@ -119,7 +121,7 @@ def test_a_sentence_that_was_changed_loses_what_was_tuned_on_the_old_one():
         ("Mark dates.", "numbers >= 0.5", "write some of names"),
         ("Mark dates.", "figures >= 1.5", "threshold below 1"),
         ("Mark dates.", 0.5, "threshold below 1"),
-        ("Dates are private.", "figures >= 0.5", "starts with"),
+        ("Dates are private.", "figures >= 0.5", "one sentence"),
         ("Never mark dates.", "figures >= 0.5", "an exception is asked about"),
     ],
 )

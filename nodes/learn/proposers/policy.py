@@ -5,7 +5,7 @@ from pathlib import Path
 from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.model_labels import label_documents
 from macgraph.learning.policy import Sentence, split_policy
-from macgraph.learning.questions.given import ask_edit_as_written
+from macgraph.learning.questions.given import ask_as_drafted
 from macgraph.models.limits import BudgetExceededError
 from macgraph.models.replies import object_schema, parse_object
 from macgraph.models.request import Request
@@ -31,7 +31,7 @@ def propose(state: LearnState, session: LearnSession) -> Update:
             _check_room(state, session)
             new_id, reasoning = next_rule_id(state), f"The policy says: {sentence.text}"
             edit = Edit(action="add", rule_id=new_id, old="", new=text, reasoning=reasoning, proposed_by="creator")
-            edit = ask_edit_as_written(edit, None, session.settings) if session.settings.questions else edit
+            edit = ask_as_drafted(edit, session.settings) if session.settings.questions else edit
             return {"sentence": state["sentence"] + number, "proposal": {**edit, "cites": sentence.text}}
     return _label_documents(state, session)
 
