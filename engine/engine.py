@@ -207,7 +207,7 @@ class Engine:
         return replace(block, jobs=add_shots(block.jobs, block.documents, self.get_retriever()))
 
     def annotate(self, block: Block) -> Block:
-        doubt = Doubts(block.documents) if block.redacts and block.jobs else None
+        doubt = Doubts([each.text for each in block.documents]) if block.redacts and block.jobs else None
         outcomes = self.get_annotator(block.redacts).run(block.jobs, self.stored.rules, doubt, replays_failures=False)
         return replace(block, outcomes=outcomes)
 

@@ -4,11 +4,11 @@ import json
 import logging
 from typing import Literal, get_args
 
-from macgraph.rules.prose.question import ANY
+from macgraph.rules.prose.question import ANY, NONE, list_questions, parse_sentence
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
-from macgraph.state.rules import Rule, format_rule, model_rules, note_tuning
+from macgraph.state.rules import Rule, format_rule, model_rules, needs_model, note_tuning
 
 ExportFormat = Literal["markdown", "prompt", "langchain"]
 
@@ -36,16 +36,27 @@ def _export_markdown(stored: ConstitutionFile, left_out: list[str]) -> str:
     if not stored.rules:
         raise InputError("This constitution has no rules to list; learn some first.")
     # On one line each, because a line of a rule could otherwise be read back as a rule of its own.
-    lines = (format_rule(r) + _note_tuning(r) + " [pinned]" * r.get("pinned", False) for r in stored.rules)
+    lines = (format_rule(r) + _note_running(r, stored) + " [pinned]" * r.get("pinned", False) for r in stored.rules)
     items = [" ".join(line.splitlines()) for line in lines]
     listed = "".join(f"{number}. {item}\n" for number, item in enumerate(items, 1))
     return f"# Rules\n\nThis list leaves out {'; '.join(left_out)}.\n\n{listed}"
 
 
-def _note_tuning(rule: Rule) -> str:
-    """So that a sentence which is reworded in the list does not keep finders that cannot see its phrases."""
-    is_narrow = rule.get("question", ANY).partition(" >=")[0] != ANY
-    return f" <!-- tuned: {note_tuning(rule['text'], rule['question'])} -->" if is_narrow else ""
+def _note_running(rule: Rule, stored: ConstitutionFile) -> str:
+    """What the list needs beside a rule, to run it as the constitution does."""
+    question, notes = rule.get("question"), ""
+    if not question and stored.task == "spans" and (parsed := parse_sentence(rule["text"])) and parsed.is_exception:
+        notes += f" Question: `{NONE}`" * (needs_model(rule) and "example" not in rule)
+    if rule.get("label") and _has_labelled_exception(stored):
+        notes += f" Label: `{rule['label']}`"
+    # A sentence that is reworded in the list is not to keep finders that cannot see its phrases.
+    if question and question.partition(" >=")[0] != ANY:
+        notes += f" <!-- tuned: {note_tuning(rule['text'], question)} -->"
+    return notes
+
+
+def _has_labelled_exception(stored: ConstitutionFile) -> bool:
+    return any(question.only_label is not None for question in list_questions(stored.rules))
 
 
 def _export_prompt(stored: ConstitutionFile, left_out: list[str]) -> str:
@@ -77,7 +88,8 @@ def _list_markdown_gaps(stored: ConstitutionFile) -> list[str]:
         "the weights of its concepts, which must lie in the same folder": bool(stored.weights),
         "its corrections, and the values that are listed for them": bool(stored.corrections),
         "the scores, and where each rule came from": True,
-        "the labels that patterns give their spans": any("label" in rule for rule in stored.rules),
+        "the labels that patterns give their spans": any("label" in rule for rule in stored.rules)
+        and not _has_labelled_exception(stored),
     }
     return [part for part, applies in parts.items() if applies]
 

@@ -53,6 +53,8 @@ def make_reply(message: AIMessage, request: Request) -> Reply:
     finish, answer = get_finish_reason(message), _THINKING.sub("", said).partition("<think>")[0]
     if request.wants_probability and (yes_or_no := write_answer(answer, message.response_metadata.get("logprobs"))):
         text, finish = yes_or_no, "stop" if finish == "length" else finish  # one token was all that it needed
+    elif request.wants_probability and answer and finish == "stop":
+        finish = "length"  # an unlikely "No" is only the start of something else
     if finish == "length" and not (answer or message.tool_calls or message.invalid_tool_calls):
         thought = request.max_tokens
         written = written if usage else thought

@@ -15,6 +15,7 @@ from macgraph.state.example import Example, Passage, fold
 from macgraph.state.settings import DEFAULT_EMBEDDER, ApplySettings
 from macgraph.tasks.protocol import Task
 from macgraph.tasks.registry import build_task
+from macgraph.tasks.tools.task import without_tools
 
 Shot = tuple[str, str]  # a text and the right reply
 
@@ -40,7 +41,9 @@ class Retriever(BaseRetriever):
             from macgraph.models.embedder import load_embedder
             from macgraph.retrieval.index import PassageIndex
 
-            self._index = PassageIndex([entry.shot[0] for entry in self._entries], load_embedder(settings.embedder))
+            # Requests to the same functions would all look alike with those.
+            texts = [without_tools(entry.shot[0], entry.example.tools) for entry in self._entries]
+            self._index = PassageIndex(texts, load_embedder(settings.embedder))
 
     @classmethod
     def from_examples(cls, examples: Source, *, shots: int = 3, embedder: str = DEFAULT_EMBEDDER) -> Self:
@@ -63,7 +66,8 @@ class Retriever(BaseRetriever):
 
             return [entry.shot for entry in reversed(self._select(ranking, is_own))]
 
-        return [*map(select, (example for example, _ in queries), self._rank([passage.text for _, passage in queries]))]
+        rankings = self._rank([without_tools(passage.text, passage.tools) for _, passage in queries])
+        return [*map(select, (example for example, _ in queries), rankings)]
 
     def _get_relevant_documents(self, query: str, **_: Any) -> list[Document]:
         [ranking], folded = self._rank([query]), fold(query)

@@ -12,10 +12,11 @@ from macgraph.documents.records.record import fold_keys
 from macgraph.rules.concept.finding import check_taught
 from macgraph.rules.concept.recogniser import require_recogniser
 from macgraph.rules.corrections import Corrections, read_corrections, read_run_corrections
+from macgraph.rules.exceptions import ask_new_exceptions, check_exceptions
 from macgraph.rules.kinds import KINDS, list_concepts, list_unfit_kinds, marking_kinds
 from macgraph.rules.markdown import read_markdown_rules
 from macgraph.rules.pattern import builtin
-from macgraph.rules.prose.question import USUAL, parse_sentence
+from macgraph.rules.prose.question import NONE, is_outdated
 from macgraph.rules.verification import find_owning_run, verify_constitution
 from macgraph.state.checking import validate_input
 from macgraph.state.constitution import FORMAT, ConstitutionFile, build_constitution
@@ -167,32 +168,25 @@ def _parse_constitution(stored: Json, name: str) -> ConstitutionFile:
         )
     if not isinstance(stored.get("rules"), list):
         raise InputError(f'{name} has no list of "rules"; name a constitution file or a run folder.')
-    rules = _parse_rules(stored["rules"], name, asks_exceptions=stored.get("task", "spans") == "spans")
-    parsed = validate_input(ConstitutionFile, stored | {"rules": rules}, f"{name}: field")
+    written = [fold_keys(rule) if isinstance(rule, Mapping) else {"text": rule} for rule in stored["rules"]]
+    if stored.get("task", "spans") == "spans":
+        written = ask_new_exceptions(written, stored.get("combination"))
+    parsed = validate_input(ConstitutionFile, stored | {"rules": _parse_rules(written, name)}, f"{name}: field")
+    check_exceptions(parsed.rules, name)
     if unfit := list_unfit_kinds(parsed.rules, parsed.task):
         raise InputError(f'{name}: rules for the task "{parsed.task}" cannot have a {unfit[0]}.')
     return migrate_constitution(parsed, stored)
 
 
-def _parse_rules(given: list[Json], name: str, asks_exceptions: bool) -> list[Rule]:
-    written = [fold_keys(rule) if isinstance(rule, Mapping) else {"text": rule} for rule in given]
+def _parse_rules(written: list[dict[str, Json]], name: str) -> list[Rule]:
     last = last_rule_number([Rule(id=str(rule.get("id")), text="") for rule in written])
     rules: dict[str, Rule] = {}
     for number, rule in enumerate(written, 1):
         if not rule.get("id") or str(rule["id"]) in rules:
             last += 1
             rule["id"] = f"r{last}"
-        if asks_exceptions and _is_new_exception(rule):
-            rule["question"] = USUAL
         rules[str(rule["id"])] = parse_rule(rule | {"id": str(rule["id"])}, name, number)
     return list(rules.values())
-
-
-def _is_new_exception(written: dict[str, Json]) -> bool:
-    """Whether a person has just written "Never mark X.", which only as a question overrules every kind of mark."""
-    if any(map(written.get, ("provenance", "example", "question", *marking_kinds()))):
-        return False
-    return bool((question := parse_sentence(str(written.get("text")))) and question.is_exception)
 
 
 def parse_rule(written: dict[str, Json], name: str, number: int) -> Rule:
@@ -213,6 +207,8 @@ def parse_rule(written: dict[str, Json], name: str, number: int) -> Rule:
         raise InputError(f"{name}: the {part} of rule {number} is not valid: {problem}.") from None
     if not isinstance(rule["text"], str) or not rule["text"].strip():
         raise InputError(f'{name}: rule {number} has no "text"; write the rule or remove it.')
+    if is_outdated(cast(Rule, rule | kept)) and (now := rule.get("question", NONE)) != kept.get("question", NONE):
+        log.warning('%s: rule %d was reworded, so its question is "%s", not "%s".', name, number, now, kept["question"])
     if not rule.get("example"):
         rule.pop("example", None)
     elif flaw := find_example_problem(rule["example"]):

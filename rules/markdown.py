@@ -18,6 +18,7 @@ _PARSER = MarkdownIt("commonmark").disable(["blockquote", "lheading", "reference
 _LOOSE_ITEM = re.compile(r"^([ \t]*)(?:[•–](?=\s)|(\d+[.)]|[-*+](?=\s))(?=[\sA-Z]))", re.MULTILINE)
 _PINNED = re.compile(r"^[\[(]pinned[\])]\s*|\s*[\[(]pinned[\])]$", re.IGNORECASE)
 _TUNED = re.compile(r" <!-- tuned: (.+?) -->")
+_LABEL = re.compile(r" Label: `([^`]+)`")
 _DEFINITION = r'(?i)\s*\*{0,2}\b(KIND)\*{0,2}:\*{0,2}\s*`((?:"`"|[^`])*+)`\.?'
 _POLICY = "`macgraph learn DATA --policy FILE` drafts rules from running text."
 
@@ -37,6 +38,8 @@ def read_markdown_rules(content: str, path: Path) -> list[dict[str, Json]]:
         rule: dict[str, Json] = {"pinned": True} if _PINNED.search(item) else {}
         if tuned := _TUNED.search(item):
             rule["provenance"], item = {"proposed_by": "person", "tuned": tuned[1]}, _TUNED.sub("", item)
+        if label := _LABEL.search(item):
+            rule["label"], item = label[1], _LABEL.sub("", item)
         if len(found := definition.findall(text := _PINNED.sub("", item))) > 1:
             raise InputError(
                 f"{path}: rule {number} has several {found[0][0].lower()}s; give each its own item, not indented."

@@ -8,27 +8,35 @@ import json
 from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from macgraph.engine.annotating.annotator import LEARNING, RESAMPLE_TEMPERATURE, RESAMPLES, Caution, is_asked_one_by_one
-from macgraph.engine.annotating.doubts import FILLERS, NAMED_THEN_NONE, RAN_AWAY, UNLOCATED
+from macgraph.engine.annotating.annotator import (
+    LEARNING,
+    RESAMPLE_TEMPERATURE,
+    RESAMPLES,
+    Caution,
+    Job,
+    is_asked_one_by_one,
+)
+from macgraph.engine.annotating.doubts import Doubts, find_spurious
 from macgraph.engine.annotating.near_matches import Locator
 from macgraph.engine.mentions.spellings import skeleton
 from macgraph.models.gateway import Gateway
 from macgraph.models.probability import parse_probability
 from macgraph.models.replies import UNFINISHED, object_schema, parse_json, parse_object
-from macgraph.models.request import Message, Request
+from macgraph.models.request import Request
 from macgraph.rules.prose.condition import Condition
 from macgraph.rules.prose.question import Question
 from macgraph.state.example import Json, Passage, one_line
 from macgraph.state.prompt import Prompt
 from macgraph.store.calls import Reply
-from macgraph.tasks.spans.runaway_lists import build_early_end, is_runaway
+from macgraph.tasks.spans.runaway_lists import build_early_end
 from macgraph.tasks.spans.task import parse_phrases
 
 _PHRASES: Json = {"type": "array", "items": {"type": "string"}}
+_LISTING = object_schema(phrases=_PHRASES)
 _YES_OR_NO = object_schema(answer={"type": "string", "enum": ["Yes", "No"]})
 
 Value = TypeVar("Value")
@@ -41,8 +49,8 @@ class Sheet:
     text: str
     phrases: list[str]
     listed: dict[str, list[str]] = field(default_factory=dict)  # by the model, for each question's subject
+    doubts: dict[str, Doubts] = field(default_factory=dict)  # about each of those lists
     dropped: int = 0  # phrases that it listed, and that are not in the text
-    doubted: list[list[Message]] = field(default_factory=list)  # prompts whose lists were in doubt
     failure: str | None = None
 
 
@@ -104,38 +112,34 @@ class _Calls:
                         sheet.failure = str(problem)
         return values
 
-    def _locate(self, lists: list[list[str]], sheet: Sheet, request: Request) -> list[list[str]]:
-        """The sheet's own words for the phrases that a model listed. In redaction, a list in doubt is no answer."""
-        locator, passage = Locator(sheet.text), Passage(0, sheet.text)
-        # Small models copy phrases from the examples that they are shown. Such a phrase is no slip for a real one.
-        shown = " ".join(content for speaker, content in request.messages if speaker == "assistant")
-        found = {p: locator.as_written(p, passage) for own in lists for p in own if skeleton(p) not in FILLERS}
-        lost = [phrase for phrase, own in found.items() if not own and json.dumps(phrase) not in shown]
-        if self.caution.redacts:
-            if not (lost or any(found.values())) and request.messages in sheet.doubted:
-                raise ValueError(NAMED_THEN_NONE)
-            ran_away = any(is_runaway(own, object_schema(phrases=_PHRASES), sheet.text) for own in lists)
-            if lost or ran_away:
-                sheet.doubted.append(request.messages)
-                raise ValueError(RAN_AWAY if ran_away else UNLOCATED)
-        sheet.dropped += len(lost)
-        return [list(dict.fromkeys(each for phrase in own for each in found.get(phrase, ()))) for own in lists]
+    def _take_lists(self, lists: dict[Question, list[str]], sheet: Sheet, request: Request) -> None:
+        """Note the sheet's own words for what a model listed. In redaction, a list in doubt is then no answer."""
+        locator, job, doubts, dropped = Locator(sheet.text), Job(0, Passage(0, sheet.text)), [], 0
+        for question, phrases in lists.items():
+            found = {phrase: locator.as_written(phrase, job.passage) for phrase in phrases}
+            # What a doubted reply found stays, unless that would spare more.
+            earlier = [] if question.is_exception else sheet.listed.get(question.subject, [])
+            sheet.listed[question.subject] = list(dict.fromkeys(chain(earlier, *found.values())))
+            unlocated = [phrase for phrase, own in found.items() if not own]
+            dropped += len(unlocated) - len(find_spurious(unlocated, request))
+            if self.caution.redacts and not question.is_exception:
+                doubt = sheet.doubts.setdefault(question.subject, Doubts([sheet.text]))
+                doubts.append(doubt(job, phrases, list(found), replace(request, schema=_LISTING)))
+        if problem := next(filter(None, doubts), None):
+            raise ValueError(problem)
+        sheet.dropped += dropped
 
 
 class OneByOne(_Calls):
     gives_probabilities = True
 
     def survey(self, sheets: Sequence[Sheet], questions: Sequence[Question]) -> None:
-        subjects = dict.fromkeys(question.subject for question in questions if question.lists)
+        listing = {question.subject: question for question in questions if question.lists}
         width = self.gateway.width("annotator")
         for start in range(0, len(sheets), width):  # so that each slot of the server reads its passage once
             some = sheets[start : start + width]
-            for subject in subjects:
-                calls = [
-                    (sheet, build_listing(sheet.text, subject), partial(self._parse_listing, sheet)) for sheet in some
-                ]
-                for sheet, phrases in zip(some, self._ask(calls), strict=True):
-                    sheet.listed[subject] = phrases or []
+            for subject, question in listing.items():
+                self._ask([(s, build_listing(s.text, subject), partial(self._take_listing, s, question)) for s in some])
 
     def converse(self, dialogues: Iterable[tuple[Sheet, Dialogue]]) -> None:
         started = (
@@ -148,19 +152,17 @@ class OneByOne(_Calls):
             answered = zip(lanes, self._ask(calls), strict=True)
             lanes = [(s, talk, then) for (s, talk, _), p in answered if p is not None and (then := _send(talk, p))]
 
-    def _parse_listing(self, sheet: Sheet, reply: Reply, request: Request) -> list[str]:
-        return self._locate([parse_phrases(parse_json(reply))], sheet, request)[0]
+    def _take_listing(self, sheet: Sheet, question: Question, reply: Reply, request: Request) -> None:
+        self._take_lists({question: parse_phrases(parse_json(reply))}, sheet, request)
 
 
 class AllAtOnce(_Calls):
     gives_probabilities = False
 
     def survey(self, sheets: Sequence[Sheet], questions: Sequence[Question]) -> None:
-        subjects = list(dict.fromkeys(question.subject for question in questions))
+        asked = {question.subject: question for question in questions}
         due = [sheet for sheet in sheets if sheet.phrases or any(question.lists for question in questions)]
-        calls = [(sheet, _build_survey(sheet, subjects), partial(self._parse_survey, sheet)) for sheet in due]
-        for sheet, lists in zip(due, self._ask(calls), strict=True):
-            sheet.listed = dict(zip(subjects, lists or (), strict=False))
+        self._ask([(s, _build_survey(s, [*asked]), partial(self._take_survey, s, [*asked.values()])) for s in due])
 
     def converse(self, dialogues: Iterable[tuple[Sheet, Dialogue]]) -> None:
         for sheet, talk in dialogues:
@@ -169,11 +171,11 @@ class AllAtOnce(_Calls):
             while query and isinstance(query[1], Question):
                 query = _send(talk, float(skeleton(query[0]) in listed[query[1].subject]))
 
-    def _parse_survey(self, sheet: Sheet, reply: Reply, request: Request) -> list[list[str]]:
+    def _take_survey(self, sheet: Sheet, questions: list[Question], reply: Reply, request: Request) -> None:
         given = parse_object(reply)
         if not all(isinstance(given.get(number), list) for number in request.schema["required"]):
             raise ValueError("the reply has no list of phrases for one of the rules")
-        return self._locate([parse_phrases(given[number]) for number in request.schema["required"]], sheet, request)
+        self._take_lists({each: parse_phrases(given[str(n)]) for n, each in enumerate(questions, 1)}, sheet, request)
 
 
 def _send(talk: Dialogue, probability: float) -> Query | None:
@@ -196,7 +198,7 @@ def build_question(text: str, question: str) -> Request:
 def build_listing(text: str, subject: str) -> Request:
     messages = _read_prompt("listing").render(text=text, kind=subject)
     max_tokens, early_end = 128 + len(text.encode()), build_early_end(text)
-    return Request("annotator", messages, object_schema(phrases=_PHRASES), max_tokens, early_end=early_end)
+    return Request("annotator", messages, _LISTING, max_tokens, early_end=early_end)
 
 
 def _build_survey(sheet: Sheet, subjects: list[str]) -> Request:

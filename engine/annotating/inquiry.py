@@ -1,10 +1,10 @@
 """Finders propose phrases, and the rules' questions decide which of them are marked."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from macgraph.engine.annotating.askers import Asker, Dialogue, Sheet
+from macgraph.engine.annotating.askers import Asker, Dialogue, Query, Sheet
 from macgraph.rules.merging import Marks, merge_marks
 from macgraph.rules.prose.candidates import capitalises_names, find_figures, find_names, has_both_cases
 from macgraph.rules.prose.question import ANY, FIGURES, NAMES, NEAR_MISSES, Question
@@ -19,9 +19,11 @@ AMBIGUOUS_CHARS = 4  # a phrase this short, such as "12" or "May", recurs by cha
 
 @dataclass(eq=False)
 class Phrase:
-    """A phrase that may be marked, or that is marked and may be spared."""
+    """A phrase of one passage that may be marked, or that is marked and may be spared."""
 
     text: str
+    first: "Phrase | None"  # the same words in an earlier passage
+    answers: dict[Question, float] = field(default_factory=dict)
     places: dict[Range, None] = field(default_factory=dict)  # at which nothing marks it yet
     finders: set[str] = field(default_factory=set)  # or the subjects of the questions for which the model listed it
     marks: list[Span] = field(default_factory=list)  # of other kinds of rule
@@ -39,7 +41,8 @@ class Inquiry:
         known = merge_marks([listed, *sources])
         self._is_settled = covered_by([*known.spans, *known.excepted])
         self._capitalises = capitalises_names(text)
-        self._by_key: dict[tuple[str, int], Phrase] = {}
+        self._by_sheet: dict[tuple[str, Sheet], Phrase] = {}
+        self._firsts: dict[tuple[str, int], Phrase] = {}
         self.sheets = [Sheet(passage.text, []) for passage in passages]
         self.phrases: dict[Sheet, list[Phrase]] = {sheet: [] for sheet in self.sheets}
 
@@ -77,12 +80,12 @@ class Inquiry:
                     for start, end in index.find(phrase) if index else ():
                         self._add_candidate((passage.start + start, passage.start + end), subject, sheet)
 
-    def dialogues(self, questions: Sequence[Question]) -> Iterator[tuple[Sheet, Dialogue]]:
-        return ((sheet, _decide(phrases, questions)) for sheet, phrases in self.phrases.items())
+    def dialogues(self, questions: Sequence[Question], recurring: bool) -> Iterator[tuple[Sheet, Dialogue]]:
+        return ((sheet, _decide(phrases, questions, recurring)) for sheet, phrases in self.phrases.items())
 
     def conclude(self) -> list[Marks]:
         """All marks, as sources to merge. A spared phrase is not marked as a further mention of another either."""
-        phrases = self._by_key.values()
+        phrases = self._by_sheet.values()
         spared = {span for phrase in phrases if phrase.is_spared for span in phrase.marks}
         made = [p.mark.at(*place) for p in phrases if p.mark and not p.is_spared for place in p.places]
         places = [place for p in phrases if p.is_spared for place in (*p.places, *(span.place for span in p.marks))]
@@ -98,18 +101,17 @@ class Inquiry:
             phrase = self._find_phrase(place, sheet)
             phrase.places[place] = None
             phrase.finders.add(finder)
-            if sheet and phrase not in self.phrases[sheet]:  # the passage for which it was listed has a say too
-                self.phrases[sheet].append(phrase)
 
     def _find_phrase(self, place: Range, sheet: Sheet | None = None) -> Phrase:
         text, number = self._text[slice(*place)], min(bisect_right(self._ends, place[1] - 1), len(self._ends) - 1)
-        key = text, number if len(text) <= AMBIGUOUS_CHARS else place[0] // SAME_MEANING_CHARS
-        if key not in self._by_key:
-            sheet = sheet or self.sheets[number]
-            self._by_key[key] = Phrase(text)
-            self.phrases[sheet].append(self._by_key[key])
+        sheet, stretch = sheet or self.sheets[number], (text, place[0] // SAME_MEANING_CHARS)
+        if (text, sheet) not in self._by_sheet:
+            phrase = Phrase(text, self._firsts.get(stretch) if len(text) > AMBIGUOUS_CHARS else None)
+            self._by_sheet[text, sheet] = phrase
+            self._firsts.setdefault(stretch, phrase)
+            self.phrases[sheet].append(phrase)
             sheet.phrases.append(text)
-        return self._by_key[key]
+        return self._by_sheet[text, sheet]
 
 
 def decide(inquiries: Sequence[Inquiry], questions: Sequence[Question], asker: Asker) -> None:
@@ -122,24 +124,36 @@ def decide(inquiries: Sequence[Inquiry], questions: Sequence[Question], asker: A
         asker.survey(sheets, own)
     for inquiry in inquiries:
         inquiry.take_listed(questions)
-    asker.converse(each for inquiry in inquiries if not inquiry.failure for each in inquiry.dialogues(questions))
+    for recurring in (False, True):
+        asker.converse(talk for each in inquiries if not each.failure for talk in each.dialogues(questions, recurring))
 
 
-def _decide(phrases: list[Phrase], questions: Sequence[Question]) -> Dialogue:
+def _decide(phrases: list[Phrase], questions: Sequence[Question], recurring: bool) -> Dialogue:
     """Ask only what can change a mark: longer phrases first, the rules until one says Yes, and then the exceptions."""
-    marked: list[Range] = []
+    marked = [place for phrase in phrases if phrase.mark and not phrase.is_spared for place in phrase.places]
     # A rule with a low threshold says Yes to much, and would put its name to what another rule is about.
     questions = sorted(questions, key=lambda question: -question.threshold)
-    for phrase in sorted(phrases, key=lambda phrase: -len(phrase.text)):
+    for phrase in sorted((each for each in phrases if bool(each.first) == recurring), key=lambda each: -len(each.text)):
         is_open = not all(map(covered_by(marked), phrase.places))
         for question in (each for each in questions if is_open and not each.is_exception and _is_due(each, phrase)):
-            if not phrase.mark and (sure := (yield phrase.text, question)) >= question.threshold:
+            if not phrase.mark and (sure := (yield from _ask(phrase, question))) >= question.threshold:
                 phrase.mark = Span(0, 0, question.label, question.rule, round(sure, 3) if sure < 1 else None)
         labels = {span.label for span in (*phrase.marks, phrase.mark) if span}
         for exception in (each for each in questions if each.is_exception and labels):
             if not phrase.is_spared and (exception.only_label is None or labels == {exception.only_label}):
-                phrase.is_spared = (yield phrase.text, exception) >= exception.threshold
+                phrase.is_spared = (yield from _ask(phrase, exception)) >= exception.threshold
         marked += phrase.places if phrase.mark and not phrase.is_spared else ()
+
+
+def _ask(phrase: Phrase, question: Question) -> Generator[Query, float, float]:
+    """An earlier passage's answer holds, unless it would spare the phrase, or the model has listed it here."""
+    earlier = phrase.first.answers.get(question) if phrase.first else None
+    if earlier is not None:
+        keeps_marked = (earlier >= question.threshold) != question.is_exception
+        if keeps_marked or not (question.is_exception or question.subject in phrase.finders):
+            return earlier
+    phrase.answers[question] = yield phrase.text, question
+    return phrase.answers[question]
 
 
 def _is_due(question: Question, phrase: Phrase) -> bool:

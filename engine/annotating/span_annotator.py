@@ -13,7 +13,7 @@ from macgraph.engine.mentions.value_lists import ValueLists
 from macgraph.models.request import EarlyEnd
 from macgraph.rules.kinds import MarkedTexts
 from macgraph.rules.merging import Marks, merge_marks
-from macgraph.rules.prose.question import Question, list_questions
+from macgraph.rules.prose.question import Question, is_prohibition, list_questions
 from macgraph.state.example import Example, Json, Passage, Span
 from macgraph.state.inference import InferenceConfig
 from macgraph.state.rules import Rule, marking_rules, model_rules
@@ -32,13 +32,13 @@ class SpanAnnotator(Annotator):
         self, jobs: Sequence[Job], rules: list[Rule], doubt: Doubt | None = None, replays_failures: bool = True
     ) -> dict[int, Outcome]:
         """List phrases under the prose rules that are no questions."""
-        questions = self._list_questions(rules, has_shots=any(job.retrieves for job in jobs))
+        questions = self._list_questions(rules, has_shots := any(job.retrieves for job in jobs))
         others = [rule for rule in rules if all(rule["id"] != question.rule for question in questions)]
-        # With nothing but exceptions, the model's own judgement is what they are exceptions to.
-        has_other_marks = marking_rules(rules) or not all(question.is_exception for question in questions)
-        if questions and has_other_marks and not model_rules(others):
-            return {}
-        return super().run(jobs, others, doubt, replays_failures)
+        if any(not question.is_exception for question in questions):
+            lists = not all(map(is_prohibition, model_rules(others)))
+        else:  # with nothing else that marks, the model's own judgement is what exceptions are exceptions to
+            lists = not questions or has_shots or bool(model_rules(others)) or not marking_rules(rules)
+        return super().run(jobs, others, doubt, replays_failures) if lists else {}
 
     def _open_inquiries(
         self, texts: MarkedTexts, rules: list[Rule], questions: Sequence[Question], listed: Sequence[Marks]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import cast
 
 from macgraph.rules.prose.condition import USUAL_CONDITION, parse_condition
-from macgraph.rules.prose.question import ANY, FIGURES, NAMES, USUAL, parse_sentence
+from macgraph.rules.prose.question import ANY, FIGURES, NAMES, choose_definition, parse_sentence
 from macgraph.state.rules import Edit, Rule, build_rule, needs_model, without_question
 from macgraph.state.settings import Settings
 
@@ -22,14 +22,16 @@ _SEEN_BY = {
 def ask_as_written(rule: Rule, old: Rule | None, settings: Settings) -> Rule:
     """A rule that a person or a policy worded. What was tuned on other words is not kept for these."""
     before = old.get("question") if old else None
-    if not needs_model(rule) or (old and old["text"] == rule.get("text")) or rule.get("question") not in (None, before):
+    if not needs_model(rule) or rule.get("question") not in (None, before):
         return rule
+    if old and old["text"] == rule.get("text"):
+        return {**rule, "question": before} if before else rule
     if settings.task == "label":
         is_asked = (before or settings.questions) and parse_condition(str(rule.get("text")))
         return {**rule, "question": USUAL_CONDITION} if is_asked else without_question(rule)
     question = parse_sentence(str(rule.get("text"))) if settings.can_ask_questions else None
     if question and (before or (not rule.get("example") and (settings.questions or question.is_exception))):
-        return {**rule, "question": USUAL}
+        return {**rule, "question": choose_definition(rule["text"], before or "")}
     return without_question(rule)
 
 

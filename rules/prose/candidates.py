@@ -45,16 +45,19 @@ _DAY, _OF = r"\d{1,2}(?:st|nd|rd|th|er|\.)?", rf"{_GAP}(?:(?:of|de|del){_GAP})?"
 _DAYS = rf"{_DAY}(?:(?:,|{_GAP}and|{_GAP}to){_GAP}{_DAY}){{0,8}}"  # "3 and 4 May" has no month for the 3rd if it is cut
 _DATE = rf"{_DAYS}{_OF}{_MONTH}(?:,?{_OF}\d{{4}})?|{_MONTH}(?:{_GAP}{_DAY}\b(?<!\.)(?:,?{_GAP}\d{{4}})?|{_OF}\d{{4}})"
 _NUMBER = rf"(?:\d+(?:[.,:/–-]\d+){{0,8}}|{_WORD_NUMBER})(?:[ -]{_WORD_NUMBER}){{0,8}}"
-_CURRENCY = rf"(?:\p{{Sc}}{_GAP}?|\p{{Lu}}{{3}}{_GAP})"
-_MEASURE = rf"(?:{_GAP}?[%\p{{Sc}}]|[ -]?{_UNIT}(?:[ -]old\b)?|{_GAP}\p{{Lu}}{{3}}\b)"
+# A figure's "words" or "code" may be a name instead, as in "In 2019 Ms Yuan", "Ask Fenn.she knows" or "IBM 2019".
+_CURRENCY = rf"(?:\p{{Sc}}{_GAP}?|(?P<code>\p{{Lu}}{{3}}){_GAP})"
+_MEASURE = rf"(?:{_GAP}?[%\p{{Sc}}]|[ -]?{_UNIT}(?:[ -]old\b)?|(?P<words>{_GAP}\p{{Lu}}{{3}})\b)"
 # As in "500 Swiss francs", or in any currency whose code follows in brackets.
 _NAMED_CURRENCY = rf"(?:{_GAP}\p{{L}}+){{1,3}}{_GAP}\(\p{{Lu}}{{3}}\)|(?:{_GAP}\p{{Lu}}\p{{L}}+){{0,2}}{_GAP}{_MONEY}"
 _FIGURE = regex.compile(
     rf"""(?<!\w|\d\.)(?:
-      [\w.+-]{{0,64}}[@\#][\w-]+(?:\.[\w-]+)* | (?:\w+://|www\.)[^\s"'<>]*[\w/] | [\w-]{{1,64}}(?:\.\p{{Ll}}{{2,}})+\b
+      [\w.+-]{{0,64}}[@\#][\w-]+(?:\.[\w-]+)* | (?:\w+://|www\.)[^\s"'<>]*[\w/]
+    | (?P<words>[\w-]{{1,64}}(?:\.\p{{Ll}}{{2,}})+)\b
     | {_DATE}
     | (?:\+|\(\d+\){_GAP}?)?\d{{2,}}(?:[ .-]\d{{2,}}){{2,}}\b
-    | {_CURRENCY}{_NUMBER} | {_NUMBER}(?:{_NAMED_CURRENCY}|{_MEASURE}(?:{_GAP}and{_GAP}{_NUMBER}{_GAP}{_UNIT})?)
+    | {_CURRENCY}(?P<number>{_NUMBER})
+    | (?P<number>{_NUMBER})(?:(?P<words>{_NAMED_CURRENCY})|{_MEASURE}(?:{_GAP}and{_GAP}{_NUMBER}{_GAP}{_UNIT})?)
     | (?=[\w/–-]{{0,64}}\d)\w+(?:(?:[/–-]|(?<=\d)[.,:](?=\d))\w+)*
     )""",
     regex.VERBOSE,
@@ -63,16 +66,20 @@ _FIGURE = regex.compile(
 
 def find_figures(text: str) -> list[Range]:
     """Dates, amounts, codes and addresses on the web."""
-    return [found.span() for found in _FIGURE.finditer(text)]
+    figures = list(_FIGURE.finditer(text))
+    bare = [found.span("number") for found in figures if found["number"] and (found["words"] or found["code"])]
+    return [found.span() for found in figures] + bare
 
 
 def find_names(text: str) -> list[Range]:
     """Runs of capitalised words. One that has another name in brackets after it is also found with that."""
-    rest = _OPENER.sub(lambda word: _blank(word) if is_function_word(word[1]) else word[0], _FIGURE.sub(_blank, text))
+    rest = _FIGURE.sub(_blank_but_words, text)
+    rest = _OPENER.sub(lambda word: _blank(word) if is_function_word(word[1]) else word[0], rest)
     rest = _PRONOUN.sub(_blank, rest)
     names = [
         (found.start(), found.start() + len(_POSSESSIVE.sub("", found[0].rstrip()))) for found in _NAME.finditer(rest)
     ]
+    names += [found.span("code") for found in _FIGURE.finditer(text) if found["code"]]
     return names + [(start, alias.end()) for start, end in names if (alias := _ALIAS.match(text, end))]
 
 
@@ -88,3 +95,8 @@ def capitalises_names(text: str) -> bool:
 
 def _blank(found: regex.Match[str]) -> str:
     return "\n" * len(found[0])
+
+
+def _blank_but_words(found: regex.Match[str]) -> str:
+    before = "\n" * max(0, found.start("words") - found.start())
+    return (before + (found["words"] or "")).ljust(len(found[0]), "\n")

@@ -6,6 +6,7 @@ Choose refund when the writer asks for money back.   the text >= 0.3
 import math
 import re
 from dataclasses import dataclass, replace
+from decimal import Decimal
 
 from macgraph.state.rules import Rule, model_rules
 
@@ -26,7 +27,7 @@ class Condition:
 
     @property
     def definition(self) -> str:
-        return f"{WHOLE_TEXT} >= {self.threshold:g}"
+        return f"{WHOLE_TEXT} >= {format_threshold(self.threshold)}"
 
     def about(self, phrase: str) -> str:
         return f"Is it true that {self.statement}?"
@@ -34,6 +35,10 @@ class Condition:
     def margin(self, probability: float) -> float:
         """How far an answer is above the threshold, on a scale that is the same for every rule."""
         return to_log_odds(probability) - to_log_odds(self.threshold)
+
+
+def format_threshold(threshold: float) -> str:
+    return format(Decimal(str(threshold)), "f")  # never with an exponent
 
 
 def to_log_odds(probability: float) -> float:

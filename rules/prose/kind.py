@@ -5,7 +5,7 @@ from typing import get_args
 
 from macgraph.rules.private_values import PrivateValues
 from macgraph.rules.prose.condition import define_condition, parse_condition
-from macgraph.rules.prose.question import choose_definition, is_outdated, parse_question
+from macgraph.rules.prose.question import NONE, choose_definition, is_outdated, parse_question
 from macgraph.rules.prose.sense import parse_sense
 from macgraph.state.example import TaskName
 from macgraph.state.rules import Rule, without_question
@@ -15,9 +15,9 @@ class ProseKind:
     tasks: tuple[TaskName, ...] = get_args(TaskName)
 
     def normalise(self, rule: Rule) -> Rule:
-        if not rule.get("question") or not isinstance(rule["text"], str):
+        if not (written := rule.get("question")) or written == NONE or not isinstance(rule["text"], str):
             return without_question(rule)
-        if not (definition := choose_definition(rule["text"]) if is_outdated(rule) else rule["question"]):
+        if not (definition := choose_definition(rule["text"], str(written)) if is_outdated(rule) else written):
             return without_question(rule)
         if condition := parse_condition(rule["text"]):
             return {**rule, "question": define_condition(condition, str(definition)).definition}

@@ -8,16 +8,18 @@ Beside the sentence, the rule's "question" says what it is asked about, and how 
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from macgraph.rules.prose.condition import USUAL_CONDITION, parse_condition
+from macgraph.rules.prose.condition import USUAL_CONDITION, format_threshold, parse_condition
 from macgraph.state.rules import Rule, model_rules, note_tuning
 
 # The finders that propose phrases. Each of the first three costs no call.
 NAMES, FIGURES, NEAR_MISSES, ANY = "names", "figures", "near misses", "any phrase"
 FINDERS = (NAMES, FIGURES, NEAR_MISSES, ANY)
 USUAL = f"{ANY} >= 0.5"
+NONE = "none"  # in place of a definition, for a rule that is left to the listing annotator
 
 _VERB = r"(?:mark|redact|tag|mask|hide|remove)"
 _SENTENCE = re.compile(rf"(?i)(?:(never|do not|don['’]t) |always |also )?{_VERB} (.+?)[.!]?|leave (.+?) unmarked\.?")
@@ -25,9 +27,12 @@ _SENTENCE = re.compile(rf"(?i)(?:(never|do not|don['’]t) |always |also )?{_VER
 _MORE = re.compile(rf"(?<!\b\w)(?<!\b[A-Z][a-z])(?<!\bMrs)(?<!\betc)[.!?] |;|\b(?i:{_VERB})\b")
 # "Leave no name unmarked." and "Never mark anything but names." ask for marks.
 _REVERSED = re.compile(r"(?i)\b(?:no|not|none|nothing|anything|only|just|but|except|unless|other than|apart from)\b")
+_PROHIBITION = re.compile(rf"(?i)(?:never|do not|don['’]t) {_VERB}\b(?!.*\b{_VERB} )")
 _EACH = re.compile(r"(?i)(?:any|each|every) (?!\w+[^\Wsui]s\b(?!['’]))(.+)")  # but "any names" is a class
 _ONE = re.compile(r"(?i)an? |(?:the |\w+['’]s )(?:\w+ )?\w*[^\Ws](?: of |$)")
-_EDGES = re.compile(r" \(with(?:out)? [^()]*\)")  # as in "(with its unit)", which is for the model's listing
+# As in "(with its unit)". It is for the model's listing: Yes or No cannot move a phrase's edges.
+_EDGES = re.compile(r" \(with(?:out)? (?:its|their|the) [^()]*\)")
+_ABOUT_EDGES = re.compile(r"(?i)\b(?:with(?:out)? (?:its|their|the)|parts? of|alone)\b")
 _BETWEEN_KINDS = re.compile(r",? or |, ")
 _VOWEL = re.compile(r"(?i)[aeio]|u(?!ni|s)")
 _DEFINITION = re.compile(r'\s*(?:marks labelled ("(?:[^"\\]|\\.)*")|([a-z, ]+?))\s*>=\s*(0?\.\d*[1-9]\d*)\s*')
@@ -51,7 +56,9 @@ class Question:
     @property
     def definition(self) -> str:
         labelled = f"marks labelled {json.dumps(self.only_label, ensure_ascii=False)}"
-        return f"{', '.join(self.finders) if self.only_label is None else labelled} >= {self.threshold:g}"
+        return (
+            f"{', '.join(self.finders) if self.only_label is None else labelled} >= {format_threshold(self.threshold)}"
+        )
 
     def list_kinds(self) -> list[str]:
         """The items of a subject such as "any date, year or length of time"."""
@@ -74,7 +81,8 @@ def parse_sentence(text: str) -> Question | None:
     if not (parts := _SENTENCE.fullmatch(" ".join(text.split()))) or _MORE.search(subject := parts[2] or parts[3]):
         return None
     is_exception = bool(parts[1] or parts[3])
-    return None if is_exception and _REVERSED.search(subject) else Question(subject, is_exception)
+    spares_too_much = is_exception and (_REVERSED.search(subject) or _ABOUT_EDGES.search(subject))
+    return None if spares_too_much else Question(subject, is_exception)
 
 
 @lru_cache(maxsize=1024)
@@ -100,8 +108,16 @@ def list_questions(rules: list[Rule]) -> list[Question]:
     ]
 
 
-def choose_definition(text: str) -> str:
-    """For a wording that nothing was tuned on. Empty where it is no question, and is left to the listing annotator."""
+def is_prohibition(rule: Rule) -> bool:
+    """Whether it only forbids, as a question or not."""
+    return bool(_PROHIBITION.match(rule["text"]))
+
+
+def choose_definition(text: str, before: str = "") -> str:
+    """For a new wording of a rule that was defined as `before`. Empty where it is no question."""
+    with suppress(ValueError):
+        if (kept := parse_question(text, before)).is_exception:  # rewording is not to make it spare more
+            return replace(kept, threshold=max(kept.threshold, 0.5)).definition
     return USUAL if parse_sentence(text) else USUAL_CONDITION if parse_condition(text) else ""
 
 

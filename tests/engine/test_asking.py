@@ -149,3 +149,62 @@ def test_a_list_that_may_lack_phrases_withholds_its_text(load, server, replies, 
 def test_with_no_example_to_retrieve_the_rules_still_run(load):
     examples = [{"text": TEXT, "spans": [{"start": 0, "end": 7}]}]
     assert marked(load([PEOPLE], shots=1, examples=examples)) == ["Ms Fenn"]
+
+
+@either
+def test_an_exception_spares_a_phrase_only_in_the_passage_where_it_holds(load, server, model):
+    def script(call):
+        if not (call.kinds or "judge's" in call.prompt):
+            return None
+        people, judges = (["Ms Fenn"] * (words in call.prompt) for words in ("Ms Fenn", "judge Ms Fenn"))
+        return Say({"1": people, "2": judges} if model == LARGE else "Yes" if judges else "No")
+
+    server.script = script
+    text = "today judge Ms Fenn sat. " + "then nothing happened. " * 140 + "the patient, Ms Fenn, is ill."
+    redacted = load([PEOPLE, "Never mark a judge's name."], model).redact(text)
+    assert (redacted[:24], redacted[-20:]) == ("today judge Ms Fenn sat.", " [REDACTED], is ill.")
+
+
+def test_a_phrase_that_recurs_in_another_passage_is_not_asked_about_again(load, server):
+    text = "so Ms Fenn sat. " + "then Nothing happened. " * 140 + "so Ms Fenn left."
+    assert marked(load([PEOPLE, "Never mark towns."]), text) == ["Ms Fenn"] * 2
+    assert sum('"Ms Fenn"' in question for question in asked(server)) == 2
+
+
+@pytest.mark.parametrize("text", ["In 2019 Ms Fenn (CEO) left.", "Bed 4 Ms Fenn (DOB)", "I asked Ms Fenn.she said no"])
+def test_a_name_that_could_be_part_of_a_figure_is_asked_about_too(load, text):
+    assert "Ms Fenn" in marked(load([PEOPLE]), text)
+
+
+def test_what_a_doubted_reply_found_stays_marked(load, server):
+    server.script = lambda call: Say({"1": ["Ms Fenn", "bogus zzz"] if call.number == 1 else ["Mr Roe"]})
+    assert load([PEOPLE], LARGE).redact("we saw Ms Fenn and Mr Roe") == "we saw [REDACTED] and [REDACTED]"
+
+
+def test_one_rules_list_does_not_vouch_for_anothers(load, server):
+    server.script = lambda call: Say({"1": ["Zzyx Qq"] * (call.number == 1), "2": ["Oslo"]})
+    with pytest.raises(macgraph.MacgraphError, match="and then none"):
+        load([PEOPLE, "Never mark towns."], LARGE).redact(TEXT)
+
+
+def test_a_name_that_looks_like_a_filler_is_marked(load, server):
+    server.always("annotator", Say({"1": ["Na"]}))
+    assert load([PEOPLE], LARGE).redact("We spoke to Na about it.") == "We spoke to [REDACTED] about it."
+
+
+def test_an_unlikely_no_is_no_answer(load, server):
+    unsure = Say("No", tokens={"No": 0.1, "The": 0.09, "Yes": 0.08})
+    server.script = lambda call: Say({"answer": "Yes"}) if "response_format" in call.body else unsure
+    assert marked(load([DATES])) == ["3 May 2031"]
+
+
+def test_an_exception_does_not_end_the_models_own_judgement(load, server):
+    server.always("annotator", Say({"phrases": ["Ms Fenn"]}))
+    rules = [{"pattern": "email"}, "Never mark towns."]
+    assert marked(load({"rules": rules, "combination": {"model": True, "shots": 0}})) == ["Ms Fenn"]
+
+
+def test_a_prohibition_that_is_no_question_marks_nothing_and_is_warned_of(load, server, caplog):
+    assert marked(load([PEOPLE, "Never mark towns. They are public."])) == ["Ms Fenn"]
+    assert all(question.startswith("Is ") for question in asked(server))
+    assert "rule 2 is no question" in caplog.text

@@ -5,6 +5,7 @@ import json
 
 import pytest
 from samples import labelled, letters
+from scripted import Say
 
 import macgraph
 from macgraph.langchain import Retriever, load_retriever
@@ -80,3 +81,15 @@ def test_a_retriever_is_built_from_a_file_of_any_task(tmp_path, field):
     first, own = retriever.batch(["the hospital", POOL[0]["text"]])
     assert [each.metadata["answer"] for each in first] == ["medicine"]
     assert own[0].metadata["answer"] != "medicine"
+
+
+def test_requests_are_compared_without_their_functions(server):
+    def request(text, about):
+        tool = {"name": "act", "description": about * 20, "parameters": {"type": "object", "properties": {}}}
+        return {"text": text, "tools": [tool], "calls": [{"name": "act", "arguments": {}}]}
+
+    examples = [request("Book a room for two.", "Bakes cakes. "), request("Who won the match?", "Plays music. ")]
+    rules = macgraph.load({"task": "tools", "rules": []}, base_url=server.url, examples=examples, shots=1)
+    server.always("annotator", Say({"calls": []}))
+    rules.invoke(request("Reserve a double room.", "Plays music. "))
+    assert "Book a room" in str(server.calls[-1].body)

@@ -1,9 +1,13 @@
 import pytest
 
 import macgraph
+from macgraph.engine.rule_labels import label_rules
+from macgraph.learning.questions.given import ask_as_written
 from macgraph.rules.prose.candidates import capitalises_names, find_figures, find_names, has_both_cases
 from macgraph.rules.prose.question import parse_sentence
+from macgraph.state.example import Example, Span
 from macgraph.state.rules import note_tuning
+from macgraph.state.settings import Settings
 
 pytestmark = pytest.mark.quick
 
@@ -15,6 +19,8 @@ pytestmark = pytest.mark.quick
         ("Mark any amount of money.", 'Is "X" an amount of money?', False),
         ("Mark any town or region.", 'Is "X" a town or region? Yes or No.', False),
         ("Mark any name of a ship (with its prefix).", 'Is "X" a name of a ship?', False),
+        ("Mark any code (with two letters).", 'Is "X" a code (with two letters)?', False),
+        ("Never mark a date (without a year).", 'Is "X" a date (without a year)?', True),
         ("Mark any university", 'Is "X" a university?', False),
         ("Mark any address.", 'Is "X" an address?', False),
         ("Mark any names of ships.", 'Is "X" one of these: any names of ships?', False),
@@ -40,6 +46,8 @@ def test_the_question_is_the_rules_own_sentence(sentence, asked, is_exception):
         "Leave no name unmarked.",
         "Do not mark dates of laws; mark all others.",
         "Do not mark only the surname.",
+        "Never mark a name without its title.",
+        "Do not mark part of a name.",
         "Never mark anything but names.",
         "Never mark exhibit A. Mark the others.",
     ],
@@ -52,14 +60,14 @@ def test_what_says_more_or_something_else_is_no_question(sentence):
     ("text", "found"),
     [
         ("On 3 and 4 May 2031 Ms O. Fenn of Quill Ltd left.", ["3 and 4 May 2031", "Ms O. Fenn", "Quill Ltd"]),
-        ("He owes the Bank of Ulm EUR 4,100.50 and 12%.", ["Bank of Ulm", "EUR 4,100.50", "12%"]),
+        ("He owes the Bank of Ulm EUR 4,100.50 and 12%.", ["Bank of Ulm", "EUR", "EUR 4,100.50", "4,100.50", "12%"]),
         ("I'm Oda van der Fenn's son, six years old.", ["Oda van der Fenn", "six years old"]),
         ("-Oda Fenn...Olaf, Dr An and Ngo Thi My", ["Oda Fenn", "Olaf", "Dr An", "Ngo Thi My"]),
         ("case no.12345678, tel.555-123-4567, balance -500", ["12345678", "555-123-4567", "500"]),
         ("We met Dr He at the Sea Guild (SG).", ["Dr He", "Sea Guild", "Sea Guild (SG)", "SG"]),
         (
             "She paid 90 Swiss francs, ref 77/31-b, to oda@fenn.example.",
-            ["90 Swiss francs", "77/31-b", "oda@fenn.example"],
+            ["90", "90 Swiss francs", "Swiss", "77/31-b", "oda@fenn.example"],
         ),
     ],
 )
@@ -89,12 +97,44 @@ def test_a_question_survives_markdown(tmp_path):
     ]
 
 
-def test_a_sentence_that_is_reworded_in_markdown_loses_its_finders(tmp_path):
+def test_a_sentence_that_is_reworded_in_markdown_loses_its_finders(tmp_path, caplog):
     exported = macgraph.export([{"text": "Mark any date.", "question": "figures >= 0.3"}])
     (tmp_path / "rules.md").write_text(exported.replace("any date", "any illness").replace("0.3`", "0.4`"))
     assert [(rule["text"], rule["question"]) for rule in stored("rules.md")] == [
         ("Mark any illness.", "any phrase >= 0.5")
     ]
+    assert 'its question is "any phrase >= 0.5", not "figures >= 0.4"' in caplog.text
+
+
+def test_a_reworded_exception_spares_no_more_than_it_did(tmp_path):
+    exported = macgraph.export([{"text": "Never mark case numbers.", "question": 'marks labelled "CODE" >= 0.85'}])
+    (tmp_path / "rules.md").write_text(exported.replace("case numbers", "a case number"))
+    assert stored("rules.md")[0]["question"] == 'marks labelled "CODE" >= 0.85'
+
+
+def test_exceptions_in_markdown_overrule_what_they_did(tmp_path):
+    rules = [
+        {"text": "Mark people.", "question": "names >= 0.00001", "label": "PERSON"},
+        {"text": "Mark numbers.", "pattern": "number", "label": "CODE"},
+        {"text": "Never mark a court.", "question": 'marks labelled "PERSON" >= 0.7'},
+        {"text": "Do not mark towns.", "provenance": {"proposed_by": "creator"}},
+    ]
+    (tmp_path / "rules.md").write_text(macgraph.export(rules))
+    assert [(rule.get("question"), rule.get("label")) for rule in stored("rules.md")] == [
+        (rule.get("question"), rule.get("label")) for rule in rules
+    ]
+
+
+def test_labelling_rules_does_not_put_a_card_under_an_exception():
+    [card, *_] = [rule for rule in stored("builtin:identifiers") if rule["label"] == "CARD"]
+    exception = {"id": "x", "text": "Never mark a case number.", "question": 'marks labelled "CODE" >= 0.5'}
+    train = [Example("1", "4111 1111 1111 1111", (Span(0, 19, "CODE"),))]
+    assert [label_rules(rules, train)[0]["label"] for rules in ([card], [card, exception])] == ["CODE", "CARD"]
+
+
+def test_a_rule_whose_sentence_stays_keeps_its_question():
+    old = {"id": "r1", "text": "Never mark towns.", "question": "any phrase >= 0.9"}
+    assert ask_as_written({"id": "r2", "text": old["text"]}, old, Settings())["question"] == old["question"]
 
 
 def test_a_written_exception_is_a_question_and_a_stored_one_is_left_to_the_listing_annotator():
