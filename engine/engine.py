@@ -4,7 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -20,6 +20,7 @@ from macgraph.engine.annotating.annotator import (
 from macgraph.engine.annotating.annotators import build_annotator
 from macgraph.engine.annotating.doubts import Doubts
 from macgraph.engine.annotating.labeller import label_spans
+from macgraph.engine.annotating.precedents import Precedents
 from macgraph.engine.connecting import connect_annotator
 from macgraph.engine.mentions.value_lists import ValueLists
 from macgraph.models.gateway import Gateway
@@ -161,8 +162,10 @@ class Engine:
         with self._lock:
             if every_mention not in self._annotators:
                 asking = self._template, self.stored.temperature, every_mention
+                retrieving = self.examples or [], self.combination["shots"], self.settings.embedder
+                get_precedents = cache(partial(Precedents, *retrieving))
                 self._annotators[every_mention] = build_annotator(
-                    build_task(self._chunked), self.gateway, *asking, self.get_recogniser, lists=self.lists
+                    build_task(self._chunked), self.gateway, *asking, self.get_recogniser, 0, self.lists, get_precedents
                 )
             return self._annotators[every_mention]
 

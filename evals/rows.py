@@ -68,6 +68,7 @@ ROWS = {
     "macgraph-paper": Row(partial(score_with_rules, "paper")),
     "macgraph-rules": Row(partial(score_with_rules, "rules")),
     "macgraph-questions": Row(partial(score_with_rules, "questions"), spans_only=True),
+    "macgraph-questions-retrieval": Row(partial(score_with_rules, "questions", shots=SHOTS), spans_only=True),
     "all-candidates": Row(score_all_candidates, spans_only=True),
     "label-names": Row(score_label_names, spans_only=True, usual=False),
     "gepa": _optimiser_row("gepa", "gepa"),

@@ -74,14 +74,14 @@ def _suits_questions(settings: Settings, train: list[Example], prose: list[Rule]
     """Whether nothing that the user chose needs the listing annotator, and the finders can see what is labelled."""
     is_taught_to_list = settings.adapters and not AdapterFolder(settings.adapters).adapters().questions
     is_listed = any("question" not in rule for rule in prose) or "annotator" in settings.prompts or is_taught_to_list
-    if not settings.can_ask_questions or is_listed or settings.shots or (settings.no_model and not settings.policy):
+    if not settings.can_ask_questions or is_listed or (settings.no_model and not settings.policy):
         return False
     is_small = (annotator := settings.endpoint("annotator")).is_embedded or annotator.is_small
     calls, tokens = QUESTIONS_NEED[is_small or not annotator.model]  # a server's model is not known yet
     if (settings.max_calls or calls) < calls or (settings.max_tokens or tokens) < tokens:
         return False
     if settings.task == "label":
-        return is_small and not settings.concepts and len(settings.labels) <= MOST_CLASSES_ASKED
+        return is_small and not (settings.concepts or settings.shots) and len(settings.labels) <= MOST_CLASSES_ASKED
     if not is_small or settings.policy:  # it lists phrases too
         return True
     seen = [

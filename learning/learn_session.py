@@ -14,6 +14,7 @@ import numpy as np
 from macgraph.engine.annotating.annotator import RESAMPLES, Annotator, Answers, add_shots
 from macgraph.engine.annotating.annotators import build_annotator
 from macgraph.engine.annotating.askers import Asker, choose_asker
+from macgraph.engine.annotating.precedents import Precedents
 from macgraph.engine.annotating.span_annotator import SpanAnnotator
 from macgraph.engine.mentions.value_lists import ValueLists
 from macgraph.learning.concepts import open_concepts
@@ -91,8 +92,9 @@ class LearnSession(Session):
         lists = ValueLists(self.corrections.always, self.corrections.never) if self.corrections else None
         asking = settings.prompts["annotator"], settings.annotator_temperature, settings.every_mention
         remembered = 8  # the splits are marked again and again
+        get_precedents = cache(lambda: Precedents(self.data.train, settings.shots, settings.embedder))
         self.annotator = build_annotator(
-            build_task(settings), self.gateway, *asking, self.get_recogniser, remembered, lists
+            build_task(settings), self.gateway, *asking, self.get_recogniser, remembered, lists, get_precedents
         )
 
     @staticmethod

@@ -1,7 +1,9 @@
 """Nearest passages by FAISS. The only file that uses langchain-community, which is being retired."""
 
+import math
 import warnings
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from langchain_core.embeddings import Embeddings
 
@@ -25,13 +27,14 @@ class PassageIndex:
         )
         self._embedder = embedder
 
-    def nearest(self, queries: Sequence[str]) -> list[Iterator[int]]:
-        """For each query, the positions of all passages, nearest first, searched only as far as they are read."""
-        return [self._rank(vector) for vector in self._embedder.embed_documents(list(queries))]
+    def nearest(self, queries: Sequence[str], least_cosine: float = -math.inf) -> list[Iterator[int]]:
+        """For each query, the positions of the passages, nearest first, searched only as far as they are read."""
+        rankings = map(self._rank, self._embedder.embed_documents(list(queries)))
+        return [(at for at, _ in takewhile(lambda hit: hit[1] >= least_cosine, hits)) for hits in rankings]
 
-    def _rank(self, vector: list[float]) -> Iterator[int]:
+    def _rank(self, vector: list[float]) -> Iterator[tuple[int, float]]:
         given, fetch = 0, FIRST_FETCH
         while given < self._size:
-            hits = self._store.similarity_search_by_vector(vector, k=min(fetch, self._size))
-            yield from (hit.metadata["position"] for hit in hits[given:])
+            hits = self._store.similarity_search_with_score_by_vector(vector, k=min(fetch, self._size))
+            yield from ((hit.metadata["position"], cosine) for hit, cosine in hits[given:])
             given, fetch = len(hits), fetch * 4

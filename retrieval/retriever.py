@@ -3,12 +3,14 @@
 import json
 import random
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
 
 from macgraph.documents.sources import Source
+from macgraph.retrieval.own_document import build_own_check
 from macgraph.state.checking import validate_input
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.example import Example, Passage, fold
@@ -23,7 +25,6 @@ Shot = tuple[str, str]  # a text and the right reply
 class _Entry(NamedTuple):
     shot: Shot
     example: Example
-    whole: str  # the example's text, folded
 
 
 class Retriever(BaseRetriever):
@@ -35,8 +36,7 @@ class Retriever(BaseRetriever):
     def __init__(self, examples: Sequence[Example], task: Task, settings: ApplySettings) -> None:
         super().__init__()
         self._settings, self._index = settings, None
-        folded = ((example, fold(example.text)) for example in examples)
-        self._entries = [_Entry(shot, each, whole) for each, whole in folded for shot in task.demonstrations(each)]
+        self._entries = [_Entry(shot, each) for each in examples for shot in task.demonstrations(each)]
         if settings.retrieval == "similar" and self._entries:
             from macgraph.models.embedder import load_embedder
             from macgraph.retrieval.index import PassageIndex
@@ -57,14 +57,10 @@ class Retriever(BaseRetriever):
 
     def shots(self, queries: Sequence[tuple[Example, Passage]]) -> list[list[Shot]]:
         """For each passage, others that are not from its own document. The nearest goes last, next to the text."""
-        folded = {text: fold(text) for text in {example.text for example, _ in queries}}
+        is_own = build_own_check()
 
         def select(example: Example, ranking: Iterator[int]) -> list[Shot]:
-            def is_own(entry: _Entry) -> bool:
-                is_same = example.document is not None and example.document == entry.example.document
-                return is_same or folded[example.text] in entry.whole or entry.whole in folded[example.text]
-
-            return [entry.shot for entry in reversed(self._select(ranking, is_own))]
+            return [entry.shot for entry in reversed(self._select(ranking, partial(is_own, example)))]
 
         rankings = self._rank([without_tools(passage.text, passage.tools) for _, passage in queries])
         return [*map(select, (example for example, _ in queries), rankings)]
@@ -73,7 +69,7 @@ class Retriever(BaseRetriever):
         [ranking], folded = self._rank([query]), fold(query)
         return [
             Document(text, metadata={"id": example.id, "answer": json.loads(reply).popitem()[1], "reply": reply})
-            for (text, reply), example, _ in self._select(ranking, lambda entry: entry.whole in folded)
+            for (text, reply), example in self._select(ranking, lambda other: fold(other.text) in folded)
         ]
 
     def _rank(self, texts: list[str]) -> list[Iterator[int]]:
@@ -87,11 +83,11 @@ class Retriever(BaseRetriever):
                 seen.add(position)
                 yield position
 
-    def _select(self, ranking: Iterator[int], is_own: Callable[[_Entry], bool]) -> list[_Entry]:
+    def _select(self, ranking: Iterator[int], is_own: Callable[[Example], bool]) -> list[_Entry]:
         chosen: dict[str, _Entry] = {}
         for entry in map(self._entries.__getitem__, ranking):
             if len(chosen) == self._settings.shots:
                 break
-            if not is_own(entry):
+            if not is_own(entry.example):
                 chosen.setdefault(entry.shot[0], entry)
         return list(chosen.values())

@@ -336,7 +336,7 @@ class Settings(ModelSettings):
         return next((own for name, own in self.roles.items() if name == role), Endpoint()).over(shared)
 
 
-_NEED_LISTING = ("corpus_metric", "program", "shots")
+_NEED_LISTING = ("corpus_metric", "program")
 # What a resume may change: how models are reached and how much is spent, but not what is asked of them.
 RESUMABLE = {
     *("base_url", "api_key_env", "agent_base_url", "agent_api_key_env", "roles", "adapters"),

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 from macgraph.engine.annotating.annotator import (
     LEARNING,
@@ -22,11 +22,12 @@ from macgraph.engine.annotating.annotator import (
 )
 from macgraph.engine.annotating.doubts import Doubts, find_spurious
 from macgraph.engine.annotating.near_matches import Locator
+from macgraph.engine.annotating.precedents import Precedent
 from macgraph.engine.mentions.spellings import skeleton
 from macgraph.models.gateway import Gateway
 from macgraph.models.probability import parse_probability
 from macgraph.models.replies import UNFINISHED, object_schema, parse_json, parse_object
-from macgraph.models.request import Request
+from macgraph.models.request import Message, Request
 from macgraph.rules.prose.condition import Condition
 from macgraph.rules.prose.question import Question
 from macgraph.state.example import Json, Passage, one_line
@@ -51,10 +52,16 @@ class Sheet:
     listed: dict[str, list[str]] = field(default_factory=dict)  # by the model, for each question's subject
     doubts: dict[str, Doubts] = field(default_factory=dict)  # about each of those lists
     dropped: int = 0  # phrases that it listed, and that are not in the text
+    precedents: dict[str, list[Precedent]] = field(default_factory=dict)  # for each phrase
     failure: str | None = None
 
 
-Query = tuple[str, Question | Condition]  # a phrase, if any, and what to ask
+class Query(NamedTuple):
+    phrase: str  # empty for a question about the whole text
+    question: Question | Condition
+    precedents: Sequence[Precedent] = ()  # to be shown, with Yes for those that were marked
+
+
 Dialogue = Generator[Query, float, None]  # gets the probability of Yes for each, and so can skip what is settled
 
 
@@ -80,7 +87,7 @@ def ask_conditions(
 
     def talk(conditions: Sequence[Condition], own: dict[Condition, float]) -> Dialogue:
         for condition in conditions:
-            own[condition] = yield "", condition
+            own[condition] = yield Query("", condition)
 
     asker.converse(zip(sheets, map(talk, (conditions for _, conditions in texts), answers), strict=True))
     return [(own, sheet.failure) for own, sheet in zip(answers, sheets, strict=True)]
@@ -148,7 +155,7 @@ class OneByOne(_Calls):
         lanes: list[tuple[Sheet, Dialogue, Query]] = []
         # Only as many passages as the server has slots are under way, so each stays in its slot until it is done.
         while lanes := [*lanes, *islice(started, self.gateway.width("annotator") - len(lanes))]:
-            calls = [(s, build_question(s.text, ask.about(one_line(of))), _parse_answer) for s, _, (of, ask) in lanes]
+            calls = [(sheet, _build_query(sheet.text, query), _parse_answer) for sheet, _, query in lanes]
             answered = zip(lanes, self._ask(calls), strict=True)
             lanes = [(s, talk, then) for (s, talk, _), p in answered if p is not None and (then := _send(talk, p))]
 
@@ -168,8 +175,8 @@ class AllAtOnce(_Calls):
         for sheet, talk in dialogues:
             listed = {subject: set(map(skeleton, phrases)) for subject, phrases in sheet.listed.items()}
             query = None if sheet.failure else next(talk, None)
-            while query and isinstance(query[1], Question):
-                query = _send(talk, float(skeleton(query[0]) in listed[query[1].subject]))
+            while query and isinstance(query.question, Question):
+                query = _send(talk, float(skeleton(query.phrase) in listed[query.question.subject]))
 
     def _take_survey(self, sheet: Sheet, questions: list[Question], reply: Reply, request: Request) -> None:
         given = parse_object(reply)
@@ -195,6 +202,15 @@ def build_question(text: str, question: str) -> Request:
     return Request("annotator", messages, None, 1, wants_probability=True)
 
 
+def _build_query(text: str, query: Query) -> Request:
+    request = build_question(text, query.question.about(one_line(query.phrase)))
+    shown: list[Message] = []
+    for phrase, context, label in query.precedents:
+        asked = build_question(context, query.question.about(phrase)).messages[-1]
+        shown += [asked, ("assistant", "No" if label is None else "Yes")]
+    return replace(request, messages=[*request.messages[:-1], *shown, request.messages[-1]])
+
+
 def build_listing(text: str, subject: str) -> Request:
     messages = _read_prompt("listing").render(text=text, kind=subject)
     max_tokens, early_end = 128 + len(text.encode()), build_early_end(text)
@@ -203,6 +219,10 @@ def build_listing(text: str, subject: str) -> Request:
 
 def _build_survey(sheet: Sheet, subjects: list[str]) -> Request:
     kinds = "\n".join(f"{number}. {subject}" for number, subject in enumerate(subjects, 1))
+    known = {each.phrase: each.label is not None for own in sheet.precedents.values() for each in own}
+    for heading, is_marked in (("were of some kind", True), ("were of none", False)):
+        if like := [phrase for phrase in known if known[phrase] == is_marked]:
+            kinds += f"\nIn labelled texts, these {heading}: {json.dumps(like, ensure_ascii=False)}"
     phrases = json.dumps(list(dict.fromkeys(sheet.phrases)), ensure_ascii=False)
     messages = _read_prompt("survey").render(kinds=kinds, phrases=phrases, text=sheet.text)
     schema = object_schema(**{str(number): _PHRASES for number in range(1, len(subjects) + 1)})

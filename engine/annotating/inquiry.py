@@ -1,12 +1,13 @@
 """Finders propose phrases, and the rules' questions decide which of them are marked."""
 
 from bisect import bisect_right
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from macgraph.engine.annotating.askers import Asker, Dialogue, Query, Sheet
+from macgraph.engine.annotating.precedents import Precedent
 from macgraph.rules.merging import Marks, merge_marks
-from macgraph.rules.prose.candidates import capitalises_names, find_figures, find_names, has_both_cases
+from macgraph.rules.prose.candidates import capitalises_names, find_figures, find_names, has_both_cases, is_common_noun
 from macgraph.rules.prose.question import ANY, FIGURES, NAMES, NEAR_MISSES, Question
 from macgraph.rules.ranges import covered_by
 from macgraph.state.example import Passage, Range, Span
@@ -23,6 +24,7 @@ class Phrase:
 
     text: str
     first: "Phrase | None"  # the same words in an earlier passage
+    precedents: list[Precedent] = field(default_factory=list)
     answers: dict[Question, float] = field(default_factory=dict)
     places: dict[Range, None] = field(default_factory=dict)  # at which nothing marks it yet
     finders: set[str] = field(default_factory=set)  # or the subjects of the questions for which the model listed it
@@ -68,6 +70,12 @@ class Inquiry:
             if any(exception.only_label in (None, span.label) for exception in exceptions):
                 self._find_phrase(span.place).marks.append(span)
 
+    def retrieve(self, find: Callable[[list[str]], dict[str, list[Precedent]]]) -> None:
+        """Give the proposed phrases their precedents."""
+        found = find(list(dict.fromkeys(text for text, _ in self._by_sheet)))
+        for (text, sheet), phrase in self._by_sheet.items():
+            phrase.precedents = sheet.precedents[text] = found.get(text, [])
+
     def hides_names(self, sheet: Sheet) -> bool:
         """Whether capitals may not show the names of a passage, so that the model has to list them."""
         return not (self._capitalises and has_both_cases(sheet.text))
@@ -75,10 +83,12 @@ class Inquiry:
     def take_listed(self, questions: Sequence[Question]) -> None:
         for passage, sheet in zip(self._passages, self.sheets, strict=False):
             index = TextIndex(passage.text) if any(sheet.listed.values()) else None
-            for subject in (question.subject for question in questions if not question.is_exception):
-                for phrase in sheet.listed.get(subject, ()):
+            for question in (question for question in questions if not question.is_exception):
+                for phrase in sheet.listed.get(question.subject, ()):
                     for start, end in index.find(phrase) if index else ():
-                        self._add_candidate((passage.start + start, passage.start + end), subject, sheet)
+                        # Where the list stands in for capitals, it is to give names.
+                        if question.lists or not is_common_noun(passage.text, (start, end)):
+                            self._add_candidate((passage.start + start, passage.start + end), question.subject, sheet)
 
     def dialogues(self, questions: Sequence[Question], recurring: bool) -> Iterator[tuple[Sheet, Dialogue]]:
         return ((sheet, _decide(phrases, questions, recurring)) for sheet, phrases in self.phrases.items())
@@ -152,8 +162,12 @@ def _ask(phrase: Phrase, question: Question) -> Generator[Query, float, float]:
         keeps_marked = (earlier >= question.threshold) != question.is_exception
         if keeps_marked or not (question.is_exception or question.subject in phrase.finders):
             return earlier
-    phrase.answers[question] = yield phrase.text, question
-    return phrase.answers[question]
+    sure = yield Query(phrase.text, question)
+    other_answer = None if sure >= question.threshold else question.label
+    if not question.is_exception and {each.label for each in phrase.precedents} == {other_answer}:
+        sure = yield Query(phrase.text, question, phrase.precedents)
+    phrase.answers[question] = sure
+    return sure
 
 
 def _is_due(question: Question, phrase: Phrase) -> bool:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from macgraph.documents.view import View
 from macgraph.engine.annotating.annotator import Annotator, Caution, Doubt, Job, Outcome
 from macgraph.engine.annotating.askers import choose_asker
 from macgraph.engine.annotating.inquiry import Inquiry, decide
 from macgraph.engine.annotating.near_matches import Locator
+from macgraph.engine.annotating.precedents import Precedents
 from macgraph.engine.mentions.finding import add_mentions
 from macgraph.engine.mentions.value_lists import ValueLists
 from macgraph.models.request import EarlyEnd
@@ -27,16 +29,18 @@ class SpanAnnotator(Annotator):
     every_mention: bool
     read_texts: Callable[[tuple[Example, ...]], MarkedTexts]
     lists: ValueLists | None
+    get_precedents: Callable[[], Precedents] | None
 
     def run(
         self, jobs: Sequence[Job], rules: list[Rule], doubt: Doubt | None = None, replays_failures: bool = True
     ) -> dict[int, Outcome]:
         """List phrases under the prose rules that are no questions."""
-        questions = self._list_questions(rules, has_shots := any(job.retrieves for job in jobs))
+        questions = self._list_questions(rules)
         others = [rule for rule in rules if all(rule["id"] != question.rule for question in questions)]
         if any(not question.is_exception for question in questions):
             lists = not all(map(is_prohibition, model_rules(others)))
         else:  # with nothing else that marks, the model's own judgement is what exceptions are exceptions to
+            has_shots = any(job.retrieves for job in jobs)
             lists = not questions or has_shots or bool(model_rules(others)) or not marking_rules(rules)
         return super().run(jobs, others, doubt, replays_failures) if lists else {}
 
@@ -52,10 +56,8 @@ class SpanAnnotator(Annotator):
             inquiries[-1].propose(questions, near_misses)
         return inquiries
 
-    def _list_questions(self, rules: list[Rule], has_shots: bool) -> list[Question]:
-        """Retrieved examples are lists of phrases, so beside them only exceptions are asked."""
-        questions = list_questions(rules) if self._model_kind not in ("program", "none") else []
-        return [question for question in questions if question.is_exception or not has_shots]
+    def _list_questions(self, rules: list[Rule]) -> list[Question]:
+        return list_questions(rules) if self._model_kind not in ("program", "none") else []
 
     def _prepare_grounding(
         self,
@@ -67,11 +69,14 @@ class SpanAnnotator(Annotator):
     ) -> Callable[[int], Json]:
         texts = self.read_texts(tuple(examples))
         views = texts.views
-        if not (combination["model"] and (questions := self._list_questions(rules, bool(combination["shots"])))):
+        if not (combination["model"] and (questions := self._list_questions(rules))):
             marks = texts.mark(rules)
             return lambda n: self._answer_unasked(views[n], marks[n], outcomes[n])
         located = [self._locate(view, outcome) for view, outcome in zip(views, outcomes, strict=True)]
         inquiries = self._open_inquiries(texts, rules, questions, [marks for marks, _ in located])
+        if combination["shots"] and self.get_precedents and not all(each.is_exception for each in questions):
+            for inquiry, example in zip(inquiries, examples, strict=True):
+                inquiry.retrieve(partial(self.get_precedents().find, example))
         asked = [
             (inquiry, outcome) for inquiry, outcome in zip(inquiries, outcomes, strict=True) if not outcome.failure
         ]

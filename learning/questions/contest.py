@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from macgraph.engine.annotating.askers import Dialogue, Sheet
+from macgraph.engine.annotating.askers import Dialogue, Query, Sheet
 from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.questions.cases import Case
 from macgraph.learning.questions.goals import Goal, sum_worth
@@ -22,6 +22,7 @@ class Entry:
     question: Question
     gain: float  # points, as estimated from the phrases that it was asked about
     merit: float
+    fitted: list[Case]  # those of the goal's phrases to which it said Yes
 
 
 def hold_contest(questions: list[Question], goal: Goal, session: LearnSession) -> Entry:
@@ -56,9 +57,9 @@ def _rate(question: Question, weights: dict[Case, float], answers: dict[tuple[Ca
 
     best, most = choose_threshold(question, lambda each: -gain(each)), sum(w for w in weights.values() if w > 0)
     expected = sum(weight * sure for weight, sure in rated)
-    return Entry(
-        best, gain(best), gain(best) + SURENESS * expected - PRICE_OF_A_WORD * most * len(best.subject.split())
-    )
+    merit = gain(best) + SURENESS * expected - PRICE_OF_A_WORD * most * len(best.subject.split())
+    said_yes = (case for case in weights if answers.get((case, question.subject), 0) >= best.threshold)
+    return Entry(best, gain(best), merit, [case for case in said_yes if weights[case] > 0])
 
 
 def _ask(questions: list[Question], cases: Sequence[Case], session: LearnSession) -> dict[tuple[Case, str], float]:
@@ -70,7 +71,7 @@ def _ask(questions: list[Question], cases: Sequence[Case], session: LearnSession
     def talk(own: list[Case]) -> Dialogue:
         for case in own:
             for question in questions:
-                answers[case, question.subject] = yield case.phrase, question
+                answers[case, question.subject] = yield Query(case.phrase, question)
 
     sheets = [Sheet(passage, [case.phrase for case in own]) for passage, own in by_passage.items()]
     session.asker.survey(sheets, [replace(question, finders=()) for question in questions])

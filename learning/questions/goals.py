@@ -76,7 +76,7 @@ def set_goal(errors: list[Case], cases: list[Case], edited: Question | None, ses
         own = [case for case in cases if edited and case.mark and case.mark.rule == edited.rule]
         label = edited.label if edited else next(case.wanted.label for case in misses if case.wanted)
         fit = [*misses, *(case for case in own if case.wanted and _has_label(case, label))]
-        finders = edited.finders if edited and not misses else _choose_finders(fit, session)
+        finders = edited.finders if edited and not misses else choose_finders(fit, session)
         question = Question("", finders=finders, label=label)
         idle = [case for case in cases if not case.mark and (ANY in finders or case.finders.intersection(finders))]
         others = [case for case in (*own, *idle) if case not in fit and not _has_label(case, label)]
@@ -96,7 +96,7 @@ def _has_label(case: Case, label: str) -> bool:
     return case.wanted is not None and label in (case.wanted.label, "")
 
 
-def _choose_finders(fit: list[Case], session: LearnSession) -> tuple[str, ...]:
+def choose_finders(fit: list[Case], session: LearnSession) -> tuple[str, ...]:
     if not session.asker.gives_probabilities:  # it lists in the call that answers, at no further cost
         return (ANY,)
     proposed = {option: sum(not case.finders.isdisjoint(option) for case in fit) for option in CHEAPEST_FIRST}

@@ -9,7 +9,7 @@ from macgraph.learning.gates import LEAST_GAIN
 from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.questions.cases import Case, Loss, list_cases
 from macgraph.learning.questions.contest import choose_threshold, hold_contest
-from macgraph.learning.questions.goals import Goal, group_errors, set_goal, sum_worth
+from macgraph.learning.questions.goals import Goal, choose_finders, group_errors, set_goal, sum_worth
 from macgraph.learning.screening import lint_edit
 from macgraph.rules.labels import describe_label
 from macgraph.rules.prose.question import Question, list_questions, parse_sentence
@@ -51,6 +51,8 @@ def write_question(proposal: Edit, ask: AskForWordings, state: LearnState, sessi
         return {"proposal": edits[best.subject]}
     entry = hold_contest(questions, goal, session)
     edit = edits[entry.question.subject]
+    if entry.question.lists and entry.fitted and not edited:  # a label may hold nationalities beside jobs
+        entry = replace(entry, question=replace(entry.question, finders=choose_finders(entry.fitted, session)))
 
     def measure(question: Question | None, on: list[Example] = examples) -> float:
         rules = apply_edit(state["rules"], _define(edit, question)) if question else state["rules"]

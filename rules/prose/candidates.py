@@ -5,7 +5,7 @@ What is missed here can be marked only if an encoder or the model's own listing 
 
 import regex
 
-from macgraph.rules.everyday_words import is_function_word
+from macgraph.rules.everyday_words import is_everyday, is_function_word
 from macgraph.state.example import Range
 
 _GAP = r"[^\S\n]"
@@ -27,6 +27,7 @@ _PRONOUN = regex.compile(r"(?<=^|[.!?\n] {0,3})He(?= \p{Ll})")  # elsewhere, it 
 _CASED_WORD, _UNCASED = regex.compile(r"\p{Lu}\p{Ll}"), regex.compile(r"\p{Lo}{2}")
 _INNER_CAPITAL = regex.compile(r"[\w,;] \p{Lu}\p{Ll}")
 _ALIAS = regex.compile(rf"{_GAP}\((?:the )?[“\"]?\p{{Lu}}[^()\d\n]{{1,60}}\)")
+_ARTICLE = regex.compile(r"(?ri)\b(?:the|an?) ")
 _POSSESSIVE = regex.compile(r"['’]s$")
 
 _MONTHS = """january february march april may june july august september october november december
@@ -81,6 +82,12 @@ def find_names(text: str) -> list[Range]:
     ]
     names += [found.span("code") for found in _FIGURE.finditer(text) if found["code"]]
     return names + [(start, alias.end()) for start, end in names if (alias := _ALIAS.match(text, end))]
+
+
+def is_common_noun(text: str, place: Range) -> bool:
+    """Whether a phrase is one everyday word in lower case after an article, as in "the applicant"."""
+    phrase = text[slice(*place)]
+    return phrase.islower() and is_everyday(phrase) and bool(_ARTICLE.match(text, 0, place[0]))
 
 
 def has_both_cases(text: str) -> bool:

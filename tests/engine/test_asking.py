@@ -98,6 +98,11 @@ def test_where_capitals_do_not_show_names_the_model_lists_them(load, server):
     assert marked(load([PEOPLE]), "Ask fenn today.") == ["fenn"]
 
 
+def test_a_listed_word_such_as_the_applicant_is_no_name(load, server):
+    server.script = lambda call: Say({"phrases": ["applicant", "bill", "nhs"]} if "List:" in call.prompt else "Yes")
+    assert marked(load([PEOPLE]), "The applicant told bill about the nhs.") == ["bill", "nhs"]
+
+
 @either
 @pytest.mark.parametrize(
     "rule", [NAMES, {"text": "Mark people and towns.", "question": "names >= 0.5"}, "Mark people and towns."]
