@@ -54,11 +54,20 @@ class PoolGate(PairedGate):
         return None if is_enough and not _is_exception(edit) else super().objection(trial, edit)
 
 
+class ClassesGate(PairedGate):
+    """For the draft of a rule for every class. It is tried once and the labels want it, so any gain will do."""
+
+    def objection(self, trial: Trial, edit: Edit) -> str | None:
+        return StrictGate.objection(self, trial, edit)
+
+
 def _is_exception(edit: Edit) -> bool:
     return bool((question := parse_sentence(edit["new"])) and question.is_exception)
 
 
-def choose_gate(edit: Edit, settings: Settings, has_whole_pool: bool = False) -> StrictGate:
+def choose_gate(edit: Edit, settings: Settings, has_whole_pool: bool = False, is_draft: bool = False) -> StrictGate:
+    if is_draft and settings.asks_conditions:
+        return ClassesGate()
     if kind := marking_kinds().get(kind_of(edit)):
         # Noise passes a search that tries thousands of rules. A label's own rule is tried once, and the labels want it.
         return StrictGate() if kind.covers_labels and edit["action"] == "add" else PairedGate()

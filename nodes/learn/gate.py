@@ -34,7 +34,10 @@ def gate(state: LearnState, session: LearnSession) -> Update:
         except BudgetExceededError:  # which must not undo their decision
             return {}
     update = try_edit(state, session)
-    reason = choose_gate(edit, session.settings, session.tries_whole_pool).objection(update["trial"], edit)
+    is_draft = is_tried_with_draft(state)
+    reason = choose_gate(edit, session.settings, session.tries_whole_pool, is_draft).objection(update["trial"], edit)
+    if reason and is_draft and session.settings.asks_conditions:
+        update["draft"] = []  # its rules can be asked only together
     return update | {"refusal": Refusal(verdict="rejected", reason=reason) if reason else None}
 
 

@@ -77,3 +77,33 @@ def test_each_class_gets_the_wording_that_tells_its_texts_from_the_others(server
     rules = {rule["text"]: rule["question"] for rule in read_json(run.constitution_file)["rules"]}
     assert rules.items() <= {BILLING: "the text >= 0.5", SHIPPING: "the text >= 0.5"}.items()
     assert [learned.summary["validation"][when]["accuracy"] for when in ("before", "after")] == [50, 100]
+
+
+def learn_draft(server, run, annotate):
+    def script(call):
+        if call.role == "creator":
+            return Say({"rule": BILLING if "Begin with: Choose billing" in call.prompt else SHIPPING})
+        return annotate(call) if call.role == "annotator" else None
+
+    server.script = script
+    options = {"val": tickets(6, 100), "kinds": "prose", "model": SMALL, "epochs": 1}
+    macgraph.learn(tickets(24), out=run.path, base_url=server.url, **options)
+    return [step["verdict"] for step in run.journal.steps() if step["kind"] == "edit" and step["batch"] == 0]
+
+
+def know_all_but(unknown):
+    labels = {ticket["text"]: ticket["label"] for ticket in tickets(24) + tickets(6, 100) if ticket not in unknown}
+    return lambda call: Say({"label": labels.get(call.text, "shipping")})
+
+
+def test_a_draft_that_gains_a_little_is_kept_whole(server, run):
+    unasked = know_all_but([next(ticket for ticket in tickets(24) if ticket["label"] == "billing")])
+    verdicts = learn_draft(server, run, lambda call: (answer if "Is it true" in call.prompt else unasked)(call))
+    assert verdicts == ["accepted", "accepted"]
+
+
+def test_a_draft_that_loses_is_dropped_whole(server, run):
+    verdicts = learn_draft(
+        server, run, lambda call: say_yes(0.5) if "Is it true" in call.prompt else know_all_but([])(call)
+    )
+    assert verdicts == ["rejected"]
