@@ -5,10 +5,10 @@ What is missed here can be marked only if an encoder or the model's own listing 
 
 import regex
 
-from macgraph.rules.everyday_words import is_everyday, is_function_word
+from macgraph.rules.everyday_words import is_everyday, is_function_word, is_plain_english
 from macgraph.state.example import Range
 
-_GAP = r"[^\S\n]"
+_GAP = r"[^\S\n\t]"
 _CAPITALISED = r"(?:\p{Ll}{1,2}['’-])?\p{Lu}[\p{L}\p{M}]*(?:['’&‑/-][\p{L}\p{M}]+)*(?:(?<=s)['’](?= \p{Lu}))?"
 _TITLE = r"(?:Mrs?|Ms|Mx|Miss|Dra?|Sra?|Prof|Mme)\b"
 _ABBREVIATED = rf"(?:(?:\p{{Lu}}\.-?)+|(?:{_TITLE}|St)\.)"
@@ -27,6 +27,8 @@ _PRONOUN = regex.compile(r"(?<=^|[.!?\n] {0,3})He(?= \p{Ll})")  # elsewhere, it 
 _CASED_WORD, _UNCASED = regex.compile(r"\p{Lu}\p{Ll}"), regex.compile(r"\p{Lo}{2}")
 _INNER_CAPITAL = regex.compile(r"[\w,;] \p{Lu}\p{Ll}")
 _ALIAS = regex.compile(rf"{_GAP}\((?:the )?[“\"]?\p{{Lu}}[^()\d\n]{{1,60}}\)")
+_TITLED, _OPENING = regex.compile(_TITLE), regex.compile(r"(?r)(?:^|[.!?:\n])[\s\"“(*-]{0,9}")
+_JOINED = regex.compile(r"(\S+ .+?) (?:of the|of|for|&) (.+)")
 _ARTICLE = regex.compile(r"(?ri)\b(?:the|an?) ")
 _POSSESSIVE = regex.compile(r"['’]s$")
 
@@ -80,8 +82,18 @@ def find_names(text: str) -> list[Range]:
     names = [
         (found.start(), found.start() + len(_POSSESSIVE.sub("", found[0].rstrip()))) for found in _NAME.finditer(rest)
     ]
+    names += [part for place in names for part in _find_parts(text, *place)]
     names += [found.span("code") for found in _FIGURE.finditer(text) if found["code"]]
     return names + [(start, alias.end()) for start, end in names if (alias := _ALIAS.match(text, end))]
+
+
+def _find_parts(text: str, start: int, end: int) -> list[Range]:
+    """Names within a run, as in "Ask Oda Fenn" and "Oda Fenn of Acme". A No to the whole is no No to these."""
+    first, _, rest = text[start:end].partition(" ")
+    if rest[:1].isupper() and is_everyday(first) and not _TITLED.match(first) and _OPENING.match(text, 0, start):
+        return [(end - len(rest), end), *_find_parts(text, end - len(rest), end)]
+    joined = _JOINED.fullmatch(text, start, end)
+    return [joined.span(1), joined.span(2)] if joined and not any(map(is_plain_english, joined[1].split())) else []
 
 
 def is_common_noun(text: str, place: Range) -> bool:

@@ -64,6 +64,11 @@ def test_what_says_more_or_something_else_is_no_question(sentence):
         ("I'm Oda van der Fenn's son, six years old.", ["Oda van der Fenn", "six years old"]),
         ("-Oda Fenn...Olaf, Dr An and Ngo Thi My", ["Oda Fenn", "Olaf", "Dr An", "Ngo Thi My"]),
         ("case no.12345678, tel.555-123-4567, balance -500", ["12345678", "555-123-4567", "500"]),
+        ("Ask Oda Fenn\tOslo", ["Ask Oda Fenn", "Oda Fenn", "Oslo"]),
+        (
+            "by Oda Fenn of Quill, of the High Court of Ulm",
+            ["Oda Fenn", "Oda Fenn of Quill", "Quill", "High Court of Ulm"],
+        ),
         ("We met Dr He at the Sea Guild (SG).", ["Dr He", "Sea Guild", "Sea Guild (SG)", "SG"]),
         (
             "She paid 90 Swiss francs, ref 77/31-b, to oda@fenn.example.",
