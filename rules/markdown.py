@@ -26,7 +26,7 @@ log = logging.getLogger("macgraph")
 
 
 def read_markdown_rules(content: str, path: Path) -> list[dict[str, Json]]:
-    tidied = _LOOSE_ITEM.sub(lambda item: f"\n{item[1]}{item[2] or '-'}", content)
+    tidied = _LOOSE_ITEM.sub(lambda item: f"\n{item[1]}{item[2] or '-'}", content.replace("\N{NO-BREAK SPACE}", " "))
     tidied = re.sub(r"(?m)^([ \t]*\d+[.)])(?=[A-Z])", r"\1 ", tidied)
     if not (items := _extract_items(tidied)):
         raise InputError(f'{path} holds no rules; write one to a line, each starting with "- " or "1. ". {_POLICY}')

@@ -102,6 +102,13 @@ def test_a_question_survives_markdown(tmp_path):
     ]
 
 
+def test_no_break_spaces_in_markdown_lose_no_rule(tmp_path):
+    (tmp_path / "rules.md").write_text(
+        "- Mark ships.\n" + "- Mark dates. Question: `figures >= 0.3`".replace(" ", "\xa0")
+    )
+    assert [rule.get("question") for rule in stored("rules.md")] == [None, "figures >= 0.3"]
+
+
 def test_a_sentence_that_is_reworded_in_markdown_loses_its_finders(tmp_path, caplog):
     exported = macgraph.export([{"text": "Mark any date.", "question": "figures >= 0.3"}])
     (tmp_path / "rules.md").write_text(exported.replace("any date", "any illness").replace("0.3`", "0.4`"))
