@@ -133,7 +133,7 @@ def test_the_embedded_server_gives_the_probability_of_yes():
 
 
 def test_a_start_that_prompts_share_is_read_once_and_copied_to_every_slot():
-    server = EmbeddedServer(resolve_gguf(SMALLEST))
+    server = EmbeddedServer(resolve_gguf(SMALLEST), tuned=True)
     start = ("system", "".join(f"Rule {number}: be brief.\n" for number in range(60)))
     prompts = [[start, ("user", f"Say {slot}.")] for slot in range(SLOTS)]
     try:
