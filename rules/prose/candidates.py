@@ -5,7 +5,7 @@ What is missed here can be marked only if an encoder or the model's own listing 
 
 import regex
 
-from macgraph.rules.everyday_words import is_everyday, is_function_word, is_plain_english
+from macgraph.rules.everyday_words import is_everyday, is_function_word, is_kind_of_thing
 from macgraph.state.example import Range
 
 _GAP = r"[^\S\n\t]"
@@ -28,7 +28,7 @@ _CASED_WORD, _UNCASED = regex.compile(r"\p{Lu}\p{Ll}"), regex.compile(r"\p{Lo}{2
 _INNER_CAPITAL = regex.compile(r"[\w,;] \p{Lu}\p{Ll}")
 _ALIAS = regex.compile(rf"{_GAP}\((?:the )?[“\"]?\p{{Lu}}[^()\d\n]{{1,60}}\)")
 _TITLED, _OPENING = regex.compile(_TITLE), regex.compile(r"(?r)(?:^|[.!?:\n])[\s\"“(*-]{0,9}")
-_JOINED = regex.compile(r"(\S+ .+?) (?:of the|of|for|&) (.+)")
+_JOINED = regex.compile(rf"(?:(?P<part>.+?){_GAP}(?:of the|of|for|&){_GAP})+(?P<part>.+)")
 _ARTICLE = regex.compile(r"(?ri)\b(?:the|an?) ")
 _POSSESSIVE = regex.compile(r"['’]s$")
 
@@ -93,7 +93,7 @@ def _find_parts(text: str, start: int, end: int) -> list[Range]:
     if rest[:1].isupper() and is_everyday(first) and not _TITLED.match(first) and _OPENING.match(text, 0, start):
         return [(end - len(rest), end), *_find_parts(text, end - len(rest), end)]
     joined = _JOINED.fullmatch(text, start, end)
-    return [joined.span(1), joined.span(2)] if joined and not any(map(is_plain_english, joined[1].split())) else []
+    return [part for part in joined.spans("part") if not is_kind_of_thing(text[slice(*part)])] if joined else []
 
 
 def is_common_noun(text: str, place: Range) -> bool:

@@ -60,15 +60,20 @@ def test_what_says_more_or_something_else_is_no_question(sentence):
     ("text", "found"),
     [
         ("On 3 and 4 May 2031 Ms O. Fenn of Quill Ltd left.", ["3 and 4 May 2031", "Ms O. Fenn", "Quill Ltd"]),
-        ("He owes the Bank of Ulm EUR 4,100.50 and 12%.", ["Bank of Ulm", "EUR", "EUR 4,100.50", "4,100.50", "12%"]),
+        (
+            "He owes the Bank of Ulm EUR 4,100.50 and 12%.",
+            ["Bank", "Bank of Ulm", "Ulm", "EUR", "EUR 4,100.50", "4,100.50", "12%"],
+        ),
         ("I'm Oda van der Fenn's son, six years old.", ["Oda van der Fenn", "six years old"]),
         ("-Oda Fenn...Olaf, Dr An and Ngo Thi My", ["Oda Fenn", "Olaf", "Dr An", "Ngo Thi My"]),
         ("case no.12345678, tel.555-123-4567, balance -500", ["12345678", "555-123-4567", "500"]),
         ("Ask Oda Fenn\tOslo", ["Ask Oda Fenn", "Oda Fenn", "Oslo"]),
         (
             "by Oda Fenn of Quill, of the High Court of Ulm",
-            ["Oda Fenn", "Oda Fenn of Quill", "Quill", "High Court of Ulm"],
+            ["Oda Fenn", "Oda Fenn of Quill", "Quill", "High Court", "High Court of Ulm", "Ulm"],
         ),
+        ("sent to Ulm for Oda Fenn & Olaf", ["Ulm", "Ulm for Oda Fenn & Olaf", "Oda Fenn", "Olaf"]),
+        ("Parcel for Bill White", ["Parcel", "Parcel for Bill White", "Bill White"]),
         ("We met Dr He at the Sea Guild (SG).", ["Dr He", "Sea Guild", "Sea Guild (SG)", "SG"]),
         (
             "She paid 90 Swiss francs, ref 77/31-b, to oda@fenn.example.",
