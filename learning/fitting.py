@@ -77,8 +77,7 @@ def _suits_questions(settings: Settings, train: list[Example], prose: list[Rule]
     if not settings.can_ask_questions or is_listed or (settings.no_model and not settings.policy):
         return False
     is_small = (annotator := settings.endpoint("annotator")).is_embedded or annotator.is_small
-    calls, tokens = QUESTIONS_NEED[is_small or not annotator.model]  # a server's model is not known yet
-    if (settings.max_calls or calls) < calls or (settings.max_tokens or tokens) < tokens:
+    if not can_afford_questions(settings, is_small or not annotator.model):  # a server's model is not known yet
         return False
     if settings.task == "label":
         return is_small and not (settings.concepts or settings.shots) and len(settings.labels) <= MOST_CLASSES_ASKED
@@ -91,6 +90,11 @@ def _suits_questions(settings: Settings, train: list[Example], prose: list[Rule]
         for span in example.spans
     ]
     return bool(settings.concepts) or 2 * sum(seen) >= len(seen)
+
+
+def can_afford_questions(settings: Settings, one_by_one: bool) -> bool:
+    calls, tokens = QUESTIONS_NEED[one_by_one]
+    return (settings.max_calls or calls) >= calls and (settings.max_tokens or tokens) >= tokens
 
 
 def _size_prompts(settings: Settings) -> dict[str, Json]:

@@ -7,10 +7,12 @@ from contextlib import suppress
 
 from macgraph.learning.agents import Briefing, Writer
 from macgraph.learning.clusters import sample_distinct
+from macgraph.learning.fitting import can_afford_questions
 from macgraph.learning.learn_session import LearnSession
-from macgraph.learning.questions.conditions import choose_condition
+from macgraph.learning.questions.conditions import choose_condition, find_sharpest
 from macgraph.learning.rule_examples import add_rule_example
 from macgraph.learning.screening import find_edit_problem
+from macgraph.rules.labels import describe_label
 from macgraph.rules.prose.condition import OPENING
 from macgraph.state.learn import LearnState
 from macgraph.state.rules import Edit, count_budgeted
@@ -18,7 +20,7 @@ from macgraph.state.tries import Cluster, Drafted, Mistake
 from macgraph.tasks.tools.task import pick_right_calls
 from macgraph.tasks.whole_text import abbreviate, build_mistake
 
-WORDINGS = 3  # of a class's rule, each from other texts
+WORDINGS = 3  # of a rule, each from other texts
 FEWEST_REQUESTS = 4  # that give an argument, and that call its function without it
 
 
@@ -41,12 +43,25 @@ def draft_arguments(creator: Writer, state: LearnState, session: LearnSession) -
     """Each rule gets an example, which alone can show how a value is written."""
     draft = list[Drafted]()
     for name, cases in _take_commonest(_group_by_optional_argument(session), state, session):
-        opening = f"Give {name} only when the text mentions"
-        edit = next(_word(creator, opening, cases, 1, session), _add(f"{opening} it.", cases))
+        edit = _word_argument(creator, name, cases, session)
         used = {each["edit"].get("example_from") for each in draft}
         edit = add_rule_example(edit, [case for case in cases if case["example"] not in used], [], session)
         draft.append(Drafted(edit=edit, cluster=_build_cluster(cases, 0, session), problem=None))
     return draft
+
+
+def _word_argument(creator: Writer, name: str, cases: list[Mistake], session: LearnSession) -> Edit:
+    """A small writer often describes another argument of the same requests, so its wordings are checked."""
+    lead = f"Give {name} only when "
+    opening = f"{lead}the text mentions"
+    plain = _add(f"{opening} {describe_label(name)}.", cases)
+    if not (session.asker.gives_probabilities and can_afford_questions(session.settings, one_by_one=True)):
+        return next(_word(creator, opening, cases, 1, session), plain)
+    edits = [*_word(creator, opening, cases, WORDINGS, session), plain]
+    by_statement = {edit["new"].removeprefix(lead).rstrip("."): edit for edit in edits if edit["new"].startswith(lead)}
+    given = {case["example"] for case in cases}
+    best = find_sharpest(list(by_statement), lambda example: example.id in given, session)
+    return by_statement[best.statement] if best else edits[0]
 
 
 def _take_commonest(

@@ -202,3 +202,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def say_yes(sure):
+    return Say("Yes" if sure >= 0.5 else "No", tokens={"Yes": sure, "No": 1 - sure})

@@ -1,8 +1,8 @@
-"""Choose among wordings of a class's rule by asking them about training texts, and give the winner a threshold."""
+"""Choose among statements about a whole text by asking them about training texts."""
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from statistics import fmean, pstdev
 
@@ -34,12 +34,21 @@ def write_condition(proposal: Edit, ask: AskForWordings, state: LearnState, sess
 
 def choose_condition(edits: Sequence[Edit], label: str, session: LearnSession) -> Edit | None:
     """The edit whose sentence best tells the class's texts from the others. None if none can be asked."""
-    parsed = {own: edit for edit in edits if (own := parse_condition(edit["new"])) and own.label == label}
-    if not parsed or not session.asker.gives_probabilities:
+    parsed = {own.statement: edit for edit in edits if (own := parse_condition(edit["new"])) and own.label == label}
+    best = find_sharpest(list(parsed), lambda example: example.label == label, session)
+    return {**parsed[best.statement], "question": best.definition} if best else None
+
+
+def find_sharpest(
+    statements: list[str], should_fit: Callable[[Example], bool], session: LearnSession
+) -> Condition | None:
+    """The one that best parts the texts that it should fit from the others, with a threshold halfway between them."""
+    if not statements or not session.asker.gives_probabilities:
         return None
+    conditions = [Condition("", statement) for statement in statements]
     train = random.Random(session.settings.seed).sample(session.data.train, len(session.data.train))
-    fit, unfit = ([example for example in train if (example.label == label) == is_own] for is_own in (True, False))
-    sides = [_ask(list(parsed), examples, session) for examples in (fit[:TO_FIT], unfit[:NOT_TO_FIT])]
+    fit, unfit = ([example for example in train if should_fit(example) == is_own] for is_own in (True, False))
+    sides = [_ask(conditions, examples, session) for examples in (fit[:TO_FIT], unfit[:NOT_TO_FIT])]
     if not all(sides):
         return None
 
@@ -47,10 +56,10 @@ def choose_condition(edits: Sequence[Edit], label: str, session: LearnSession) -
         yes, no = ([answers[condition] for answers in side] for side in sides)
         return (fmean(yes) - fmean(no)) / max(LEAST_SPREAD, (pstdev(yes) + pstdev(no)) / 2)
 
-    best = max(parsed, key=measure_separation)
+    best = max(conditions, key=measure_separation)
     halfway = fmean(fmean(answers[best] for answers in side) for side in sides)
     threshold = min(max(float(f"{1 / (1 + math.exp(-halfway)):.2g}"), 0.001), 0.99)
-    return {**parsed[best], "question": replace(best, threshold=threshold).definition}
+    return replace(best, threshold=threshold)
 
 
 def _ask(conditions: list[Condition], examples: list[Example], session: LearnSession) -> list[dict[Condition, float]]:

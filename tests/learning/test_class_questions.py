@@ -5,7 +5,7 @@ import re
 import pytest
 from answer_samples import tickets
 from samples import read_json
-from scripted import Say
+from scripted import Say, say_yes
 
 import macgraph
 
@@ -14,10 +14,6 @@ pytestmark = pytest.mark.quick
 SMALL = "scripted-3B"
 BILLING = "Choose billing when the writer wants a refund."
 SHIPPING = "Choose shipping when the writer says that it has not come."
-
-
-def say_yes(sure):
-    return Say("Yes" if sure >= 0.5 else "No", tokens={"Yes": sure, "No": 1 - sure})
 
 
 def answer(call):

@@ -1,11 +1,12 @@
 """Learning rules for tool calls: what the writer sees, and the training request in disguise that a rule carries."""
 
+import itertools
 import json
 
 import pytest
 from answer_samples import TOOL, calls_for, requests, teach
 from samples import read_json
-from scripted import Say
+from scripted import Say, say_yes
 
 import macgraph
 from macgraph.labels.dataset import read_dataset
@@ -165,24 +166,44 @@ def test_a_date_that_was_worked_out_moves_with_the_day_that_the_request_names():
     assert (text, arguments) == ("Heat the flat to 17 March", {"room": "2031-03-17"})
 
 
-def test_an_argument_that_is_often_left_out_gets_a_rule_in_the_draft(server, run):
-    def annotate(call):
-        is_eco = "cheaply" in call.text or "eco only" not in " ".join(call.rules)
-        return Say({"calls": heat(int(call.text.split()[-1]), is_eco)})
+def heat(degrees, is_eco):
+    calls = calls_for(degrees, ["hall"])
+    return [call | {"arguments": call["arguments"] | ({"eco": True} if is_eco else {})} for call in calls]
 
-    def heat(degrees, is_eco):
-        return [
-            call | {"arguments": call["arguments"] | ({"eco": True} if is_eco else {})}
-            for call in calls_for(degrees, ["hall"])
-        ]
 
+def invent_eco(call):
+    is_eco = "cheaply" in call.text or "eco only" not in " ".join(call.rules)
+    return Say({"calls": heat(int(call.text.split()[-1]), is_eco)})
+
+
+def learn_eco(server, run, **settings):
     def records(first, count):
         texts = {n: f"Heat the hall {'cheaply ' * (n % 2)}to {n}" for n in range(first, first + count)}
         return [{"text": text, "tools": [TOOL], "calls": heat(n, n % 2)} for n, text in texts.items()]
 
-    teach(server, annotate, "Give eco only when the text mentions saving.")
-    learned = macgraph.learn(records(10, 16), val=records(100, 4), out=run.path, base_url=server.url, epochs=1)
+    return macgraph.learn(records(10, 16), val=records(100, 4), out=run.path, base_url=server.url, epochs=1, **settings)
+
+
+def test_an_argument_that_is_often_left_out_gets_a_rule_in_the_draft(server, run):
+    teach(server, invent_eco, "Give eco only when the text mentions saving.")
+    learned = learn_eco(server, run)
     assert [call.prompt.splitlines()[-1] for call in server.of("creator")] == [
         "Begin with: Give eco only when the text mentions"
     ]
     assert (len(learned.rules), learned.scores["validation"]["accuracy"]) == (1, 100)
+
+
+@pytest.mark.parametrize(("budget", "kept"), [({}, "saving"), ({"max_calls": 500}, "a hall")])
+def test_a_small_writers_rule_for_an_argument_is_checked_against_the_requests(server, run, budget, kept):
+    kinds = itertools.cycle(["a hall", "saving", "a number"])
+
+    def script(call):
+        if "Is it true" in call.prompt:
+            return say_yes(0.1 if "saving" in call.prompt and "cheaply" not in call.prompt else 0.9)
+        if call.role == "creator":
+            return Say({"rule": f"Give eco only when the text mentions {next(kinds)}."})
+        return invent_eco(call) if call.role == "annotator" else None
+
+    server.script = script
+    [rule] = learn_eco(server, run, model="scripted-3B", **budget).rules
+    assert rule.startswith(f"Give eco only when the text mentions {kept}.")
