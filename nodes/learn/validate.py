@@ -62,7 +62,7 @@ def _update_best(state: LearnState, session: LearnSession) -> Update:
 
     score = session.task.score(sum_counts(new.values())) if new else 0.0
     before, after = score_pair(session.task, old, new)
-    wins = best is None or (len(new) >= len(old) and (after > before or _holds_up(old, new, state, session)))
+    wins = best is None or (len(new) >= len(old) and (after > before or holds_up(old, new, state, session)))
     version = Version(number=state["version"], rules=state["rules"], score=score, combination=combination)
     update: Update = {"validated": version}
     if wins:
@@ -78,7 +78,7 @@ def _update_best(state: LearnState, session: LearnSession) -> Update:
     return session.record_step(state, update, kind="validation", verdict=verdict, score=score, **note)
 
 
-def _holds_up(old: Matches, new: Matches, state: LearnState, session: LearnSession) -> bool:
+def holds_up(old: Matches, new: Matches, state: LearnState, session: LearnSession) -> bool:
     """Whether later questions may stay. Each gained on the pool, and validation may have no case for it."""
     if not session.tries_whole_pool or not state["best"] or state["best"]["number"] == state["start"]["number"]:
         return False

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 from samples import labelled, letters, read_json, read_lines, referrals
-from scripted import Say, annotate, find
+from scripted import Say, annotate, find, say_yes
 
 import macgraph
 
@@ -60,6 +60,24 @@ def test_a_rule_gets_the_threshold_that_parts_its_phrases_from_the_others(learn_
     server.script = script
     learn_questions()
     assert shipped(run)["Mark people."] == "names >= 0.3"
+
+
+def test_a_threshold_comes_down_once_a_later_rule_marks_what_kept_it_high(learn_questions, run, server):
+    def script(call):
+        if asked := re.search(r'Is "(.*)" .*people\?', call.prompt):
+            return say_yes(0.9 if re.fullmatch(r"Ms Zq[a-g]\w", asked[1]) else 0.4)
+        return say_yes(0.01) if "people's names?" in call.prompt else None
+
+    server.script = script
+    texts = [
+        f"we saw Ms Zq{a}{b} in {town}" for a in "abcdefgh" for b, town in zip("ef", ["Oslo", "Lima"], strict=True)
+    ]
+    records = [labelled(text, kinds=["people", "towns"]) for text in texts]
+    val = [labelled("we saw Ms Zqhx in Oslo", kinds=["people", "towns"])]
+    constitution = learn_questions(records, val=val, validate_start=False)
+    [people] = [s["edit"] for s in run.journal.steps() if s["verdict"] == "accepted" and "people" in s["edit"]["new"]]
+    assert (people["question"], shipped(run)["Mark people."]) == ("names >= 0.5", "names >= 0.3")
+    assert [span["text"] for span in constitution.invoke("we met Ms Zqhy in Lima")] == ["Ms Zqhy", "Lima"]
 
 
 def test_false_alarms_go_to_the_rule_that_made_them(learn_questions, run, server):
