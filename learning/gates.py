@@ -3,7 +3,7 @@
 from macgraph.learning.trials import gains, gains_beyond_noise, loses_nothing
 from macgraph.rules.kinds import marking_kinds
 from macgraph.rules.prose.question import parse_sentence
-from macgraph.state.rules import Edit, kind_of
+from macgraph.state.rules import TUNING, Edit, kind_of
 from macgraph.state.settings import Settings
 from macgraph.state.tries import Trial
 
@@ -54,8 +54,8 @@ class PoolGate(PairedGate):
         return None if is_enough and not _is_exception(edit) else super().objection(trial, edit)
 
 
-class ClassesGate(PairedGate):
-    """For the draft of a rule for every class. It is tried once and the labels want it, so any gain will do."""
+class AnyGainGate(PairedGate):
+    """For what is tried once, and wanted anyway: a rule for every class, or a threshold that leaks less."""
 
     def objection(self, trial: Trial, edit: Edit) -> str | None:
         return StrictGate.objection(self, trial, edit)
@@ -66,8 +66,8 @@ def _is_exception(edit: Edit) -> bool:
 
 
 def choose_gate(edit: Edit, settings: Settings, has_whole_pool: bool = False, is_draft: bool = False) -> StrictGate:
-    if is_draft and settings.asks_conditions:
-        return ClassesGate()
+    if (is_draft and settings.asks_conditions) or edit["proposed_by"] == TUNING:
+        return AnyGainGate()
     if kind := marking_kinds().get(kind_of(edit)):
         # Noise passes a search that tries thousands of rules. A label's own rule is tried once, and the labels want it.
         return StrictGate() if kind.covers_labels and edit["action"] == "add" else PairedGate()

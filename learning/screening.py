@@ -8,7 +8,7 @@ from macgraph.rules.prose.sense import list_forbidden_items, parse_sense
 from macgraph.state.errors import InputError
 from macgraph.state.example import fold
 from macgraph.state.learn import LearnState
-from macgraph.state.rules import Edit, Rule, build_rule, format_rule, model_rules, needs_model
+from macgraph.state.rules import Edit, Rule, build_rule, format_rule, keeps_words, model_rules, needs_model
 from macgraph.state.tries import REFUSED
 
 
@@ -72,5 +72,5 @@ def warn_of_quotations(rules: list[Rule], session: LearnSession) -> list[str]:
     ]
 
 
-def _key_of(edit: Edit) -> tuple[bool, str]:
-    return edit["action"] == "remove", fold(edit["new"] or edit["old"])
+def _key_of(edit: Edit) -> tuple[bool, str, str]:
+    return edit["action"] == "remove", fold(edit["new"] or edit["old"]), edit["question"] if keeps_words(edit) else ""

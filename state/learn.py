@@ -24,7 +24,7 @@ from macgraph.state.tries import (
     abridge,
 )
 
-Phase = Literal["policy", "search", "draft", "batches", "selection", "corrections", "sign_off", "done"]
+Phase = Literal["policy", "search", "draft", "batches", "thresholds", "selection", "corrections", "sign_off", "done"]
 
 
 class Version(TypedDict):

@@ -13,6 +13,7 @@ from macgraph.state.example import Json
 
 Action = Literal["add", "edit", "remove"]
 BUILT_IN = "macgraph"  # proposes the rules for standard identifiers
+TUNING = "tuning"  # proposes another threshold for a rule, which keeps its words and its author
 PROSE = "prose"  # the kind of rule that a model reads. Every other kind marks text by itself, from its definition.
 
 _PARTS = ("label", "example", "question", "pinned")  # that an edit hands on to its rule
@@ -170,7 +171,13 @@ def apply_edit(rules: list[Rule], edit: Edit, provenance: Provenance | None = No
 
 def describe_edit(edit: Edit, most_chars: int = 1000) -> str:
     text = edit["new"] or edit["old"]
-    return f'{edit["action"]} "{text[:most_chars]}{"…" * (len(text) > most_chars)}"' if text else edit["action"]
+    told = f'{edit["action"]} "{text[:most_chars]}{"…" * (len(text) > most_chars)}"' if text else edit["action"]
+    return f"{told} to {edit['question']}" if keeps_words(edit) else told
+
+
+def keeps_words(edit: Edit) -> bool:
+    """Whether it changes only how a question is asked."""
+    return "question" in edit and edit["old"] == edit["new"]
 
 
 def number_rules(rules: list[Rule]) -> str:

@@ -14,7 +14,7 @@ from macgraph.state.learn import (
     proposal_of,
     restart_from,
 )
-from macgraph.state.rules import Provenance, apply_edit, build_edit, kind_of, needs_model, note_tuning
+from macgraph.state.rules import TUNING, Provenance, apply_edit, build_edit, kind_of, needs_model, note_tuning
 from macgraph.state.run import Update
 from macgraph.state.tries import Acceptance, Drafted, Overreach, Refusal, Rejection, Veto, abridge
 
@@ -42,6 +42,9 @@ def _accept(state: LearnState) -> tuple[Update, Update]:
         details["reason"] = "tried with the whole draft"
     elif trial:
         provenance["gain"] = round(trial["after"] - trial["before"], 1)
+    if edit["proposed_by"] == TUNING:
+        [earlier] = (rule["provenance"] for rule in state["rules"] if rule["id"] == edit["rule_id"])
+        provenance = {**earlier, "gain": round(earlier.get("gain", 0) + provenance["gain"], 1)}
     if approved_by:
         provenance["approved_by"] = approved_by
     # Under new rules, each cluster has another chance. But one question changes nothing for another.

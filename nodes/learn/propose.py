@@ -1,7 +1,7 @@
 from typing import Protocol
 
 from macgraph.learning.learn_session import LearnSession
-from macgraph.nodes.learn.proposers import corrections, draft, policy, search
+from macgraph.nodes.learn.proposers import corrections, draft, policy, search, thresholds
 from macgraph.state.learn import LearnState, Phase
 from macgraph.state.run import Update
 
@@ -11,7 +11,13 @@ class Proposer(Protocol):
         """An update with the next `proposal`, the `refusal` of a try, or the end of the phase."""
 
 
-PROPOSERS: dict[Phase, Proposer] = {"policy": policy, "search": search, "draft": draft, "corrections": corrections}
+PROPOSERS: dict[Phase, Proposer] = {
+    "policy": policy,
+    "search": search,
+    "draft": draft,
+    "thresholds": thresholds,
+    "corrections": corrections,
+}
 
 
 def propose(state: LearnState, session: LearnSession) -> Update:

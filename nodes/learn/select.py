@@ -1,14 +1,12 @@
-"""After the last batch: take the best version, shorten it, settle its thresholds, and choose how it is applied."""
+"""After the last batch: take the best version, shorten it, and choose how it is applied."""
 
 from contextlib import suppress
 
 from macgraph.learning.budget import describe_spent
 from macgraph.learning.combining import choose_combination, is_confirmed, is_model_optional
 from macgraph.learning.learn_session import LearnSession
-from macgraph.learning.questions.thresholds import lower_threshold
 from macgraph.learning.trials import compare_matches, gains, gains_beyond_noise, loses_nothing
 from macgraph.models.limits import BudgetExceededError
-from macgraph.nodes.learn.validate import holds_up
 from macgraph.state.learn import (
     LearnState,
     Version,
@@ -37,8 +35,6 @@ def select(state: LearnState, session: LearnSession) -> Update:
         with suppress(BudgetExceededError):
             for rule in (rule for rule in reversed(best["rules"]) if not is_protected(rule, state)):
                 update |= _try_removal(rule, updated(state, update), session)
-            for rule in shipped_version(updated(state, update))["rules"] if session.tries_whole_pool else ():
-                update |= {} if is_protected(rule, state) else _try_threshold(rule, updated(state, update), session)
     try:
         is_settled = session.corrections and "combination" in state["start"]  # correcting changes as little as it can
         if state["best"] and best["number"] == state["start"]["number"] and not is_settled:
@@ -63,22 +59,6 @@ def _try_removal(rule: Rule, state: LearnState, session: LearnSession) -> Update
     update: Update = make_current(shorter) | {"best": shorter, "validated": shorter, "latest": None, "pool": []}
     details = {"score": trial["after"], "combination": shorter["combination"], "edit": edit}
     reason = f"it earns nothing in version {best['number']}"
-    return session.record_step(state, update, kind="validation", verdict="best", reason=reason, **details)
-
-
-def _try_threshold(rule: Rule, state: LearnState, session: LearnSession) -> Update:
-    best, pool = shipped_version(state), session.examples(session.pool_of(state["pool"]))
-    if not (lowered := lower_threshold(rule, best["rules"], pool, session)):
-        return {}
-    rules = [lowered if other["id"] == rule["id"] else other for other in best["rules"]]
-    version = Version(number=next_version(state), rules=rules, score=None, combination=combination_of(best))
-    old, new = session.validated(best), session.validated(version)
-    if len(new) < len(old) or not holds_up(old, new, state, session):
-        return {}
-    version["score"] = compare_matches(session.task, old, new)["after"]
-    update: Update = make_current(version) | {"best": version, "validated": version, "latest": None}
-    details = {"score": version["score"], "combination": version["combination"]}
-    reason = f'"{rule["text"]}" does better as {lowered["question"]}, beside the later rules'
     return session.record_step(state, update, kind="validation", verdict="best", reason=reason, **details)
 
 

@@ -4,20 +4,34 @@ from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.trials import compare_matches, gains, gains_beyond_noise
 from macgraph.models.limits import BudgetExceededError
 from macgraph.state.errors import ModelError
-from macgraph.state.learn import LearnState, Version, combination_of, has_tries_left, is_trying, updated
+from macgraph.state.learn import (
+    LearnState,
+    Version,
+    combination_of,
+    has_tries_left,
+    is_trying,
+    shipped_version,
+    updated,
+)
 from macgraph.state.run import Update
 from macgraph.tasks.protocol import sum_counts
 from macgraph.tasks.scoring import Matches, score_pair
 
+_UNVALIDATED = ("policy", "thresholds", "corrections", "sign_off", "done")
+
 
 def validate(state: LearnState, session: LearnSession) -> Update:
     """Algorithm 1, lines 20 to 23: every few batches and at the end, keep the best rules so far."""
-    if is_trying(state) or has_tries_left(state) or state["phase"] in ("policy", "corrections", "sign_off", "done"):
+    if is_trying(state) or has_tries_left(state) or state["phase"] in _UNVALIDATED:
         return {}
     update = _check_end(state, session)
     if session.data.val and _is_due(now := updated(state, update), session):
         update |= _update_best(now, session)
-    return update | {"phase": "selection"} if update.get("stop") else update
+    update |= {"phase": "selection"} if update.get("stop") else {}
+    now = updated(state, update)
+    has_ended = now["phase"] == "selection" != state["phase"]
+    is_shipped = shipped_version(now)["number"] == now["version"]
+    return update | {"phase": "thresholds"} if has_ended and is_shipped and session.tries_whole_pool else update
 
 
 def _check_end(state: LearnState, session: LearnSession) -> Update:
@@ -62,7 +76,7 @@ def _update_best(state: LearnState, session: LearnSession) -> Update:
 
     score = session.task.score(sum_counts(new.values())) if new else 0.0
     before, after = score_pair(session.task, old, new)
-    wins = best is None or (len(new) >= len(old) and (after > before or holds_up(old, new, state, session)))
+    wins = best is None or (len(new) >= len(old) and (after > before or _holds_up(old, new, state, session)))
     version = Version(number=state["version"], rules=state["rules"], score=score, combination=combination)
     update: Update = {"validated": version}
     if wins:
@@ -78,7 +92,7 @@ def _update_best(state: LearnState, session: LearnSession) -> Update:
     return session.record_step(state, update, kind="validation", verdict=verdict, score=score, **note)
 
 
-def holds_up(old: Matches, new: Matches, state: LearnState, session: LearnSession) -> bool:
+def _holds_up(old: Matches, new: Matches, state: LearnState, session: LearnSession) -> bool:
     """Whether later questions may stay. Each gained on the pool, and validation may have no case for it."""
     if not session.tries_whole_pool or not state["best"] or state["best"]["number"] == state["start"]["number"]:
         return False

@@ -62,7 +62,10 @@ def test_a_rule_gets_the_threshold_that_parts_its_phrases_from_the_others(learn_
     assert shipped(run)["Mark people."] == "names >= 0.3"
 
 
-def test_a_threshold_comes_down_once_a_later_rule_marks_what_kept_it_high(learn_questions, run, server):
+@pytest.fixture
+def learn_people_then_towns(learn_questions, server):
+    """The rule for people is as unsure of a few people as it is of towns."""
+
     def script(call):
         if asked := re.search(r'Is "(.*)" .*people\?', call.prompt):
             return say_yes(0.9 if re.fullmatch(r"Ms Zq[a-g]\w", asked[1]) else 0.4)
@@ -74,10 +77,33 @@ def test_a_threshold_comes_down_once_a_later_rule_marks_what_kept_it_high(learn_
     ]
     records = [labelled(text, kinds=["people", "towns"]) for text in texts]
     val = [labelled("we saw Ms Zqhx in Oslo", kinds=["people", "towns"])]
-    constitution = learn_questions(records, val=val, validate_start=False)
-    [people] = [s["edit"] for s in run.journal.steps() if s["verdict"] == "accepted" and "people" in s["edit"]["new"]]
-    assert (people["question"], shipped(run)["Mark people."]) == ("names >= 0.5", "names >= 0.3")
+    return lambda **settings: learn_questions(records, val=val, validate_start=False, **settings)
+
+
+def test_a_threshold_comes_down_once_a_later_rule_marks_what_kept_it_high(learn_people_then_towns, run):
+    constitution = learn_people_then_towns()
+    steps = [s for s in run.journal.steps() if s["verdict"] == "accepted" and "people" in s["edit"]["new"]]
+    assert [step["edit"]["question"] for step in steps] == ["names >= 0.5", "names >= 0.3"]
     assert [span["text"] for span in constitution.invoke("we met Ms Zqhy in Lima")] == ["Ms Zqhy", "Lima"]
+    [rule] = [rule for rule in read_json(run.constitution_file)["rules"] if rule["text"] == "Mark people."]
+    assert rule["provenance"]["proposed_by"] == "creator"
+    gained = sum(step["trial"]["after"] - step["trial"]["before"] for step in steps)
+    assert rule["provenance"]["gain"] == pytest.approx(gained, abs=0.1)
+
+
+@pytest.mark.parametrize(("decision", "question"), [("approve", "names >= 0.3"), ("refuse", "names >= 0.5")])
+def test_a_reviewer_is_asked_once_about_a_lower_threshold(learn_people_then_towns, run, decision, question):
+    diffs = []
+
+    def reviewer(asked):
+        if asked["kind"] == "edit" and asked["edit"]["proposed_by"] == "tuning":
+            diffs.append([line for line in asked["diff"] if line[0] != " "])
+            return {"decision": decision, "reason": "It marks enough."}
+        return {"decision": "approve"}
+
+    learn_people_then_towns(reviewer=reviewer)
+    assert diffs == [["- Mark people. Question: `names >= 0.5`", "+ Mark people. Question: `names >= 0.3`"]]
+    assert shipped(run)["Mark people."] == question
 
 
 def test_false_alarms_go_to_the_rule_that_made_them(learn_questions, run, server):
