@@ -47,7 +47,8 @@ def collect_samples(
     role: Role, pool: list[TeacherCall], settings: Collecting, calls_file: Path
 ) -> tuple[list[TeacherCall], dict[str, Json]]:
     """The data set, and the statistics of the MAC paper's Table 11."""
-    kept = _deduplicate(trace for trace in pool if trace.succeeded or settings.all_traces)[: settings.most_traces]
+    usable = _deduplicate(trace for trace in pool if trace.succeeded or settings.all_traces)
+    kept = _drop_surplus_noes(usable, settings.most_traces)[: settings.most_traces]
     recorded, fewest = len(kept), min(settings.fewest_traces, settings.most_traces)
     repeatable = [trace for trace in pool if not trace.is_lesson]  # another sample of a verdict teaches nothing new
     if settings.top_up and repeatable and recorded < fewest:
@@ -71,6 +72,14 @@ def collect_samples(
 
 def _deduplicate(traces: Iterable[TeacherCall]) -> list[TeacherCall]:
     return list({(trace.prompt, fold(answer)): trace for trace in traces if (answer := trace.answer)}.values())
+
+
+def _drop_surplus_noes(traces: list[TeacherCall], most: int) -> list[TeacherCall]:
+    """Most questions get a No. Where not all fit, those go first, or a student would learn to say nothing else."""
+    answers = [trace.answer for trace in traces]
+    noes = [number for number, answer in enumerate(answers) if answer == "No"]
+    dropped = set(noes[: max(0, min(len(traces) - most, len(noes) - answers.count("Yes")))])
+    return [trace for number, trace in enumerate(traces) if number not in dropped]
 
 
 def _repeat_requests(pool: list[TeacherCall], lacking: int) -> Iterator[TeacherCall]:

@@ -23,7 +23,7 @@ from macgraph.tasks.scoring import summarise_matches
 
 CALLS = {"tab-docs": 720}  # one validation of whole judgments takes 60 to 200, by the size of a chunk
 USUAL_CALLS = 240
-_BUDGETS = ("max_calls", "max_tokens")
+_BUDGETS = ("max_calls", "max_tokens", "max_seconds")
 _MAY_CHANGE = ("base_url", "api_key_env", "concurrency", "timeout", "retries")  # when a benchmark is continued
 
 
@@ -41,8 +41,9 @@ def bench_comparison(
     budget = budget if as_in_paper else {"max_calls": CALLS.get(name, USUAL_CALLS)} | budget
     sets = DATA_SETS[name](data, as_in_paper)
     rows, skipped = select_rows(list_rows(sets.task, as_in_paper), rows)
-    if "max_tokens" in budget and (peer := next((row for row in rows if ROWS[row].is_optimiser), None)):
-        raise InputError(f"The row {peer} takes no budget of tokens; leave out --max-tokens, or choose --rows.")
+    peer = next((row for row in rows if ROWS[row].is_optimiser), None)
+    if peer and (unit := next((unit for unit in ("tokens", "seconds") if f"max_{unit}" in budget), None)):
+        raise InputError(f"The row {peer} takes no budget of {unit}; leave out --max-{unit}, or choose --rows.")
     if model.get("base_url"):  # the server may be another when this is continued, but not the model
         model["model"] = connect_endpoint(ModelSettings(**model).endpoint("annotator"), {}, None).model.name
     each_seed = [model.get("seed", 0) + later for later in range(seeds or 1)]

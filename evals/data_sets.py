@@ -96,14 +96,6 @@ DATA_SETS: dict[str, Callable[[Path, bool], DataSet]] = {
 }
 
 
-def cut_passages(data: Path, name: str) -> DataSet:
-    """Passages that have a span, with a tenth of the documents for validation and no test set."""
-    examples = _read(data, name)
-    held = set(list(dict.fromkeys(example.document for example in examples))[::10])
-    train, val = ([e for e in examples if (e.document in held) == is_held] for is_held in (False, True))
-    return _build_set([p for p in _cut_lines(train) if p.spans], [p for p in _cut_lines(val) if p.spans], [])
-
-
 def split_tab(data: Path, as_in_paper: bool = False) -> _Parts:
     examples = _read(data, TAB)
     return _hold_out(examples, TEST) if as_in_paper else _hold_out(examples[:104], 24)

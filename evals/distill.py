@@ -8,7 +8,8 @@ from macgraph import Constitution, load
 from macgraph.distill.job import Distillation, check_extra, select_stages
 from macgraph.distill.loss_curve import read_losses
 from macgraph.engine.loading import configure
-from macgraph.evals.data_sets import MACCROBAT, PUPA, DataSet, cut_passages, load_tab_passages
+from macgraph.evals.data_sets import DataSet, load_maccrobat, load_pupa, load_tab_passages
+from macgraph.evals.own_rows import RUNS
 from macgraph.evals.rows import select_rows
 from macgraph.evals.stages import Stages, learn_once
 from macgraph.labels.dataset import read_dataset
@@ -18,13 +19,11 @@ from macgraph.state.example import Json
 from macgraph.store.adapter_folder import AdapterFolder
 from macgraph.store.run_folder import RunFolder
 
-OTHER_DOMAINS = {"maccrobat": MACCROBAT, "pupa": PUPA}
-TEACHING_CALLS = {"maccrobat": 260, "pupa": 120}  # MACCROBAT's passages have far more spans to learn from
-CALLS = 160
-_DISTILLING = {"student": "HuggingFaceTB/SmolLM2-135M-Instruct", "fewest_traces": 16}
-_PROSE = {"patterns": False, "questions": False, "weigh_prose": False, "patience": 0, "max_calls": CALLS}
-# Short trials leave more of the budget to the agents, whose traces are the scarce ones.
-_TEACHING = _PROSE | {"gate": "strict"}
+OTHER_DOMAINS = {"maccrobat": load_maccrobat, "pupa": load_pupa}
+TEACHING_SECONDS = {"maccrobat": 1000, "pupa": 600}  # MACCROBAT's passages have far more kinds to learn
+# Most of a writer's wordings lose their contest, and are still far better than the student's own.
+_DISTILLING = {"student": "HuggingFaceTB/SmolLM2-135M-Instruct", "all_traces": True, "most_traces": 2000, "epochs": 1}
+_LISTING = RUNS["rules"] | {"max_calls": 160}
 _FOR_THE_TEACHER = {*Endpoint.model_fields, "concurrency", "max_calls"}
 
 Method = Literal["sft", "grpo"]
@@ -35,11 +34,12 @@ def bench_distill(data: Path, out: Path, rows: list[str] | None, settings: dict[
     teacher = {name: value for name, value in settings.items() if name in _FOR_THE_TEACHER}
     shared = {name: value for name, value in settings.items() if name in ("seed", "max_calls")}
     collecting, training = select_stages(_DISTILLING | {n: value for n, value in settings.items() if n not in teacher})
-    tab, others = load_tab_passages(data), {name: cut_passages(data, path) for name, path in OTHER_DOMAINS.items()}
+    tab, others = load_tab_passages(data), {name: load_set(data) for name, load_set in OTHER_DOMAINS.items()}
 
     def distil() -> dict[str, Json]:
         for name, other in others.items():
-            learn_once(other, out / name, **_TEACHING | teacher | shared | {"max_calls": TEACHING_CALLS[name]})
+            budget = {"max_calls": None, "max_seconds": TEACHING_SECONDS[name]}
+            learn_once(other, out / name, **RUNS["questions"] | teacher | shared | budget)
         folder = AdapterFolder(out / "adapters")
         job = Distillation([RunFolder(out / name) for name in others], folder, collecting, training)
         with folder.creating():
@@ -48,6 +48,7 @@ def bench_distill(data: Path, out: Path, rows: list[str] | None, settings: dict[
             return job.summarise(job.compare(Endpoint(), job.judge(Endpoint())))
 
     runs = {
+        "student-listing": partial(_run_mac, _LISTING | {"model": training.student} | shared),
         "student-mac": partial(_run_mac, {"model": training.student} | shared),
         "student-mac-plus": partial(_run_mac, {"adapters": out / "adapters"} | shared),
         "teacher-mac": partial(_run_mac, teacher | shared),
@@ -62,7 +63,7 @@ def bench_distill(data: Path, out: Path, rows: list[str] | None, settings: dict[
 
 
 def _run_mac(settings: dict[str, Json], tab: DataSet, out: Path) -> dict[str, Json]:
-    rules = learn_once(tab, out, **_PROSE | settings)
+    rules = learn_once(tab, out, **RUNS["questions"] | settings)
     usage = (rules.summary or {})["usage"]
     budget = {"calls": usage["calls"], "tokens": usage["prompt_tokens"] + usage["reply_tokens"]}
     return _score(rules, tab, out) | budget | {"rules": rules.rules}

@@ -62,7 +62,8 @@ def learn_rules(run: str, benchmark: Benchmark) -> tuple[Constitution, Cost]:
     model: dict[str, Json] = {"seed": benchmark.seed} if RUNS[run].get("no_model") else benchmark.model
     spends_budget = _SPEND_BUDGET.items() <= RUNS[run].items()
     budget: dict[str, Json] = benchmark.budget | ({"max_calls": find_call_budget(benchmark)} if spends_budget else {})
-    budget = {} if run == "questions" else budget  # a question is a fraction of a call, so compare the seconds
+    if run == "questions":  # a question is a fraction of a call, so only seconds compare
+        budget = {name: limit for name, limit in budget.items() if name == "max_seconds"}
     folder, began = RunFolder(benchmark.folder / run), time.monotonic()
     earlier = _read_usage(folder).seconds
     if folder.manifest_file.exists():

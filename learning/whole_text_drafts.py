@@ -60,7 +60,10 @@ def _word_argument(creator: Writer, name: str, cases: list[Mistake], session: Le
     edits = [*_word(creator, opening, cases, WORDINGS, session), plain]
     by_statement = {edit["new"].removeprefix(lead).rstrip("."): edit for edit in edits if edit["new"].startswith(lead)}
     given = {case["example"] for case in cases}
-    best = find_sharpest(list(by_statement), lambda example: example.id in given, session)
+    functions = {call["name"] for e in session.data.train for call in e.calls or () if name in call["accepted"]}
+    # Beside requests for other functions, any sentence about this one would look sharp.
+    alike = [e for e in session.data.train if any(call["name"] in functions for call in e.calls or ())]
+    best = find_sharpest(list(by_statement), alike, lambda example: example.id in given, session)
     return by_statement[best.statement] if best else edits[0]
 
 

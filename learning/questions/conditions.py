@@ -35,20 +35,20 @@ def write_condition(proposal: Edit, ask: AskForWordings, state: LearnState, sess
 def choose_condition(edits: Sequence[Edit], label: str, session: LearnSession) -> Edit | None:
     """The edit whose sentence best tells the class's texts from the others. None if none can be asked."""
     parsed = {own.statement: edit for edit in edits if (own := parse_condition(edit["new"])) and own.label == label}
-    best = find_sharpest(list(parsed), lambda example: example.label == label, session)
+    best = find_sharpest(list(parsed), session.data.train, lambda example: example.label == label, session)
     return {**parsed[best.statement], "question": best.definition} if best else None
 
 
 def find_sharpest(
-    statements: list[str], should_fit: Callable[[Example], bool], session: LearnSession
+    statements: list[str], examples: list[Example], should_fit: Callable[[Example], bool], session: LearnSession
 ) -> Condition | None:
     """The one that best parts the texts that it should fit from the others, with a threshold halfway between them."""
     if not statements or not session.asker.gives_probabilities:
         return None
     conditions = [Condition("", statement) for statement in statements]
-    train = random.Random(session.settings.seed).sample(session.data.train, len(session.data.train))
-    fit, unfit = ([example for example in train if should_fit(example) == is_own] for is_own in (True, False))
-    sides = [_ask(conditions, examples, session) for examples in (fit[:TO_FIT], unfit[:NOT_TO_FIT])]
+    drawn = random.Random(session.settings.seed).sample(examples, len(examples))
+    fit, unfit = ([example for example in drawn if should_fit(example) == is_own] for is_own in (True, False))
+    sides = [_ask(conditions, side, session) for side in (fit[:TO_FIT], unfit[:NOT_TO_FIT])]
     if not all(sides):
         return None
 

@@ -188,7 +188,8 @@ def test_miprov2_says_so_when_its_budget_ends_before_it_chooses(server, tmp_path
 @pytest.fixture
 def distil(cli, server, monkeypatch):
     """The benchmark of MAC+, on letters."""
-    monkeypatch.setattr(distill, "cut_passages", lambda *_: DataSet(letters(16), letters(4, 50), []))
+    for name in distill.OTHER_DOMAINS:
+        monkeypatch.setitem(distill.OTHER_DOMAINS, name, lambda _: DataSet(letters(16), letters(4, 50), []))
 
     def running(first_test, *arguments):
         data = DataSet(letters(16), letters(4, 50), letters(4, first_test))
@@ -210,7 +211,7 @@ def test_a_rows_budget_does_not_cut_the_teaching_short(distil, monkeypatch):
     assert distil(60, "--rows", "teacher-mac").status == 0
     assert "far enough" in distil(60, "--rows", "student-mac-plus").err
     budgets = [read_json(Path("runs/distill", run, "run.json"))["settings"] for run in ("teacher-mac", "pupa")]
-    assert [settings["max_calls"] for settings in budgets] == [70, distill.TEACHING_CALLS["pupa"]]
+    assert [(each["max_calls"], each["max_seconds"]) for each in budgets] == [(70, None), (None, 600)]
 
 
 def test_the_papers_protocol_gives_peers_what_three_epochs_cost(bench, server):
@@ -273,6 +274,7 @@ def test_a_missing_peer_is_skipped_unless_it_was_named(bench, monkeypatch):
         (["tab-docs", "--rows", "gpa"], 'no row "gpa"'),
         (["tab-docs", "--set", "epochs=9"], 'fixes "epochs"'),
         (["tab-docs", "--rows", "gepa", "--max-tokens", 900], "no budget of tokens"),
+        (["tab-docs", "--rows", "gepa", "--set", "max_seconds=9"], "no budget of seconds"),
         (["tab-docs", "--rows", ","], 'no row ""'),
         (["overhead", "--model", "large"], "takes no --model"),
         (["distill", "--protocol", "paper"], "takes no --protocol"),

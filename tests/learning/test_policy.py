@@ -70,10 +70,12 @@ def test_rules_cite_their_sentences_and_no_score_is_claimed(draft, run):
 @pytest.mark.parametrize(
     ("rule", "question"),
     [
-        ("Mark any date, year or case number.", "figures >= 0.5"),
-        ("Mark any name of a person (with its title).", "names >= 0.5"),
-        ("Mark any town or sum of money.", "names, figures >= 0.5"),
-        ("Mark any town or illness.", "any phrase >= 0.5"),
+        ("Mark any date, year or case number.", "figures >= 0.3"),
+        ("Mark any name of a person (with its title).", "names >= 0.3"),
+        ("Mark any name of the patient (alone or with a ward).", "names >= 0.3"),
+        ("Mark any name of the illness.", "any phrase >= 0.3"),
+        ("Mark any town or sum of money.", "names, figures >= 0.3"),
+        ("Mark any town or illness.", "any phrase >= 0.3"),
         ("Never mark any profession.", "any phrase >= 0.95"),
     ],
 )

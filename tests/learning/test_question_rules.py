@@ -1,4 +1,5 @@
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -186,6 +187,18 @@ def test_a_student_is_taught_one_question_at_a_time_and_none_from_validation(lea
     assert {answer for *_, answer in lessons} == {"Yes", "No"}
     assert all((answer == "Yes") == (phrase in find(subject, phrase)) for _, phrase, subject, answer in lessons)
     assert {text for text, *_ in lessons} <= {letter["text"] for letter in letters(16)}
+
+
+def test_where_not_all_lessons_fit_the_noes_go_first(learn_questions, run, cli):
+    learn_questions(referrals(16), val=referrals(4, 500))
+
+    def collect(out, most):
+        cli("distill", run.path, "--out", out, "--collect-only", "--no-top-up", "--set", f"most_traces={most}")
+        return Counter(line["messages"][-1]["content"] for line in read_lines(Path(out, "data/annotator.jsonl")))
+
+    whole = collect("whole", 9999)
+    assert whole["No"] > whole["Yes"] + 10
+    assert collect("fewer", whole.total() - 10) == whole - Counter(No=10)
 
 
 def test_a_rule_that_the_pool_bears_out_is_not_pruned_for_a_few_validation_examples(learn_questions, run):

@@ -176,12 +176,13 @@ def invent_eco(call):
     return Say({"calls": heat(int(call.text.split()[-1]), is_eco)})
 
 
-def learn_eco(server, run, **settings):
+def learn_eco(server, run, others=(), **settings):
     def records(first, count):
         texts = {n: f"Heat the hall {'cheaply ' * (n % 2)}to {n}" for n in range(first, first + count)}
         return [{"text": text, "tools": [TOOL], "calls": heat(n, n % 2)} for n, text in texts.items()]
 
-    return macgraph.learn(records(10, 16), val=records(100, 4), out=run.path, base_url=server.url, epochs=1, **settings)
+    train = [*records(10, 16), *others]
+    return macgraph.learn(train, val=records(100, 4), out=run.path, base_url=server.url, epochs=1, **settings)
 
 
 def test_an_argument_that_is_often_left_out_gets_a_rule_in_the_draft(server, run):
@@ -205,5 +206,8 @@ def test_a_small_writers_rule_for_an_argument_is_checked_against_the_requests(se
         return invent_eco(call) if call.role == "annotator" else None
 
     server.script = script
-    [rule] = learn_eco(server, run, model="scripted-3B", **budget).rules
+    bell = {"tools": [{"name": "ring", "parameters": {"type": "object"}}], "calls": [{"name": "ring", "arguments": {}}]}
+    others = [{"text": f"Ring the bell {n}", **bell} for n in range(4)]
+    [rule] = learn_eco(server, run, others, model="scripted-3B", **budget).rules
+    assert not any("Ring the bell" in call.prompt for call in server.calls if "Is it true" in call.prompt)
     assert rule.startswith(f"Give eco only when the text mentions {kept}.")
