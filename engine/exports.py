@@ -4,6 +4,7 @@ import json
 import logging
 from typing import Literal, get_args
 
+from macgraph.rules.markdown import EXPORT_NOTE
 from macgraph.rules.prose.question import ANY, NONE, list_questions, parse_sentence
 from macgraph.state.constitution import ConstitutionFile
 from macgraph.state.errors import InputError
@@ -39,7 +40,7 @@ def _export_markdown(stored: ConstitutionFile, left_out: list[str]) -> str:
     lines = (format_rule(r) + _note_running(r, stored) + " [pinned]" * r.get("pinned", False) for r in stored.rules)
     items = [" ".join(line.splitlines()) for line in lines]
     listed = "".join(f"{number}. {item}\n" for number, item in enumerate(items, 1))
-    return f"# Rules\n\nThis list leaves out {'; '.join(left_out)}.\n\n{listed}"
+    return f"# Rules\n\n{EXPORT_NOTE} {'; '.join(left_out)}.\n\n{listed}"
 
 
 def _note_running(rule: Rule, stored: ConstitutionFile) -> str:

@@ -13,6 +13,8 @@ from macgraph.state.errors import InputError
 from macgraph.state.example import Json
 from macgraph.state.rules import split_example
 
+EXPORT_NOTE = "This list leaves out"
+
 _PARSER = MarkdownIt("commonmark").disable(["blockquote", "lheading", "reference"])  # these would eat a rule's text
 # Items as a word processor or a hurried hand writes them.
 _LOOSE_ITEM = re.compile(r"^([ \t]*)(?:[•–](?=\s)|(\d+[.)]|[-*+](?=\s))(?=[\sA-Z]))", re.MULTILINE)
@@ -31,7 +33,8 @@ def read_markdown_rules(content: str, path: Path) -> list[dict[str, Json]]:
     if not (items := _extract_items(tidied)):
         raise InputError(f'{path} holds no rules; write one to a line, each starting with "- " or "1. ". {_POLICY}')
     for before, token in pairwise(_PARSER.parse(tidied)):
-        if before.type == "paragraph_open" and before.level == 0 and not token.content.rstrip("*_ ").endswith(":"):
+        is_lead_in = token.content.rstrip("*_ ").endswith(":") or token.content.startswith(EXPORT_NOTE)
+        if before.type == "paragraph_open" and before.level == 0 and not is_lead_in:
             log.warning('%s: "%s" is outside the list, and is no rule. %s', path, shorten(token.content, 80), _POLICY)
     definition, rules = re.compile(_DEFINITION.replace("KIND", "|".join([*marking_kinds(), "question"]))), []
     for number, item in enumerate(items, 1):

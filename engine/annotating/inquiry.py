@@ -87,7 +87,8 @@ class Inquiry:
                 for phrase in sheet.listed.get(question.subject, ()):
                     for start, end in index.find(phrase) if index else ():
                         # Where the list stands in for capitals, it is to give names.
-                        if question.lists or not is_common_noun(passage.text, (start, end)):
+                        wants_name = not question.lists or question.asks_for_name_of(passage.text[start:end])
+                        if not (wants_name and is_common_noun(passage.text, (start, end))):
                             self._add_candidate((passage.start + start, passage.start + end), question.subject, sheet)
 
     def dialogues(self, questions: Sequence[Question], recurring: bool) -> Iterator[tuple[Sheet, Dialogue]]:

@@ -15,9 +15,6 @@ SURE_EXCEPTION = 0.95
 # With no label to tune it on, a rule errs towards marking. A small model is seldom sure of one item in a list.
 LIKELY_MARK = 0.3
 _BODY = r"(?:other )?(?:person|company|firm|school|hospital|prison|court|bank|(?:local )?authority|organi[sz]ation)"
-_ROLE = r"applicant|customer|client|patient|employee|pupil|student|child|witness|lawyer|judge|doctor|user|member"
-# Asked to list these, a model gives the role itself, as in "the applicant".
-_NAME_OF_A_ROLE = re.compile(rf"any name of (?:an?|the) (?:{_ROLE})(?: \([^()]*\))?")
 _SEEN_BY = {
     NAMES: re.compile(rf"(?:name of (?:an?|the) )?{_BODY}|town|city|region|country|(?:first |sur)name"),
     FIGURES: re.compile(r"date|year|length of time|(?:sum|amount) of money|price|percentage|(?:\w+ ){1,2}number"),
@@ -53,7 +50,7 @@ def ask_as_drafted(edit: Edit, settings: Settings) -> Edit:
         return edit
     if question.is_exception:
         return {**edit, "question": replace(question, threshold=SURE_EXCEPTION).definition}
-    finders = [NAMES] if _NAME_OF_A_ROLE.fullmatch(question.subject) else [*map(_choose_finder, question.list_kinds())]
+    finders = [_choose_finder(kind) for kind in question.list_kinds()]
     chosen = (ANY,) if ANY in finders else tuple(finder for finder in (NAMES, FIGURES) if finder in finders)
     return {**edit, "question": replace(question, finders=chosen, threshold=LIKELY_MARK).definition}
 

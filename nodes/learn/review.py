@@ -1,10 +1,11 @@
 """The two questions to a reviewer: about an edit, and about the result."""
 
+import re
 from typing import cast
 
 from macgraph.learning.evidence import write_evidence
 from macgraph.learning.learn_session import LearnSession
-from macgraph.learning.questions.given import ask_edit_as_written
+from macgraph.learning.questions.given import ask_as_drafted, ask_edit_as_written
 from macgraph.learning.reviewer import ask_reviewer
 from macgraph.learning.screening import warn_of_quotations
 from macgraph.rules.kinds import get_kind
@@ -27,6 +28,7 @@ from macgraph.state.rules import (
     definition_of,
     describe_edit,
     diff_rules,
+    keeps_words,
     kind_of,
     model_rules,
     needs_model,
@@ -34,6 +36,8 @@ from macgraph.state.rules import (
 )
 from macgraph.state.run import Update
 from macgraph.state.tries import REFUSED, Refusal
+
+_QUESTION = re.compile(r"(?i)\s*\bquestion:\s*`([^`]+)`")  # as the diff shows it
 
 
 def review(state: LearnState, session: LearnSession) -> Update:
@@ -60,16 +64,20 @@ def review(state: LearnState, session: LearnSession) -> Update:
     update |= veto_proposal(state, answer.reason, is_reworded=answer.decision == "reword")
     if answer.decision == "refuse":
         return update | {"refusal": Refusal(verdict="refused", reason=f"{REFUSED}: {one_line(answer.reason)}")}
-    reworded = ask_edit_as_written(_reword_edit(edit, one_line(answer.text)), edit, session.settings)
-    return update | {"proposal": reworded, "trial": None, "refusal": None}
+    return update | {"proposal": _reword_edit(edit, one_line(answer.text), session), "trial": None, "refusal": None}
 
 
-def _reword_edit(edit: Edit, text: str) -> Edit:
+def _reword_edit(edit: Edit, text: str, session: LearnSession) -> Edit:
     """Apply a reviewer's wording. For a rule with a definition, such as a pattern, it is the new definition."""
     if needs_model(edit):
-        text, example = split_example(text)
+        question = _QUESTION.search(text)
+        text, example = split_example(_QUESTION.sub("", text))
         reworded: Edit = {**edit, "new": text or edit["new"], "proposed_by": "person"}
-        return reworded if example is None else {**reworded, "example": example}
+        reworded = reworded if example is None else {**reworded, "example": example}
+        if question:
+            return {**reworded, "question": question[1]}
+        asked = ask_edit_as_written(reworded, edit, session.settings)
+        return ask_as_drafted(asked, session.settings) if "cites" in edit and "question" in asked else asked
     redefined = cast(Edit, {**edit, kind_of(edit): text, "new": "", "proposed_by": "person"})
     try:
         rule = get_kind(edit).normalise(build_rule(redefined))
@@ -107,13 +115,14 @@ def sign_off(state: LearnState, session: LearnSession) -> Update:
 
 
 def _list_missing_edits(shipped: Version, latest: Version, state: LearnState) -> list[dict[str, str]]:
-    texts = {rule["text"] for rule in shipped["rules"]}
+    questions = {rule["text"]: rule.get("question") for rule in shipped["rules"]}
     lacking = []
     for accepted in state["accepted"]:
         edit = accepted["edit"]
         if not accepted["approved_by"] or ("cites" in edit and not model_rules(latest["rules"])):
             continue
-        if edit["old"] not in texts if edit["action"] == "remove" else edit["new"] in texts:
+        is_there = edit["new"] in questions and (not keeps_words(edit) or questions[edit["new"]] == edit["question"])
+        if edit["old"] not in questions if edit["action"] == "remove" else is_there:
             continue
         if accepted["version"] < state["start"]["number"]:
             why = "a person's own list of rules left it out"

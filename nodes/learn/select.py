@@ -69,6 +69,8 @@ def _is_redundant(
         return gains_beyond_noise(on_validation) and is_confirmed(best["rules"], shorter["rules"], session)
     if not loses_nothing(on_validation):
         return False
+    if "question" in rule and "label" in rule and all(r.get("label") != rule["label"] for r in shorter["rules"]):
+        return False  # another rule may mark its phrases too, but does not say so
     if session.tries_whole_pool:  # a few validation examples are not to outvote the many on which it gained
         pool = session.examples(session.pool_of(state["pool"]))
         return loses_nothing(

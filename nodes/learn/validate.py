@@ -10,7 +10,6 @@ from macgraph.state.learn import (
     combination_of,
     has_tries_left,
     is_trying,
-    shipped_version,
     updated,
 )
 from macgraph.state.run import Update
@@ -27,19 +26,16 @@ def validate(state: LearnState, session: LearnSession) -> Update:
     update = _check_end(state, session)
     if session.data.val and _is_due(now := updated(state, update), session):
         update |= _update_best(now, session)
-    update |= {"phase": "selection"} if update.get("stop") else {}
-    now = updated(state, update)
-    has_ended = now["phase"] == "selection" != state["phase"]
-    is_shipped = shipped_version(now)["number"] == now["version"]
-    return update | {"phase": "thresholds"} if has_ended and is_shipped and session.tries_whole_pool else update
+    return update | {"phase": "selection"} if update.get("stop") and not update.get("phase") else update
 
 
 def _check_end(state: LearnState, session: LearnSession) -> Update:
+    following = "thresholds" if session.tries_whole_pool and state["phase"] != "selection" else "selection"
     if state["stop"] or (state["phase"] != "search" and state["batch_number"] >= session.batches):
-        return {"phase": "selection"}
+        return {"phase": following}
     patience = session.settings.patience * _count_stride(session)
     if patience and session.data.val and state["batch_number"] - state["last_gain"] >= patience:
-        return {"phase": "selection", "stop": f"{patience} batch(es) in a row brought no gain"}
+        return {"phase": following, "stop": f"{patience} batch(es) in a row brought no gain"}
     return {}
 
 
@@ -47,7 +43,8 @@ def _is_due(state: LearnState, session: LearnSession) -> bool:
     if state["validated"] and state["validated"]["number"] == state["version"]:
         return False
     is_start = state["version"] == state["start"]["number"]
-    if state["phase"] == "selection" or (is_start and state["best"] is None and session.settings.validate_start):
+    has_ended = state["phase"] in ("thresholds", "selection")
+    if has_ended or (is_start and state["best"] is None and session.settings.validate_start):
         return True
     if state["batch_number"] == 0:  # the search's edits are judged once, together, and so are the draft's
         return not (is_start or state["phase"] == "search" or state["draft"])

@@ -65,6 +65,10 @@ class Question:
         subject = _EDGES.sub("", self.subject)
         return _BETWEEN_KINDS.split(each[1]) if (each := _EACH.fullmatch(subject)) else [subject]
 
+    def asks_for_name_of(self, noun: str) -> bool:
+        """As "any name of the patient" does of "patient", which is then no answer to it."""
+        return bool(re.match(rf"(?i)(?:any|the) names? of (?:an?|the) {re.escape(noun)}\b", self.subject))
+
     def about(self, phrase: str) -> str:
         """A model answers more sharply about one thing than about a class of them."""
         subject = _EDGES.sub("", self.subject)

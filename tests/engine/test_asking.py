@@ -101,6 +101,8 @@ def test_where_capitals_do_not_show_names_the_model_lists_them(load, server):
 def test_a_listed_word_such_as_the_applicant_is_no_name(load, server):
     server.script = lambda call: Say({"phrases": ["applicant", "bill", "nhs"]} if "List:" in call.prompt else "Yes")
     assert marked(load([PEOPLE]), "The applicant told bill about the nhs.") == ["bill", "nhs"]
+    of_the_applicant = {"text": "Mark any name of the applicant.", "question": "any phrase >= 0.5"}
+    assert marked(load([of_the_applicant]), "We saw the applicant tell bill about the nhs.") == ["bill", "nhs"]
 
 
 @either

@@ -72,8 +72,7 @@ def test_rules_cite_their_sentences_and_no_score_is_claimed(draft, run):
     [
         ("Mark any date, year or case number.", "figures >= 0.3"),
         ("Mark any name of a person (with its title).", "names >= 0.3"),
-        ("Mark any name of the patient (alone or with a ward).", "names >= 0.3"),
-        ("Mark any name of the illness.", "any phrase >= 0.3"),
+        ("Mark any name of a customer (including usernames).", "any phrase >= 0.3"),
         ("Mark any town or sum of money.", "names, figures >= 0.3"),
         ("Mark any town or illness.", "any phrase >= 0.3"),
         ("Never mark any profession.", "any phrase >= 0.95"),
@@ -255,3 +254,11 @@ def test_a_paragraph_beside_a_list_of_rules_is_named(caplog):
     Path("rules.md").write_text("# Rules\n\nNever show salaries.\n\nThe list:\n\n- Mark people.\n")
     assert macgraph.load("rules.md").rules == ["Mark people."]
     assert [record.args[1] for record in caplog.records] == ["Never show salaries."]
+
+
+def test_a_reworded_rule_of_a_policy_still_errs_towards_marking(draft, server, run):
+    server.always("creator", Say({"asks": "remove", "rule": "Mark any illness."}))
+    Path("policy.md").write_text("This is what we do.")
+    answers = iter([{"decision": "reword", "text": "Mark any illness or disability."}])
+    draft(unlabelled(2), model="scripted-3B", reviewer=lambda _: next(answers, {"decision": "approve"}))
+    assert [rule["question"] for rule in read_json(run.constitution_file)["rules"]] == ["any phrase >= 0.3"]

@@ -78,7 +78,7 @@ def learn_people_then_towns(learn_questions, server):
     ]
     records = [labelled(text, kinds=["people", "towns"]) for text in texts]
     val = [labelled("we saw Ms Zqhx in Oslo", kinds=["people", "towns"])]
-    return lambda **settings: learn_questions(records, val=val, validate_start=False, **settings)
+    return lambda **settings: learn_questions(records, **{"val": val, "validate_start": False} | settings)
 
 
 def test_a_threshold_comes_down_once_a_later_rule_marks_what_kept_it_high(learn_people_then_towns, run):
@@ -86,7 +86,8 @@ def test_a_threshold_comes_down_once_a_later_rule_marks_what_kept_it_high(learn_
     steps = [s for s in run.journal.steps() if s["verdict"] == "accepted" and "people" in s["edit"]["new"]]
     assert [step["edit"]["question"] for step in steps] == ["names >= 0.5", "names >= 0.3"]
     assert [span["text"] for span in constitution.invoke("we met Ms Zqhy in Lima")] == ["Ms Zqhy", "Lima"]
-    [rule] = [rule for rule in read_json(run.constitution_file)["rules"] if rule["text"] == "Mark people."]
+    assert shipped(run) == {"Mark people.": "names >= 0.3", "Mark towns.": "names >= 0.5"}
+    [rule, _] = read_json(run.constitution_file)["rules"]
     assert rule["provenance"]["proposed_by"] == "creator"
     gained = sum(step["trial"]["after"] - step["trial"]["before"] for step in steps)
     assert rule["provenance"]["gain"] == pytest.approx(gained, abs=0.1)
@@ -105,6 +106,41 @@ def test_a_reviewer_is_asked_once_about_a_lower_threshold(learn_people_then_town
     learn_people_then_towns(reviewer=reviewer)
     assert diffs == [["- Mark people. Question: `names >= 0.5`", "+ Mark people. Question: `names >= 0.3`"]]
     assert shipped(run)["Mark people."] == question
+
+
+def test_the_journal_knows_that_thresholds_follow_the_last_validation(learn_people_then_towns, run):
+    learn_people_then_towns(validate_every=50)
+    first = next(step["step"] for step in run.journal.steps() if step["kind"] == "validation")
+    assert run.journal.state_after(first)["phase"] == "thresholds"
+
+
+def test_the_sign_off_names_an_approved_threshold_that_validation_undid(learn_people_then_towns, run):
+    asked = []
+    val = [labelled(f"we met Ms Zqa{n} and Ms Zqh{n}", kinds=["people"]) for n in "klmnop"]
+    val = [record | {"spans": record["spans"][:1]} for record in val]
+    learn_people_then_towns(val=val, reviewer=lambda question: asked.append(question) or {"decision": "approve"})
+    assert shipped(run)["Mark people."] == "names >= 0.5"
+    assert [each["edit"] for each in asked[-1]["lacks"]] == ['edit "Mark people." to names >= 0.3']
+
+
+def test_a_reviewer_can_choose_a_threshold_as_the_diff_shows_it(learn_people_then_towns, run):
+    wordings, problems = ["nouns >= 2", "names >= 0.35"], []
+
+    def reviewer(asked):
+        problems.append(asked.get("problem"))
+        if asked.get("problem") or asked.get("edit", {}).get("proposed_by") == "tuning":
+            return {"decision": "reword", "text": f"Mark people. Question: `{wordings.pop(0)}`"}
+        return {"decision": "approve"}
+
+    learn_people_then_towns(reviewer=reviewer)
+    assert shipped(run)["Mark people."] == "names >= 0.35"
+    assert ["a threshold below 1" in problem for problem in problems if problem] == [True]
+
+
+def test_an_exported_list_is_read_back_without_a_warning(learn_questions, run, cli):
+    learn_questions()
+    assert cli("export", run.path, "--out", "rules.md").status == 0
+    assert "outside the list" not in cli("export", "rules.md").err
 
 
 def test_false_alarms_go_to_the_rule_that_made_them(learn_questions, run, server):

@@ -12,7 +12,7 @@ from macgraph.learning.screening import lint_edit
 from macgraph.learning.trials import compare_matches, gains
 from macgraph.models.limits import BudgetExceededError
 from macgraph.rules.prose.question import list_questions
-from macgraph.state.learn import LearnState, is_protected
+from macgraph.state.learn import LearnState, is_protected, shipped_version
 from macgraph.state.rules import TUNING, Edit, Rule, apply_edit, build_edit, is_human_rule
 from macgraph.state.run import Update
 
@@ -21,8 +21,9 @@ REASONING = "Beside the later rules, a lower threshold leaks less and scores hig
 
 def propose(state: LearnState, session: LearnSession) -> Update:
     session.reserve_budget(for_validation=True)
+    lost_validation = state["validated"] and state["validated"]["number"] != shipped_version(state)["number"]
     with suppress(BudgetExceededError):
-        for rule in state["rules"]:
+        for rule in () if lost_validation else state["rules"]:
             if _may_change(rule, state, session) and (edit := _lower(rule, state, session)):
                 return {"proposal": edit, "clusters": [], "tries_left": 0}
     return {"phase": "selection"}

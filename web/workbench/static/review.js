@@ -56,14 +56,20 @@ function inContext(mark, context) {
   return sides.length === 2 ? [sides[0], mark, sides[1]] : [mark, " ", h("span.quiet", {}, context)];
 }
 
+// The least probability of Yes at which a prose rule applies.
+function describeQuestion({ question }) {
+  return `It applies where the model is at least ${+(100 * question.split(">=").at(-1)).toFixed(1)}% sure.`;
+}
+
 function describeEdit({ edit, trial, metric }) {
   const mistakes = (title, found, style) =>
     found.length > 0 && [h("h4", {}, title), h("ul.snippets", {}, found.slice(0, 6).map(({ kind, phrase, context }) => h("li", { dir: "auto" }, h("small", {}, kind === "missed" ? "Missed: " : kind === "false_alarm" ? "Marked wrongly: " : ""), inContext(h(`mark${style}`, {}, phrase), context))))];
   return [
     h("h1", { tabindex: -1 }, ACTIONS[edit.action]),
-    edit.old && h("p.wording", { dir: "auto" }, h("del", {}, edit.old)),
+    edit.old && edit.old !== edit.new && h("p.wording", { dir: "auto" }, h("del", {}, edit.old)),
     edit.new && h("p.wording", { dir: "auto" }, edit.new),
     edit[edit.kind] && h("p", {}, h("code", {}, edit[edit.kind])),
+    edit.question && h("p", {}, describeQuestion(edit)),
     edit.cites ? h("blockquote", { dir: "auto" }, edit.cites) : h("p.quiet", {}, edit.reasoning),
     trial && [
       h("p", {}, `On ${plural(trial.examples, "labelled example")}, the score (${metric}) goes from `, h("b", {}, trial.before.toFixed(0)), " to ", h("b", {}, trial.after.toFixed(0)), " out of 100.", !trial.broke.length && " It causes no new error."),
@@ -74,7 +80,7 @@ function describeEdit({ edit, trial, metric }) {
 }
 
 function describeSignOff({ question, evidence }) {
-  const list = (rules) => h("ol.plain", {}, rules.map((rule) => h("li", { dir: "auto" }, rule.text, rule.kind !== "prose" && rule.provenance?.proposed_by !== "macgraph" && [" ", h("code", {}, rule[rule.kind])])));
+  const list = (rules) => h("ol.plain", {}, rules.map((rule) => h("li", { dir: "auto" }, rule.text, rule.kind !== "prose" && rule.provenance?.proposed_by !== "macgraph" && [" ", h("code", {}, rule[rule.kind])], rule.question && [" ", h("span.quiet", {}, describeQuestion(rule))])));
   const scores = evidence?.scores.validation?.after;
   return [
     h("h1", { tabindex: -1 }, "Sign off these rules?"),
@@ -90,6 +96,6 @@ function describeSignOff({ question, evidence }) {
 
 function auditLog(run) {
   if (!run?.decisions.length) return null;
-  const entry = (made) => h("li", {}, h("b", {}, h("bdi", {}, made.by)), ` chose “${made.decision}” for `, made.edit ? h("q", {}, made.edit.new || made.edit.old) : "the whole list", made.reason && h("span.quiet", {}, ` ${made.reason}`));
+  const entry = (made) => h("li", {}, h("b", {}, h("bdi", {}, made.by)), ` chose “${made.decision}” for `, made.edit ? h("q", {}, made.edit.new || made.edit.old) : "the whole list", made.edit?.question && h("span.quiet", {}, ` ${describeQuestion(made.edit)}`), made.reason && h("span.quiet", {}, ` ${made.reason}`));
   return h("section.card", {}, h("h3", {}, "Audit log"), h("ul.log", {}, run.decisions.toReversed().map(entry)));
 }
