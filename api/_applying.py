@@ -10,11 +10,11 @@ from macgraph.documents.sources import Source
 from macgraph.engine.engine import OnProgress
 from macgraph.engine.exports import ExportFormat, export_constitution
 from macgraph.engine.loading import configure, load_engine
-from macgraph.engine.treatments.stand_ins import Style
 from macgraph.engine.vault.vault import Vault
 from macgraph.jobs.job import apply_to_documents, restore_documents
 from macgraph.rules.files import RuleSource, read_constitution
 from macgraph.state.errors import InputError
+from macgraph.state.treatments import Styles
 from macgraph.store.files import write_atomically
 from macgraph.store.targets import check_target
 
@@ -27,7 +27,8 @@ def apply(
     documents: Source,
     *,
     out: str | os.PathLike[str],
-    redact: bool | Style = False,
+    redact: bool | Styles = False,
+    person_field: str | None = None,
     keep: Sequence[str] = (),
     vault: str | os.PathLike[str] | None = None,
     scheduler: str | None = None,
@@ -36,7 +37,8 @@ def apply(
 ) -> dict[str, Any]:
     """Write each document with its answer, or redacted, in the form that `out` suggests. See docs/redacting.md.
 
-    `redact` is True, "placeholder", "mask", "pseudonym" or "surrogate". It reads every field but those in `keep`.
+    `redact` is True, a treatment such as "mask", or one for each label. It reads every field but those in `keep`.
+    The dates of records with the same value in `person_field` all move alike.
     `vault` is a file, new or to be added to, with which `restore` can undo the redaction.
     `scheduler` is the address of a Dask scheduler, and `settings` are those of `load`.
     `on_progress` gets the documents done and an estimate of all, or 0 for unknown.
@@ -52,10 +54,12 @@ def apply(
             raise InputError(f"{vault} is inside {documents} and would be read as an input; choose another --vault.")
     loaded = getattr(constitution, "engine", None)
     engine = configure(loaded, **settings) if loaded else load_engine(cast(RuleSource, constitution), **settings)
-    style = "placeholder" if redact is True or (vault and not redact) else redact or None
+    style: Styles | None = (
+        {} if redact is True or (vault and not redact) else None if redact in (False, None, "") else redact
+    )
     keep = [keep] if isinstance(keep, str) else keep
     return apply_to_documents(
-        engine, documents, out, style, Path(vault) if vault else None, keep, scheduler, on_progress
+        engine, documents, out, style, Path(vault) if vault else None, keep, person_field, scheduler, on_progress
     )
 
 

@@ -3,9 +3,9 @@
 import asyncio
 import os
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import run_in_executor
@@ -14,8 +14,8 @@ from macgraph.documents.sources import Source
 from macgraph.engine.analysing import add_known, analyse, read_texts
 from macgraph.engine.engine import Engine, OnProgress
 from macgraph.engine.loading import load_engine
+from macgraph.engine.mentions.value_lists import read_values
 from macgraph.engine.redacting import Treatment, redact
-from macgraph.engine.treatments.stand_ins import Style
 from macgraph.engine.vault.vault import Vault
 from macgraph.models.objects import Objects
 from macgraph.models.tracing import TraceMode
@@ -23,8 +23,10 @@ from macgraph.rules.corrections import Corrections
 from macgraph.rules.files import RuleSource, read_rule_corrections, read_unverified
 from macgraph.state.endpoints import Endpoint
 from macgraph.state.errors import InputError, ModelError
+from macgraph.state.example import fold
 from macgraph.state.rules import number_rules
 from macgraph.state.settings import ModelSettings
+from macgraph.state.treatments import Styles
 from macgraph.store.files import write_json
 from macgraph.store.run_folder import RunFolder
 
@@ -32,6 +34,15 @@ if TYPE_CHECKING:  # redaction needs none of the readers of labels
     from macgraph.labels.dataset import Dataset
 
 Text = str | Mapping[str, Any]
+
+TREATMENTS_KEPT = 16
+
+
+class RedactOptions(TypedDict, total=False):
+    vault: Vault | None
+    style: Styles | None
+    never: Sequence[str]
+    person: str
 
 
 class Constitution(Runnable[Text, Any]):
@@ -45,7 +56,7 @@ class Constitution(Runnable[Text, Any]):
         self.engine = engine  # for macgraph's own use; like every subpackage, it may change in any release
         self.summary: dict[str, Any] | None = None  # of the run, when this came from `learn`
         self._key = secrets.token_bytes(32)  # a copy on a worker gives the same pseudonyms
-        self._treatments: dict[Style, Treatment] = {}
+        self._treatments: dict[str, Treatment] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_treatments": {}}
@@ -112,42 +123,54 @@ class Constitution(Runnable[Text, Any]):
     ) -> list[Any]:
         return await run_in_executor(None, self.batch, inputs, return_exceptions=return_exceptions)
 
-    def redact(self, text: str, *, vault: Vault | None = None, style: Style = "placeholder") -> str:
-        """The text with stand-ins. With a `vault`, they are numbered, and `vault.restore` puts the values back."""
-        return self.redact_batch([text], vault=vault, style=style)[0]
+    def redact(self, text: str, **options: Unpack[RedactOptions]) -> str:
+        """The text with stand-ins. With a `vault`, they are numbered, and `vault.restore` puts the values back.
+
+        `style` is one treatment, or one for each label. `never` lists values to leave in this call. The dates of one
+        `person` all move alike.
+        """
+        return self.redact_batch([text], **options)[0]
 
     def redact_batch(
-        self, texts: Iterable[str], *, vault: Vault | None = None, style: Style = "placeholder"
+        self,
+        texts: Iterable[str],
+        *,
+        vault: Vault | None = None,
+        style: Styles | None = None,
+        never: Sequence[str] = (),
+        person: str = "",
     ) -> list[str]:
         """With a vault, the texts are one conversation. A data frame's missing value comes back as it is."""
         if isinstance(texts, str):
             raise InputError("redact_batch takes a list of texts; for one text, call redact.")
         given, treatment = _list_values(texts), self.choose_treatment(style, vault)
+        spared = read_values([never] if isinstance(never, str) else never)
+        engine = self.engine.spare(spared) if spared else self.engine
         documents = read_texts(["" if _is_missing(text) else text for text in given])
-        found = analyse(self.engine, documents)
+        found = analyse(engine, documents)
         if vault:
-            found = add_known(self.engine, [document.text for document in documents], found, vault.list_labelled())
-        redacted = [redact(*pair, treatment) for pair in zip(documents, found, strict=True)]
+            found = add_known(engine, [document.text for document in documents], found, vault.list_labelled())
+        redacted = [redact(*pair, treatment, fold(str(person))) for pair in zip(documents, found, strict=True)]
         for text, new in zip(given, redacted, strict=True):
             if vault and not _is_missing(text):
                 vault.note_redacted(text, new)
         return [text if _is_missing(text) else new for text, new in zip(given, redacted, strict=True)]
 
-    def choose_treatment(self, style: Style, vault: Vault | None = None) -> Treatment:
+    def choose_treatment(self, style: Styles | None, vault: Vault | None = None) -> Treatment:
         """For macgraph's own use."""
         if vault:
             return Treatment(self.engine, style, vault)
-        if style not in self._treatments:
-            self._treatments[style] = Treatment(self.engine, style, key=self._key)
-        return self._treatments[style]
+        if not (treatment := self._treatments.get(name := repr(style))):
+            if len(self._treatments) >= TREATMENTS_KEPT:  # a service's callers may ask for ever other ones
+                self._treatments = {}
+            treatment = self._treatments[name] = Treatment(self.engine, style, key=self._key)
+        return treatment
 
-    async def aredact(self, text: str, *, vault: Vault | None = None, style: Style = "placeholder") -> str:
-        return await asyncio.to_thread(self.redact, text, vault=vault, style=style)
+    async def aredact(self, text: str, **options: Unpack[RedactOptions]) -> str:
+        return await asyncio.to_thread(self.redact, text, **options)
 
-    async def aredact_batch(
-        self, texts: Iterable[str], *, vault: Vault | None = None, style: Style = "placeholder"
-    ) -> list[str]:
-        return await asyncio.to_thread(self.redact_batch, texts, vault=vault, style=style)
+    async def aredact_batch(self, texts: Iterable[str], **options: Unpack[RedactOptions]) -> list[str]:
+        return await asyncio.to_thread(self.redact_batch, texts, **options)
 
     def evaluate(
         self, examples: "Source | Dataset", *, on_progress: OnProgress | None = None, misses: bool = False

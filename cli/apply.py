@@ -1,23 +1,25 @@
 import gc
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, cast, get_args
 
 from typer import Argument, Context, Option
 
 from macgraph.cli import data_options as d
 from macgraph.cli import options as o
 from macgraph.state.errors import ModelError
+from macgraph.state.treatments import OTHERS, DateOrder, Style
 
 MAX_IDS_SHOWN = 10
 
 _Input = Annotated[Path, Argument(metavar="INPUT", help="Records, a table, a text, a document, a folder, or -.")]
 _Out = Annotated[str, Option(help="A file, whose ending says its format, a folder/, or -.", metavar="FILE")]
-_Redact = Annotated[
-    bool, Option("--redact", help="Write each record with placeholders for what is marked in any field.")
-]
+_Redact = Annotated[bool, Option("--redact", help="Write each record with stand-ins for what is marked in any field.")]
 _RedactWith = Annotated[
-    Literal["placeholder", "mask", "pseudonym", "surrogate"] | None, Option(help="Redact, with this kind of stand-in.")
+    list[str] | None,
+    Option(help=f"Redact with {', '.join(get_args(Style))}. Repeatable, for a label each.", metavar="[LABEL=]STYLE"),
 ]
+_PersonField = Annotated[str | None, Option(help="Move dates alike where this field is the same.", metavar="FIELD")]
+_DateOrder = Annotated[DateOrder | None, Option(help="How 03/01/2024 is read when dates move. [by each text]")]
 _Keep = Annotated[list[str] | None, Option(help="Leave this field unread and unredacted. Repeatable.", metavar="FIELD")]
 _TextColumns = Annotated[
     list[str] | None, Option(help="A column or key with the text. Repeatable. [detected]", metavar="NAME")
@@ -34,6 +36,8 @@ def apply(
     out: _Out,
     redact: _Redact = False,
     redact_with: _RedactWith = None,
+    person_field: _PersonField = None,
+    date_order: _DateOrder = None,
     keep: _Keep = None,
     vault: _Vault = None,
     typed: o.Typed = None,
@@ -55,13 +59,15 @@ def apply(
     gc.freeze()  # or the collector would walk through all that was imported, every few thousand documents
     gc.set_threshold(100_000)  # a block of documents is all alive at once, and then all freed
     settings = o.read_settings(context) | {"examples": examples, "cache": cache, "trace": o.read_trace_mode(context)}
+    styles = {label or OTHERS: cast(Style, style) for label, _, style in (w.rpartition("=") for w in redact_with or ())}
     advice = "The output is not whole." if out == "-" else "The same command carries on from here."
     with on_ctrl_c(lambda: advice), show_document_progress() as progress:
         result = apply_rules(
             constitution,
             d.build_data_file(documents, context),
             out=out,
-            redact=redact_with or redact,
+            redact=styles or redact,
+            person_field=person_field,
             keep=keep or (),
             vault=vault,
             scheduler=scheduler,

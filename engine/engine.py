@@ -85,7 +85,7 @@ class Engine:
         if self.settings.beta:
             self.stored = self.stored.model_copy(update={"beta": self.settings.beta})
         stored, settings, listed = self.stored, self.settings, self.corrections or Corrections()
-        self.lists = ValueLists([*settings.always, *listed.always], [*settings.never, *listed.never])
+        self.lists = ValueLists([*settings.always, *listed.always], [*settings.never, *listed.never], settings.never)
         if self.lists and not self.marks_spans:
             raise InputError(f'Rules for the "{stored.task}" task mark no phrases; leave out --always and --never.')
         self.labels = {*stored.labels, *(rule.get("label") or "" for rule in stored.rules)}
@@ -106,6 +106,8 @@ class Engine:
         )
         self._template = resolve_annotator_template(self.task, stored.prompt)
         self.get_recogniser = bind_recogniser(self.weights, settings.encoder)
+        retrieving = self.examples or [], self.combination["shots"], settings.embedder
+        self.get_precedents = cache(partial(Precedents, *retrieving))
         # A change to this counts from the next time that the gateway is opened.
         self.open_record: Callable[[], CallRecord] = partial(
             CallRecord, Path(settings.cache) if settings.cache else None
@@ -122,7 +124,17 @@ class Engine:
 
     def revise(self, stored: ConstitutionFile, corrections: Corrections | None) -> "Engine":
         """Other rules, on the encoder and any model that this engine has already started."""
-        revised = replace(self, stored=stored, corrections=corrections)
+        return self._lend(replace(self, stored=stored, corrections=corrections))
+
+    def spare(self, values: list[str]) -> "Engine":
+        """The same rules, with more values that they are never to mark."""
+        settings = self.settings.model_copy(update={"never": [*self.settings.never, *values]})
+        sparing = self._lend(replace(self, settings=settings))
+        sparing.get_precedents = self.get_precedents
+        sparing._retriever = self.get_retriever() if self.combination["shots"] else None
+        return sparing
+
+    def _lend(self, revised: "Engine") -> "Engine":
         revised.get_recogniser = self.get_recogniser
         revised._lender = self if self.combination["model"] and revised.combination["model"] else None
         return revised
@@ -162,10 +174,14 @@ class Engine:
         with self._lock:
             if every_mention not in self._annotators:
                 asking = self._template, self.stored.temperature, every_mention
-                retrieving = self.examples or [], self.combination["shots"], self.settings.embedder
-                get_precedents = cache(partial(Precedents, *retrieving))
                 self._annotators[every_mention] = build_annotator(
-                    build_task(self._chunked), self.gateway, *asking, self.get_recogniser, 0, self.lists, get_precedents
+                    build_task(self._chunked),
+                    self.gateway,
+                    *asking,
+                    self.get_recogniser,
+                    0,
+                    self.lists,
+                    self.get_precedents,
                 )
             return self._annotators[every_mention]
 

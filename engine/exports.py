@@ -88,6 +88,7 @@ def _list_markdown_gaps(stored: ConstitutionFile) -> list[str]:
         "the task, model, prompt and other settings that the scores were measured with": True,
         "the weights of its concepts, which must lie in the same folder": bool(stored.weights),
         "its corrections, and the values that are listed for them": bool(stored.corrections),
+        "the treatment of each label, so that all get placeholders": bool(stored.treatments),
         "the scores, and where each rule came from": True,
         "the labels that patterns give their spans": any("label" in rule for rule in stored.rules)
         and not _has_labelled_exception(stored),

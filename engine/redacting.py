@@ -2,52 +2,54 @@
 
 import re
 import secrets
-from functools import partial
 
 from macgraph.documents.document import Document, UnreadableError
 from macgraph.engine.analysing import APART, check_redacts
 from macgraph.engine.engine import Engine
 from macgraph.engine.mentions.finding import list_present
+from macgraph.engine.mentions.names import PERSON
+from macgraph.engine.treatments.choosing import StandIns, choose_styles
 from macgraph.engine.treatments.rewriting import plan_replacements
-from macgraph.engine.treatments.stand_ins import Style, choose_stand_in
+from macgraph.engine.treatments.stand_ins import StandIn, placeholder
 from macgraph.engine.vault.vault import Vault
 from macgraph.rules.everyday_words import is_everyday, is_never_a_name
 from macgraph.rules.pattern.tokens import TITLES
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json, Span
+from macgraph.state.treatments import Styles
 
 _WORD = re.compile(r"[^\W_]+")
 
 
 class Treatment:
-    """What takes the place of an engine's spans: stand-ins of some style, or a vault's."""
+    """What takes the place of an engine's spans: for each label a stand-in of some style, or else a vault's."""
 
-    def __init__(self, engine: Engine, style: Style, vault: Vault | None = None, key: bytes = b"") -> None:
+    def __init__(
+        self, engine: Engine, style: Styles | None = None, vault: Vault | None = None, key: bytes = b""
+    ) -> None:
         check_redacts(engine)
-        if vault and style != "placeholder":
-            raise InputError(f"A vault numbers its own stand-ins, and cannot restore a {style}; choose one of the two.")
-        self.vault = vault
-        self._stand_in = vault.stand_in if vault else choose_stand_in(style, key or secrets.token_bytes(32))
-        self._shows_labels = bool(vault) or style == "surrogate" or engine.settings.typed
-        self.labels = engine.labels
+        self.vault, self.labels, settings = vault, engine.labels, engine.settings
+        styles = choose_styles(style, {} if vault else engine.stored.treatments, {*self.labels, PERSON})
+        if vault and (other := next((each for each in styles.values() if each != "placeholder"), None)):
+            raise InputError(f"A vault numbers its own stand-ins, and cannot restore a {other}; choose one of the two.")
+        self._stand_ins = StandIns(styles, key or secrets.token_bytes(32), settings.typed, settings.date_order)
 
-    def stand_in(self, whole: str, phrase: str, label: str, text: str, start: int) -> str:
-        """A vault reads the words beside a phrase, and a surrogate the other dates in the `whole` document."""
-        if not self.vault:
-            text, start = whole, 0
-        return self._stand_in(phrase, label if self._shows_labels else "", text, start)
+    def within(self, document: Document, person: str) -> StandIn:
+        return self.vault.stand_in if self.vault else self._stand_ins.within(document.text, person)
 
 
-def redact(document: Document, spans: list[Span], treatment: Treatment) -> Json:
+def redact(document: Document, spans: list[Span], treatment: Treatment, person: str = "") -> Json:
     """The document in its own form, with stand-ins. Raises UnreadableError for a file that may not be released."""
     if treatment.vault:
         spans = [*spans, *treatment.vault.mark_lookalikes(document.text, treatment.labels)]
     phrases: set[str] = set()
-    stand_in = partial(treatment.stand_in, document.text)
+    stand_in = treatment.within(document, person)
     for alike, own in document.locate(spans):
         if alike[0].role == "key" and _is_field_name(alike[0].text, document.text):
             continue
         replacements = plan_replacements(text := alike[0].text, own, stand_in, bool(treatment.vault))
+        if alike[0].role in ("key", "aside"):  # a name of a field or a file cannot be empty
+            replacements = [(start, end, new or placeholder("", "")) for start, end, new in replacements]
         if document.kind:
             phrases.update(text[start:end] for start, end, _ in replacements)
         for segment in alike:

@@ -14,7 +14,6 @@ from macgraph.documents.outputs import OutputRecord
 from macgraph.documents.sources import Source
 from macgraph.engine import analysing, redacting
 from macgraph.engine.engine import Engine, OnProgress, Result
-from macgraph.engine.treatments.stand_ins import Style
 from macgraph.engine.vault.vault import Vault, open_vault
 from macgraph.engine.volumes import SharedTerms
 from macgraph.jobs.blocks import BlockRunner, LocalExecutor
@@ -25,7 +24,8 @@ from macgraph.jobs.processes import ProcessExecutor, suits_processes
 from macgraph.jobs.publishing import check_output_free, publish_output
 from macgraph.jobs.rewritten_records import RewrittenRecords
 from macgraph.state.errors import InputError
-from macgraph.state.example import Example, Json
+from macgraph.state.example import Example, Json, fold
+from macgraph.state.treatments import Styles
 from macgraph.store.calls import CallRecord
 
 MAX_UNLOCATED_LISTED = 1000
@@ -41,15 +41,18 @@ def apply_to_documents(
     engine: Engine,
     documents: Source,
     out: Out,
-    style: Style | None,
+    style: Styles | None,
     vault: Path | None,
     keep: Sequence[str],
+    person_field: str | None,
     scheduler: str | None,
     on_progress: OnProgress | None,
 ) -> dict[str, Any]:
     """Answer or, given a `style` of stand-in, redact every document. This implements `macgraph.apply`."""
-    if keep and not style:
+    if keep and style is None:
         raise InputError("--keep exempts a field from redaction; add --redact or leave it out.")
+    if person_field and (style is None or person_field in keep):
+        raise InputError("--person-field is read as a part of redaction; add --redact, and do not --keep it.")
     if engine.settings.program and not engine.combination["model"]:
         log.warning("These rules run as patterns, so the program is not called.")
     about: dict[str, Any] = {"unlocated": [], "unlocated_count": 0, "scores": dict(engine.scores)}
@@ -60,7 +63,7 @@ def apply_to_documents(
         if job and not scheduler and not engine.settings.cache:
             engine.open_record = partial(CallRecord, job.calls_file)
         stack.callback(engine.close)
-        redacts = bool(style)
+        redacts = style is not None
         cluster = stack.enter_context(open_cluster(scheduler, engine, redacts)) if scheduler else None
         is_parallel = not cluster and suits_processes(engine)
         local = ProcessExecutor(engine, redacts, stack) if is_parallel else LocalExecutor(engine, redacts)
@@ -76,7 +79,7 @@ def apply_to_documents(
             log.info("The input, rules or settings have changed since the last attempt, so none of it was reused.")
 
     with open_vault(vault) if vault else nullcontext() as opened:
-        entries = _open_entries(engine, documents, out, keep, style, opened)
+        entries = _open_entries(engine, documents, out, keep, person_field, style, opened)
         return _run_job(entries, documents, out, answer) | about
 
 
@@ -89,9 +92,15 @@ def restore_documents(documents: Source, out: Out, vault: Vault) -> dict[str, An
 
 
 def _open_entries(
-    engine: Engine, documents: Source, out: Out, keep: Sequence[str], style: Style | None, vault: Vault | None
+    engine: Engine,
+    documents: Source,
+    out: Out,
+    keep: Sequence[str],
+    person_field: str | None,
+    style: Styles | None,
+    vault: Vault | None,
 ) -> Entries:
-    if not style:
+    if style is None:
         from macgraph.jobs.answered_records import AnsweredRecords  # it reads labels, which redaction never does
 
         return AnsweredRecords(documents, out, engine)
@@ -103,9 +112,17 @@ def _open_entries(
 
     def redact(document: Document, example: Example, answer: Json) -> Json:
         spans = shared.mark(document, example.text, analysing.complete(document, example, answer))
-        return redacting.redact(document, spans, treatment)
+        return redacting.redact(document, spans, treatment, _read_person(document, person_field))
 
     return RewrittenRecords(documents, out, keep, prepare, redact)
+
+
+def _read_person(document: Document, field: str | None) -> str:
+    if not field:
+        return ""
+    if person := next((each.text for each in document.segments if each.headings[:1] == (field,)), None):
+        return fold(person)
+    raise UnreadableError(f'it has nothing under "{field}", which is to say whose dates these are')
 
 
 def _run_job(entries: Entries, documents: Source, out: Out, answer: _Answer) -> dict[str, Any]:

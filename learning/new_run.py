@@ -83,6 +83,8 @@ def plan_run(
         for name, source in (("val", val), ("test", test))
     ]
     given = read_constitution([] if start is None else start)
+    if given.treatments and "treatments" not in settings.model_fields_set:
+        settings = settings.changed({"treatments": given.treatments})
     parent = find_source_run(start)
     earlier = parent.manifest().earlier if parent else {}
     earlier = record_assignments(Splits(corrections.checks if corrections else [], [], []), earlier)

@@ -121,6 +121,7 @@ def _render_sign_off(question: SignOffQuestion) -> list[RenderableType]:
         for when, own in question.get("listed", {}).items()
         for value in own
     ]
+    parts += map(plain_text, question.get("treatments", ()))
     parts += [plain_text(warning, "bold red") for warning in question["warnings"]]
     if question["lacks"]:
         parts.append(plain_text("\nApproved, but not in this version:", "bold"))

@@ -125,7 +125,10 @@ def _combine(given: list[Json]) -> ConstitutionFile:
     stored = (learned[0] if learned else ConstitutionFile(rules=[])).without_claims().model_dump(exclude_defaults=True)
     labels = list(dict.fromkeys(label for each in named.values() for label in each.labels))
     unique = [rule for at, rule in enumerate(rules) if rule not in rules[:at]]
-    return _parse_constitution(stored | {"rules": unique, "labels": labels}, "rules")
+    treatments = {label: style for each in named.values() for label, style in each.treatments.items()}
+    if torn := [label for each in named.values() for label, own in each.treatments.items() if treatments[label] != own]:
+        raise InputError(f'The combined lists treat "{torn[0]}" in different ways; remove one of the treatments.')
+    return _parse_constitution(stored | {"rules": unique, "labels": labels, "treatments": treatments}, "rules")
 
 
 def _names_rules(item: Json) -> bool:

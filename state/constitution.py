@@ -16,6 +16,7 @@ from macgraph.state.inference import (
 )
 from macgraph.state.rules import Rule, model_rules
 from macgraph.state.settings import METRICS, Chunking, ModelSettings, Settings, default_chunking
+from macgraph.state.treatments import Style
 
 FORMAT = 3
 
@@ -63,6 +64,7 @@ class ConstitutionFile(BaseModel):
     beta: float = Field(1.0, gt=0, le=100)
     chunking: Chunking | None = None  # None means the usual one for the model that applies the rules
     labels: list[str] = Field(default_factory=list)
+    treatments: dict[str, Style] = Field(default_factory=dict)  # by label
     output_schema: dict[str, Json] | None = None
     native_tools: bool = False
     metric: str | None = None  # a built-in one
@@ -159,6 +161,7 @@ def build_constitution(
         beta=settings.beta,
         chunking=settings.chunking,
         labels=settings.labels,
+        treatments=settings.treatments,
         output_schema=settings.output_schema,
         native_tools=settings.native_tools,
         metric=settings.metric if settings.metric in METRICS else None,

@@ -38,6 +38,7 @@ class SignOffQuestion(TypedDict):
     latest: Version
     lacks: list[dict[str, str]]  # each approved edit that `version` lacks, and why
     warnings: list[str]
+    treatments: NotRequired[list[str]]  # in words
     listed: NotRequired[dict[str, list[str]]]  # values that corrections have `always` or `never` marked
     problem: NotRequired[str]
     choices: list[str]

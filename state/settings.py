@@ -11,6 +11,7 @@ from macgraph.state.checking import Strict, validate_input
 from macgraph.state.endpoints import AnyRole, Endpoint, Role, ServerAddress, merge_settings
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json, TaskName
+from macgraph.state.treatments import DateOrder, Style
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
 DEFAULT_ENCODER = "distilbert/distilroberta-base"
@@ -74,6 +75,7 @@ class ApplySettings(ModelSettings):
     typed: bool = Field(False, description="Give each span one of the training data's labels.")
     always: list[str] = Field([], description="Values to mark whatever the rules say.")
     never: list[str] = Field([], description="Values to leave whatever the rules say.")
+    date_order: DateOrder | None = Field(None, description="How 03/01/2024 is read when dates move.")
     cache: WholePath = Field(None, description="A file in which to keep replies.")
     trace: Literal["off", "masked", "full"] = "off"
     beta: float | None = Field(None, gt=0, le=100)
@@ -174,6 +176,7 @@ class Settings(ModelSettings):
     max_leak: float | None = Field(
         None, ge=0, lt=100, description="The aim: the most private text left unmarked, in %."
     )
+    treatments: dict[str, Style] = Field({}, description="How each label is redacted, unless a call says otherwise.")
     review: bool = Field(False, description="Pause for a person at each edit that passes the gate, and at the end.")
 
     max_calls: int | None = Field(None, ge=1, description="Hard limit on model calls.")

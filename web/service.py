@@ -14,14 +14,15 @@ from pydantic import BaseModel, Field
 
 from macgraph import Constitution
 from macgraph.engine.analysing import analyse, read_texts
-from macgraph.engine.treatments.stand_ins import Style
 from macgraph.state.checking import Strict
 from macgraph.state.errors import InputError
+from macgraph.state.treatments import Style
 from macgraph.tasks.spans.task import present_span
 from macgraph.web.guard import guard_app, is_loopback
 from macgraph.web.vaults import Vaults
 
 TOKEN_VARIABLE = "MACGRAPH_TOKEN"
+MOST_SPARED = 100  # values in one request
 SHORTEST_TOKEN = 16
 
 
@@ -38,7 +39,9 @@ class Text(Strict):  # a misspelt "vault" would make a redaction that cannot be 
 
 class ToRedact(Text):
     vault: str | None = Field(None, description="From POST /vaults. Stand-ins are then numbered, and can be restored.")
-    style: Style = Field("placeholder", description="Without a vault: placeholder, mask, pseudonym or surrogate.")
+    style: Style | dict[str, Style] | None = Field(None, description="Without a vault: a treatment, or one by label.")
+    never: list[str] = Field([], max_length=MOST_SPARED, description="Values to leave, such as one person's own.")
+    person: str = Field("", description="The dates of one person all move alike.")
 
 
 class ToRestore(Text):
@@ -98,7 +101,8 @@ def _add_operations(app: FastAPI, rules: Constitution, vaults: Vaults) -> None:
     def redact(request: ToRedact) -> Text:
         """The text with stand-ins."""
         with nullcontext() if request.vault is None else vaults.add_to(request.vault) as vault:
-            return Text(text=rules.redact(request.text, vault=vault, style=request.style))
+            options = request.model_dump(include={"style", "never", "person"})
+            return Text(text=rules.redact(request.text, vault=vault, **options))
 
     @app.post("/restore")
     def restore(request: ToRestore) -> Text:

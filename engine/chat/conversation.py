@@ -50,7 +50,7 @@ class MessageRedactor:
         documents = [_read(value) for value in values]
         known = vault.list_labelled() | {value: label for own in restored for value, label in own.items()}
         found = add_known(self._engine, [each.text for each in documents], self._analyse(documents), known)
-        treatment = Treatment(self._engine, "placeholder", vault)
+        treatment = Treatment(self._engine, vault=vault)
         return [
             redact(document, [*spans, *_mark_values(document.text, own)], treatment)
             for document, spans, own in zip(documents, found, restored, strict=True)

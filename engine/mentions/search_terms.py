@@ -18,7 +18,7 @@ MOST_WORDS_IN_A_NAME = 6
 _WORD = regex.compile(r"[\p{L}\p{M}]+(?:['’](?!s\b)[\p{L}\p{M}]+)*")
 _ASCII_WORD, _NOT_A_NAME = re.compile("[a-z]+"), re.compile(r"[\d@/=]")
 _WORD_BEFORE = regex.compile(r"(?r)(?<!\p{L})(\p{L}{3,30}+)[ #:.]{1,3}")
-_SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
+SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
 
 
 class Term(NamedTuple):
@@ -105,5 +105,5 @@ def _name_parts(words: list[str]) -> list[Term]:
 
 def _transliterate(term: Term) -> Term:
     """The term with umlauts transliterated: Müller as Mueller."""
-    phrase = unicodedata.normalize("NFC", term.phrase).lower().translate(_SPELLED_OUT)
+    phrase = unicodedata.normalize("NFC", term.phrase).lower().translate(SPELLED_OUT)
     return term._replace(key=skeleton(phrase), phrase=phrase)

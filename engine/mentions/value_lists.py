@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 import ahocorasick
 
+from macgraph.engine.mentions.data_subject import Person, list_number_forms
 from macgraph.engine.mentions.spellings import Spellings, skeleton
 from macgraph.rules.merging import Marks
 from macgraph.state.errors import InputError
@@ -59,12 +60,18 @@ def _parse_entry(entry: str) -> tuple[str, str, str]:
 
 
 class ValueLists:
-    def __init__(self, always: list[str], never: list[str]) -> None:
+    def __init__(self, always: list[str], never: list[str], in_any_form: Collection[str] = ()) -> None:
+        """`in_any_form` are those of `never` whose other forms stay too, if they are a name or a phone number."""
         unmarked = set(map(fold, never))
         if both := next((value for value in always if fold(value) in unmarked), None):
             raise InputError(f'"{both}" is listed both as always and as never to redact; remove it from one list.')
         self.always, self.never = always, never
-        self._always, self._never = ValueFinder(always), ValueFinder(never)
+        numbers = (form for value in in_any_form for form in list_number_forms(value))
+        self._always, self._never = ValueFinder(always), ValueFinder([*never, *numbers])
+        self._people = [
+            (person, [*map(ValueFinder, (person.full_names, person.initialled, [person.first], [person.surname]))])
+            for person in filter(None, map(Person.parse, in_any_form))
+        ]
 
     def __bool__(self) -> bool:
         return bool(self.always or self.never)
@@ -73,4 +80,10 @@ class ValueLists:
         """As the first source of marks, its exceptions bind every rule."""
         spellings = Spellings(text)
         listed = [Span(*place, rule=ALWAYS) for place in dict.fromkeys(self._always.find(spellings))]
-        return Marks(listed, list(self._never.find(spellings)))
+        return Marks(listed, [*self._never.find(spellings), *self._find_people(spellings)])
+
+    def _find_people(self, spellings: Spellings) -> Iterator[Range]:
+        for person, (by_full_name, *by_part) in self._people:
+            if full := list(by_full_name.find(spellings)):
+                initialled, *parts = (list(finder.find(spellings)) for finder in by_part)
+                yield from person.spare(spellings.text, full, initialled, parts)

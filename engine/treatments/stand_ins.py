@@ -5,14 +5,11 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable
-from functools import partial
-from typing import Literal, get_args
 
 from macgraph.documents.view import View
 from macgraph.state.errors import InputError
 from macgraph.state.example import fold
 
-Style = Literal["placeholder", "mask", "pseudonym", "surrogate"]
 StandIn = Callable[[str, str, str, int], str]  # for a phrase, its label, the text that it is in, and its start there
 
 KEY_VARIABLE = "MACGRAPH_PSEUDONYM_KEY"
@@ -36,24 +33,11 @@ def pseudonym(key: bytes, phrase: str, label: str, *_: object) -> str:
     return f"[{_name(label)}-{hmac.digest(key, value, 'sha256').hex()[:PSEUDONYM_DIGITS]}]"
 
 
-def choose_stand_in(style: str, random_key: bytes) -> StandIn:
-    """`random_key` serves unless the environment has one."""
-    if style not in get_args(Style):
-        raise InputError(f'"{style}" is not a way to redact; choose placeholder, mask, pseudonym or surrogate.')
-    if style == "surrogate":
-        from macgraph.engine.treatments.surrogates import Surrogates
-
-        return Surrogates(_read_key() or random_key)
-    if style == "pseudonym":
-        return partial(pseudonym, _read_key() or random_key)
-    return mask if style == "mask" else placeholder
-
-
 def _name(label: str) -> str:
     return label.upper() or "REDACTED"
 
 
-def _read_key() -> bytes | None:
+def read_key() -> bytes | None:
     if (given := os.environ.get(KEY_VARIABLE)) is None:
         return None
     if len(given.strip()) < SHORTEST_KEY:

@@ -35,6 +35,7 @@ from macgraph.state.rules import (
     split_example,
 )
 from macgraph.state.run import Update
+from macgraph.state.treatments import describe_treatments
 from macgraph.state.tries import REFUSED, Refusal
 
 _QUESTION = re.compile(r"(?i)\s*\bquestion:\s*`([^`]+)`")  # as the diff shows it
@@ -105,6 +106,8 @@ def sign_off(state: LearnState, session: LearnSession) -> Update:
         "warnings": warn_of_quotations(shipped["rules"], session),
         "choices": ["approve", "refuse"] if latest["rules"] == shipped["rules"] else ["approve", "latest", "refuse"],
     }
+    if treatments := session.settings.treatments:
+        question["treatments"] = describe_treatments(treatments)
     if made := session.corrections:
         question["listed"] = {"always": made.always, "never": made.never}
     versions: Update = {"best": shipped["number"], "latest": latest["number"]}

@@ -4,9 +4,9 @@ from macgraph.documents.document import Document, UnreadableError, describe_left
 from macgraph.documents.registry import read_file
 from macgraph.engine.analysing import UNREAD, analyse
 from macgraph.engine.redacting import redact
-from macgraph.engine.treatments.stand_ins import Style
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json
+from macgraph.state.treatments import Style
 from macgraph.web.workbench.rule_set import RuleSet
 
 

@@ -4,8 +4,8 @@ from pathlib import PurePath
 
 from fastapi import FastAPI, Response
 
-from macgraph.engine.treatments.stand_ins import Style
 from macgraph.state.example import Json
+from macgraph.state.treatments import Style
 from macgraph.web.workbench.bench import Workbench
 from macgraph.web.workbench.downloads import send_file
 from macgraph.web.workbench.files import MarkedFile

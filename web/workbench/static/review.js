@@ -86,6 +86,7 @@ function describeSignOff({ question, evidence }) {
     h("h1", { tabindex: -1 }, "Sign off these rules?"),
     list(question.version.rules),
     h("p", {}, question.combination, " ", scores ? describeScores(scores) : "Nobody has labelled a document to measure them on."),
+    question.treatments && [h("h4", {}, "How what is marked is treated"), h("ul", {}, question.treatments.map((sentence) => h("li", {}, sentence)))],
     Object.entries(question.listed ?? {}).map(([when, values]) => values.length > 0 && [h("h4", {}, `From corrections: ${when} marked, whatever the rules say`), h("ul", {}, values.map((value) => h("li", { dir: "auto" }, value)))]),
     question.warnings.map((warning) => h("p.warning", {}, warning)),
     question.lacks.length > 0 && [h("h4", {}, "Approved, but not in this version"), h("ul", {}, question.lacks.map(({ edit, why }) => h("li", {}, `${edit}: ${why}`)))],
