@@ -35,8 +35,6 @@ if TYPE_CHECKING:  # redaction needs none of the readers of labels
 
 Text = str | Mapping[str, Any]
 
-TREATMENTS_KEPT = 16
-
 
 class RedactOptions(TypedDict, total=False):
     vault: Vault | None
@@ -56,10 +54,6 @@ class Constitution(Runnable[Text, Any]):
         self.engine = engine  # for macgraph's own use; like every subpackage, it may change in any release
         self.summary: dict[str, Any] | None = None  # of the run, when this came from `learn`
         self._key = secrets.token_bytes(32)  # a copy on a worker gives the same pseudonyms
-        self._treatments: dict[str, Treatment] = {}
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_treatments": {}}
 
     @property
     def rules(self) -> list[str]:
@@ -158,13 +152,7 @@ class Constitution(Runnable[Text, Any]):
 
     def choose_treatment(self, style: Styles | None, vault: Vault | None = None) -> Treatment:
         """For macgraph's own use."""
-        if vault:
-            return Treatment(self.engine, style, vault)
-        if not (treatment := self._treatments.get(name := repr(style))):
-            if len(self._treatments) >= TREATMENTS_KEPT:  # a service's callers may ask for ever other ones
-                self._treatments = {}
-            treatment = self._treatments[name] = Treatment(self.engine, style, key=self._key)
-        return treatment
+        return Treatment(self.engine, style, vault, self._key)
 
     async def aredact(self, text: str, **options: Unpack[RedactOptions]) -> str:
         return await asyncio.to_thread(self.redact, text, **options)

@@ -13,6 +13,7 @@ from macgraph.engine.engine import Engine
 from macgraph.engine.mentions.finding import derive_known_terms, mark_terms, merge_mentions
 from macgraph.engine.mentions.names import PERSON, derive_name_terms
 from macgraph.engine.treatments.rewriting import redact_text
+from macgraph.rules.ranges import covered_by
 from macgraph.state.errors import InputError, ModelError
 from macgraph.state.example import Example, Span
 from macgraph.tasks.spans.task import SpanAnswer
@@ -36,7 +37,7 @@ def analyse(engine: Engine, documents: Sequence[Document]) -> list[list[Span]]:
     for document, example, result in zip(documents, examples, engine.answer(examples, redacts=True), strict=True):
         if result.failure:
             raise ModelError(f"Text {example.id} got no answer: {result.failure}.")
-        found.append(complete(document, example, result.answer))
+        found.append(complete(engine, document, example, result.answer))
     return found
 
 
@@ -63,11 +64,15 @@ def prepare(document: Document, name: str, origin: str | None) -> Example:
     return Example(name, text, blobs, origin, cells=document.cells)
 
 
-def complete(document: Document, prepared: Example, answer: SpanAnswer) -> list[Span]:
+def complete(engine: Engine, document: Document, prepared: Example, answer: SpanAnswer) -> list[Span]:
     """The rules' spans, with what goes whatever they say."""
     spans = list(starmap(Span, answer["spans"]))
     if document.authors or document.owners:
         spans = _add_people(document, spans, prepared.text)
+        if engine.lists.never:
+            view = View(prepared.text)
+            is_spared = covered_by(view.to_source(*place) for place in engine.lists.mark(view.text).excepted)
+            spans = [span for span in spans if span.rule != AUTHOR or not is_spared(span.place)]
     return sorted([*spans, *prepared.spans]) if prepared.spans else spans
 
 

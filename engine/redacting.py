@@ -2,21 +2,24 @@
 
 import re
 import secrets
+from bisect import bisect_right
 
 from macgraph.documents.document import Document, UnreadableError
-from macgraph.engine.analysing import APART, check_redacts
+from macgraph.engine.analysing import APART, analyse, check_redacts
 from macgraph.engine.engine import Engine
 from macgraph.engine.mentions.finding import list_present
 from macgraph.engine.mentions.names import PERSON
-from macgraph.engine.treatments.choosing import StandIns, choose_styles
-from macgraph.engine.treatments.rewriting import plan_replacements
-from macgraph.engine.treatments.stand_ins import StandIn, placeholder
+from macgraph.engine.treatments.choosing import SHOWING, StandIns, choose_styles
+from macgraph.engine.treatments.rewriting import merge_spans, plan_replacements
+from macgraph.engine.treatments.stand_ins import StandIn
 from macgraph.engine.vault.vault import Vault
 from macgraph.rules.everyday_words import is_everyday, is_never_a_name
 from macgraph.rules.pattern.tokens import TITLES
 from macgraph.state.errors import InputError
 from macgraph.state.example import Json, Span
-from macgraph.state.treatments import Styles
+from macgraph.state.inference import WITHOUT_MODEL
+from macgraph.state.rules import marking_rules
+from macgraph.state.treatments import OTHERS, Styles
 
 _WORD = re.compile(r"[^\W_]+")
 
@@ -33,23 +36,45 @@ class Treatment:
         if vault and (other := next((each for each in styles.values() if each != "placeholder"), None)):
             raise InputError(f"A vault numbers its own stand-ins, and cannot restore a {other}; choose one of the two.")
         self._stand_ins = StandIns(styles, key or secrets.token_bytes(32), settings.typed, settings.date_order)
+        self._showing = {label for label in self.labels if styles.get(label.upper(), styles[OTHERS]) in SHOWING}
+        named = {label for label in self.labels - self._showing if label.upper() in styles}
+        self._hiding = _select_rules(engine, named) if self._showing else None
+
+    def relabel(self, document: Document, spans: list[Span]) -> list[Span]:
+        """A phrase has the label of one rule. If another's treatment hides it whole, that one counts."""
+        if not self._hiding or not any(span.label in self._showing for span in spans):
+            return spans
+        [hidden] = analyse(self._hiding, [document])
+        hidden = merge_spans(span for span in hidden if span.label not in self._showing)
+        ends = [span.end for span in hidden]
+
+        def choose_label(span: Span) -> str:
+            at = bisect_right(ends, span.start)
+            return hidden[at].label if at < len(hidden) and hidden[at].start < span.end else span.label
+
+        return [span._replace(label=choose_label(span)) if span.label in self._showing else span for span in spans]
 
     def within(self, document: Document, person: str) -> StandIn:
         return self.vault.stand_in if self.vault else self._stand_ins.within(document.text, person)
+
+
+def _select_rules(engine: Engine, labels: set[str]) -> Engine | None:
+    rules = [rule for rule in marking_rules(engine.stored.rules) if rule.get("label") in labels]
+    stored = engine.stored.without_claims().model_copy(update={"rules": rules, "combination": WITHOUT_MODEL})
+    return engine.revise(stored, None) if rules else None
 
 
 def redact(document: Document, spans: list[Span], treatment: Treatment, person: str = "") -> Json:
     """The document in its own form, with stand-ins. Raises UnreadableError for a file that may not be released."""
     if treatment.vault:
         spans = [*spans, *treatment.vault.mark_lookalikes(document.text, treatment.labels)]
-    phrases: set[str] = set()
+    spans, phrases = treatment.relabel(document, spans), set[str]()
     stand_in = treatment.within(document, person)
     for alike, own in document.locate(spans):
         if alike[0].role == "key" and _is_field_name(alike[0].text, document.text):
             continue
-        replacements = plan_replacements(text := alike[0].text, own, stand_in, bool(treatment.vault))
-        if alike[0].role in ("key", "aside"):  # a name of a field or a file cannot be empty
-            replacements = [(start, end, new or placeholder("", "")) for start, end, new in replacements]
+        text, may_be_empty = alike[0].text, alike[0].role in ("body", "value")
+        replacements = plan_replacements(text, own, stand_in, bool(treatment.vault), may_be_empty)
         if document.kind:
             phrases.update(text[start:end] for start, end, _ in replacements)
         for segment in alike:

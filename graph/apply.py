@@ -104,7 +104,7 @@ def _conclude(engine: Engine, block: Block, text: str) -> dict[str, Json]:
     answer, update = block.answers.found["text"], {}
     if block.redacts:
         [document] = read_texts([text])
-        answer["spans"] = complete(document, block.documents[0], answer)
+        answer["spans"] = complete(engine, document, block.documents[0], answer)
         update["redacted"] = redact(document, answer["spans"], Treatment(engine))
     return update | {ANSWER_FIELDS[engine.stored.task]: engine.task.present(text, answer)}
 

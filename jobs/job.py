@@ -111,7 +111,7 @@ def _open_entries(
         return analysing.prepare(document, name, origin)
 
     def redact(document: Document, example: Example, answer: Json) -> Json:
-        spans = shared.mark(document, example.text, analysing.complete(document, example, answer))
+        spans = shared.mark(document, example.text, analysing.complete(engine, document, example, answer))
         return redacting.redact(document, spans, treatment, _read_person(document, person_field))
 
     return RewrittenRecords(documents, out, keep, prepare, redact)
@@ -120,9 +120,14 @@ def _open_entries(
 def _read_person(document: Document, field: str | None) -> str:
     if not field:
         return ""
-    if person := next((each.text for each in document.segments if each.headings[:1] == (field,)), None):
-        return fold(person)
-    raise UnreadableError(f'it has nothing under "{field}", which is to say whose dates these are')
+    path = tuple(reversed(field.split(".")))
+    own = [each for each in document.segments if each.headings[: len(path)] == path or each.headings[:1] == (field,)]
+    depth = min((len(each.headings) for each in own), default=0)
+    if len(people := {fold(each.text).removesuffix(".0") for each in own if len(each.headings) == depth}) == 1:
+        return people.pop()
+    problem = "several people" if people else "nothing"
+    advice = "; for a workbook, give --sheet" * bool(people)
+    raise UnreadableError(f'it has {problem} under "{field}", which is to say whose dates these are{advice}')
 
 
 def _run_job(entries: Entries, documents: Source, out: Out, answer: _Answer) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from macgraph.learning.budget import describe_spent
 from macgraph.learning.concept_evidence import trace_tradeoff, weigh_concepts
-from macgraph.learning.learn_session import LearnSession
+from macgraph.learning.learn_session import AGREEMENT, LearnSession
 from macgraph.learning.trials import find_fixed_errors
 from macgraph.models.limits import BudgetExceededError
 from macgraph.state.evidence import FORMAT, Ablation, Evidence, RuleEvidence
@@ -48,7 +48,8 @@ def write_evidence(
             warnings.append(f"The annotator could not answer {left_out} {name} example(s); the scores leave them out.")
         if any(example.is_model_labelled for example in examples):
             if whole[name]:
-                evidence["agreement"] = {"split": name, **summarise_matches(session.task, list(whole[name].values()))}
+                figures = summarise_matches(session.task, list(whole[name].values()))
+                evidence["agreement"] = {"split": name, **figures, "metric": AGREEMENT}
         elif scores := summarise_gain(session.task, old, whole[name]):
             evidence["scores"][name] = scores
             answered = (example for example in examples if example.id in found)

@@ -80,8 +80,7 @@ class LearnSession(Session):
         """Read the splits, as at the start and once a model has labelled them."""
         self.data = read_splits(self.folder, self.manifest)
         self.excerpts = Excerpts(self.data.train, self.task, self.settings)
-        if self.data.is_val_model_labelled:
-            self.task.metric = AGREEMENT
+        self.metric = AGREEMENT if self.data.is_val_model_labelled else self.task.metric  # of validation
         for name, member in vars(LearnSession).items():
             if isinstance(member, cached_property):
                 vars(self).pop(name, None)
@@ -150,7 +149,7 @@ class LearnSession(Session):
         if self.settings.policy and data.train and data.train[0].is_model_labelled:
             count = sum(example.is_model_labelled for split in vars(data).values() for example in split)
             introduction = f"Drafting rules from the policy with {model}, which then labels {count} document(s)."
-        return Progress(introduction, self.task.metric, self.batches, self.gateway.budget.spent)
+        return Progress(introduction, self.metric, self.batches, self.gateway.budget.spent)
 
     @property
     def trial_scorer(self) -> Task | Metric:

@@ -14,7 +14,7 @@ _IN_WORDS: dict[Style, str] = {
     "mask": "is masked with stars",
     "pseudonym": "gets a pseudonym",
     "surrogate": "gets an invented value",
-    "drop": "is left out, with no sign of it",
+    "drop": "is left out",
     "last4": "still shows its last four characters",
     "year": "still shows its year",
     "90+": 'still shows, and becomes "90+" from 90 on',

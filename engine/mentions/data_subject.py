@@ -3,89 +3,117 @@
 Where a short form could be someone else's, it is not spared.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 
 import regex
 
 from macgraph.engine.mentions.search_terms import SPELLED_OUT
-from macgraph.engine.mentions.spellings import skeleton
 from macgraph.rules.everyday_words import is_everyday, is_never_a_name
 from macgraph.rules.pattern.tokens import PARTICLES, TITLES
 from macgraph.rules.ranges import covered_by
 from macgraph.state.example import Range
 
+Find = Callable[[Iterable[str]], list[Range]]  # where in the text any of some phrases stands
+
+FEWEST_DIGITS_BARE = 10  # a shorter number with no prefix may be another kind, such as an SSN
+REACH = 60  # characters in which a neighbouring word is sought
+
 _TITLE = rf"(?i:{'|'.join(sorted(TITLES))})"
+_MEN, _WOMEN = {"mr", "sir", "lord", "herr", "sr"}, {"mrs", "ms", "miss", "dame", "lady", "frau", "sra", "mme", "mlle"}
 _WORD = regex.compile(r"[\p{L}\p{M}]+(?:[\-'’](?!s\b)[\p{L}\p{M}]+)*")
 _NAME = regex.compile(rf"{_WORD.pattern}\.?(?:,? {_WORD.pattern}\.?){{1,5}}")
+_PHONE = regex.compile(r"\(?(?:\+|00)(?P<country>[1-9]\d{0,2})[) .\-]+(?:\(0\) ?)?(?P<rest>[\d(][\d() .\-]{7,})")
+_GENERATION = regex.compile(r",? (?i:jn?r|sn?r|junior|senior|ii|iii|iv)\b")
+_OTHERS = regex.compile(
+    r"(?i)\w*(?:father|mother|brother|sister|son|daughter)|wife|husband|partner|uncle|aunt|cousin|niece|nephew"
+    r"|the|late|family|household"
+)
+_GREETINGS = {"dear", "hi", "hello", "thanks", "patient"}
+
 _TITLE_BEFORE = regex.compile(rf"(?r)\b(?P<title>{_TITLE})\.?\s{{1,3}}")
-_PHONE = regex.compile(
-    r"(?P<lead>\(?(?:\+|00)(?P<country>[1-9]\d{0,2})[) .\-]*(?:\(0\) ?)?|\(?0)?(?P<rest>[\d(][\d() .\-]{7,})"
-)
-_GENERATION = r",? (?i:jn?r|sn?r|junior|senior|ii|iii|iv)\b"
-_KIN = r"\w*(?:father|mother|brother|sister|son|daughter)|wife|husband|partner|uncle|aunt|cousin|niece|nephew|late"
-_OTHER_BEFORE = regex.compile(
-    rf"(?r)\b(?i:the|{_KIN}),?\s|\b{_TITLE}\.? (?:and|&) |\b\p{{Lu}}\.\s?|[\w@][\-_./\\@]|\b(?P<word>\p{{Lu}}\w+)\s"
-)
-_GOES_ON = regex.compile(rf"{_GENERATION}|-\w")
-_OTHER_AFTER = regex.compile(rf"{_GENERATION}|[\-_.@/\\]\w| (?:family|household)\b|,? (?P<word>\p{{Lu}}\w+|[A-HJ-Z]\b)")
+_BEFORE = regex.compile(r"(?r)(?P<word>\w*)(?P<gap>\W*)")
+_AFTER = regex.compile(r"(?P<gap>\W*)(?P<word>\w*)")
+_SPACE, _SENTENCE_END = regex.compile(r",?\s+"), regex.compile(r"[.!?]\s+")
+_POSSESSIVE = regex.compile(r"['’]s\b")
+_APART = regex.compile(r"\w\w[.!?]\s|[,;:|\t]|\n\s*\n")  # between the words of a name in its usual order
+_SURNAME_FIRST = regex.compile(r"[^,;:.\n]+, [^,;:\n]+|\p{Lu}{2,} \p{Lu}\p{Ll}[^,;:\n]*")
 
 
 def list_number_forms(value: str) -> list[str]:
     """A phone number with a country code, as it is dialled within that country too."""
-    found = _PHONE.fullmatch(value)
-    if not found or not found["country"] or not regex.search(r"[) .\-]", found["lead"]):  # else its code has no end
+    if not (found := _PHONE.fullmatch(value)):
         return []
     country, rest = found["country"], found["rest"]
-    return [rest, f"0{rest}", f"+{country} {rest}", f"00{country} {rest}", f"+{country} (0){rest}"]
+    bare = [rest] if sum(map(str.isdecimal, rest)) >= FEWEST_DIGITS_BARE else []
+    return [*bare, f"0{rest}", f"+{country} {rest}", f"00{country} {rest}", f"+{country} (0){rest}"]
 
 
+@dataclass(frozen=True)
 class Person:
-    """Someone whose name is listed. Get one from `parse`."""
+    """Someone whose name is listed."""
 
-    def __init__(self, titles: list[str], given: list[str], surname: list[str]) -> None:
-        self._titles = {title.lower() for title in titles}
-        self.first, self.surname = given[0], " ".join(surname)
-        initials = " ".join(name[0] for name in given[1:])
-        firsts = dict.fromkeys([" ".join(given), f"{self.first} {initials}".strip(), self.first])
-        forms = [f for name in firsts for f in (f"{name} {self.surname}", f"{self.surname}, {name}")]
-        self.full_names = [*forms, *(form.lower().translate(SPELLED_OUT) for form in forms)]
-        letters = dict.fromkeys([self.first[0], f"{self.first[0]}. {initials}".strip(". ")])
-        self.initialled = [f for each in letters for f in (f"{each}. {self.surname}", f"{self.surname}, {each}")]
+    titles: frozenset[str]
+    given: tuple[str, ...]
+    surname: str
 
     @classmethod
     def parse(cls, value: str) -> "Person | None":
         """None unless it reads as a given name and a surname, as "Help Desk" and "Acme Bank" do not."""
-        if not _NAME.fullmatch(value):
+        if not _NAME.fullmatch(value) or _GENERATION.search(value):
             return None
         words = _WORD.findall(" ".join(reversed(value.split(",", 1))))
-        titles = [word for word in words if word.lower() in TITLES]
-        own = [word for word in words if word not in titles]
-        if len(own) < 2 or len(own[0]) < 2 or regex.search(_GENERATION, value):
+        titles = frozenset(word.lower() for word in words) & TITLES
+        if len(own := [word for word in words if word.lower() not in titles]) < 2 or len(own[0]) < 2:
             return None
         named = [word for word in own if word.lower() not in PARTICLES]
-        if not titles and (
-            any(map(is_never_a_name, named)) or (any(map(is_everyday, named)) and not _is_given(own[0]))
-        ):
-            return None
+        is_plain = any(map(is_never_a_name, named)) or (any(map(is_everyday, named)) and not _is_given(own[0]))
         cut = next((at for at, word in enumerate(own) if at and word.lower() in PARTICLES), len(own) - 1)
-        return cls(titles, own[:cut], own[cut:])
+        return cls(titles, tuple(own[:cut]), " ".join(own[cut:])) if titles or not is_plain else None
 
-    def spare(self, text: str, full: list[Range], initialled: list[Range], parts: list[list[Range]]) -> Iterator[Range]:
-        """Of the places where forms of the name stand, those that mean this person. `parts` has each name's own."""
-        if not (full := [place for place in full if not _is_within_another(text, place, is_whole=True)]):
+    def spare(self, text: str, find: Find) -> Iterator[Range]:
+        """The places at which some form of the name means this person, with any title."""
+        if not (full := self._find_full_names(text, find)):
             return
-        titles = self._titles | {title for place in full if (title := _find_title(text, place)[0])}
-        yield from ((_find_title(text, place)[1], place[1]) for place in full)
-        is_full, is_known = covered_by(full), covered_by([*full, *initialled])
-        first, last = ([place for place in own if not is_known(place)] for own in parts)
-        initialled = [place for place in initialled if not is_full(place)]
+        titles = self.titles | {_find_title(text, place)[0] for place in full} - {""}
+        if has_namesake := bool(titles & _MEN and titles & _WOMEN):
+            titles = self.titles
+        yield from (_widen(text, place) for place in full if _find_title(text, place)[0] in ("", *titles))
+        if has_namesake:
+            return
+        letters = [self.given[0][0], ". ".join(name[0] for name in self.given)]
+        forms = [form for each in letters for form in (f"{each}. {self.surname}", f"{self.surname}, {each}")]
+        is_full = covered_by(full)
+        initialled = [each for each in find(forms) if not is_full(each) and not text[slice(*each)].isalpha()]
+        is_known = covered_by([*full, *initialled])
+        first, last = ([p for p in find(spell(name)) if not is_known(p)] for name in (self.given[0], self.surname))
 
         def is_hers(place: Range) -> bool:
-            return _find_title(text, place)[0] in ("", *titles) and not _is_within_another(text, place)
+            return _find_title(text, place)[0] in ("", *titles) and _stands_alone(text, _widen(text, place))
 
         for places in (first, [*last, *initialled]):
-            if all(map(is_hers, places)):  # or someone else here has that name too
-                yield from ((_find_title(text, place)[1], place[1] + _count_stop(text, place)) for place in places)
+            if all(map(is_hers, places)):  # or someone else here may have that name too
+                yield from (_widen(text, place) for place in places)
+
+    def _find_full_names(self, text: str, find: Find) -> list[Range]:
+        first, *middle = self.given
+        names = {" ".join(self.given), " ".join([first, *(name[0] for name in middle)]), first}
+        usual = find(form for name in names for form in spell(f"{name} {self.surname}"))
+        turned = find(form for name in names for form in spell(f"{self.surname} {name}"))
+        places = [place for place in usual if not _APART.search(text, *place)]
+        # Not as in "We rang Mr Fenn, Oda's husband".
+        places += [
+            place
+            for place in turned
+            if _SURNAME_FIRST.fullmatch(text, *place)
+            and not (_find_title(text, place)[0] or _POSSESSIVE.match(text, place[1]))
+        ]
+        return [place for place in places if not _is_part_of_longer_name(text, _widen(text, place))]
+
+
+def spell(name: str) -> set[str]:
+    """Müller also as Mueller."""
+    return {name, name.lower().translate(SPELLED_OUT)}
 
 
 def _is_given(word: str) -> bool:
@@ -96,23 +124,49 @@ def _is_given(word: str) -> bool:
 
 def _find_title(text: str, place: Range) -> tuple[str, int]:
     """The title before a name, if any, and where the two begin."""
-    found = _TITLE_BEFORE.match(text, max(0, place[0] - 12), place[0])
+    found = _TITLE_BEFORE.match(text, max(0, place[0] - REACH), place[0])
     return (found["title"].lower(), found.start()) if found else ("", place[0])
 
 
-def _count_stop(text: str, place: Range) -> int:
-    """1 for the full stop of a last initial, as in "Fenn, O."."""
-    return int(len(skeleton(text[place[1] - 2 : place[1]])) == 1 and text.startswith(".", place[1]))
+def _widen(text: str, place: Range) -> Range:
+    """With its title, and the full stop of a last initial as in "Fenn, O."."""
+    has_stop = text.startswith(".", place[1]) and not text[place[1] - 2].isalpha()
+    return _find_title(text, place)[1], place[1] + has_stop
 
 
-def _is_within_another(text: str, place: Range, is_whole: bool = False) -> bool:
-    """As "Fenn" is in Tom Fenn, Fenn Jr, her brother Fenn and Fenn Street."""
-    start = _find_title(text, place)[1]
-    before, after = _OTHER_BEFORE.match(text, max(0, start - 40), start), _OTHER_AFTER.match(text, place[1])
-    earlier, later = (found["word"] or "" if found else "" for found in (before, after))
-    follows_name = bool(earlier) and (not is_everyday(earlier) or _is_given(earlier))
-    if is_whole:  # which may stand beside much, as in "Patient Oda Fenn, Leeds"
-        goes_on = after and (_GOES_ON.match(after[0]) or (later and after[0][0] == " " and not is_everyday(later)))
-        return bool(goes_on) or (follows_name and text[start - 1] == " ")
-    is_next_clause = later and text[place[1]] == "," and is_never_a_name(later)
-    return follows_name or bool(before and not earlier) or bool(after and not is_next_clause)
+def _read_neighbours(text: str, place: Range) -> tuple[regex.Match[str], regex.Match[str]]:
+    before = _BEFORE.match(text, max(0, place[0] - REACH), place[0])
+    after = _AFTER.match(text, place[1], place[1] + REACH)
+    assert before and after, "all of each is optional"  # noqa: PT018
+    return before, after
+
+
+def _is_part_of_longer_name(text: str, place: Range) -> bool:
+    """As a full name is in "Anna Oda Fenn" or "Oda Fenn Jr", and is not in "Patient Oda Fenn DOB"."""
+    before, after = _read_neighbours(text, place)
+    earlier, later = (side["word"] if side["gap"] == " " and side["word"].istitle() else "" for side in (before, after))
+    if _GENERATION.match(text, place[1]) or "-" in (before["gap"], after["gap"]):
+        return True
+    return bool(earlier and (not is_everyday(earlier) or _is_given(earlier))) or bool(later and not is_everyday(later))
+
+
+def _stands_alone(text: str, place: Range) -> bool:
+    """Whether a short form is amid running text, beside nothing that makes it another's. One in a cell is not."""
+    before, after = _read_neighbours(text, place)
+    earlier, later = before["word"], after["word"]
+    opens_line, ends_line = (not side["word"] or "\n" in side["gap"] for side in (before, after))
+    if (opens_line and ends_line) or _GENERATION.match(text, place[1]):
+        return False
+    follows_stop = _SENTENCE_END.fullmatch(before["gap"]) and len(earlier) > 1
+    begins = not earlier or follows_stop or (_SPACE.fullmatch(before["gap"]) and _is_plain(earlier))
+    stops = not later or _POSSESSIVE.match(text, place[1]) or _SENTENCE_END.fullmatch(after["gap"])
+    is_next_plain = later.islower() or ("," in after["gap"] and is_never_a_name(later))
+    goes_on = _SPACE.fullmatch(after["gap"]) and is_next_plain and later not in ("family", "household", *PARTICLES)
+    return bool(begins and (stops or goes_on))
+
+
+def _is_plain(word: str) -> bool:
+    """Whether a word before a name leaves it the same person's."""
+    if _OTHERS.fullmatch(word) or word.lower() in TITLES | PARTICLES or len(word) < 2:
+        return False
+    return word.lower() in _GREETINGS or is_never_a_name(word) or (word.islower() and not _is_given(word))

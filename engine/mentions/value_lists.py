@@ -2,12 +2,13 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 import ahocorasick
 
-from macgraph.engine.mentions.data_subject import Person, list_number_forms
+from macgraph.engine.mentions.data_subject import Person, list_number_forms, spell
 from macgraph.engine.mentions.spellings import Spellings, skeleton
 from macgraph.rules.merging import Marks
 from macgraph.state.errors import InputError
@@ -68,10 +69,10 @@ class ValueLists:
         self.always, self.never = always, never
         numbers = (form for value in in_any_form for form in list_number_forms(value))
         self._always, self._never = ValueFinder(always), ValueFinder([*never, *numbers])
-        self._people = [
-            (person, [*map(ValueFinder, (person.full_names, person.initialled, [person.first], [person.surname]))])
-            for person in filter(None, map(Person.parse, in_any_form))
-        ]
+        self._people: defaultdict[str, set[Person]] = defaultdict(set)  # by the skeleton of their surname
+        for person in filter(None, map(Person.parse, in_any_form)):
+            for surname in spell(person.surname):
+                self._people[skeleton(surname)].add(person)
 
     def __bool__(self) -> bool:
         return bool(self.always or self.never)
@@ -80,10 +81,18 @@ class ValueLists:
         """As the first source of marks, its exceptions bind every rule."""
         spellings = Spellings(text)
         listed = [Span(*place, rule=ALWAYS) for place in dict.fromkeys(self._always.find(spellings))]
-        return Marks(listed, [*self._never.find(spellings), *self._find_people(spellings)])
+        spared = [_with_dialling_signs(text, *place) for place in self._never.find(spellings)]
+        return Marks(listed, [*spared, *self._find_people(spellings)])
 
     def _find_people(self, spellings: Spellings) -> Iterator[Range]:
-        for person, (by_full_name, *by_part) in self._people:
-            if full := list(by_full_name.find(spellings)):
-                initialled, *parts = (list(finder.find(spellings)) for finder in by_part)
-                yield from person.spare(spellings.text, full, initialled, parts)
+        def find(phrases: Iterable[str]) -> list[Range]:
+            return sorted(set(ValueFinder(phrases).find(spellings)))
+
+        for person in {each for surname, _ in spellings.occurrences(self._people) for each in self._people[surname]}:
+            yield from person.spare(spellings.text, find)
+
+
+def _with_dialling_signs(text: str, start: int, end: int) -> Range:
+    """A mark of "(020) 7946 0958" takes in its bracket, so what spares it has to."""
+    before = text[max(0, start - 2) : start] if text[start].isdecimal() else ""
+    return start - (len(before) - len(before.rstrip("+("))), end

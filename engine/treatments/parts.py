@@ -1,4 +1,4 @@
-"""Treatments that leave a part of a value. Each gives None for a phrase that it cannot read, which then goes whole."""
+"""Treatments that leave a part of a value. None stands for a phrase that cannot be read, which then goes whole."""
 
 from datetime import date
 
@@ -7,7 +7,6 @@ import regex
 OLDEST_SHOWN = 89  # years. Few people are older, so that an age or a year of birth would single one out.
 SHORTEST_TO_SHOW = 8  # characters, of which the last four are then at most half
 
-_YEAR = regex.compile(r"(?<![\d:])(?:1[89]|2[01])\d\d(?![\d:])")
 _YEARS = r"years?|yrs?|y[/.]?o\.?|y|años|jahren?|ans|anni|anos|jaar"
 _AGE = regex.compile(
     rf"(?i)(?:aged?:? )?(?P<number>\d{{1,3}})"
@@ -23,11 +22,9 @@ def keep_last_four(phrase: str) -> str | None:
     return "".join(each if at in shown or each in " -" else "*" for at, each in enumerate(phrase))
 
 
-def keep_year(phrase: str) -> str | None:
-    if len(years := set(_YEAR.findall(phrase))) != 1:
-        return None
+def cap_year(year: int) -> str:
     oldest = date.today().year - OLDEST_SHOWN - 1
-    return year if int(year := years.pop()) > oldest else f"{oldest} or earlier"
+    return str(year) if year > oldest else f"{oldest} or earlier"
 
 
 def cap_age(phrase: str, added: int = 0) -> str | None:

@@ -4,10 +4,12 @@ import json
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
+from functools import lru_cache
 
 from macgraph.documents.document import Replacement, replace_ranges
+from macgraph.documents.token_lines import find_sentences, may_have_tags
 from macgraph.documents.view import View
-from macgraph.engine.treatments.stand_ins import StandIn
+from macgraph.engine.treatments.stand_ins import StandIn, placeholder
 from macgraph.state.example import Span
 
 _MARKUP_OR_BREAK = re.compile(r"[<*_~`\[\x1b\\\r\n]")
@@ -34,7 +36,7 @@ def redact_text(text: str, spans: Iterable[Span], stand_in: StandIn) -> str:
 
 
 def plan_replacements(
-    text: str, spans: Iterable[Span], stand_in: StandIn, is_restorable: bool = False
+    text: str, spans: Iterable[Span], stand_in: StandIn, is_restorable: bool = False, may_be_empty: bool = True
 ) -> list[Replacement]:
     """The markup and line breaks within a span stay, unless a vault will bring them back with the value."""
     view = View(text) if not is_restorable and _MARKUP_OR_BREAK.search(text) else None
@@ -42,10 +44,17 @@ def plan_replacements(
     planned = []
     for start, end, label, _, _ in merge_spans(_widen_to_numbers(spans, numbers) if numbers else spans):
         new = stand_in(text[start:end], label, text, start)
+        if not new and (not may_be_empty or _is_tagged(text)):  # a field, a file and a tagged token need a name
+            new = placeholder("", "")
         if view:
             new += view.markup_within(start, end, with_breaks="\n" not in new)  # a mask keeps its own
         planned.append((start, end, json.dumps(new) if numbers.get(start) == end else new))
     return planned
+
+
+@lru_cache(maxsize=1)
+def _is_tagged(text: str) -> bool:
+    return may_have_tags(text) and any(find_sentences(text))
 
 
 def _find_json_numbers(text: str) -> dict[int, int]:

@@ -54,7 +54,7 @@ def review(state: LearnState, session: LearnSession) -> Update:
         "batch": state["batch_number"],
         "edit": edit,
         "diff": diff_rules(state["rules"], apply_edit(state["rules"], edit)),
-        "metric": session.trial_scorer.metric,
+        "metric": session.metric if session.trial_scorer is session.task else session.trial_scorer.metric,
         "trial": state["trial"],
         "problem": f"That wording was not tried: {refusal['reason']}." if refusal else None,
         "choices": choices,
@@ -98,7 +98,7 @@ def sign_off(state: LearnState, session: LearnSession) -> Update:
     latest = state["latest"] or shipped
     question: SignOffQuestion = {
         "kind": "sign_off",
-        "metric": session.task.metric,
+        "metric": session.metric,
         "version": shipped,
         "combination": describe_combination(combination_of(shipped)),
         "latest": latest,

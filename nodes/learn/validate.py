@@ -82,7 +82,7 @@ def _update_best(state: LearnState, session: LearnSession) -> Update:
         update["best"] = {**best, "score": session.task.score(sum_counts(old.values()))}
     note: Update = {"combination": combination}
     if session.data.is_val_model_labelled:
-        note["reason"] = session.task.metric
+        note["reason"] = session.metric
     if left_out := len(session.data.val) - len(new):
         note["reason"] = f"{left_out} example(s) unanswered and left out"
     verdict = "best" if wins else "not best"

@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import pytest
 
@@ -40,6 +41,22 @@ def test_every_form_of_her_name_stays(text, listed):
         ("{Oda Fenn} met {Olaf Fenn}, and {O. Fenn} paid.", "Oda Fenn met [REDACTED], and [REDACTED] paid."),
         ("{Oda Fenn Jr} came, and {Fenn} paid.", "[REDACTED] came, and [REDACTED] paid."),
         ("{Tom Fenn}, {Oda Berg} came, and {Fenn} paid.", "[REDACTED], [REDACTED] came, and [REDACTED] paid."),
+        ("{Oda Fenn} came. We rang {Mr Fenn}. {Oda} was out.", "Oda Fenn came. We rang [REDACTED]. Oda was out."),
+        ("We rang {Mr Fenn}, {Oda}'s husband.", "We rang [REDACTED], [REDACTED]'s husband."),
+        ("{Dr Fenn Oda} is off, and {Dr Oda} too.", "[REDACTED] is off, and [REDACTED] too."),
+        ("{Ms Oda Fenn} and {Mr Oda Fenn} came. {Mr Fenn} left.", "[REDACTED] and [REDACTED] came. [REDACTED] left."),
+        ("{Oda Fenn} met {Will}\n{Fenn}. {Fenn} left.", "Oda Fenn met [REDACTED]\n[REDACTED]. [REDACTED] left."),
+        *(
+            (f"{{Oda Fenn}} met {other}{{Fenn}}{end} today.", f"Oda Fenn met {other}[REDACTED]{end} today.")
+            for other, end in [
+                ("Tom  ", ""),
+                ("Tom van ", ""),
+                ("T ", ""),
+                ("tom ", ""),
+                ("her son (", ")"),
+                ("a,", ",b"),
+            ]
+        ),
         ("Only {Fenn} and {Oda} are named.", "Only [REDACTED] and [REDACTED] are named."),
     ],
 )
@@ -53,7 +70,9 @@ def test_what_is_no_persons_name_or_is_in_brackets_stays_only_as_listed(listed):
     assert redact(f"{{{name}}} wrote, and {{Varnok}} paid.", [listed]) == f"{name} wrote, and [REDACTED] paid."
 
 
-@pytest.mark.parametrize("own", ["+44 20 7946 0958", "020 7946 0958", "+44 (0)20 7946 0958", "0044 20 7946 0958"])
+@pytest.mark.parametrize(
+    "own", ["+442079460958", "020 7946 0958", "(020) 7946 0958", "+44 (0) 20 7946 0958", "0044 20 7946 0958"]
+)
 def test_her_number_stays_however_it_is_dialled(own):
     text = f"Phone {own}, or phone +33 20 7946 0958."
     assert redact(text, ["+44 20 7946 0958"]) == f"Phone {own}, or phone [REDACTED]."
@@ -63,3 +82,23 @@ def test_a_value_is_spared_for_that_call_alone():
     rules, text = macgraph.load("builtin:identifiers", never=["desk@example.org"]), "kim@example.org, desk@example.org"
     assert rules.redact(text, never=["KIM@example.org"]) == text
     assert rules.redact(text) == "[REDACTED], desk@example.org"
+
+
+def test_a_surname_in_a_cell_may_be_anyones():
+    record = {"first": "Tom", "last": "Fenn", "note": "Oda Fenn is his wife"}
+    macgraph.apply([{"pattern": '"Fenn"'}], [record], out="out.jsonl", redact=True, never=["Oda Fenn"])
+    assert '"last": "[REDACTED]", "note": "Oda Fenn is his wife"' in Path("out.jsonl").read_text()
+
+
+def test_she_stays_as_the_sender_of_a_mail():
+    head = "From: Oda Fenn <oda@example.org>\nTo: Tom Fenn <tom@example.org>\nSubject: Hello\n\n"
+    Path("in.eml").write_text(f"{head}Oda Fenn here, to Tom Fenn.\n")
+    macgraph.apply("builtin:identifiers", "in.eml", out="out.eml", redact=True, never=["Oda Fenn", "oda@example.org"])
+    written = Path("out.eml").read_text()
+    assert "From: Oda Fenn <oda@example.org>" in written
+    assert "Oda Fenn here, to [REDACTED]." in written
+    assert "Tom" not in written
+
+
+def test_another_kind_of_number_with_her_digits_goes():
+    assert redact("SSN 536-22-8741", ["+48 536 228 741"]) == "SSN [REDACTED]"

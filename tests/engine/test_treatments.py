@@ -106,12 +106,15 @@ def test_a_sign_off_shows_and_covers_the_treatments(run):
         ("3 de mayo de 2020", "year", "2020"),
         ("03/04/05", "year", "[REDACTED]"),
         ("3 May 1921", "year", f"{date.today().year - 90} or earlier"),
-        ("93", "90+", "90+"),
+        ("aged 93", "90+", "aged 90+"),
         ("104-year-old", "90+", "90+-year-old"),
         ("aged 89", "90+", "aged 89"),
         ("95 days old", "90+", "95 days old"),
         ("ninety-three", "90+", "[REDACTED]"),
         ("Roe 45", "90+", "[REDACTED]"),
+        ("20 7946 1958", "year", "[REDACTED]"),
+        ("1984", "year", "[REDACTED]"),
+        ("042", "90+", "[REDACTED]"),
         ("next spring", "shift", "[REDACTED]"),
         ("3 to 5 May 2020", "shift", "[REDACTED]"),
         ("31 February 2020", "shift", "[REDACTED]"),
@@ -196,3 +199,58 @@ def test_a_surrogate_keeps_the_sex_of_a_name_and_the_size_of_an_age():
         assert (title, given in like, given in name) == (name[:2], True, False)
     assert treat("age 93", "surrogate") == "age 90+"
     assert 0 < abs(int(treat("age 41", "surrogate")[4:]) - 41) <= 3
+
+
+def test_a_bare_number_is_an_age_or_a_year_under_such_a_label_and_a_secret_never_shows():
+    rules = macgraph.load(["builtin:identifiers", {"pattern": '"aged" [number]', "label": "AGE"}])
+    assert rules.redact("aged 93, PIN: 1984", style="90+") == "aged 90+, PIN: [REDACTED]"
+    assert rules.redact("password: Summer2019!x", style="last4") == "password: [REDACTED]"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_two_labels_on_a_phrase_the_one_that_hides_it_counts(order):
+    rules = macgraph.load([*DATES, {"pattern": '"born" [date]', "label": "DOB"}][::order])
+    redacted = rules.redact("born 3 May 1970, seen 4 May 2020", style={"DATE": "year", "DOB": "mask"})
+    assert redacted == "born **********, seen 2020"
+
+
+@pytest.mark.parametrize("text", ["Seen {}-5, 2020", "on 2 and {}"])
+def test_a_part_of_a_range_does_not_look_as_if_the_range_had_moved(text):
+    assert treat("May 3", "shift", text) == "[REDACTED]"
+
+
+@pytest.mark.parametrize(
+    ("text", "phrase", "months"),
+    [
+        ("{}. I am well at 9 am", "1 April 2020", "en"),
+        ("Date de naissance : {}", "3 mai 2020", "fr"),
+        ("Geburtsdatum: {}", "3. April 2020", "de"),
+        ("Date: {}", "Sun, 3 May 2020", "short"),
+    ],
+)
+def test_a_month_that_several_languages_share_stays_in_its_own(text, phrase, months):
+    assert treat(phrase, "shift", text).split()[-2].lower() in MONTHS[months].lower().split()
+
+
+def test_the_dates_of_a_column_are_all_read_in_one_order(shift):
+    rules = macgraph.load(DATES)
+    _, moved = rules.redact_batch(["03/15/2024", "04/02/2024"], style="shift")
+    assert moved == f"{date(2024, 4, 2) + shift:%m/%d/%Y}"
+    with pytest.raises(macgraph.InputError, match="--date-order"):
+        rules.redact_batch(["04/02/2024", "03/15/2024"], style="shift")
+
+
+def test_a_person_is_the_outermost_value_of_the_field_and_only_one():
+    records = [{"pid": 7}, {"doctor": {"pid": 9}, "pid": 7.0}, {"visits": [{"pid": 1}, {"pid": 2}]}]
+    records = [record | {"seen": "2020-05-03"} for record in records]
+    result = macgraph.apply(DATES, records, out="out.jsonl", redact="shift", person_field="pid")
+    first, second = read_lines(Path("out.jsonl"))
+    assert first["seen"] == second["seen"] != "2020-05-03"
+    assert ["several people" in each["cause"] for each in result["withheld"]] == [True]
+
+
+def test_a_dropped_token_keeps_its_column():
+    text = "Write O\nto O\nkim@example.org B-MAIL\nnow O\n"
+    assert macgraph.load("builtin:identifiers").redact(text, style="drop") == text.replace(
+        "kim@example.org", "[REDACTED]"
+    )

@@ -119,6 +119,11 @@ def test_a_policy_compiles_into_rules_that_need_no_model(draft, run, server):
     assert "Agreement with the model" in macgraph.Run(run.path).report().read_text()
 
 
+def test_a_score_on_peoples_labels_is_not_called_agreement(draft):
+    scores = draft(unlabelled(40), kinds="pattern", test=letters(4, 900)).scores
+    assert scores["test"]["metric"] == "F1"
+
+
 def test_it_compiles_into_concepts_too(tiny_encoder, draft, run):
     draft(unlabelled(40), kinds="concept", encoder=tiny_encoder, quick=True)
     assert {rule["kind"] for rule in read_json(run.constitution_file)["rules"]} == {"concept"}
