@@ -89,9 +89,8 @@ class Dates:
         if not (read := self._read(found["date"], is_month_first)):
             return None
         date, order, months = read
-        is_short = len(found["lead"].strip(" ,.")) == 3 and found["lead"].lower() != "the "  # as in "Sun, 3 May"
         with suppress(OverflowError):
-            moved = _write_like(found["date"], date + self._shift, order, months, is_short)
+            moved = _write_like(found["date"], date + self._shift, order, months, self._shortens_months)
             return found["lead"] + moved + (found["time"] or "")
         return None
 
@@ -131,12 +130,17 @@ class Dates:
         return {cues: sum(words[each] for each in (*cues.split("|"), *names)) for cues, names in _NAMES.items()}
 
     @cached_property
+    def _shortens_months(self) -> bool:
+        """Whether "May" is short for itself, as in a mail's "Sun, 3 May 2020"."""
+        return bool(regex.search(r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun), \d\d? May\b", self._text))
+
+    @cached_property
     def _order(self) -> DateOrder:
         return self._orders.choose(self._text)
 
 
 def _write_like(written: str, date: datetime, order: str, months: list[str], is_short: bool) -> str:
-    codes, is_padded = iter(order), regex.search(r"\b0\d\b|^\d\d+\W\d\d\W\d+$", written)
+    codes, is_padded = iter(order), regex.search(r"(?<!\d)0\d(?!\d)|^\d\d+\W\d\d\W\d+$", written)
 
     def write(field: regex.Match[str]) -> str:
         if (code := next(codes)) == "b":

@@ -225,7 +225,7 @@ def test_a_part_of_a_range_does_not_look_as_if_the_range_had_moved(text):
         ("{}. I am well at 9 am", "1 April 2020", "en"),
         ("Date de naissance : {}", "3 mai 2020", "fr"),
         ("Geburtsdatum: {}", "3. April 2020", "de"),
-        ("Date: {}", "Sun, 3 May 2020", "short"),
+        ("Date: Sun, {} 10:00:00 +0000", "3 May 2020", "short"),
     ],
 )
 def test_a_month_that_several_languages_share_stays_in_its_own(text, phrase, months):
