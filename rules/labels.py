@@ -33,8 +33,12 @@ organisation organization patient place price product quantity reference room su
 _WORD = regex.compile(r"\p{Lu}?\p{Ll}+|\p{L}+?(?=\p{Lu}\p{Ll}|\b|_|\d)|\d+")
 
 
+def list_label_words(label: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(label)] or [label]
+
+
 def describe_label(label: str) -> str:
-    *others, last = [word.lower() for word in _WORD.findall(label)] or [label]
+    *others, last = list_label_words(label)
     if (words := " ".join([*others, last])) in _KNOWN:
         return _KNOWN[words]
     if last not in _NOUNS.split():

@@ -11,7 +11,7 @@ from macgraph.learning.questions.cases import Case, Loss, list_cases
 from macgraph.learning.questions.contest import choose_threshold, hold_contest
 from macgraph.learning.questions.goals import Goal, choose_finders, group_errors, set_goal, sum_worth
 from macgraph.learning.screening import lint_edit
-from macgraph.rules.labels import describe_label
+from macgraph.rules.labels import describe_label, list_label_words
 from macgraph.rules.prose.question import Question, list_questions, parse_sentence
 from macgraph.state.example import Example
 from macgraph.state.learn import LearnState, cluster_of
@@ -80,7 +80,7 @@ def _gather_wordings(
     """A contrast leads a small model to a sharper rule for some kinds, and astray for others, so it gets both."""
     settings, briefing = session.settings, brief(state, session.settings)
 
-    named = [f"Mark {describe_label(goal.question.label)}."] if goal.question.label else []  # so that no label leaks
+    named = [_word_label(goal.question.label)] if goal.question.label else []  # so that no label leaks
 
     def show(fit: list[Case], contrasted: int, context_chars: int) -> Briefing:
         errors = [case.as_mistake(context_chars) for case in fit]
@@ -114,6 +114,13 @@ def _gather_wordings(
     # It tends to add conditions that only the phrases shown happen to meet.
     texts += [_QUALIFIER.sub(".", text) for text in texts]
     return list(dict.fromkeys([*texts, *named]))
+
+
+def _word_label(label: str) -> str:
+    """A label with no known plural is worded as one thing, which reads better and is answered more sharply."""
+    words = describe_label(label)
+    is_plural = words.endswith("s") or words != " ".join(list_label_words(label))
+    return f"Mark {words}." if is_plural else f"Mark any {words}."
 
 
 def _read(text: str, goal: Goal) -> Question | None:

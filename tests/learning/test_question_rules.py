@@ -143,6 +143,14 @@ def test_an_exported_list_is_read_back_without_a_warning(learn_questions, run, c
     assert "outside the list" not in cli("export", "rules.md").err
 
 
+def test_a_labels_own_name_is_worded_as_one_thing_if_it_has_no_plural(learn_questions, server):
+    def relabel(record):
+        return record | {"spans": [span | {"label": "Lab_value"} for span in record["spans"]]}
+
+    learn_questions([*map(relabel, letters(8))], val=[*map(relabel, letters(4, 500))], epochs=1)
+    assert any(call.prompt.endswith('" a lab value?') for call in server.calls)
+
+
 def test_false_alarms_go_to_the_rule_that_made_them(learn_questions, run, server):
     server.script = lambda call: Say({"rule": "Mark people."}) if call.role == "editor" else None
     start = [{"text": "Mark dates.", "question": "figures >= 0.5"}]
