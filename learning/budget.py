@@ -29,7 +29,7 @@ def within_budget(node: Node) -> Node:
 
     @wraps(node)
     def guarded(state: LearnState, session: LearnSession) -> Update:
-        session.reserve_budget(for_validation=True)
+        session.reserve_budget(state["rules"], for_validation=True)
         try:
             return node(state, session)
         except BudgetExceededError as spent:

@@ -34,7 +34,7 @@ from macgraph.state.errors import InputError, MacgraphError, ModelError
 from macgraph.state.example import Example, Json
 from macgraph.state.inference import UNION, WITHOUT_MODEL, InferenceConfig, default_combination
 from macgraph.state.learn import LearnState, Version, combination_of, forget_scores
-from macgraph.state.rules import Rule
+from macgraph.state.rules import Rule, model_rules
 from macgraph.state.run import Update
 from macgraph.state.settings import ApplySettings, Settings
 from macgraph.store.run_folder import Manifest, RunFolder
@@ -46,7 +46,7 @@ from macgraph.tasks.spans.errors import find_often_labelled, list_words
 
 TRIAL_EXAMPLES = 48  # the most in a trial for the paired gate
 LARGEST_POOL, SPANS_IN_POOL = 160, 300  # where questions are asked one by one
-QUESTION_CHARS = 10  # of text for each question, with several rules
+CHARS_PER_PHRASE = 50  # that one rule is asked about
 AGREEMENT = "agreement with the model"
 MAX_WORDINGS = 3
 
@@ -241,19 +241,20 @@ class LearnSession(Session):
         """A version's matches on the validation data."""
         return self.matches(self.data.val, version["rules"], combination_of(version))
 
-    def reserve_budget(self, for_validation: bool) -> None:
+    def reserve_budget(self, rules: list[Rule], for_validation: bool) -> None:
         """Reserve budget for the last validation, and for the test scores unless they would take over half of it."""
-        validation, test = self._held_out_calls
+        questions = (len(model_rules(rules)) + 1) * self.tries_whole_pool  # with the one that is being written
+        validation, test = (calls + questions * chars // CHARS_PER_PHRASE for calls, chars in self._held_out_sizes)
         affordable = self.gateway.budget.estimate_share(2 * test) <= 0.5
         self.gateway.reserved_calls = _add_margin(validation * for_validation) + _add_margin(2 * test * affordable)
 
     @cached_property
-    def _held_out_calls(self) -> tuple[int, int]:
-        def count(examples: list[Example]) -> int:  # a complaint takes a call of the judge too
-            questions = sum(len(example.text) for example in examples) // QUESTION_CHARS * self.tries_whole_pool
-            return len(self.annotator.jobs(examples, UNION)) + questions + sum(bool(e.complaint) for e in examples)
-
-        return count(self.data.val), count(self.data.test)
+    def _held_out_sizes(self) -> list[tuple[int, int]]:
+        """Calls and characters. A complaint takes a call of the judge too."""
+        return [
+            (len(self.annotator.jobs(own, UNION)) + sum(bool(e.complaint) for e in own), sum(len(e.text) for e in own))
+            for own in (self.data.val, self.data.test)
+        ]
 
     @cached_property
     def private_values(self) -> PrivateValues:

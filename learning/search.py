@@ -91,7 +91,7 @@ def _describe_marks(creator: Writer, marked: list[Example], session: LearnSessio
     spans = [build_span_mistake(MISSED, e, (s.start, s.end), "", around) for e in marked for s in e.spans]
     errors = sample_errors(spans, session.settings.errors_shown, "")
     try:
-        session.reserve_budget(for_validation=True)
+        session.reserve_budget([], for_validation=True)
         text = creator(Briefing([], errors=errors, error_counts={MISSED: len(spans)}), session)
     except (ValueError, BudgetExceededError):
         return None

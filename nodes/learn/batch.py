@@ -23,7 +23,7 @@ def annotate(state: LearnState, session: LearnSession) -> Update:
     """Algorithm 1, lines 4 and 5: apply the rules to the next batch, or to the one that a fork began in."""
     update = {} if state["tries_left"] else _draw_batch(state, session)
     number, batch = update.get("batch_number", state["batch_number"]), update.get("batch", state["batch"])
-    session.reserve_budget(for_validation=True)
+    session.reserve_budget(state["rules"], for_validation=True)
     try:
         answers = session.answers(session.examples([excerpt["id"] for excerpt in batch]), state["rules"])
     except BudgetExceededError as spent:

@@ -91,7 +91,7 @@ def sign_off(state: LearnState, session: LearnSession) -> Update:
     """With --review, show what would ship, and every approved edit that it lacks."""
     if not session.settings.review:
         return {}
-    session.reserve_budget(for_validation=False)
+    session.reserve_budget(state["rules"], for_validation=False)
     if session.owns_folder(state):  # or the evidence there is that of another branch
         write_evidence(state, session, {"validation": session.data.val})
     shipped = shipped_version(state)

@@ -30,7 +30,7 @@ def select(state: LearnState, session: LearnSession) -> Update:
         scored, latest = state["validated"], Version(number=state["version"], rules=state["rules"], score=None)
         latest = scored if scored and scored["number"] == latest["number"] else latest
         update |= make_current(best) | {"latest": latest, "validated": state["best"]}
-    session.reserve_budget(for_validation=False)
+    session.reserve_budget(state["rules"], for_validation=False)
     if state["best"] and not (settings.is_paper or settings.review):
         with suppress(BudgetExceededError):
             for rule in (rule for rule in reversed(best["rules"]) if not is_protected(rule, state)):

@@ -57,7 +57,7 @@ def _count_stride(session: LearnSession) -> int:
 
 
 def _update_best(state: LearnState, session: LearnSession) -> Update:
-    session.reserve_budget(for_validation=False)
+    session.reserve_budget(state["rules"], for_validation=False)
     best = state["best"]
     try:
         as_given = state["version"] == state["start"]["number"] and not session.settings.no_model

@@ -250,3 +250,9 @@ def test_a_rule_that_the_pool_bears_out_is_not_pruned_for_a_few_validation_examp
         val=[labelled(record["text"], kinds=["people", "dates"]) for record in letters(4, 500)], validate_every=9
     )
     assert "Mark amounts." in shipped(run)
+
+
+def test_the_budget_that_is_kept_for_scoring_grows_with_the_rules(learn_questions, run):
+    val = letters(40, 500)
+    learn_questions(val=val, questions=True, validate_start=False, max_calls=sum(len(e["text"]) for e in val) // 10)
+    assert shipped(run)

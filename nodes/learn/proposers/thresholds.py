@@ -20,7 +20,7 @@ REASONING = "Beside the later rules, a lower threshold leaks less and scores hig
 
 
 def propose(state: LearnState, session: LearnSession) -> Update:
-    session.reserve_budget(for_validation=True)
+    session.reserve_budget(state["rules"], for_validation=True)
     lost_validation = state["validated"] and state["validated"]["number"] != shipped_version(state)["number"]
     with suppress(BudgetExceededError):
         for rule in () if lost_validation else state["rules"]:
