@@ -22,7 +22,7 @@ from macgraph.store.run_folder import RunFolder
 OTHER_DOMAINS = {"maccrobat": load_maccrobat, "pupa": load_pupa}
 TEACHING_SECONDS = {"maccrobat": 1000, "pupa": 600}  # MACCROBAT's passages have far more kinds to learn
 # Most of a writer's wordings lose their contest, and are still far better than the student's own.
-_DISTILLING = {"student": "HuggingFaceTB/SmolLM2-135M-Instruct", "all_traces": True, "most_traces": 2000, "epochs": 1}
+_DISTILLING = {"student": "HuggingFaceTB/SmolLM2-135M-Instruct", "all_traces": True, "most_traces": 800, "epochs": 1}
 _LISTING = RUNS["rules"] | {"max_calls": 160}
 _FOR_THE_TEACHER = {*Endpoint.model_fields, "concurrency", "max_calls"}
 

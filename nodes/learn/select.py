@@ -5,6 +5,7 @@ from contextlib import suppress
 from macgraph.learning.budget import describe_spent
 from macgraph.learning.combining import choose_combination, is_confirmed, is_model_optional
 from macgraph.learning.learn_session import LearnSession
+from macgraph.learning.questions.thresholds import is_last_for_its_label
 from macgraph.learning.trials import compare_matches, gains, gains_beyond_noise, loses_nothing
 from macgraph.models.limits import BudgetExceededError
 from macgraph.state.learn import (
@@ -69,8 +70,8 @@ def _is_redundant(
         return gains_beyond_noise(on_validation) and is_confirmed(best["rules"], shorter["rules"], session)
     if not loses_nothing(on_validation):
         return False
-    if "question" in rule and "label" in rule and all(r.get("label") != rule["label"] for r in shorter["rules"]):
-        return False  # another rule may mark its phrases too, but does not say so
+    if is_last_for_its_label(rule, shorter["rules"]):
+        return False
     if session.tries_whole_pool:  # a few validation examples are not to outvote the many on which it gained
         pool = session.examples(session.pool_of(state["pool"]))
         return loses_nothing(
