@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import regex
 
-from macgraph.engine.mentions.search_terms import SPELLED_OUT
+from macgraph.engine.mentions.search_terms import GENERATION, RELATIVE, SPELLED_OUT
 from macgraph.rules.everyday_words import is_everyday, is_never_a_name
 from macgraph.rules.pattern.tokens import PARTICLES, TITLES
 from macgraph.rules.ranges import covered_by
@@ -24,11 +24,8 @@ _MEN, _WOMEN = {"mr", "sir", "lord", "herr", "sr"}, {"mrs", "ms", "miss", "dame"
 _WORD = regex.compile(r"[\p{L}\p{M}]+(?:[\-'’](?!s\b)[\p{L}\p{M}]+)*")
 _NAME = regex.compile(rf"{_WORD.pattern}\.?(?:,? {_WORD.pattern}\.?){{1,5}}")
 _PHONE = regex.compile(r"\(?(?:\+|00)(?P<country>[1-9]\d{0,2})[) .\-]+(?:\(0\) ?)?(?P<rest>[\d(][\d() .\-]{7,})")
-_GENERATION = regex.compile(r",? (?i:jn?r|sn?r|junior|senior|ii|iii|iv)\b")
-_OTHERS = regex.compile(
-    r"(?i)\w*(?:father|mother|brother|sister|son|daughter)|wife|husband|partner|uncle|aunt|cousin|niece|nephew"
-    r"|the|late|family|household"
-)
+_GENERATION = regex.compile(rf",? {GENERATION}\b")
+_OTHERS = regex.compile(rf"(?i){RELATIVE}|partner|the|late|family|household")
 _GREETINGS = {"dear", "hi", "hello", "thanks", "patient"}
 
 _TITLE_BEFORE = regex.compile(rf"(?r)\b(?P<title>{_TITLE})\.?\s{{1,3}}")

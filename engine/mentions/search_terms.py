@@ -14,6 +14,9 @@ from macgraph.rules.pattern.tokens import PARTICLES, TITLES
 LONGEST_SMALL_NUMBER = 4
 PHONE_TAIL = 9  # digits that stay the same with or without a country code
 MOST_WORDS_IN_A_NAME = 6
+# Beside a name, these make it another person's.
+GENERATION = r"(?i:jn?r|sn?r|junior|senior|ii|iii|iv)"
+RELATIVE = r"\w*(?:father|mother|brother|sister|son|daughter)|wife|husband|uncle|aunt|cousin|niece|nephew|dad|m[ou]m"
 
 _WORD = regex.compile(r"[\p{L}\p{M}]+(?:['’](?!s\b)[\p{L}\p{M}]+)*")
 _ASCII_WORD, _NOT_A_NAME = re.compile("[a-z]+"), re.compile(r"[\d@/=]")

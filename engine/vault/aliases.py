@@ -3,6 +3,7 @@
 import regex
 
 from macgraph.documents.view import BREAK, View
+from macgraph.engine.mentions.search_terms import GENERATION, RELATIVE
 from macgraph.engine.mentions.spellings import skeleton
 from macgraph.rules.everyday_words import is_everyday, is_never_a_name
 from macgraph.rules.pattern.tokens import TITLES
@@ -14,13 +15,11 @@ _READABLE = regex.compile(r"[\w'’.,&()+#\-\s]+|[^\s@/:]+@[\w\-.]+\.\p{L}+")
 _TOKEN = regex.compile(r"(?=.*\p{L})(?=.*[\d_])[^\s@]+")
 _SECRET = regex.compile(r"SECRET|PASS(?!PORT)|TOKEN|KEY|CREDENTIAL")
 
-_GENERATION = r"(?i:jn?r|sn?r|junior|senior|ii|iii|iv)"
 _NAME = regex.compile(r"[\p{L}\p{M}'’.\-\s]+")
 # Under these, a part of a phrase is something else: York is not New York.
 _NOT_PEOPLE = regex.compile(r"ORG|LOC|GPE|CITY|PLACE|ADDRESS|STREET|COUNTRY|COMPANY|DATE|TIME")
-_RELATIVE = r"\w*(?:father|mother|brother|sister|son|daughter)|wife|husband|uncle|aunt|cousin|niece|nephew|dad|m[ou]m"
-_OTHER_BEFORE = regex.compile(rf"(?r)\b(?i:the|{_RELATIVE}),? |\b\p{{Lu}}\. ?|\w[\-_./\\]")
-_OTHER_AFTER = regex.compile(rf",? {_GENERATION}\b| \p{{Lu}}\w|[\-_.@/\\]?\w")
+_OTHER_BEFORE = regex.compile(rf"(?r)\b(?i:the|{RELATIVE}),? |\b\p{{Lu}}\. ?|\w[\-_./\\]")
+_OTHER_AFTER = regex.compile(rf",? {GENERATION}\b| \p{{Lu}}\w|[\-_.@/\\]?\w")
 _NEIGHBOUR_BEFORE, _NEIGHBOUR_AFTER = (
     regex.compile(r"(?r)\b(\p{Lu}\w+)\s"),
     regex.compile(r", (\p{Lu}\w+)\b(?!\.? \p{Lu})"),
@@ -50,7 +49,7 @@ def list_name_forms(value: str, label: str) -> list[tuple[str, ...]]:
     if not own or not own[-1][0].isupper() or (not titles and any(map(is_never_a_name, own))):
         return []
     whole = tuple(map(skeleton, own))
-    parts = [whole] if regex.fullmatch(_GENERATION, own[-1]) else [whole, whole[:1], whole[-1:]]
+    parts = [whole] if regex.fullmatch(GENERATION, own[-1]) else [whole, whole[:1], whole[-1:]]
     return [form for part in parts for form in (titles + part, part)]
 
 

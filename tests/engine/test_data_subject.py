@@ -57,6 +57,7 @@ def test_every_form_of_her_name_stays(text, listed):
                 ("a,", ",b"),
             ]
         ),
+        ("{Oda Fenn} and her dad {Fenn} paid.", "Oda Fenn and her dad [REDACTED] paid."),
         ("Only {Fenn} and {Oda} are named.", "Only [REDACTED] and [REDACTED] are named."),
     ],
 )
