@@ -21,9 +21,7 @@ class Benchmark:
     data: DataSet
     folder: Path
     model: dict[str, Json]  # ModelSettings, with the seed
-    budget: dict[
-        str, Json
-    ]  # max_calls, max_tokens and max_seconds. Without the first, the paper's three epochs set it.
+    budget: dict[str, Json]  # the max_ settings. Without max_calls, the paper's three epochs set it.
 
     @property
     def seed(self) -> int:

@@ -26,9 +26,10 @@ def lower_threshold(rule: Rule, state: LearnState, session: LearnSession) -> Edi
         if threshold < question.threshold and not question.is_exception
     ]
 
+    before = session.matches(pool, state["rules"]) if edits else {}
+
     def measure_gain(edit: Edit) -> float:
-        sides = (session.matches(pool, rules) for rules in (state["rules"], apply_edit(state["rules"], edit)))
-        trial = compare_matches(session.trial_scorer, *sides)
+        trial = compare_matches(session.trial_scorer, before, session.matches(pool, apply_edit(state["rules"], edit)))
         return trial["after"] - trial["before"] if gains(trial) else 0
 
     gain, best = max(((measure_gain(edit), edit) for edit in edits), key=lambda pair: pair[0], default=(0, None))
