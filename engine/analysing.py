@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, starmap
 
-from macgraph.documents.document import Document, Piece, UnreadableError, read_text
+from macgraph.documents.document import Document, UnreadableError, read_text
 from macgraph.documents.limits import LONGEST_TO_REDACT
 from macgraph.documents.opaque import explain_unreadable, find_blobs
 from macgraph.documents.records.record import replace_surrogates
@@ -12,8 +12,9 @@ from macgraph.documents.view import View
 from macgraph.engine.engine import Engine
 from macgraph.engine.mentions.finding import derive_known_terms, mark_terms, merge_mentions
 from macgraph.engine.mentions.names import PERSON, derive_name_terms
+from macgraph.engine.mentions.value_lists import ValueLists
 from macgraph.engine.treatments.rewriting import redact_text
-from macgraph.rules.ranges import covered_by
+from macgraph.rules.ranges import covered_by, touched_by
 from macgraph.state.errors import InputError, ModelError
 from macgraph.state.example import Example, Span
 from macgraph.tasks.spans.task import SpanAnswer
@@ -68,11 +69,7 @@ def complete(engine: Engine, document: Document, prepared: Example, answer: Span
     """The rules' spans, with what goes whatever they say."""
     spans = list(starmap(Span, answer["spans"]))
     if document.authors or document.owners:
-        spans = _add_people(document, spans, prepared.text)
-        if engine.lists.never:
-            view = View(prepared.text)
-            is_spared = covered_by(view.to_source(*place) for place in engine.lists.mark(view.text).excepted)
-            spans = [span for span in spans if span.rule != AUTHOR or not is_spared(span.place)]
+        spans = _add_people(document, spans, View(prepared.text), engine.lists)
     return sorted([*spans, *prepared.spans]) if prepared.spans else spans
 
 
@@ -91,7 +88,7 @@ def add_known(
     joined = [
         span.at(span.start + at, span.end + at) for at, spans in zip(starts, found, strict=False) for span in spans
     ]
-    excepted = engine.lists.mark(view.text).excepted if engine.lists else ()
+    excepted = engine.lists.find_spared(view, joined)
     parted: list[list[Span]] = [[] for _ in texts]
     for span in mark_terms(joined, derive_known_terms({**known, **shown}), view, excepted):
         number = bisect_right(starts, span.start) - 1
@@ -99,17 +96,14 @@ def add_known(
     return parted
 
 
-def _add_people(document: Document, spans: list[Span], text: str) -> list[Span]:
+def _add_people(document: Document, spans: list[Span], view: View, lists: ValueLists) -> list[Span]:
     """Authors go, and so does whoever is named beside a marked address."""
     places = document.locate_pieces({*document.authors, *(piece for pair in document.owners for piece in pair)})
-    ordered = sorted(span.end for span in spans), sorted(span.start for span in spans)
-
-    def is_marked(piece: Piece) -> bool:
-        return any(bisect_right(ordered[0], start) < bisect_right(ordered[1], end - 1) for start, end in places[piece])
-
+    is_marked, spared = touched_by(spans), lists.find_spared(view, spans)
+    is_spared = covered_by(view.to_source(*place) for place in spared)
     people = [(name, "") for name in document.authors]
-    people += [(name, address.text) for name, address in document.owners if is_marked(address)]
+    people += [(name, address.text) for name, address in document.owners if any(map(is_marked, places[address]))]
     person = Span(0, 0, PERSON, AUTHOR)
-    spans = merge_mentions(spans, [person.at(*place) for name, _ in people for place in places[name]], text)
+    named = [person.at(*place) for name, _ in people for place in places[name] if not is_spared(place)]
     terms = {term: person for name, address in people for term in derive_name_terms(name.text, address)}
-    return mark_terms(spans, terms, View(text)) if terms else spans
+    return mark_terms(merge_mentions(spans, named, view.source), terms, view, spared)

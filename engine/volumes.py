@@ -39,7 +39,7 @@ class SharedTerms:
         if not document.read_volumes or isinstance(terms := self._known[document.read_volumes], str):
             return spans
         view = View(text)
-        return mark_terms(spans, terms, view, self._engine.lists.mark(view.text).excepted if self._engine.lists else ())
+        return mark_terms(spans, terms, view, self._engine.lists.find_spared(view, spans))
 
     def _list_terms(self, volume: Document) -> Iterator[tuple[Term, Span]]:
         [spans], view = analyse(self._engine, [volume]), View(volume.text)

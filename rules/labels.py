@@ -31,6 +31,8 @@ _KNOWN = {label: plural for plural, labels in _PLURALS.items() for label in labe
 _NOUNS = """address age amount city code company corporation country date disease group guest id location name number
 organisation organization patient place price product quantity reference room sum time title town work"""
 _WORD = regex.compile(r"\p{Lu}?\p{Ll}+|\p{L}+?(?=\p{Lu}\p{Ll}|\b|_|\d)|\d+")
+_SECRET = regex.compile(r"SECRET|PASS(?!PORT|ENGER)|TOKEN|KEY|CREDENTIAL|(?<![A-Z])PIN(?![A-Z])")
+_NOT_PEOPLE = regex.compile(r"ORG|LOC|GPE|CITY|TOWN|PLACE|ADDRESS|STREET|COUNTRY|COMPANY|DATE|TIME")
 
 
 def list_label_words(label: str) -> list[str]:
@@ -44,3 +46,12 @@ def describe_label(label: str) -> str:
     if last not in _NOUNS.split():
         return words
     return words[:-1] + "ies" if last.endswith("y") else words + ("es" if last.endswith("s") else "s")
+
+
+def is_secret(label: str) -> bool:
+    return bool(_SECRET.search(label.upper()))
+
+
+def may_be_person(label: str) -> bool:
+    """Under the other labels, a part of a phrase is something else: York is not New York."""
+    return not (is_secret(label) or _NOT_PEOPLE.search(label.upper()))

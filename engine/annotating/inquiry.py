@@ -95,7 +95,7 @@ class Inquiry:
         return ((sheet, _decide(phrases, questions, recurring)) for sheet, phrases in self.phrases.items())
 
     def conclude(self) -> list[Marks]:
-        """All marks, as sources to merge. A spared phrase is not marked as a further mention of another either."""
+        """Rules' marks, as sources to merge. A spared phrase is not marked as a further mention of another either."""
         phrases = self._by_sheet.values()
         spared = {span for phrase in phrases if phrase.is_spared for span in phrase.marks}
         made = [p.mark.at(*place) for p in phrases if p.mark and not p.is_spared for place in p.places]
@@ -105,7 +105,7 @@ class Inquiry:
             outermost += [span] if not outermost or span.end > outermost[-1].end else []
         kept = [Marks([span for span in marks.spans if span not in spared], marks.excepted) for marks in self._sources]
         # Last, so that a mark within a spared phrase stays, unless it was spared itself.
-        return [self._listed, *kept, Marks(outermost, places)]
+        return [*kept, Marks(outermost, places)]
 
     def _add_candidate(self, place: Range, finder: str, sheet: Sheet | None = None) -> None:
         if not self._is_settled(place):

@@ -10,7 +10,7 @@ from macgraph.engine.annotating.askers import choose_asker
 from macgraph.engine.annotating.inquiry import Inquiry, decide
 from macgraph.engine.annotating.near_matches import Locator
 from macgraph.engine.annotating.precedents import Precedents
-from macgraph.engine.mentions.finding import add_mentions
+from macgraph.engine.mentions.finding import add_mentions, derive_span_terms, mark_terms
 from macgraph.engine.mentions.value_lists import ValueLists
 from macgraph.models.request import EarlyEnd
 from macgraph.rules.kinds import MarkedTexts
@@ -51,8 +51,8 @@ class SpanAnnotator(Annotator):
         inquiries = []
         found = zip(texts.views, texts.mark(rules), texts.find_near_misses(rules), strict=True)
         for number, (view, marks, near_misses) in enumerate(found):
-            sources = [*marks, listed[number]]
-            inquiries.append(Inquiry(view.text, self.task.passages(view.text), self._mark_lists(view), sources))
+            values = self.lists.mark(view.text) if self.lists else Marks()
+            inquiries.append(Inquiry(view.text, self.task.passages(view.text), values, [*marks, listed[number]]))
             inquiries[-1].propose(questions, near_misses)
         return inquiries
 
@@ -90,13 +90,21 @@ class SpanAnnotator(Annotator):
         if outcome.replies:
             listed, dropped = self._locate(view, outcome)
             sources = [*sources, listed]
-        return self._answer(view, [self._mark_lists(view), *sources] if self.lists else sources, dropped)
+        return self._answer(view, sources, dropped)
 
     def _answer(self, view: View, sources: Sequence[Marks], dropped: int) -> SpanAnswer:
+        spared_names: list[Span] = []
+        if self.lists:
+            made = [span for source in sources for span in source.spans]
+            sources = [self.lists.mark(view.text, made), *sources]
+            spared_names = map_to_source(view, self.lists.select_names(view.text, made, sources[0].excepted))
         marks = merge_marks(sources)
         spans = map_to_source(view, marks.spans)
         if spans and self.every_mention:
             spans = add_mentions(spans, view, marks.excepted)
+        if spared_names and self.every_mention:
+            terms = {term: name for name in spared_names for term in derive_span_terms(name, view)}
+            spans = mark_terms(spans, terms, view, marks.excepted)
         return {"spans": spans, "dropped": dropped}
 
     def _locate(self, view: View, outcome: Outcome) -> tuple[Marks, int]:
@@ -111,9 +119,6 @@ class SpanAnnotator(Annotator):
             ]
         places, dropped = locate_phrases(view, replies)
         return Marks([Span(*place) for place in places]), dropped
-
-    def _mark_lists(self, view: View) -> Marks:
-        return self.lists.mark(view.text) if self.lists else Marks()
 
     def _prepare_text(self, passage: Passage) -> str:
         return View(passage.text).text

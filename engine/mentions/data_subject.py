@@ -3,16 +3,17 @@
 Where a short form could be someone else's, it is not spared.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import regex
 
 from macgraph.engine.mentions.search_terms import GENERATION, RELATIVE, SPELLED_OUT
 from macgraph.rules.everyday_words import is_everyday, is_never_a_name
+from macgraph.rules.labels import may_be_person
 from macgraph.rules.pattern.tokens import PARTICLES, TITLES
-from macgraph.rules.ranges import covered_by
-from macgraph.state.example import Range
+from macgraph.rules.ranges import covered_by, touched_by
+from macgraph.state.example import Range, Span
 
 Find = Callable[[Iterable[str]], list[Range]]  # where in the text any of some phrases stands
 
@@ -68,8 +69,8 @@ class Person:
         cut = next((at for at, word in enumerate(own) if at and word.lower() in PARTICLES), len(own) - 1)
         return cls(titles, tuple(own[:cut]), " ".join(own[cut:])) if titles or not is_plain else None
 
-    def spare(self, text: str, find: Find) -> Iterator[Range]:
-        """The places at which some form of the name means this person, with any title."""
+    def spare(self, text: str, find: Find, marks: Sequence[Span]) -> Iterator[Range]:
+        """The places at which some form of the name means this person, with any title. `marks` are the rules'."""
         if not (full := self._find_full_names(text, find)):
             return
         titles = self.titles | {_find_title(text, place)[0] for place in full} - {""}
@@ -88,8 +89,10 @@ class Person:
         def is_hers(place: Range) -> bool:
             return _find_title(text, place)[0] in ("", *titles) and _stands_alone(text, _widen(text, place))
 
+        # The rules may take "Morgan Stanley" for a firm, or for nothing private, and "Morgan" for a person.
+        is_person = touched_by(mark for mark in marks if may_be_person(mark.label))
         for places in (first, [*last, *initialled]):
-            if all(map(is_hers, places)):  # or someone else here may have that name too
+            if all(map(is_hers, places)) and (any(map(is_person, full)) or not any(map(is_person, places))):
                 yield from (_widen(text, place) for place in places)
 
     def _find_full_names(self, text: str, find: Find) -> list[Range]:

@@ -3,14 +3,16 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import ahocorasick
 
+from macgraph.documents.view import View
 from macgraph.engine.mentions.data_subject import Person, list_number_forms, spell
 from macgraph.engine.mentions.spellings import Spellings, skeleton
 from macgraph.rules.merging import Marks
+from macgraph.rules.ranges import covered_by
 from macgraph.state.errors import InputError
 from macgraph.state.example import Range, Span, fold
 from macgraph.store.files import read_text
@@ -68,28 +70,47 @@ class ValueLists:
             raise InputError(f'"{both}" is listed both as always and as never to redact; remove it from one list.')
         self.always, self.never = always, never
         numbers = (form for value in in_any_form for form in list_number_forms(value))
-        self._always, self._never = ValueFinder(always), ValueFinder([*never, *numbers])
+        named = {value: person for value in in_any_form if (person := Person.parse(value))}
+        self._always, self._names = ValueFinder(always), ValueFinder(named)
+        self._never = ValueFinder([*(value for value in never if value not in named), *numbers])
         self._people: defaultdict[str, set[Person]] = defaultdict(set)  # by the skeleton of their surname
-        for person in filter(None, map(Person.parse, in_any_form)):
+        for person in named.values():
             for surname in spell(person.surname):
                 self._people[skeleton(surname)].add(person)
 
     def __bool__(self) -> bool:
         return bool(self.always or self.never)
 
-    def mark(self, text: str) -> Marks:
-        """As the first source of marks, its exceptions bind every rule."""
+    def mark(self, text: str, marks: Sequence[Span] | None = None) -> Marks:
+        """As the first source of marks, its exceptions bind every rule.
+
+        People are spared only once the rules' `marks` are given, since those tell whether a name is a person's.
+        """
         spellings = Spellings(text)
         listed = [Span(*place, rule=ALWAYS) for place in dict.fromkeys(self._always.find(spellings))]
         spared = [_with_dialling_signs(text, *place) for place in self._never.find(spellings)]
-        return Marks(listed, [*spared, *self._find_people(spellings)])
+        return Marks(listed, spared if marks is None else [*spared, *self._find_people(spellings, marks)])
 
-    def _find_people(self, spellings: Spellings) -> Iterator[Range]:
+    def find_spared(self, view: View, spans: Sequence[Span]) -> list[Range]:
+        """Where in the view no further mention is to be marked, beside spans of its source."""
+        if not self.never:
+            return []
+        seen = [span.at(*place) for span in spans if (place := view.from_source(*span.place))]
+        return self.mark(view.text, seen).excepted
+
+    def select_names(self, text: str, marks: Sequence[Span], excepted: Sequence[Range]) -> list[Span]:
+        """The marks of a listed person's name. They stay, but a relative's surname is a further mention of them."""
+        is_spared = covered_by(excepted)
+        spared = [mark for mark in marks if is_spared(mark)] if self._people else []
+        return [mark for mark in spared if any(Spellings(text[mark.start : mark.end]).occurrences(self._people))]
+
+    def _find_people(self, spellings: Spellings, marks: Sequence[Span]) -> Iterator[Range]:
         def find(phrases: Iterable[str]) -> list[Range]:
             return sorted(set(ValueFinder(phrases).find(spellings)))
 
+        yield from self._names.find(spellings)
         for person in {each for surname, _ in spellings.occurrences(self._people) for each in self._people[surname]}:
-            yield from person.spare(spellings.text, find)
+            yield from person.spare(spellings.text, find, marks)
 
 
 def _with_dialling_signs(text: str, start: int, end: int) -> Range:

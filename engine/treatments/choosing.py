@@ -10,6 +10,7 @@ import regex
 from macgraph.documents.view import View
 from macgraph.engine.treatments.parts import cap_age, cap_year, keep_last_four
 from macgraph.engine.treatments.stand_ins import StandIn, mask, placeholder, pseudonym, read_key
+from macgraph.rules.labels import is_secret
 from macgraph.state.errors import InputError
 from macgraph.state.treatments import OTHERS, DateOrder, Style, Styles
 
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 SHOWING = {"last4", "year", "90+", "shift"}  # these leave something of a value
 _KEYED, _OF_DATES = {"pseudonym", "surrogate", "shift"}, {"surrogate", "shift", "year"}
 _OF_TIME = regex.compile(r"DATE|YEAR|BIRTH|DOB|(?<![A-Z])AGE")
-_SECRET = regex.compile(r"SECRET|PASS(?!PORT)|TOKEN|KEY|(?<![A-Z])PIN(?![A-Z])")
 _TO = r" ?(?:[-–]|and|to|or) ?"
 _RANGE_BEFORE = regex.compile(rf"(?r)(?<![\d./:\-])\d\d?(?:st|nd|rd|th)?{_TO}")
 _RANGE_AFTER = regex.compile(r" ?[-–] ?\d\d?(?:st|nd|rd|th)?(?![\d./:\-]| \p{L})")
@@ -99,7 +99,7 @@ def _keep_part(phrase: str, style: Style, dates: "Dates | None") -> str | None:
 def _is_other_kind(phrase: str, label: str, style: Style) -> bool:
     """For a treatment that was given to all labels. A PIN of 1984 is no year, and no secret is to show in part."""
     is_bare = phrase.isdecimal() and style != "last4" and not _OF_TIME.search(label)
-    return is_bare or bool(_SECRET.search(label))
+    return is_bare or is_secret(label)
 
 
 def _is_part_of_range(text: str, start: int, end: int) -> bool:

@@ -6,6 +6,7 @@ from macgraph.documents.view import BREAK, View
 from macgraph.engine.mentions.search_terms import GENERATION, RELATIVE
 from macgraph.engine.mentions.spellings import skeleton
 from macgraph.rules.everyday_words import is_everyday, is_never_a_name
+from macgraph.rules.labels import is_secret, may_be_person
 from macgraph.rules.pattern.tokens import TITLES
 from macgraph.state.example import fold
 
@@ -13,11 +14,8 @@ _NUMBER = regex.compile(r"\+?[\d(][\d()\s\-]{6,}")
 # Words, a number or an email address. In anything else, such as a token, a link or a path, every sign counts.
 _READABLE = regex.compile(r"[\w'’.,&()+#\-\s]+|[^\s@/:]+@[\w\-.]+\.\p{L}+")
 _TOKEN = regex.compile(r"(?=.*\p{L})(?=.*[\d_])[^\s@]+")
-_SECRET = regex.compile(r"SECRET|PASS(?!PORT)|TOKEN|KEY|CREDENTIAL")
 
 _NAME = regex.compile(r"[\p{L}\p{M}'’.\-\s]+")
-# Under these, a part of a phrase is something else: York is not New York.
-_NOT_PEOPLE = regex.compile(r"ORG|LOC|GPE|CITY|PLACE|ADDRESS|STREET|COUNTRY|COMPANY|DATE|TIME")
 _OTHER_BEFORE = regex.compile(rf"(?r)\b(?i:the|{RELATIVE}),? |\b\p{{Lu}}\. ?|\w[\-_./\\]")
 _OTHER_AFTER = regex.compile(rf",? {GENERATION}\b| \p{{Lu}}\w|[\-_.@/\\]?\w")
 _NEIGHBOUR_BEFORE, _NEIGHBOUR_AFTER = (
@@ -41,7 +39,7 @@ def fold_value(value: str, label: str) -> str:
 
 def list_name_forms(value: str, label: str) -> list[tuple[str, ...]]:
     """A person's name as it is, then its shorter forms. Mr John Roe Jr is never "Roe", who may be his father."""
-    if _SECRET.search(label) or _NOT_PEOPLE.search(label) or not _NAME.fullmatch(value):
+    if not may_be_person(label) or not _NAME.fullmatch(value):
         return []
     words = [word for word in regex.split(r"[\s.]+", value) if word]
     titles = tuple(word.lower() for word in words[:-1] if word.lower() in TITLES)
@@ -68,4 +66,4 @@ def may_be_someone_else(text: str, start: int, end: int) -> bool:
 
 
 def _is_readable(value: str, label: str) -> bool:
-    return bool(_READABLE.fullmatch(value)) and not _TOKEN.fullmatch(value) and not _SECRET.search(label)
+    return bool(_READABLE.fullmatch(value)) and not _TOKEN.fullmatch(value) and not is_secret(label)

@@ -103,3 +103,15 @@ def test_she_stays_as_the_sender_of_a_mail():
 
 def test_another_kind_of_number_with_her_digits_goes():
     assert redact("SSN 536-22-8741", ["+48 536 228 741"]) == "SSN [REDACTED]"
+
+
+@pytest.mark.parametrize("firms", [[], [{"pattern": '"Morgan" "Stanley"', "label": "ORG"}]])
+def test_a_person_goes_who_shares_a_word_with_a_listed_firm(firms):
+    rules = macgraph.load([{"pattern": '"hired" [name]', "label": "PERSON"}, *firms], never=["Morgan Stanley"])
+    assert rules.redact("Morgan Stanley hired Morgan in May.") == "Morgan Stanley hired [REDACTED] in May."
+
+
+def test_a_relatives_surname_goes_where_only_her_own_name_showed_it_to_be_one():
+    record = {"first": "Tom", "last": "Fenn", "note": "Oda Fenn is his wife"}
+    macgraph.apply([{"pattern": '"Oda" "Fenn"'}], [record], out="out.jsonl", redact=True, never=["Oda Fenn"])
+    assert '"last": "[REDACTED]", "note": "Oda Fenn is his wife"' in Path("out.jsonl").read_text()
