@@ -30,6 +30,7 @@ def bench(
     scheduler: Annotated[str | None, Option(help="A Dask scheduler, for the seeds.", metavar="ADDRESS")] = None,
     max_calls: Annotated[int | None, Option(help="Each optimiser's budget.")] = None,
     max_tokens: Annotated[int | None, Option(help="A budget for macgraph's rows.")] = None,
+    max_seconds: Annotated[float | None, Option(help="A budget for macgraph's rows.")] = None,
     seed: o.Seed = None,
     concurrency: o.Concurrency = None,
     other_settings: o.Set = None,

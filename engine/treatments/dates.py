@@ -11,20 +11,16 @@ from random import Random
 
 import regex
 
+from macgraph.rules.months import MONTHS
 from macgraph.state.errors import InputError
 from macgraph.state.treatments import DateOrder
 
 # By words that tell a text's language, since several languages share a month's name.
-_MONTHS = {
-    "the|and|was": "january february march april may june july august september october november december",
-    "der|und|vom": "januar februar märz april mai juni juli august september oktober november dezember",
-    "le|et|du|au|né|née": "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
-    "el|y|los": "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
-    "il|di|dal": "gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre novembre dicembre",
-    "het|een|op": "januari februari maart april mei juni juli augustus september oktober november december",
-    "em|foi|não": "janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro",
+_TELLING = {
+    **{"en": "the|and|was", "de": "der|und|vom", "fr": "le|et|du|au|né|née", "es": "el|y|los"},
+    **{"it": "il|di|dal", "nl": "het|een|op", "pt": "em|foi|não"},
 }
-_NAMES = {words: names.split() for words, names in _MONTHS.items()}
+_NAMES = {words: MONTHS[language] for language, words in _TELLING.items()}
 _SPELLINGS = {name[:length] for names in _NAMES.values() for name in names for length in (3, 4, 5, len(name))}
 _MONTH = rf"(?<!\p{{L}})(?:{'|'.join(sorted(_SPELLINGS, key=len, reverse=True))})(?!\p{{L}})"
 _FIELD = rf"(?<![\d:])(?P<number>\d++)(?!:)(?P<ordinal>st|nd|rd|th|er)?|{_MONTH}"

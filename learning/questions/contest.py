@@ -1,20 +1,27 @@
 """Choose among wordings by asking them: a few phrases weed out most, and more phrases choose one."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+
+import regex
 
 from macgraph.engine.annotating.askers import Dialogue, Query, Sheet
 from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.questions.cases import Case
 from macgraph.learning.questions.goals import Goal, sum_worth
 from macgraph.rules.prose.question import Question
+from macgraph.state.example import Example
 
 # The usual first. A rule that needed a more extreme one would not do what its sentence says.
 THRESHOLDS = (0.5, 0.7, 0.3, 0.85, 0.15)
 ROUNDS = ((6, 8, 3), (14, 24, 1))  # phrases that a wording should fit, phrases that it should not, wordings that go on
 # As shares of what there is to gain. Among wordings that do alike, these favour the sure and the short.
 SURENESS, PRICE_OF_A_WORD = 0.15, 0.004
+CONTROLS = 3
+
+_PLAIN_WORD = regex.compile(r"\b\p{Ll}{3,}\b")
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,15 @@ def hold_contest(questions: list[Question], goal: Goal, session: LearnSession) -
         if round(entries[0].gain, 6) >= round(sum_worth(goal.fit), 6):  # it made no mistake
             break
     return entries[0]
+
+
+def fits_anything(question: Question, case: Case, examples: Sequence[Example], session: LearnSession) -> bool:
+    """Whether it says Yes to the commonest words too. Then its finders do the marking, and its sentence is untrue."""
+    labelled = {word for e in examples for span in e.spans for word in e.text[span.start : span.end].split()}
+    counts = Counter(word for example in examples for word in _PLAIN_WORD.findall(example.text))
+    words = sorted(set(_PLAIN_WORD.findall(case.passage)) - labelled, key=lambda word: (-counts[word], word))
+    answers = _ask([question], [replace(case, phrase=word) for word in words[:CONTROLS]], session).values()
+    return len(answers) == CONTROLS and min(answers) >= question.threshold
 
 
 def choose_threshold(question: Question, loss: Callable[[Question], float]) -> Question:

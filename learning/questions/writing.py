@@ -8,7 +8,7 @@ from macgraph.learning.agents import Briefing, brief
 from macgraph.learning.gates import LEAST_GAIN
 from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.questions.cases import Case, Loss, list_cases
-from macgraph.learning.questions.contest import choose_threshold, hold_contest
+from macgraph.learning.questions.contest import choose_threshold, fits_anything, hold_contest
 from macgraph.learning.questions.goals import Goal, choose_finders, group_errors, set_goal, sum_worth
 from macgraph.learning.screening import lint_edit
 from macgraph.rules.labels import describe_label, list_label_words
@@ -71,7 +71,11 @@ def write_question(proposal: Edit, ask: AskForWordings, state: LearnState, sessi
     if is_hopeless:
         reason = "no wording told these phrases from others like them"
         return {"proposal": edit, "refusal": Refusal(verdict="rejected", reason=reason)}
-    return {"proposal": _define(edit, choose_threshold(entry.question, measure))}
+    question = choose_threshold(entry.question, measure)
+    if fits_anything(question, max(goal.fit, key=lambda case: len(case.passage)), examples, session):
+        reason = "the model said Yes to the best wording for everyday words too"
+        return {"proposal": edit, "refusal": Refusal(verdict="rejected", reason=reason)}
+    return {"proposal": _define(edit, question)}
 
 
 def _gather_wordings(

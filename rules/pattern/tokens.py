@@ -6,6 +6,7 @@ from functools import lru_cache
 import regex
 
 from macgraph.documents.escapes import LINK_SPACE
+from macgraph.rules.months import ENGLISH_MONTHS
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]"
@@ -30,14 +31,12 @@ TOKEN = regex.compile(
 
 _AROUND_TOKENS = regex.compile(f"(?![ ])({TOKEN.pattern})", TOKEN.flags)
 
-_MONTHS = "january february march april may june july august september october november december"
 _NUMBERS = """one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen
 eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million billion"""
 _TIME_UNITS = "second minute hour day week month year decade"
 _UNIT_NAMES = {unit + ending for unit in _TIME_UNITS.split() for ending in ("", "s")} - {"second"}
-_MONTH_NAMES = {*_MONTHS.split(), *(month[:3] for month in _MONTHS.split()), "sept"}
 _NUMBER_NAMES = set(_NUMBERS.split())
-_SPECIAL_WORDS = _UNIT_NAMES | _MONTH_NAMES | _NUMBER_NAMES
+_SPECIAL_WORDS = _UNIT_NAMES | ENGLISH_MONTHS | _NUMBER_NAMES
 _TITLES = "mr mrs ms mx miss dr prof sir dame lord lady rev mme mlle sr sra srta dra herr frau"
 TITLES = frozenset(_TITLES.split())
 _PARTICLES = "van von der den de del della di da das dos du la le el al bin bint ibn ben ten ter zu"
@@ -121,7 +120,7 @@ def _code_kinds(shape: str) -> tuple[str, ...]:
 
 def _word_kinds(token: str) -> list[str]:
     key = key_of(token)
-    kinds = ["month"] if key in _MONTH_NAMES and token != "may" else []
+    kinds = ["month"] if key in ENGLISH_MONTHS and token != "may" else []
     if _NUMBER_NAMES.issuperset(key.split("-")):
         kinds.append("number-word")
     if key in _UNIT_NAMES:

@@ -6,6 +6,7 @@ What is missed here can be marked only if an encoder or the model's own listing 
 import regex
 
 from macgraph.rules.everyday_words import is_everyday, is_function_word, is_kind_of_thing
+from macgraph.rules.months import MONTH_NAMES
 from macgraph.state.example import Range
 
 _GAP = r"[^\S\n\t]"
@@ -32,10 +33,7 @@ _JOINED = regex.compile(rf"(?:(?P<part>.+?){_GAP}(?:of the|of|for|&){_GAP})+(?P<
 _ARTICLE = regex.compile(r"(?ri)\b(?:the|an?) ")
 _POSSESSIVE = regex.compile(r"['’]s$")
 
-_MONTHS = """january february march april may june july august september october november december
-jan feb mar apr jun jul aug sept sep oct nov dec enero febrero marzo abril mayo junio julio agosto septiembre octubre
-noviembre diciembre januar februar märz mai juni juli oktober dezember janvier février mars avril juin juillet août
-septembre octobre novembre décembre"""
+_MONTHS = " ".join(sorted(MONTH_NAMES))
 _SPELT = """one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen
 eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million billion"""
 _UNITS = """years? months? weeks? days? hours? minutes? per.?cent [ap]\\.?m o['’]clock"""

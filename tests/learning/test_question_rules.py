@@ -63,6 +63,13 @@ def test_a_rule_gets_the_threshold_that_parts_its_phrases_from_the_others(learn_
     assert shipped(run)["Mark people."] == "names >= 0.3"
 
 
+def test_a_wording_to_which_the_model_always_says_yes_is_no_rule(learn_questions, run, server):
+    server.script = lambda call: say_yes(0.9) if call.body.get("logprobs") else None
+    learn_questions([labelled(f"we wrote the letter for Ms Zq{a}e", kinds=["people"]) for a in "abcdefgh"], val=None)
+    assert shipped(run) == {}
+    assert "everyday words too" in next(step["reason"] for step in run.journal.steps() if step.get("edit"))
+
+
 @pytest.fixture
 def learn_people_then_towns(learn_questions, server):
     """The rule for people is as unsure of a few people as it is of towns."""

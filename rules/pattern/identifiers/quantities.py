@@ -3,15 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from macgraph.rules.months import MONTH_NAMES
 from macgraph.rules.pattern.identifiers.scanning import Scan
 from macgraph.state.example import Range
 
-_MONTHS = """january february march april may june july august september october november december
-jan feb mar apr jun jul aug sep sept oct nov dec
-enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre
-janvier février mars avril mai juin juillet août septembre octobre novembre décembre
-januar februar märz juni juli oktober dezember"""
-_MONTH_NAMES = frozenset(_MONTHS.split())
 _DAY = r"(?:3[01]|[12][0-9]|0?[1-9])(?![0-9])(?i:st|nd|rd|th|er)?"
 _YEAR = r"(?:1[89]|20)[0-9]{2}(?![0-9])"
 _ANY_YEAR = r"[12][0-9]{3}(?![0-9])"  # where a day and a month leave no doubt
@@ -27,7 +22,8 @@ _DAY_FIRST = re.compile(
     rf"(?P<year>(?:[.,]{{0,2}}{_GAP}(?:del?{_GAP})?|[\-/_]?){_ANY_YEAR}|[\-/][0-9]{{2}}\b)?"
 )
 _MONTH_BEFORE = re.compile(rf"(?<![^\W\d_]){_WORD}(?:[.,]?{_GAP}(?:(?:of|the|del?){_GAP})?|[\-_])\Z")
-_AFTER_MONTH = re.compile(rf"(?P<year>{_YEAR}|{_DAY}(?:,?{_GAP}|[,\-_]){_ANY_YEAR})|{_DAY}(?![\w:]|[.,][0-9])")
+_DAYS = rf"{_DAY}(?:[\-–]{_DAY})?"
+_AFTER_MONTH = re.compile(rf"(?P<year>{_YEAR}|{_DAYS}(?:,?{_GAP}|[,\-_]){_ANY_YEAR})|{_DAYS}(?![\w:]|[.,][0-9])")
 _WEEKDAY = re.compile(r"\b(?:mon|tues|wednes|thurs|fri|satur|sun)day,? (?:the )?\Z", re.IGNORECASE)
 _TIME = re.compile(
     r"(?i)[0-9](?<![\w:.,][0-9])[0-9]?"
@@ -71,7 +67,7 @@ def _match_date(text: str, start: int, earliest: int) -> Range | None:
 
 
 def _is_month(word: str, has_year: bool) -> bool:
-    return word.lower() in _MONTH_NAMES and (has_year or word not in ("may", "mar", "mars"))
+    return word.lower() in MONTH_NAMES and (has_year or word not in ("may", "mar", "mars"))
 
 
 def find_times(scan: Scan) -> Iterator[Range]:
