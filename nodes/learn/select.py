@@ -70,6 +70,8 @@ def _is_redundant(
         return gains_beyond_noise(on_validation) and is_confirmed(best["rules"], shorter["rules"], session)
     if not loses_nothing(on_validation):
         return False
+    if not combination_of(best)["model"]:  # it would be read, and never run
+        return True
     if is_last_for_its_label(rule, shorter["rules"]):
         return False
     if session.tries_whole_pool:  # a few validation examples are not to outvote the many on which it gained
@@ -78,7 +80,7 @@ def _is_redundant(
             compare_matches(session.task, *(session.matches(pool, v["rules"]) for v in (best, shorter)))
         )
     # A drafted rule stands for a kind that the labels ask for, or keeps the model from marking in every text.
-    if is_drafted(rule) and combination_of(best)["model"]:
+    if is_drafted(rule):
         return gains_beyond_noise(on_validation)
     # A rule for something rare may have no case in the validation data, so the examples that it once fixed count too.
     fixed = {name for made in state["accepted"] if made["edit"]["rule_id"] == rule["id"] for name in made["fixed"]}

@@ -73,7 +73,8 @@ def _update_best(state: LearnState, session: LearnSession) -> Update:
 
     score = session.task.score(sum_counts(new.values())) if new else 0.0
     before, after = score_pair(session.task, old, new)
-    wins = best is None or (len(new) >= len(old) and (after > before or _holds_up(old, new, state, session)))
+    is_better = after > before or (combination["model"] and _holds_up(old, new, state, session))
+    wins = best is None or (len(new) >= len(old) and is_better)
     version = Version(number=state["version"], rules=state["rules"], score=score, combination=combination)
     update: Update = {"validated": version}
     if wins:

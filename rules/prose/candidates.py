@@ -6,7 +6,7 @@ What is missed here can be marked only if an encoder or the model's own listing 
 import regex
 
 from macgraph.rules.everyday_words import is_everyday, is_function_word, is_kind_of_thing
-from macgraph.rules.months import MONTH_NAMES
+from macgraph.rules.months import ENGLISH_MONTHS, MONTHS
 from macgraph.state.example import Range
 
 _GAP = r"[^\S\n\t]"
@@ -33,7 +33,8 @@ _JOINED = regex.compile(rf"(?:(?P<part>.+?){_GAP}(?:of the|of|for|&){_GAP})+(?P<
 _ARTICLE = regex.compile(r"(?ri)\b(?:the|an?) ")
 _POSSESSIVE = regex.compile(r"['’]s$")
 
-_MONTHS = " ".join(sorted(MONTH_NAMES))
+# What reads as a date is not proposed as a name, so the Dutch "mei" and the like are left out.
+_MONTHS = " ".join(sorted(ENGLISH_MONTHS.union(MONTHS["de"], MONTHS["fr"], MONTHS["es"])))
 _SPELT = """one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen
 eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million billion"""
 _UNITS = """years? months? weeks? days? hours? minutes? per.?cent [ap]\\.?m o['’]clock"""
@@ -80,6 +81,7 @@ def find_names(text: str) -> list[Range]:
     names = [
         (found.start(), found.start() + len(_POSSESSIVE.sub("", found[0].rstrip()))) for found in _NAME.finditer(rest)
     ]
+    names = [place for place in names if not _is_defined_term(text, place)]
     names += [part for place in names for part in _find_parts(text, *place)]
     names += [found.span("code") for found in _FIGURE.finditer(text) if found["code"]]
     return names + [(start, alias.end()) for start, end in names if (alias := _ALIAS.match(text, end))]
@@ -92,6 +94,13 @@ def _find_parts(text: str, start: int, end: int) -> list[Range]:
         return [(end - len(rest), end), *_find_parts(text, end - len(rest), end)]
     joined = _JOINED.fullmatch(text, start, end)
     return [part for part in joined.spans("part") if not is_kind_of_thing(text[slice(*part)])] if joined else []
+
+
+def _is_defined_term(text: str, place: Range) -> bool:
+    """As "the Court" is. A model would say Yes to it as a court, and it names none."""
+    phrase = text[slice(*place)]
+    is_family = text.startswith((" family", " household"), place[1])
+    return phrase.istitle() and is_kind_of_thing(phrase) and not is_family and bool(_ARTICLE.match(text, 0, place[0]))
 
 
 def is_common_noun(text: str, place: Range) -> bool:

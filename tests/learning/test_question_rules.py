@@ -263,3 +263,11 @@ def test_the_budget_that_is_kept_for_scoring_grows_with_the_rules(learn_question
     val = letters(40, 500)
     learn_questions(val=val, questions=True, validate_start=False, max_calls=sum(len(e["text"]) for e in val) // 10)
     assert shipped(run)
+
+
+def test_questions_do_not_ship_beside_patterns_where_the_model_is_not_asked(learn, run):
+    """Validation has no illness, so the model gains nothing there."""
+    constitution = learn(val=letters(4, 500), model=SMALL)
+    assert ("accepted", "add", "Mark illnesses.") in edits(run)
+    assert not read_json(run.constitution_file)["combination"]["model"]
+    assert "Mark illnesses." not in constitution.rules
