@@ -78,7 +78,8 @@ def _drop_surplus_noes(traces: list[TeacherCall], most: int) -> list[TeacherCall
     """Most questions get a No. Where not all fit, those go first, or a student would learn to say nothing else."""
     answers = [trace.answer for trace in traces]
     noes = [number for number, answer in enumerate(answers) if answer == "No"]
-    dropped = set(noes[: max(0, min(len(traces) - most, len(noes) - answers.count("Yes")))])
+    surplus = max(0, min(len(traces) - most, len(noes) - answers.count("Yes")))
+    dropped = {noes[step * len(noes) // surplus] for step in range(surplus)}  # evenly, since the list may yet be cut
     return [trace for number, trace in enumerate(traces) if number not in dropped]
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from statistics import fmean
 
 import regex
 
@@ -53,7 +54,7 @@ def fits_anything(question: Question, case: Case, examples: Sequence[Example], s
     counts = Counter(word for example in examples for word in _PLAIN_WORD.findall(example.text))
     words = sorted(set(_PLAIN_WORD.findall(case.passage)) - labelled, key=lambda word: (-counts[word], word))
     answers = _ask([question], [replace(case, phrase=word) for word in words[:CONTROLS]], session).values()
-    return len(answers) == CONTROLS and min(answers) >= question.threshold
+    return len(answers) == CONTROLS and fmean(answers) >= min(question.threshold, 0.5)
 
 
 def choose_threshold(question: Question, loss: Callable[[Question], float]) -> Question:

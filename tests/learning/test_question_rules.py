@@ -250,6 +250,8 @@ def test_where_not_all_lessons_fit_the_noes_go_first(learn_questions, run, cli):
     whole = collect("whole", 9999)
     assert whole["No"] > whole["Yes"] + 10
     assert collect("fewer", whole.total() - 10) == whole - Counter(No=10)
+    few = collect("few", whole["Yes"] // 2)
+    assert few["Yes"] / 2 <= few["No"] <= 2 * few["Yes"]
 
 
 def test_a_rule_that_the_pool_bears_out_is_not_pruned_for_a_few_validation_examples(learn_questions, run):
