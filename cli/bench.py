@@ -12,7 +12,7 @@ from macgraph.state.errors import InputError
 
 Compared = Literal["tab-docs", "tab-passages", "maccrobat", "pupa", "bfcl"]
 Other = Literal["suite", "tab-measures", "label-order", "long-documents", "solver", "gates", "probe-words", "distill"]
-Name = Literal[Compared, Other, "speed", "round-trip", "overhead", "growth"]
+Name = Literal[Compared, Other, "day-one", "speed", "round-trip", "overhead", "growth"]
 
 
 @o.with_options(o.MODEL)

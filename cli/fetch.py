@@ -19,6 +19,7 @@ def fetch(
     from macgraph.learning.fitting import MULTILINGUAL
     from macgraph.models.embedded.weights import resolve_gguf
     from macgraph.models.hub import fetch_model, models_folder
+    from macgraph.rules.concept.personal import constitution as personal
     from macgraph.state.checking import validate_input
     from macgraph.state.settings import DEFAULT_EMBEDDER, DEFAULT_ENCODER, DEFAULT_MODEL, Settings
 
@@ -26,6 +27,7 @@ def fetch(
         print(resolve_gguf(model or DEFAULT_MODEL))
     print(fetch_model(embedder or DEFAULT_EMBEDDER, "embedder"))
     print(fetch_model(encoder or DEFAULT_ENCODER, "encoder"))
+    print(fetch_model(personal.ENCODER, "encoder"))
     for role, name in MULTILINGUAL.items() if multilingual else ():
         print(fetch_model(name, role))
     say(f"To use them on another machine, copy {models_folder()} there and name it in MACGRAPH_MODELS.")

@@ -24,4 +24,6 @@ def serve(
 
     with load(constitution, examples=examples, **o.read_settings(context)) as rules:
         app = build_service(rules, host, os.environ.get(TOKEN_VARIABLE), max_bytes)
+        if rules.engine.is_self_contained:  # or the first client would wait for an encoder's download
+            rules.invoke("Ready.")
         host_app(app, host, port, lambda address: say(f"Serving on {address}, described at {address}/docs"))

@@ -27,6 +27,7 @@ from macgraph.models.gateway import Gateway
 from macgraph.models.no_backend import NoBackend
 from macgraph.models.objects import Objects
 from macgraph.models.request import Backend
+from macgraph.rules.concept.definition import list_sourced_concepts
 from macgraph.rules.concept.recogniser import bind_recogniser
 from macgraph.rules.corrections import Corrections
 from macgraph.state.checking import validate_input
@@ -89,6 +90,7 @@ class Engine:
         if self.lists and not self.marks_spans:
             raise InputError(f'Rules for the "{stored.task}" task mark no phrases; leave out --always and --never.')
         self.labels = {*stored.labels, *(rule.get("label") or "" for rule in stored.rules)}
+        self.labels.update(list_sourced_concepts(stored.rules))
         self.combination, self.scores = _choose_combination(stored, settings, self.examples is not None)
         self._chunked = stored.chunked_for(settings)  # for this model only, so it is not saved or passed on
         scoring = validate_input(

@@ -1,5 +1,6 @@
 """The one way to open rules: with their weights, their corrections and the examples that they retrieve."""
 
+import logging
 import os
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,16 +12,22 @@ from macgraph.engine.engine import Engine
 from macgraph.engine.mentions.value_lists import read_values
 from macgraph.engine.rule_labels import label_rules
 from macgraph.models.objects import Objects, set_aside_objects
+from macgraph.rules.concept.personal import constitution as personal
 from macgraph.rules.files import RuleSource, read_constitution, read_rule_corrections, read_rule_weights
+from macgraph.rules.pattern import builtin
 from macgraph.state.checking import validate_input
 from macgraph.state.example import Example, TaskName
 from macgraph.state.settings import ApplySettings
 from macgraph.store.run_folder import RunFolder
 
+log = logging.getLogger("macgraph")
+
 
 def load_engine(source: RuleSource, *, examples: Source | None = None, **options: Any) -> Engine:
     """`options` are the fields of ApplySettings. A model may be an object, and a list of values a file."""
     stored = read_constitution(source)
+    if source == builtin.NAME:
+        log.warning("%s looks for no names, addresses or birth dates; %s does.", builtin.NAME, personal.NAME)
     if isinstance(source, str | os.PathLike):
         if options.get("typed") and "@" in str(source) and not Path(source).exists():
             # RUN@vN. Rules get their labels when a run ends, so a version from the journal has none.

@@ -10,7 +10,7 @@ from macgraph.state.rules import Rule, is_built_in, marking_rules
 
 
 def label_rules(rules: list[Rule], train: list[Example]) -> list[Rule]:
-    patterns = [rule for rule in rules if not list_concepts([rule])]  # a concept rule has its label already
+    patterns = [rule for rule in rules if not list_concepts([rule])]  # a learned concept has its label already
     if not marking_rules(patterns):
         return rules
     votes: Counter[tuple[str, str]] = Counter()

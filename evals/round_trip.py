@@ -48,7 +48,8 @@ def _load_service() -> dict[str, Json]:
     command = [sys.executable, "-m", "macgraph", "serve", "builtin:identifiers", "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
-            if not process.stderr or not (address := re.search(r"http://[\d.:]+", process.stderr.readline())):
+            said = (re.search(r"http://[\d.:]+", line) for line in process.stderr or ())
+            if not (address := next(filter(None, said), None)):
                 raise MacgraphError("`macgraph serve` did not start.")
             converse = partial(_converse, address[0], time.monotonic() + SERVICE_SECONDS)
             with ThreadPoolExecutor(CLIENTS) as clients:

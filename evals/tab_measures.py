@@ -1,20 +1,18 @@
 """Whole judgments by TAB's own measures, which published results use: macgraph, and a pretrained detector."""
 
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 
 from macgraph.engine.entity_measures import count_entities, summarise_entities
 from macgraph.evals.data_sets import DataSet, split_tab
+from macgraph.evals.peers.with_privacy_filter import mark_by_privacy_filter
 from macgraph.evals.rows import select_rows
 from macgraph.evals.stages import learn_once
 from macgraph.evals.suite import KINDS
-from macgraph.state.example import Json, Range
+from macgraph.state.example import Json
 from macgraph.state.settings import Settings
 from macgraph.tasks.registry import build_task
 from macgraph.tasks.scoring import summarise_matches
-
-DETECTOR = "openai/privacy-filter"
 
 
 def bench_tab_measures(data: Path, out: Path, rows: list[str] | None) -> dict[str, Json]:
@@ -26,21 +24,8 @@ def bench_tab_measures(data: Path, out: Path, rows: list[str] | None) -> dict[st
             with learn_once(sets, out / name, kinds=KINDS[name]) as rules:
                 marks = [[(span["start"], span["end"]) for span in spans] for spans in rules.batch([*texts])]
         else:
-            marks = list(_mark_by_detector(texts))
+            marks = mark_by_privacy_filter(texts)
         matches = [task.match(e, {"spans": spans, "dropped": 0}) for e, spans in zip(test, marks, strict=True)]
         entities = sum(map(count_entities, test, marks), Counter[str]())
         results[name] = summarise_matches(task, matches) | summarise_entities(entities)
     return {"metric": "F1", "rows": results}
-
-
-def _mark_by_detector(texts: list[str]) -> Iterator[list[Range]]:
-    """It learns nothing from the labels. Its pieces are joined where they touch, and trimmed of spaces."""
-    from transformers import pipeline
-
-    detect = pipeline("token-classification", DETECTOR, aggregation_strategy="simple", dtype="float32")
-    for text in texts:
-        spans: list[Range] = []
-        for found in detect(text):
-            start, end = int(found["start"]), int(found["end"])
-            spans.append((spans.pop()[0] if spans and spans[-1][1] >= start else start, end))
-        yield [(end - len(phrase), end) for start, end in spans if (phrase := text[start:end].lstrip())]

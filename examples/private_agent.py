@@ -22,6 +22,6 @@ def look_up_account(email: str) -> str:
 if __name__ == "__main__":
     base_url, name = sys.argv[1:]
     model = ChatOpenAI(model=name, base_url=base_url, api_key=os.environ.get("OPENAI_API_KEY", "none"))
-    agent = create_agent(model, [look_up_account], middleware=[RedactionMiddleware("builtin:identifiers")])
+    agent = create_agent(model, [look_up_account], middleware=[RedactionMiddleware("builtin:personal")])
     state = agent.invoke({"messages": [("user", "Which phone number is on the account of kim@example.org?")]})
     print(state["messages"][-1].text)

@@ -11,6 +11,7 @@ from typing import Protocol
 from macgraph.engine.engine import BLOCK_PER_WORKER, BLOCK_WITHOUT_MODEL, Engine, OnProgress, Result
 from macgraph.jobs.entries import Entries, Entry
 from macgraph.jobs.job_folder import JobFolder
+from macgraph.rules.concept.sources import identify_sources
 from macgraph.state.errors import ModelError
 from macgraph.state.example import Example, Json
 
@@ -138,6 +139,7 @@ def _fingerprint(engine: Engine, redacts: bool, model: str) -> str:
     settings = engine.settings.model_dump(include=_IN_FINGERPRINT)
     examples = [example.record() for example in engine.examples or ()]
     stored = engine.stored.model_dump(mode="json") | {"weights": engine.weights and engine.weights.digest}
+    stored["sources"] = identify_sources(engine.stored.rules)
     return _digest([version("macgraph"), stored, settings, redacts, examples, model]).hex()
 
 

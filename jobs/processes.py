@@ -17,6 +17,8 @@ from functools import partial
 from macgraph.engine.engine import Engine, Result
 from macgraph.jobs.blocks import LocalExecutor
 from macgraph.jobs.cluster import answer_block, parse_results, serialise_block, serialise_results
+from macgraph.models.cores import count_cores
+from macgraph.rules.concept.definition import list_sourced_concepts
 from macgraph.state.errors import MacgraphError
 from macgraph.state.example import Example
 
@@ -26,13 +28,13 @@ PIPE_BYTES = 1 << 20  # at one read. After each, a thread waits 5 ms for the GIL
 
 
 def count_workers() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, MOST_WORKERS)
+    return min(count_cores(), MOST_WORKERS)
 
 
 def suits_processes(engine: Engine) -> bool:
     """A model and an encoder use every core by themselves."""
-    return count_workers() > 1 and engine.is_self_contained and not (engine.weights or engine.objects)
+    has_encoder = engine.weights or list_sourced_concepts(engine.stored.rules)  # which uses all cores itself
+    return count_workers() > 1 and engine.is_self_contained and not (has_encoder or engine.objects)
 
 
 class ProcessExecutor(LocalExecutor):

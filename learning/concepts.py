@@ -12,7 +12,7 @@ from macgraph.models.hub import fetch_model
 from macgraph.rules.concept.definition import parse_concept_rules
 from macgraph.rules.concept.finding import check_taught
 from macgraph.rules.concept.recogniser import load_recogniser
-from macgraph.rules.concept.words import find_words
+from macgraph.rules.concept.words import find_words, find_words_as_released
 from macgraph.rules.kinds import list_concepts
 from macgraph.rules.protocol import Recogniser
 from macgraph.state.errors import InputError
@@ -32,6 +32,7 @@ def open_concepts(folder: RunFolder, settings: Settings, data: Splits) -> Recogn
     weights, stored = read_weights(folder.path, None), load_file(folder.predictions_file)
     rows = np.split(stored["probabilities"], stored["ends"][:-1])
     known = {example.text: own for example, own in zip([*train, *val], rows, strict=True)}
+    known = {text: _migrate_rows(text, own) for text, own in known.items()} if settings.task == "spans" else known
     unseen = {normalise_example(example).text for example in data.test}
 
     def look_up(text: str) -> Array | None:
@@ -48,6 +49,14 @@ def open_concepts(folder: RunFolder, settings: Settings, data: Splits) -> Recogn
         return [known[text] if (rows := found[text]) is None else rows for text in texts]
 
     return Recogniser(weights, predict)
+
+
+def _migrate_rows(text: str, rows: Array) -> Array:
+    """Where one stored word is now several, each gets its row."""
+    if len(words := find_words(text)) == len(rows):
+        return rows
+    stored = [start for start, _ in find_words_as_released(text)]
+    return rows[np.searchsorted(stored, [start for start, _ in words], "right") - 1]
 
 
 def _teach(folder: RunFolder, settings: Settings, train: list[Example], val: list[Example]) -> None:

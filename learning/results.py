@@ -8,6 +8,7 @@ from macgraph.learning.learn_session import LearnSession
 from macgraph.learning.policy import split_policy
 from macgraph.learning.screening import warn_of_quotations
 from macgraph.learning.split import read_splits
+from macgraph.rules.concept.sources import identify_sources
 from macgraph.rules.kinds import list_concepts
 from macgraph.rules.pattern.builtin import list_untested_identifiers
 from macgraph.state.constitution import ConstitutionFile, WithoutExamples, build_constitution
@@ -109,6 +110,7 @@ def build_final_constitution(state: LearnState, session: LearnSession, scores: d
     rules = label_rules(shipped_version(state)["rules"], session.data.train)
     constitution = build_constitution(rules, shipped_version(state).get("combination"), session.settings, model)
     constitution.weights = session.get_recogniser().weights.digest if list_concepts(rules) else None
+    constitution.sources = identify_sources(rules)
     constitution.corrections = session.corrections.digest if session.corrections else None
     constitution.scores = {name: compared["after"] for name, compared in scores.items() if compared}
     if state["with_retrieval"] and (best := state["best"]):

@@ -55,6 +55,8 @@ def fetch_model(name: str, role: str) -> Path:
     """The folder of an embedder or an encoder, which is downloaded once and then works with no network."""
     if Path(name).is_dir():
         return Path(name)
+    if name.startswith((".", "/", "~")):
+        raise InputError(f"The {role} {name} is no folder; give its whole path.")
     folder = models_folder() / re.sub(r"[^\w.-]", "--", name)
     if not folder.is_dir():
         folder.parent.mkdir(parents=True, exist_ok=True)

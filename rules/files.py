@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import cast
 
 from macgraph.documents.records.record import fold_keys
+from macgraph.rules.concept.definition import list_sourced_concepts
 from macgraph.rules.concept.finding import check_taught
+from macgraph.rules.concept.personal import constitution as personal
 from macgraph.rules.concept.recogniser import require_recogniser
 from macgraph.rules.corrections import Corrections, read_corrections, read_run_corrections
 from macgraph.rules.exceptions import ask_new_exceptions, check_exceptions
@@ -32,7 +34,7 @@ RuleSource = str | os.PathLike[str] | Mapping[str, Json] | Iterable[str | os.Pat
 
 _VERSION = re.compile(r"(.+?)/?@v?(\d+)")
 # No sentence looks like this. One in Chinese has no spaces, but is not ASCII.
-_FILE_NAME = re.compile(r"builtin:\w+|\S+\.(?:md|json|txt)|[!-~]*/[!-~]*(?<!\.)|\S+@v?\d+")
+_FILE_NAME = re.compile(r"builtin:[\w+]+|\S+\.(?:md|json|txt)|[!-~]*/[!-~]*(?<!\.)|\S+@v?\d+")
 _JSON_START = re.compile(r'\s*(\{|\[\s*["{\]])')  # Markdown may start with a [link]
 
 log = logging.getLogger("macgraph")
@@ -146,10 +148,18 @@ def _find_learned(source: RuleSource) -> RuleSource:
 
 
 def _load_built_in(name: str) -> ConstitutionFile:
-    if name != builtin.NAME:
-        raise InputError(f"{name} is not a built-in constitution; there is {builtin.NAME}.")
-    rules = builtin.build_identifier_rules()
-    return ConstitutionFile(rules=rules, labels=[rule["label"] for rule in rules])
+    base, *switches = name.split("+")
+    if name != builtin.NAME and base != personal.NAME:
+        raise InputError(f"{name} is not a built-in constitution; there are {personal.NAME} and {builtin.NAME}.")
+    rules = builtin.build_identifier_rules() + (personal.build_personal_rules(switches) if name != builtin.NAME else [])
+    labels = [*(rule["label"] for rule in rules), *list_sourced_concepts(rules)]
+    return ConstitutionFile(rules=rules, labels=list(dict.fromkeys(labels)))
+
+
+def _expand_built_in(rule: dict[str, Json]) -> list[dict[str, Json]]:
+    """A list may have an item such as "builtin:personal", which is no sentence for a model."""
+    name = str(rule.get("text")).strip("`'\"*. ")
+    return list(map(dict, _load_built_in(name).rules)) if name.startswith("builtin:") else [rule]
 
 
 def _read_version(run: RunFolder, number: int) -> ConstitutionFile:
@@ -172,6 +182,9 @@ def _parse_constitution(stored: Json, name: str) -> ConstitutionFile:
     if not isinstance(stored.get("rules"), list):
         raise InputError(f'{name} has no list of "rules"; name a constitution file or a run folder.')
     written = [fold_keys(rule) if isinstance(rule, Mapping) else {"text": rule} for rule in stored["rules"]]
+    if (expanded := [each for rule in written for each in _expand_built_in(rule)]) != written:
+        written = [rule for at, rule in enumerate(expanded) if rule not in expanded[:at]]
+        stored = {"labels": list(dict.fromkeys(rule["label"] for rule in written if rule.get("label")))} | stored
     if stored.get("task", "spans") == "spans":
         written = ask_new_exceptions(written, stored.get("combination"))
     parsed = validate_input(ConstitutionFile, stored | {"rules": _parse_rules(written, name)}, f"{name}: field")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from macgraph.documents.view import View
-from macgraph.rules.concept.definition import parse_concept_rules
+from macgraph.rules.concept.definition import list_sourced_concepts, parse_concept_rules
 from macgraph.rules.concept.finding import ConceptFinder
 from macgraph.rules.concept.kind import ConceptKind
 from macgraph.rules.concept.recogniser import require_recogniser
@@ -29,11 +29,12 @@ def marking_kinds() -> dict[str, MarkingKind]:
 
 def list_unfit_kinds(rules: list[Rule], task: TaskName) -> list[str]:
     """The kinds among these rules that cannot serve a task."""
-    return sorted({kind_of(rule) for rule in rules if task not in get_kind(rule).tasks})
+    unfit = {kind_of(rule) for rule in rules if task not in get_kind(rule).tasks}
+    return sorted(unfit) or ["concept from another source"] * (task != "spans" and bool(list_sourced_concepts(rules)))
 
 
 def list_concepts(rules: list[Rule]) -> list[str]:
-    """The names of the concepts that rules use, as concept rules or in patterns."""
+    """The names of the constitution's own concepts that rules use, as concept rules or in patterns."""
     in_patterns = [name for pattern in parse_rules(rules).values() for name in pattern.concepts]
     return [name for concepts in parse_concept_rules(rules).values() for name in concepts.names] + in_patterns
 

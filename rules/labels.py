@@ -32,7 +32,10 @@ _NOUNS = """address age amount city code company corporation country date diseas
 organisation organization patient place price product quantity reference room sum time title town work"""
 _WORD = regex.compile(r"\p{Lu}?\p{Ll}+|\p{L}+?(?=\p{Lu}\p{Ll}|\b|_|\d)|\d+")
 _SECRET = regex.compile(r"SECRET|PASS(?!PORT|ENGER)|TOKEN|KEY|CREDENTIAL|(?<![A-Z])PIN(?![A-Z])")
-_NOT_PEOPLE = regex.compile(r"ORG|LOC|GPE|CITY|TOWN|PLACE|ADDRESS|STREET|COUNTRY|COMPANY|DATE|TIME")
+_NOT_PEOPLE = regex.compile(
+    r"(?:org|organi[sz]ation|loc|location|gpe|city|town|(?:birth)?(?:place|date)|address|street"
+    r"|country|company|(?:date)?time)s?"
+)
 
 
 def list_label_words(label: str) -> list[str]:
@@ -54,4 +57,4 @@ def is_secret(label: str) -> bool:
 
 def may_be_person(label: str) -> bool:
     """Under the other labels, a part of a phrase is something else: York is not New York."""
-    return not (is_secret(label) or _NOT_PEOPLE.search(label.upper()))
+    return not any(map(_NOT_PEOPLE.fullmatch, list_label_words(label)))

@@ -3,6 +3,7 @@
 import logging
 from pathlib import Path
 
+from macgraph.rules.concept.sources import identify_sources
 from macgraph.rules.corrections import read_run_corrections
 from macgraph.rules.kinds import list_concepts
 from macgraph.state.constitution import Claims, ConstitutionFile, build_constitution
@@ -30,8 +31,10 @@ def verify_constitution(stored: ConstitutionFile, file: Path | None) -> Constitu
 
 def _check_claims(stored: ConstitutionFile, run: RunFolder | None) -> ConstitutionFile | None:
     """None if the claims belong to other content."""
-    if not stored.has_claims or stored.digest == stored.content_digest():
+    if not stored.has_claims:
         return stored
+    if stored.digest == stored.content_digest():
+        return stored if stored.sources == identify_sources(stored.rules) else stored.as_unverified()
     if stored.digest is not None:
         return None
     if not run or not run.evidence_file.exists() or list_concepts(stored.rules):  # no record names their weights
@@ -62,11 +65,12 @@ def rebuild_constitution(run: RunFolder) -> ConstitutionFile:
 
 def _comparable_digest(stored: ConstitutionFile) -> str:
     """A digest of the parts that a run records: not labels, weights, or what holds without retrieval."""
-    comparable = {
+    comparable: dict[str, object] = {
         "rules": [{key: value for key, value in rule.items() if key != "label"} for rule in stored.rules],
         "combination": stored.combination or default_combination(stored.rules),
         "without_examples": None,
         "weights": None,
+        "sources": {},
         "model": stored.model and stored.model.model_copy(update={"kind": "none"}),  # a resume may move the model
     }
     return stored.model_copy(update=comparable).content_digest()

@@ -70,6 +70,7 @@ class ConstitutionFile(BaseModel):
     metric: str | None = None  # a built-in one
     own_metric: bool = False  # It names no code: a shared file must not decide what runs on someone's machine.
     weights: str | None = Field(None, pattern="^[0-9a-f]{64}$")  # the SHA-256 of the file that concept rules need
+    sources: dict[str, str] = Field(default_factory=dict)  # digests of other weights that it was scored with
     corrections: str | None = Field(None, pattern="^[0-9a-f]{64}$")  # the digest of the file that holds them
     every_mention: bool = True  # False for the paper's scores. Redaction takes every mention whatever this says.
     combination: InferenceConfig | None = None  # None means the usual one for these rules

@@ -39,7 +39,7 @@ def fold_value(value: str, label: str) -> str:
 
 def list_name_forms(value: str, label: str) -> list[tuple[str, ...]]:
     """A person's name as it is, then its shorter forms. Mr John Roe Jr is never "Roe", who may be his father."""
-    if not may_be_person(label) or not _NAME.fullmatch(value):
+    if is_secret(label) or not may_be_person(label) or not _NAME.fullmatch(value):
         return []
     words = [word for word in regex.split(r"[\s.]+", value) if word]
     titles = tuple(word.lower() for word in words[:-1] if word.lower() in TITLES)

@@ -2,28 +2,25 @@
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
 from pathlib import Path
 from typing import cast
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel
 from transformers.utils import logging as transformers_logging
 
+from macgraph.rules.concept.tokeniser import Tokeniser, Window, join_windows
 from macgraph.rules.concept.vector_cache import VECTORS
-from macgraph.rules.concept.words import Word, batch_by_length, cut_windows, find_words, read_words
+from macgraph.rules.concept.words import EDGES, Word, batch_by_length, find_words, read_words
 from macgraph.state.errors import InputError
 from macgraph.store.weights import Array
 
 RANK = 32
 FROZEN_SHARE = 1 / 3  # of the layers, from the bottom. Tuning them costs time and gains nothing.
-WINDOW_TOKENS, OVERLAP_WORDS, BATCH_TOKENS = 160, 20, 1536
-MOST_WORD_TOKENS = 8
+BATCH_TOKENS = 1536
 PADDING_STEP = 8  # few distinct shapes, since a kernel is compiled for each
-EDGES = 2  # the head's last outputs: a word is its span's first, and its last
 
 
 class _Adapted(nn.Module):
@@ -43,12 +40,12 @@ class _Adapted(nn.Module):
 class Encoder(nn.Module):
     """For each word it gives a distribution over "not private" and the concepts, and then the two EDGES."""
 
-    def __init__(self, folder: Path, for_training: bool = False) -> None:
+    def __init__(self, folder: Path, for_training: bool = False, normalises: bool = False) -> None:
         super().__init__()
         transformers_logging.set_verbosity_error()  # type: ignore[no-untyped-call]
         transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        self.tokeniser = Tokeniser(folder, normalises)
         try:
-            self._tokenizer = AutoTokenizer.from_pretrained(folder, local_files_only=True)
             attention = "eager" if for_training else None  # on a CPU, the fused attention's backward pass is slow
             self.base = AutoModel.from_pretrained(
                 folder,
@@ -60,8 +57,6 @@ class Encoder(nn.Module):
         except (OSError, ValueError) as error:
             cause = str(error).splitlines()[0][:200]
             raise InputError(f"{folder} is not a text encoder in safetensors ({cause}); name another.") from None
-        if None in (self._tokenizer.cls_token_id, self._tokenizer.sep_token_id, self._tokenizer.pad_token_id):
-            raise InputError(f"{folder} is not an encoder such as BERT or RoBERTa; name another with --encoder.")
         self.base.requires_grad_(False)
         for name, module in self.base.named_modules():
             if isinstance(module, nn.Dropout) and "attention" in name:
@@ -69,7 +64,6 @@ class Encoder(nn.Module):
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.width = 2 * self.base.config.hidden_size
         self.head = nn.Linear(self.width, 1)
-        self._tokenise = lru_cache(maxsize=200_000)(self._tokenise_piece)
         self._pretrained: Path | None = folder  # None once adapters change its vectors
         self._predicting = threading.Lock()
         self.to(self.device).eval()
@@ -79,10 +73,10 @@ class Encoder(nn.Module):
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
 
-    def add_adapters(self) -> None:
+    def add_adapters(self, frozen_share: float = FROZEN_SHARE) -> None:
         self._pretrained, count = None, self.base.config.num_hidden_layers
         layers = next(m for m in self.base.modules() if isinstance(m, nn.ModuleList) and len(m) == count)
-        for parent in [module for layer in list(layers)[int(count * FROZEN_SHARE) :] for module in layer.modules()]:
+        for parent in [module for layer in list(layers)[int(count * frozen_share) :] for module in layer.modules()]:
             for name, child in list(parent.named_children()):
                 if isinstance(child, nn.Linear):
                     setattr(parent, name, _Adapted(child).to(self.device))
@@ -105,24 +99,15 @@ class Encoder(nn.Module):
         self.restore(tensors)
         for name in (name.removesuffix(".up") for name in tensors if name.endswith(".up")):
             self._pretrained, weight = None, self.get_parameter(f"{name}.weight")
-            change = torch.tensor(tensors[f"{name}.up"]) @ torch.tensor(tensors[f"{name}.down"])
+            change = torch.tensor(tensors[f"{name}.up"]).float() @ torch.tensor(tensors[f"{name}.down"]).float()
             weight.copy_(weight.float() + change.to(self.device))
-
-    def count_tokens(self, words: Sequence[Word]) -> int:
-        return sum(len(self._tokenise(word.gap, word.text)[0]) for word in words)
 
     def embed(self, windows: Sequence[Sequence[Word]]) -> Tensor:
         """A vector for each word of each window: its first token's, from the middle layer and the last."""
-        rows, firsts = [], []
-        for number, window in enumerate(windows):
-            row = [self._tokenizer.cls_token_id]
-            for word in window:
-                tokens, first = self._tokenise(word.gap, word.text)
-                firsts.append((number, len(row) + first))
-                row += tokens
-            rows.append([*row, self._tokenizer.sep_token_id])
+        rows, places = zip(*map(self.tokeniser.encode, windows), strict=True)
+        firsts = [(number, place) for number, own in enumerate(places) for place in own]
         lengths = torch.tensor([len(row) for row in rows], device=self.device)
-        width, pad = -(-max(map(len, rows)) // PADDING_STEP) * PADDING_STEP, self._tokenizer.pad_token_id
+        width, pad = -(-max(map(len, rows)) // PADDING_STEP) * PADDING_STEP, self.base.config.pad_token_id or 0
         tokens_in = torch.tensor([row + [pad] * (width - len(row)) for row in rows], device=self.device)
         mask = torch.arange(width, device=self.device) < lengths[:, None]
         layers = self.base(input_ids=tokens_in, attention_mask=mask, output_hidden_states=True).hidden_states
@@ -130,48 +115,30 @@ class Encoder(nn.Module):
         chosen = (layers[number][at].float() for number in (len(layers) // 2, -1))
         return torch.cat([functional.layer_norm(layer, layer.shape[1:]) for layer in chosen], 1)
 
-    def embed_texts(self, texts: Sequence[Sequence[Word]]) -> Iterator[tuple[int, int, Tensor]]:
-        """For each window of each text: the text's number, the window's first word, and its words' vectors."""
+    def embed_texts(self, texts: Sequence[Sequence[Word]]) -> Iterator[tuple[Window, Tensor]]:
+        """Each window of each text, with its words' vectors."""
         windows, is_cached = [], bool(self._pretrained and VECTORS.most_words)
-
-        def identify(number: int, first: int, last: int) -> tuple[Path | None, str]:
-            return self._pretrained, "\0".join(word.gap + word.text for word in texts[number][first:last])
-
-        for number, words in enumerate(texts):
-            lengths = [self.count_tokens([word]) for word in words]
-            for first, last in cut_windows(lengths, WINDOW_TOKENS, OVERLAP_WORDS):
-                if is_cached and (known := VECTORS.get(identify(number, first, last))) is not None:
-                    yield number, first, known
-                else:
-                    windows.append((sum(lengths[first:last]) + 2, number, first, last))
-        for batch in batch_by_length(windows, lambda window: window[0], BATCH_TOKENS):
+        for window in self.tokeniser.cut(texts):
+            if is_cached and (known := VECTORS.get((self._pretrained, window.content))) is not None:
+                yield window, torch.tensor(known, device=self.device).float()
+            else:
+                windows.append(window)
+        for batch in batch_by_length(windows, lambda window: self.tokeniser.count(window.words) + 2, BATCH_TOKENS):
             with torch.no_grad():
-                vectors = self.embed([texts[number][first:last] for _, number, first, last in batch])
-            parts = vectors.split([last - first for *_, first, last in batch])  # type: ignore[no-untyped-call]
-            for (_, number, first, last), part in zip(batch, parts, strict=True):
+                vectors = self.embed([window.words for window in batch])
+            parts = vectors.split([len(window.words) for window in batch])  # type: ignore[no-untyped-call]
+            for window, part in zip(batch, parts, strict=True):
                 if is_cached:
-                    VECTORS.put(identify(number, first, last), part)
-                yield number, first, part
+                    VECTORS.put((self._pretrained, window.content), part.half().cpu().numpy())
+                yield window, part
 
     @torch.no_grad()
     def predict(self, texts: Sequence[str]) -> list[Array]:
-        """For each text, a row of probabilities for each word. Of two windows, the one with more context leads."""
+        """For each text, a row of probabilities for each word."""
         words = [read_words(text, find_words(text)) for text in texts]
-        sums = [np.zeros((len(own), self.head.out_features), np.float32) for own in words]
-        totals = [np.zeros((len(own), 1), np.float32) for own in words]
         with self._predicting:
-            for number, first, vectors in self.embed_texts(words):
-                count = len(vectors)
-                from_edge = np.minimum(np.arange(1, count + 1), np.arange(count, 0, -1))[:, None]
-                sums[number][first : first + count] += to_probabilities(self.head(vectors)) * from_edge
-                totals[number][first : first + count] += from_edge
-        return [summed / total for summed, total in zip(sums, totals, strict=True)]
-
-    def _tokenise_piece(self, gap: str, text: str) -> tuple[list[int], int]:
-        """A word's tokens, after any for a line break, and where its own begin. No token spans two words."""
-        lead = self._tokenizer.encode("\n", add_special_tokens=False) if gap == "\n" else []
-        own = self._tokenizer.encode(" " * bool(gap) + text.encode(errors="replace").decode(), add_special_tokens=False)
-        return [*lead, *(own[:MOST_WORD_TOKENS] or [self._tokenizer.unk_token_id])], len(lead)
+            rows = ((window, to_probabilities(self.head(vectors))) for window, vectors in self.embed_texts(words))
+            return join_windows(words, rows, self.head.out_features)
 
 
 def to_probabilities(logits: Tensor) -> Array:

@@ -1,8 +1,11 @@
 """Load stored weights onto their encoder."""
 
+import shutil
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache, partial
+from pathlib import Path
 
 from macgraph.models.hub import fetch_model
 from macgraph.rules.concept.taught import identify_encoder
@@ -10,7 +13,7 @@ from macgraph.rules.protocol import GetRecogniser, Recogniser
 from macgraph.state.errors import InputError
 from macgraph.store.weights import Array, Weights
 
-_loading = threading.Lock()
+LOADING = threading.Lock()
 
 
 def require_recogniser() -> Recogniser:
@@ -19,7 +22,7 @@ def require_recogniser() -> Recogniser:
 
 def load_recogniser(weights: Weights, encoder: str | None = None) -> Recogniser:
     """`encoder` says where the pretrained model is now, if not under the name that it had."""
-    with _loading:  # transformers changes the whole process's default dtype while it loads a model
+    with LOADING:  # transformers changes the whole process's default dtype while it loads a model
         return _load_recogniser(weights, encoder)
 
 
@@ -27,16 +30,39 @@ def load_recogniser(weights: Weights, encoder: str | None = None) -> Recogniser:
 def _load_recogniser(weights: Weights, encoder: str | None) -> Recogniser:
     name = encoder or weights.about["encoder"]
     folder = fetch_model(name, "encoder")
-    if identify_encoder(name, folder)["encoder_digest"] != weights.about["encoder_digest"]:
-        raise InputError(f"{name} is not the encoder that these concepts were taught to; name that one with --encoder.")
+    with ThreadPoolExecutor(1) as thread:  # the digest takes half as long as the loading
+        identity = thread.submit(identify_encoder, name, folder)
+        try:
+            return Recogniser(weights, _build_predictor(weights, name, folder))
+        finally:  # also the cause, if the weights did not fit
+            if identity.result()["encoder_digest"] != weights.about["encoder_digest"]:
+                raise InputError(
+                    f"{name} is not the encoder that these concepts were taught to; put that one in {folder}."
+                )
+
+
+def _build_predictor(weights: Weights, name: str, folder: Path) -> Callable[[Sequence[str]], list[Array]]:
     if weights.about["task"] == "label":
         from macgraph.rules.concept.classes import build_class_predictor
 
-        return Recogniser(weights, build_class_predictor(weights.tensors(), name))
+        return build_class_predictor(weights.tensors(), name)
+    from macgraph.rules.concept.onnx_graph import Pretrained
+    from macgraph.rules.concept.tagger import Tagger
+
+    if not _has_gpu() and (pretrained := Pretrained.open(folder)):
+        return Tagger(folder, pretrained, weights).predict
     from macgraph.rules.concept.encoder import Encoder
 
-    (tagger := Encoder(folder)).merge(weights.tensors())
-    return Recogniser(weights, tagger.predict)
+    (tagger := Encoder(folder, normalises=weights.about.get("normalises", False))).merge(weights.tensors())
+    return tagger.predict
+
+
+def _has_gpu() -> bool:
+    if not shutil.which("nvidia-smi"):  # PyTorch takes seconds to import
+        return False
+    import torch
+
+    return torch.cuda.is_available()
 
 
 def remember_predictions(recogniser: Recogniser, most: int = 2000) -> Recogniser:

@@ -33,7 +33,7 @@ class ConceptSearch:
     ) -> Edit | None:
         present = parse_concept_rules(rules)
         tried = [parse_concepts(definition_of(edit)) for edit in refused if kind_of(edit) == "concept" and edit["new"]]
-        settled = [*present.values(), *tried]
+        settled = [*present.values(), *(each for each in tried if not each.source)]
         left = (tuple(name for name in group if not any(c.includes(name) for c in settled)) for group in self._groups)
         if not (new_id and (groups := list(filter(None, left)))):
             return None
@@ -46,7 +46,8 @@ class ConceptSearch:
         Those that other kinds of rule cover come last, and take their chance.
         """
         groups = self._grouper.merge(groups, self._data.max_rules - count_budgeted(rules), lambda groups: [])
-        recall = self._try([rule for rule in rules if kind_of(rule) != "concept"]).get("recall_by_label", {})
+        taught = parse_concept_rules(rules)
+        recall = self._try([rule for rule in rules if rule["id"] not in taught]).get("recall_by_label", {})
         needed = [group for group in groups if any(recall.get(name, 0) < COVERING_RECALL for name in group)]
         covered = [group for group in groups if group not in needed]
         if needed and not self._find_failing(rules, [sum(needed, ())]):  # or merging would sink the good ones too

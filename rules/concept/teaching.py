@@ -70,7 +70,7 @@ def _tune_halves(
 def _plan_steps(
     encoder: Encoder, documents: Sequence[list[Segment]], epochs: int, steps: tuple[int, int], seed: str
 ) -> list[Batch]:
-    rng, tokens = random.Random(seed), sum(encoder.count_tokens(segment) for own in documents for segment in own)
+    rng, tokens = random.Random(seed), sum(encoder.tokeniser.count(segment) for own in documents for segment in own)
     size = SMALL_BATCH_TOKENS if tokens < SMALL_DATA_TOKENS else BATCH_TOKENS
     if not (first := draw_batches(encoder, documents, size, rng)):
         return []
@@ -83,7 +83,7 @@ def _fit_heads(encoder: Encoder, documents: list[list[Segment]], folds: list[int
     texts = [[word for segment in document for word in segment] for document in documents]
     starts = np.cumsum([0, *map(len, texts)])
     vectors = torch.zeros(starts[-1], encoder.width, dtype=torch.float16, device=encoder.device)
-    for number, first, found in encoder.embed_texts(texts):
+    for (number, first, _), found in encoder.embed_texts(texts):
         vectors[starts[number] + first : starts[number] + first + len(found)] = found
     wanted = torch.tensor([word[2:] for text in texts for word in text], device=encoder.device)
     fold_of = torch.tensor(np.repeat(folds, np.diff(starts)), device=encoder.device)

@@ -12,8 +12,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn import functional
 
-from macgraph.rules.concept.encoder import EDGES, Encoder
-from macgraph.rules.concept.words import Segment, Word, batch_by_length
+from macgraph.rules.concept.encoder import Encoder
+from macgraph.rules.concept.words import EDGES, Segment, Word, batch_by_length
 from macgraph.store.files import replace_atomically
 
 WINDOW_TOKENS, LONGEST_SEGMENT = 126, 40  # the second in words
@@ -38,14 +38,14 @@ def draw_batches(
         spans[segment[0].concept].append(segment)
     windows: Batch = []
     for document in documents:
-        is_long = sum(map(encoder.count_tokens, document)) > WINDOW_TOKENS
+        is_long = sum(map(encoder.tokeniser.count, document)) > WINDOW_TOKENS
         room = rng.randint(WINDOW_TOKENS // 3, WINDOW_TOKENS) if is_long else 2 * WINDOW_TOKENS
         windows.append([])
         for segment in document:
             if segment[0].concept and rng.random() < SWAPPED:
                 first, *rest = rng.choice(spans[segment[0].concept])
                 segment = [first._replace(gap=segment[0].gap), *rest]
-            tokens = encoder.count_tokens(segment := segment[:LONGEST_SEGMENT])
+            tokens = encoder.tokeniser.count(segment := segment[:LONGEST_SEGMENT])
             if tokens > room:
                 windows.append([])
                 room = WINDOW_TOKENS
@@ -53,11 +53,13 @@ def draw_batches(
             room -= tokens
     marked = [window for window in windows if any(word.concept for word in window)]
     empty = [window for window in windows if window and not any(word.concept for word in window)]
-    share = (EPOCH_TOKENS - sum(map(encoder.count_tokens, marked))) / max(1, sum(map(encoder.count_tokens, empty)))
+    share = (EPOCH_TOKENS - sum(map(encoder.tokeniser.count, marked))) / max(
+        1, sum(map(encoder.tokeniser.count, empty))
+    )
     wanted = 1 + round(max(share * len(empty), EMPTY_PER_MARKED * len(marked)))
     kept = marked + rng.sample(empty, min(len(empty), wanted))
     kept = [[w._replace(text=w.text.lower()) for w in own] if rng.random() < LOWERED else own for own in kept]
-    batches = batch_by_length(kept, lambda window: encoder.count_tokens(window) + 2, batch_tokens)
+    batches = batch_by_length(kept, lambda window: encoder.tokeniser.count(window) + 2, batch_tokens)
     return rng.sample(batches, len(batches))
 
 

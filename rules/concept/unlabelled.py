@@ -52,6 +52,6 @@ def _embed_spans(spans: list[tuple[str, Span]], encoder: Encoder) -> Array:
         texts.append(read_words(around, places))
         inside.append(np.array([start + a < span.end and span.start < start + b for a, b in places]))
     vectors = np.zeros((len(spans), encoder.width), np.float32)
-    for number, first, found in encoder.embed_texts(texts):
+    for (number, first, _), found in encoder.embed_texts(texts):
         vectors[number] += found.cpu().numpy()[inside[number][first : first + len(found)]].sum(0)
     return vectors / np.array([[max(1, own.sum())] for own in inside], np.float32)

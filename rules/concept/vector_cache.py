@@ -3,7 +3,8 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Hashable
-from typing import Any
+
+from macgraph.store.weights import Array
 
 
 class VectorCache:
@@ -11,19 +12,19 @@ class VectorCache:
 
     def __init__(self) -> None:
         self.most_words, self._words = 0, 0
-        self._vectors: OrderedDict[Hashable, Any] = OrderedDict()
+        self._vectors: OrderedDict[Hashable, Array] = OrderedDict()
         self._lock = threading.Lock()
 
-    def get(self, window: Hashable) -> Any:
+    def get(self, window: Hashable) -> Array | None:
         with self._lock:
             if (vectors := self._vectors.get(window)) is not None:
                 self._vectors.move_to_end(window)
-        return None if vectors is None else vectors.float()
+        return vectors
 
-    def put(self, window: Hashable, vectors: Any) -> None:
+    def put(self, window: Hashable, vectors: Array) -> None:
         with self._lock:
             if self.most_words and window not in self._vectors:
-                self._vectors[window], self._words = vectors.half(), self._words + len(vectors)
+                self._vectors[window], self._words = vectors, self._words + len(vectors)
             while self._words > self.most_words:
                 self._words -= len(self._vectors.popitem(last=False)[1])
 

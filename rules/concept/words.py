@@ -8,7 +8,11 @@ import regex
 from macgraph.state.example import Example, Range
 
 # In scripts without spaces, each character is a word.
-_WORD = regex.compile(r"(?V1)[[\p{L}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]+|\p{N}+|\S")
+_NEWLY_CUT = r"\p{Lao}\p{Khmer}\p{Myanmar}"
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}" + _NEWLY_CUT
+_WORD = regex.compile(rf"(?V1)[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+|\p{{N}}+|\S")
+
+EDGES = 2  # a tagger's last outputs for a word: it is its span's first, and its last
 
 T = TypeVar("T")
 
@@ -26,6 +30,11 @@ Segment = list[Word]  # a whole span, or one word outside any
 
 def find_words(text: str) -> list[Range]:
     return [found.span() for found in _WORD.finditer(text)]
+
+
+def find_words_as_released(text: str) -> list[Range]:
+    """The words by which runs of commit 7f915cd stored their predictions."""
+    return [found.span() for found in regex.finditer(_WORD.pattern.replace(_NEWLY_CUT, ""), text)]
 
 
 def read_words(text: str, places: Sequence[Range]) -> list[Word]:

@@ -39,6 +39,11 @@ class Coverage(NamedTuple):
     labelled: int
     documents: int
 
+    @classmethod
+    def tally(cls, kind: str, found: list[tuple[str, bool]]) -> "Coverage":
+        """From each find's document, and whether it is labelled."""
+        return cls(kind, len(found), sum(is_labelled for _, is_labelled in found), len(dict(found)))
+
     @property
     def name(self) -> str:
         return IDENTIFIERS[self.kind].several
@@ -67,10 +72,7 @@ def measure_coverage(examples: Sequence[Example]) -> list[Coverage]:
         for kind, places in found.items():
             for start, end in find_identifiers(kind, scan):
                 places.append((example.origin, any(span.start < end and start < span.end for span in example.spans)))
-    return [
-        Coverage(kind, len(places), sum(is_labelled for _, is_labelled in places), len(dict(places)))
-        for kind, places in found.items()
-    ]
+    return [Coverage.tally(kind, places) for kind, places in found.items()]
 
 
 def _to_label(kind: str) -> str:

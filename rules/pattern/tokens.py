@@ -35,8 +35,8 @@ _NUMBERS = """one two three four five six seven eight nine ten eleven twelve thi
 eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million billion"""
 _TIME_UNITS = "second minute hour day week month year decade"
 _UNIT_NAMES = {unit + ending for unit in _TIME_UNITS.split() for ending in ("", "s")} - {"second"}
-_NUMBER_NAMES = set(_NUMBERS.split())
-_SPECIAL_WORDS = _UNIT_NAMES | ENGLISH_MONTHS | _NUMBER_NAMES
+NUMBER_NAMES = set(_NUMBERS.split())
+_SPECIAL_WORDS = _UNIT_NAMES | ENGLISH_MONTHS | NUMBER_NAMES
 _TITLES = "mr mrs ms mx miss dr prof sir dame lord lady rev mme mlle sr sra srta dra herr frau"
 TITLES = frozenset(_TITLES.split())
 _PARTICLES = "van von der den de del della di da das dos du la le el al bin bint ibn ben ten ter zu"
@@ -121,7 +121,7 @@ def _code_kinds(shape: str) -> tuple[str, ...]:
 def _word_kinds(token: str) -> list[str]:
     key = key_of(token)
     kinds = ["month"] if key in ENGLISH_MONTHS and token != "may" else []
-    if _NUMBER_NAMES.issuperset(key.split("-")):
+    if NUMBER_NAMES.issuperset(key.split("-")):
         kinds.append("number-word")
     if key in _UNIT_NAMES:
         kinds.append("time-unit")

@@ -107,7 +107,7 @@ def test_another_kind_of_number_with_her_digits_goes():
 
 @pytest.mark.parametrize("firms", [[], [{"pattern": '"Morgan" "Stanley"', "label": "ORG"}]])
 def test_a_person_goes_who_shares_a_word_with_a_listed_firm(firms):
-    rules = macgraph.load([{"pattern": '"hired" [name]', "label": "PERSON"}, *firms], never=["Morgan Stanley"])
+    rules = macgraph.load([{"pattern": '"hired" [name]', "label": "CANDIDATE"}, *firms], never=["Morgan Stanley"])
     assert rules.redact("Morgan Stanley hired Morgan in May.") == "Morgan Stanley hired [REDACTED] in May."
 
 

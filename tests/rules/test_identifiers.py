@@ -147,6 +147,11 @@ SAMPLES = {
         "3 may go, 1.2.3, 45/45/2001, Article 6",
     ],
     "time": ["[[9:30]], [[6 p.m.]], [[11.45am]], [[7 o'clock]]", "11.45, 3 amps"],
+    "age": [
+        "Age: [[94]], age of [[95]], [[93]] yrs old, [[93]] y.o., [[92]] y/o, [[96]]yo, a [[93]]-year-old",
+        "[[ninety-two]] years old, aged [[sixteen]]",
+        "page 4, 93 years ago, 5 young men, average 93",
+    ],
     "money": ["[[$1,200.50]], [[EUR 5 000]], [[40€]], [[3 million euros]], [[£2m]]", "40 chairs, ISO 9001"],
 }
 
@@ -200,4 +205,4 @@ def test_the_built_in_rules_need_no_labels_or_model(cli, tmp_path):
     (tmp_path / "in.csv").write_text("user,password,ssn,sum\nida@example.org,two words,536904399,12.50\n")
     assert cli("apply", "builtin:identifiers", "in.csv", "--redact", "--typed", "--out", "out.csv").status == 0
     assert (tmp_path / "out.csv").read_text() == "user,password,ssn,sum\n[EMAIL],[PASSWORD],[NATIONAL_ID],12.50\n"
-    assert "there is builtin:identifiers" in cli("apply", "builtin:other", "in.csv", "--out", "-").err
+    assert "and builtin:identifiers" in cli("apply", "builtin:other", "in.csv", "--out", "-").err

@@ -117,6 +117,7 @@ def test_the_command_serves_many_clients_at_once_and_logs_no_text():
         [*COMMAND, "serve", "builtin:identifiers", "--port", "0"], stderr=subprocess.PIPE, text=True
     ) as process:
         try:
+            assert "looks for no names" in process.stderr.readline()
             address = re.search(r"http://127.0.0.1:\d+", process.stderr.readline())[0]
             answers = list(ThreadPoolExecutor(32).map(converse, range(96)))
         finally:

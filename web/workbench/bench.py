@@ -11,13 +11,17 @@ from pathlib import Path
 from typing import Any
 
 from macgraph import Run
+from macgraph.learning.built_in import drop_unwanted
 from macgraph.learning.next_document import choose_document, list_features
 from macgraph.learning.split import split_off_validation
 from macgraph.models.hub import fetch_model
+from macgraph.rules.concept.personal import constitution as personal
+from macgraph.rules.concept.sources import open_source
 from macgraph.rules.concept.vector_cache import VECTORS
 from macgraph.rules.corrections import dump_check
+from macgraph.rules.files import read_constitution
 from macgraph.rules.kinds import list_concepts
-from macgraph.rules.pattern.builtin import build_identifier_rules
+from macgraph.rules.pattern import builtin
 from macgraph.state.checking import validate_input
 from macgraph.state.digest import digest_of
 from macgraph.state.endpoints import Endpoint
@@ -29,7 +33,7 @@ from macgraph.store.private_folder import PrivateFolder
 from macgraph.web.workbench.decisions import apply_decisions, identify_rule
 from macgraph.web.workbench.evidence import UNLABELLED_READ, estimate_leakage
 from macgraph.web.workbench.project import ConflictError, Project
-from macgraph.web.workbench.rule_set import BUILT_IN, MOST_EXAMPLES, RuleSet, cap_examples, list_teaching
+from macgraph.web.workbench.rule_set import MOST_EXAMPLES, RuleSet, cap_examples, list_teaching
 
 FEWEST_TO_LEARN = 3
 CANDIDATES = 300
@@ -51,15 +55,25 @@ class Workbench:
         self.estimate: dict[str, Json] | None = None
         self._jobs: queue.Queue[Callable[[], None]] = queue.Queue()
         self._lock = threading.RLock()
+        self.built_in = self._choose_built_in()
         try:
-            self.rules = RuleSet(self.project, self.model_options)
+            self.rules = RuleSet(self.project, self.built_in, self.model_options)
         except InputError as error:  # its run was moved or deleted
             self.notice = f"The rules that were in use cannot be opened, so others are learned. {error}"
             self.project.forget("source", "learned_from", "is_chosen")
-            self.rules = RuleSet(self.project, self.model_options)
+            self.rules = RuleSet(self.project, self.built_in, self.model_options)
         self.version = 0  # counts the rule sets, so that a page knows when to look again
         threading.Thread(target=self._work, name=_WORKER, daemon=True).start()
         self.refresh()
+
+    def _choose_built_in(self) -> str:
+        try:
+            if "concept" in self.kinds:
+                open_source(personal.NAME)
+                return personal.NAME
+        except InputError as error:
+            self.notice = f"Names and addresses are not found until you have labelled some. {error}"
+        return builtin.NAME
 
     @property
     def is_busy(self) -> bool:
@@ -84,7 +98,7 @@ class Workbench:
                 if revision not in (None, stored := self.project.get("revision", 0)):
                     raise ConflictError("The rules were changed in another tab. Look at them again, and then decide.")
                 yield
-                rules = RuleSet(self.project, self.model_options)
+                rules = RuleSet(self.project, self.built_in, self.model_options)
                 if decision:
                     self.project.set("revision", stored + 1)
                     self.project.record(**decision)
@@ -176,13 +190,14 @@ class Workbench:
         project, source = self.project, self.rules.source
         own = [rule for rule in project.get("own", []) if not needs_model(rule) and not list_concepts([rule])]
         kinds = self.list_kinds(with_prose=False)
-        start = apply_decisions(build_identifier_rules(), own, project.get("removed", []), []) if own else None
+        built_in = drop_unwanted(read_constitution(self.built_in).rules, teaching)
+        start = apply_decisions(built_in, own, project.get("removed", []), [])
         train, val = ([example.record() for example in part] for part in split_off_validation(teaching))
         out = project.folder / "drafts" / uuid.uuid4().hex[:12]
         settings = {"kinds": kinds, "quick": True, "max_rules": 20 + len(own), **self.encoder}
         Run.create(train, val=val, out=out, start_from=start, **settings).resume()
         with self.deciding(None):
-            if project.get("source", BUILT_IN) == source:  # or a person has chosen other rules meanwhile
+            if project.get("source", self.built_in) == source:  # or a person has chosen other rules meanwhile
                 project.set("source", str(out.resolve()))
                 project.set("learned_from", _digest_labels(teaching))
         for old in out.parent.iterdir():

@@ -3,13 +3,15 @@
 from dataclasses import replace
 from typing import cast
 
-from macgraph.rules.concept.definition import EVERY, parse_concept_rules
+from macgraph.rules.concept.definition import EVERY, list_sourced_concepts, parse_concept_rules
 from macgraph.rules.concept.finding import find_untaught
 from macgraph.rules.kinds import get_kind, list_concepts
-from macgraph.state.rules import Rule, definition_of, kind_of
+from macgraph.state.rules import Rule, definition_of, format_rule, kind_of
 
 
 def identify_rule(rule: Rule) -> tuple[str, str]:
+    if list_sourced_concepts([rule]):  # a later version may give a built-in rule another threshold
+        return kind_of(rule), definition_of(rule).partition(" >=")[0]
     return kind_of(rule), definition_of(rule) or rule["text"]
 
 
@@ -19,7 +21,7 @@ def apply_decisions(learned: list[Rule], own: list[Rule], removed: list[Rule], t
     rules = []
     for rule in learned:
         if (mine := usable.pop(identify_rule(rule), None)) is not None:
-            rules.append(rule if rule["text"] == mine["text"] else mine)
+            rules.append(rule if format_rule(rule) == format_rule(mine) else mine)
         elif kept := screen_rule(rule, own, removed, taught):
             rules.append(kept)
     return rules + list(usable.values())

@@ -20,7 +20,6 @@ from macgraph.state.rules import Rule, model_rules
 from macgraph.web.workbench.decisions import apply_decisions
 from macgraph.web.workbench.project import Project
 
-BUILT_IN = "builtin:identifiers"
 MOST_EXAMPLES, MOST_CHARS = 400, 500_000  # that rules are learned from, or weighed on, between two documents
 ROOM_FOR_CORRECTIONS = 20
 _REASONS = {
@@ -33,9 +32,10 @@ _REASONS = {
 class RuleSet:
     """It never changes: a decision or a newer run makes another."""
 
-    def __init__(self, project: Project, model_options: dict[str, Any]) -> None:
-        self.source: str = project.get("source", BUILT_IN)
-        self.engine = base = load_engine(self.source, **model_options, cache=project.folder / "calls.sqlite")
+    def __init__(self, project: Project, built_in: str, model_options: dict[str, Any]) -> None:
+        self.source: str = project.get("source", built_in)
+        named = [built_in] if self.source == built_in else self.source  # or each decision would print a warning
+        self.engine = base = load_engine(named, **model_options, cache=project.folder / "calls.sqlite")
         self.taught: list[str] = list(base.weights.about["names"]) if base.weights else []
         load_recogniser = base.get_recogniser
         base.get_recogniser = cache(lambda: remember_predictions(load_recogniser()))

@@ -28,6 +28,7 @@ IDENTIFIERS = {
     "password": Identifier("a password", "passwords", credentials.find_passwords),
     "date": Identifier("a date", "dates", quantities.find_dates),
     "time": Identifier("a time of day", "times of day", quantities.find_times),
+    "age": Identifier("an age", "ages", quantities.find_ages),
     "money": Identifier("a sum of money", "sums of money", quantities.find_sums),
 }
 

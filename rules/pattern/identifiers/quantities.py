@@ -1,10 +1,11 @@
-"""Dates, times and sums of money, in their usual spellings."""
+"""Dates, times, ages and sums of money, in their usual spellings."""
 
 import re
 from collections.abc import Iterator
 
 from macgraph.rules.months import MONTH_NAMES
 from macgraph.rules.pattern.identifiers.scanning import Scan
+from macgraph.rules.pattern.tokens import NUMBER_NAMES
 from macgraph.state.example import Range
 
 _DAY = r"(?:3[01]|[12][0-9]|0?[1-9])(?![0-9])(?i:st|nd|rd|th|er)?"
@@ -28,6 +29,12 @@ _WEEKDAY = re.compile(r"\b(?:mon|tues|wednes|thurs|fri|satur|sun)day,? (?:the )?
 _TIME = re.compile(
     r"(?i)[0-9](?<![\w:.,][0-9])[0-9]?"
     r"(?:(?:[:.][0-5][0-9])? ?(?:[ap]\.m\b\.?|[ap]m\b|o['’]?clock\b)|(?::[0-5][0-9]){1,2}\b)"
+)
+_SPELT = "|".join(sorted(NUMBER_NAMES))
+_YEARS = rf"(?:[0-9]{{1,3}}|(?:{_SPELT})(?:(?:[ \-]| and )(?:{_SPELT})){{0,3}})"
+_AGE = re.compile(
+    rf"(?i)\b(?:aged?(?:\s?[:=]| of| is)?\s{{1,3}}({_YEARS})\b(?![.,][0-9])"
+    rf"|({_YEARS})(?=[ \-]?(?:(?:years?|yrs?\.?)[ \-](?:old|of age)|y[/.]?o)\b))"
 )
 
 _CODES = """USD EUR GBP JPY CNY RMB CHF CAD AUD NZD SEK NOK DKK PLN CZK HUF RON BGN RUB UAH TRY TRL INR BRL MXN ZAR KRW
@@ -81,3 +88,7 @@ def find_sums(scan: Scan) -> Iterator[Range]:
             yield sign.start(), end
         elif found["sign"]:
             yield start, found.end("sign")
+
+
+def find_ages(scan: Scan) -> Iterator[Range]:
+    return (found.span(found.lastindex or 0) for found in _AGE.finditer(scan.text))

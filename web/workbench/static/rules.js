@@ -45,7 +45,7 @@ export async function showRules(page) {
       h("div.title", {}, h("h1", {}, "The rules"), h("div.actions", {}, button("Write a rule", () => edit(null), ".primary"), button("Download", () => download("rules/archive")))),
       h("p.quiet", {}, own.length ? `Counts are from the ${plural(listing.labelled, "document")} that taught them, which flatters them. Choose a rule to see what it marks.` : "None is learned yet. Label three or more documents, or write a rule."),
       h("ol.rules", {}, own.map(ruleRow)),
-      h("details", {}, h("summary", {}, `${plural(builtIn.length, "built-in rule")}: e-mail addresses, phones, cards and the like`), h("ol.rules", {}, builtIn.map(ruleRow))),
+      h("details", {}, h("summary", {}, `${plural(builtIn.length, "built-in rule")}: ${builtIn.some((rule) => rule.id === "names") ? "names, " : ""}e-mail addresses, phones, cards and the like`), h("ol.rules", {}, builtIn.map(ruleRow))),
       values.length > 0 && h("details", {}, h("summary", {}, `${plural(values.length, "listed value")}, from corrections. This list is private`), h("ul", {}, values.map(([when, value]) => h("li", {}, `${when} marked: `, h("bdi", {}, value))))),
       listing.corrected.length > 0 && h("details", {}, h("summary", {}, `Corrections to ${plural(listing.corrected.length, "file")}`), h("ul", {}, listing.corrected.map((name, at) => h("li", {}, h("bdi", {}, name), " ", button("Withdraw", takeBack("corrections", at), ".plain"))))),
       listing.removed.length > 0 && h("details", {}, h("summary", {}, `${plural(listing.removed.length, "rule")} that you removed or replaced`), h("ul", {}, listing.removed.map((rule, at) => h("li", {}, rule.text, " ", button("Allow again", takeBack("removed", at), ".plain"))))),
