@@ -29,5 +29,6 @@ def fetch(
     print(fetch_model(encoder or DEFAULT_ENCODER, "encoder"))
     print(fetch_model(personal.ENCODER, "encoder"))
     for role, name in MULTILINGUAL.items() if multilingual else ():
-        print(fetch_model(name, role))
+        if name != personal.ENCODER:
+            print(fetch_model(name, role))
     say(f"To use them on another machine, copy {models_folder()} there and name it in MACGRAPH_MODELS.")

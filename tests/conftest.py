@@ -9,7 +9,7 @@ from made_files import PEOPLE
 from samples import ROOT, letters, referrals, write_lines
 from scripted import ScriptedServer
 from scripted_probe import QUESTIONS, script
-from tiny_encoder import write_tiny_encoder
+from tiny_encoder import build_idle_weights, write_tiny_encoder
 
 import macgraph
 from macgraph.cli.main import main
@@ -19,6 +19,9 @@ from macgraph.graph.nodes import run_node
 from macgraph.learning.fitting import MULTILINGUAL
 from macgraph.models import gateway
 from macgraph.models.embedder import load_embedder
+from macgraph.models.hub import fetch_model
+from macgraph.rules.concept import sources
+from macgraph.rules.concept.personal import constitution as personal
 from macgraph.state.settings import DEFAULT_EMBEDDER, DEFAULT_ENCODER
 from macgraph.store.run_folder import RunFolder
 
@@ -43,6 +46,7 @@ def tiny_encoder(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _tiny_models(request, tiny_encoder, tmp_path_factory, monkeypatch):
     """Runs keep their default settings, and find the tiny encoder under the name of each one that they may choose."""
+    sources._open_source.cache_clear()
     is_quick = request.node.get_closest_marker("quick")
     if request.node.get_closest_marker("real_models") and not is_quick:
         load_embedder.cache_clear()  # it knows a model by its name
@@ -51,11 +55,21 @@ def _tiny_models(request, tiny_encoder, tmp_path_factory, monkeypatch):
     models = tmp_path_factory.mktemp("models")
     for name in (DEFAULT_ENCODER, DEFAULT_EMBEDDER, *MULTILINGUAL.values()):
         (models / name.replace("/", "--")).symlink_to(tiny_encoder)
+    if "real_personal" in request.fixturenames:
+        (own := models / personal.ENCODER.replace("/", "--")).unlink()
+        own.symlink_to(fetch_model(personal.ENCODER, "encoder"))
+    else:
+        monkeypatch.setattr(sources, "read_personal_weights", lambda: build_idle_weights(Path(tiny_encoder)))
     monkeypatch.setenv("MACGRAPH_MODELS", str(models))
     if is_quick:  # so that one which needs a download always fails, also where the model was fetched before
         for name, value in {"HF_HUB_OFFLINE": True, "HF_HUB_CACHE": str(models)}.items():
             monkeypatch.setattr(f"huggingface_hub.constants.{name}", value)  # the environment is read only once
             monkeypatch.setenv(name, str(value))
+
+
+@pytest.fixture
+def real_personal():
+    """Asks for the real `builtin:personal`, among tiny models. Without it, its concepts find nothing."""
 
 
 @pytest.fixture

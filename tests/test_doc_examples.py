@@ -44,6 +44,7 @@ ELSEWHERE = {
     "macgraph serve": "web/test_service.py",
     "macgraph ui": "web/test_in_browser.py",
     "def ask(": "engine/test_export.py",
+    "personal.teaching": "rules/concept/test_personal.py",
 }
 # What these show depends on the reader's data and model, so only its keys and types are compared.
 ILLUSTRATIONS = ("constitution.rules", "summary['strategies']")
@@ -180,7 +181,7 @@ def run_python(code, names, capsys):
 
 
 @pytest.mark.parametrize("page", BLOCKS)
-def test_the_examples_give_what_the_page_says(page, files, server, cli, monkeypatch, capsys):
+def test_the_examples_give_what_the_page_says(page, real_personal, files, server, cli, monkeypatch, capsys):
     model = ChatOpenAI(model="scripted", base_url=server.url, api_key="none")
     names = {"macgraph": macgraph, "Path": Path, "model": model, "texts": ["Ms Roe paid."], "questions": QUESTIONS}
     for language, block, shown in BLOCKS[page]:

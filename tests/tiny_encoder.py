@@ -9,6 +9,10 @@ import string
 import numpy as np
 from safetensors.numpy import save_file
 
+from macgraph.rules.concept.personal import constitution as personal
+from macgraph.rules.concept.taught import identify_encoder
+from macgraph.store.weights import Weights
+
 WIDTH, LAYERS, POSITIONS = 64, 2, 512
 CHARACTERS = [*string.ascii_letters, *string.digits, *string.punctuation]
 TOKENS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "Ms", "May", *CHARACTERS, *(f"##{c}" for c in CHARACTERS)]
@@ -44,3 +48,10 @@ def _draw_weights(rng):
     for name in ("embeddings.LayerNorm", *in_each_layer(NORMS)):
         weights |= {f"{name}.weight": np.ones(WIDTH), f"{name}.bias": np.zeros(WIDTH)}
     return {name: weight.astype(np.float32) for name, weight in weights.items()}
+
+
+def build_idle_weights(folder):
+    """The built-in concepts, on a head that finds none of them."""
+    bias = np.r_[20, np.zeros(len(personal.CONCEPTS) + 2)]
+    head = {"head.weight": np.zeros((len(bias), 2 * WIDTH)), "head.bias": bias}
+    return Weights.build(head, task="spans", names=personal.CONCEPTS, **identify_encoder(personal.ENCODER, folder))

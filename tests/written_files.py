@@ -63,7 +63,8 @@ def read_text(path):
 
 def check_redacted(given, written, rules):
     """Stand-ins take the place of what is private, and all else is as it was."""
-    private = EMAIL if rules == "builtin:identifiers" else PERSONAL
+    built_in = {"builtin:identifiers": EMAIL, "builtin:personal": rf"{EMAIL}|(?<=Ms )Roe"}
+    private = built_in.get(str(rules).partition("+")[0], PERSONAL)
     assert re.search(private, given), "this example has nothing to redact"
     assert re.sub(STAND_IN, "_", written).splitlines() == re.sub(private, "_", given).splitlines()
 

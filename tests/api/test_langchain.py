@@ -82,7 +82,7 @@ def build_agent(hosted, *later):
     return create_agent(hosted.model, [look_up], system_prompt="Copy in boss@example.org.", middleware=middleware)
 
 
-def test_the_example_agent_makes_the_round_trip(hosted):
+def test_the_example_agent_makes_the_round_trip(hosted, real_personal):
     printed = subprocess.check_output([sys.executable, ROOT / "examples/private_agent.py", hosted.url, "m"], text=True)
     assert (printed.strip(), len(hosted.received)) == (ANSWER, 2)
 

@@ -34,7 +34,7 @@ def test_corrections_still_hold():
 
 
 def test_concept_weights_still_mark():
-    [span] = macgraph.load("concepts", encoder="encoder").invoke("Ms Roe paid $40 on 3 May 2001.")
+    *_, span = macgraph.load("concepts", encoder="encoder").invoke("Ms Roe paid $40 on 3 May 2001.")
     assert (span["text"], span["rule"], span["confidence"]) == ("3 May 2001", "r2", pytest.approx(0.99, abs=0.02))
 
 

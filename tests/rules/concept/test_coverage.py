@@ -103,7 +103,7 @@ def test_the_model_follows_the_script_unless_one_is_named(examples, named, setti
 
 def test_fetch_takes_the_multilingual_models_when_asked(cli):
     usual, more = (cli("fetch", "--kinds", "concept", *flag).out for flag in ([], ["--multilingual"]))
-    assert (usual.count("multilingual-"), more.count("multilingual-")) == (0, 2)
+    assert (usual.count("multilingual-"), more.count("multilingual-")) == (1, 2)
 
 
 def test_lint_names_a_concept_that_the_weights_lack(teach, run, cli):

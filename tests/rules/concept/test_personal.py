@@ -13,6 +13,7 @@ from macgraph.learning.built_in import drop_unwanted
 from macgraph.rules.concept import sources
 from macgraph.rules.concept.personal import constitution as personal
 from macgraph.rules.concept.personal.corpus import generate_examples
+from macgraph.rules.concept.personal.teaching import teach_personal
 from macgraph.rules.concept.words import find_words
 from macgraph.rules.files import read_constitution
 from macgraph.rules.protocol import Recogniser
@@ -21,12 +22,6 @@ from macgraph.store.weights import Weights
 from macgraph.web.workbench.decisions import apply_decisions
 
 real = pytest.mark.real_models
-
-
-@pytest.fixture(autouse=True)
-def _own_sources():
-    yield
-    sources._open_source.cache_clear()
 
 
 def redacts_as_marked(rules, marked):
@@ -136,10 +131,12 @@ def test_what_it_lacks_is_refused_at_once(rules, cause):
 
 
 @pytest.mark.quick
-def test_the_identifiers_say_each_time_that_they_look_for_no_names(caplog):
+def test_the_identifiers_say_each_time_that_they_look_for_no_names(caplog, cli):
     for source in ("builtin:identifiers", "builtin:personal", "builtin:identifiers"):
         macgraph.load(source)
     assert caplog.text.count("looks for no names") == 2
+    Path("note.txt").write_text("Ask Oda.")
+    assert "looks for no names" in cli("apply", "builtin:identifiers", "note.txt", "--redact", "--out", "-").err
 
 
 @pytest.mark.quick
@@ -196,3 +193,10 @@ def test_a_removed_built_in_rule_stays_out_at_another_threshold():
     )
     assert apply_decisions([new], [], [old], []) == []
     assert apply_decisions([new], [old], [], []) == [old]
+
+
+@real
+def test_the_weights_can_be_taught_again():
+    weights = teach_personal(tokens=600)
+    assert weights.about | {"taught_by": 0} == personal.read_personal_weights().about | {"taught_by": 0}
+    assert weights.tensors().keys() == personal.read_personal_weights().tensors().keys()
