@@ -36,7 +36,7 @@ from macgraph.state.endpoints import Role
 from macgraph.state.errors import InputError
 from macgraph.state.example import Example, Json
 from macgraph.state.inference import InferenceConfig, require_model_for_human_rules
-from macgraph.state.rules import marking_rules
+from macgraph.state.rules import is_built_in, marking_rules
 from macgraph.state.settings import METRICS, ApplySettings, Settings
 from macgraph.store.calls import CallRecord
 from macgraph.store.weights import Weights
@@ -240,7 +240,10 @@ class Engine:
             # A concept that was found among unlabelled spans has a name, but that is no label.
             answer["spans"] = [s if s.label in self.labels else s._replace(label="") for s in answer["spans"]]
         if self.settings.typed:
-            gateway = self.gateway if self.combination["model"] else None
+            # With only the built-in rules' labels to choose from, a model would call an illness a card number.
+            built_in = list(filter(is_built_in, self.stored.rules))
+            own = set(self.stored.labels) - {*(r.get("label") for r in built_in), *list_sourced_concepts(built_in)}
+            gateway = self.gateway if self.combination["model"] and (own or self.stored.model) else None
             answers = label_spans(block.documents, answers, self.stored.labels, gateway)
         return replace(block, answers=answers)
 

@@ -215,3 +215,9 @@ def test_a_prohibition_that_is_no_question_marks_nothing_and_is_warned_of(load, 
     assert marked(load([PEOPLE, "Never mark towns. They are public."])) == ["Ms Fenn"]
     assert all(question.startswith("Is ") for question in asked(server))
     assert "rule 2 is no question" in caplog.text
+
+
+def test_a_written_rules_marks_get_none_of_the_built_in_labels(server):
+    rules = ["builtin:identifiers", {"text": "Mark illnesses.", "question": "any phrase >= 0.5"}]
+    typed = macgraph.load(rules, base_url=server.url, model="scripted-3B", typed=True)
+    assert typed.redact("kim@example.org has colitis") == "[EMAIL] has [REDACTED]"
