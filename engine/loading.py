@@ -26,9 +26,9 @@ log = logging.getLogger("macgraph")
 def load_engine(source: RuleSource, *, examples: Source | None = None, **options: Any) -> Engine:
     """`options` are the fields of ApplySettings. A model may be an object, and a list of values a file."""
     stored = read_constitution(source)
-    if isinstance(source, str | os.PathLike) and os.fspath(source) == builtin.NAME:
-        log.warning("%s looks for no names, addresses or birth dates; %s does.", builtin.NAME, personal.NAME)
     if isinstance(source, str | os.PathLike):
+        if os.fspath(source) == builtin.NAME:
+            log.warning("%s looks for no names, addresses or birth dates; %s does.", builtin.NAME, personal.NAME)
         if options.get("typed") and "@" in str(source) and not Path(source).exists():
             # RUN@vN. Rules get their labels when a run ends, so a version from the journal has none.
             train = RunFolder(os.fspath(source).rpartition("@")[0]).split_file("train")

@@ -33,7 +33,7 @@ def count_workers() -> int:
 
 def suits_processes(engine: Engine) -> bool:
     """A model and an encoder use every core by themselves."""
-    has_encoder = engine.weights or list_sourced_concepts(engine.stored.rules)  # which uses all cores itself
+    has_encoder = engine.weights or list_sourced_concepts(engine.stored.rules)
     return count_workers() > 1 and engine.is_self_contained and not (has_encoder or engine.objects)
 
 

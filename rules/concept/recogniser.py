@@ -1,5 +1,6 @@
 """Load stored weights onto their encoder."""
 
+import hashlib
 import shutil
 import threading
 from collections.abc import Callable, Sequence
@@ -7,11 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache, partial
 from pathlib import Path
 
+from cachetools import LRUCache
+
 from macgraph.models.hub import fetch_model
 from macgraph.rules.concept.taught import identify_encoder
 from macgraph.rules.protocol import GetRecogniser, Recogniser
 from macgraph.state.errors import InputError
 from macgraph.store.weights import Array, Weights
+
+REMEMBERED_WORDS = 200_000
 
 LOADING = threading.Lock()
 
@@ -65,17 +70,19 @@ def _has_gpu() -> bool:
     return torch.cuda.is_available()
 
 
-def remember_predictions(recogniser: Recogniser, most: int = 2000) -> Recogniser:
-    """For texts that are marked again and again, by one list of rules after another."""
-    known: dict[str, Array] = {}
+def remember_predictions(recogniser: Recogniser) -> Recogniser:
+    """For texts that are marked again and again, as at each turn of a conversation or each trial. No text is kept."""
+    known: LRUCache[bytes, Array] = LRUCache(REMEMBERED_WORDS, lambda rows: len(rows) + 1)
+    lock = threading.Lock()
 
     def predict(texts: Sequence[str]) -> list[Array]:
-        found = {text: rows for text in texts if (rows := known.get(text)) is not None}
-        if new := [text for text in dict.fromkeys(texts) if text not in found]:
+        keys = {text: hashlib.sha256(text.encode(errors="surrogatepass")).digest() for text in texts}
+        with lock:
+            found = {text: known[key] for text, key in keys.items() if key in known}
+        if new := [text for text in keys if text not in found]:
             found.update(zip(new, recogniser.predict(new), strict=True))
-            if len(known) > most:
-                known.clear()
-            known.update(found)
+            with lock:
+                known.update((keys[text], found[text]) for text in new if len(found[text]) < REMEMBERED_WORDS)
         return [found[text] for text in texts]
 
     return Recogniser(recogniser.weights, predict)
